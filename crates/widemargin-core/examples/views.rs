@@ -1,0 +1,30 @@
+//! A loop of your own over any layout, which its caller can watch, limit and cancel.
+
+use std::ops::ControlFlow;
+use std::time::Duration;
+
+use widemargin_core::{AsFeatures, Control, Features, Progress, Stop};
+
+/// The largest distance between two samples.
+fn diameter(samples: Features<'_>, control: Control<'_>) -> Result<f64, Stop> {
+    let (mut progress, mut widest) = (Progress::default(), 0.0_f64);
+    for x in samples.iter() {
+        control.poll(&progress)?;
+        widest = samples.iter().map(|z| x.squared_distance(z)).fold(widest, f64::max);
+        progress.iterations += 1;
+    }
+    Ok(widest.sqrt())
+}
+
+fn main() -> Result<(), widemargin_core::DataError> {
+    let dense = [[0.0_f32, 0.0], [3.0, 0.0], [0.0, 4.0]];
+    let sparse = Features::csr(&[0_u32, 0, 1, 2], &[0, 1], &[3.0, 4.0], 2)?;
+
+    let patient = Control::new().time_limit(Duration::from_secs(1));
+    println!("dense:     {:?}", diameter(dense.as_features()?, patient));
+    println!("sparse:    {:?}", diameter(sparse, patient));
+
+    let cancel = |_: &Progress| ControlFlow::Break(());
+    println!("cancelled: {:?}", diameter(sparse, Control::new().observer(&cancel)));
+    Ok(())
+}

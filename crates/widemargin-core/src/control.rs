@@ -1,0 +1,121 @@
+use std::fmt;
+use std::ops::ControlFlow;
+use std::time::{Duration, Instant};
+
+/// Why a solver ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Stop {
+    /// The stopping rule holds.
+    Converged,
+    /// The iteration limit was reached first.
+    IterationLimit,
+    /// The time limit was reached first.
+    TimeLimit,
+    /// The observer asked to stop.
+    Cancelled,
+    /// More work would not help: progress has sunk into rounding error, or is hopelessly slow.
+    Stalled,
+}
+
+impl Stop {
+    /// A stable name for scripts and files: `converged`, `iteration_limit`, `time_limit`,
+    /// `cancelled` or `stalled`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Converged => "converged",
+            Self::IterationLimit => "iteration_limit",
+            Self::TimeLimit => "time_limit",
+            Self::Cancelled => "cancelled",
+            Self::Stalled => "stalled",
+        }
+    }
+}
+
+impl fmt::Display for Stop {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::IterationLimit => "reached the iteration limit",
+            Self::TimeLimit => "reached the time limit",
+            other => other.name(),
+        })
+    }
+}
+
+/// How far a computation has come.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Progress {
+    /// The iterations that the reporting solver has taken.
+    pub iterations: u64,
+    /// Its latest estimate of the largest violation of the optimality conditions.
+    pub violation: Option<f64>,
+    /// How many of the computation's [`tasks`](Self::tasks) have ended.
+    pub tasks_done: usize,
+    /// How many separate problems the computation has; 0 from a solver that runs alone.
+    pub tasks: usize,
+}
+
+/// A callback that sees [`Progress`], and cancels by returning [`ControlFlow::Break`].
+/// It is called often and from any worker thread, so it should be quick.
+pub type Observer<'a> = dyn Fn(&Progress) -> ControlFlow<()> + Sync + 'a;
+
+/// The caller's hold on a running solver. The default sets no limit.
+#[derive(Clone, Copy, Default)]
+pub struct Control<'a> {
+    max_iterations: Option<u64>,
+    deadline: Option<Instant>,
+    observer: Option<&'a Observer<'a>>,
+}
+
+impl<'a> Control<'a> {
+    /// No limits and no observer.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Stops after this many iterations.
+    pub fn max_iterations(self, iterations: u64) -> Self {
+        Self { max_iterations: Some(iterations), ..self }
+    }
+
+    /// Stops once this much time has passed, counted from this call.
+    pub fn time_limit(self, limit: Duration) -> Self {
+        Self { deadline: Instant::now().checked_add(limit), ..self }
+    }
+
+    /// Reports progress to `observer`, which may cancel.
+    pub fn observer(self, observer: &'a Observer<'a>) -> Self {
+        Self { observer: Some(observer), ..self }
+    }
+
+    /// The same control with its time limit, if any, ending `grace` later.
+    pub fn extended_by(self, grace: Duration) -> Self {
+        Self { deadline: self.deadline.and_then(|end| end.checked_add(grace)), ..self }
+    }
+
+    /// How many iterations may follow the `done` so far.
+    pub fn iterations_left(&self, done: u64) -> u64 {
+        self.max_iterations.map_or(u64::MAX, |limit| limit.saturating_sub(done))
+    }
+
+    /// Reports `progress`, and fails if the observer cancels or the time is up.
+    pub fn poll(&self, progress: &Progress) -> Result<(), Stop> {
+        if self.observer.is_some_and(|observe| observe(progress).is_break()) {
+            Err(Stop::Cancelled)
+        } else if self.deadline.is_some_and(|end| Instant::now() >= end) {
+            Err(Stop::TimeLimit)
+        } else {
+            Ok(())
+        }
+    }
+}
+
+impl fmt::Debug for Control<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Control")
+            .field("max_iterations", &self.max_iterations)
+            .field("deadline", &self.deadline)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,189 @@
+use std::fmt;
+
+use crate::element::{Indices, Values};
+use crate::row::{Grid, Storage as RowStorage};
+use crate::{DataError, Element, Row, SparseIndex};
+
+/// The most columns that a view may have: 2³¹.
+pub const MAX_COLUMNS: usize = 1 << 31;
+
+/// A borrowed matrix with one sample in each row.
+///
+/// Arrays, slices and vectors of rows become views through [`AsFeatures`](crate::AsFeatures).
+/// Constructors check the structure; whoever computes with the values checks those.
+#[derive(Clone, Copy)]
+pub struct Features<'a> {
+    storage: Storage<'a>,
+    rows: usize,
+    columns: usize,
+    open_width: bool,
+}
+
+#[derive(Clone, Copy)]
+pub enum Storage<'a> {
+    RowMajor(Values<'a>),
+    Csr { offsets: Indices<'a>, indices: Indices<'a>, values: Values<'a> },
+    SingleVecs(&'a [Vec<f32>]),
+    DoubleVecs(&'a [Vec<f64>]),
+    SingleSlices(&'a [&'a [f32]]),
+    DoubleSlices(&'a [&'a [f64]]),
+    Grid(GridRef<'a>),
+}
+
+#[derive(Clone, Copy)]
+pub struct GridRef<'a> {
+    grid: &'a dyn Grid,
+    computed: bool,
+}
+
+impl<'a> Features<'a> {
+    fn new(storage: Storage<'a>, rows: usize, columns: usize) -> Result<Self, DataError> {
+        if columns > MAX_COLUMNS {
+            return Err(DataError::TooWide(columns));
+        }
+        Ok(Self { storage, rows, columns, open_width: false })
+    }
+
+    /// A dense matrix, stored row after row.
+    pub fn dense<T: Element>(
+        values: &'a [T],
+        rows: usize,
+        columns: usize,
+    ) -> Result<Self, DataError> {
+        if rows.checked_mul(columns) != Some(values.len()) {
+            return Err(DataError::Shape { values: values.len(), rows, columns });
+        }
+        Self::new(Storage::RowMajor(T::erase(values)), rows, columns)
+    }
+
+    /// A matrix in compressed sparse row form. Row `i` holds `values[offsets[i]..offsets[i + 1]]`,
+    /// in the columns that the same range of `indices` gives, in strictly increasing order.
+    pub fn csr<O: SparseIndex, I: SparseIndex, T: Element>(
+        offsets: &'a [O],
+        indices: &'a [I],
+        values: &'a [T],
+        columns: usize,
+    ) -> Result<Self, DataError> {
+        let rows = offsets.len().checked_sub(1).ok_or(DataError::Offsets)?;
+        let offsets = O::erase(offsets);
+        let rising = (0..rows).all(|i| offsets.at(i) <= offsets.at(i + 1));
+        let stored = values.len();
+        if !rising || offsets.at(0) != 0 || offsets.at(rows) != stored || indices.len() != stored {
+            return Err(DataError::Offsets);
+        }
+        let indices = I::erase(indices);
+        let is_valid = |i| indices.slice(offsets.at(i)..offsets.at(i + 1)).are_valid(columns);
+        match (0..rows).find(|&i| !is_valid(i)) {
+            Some(row) => Err(DataError::Indices { row }),
+            None => Self::new(
+                Storage::Csr { offsets, indices, values: T::erase(values) },
+                rows,
+                columns,
+            ),
+        }
+    }
+
+    /// A matrix whose values `value(row, column)` computes on demand, possibly on several threads
+    /// and more than once.
+    pub fn from_fn(
+        rows: usize,
+        columns: usize,
+        value: &'a (impl Fn(usize, usize) -> f64 + Sync),
+    ) -> Result<Self, DataError> {
+        Self::new(Storage::Grid(GridRef { grid: value, computed: true }), rows, columns)
+    }
+
+    /// Another library's matrix, in a layout that no slice describes.
+    #[cfg(any(feature = "faer-0_24", feature = "ndarray-0_17"))]
+    pub(crate) fn strided(
+        grid: &'a dyn Grid,
+        rows: usize,
+        columns: usize,
+    ) -> Result<Self, DataError> {
+        Self::new(Storage::Grid(GridRef { grid, computed: false }), rows, columns)
+    }
+
+    /// Rows that lie in separate allocations, and so may differ in length.
+    pub(crate) fn nested(
+        storage: Storage<'a>,
+        mut widths: impl ExactSizeIterator<Item = usize>,
+    ) -> Result<Self, DataError> {
+        let rows = widths.len();
+        let expected = widths.next().unwrap_or(0);
+        match (1..).zip(widths).find(|&(_, found)| found != expected) {
+            Some((row, found)) => Err(DataError::Width { row, found, expected }),
+            None => Self::new(storage, rows, expected),
+        }
+    }
+
+    /// Declares that the width is only as far as the data happens to reach, as in a sparse text
+    /// file: all further columns are zero, and the view suits a model of any width.
+    pub fn with_open_width(self) -> Self {
+        Self { open_width: true, ..self }
+    }
+
+    /// The number of samples.
+    pub fn rows(self) -> usize {
+        self.rows
+    }
+
+    /// The number of features.
+    pub fn columns(self) -> usize {
+        self.columns
+    }
+
+    /// Whether the values come [from a function](Self::from_fn), so that reading one may be slow.
+    pub fn is_computed(self) -> bool {
+        matches!(self.storage, Storage::Grid(GridRef { computed: true, .. }))
+    }
+
+    /// Sample `i`.
+    ///
+    /// # Panics
+    /// If there is no such row.
+    #[inline]
+    pub fn row(self, i: usize) -> Row<'a> {
+        assert!(i < self.rows, "row {i} is out of range for {} rows", self.rows);
+        let width = self.columns;
+        let storage = match self.storage {
+            Storage::RowMajor(values) => {
+                RowStorage::Dense(values.slice(i * width..(i + 1) * width))
+            }
+            Storage::Csr { offsets, indices, values } => {
+                let range = offsets.at(i)..offsets.at(i + 1);
+                RowStorage::Sparse(indices.slice(range.clone()), values.slice(range))
+            }
+            Storage::SingleVecs(rows) => RowStorage::Dense(Values::Single(&rows[i])),
+            Storage::DoubleVecs(rows) => RowStorage::Dense(Values::Double(&rows[i])),
+            Storage::SingleSlices(rows) => RowStorage::Dense(Values::Single(rows[i])),
+            Storage::DoubleSlices(rows) => RowStorage::Dense(Values::Double(rows[i])),
+            Storage::Grid(GridRef { grid, .. }) => RowStorage::Grid(grid, i),
+        };
+        Row { storage, width, open_width: self.open_width }
+    }
+
+    /// The samples, in order.
+    pub fn iter(self) -> impl ExactSizeIterator<Item = Row<'a>> {
+        (0..self.rows).map(move |i| self.row(i))
+    }
+
+    /// Checks that the rows have `expected` columns, unless the
+    /// [width is open](Self::with_open_width).
+    pub fn check_width(self, expected: usize) -> Result<(), DataError> {
+        self.iter().next().map_or(Ok(()), |row| row.check_width(expected))
+    }
+
+    /// Checks that no value is NaN or infinite.
+    pub fn check_finite(self) -> Result<(), DataError> {
+        self.iter().enumerate().try_for_each(|(row, values)| match values.first_not_finite() {
+            Some(column) => Err(DataError::NotFinite { row, column }),
+            None => Ok(()),
+        })
+    }
+}
+
+impl fmt::Debug for Features<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Features({} × {})", self.rows, self.columns)
+    }
+}

@@ -1,0 +1,19 @@
+#![doc = include_str!("../README.md")]
+
+mod control;
+mod convert;
+mod element;
+mod error;
+mod features;
+#[doc(hidden)]
+pub mod lanes;
+mod level;
+mod row;
+
+pub use control::{Control, Observer, Progress, Stop};
+pub use convert::{AsFeatures, AsRow};
+pub use element::{Element, SparseIndex};
+pub use error::DataError;
+pub use features::{Features, MAX_COLUMNS};
+pub use level::SimdLevel;
+pub use row::Row;
