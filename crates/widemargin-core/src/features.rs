@@ -7,6 +7,15 @@ use crate::{DataError, Element, Row, SparseIndex};
 /// The most columns that a view may have: 2³¹.
 pub const MAX_COLUMNS: usize = 1 << 31;
 
+/// The index that a sparse text file gives to its first column.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum IndexBase {
+    /// Column `j` is written as `j`.
+    Zero = 0,
+    /// Column `j` is written as `j + 1`, as is usual.
+    One = 1,
+}
+
 /// A borrowed matrix with one sample in each row.
 ///
 /// Arrays, slices and vectors of rows become views through [`AsFeatures`](crate::AsFeatures).
@@ -16,7 +25,7 @@ pub struct Features<'a> {
     storage: Storage<'a>,
     rows: usize,
     columns: usize,
-    open_width: bool,
+    index_base: Option<IndexBase>,
 }
 
 #[derive(Clone, Copy)]
@@ -41,7 +50,7 @@ impl<'a> Features<'a> {
         if columns > MAX_COLUMNS {
             return Err(DataError::TooWide(columns));
         }
-        Ok(Self { storage, rows, columns, open_width: false })
+        Ok(Self { storage, rows, columns, index_base: None })
     }
 
     /// A dense matrix, stored row after row.
@@ -116,10 +125,15 @@ impl<'a> Features<'a> {
         }
     }
 
-    /// Declares that the width is only as far as the data happens to reach, as in a sparse text
-    /// file: all further columns are zero, and the view suits a model of any width.
-    pub fn with_open_width(self) -> Self {
-        Self { open_width: true, ..self }
+    /// Declares that the view comes from a sparse text file with this numbering. Such a file is
+    /// only as wide as its data happens to reach, so the view suits a model of any width.
+    pub fn indexed_from(self, base: IndexBase) -> Self {
+        Self { index_base: Some(base), ..self }
+    }
+
+    /// The numbering of the file that the view [comes from](Self::indexed_from), if any.
+    pub fn index_base(self) -> Option<IndexBase> {
+        self.index_base
     }
 
     /// The number of samples.
@@ -159,7 +173,7 @@ impl<'a> Features<'a> {
             Storage::DoubleSlices(rows) => RowStorage::Dense(Values::Double(rows[i])),
             Storage::Grid(GridRef { grid, .. }) => RowStorage::Grid(grid, i),
         };
-        Row { storage, width, open_width: self.open_width }
+        Row { storage, width, index_base: self.index_base }
     }
 
     /// The samples, in order.
@@ -167,8 +181,8 @@ impl<'a> Features<'a> {
         (0..self.rows).map(move |i| self.row(i))
     }
 
-    /// Checks that the rows have `expected` columns, unless the
-    /// [width is open](Self::with_open_width).
+    /// Checks that the rows have `expected` columns, unless they
+    /// [come from a sparse file](Self::indexed_from).
     pub fn check_width(self, expected: usize) -> Result<(), DataError> {
         self.iter().next().map_or(Ok(()), |row| row.check_width(expected))
     }

@@ -16,6 +16,7 @@ use crate::element::Values;
 use crate::features::Storage;
 
 /// Defines `fn name<T>(level: SimdLevel, ...)` from a body that is generic over `S: Simd`.
+/// [`Simd`] must be in scope.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! vectorized {
@@ -29,7 +30,7 @@ macro_rules! vectorized {
         #[inline]
         $visibility fn $name<$T: $bound>(level: $crate::SimdLevel $(, $argument: $type)*) $(-> $output)? {
             #[inline(always)]
-            fn body<$T: $bound, $S: $crate::lanes::Simd>($simd: $S $(, $argument: $type)*) $(-> $output)? $body
+            fn body<$T: $bound, $S: Simd>($simd: $S $(, $argument: $type)*) $(-> $output)? $body
 
             struct Call<T, Arguments>(std::marker::PhantomData<T>, Arguments);
             impl<$T: $bound> $crate::lanes::WithSimd for Call<$T, ($($type,)*)> {

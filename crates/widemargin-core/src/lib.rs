@@ -14,6 +14,6 @@ pub use control::{Control, Observer, Progress, Stop};
 pub use convert::{AsFeatures, AsRow};
 pub use element::{Element, SparseIndex};
 pub use error::DataError;
-pub use features::{Features, MAX_COLUMNS};
+pub use features::{Features, IndexBase, MAX_COLUMNS};
 pub use level::SimdLevel;
 pub use row::Row;

@@ -2,14 +2,14 @@ use std::cmp::Ordering;
 use std::fmt;
 
 use crate::element::{Indices, Values};
-use crate::{DataError, Element, MAX_COLUMNS, SparseIndex};
+use crate::{DataError, Element, IndexBase, MAX_COLUMNS, SparseIndex};
 
 /// A borrowed sample, dense or sparse, read as `f64`. Columns that it does not store are zero.
 #[derive(Clone, Copy)]
 pub struct Row<'a> {
     pub(crate) storage: Storage<'a>,
     pub(crate) width: usize,
-    pub(crate) open_width: bool,
+    pub(crate) index_base: Option<IndexBase>,
 }
 
 #[derive(Clone, Copy)]
@@ -33,7 +33,7 @@ impl<F: Fn(usize, usize) -> f64 + Sync> Grid for F {
 impl<'a> Row<'a> {
     /// A row with a value for every column.
     pub fn dense<T: Element>(values: &'a [T]) -> Self {
-        Self { storage: Storage::Dense(T::erase(values)), width: values.len(), open_width: false }
+        Self { storage: Storage::Dense(T::erase(values)), width: values.len(), index_base: None }
     }
 
     /// A row of `width` columns with `values` at the strictly increasing `indices`.
@@ -52,12 +52,17 @@ impl<'a> Row<'a> {
         if !indices.are_valid(width) {
             return Err(DataError::Indices { row: 0 });
         }
-        Ok(Self { storage: Storage::Sparse(indices, T::erase(values)), width, open_width: false })
+        Ok(Self { storage: Storage::Sparse(indices, T::erase(values)), width, index_base: None })
     }
 
     /// The number of columns.
     pub fn width(self) -> usize {
         self.width
+    }
+
+    /// The numbering of the file that the row [comes from](crate::Features::indexed_from), if any.
+    pub fn index_base(self) -> Option<IndexBase> {
+        self.index_base
     }
 
     /// The number of stored values, explicit zeros included.
@@ -145,10 +150,10 @@ impl<'a> Row<'a> {
         (right..other.stored()).fold(sum, |sum, k| sum + term(0.0, other.entry(k).1))
     }
 
-    /// Checks that the row has `expected` columns, unless its
-    /// [width is open](crate::Features::with_open_width).
+    /// Checks that the row has `expected` columns, unless it
+    /// [comes from a sparse file](crate::Features::indexed_from).
     pub fn check_width(self, expected: usize) -> Result<(), DataError> {
-        if self.open_width || self.width == expected {
+        if self.index_base.is_some() || self.width == expected {
             return Ok(());
         }
         Err(DataError::Width { row: 0, found: self.width, expected })

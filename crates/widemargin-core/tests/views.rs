@@ -1,6 +1,6 @@
 //! Every layout shows the same matrix, and malformed ones are refused.
 
-use widemargin_core::{AsFeatures, DataError, Features, MAX_COLUMNS, Row};
+use widemargin_core::{AsFeatures, DataError, Features, IndexBase, MAX_COLUMNS, Row};
 
 const MATRIX: [[f64; 3]; 3] = [[1.0, 0.0, 2.0], [0.0, 0.0, 0.0], [0.0, -3.0, 4.0]];
 const VALUES: [f64; 4] = [1.0, 2.0, -3.0, 4.0];
@@ -72,5 +72,5 @@ fn values_and_widths_are_checked_on_request() {
     let view = [[0.0, 1.0], [2.0, f64::NAN]].as_features().unwrap();
     assert_eq!(view.check_finite(), Err(DataError::NotFinite { row: 1, column: 1 }));
     assert_eq!(view.check_width(3), Err(DataError::Width { row: 0, found: 2, expected: 3 }));
-    assert_eq!(view.with_open_width().check_width(3), Ok(()));
+    assert_eq!(view.indexed_from(IndexBase::One).check_width(3), Ok(()));
 }

@@ -1,0 +1,171 @@
+//! The command line.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+/// Support vector machines whose every fit proves how near the optimum it is.
+#[derive(Parser)]
+#[command(name = "widemargin", version)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    /// Threads to use; never changes a result [default: all cores]
+    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    pub threads: Option<u16>,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Train a classifier and save it
+    Train(Train),
+    /// Print one predicted label for each row
+    Predict(Predict),
+    /// Compare predictions with a file's labels
+    Evaluate(Evaluate),
+    /// Describe a saved model
+    Inspect(Inspect),
+    /// Generate a small data set, then train and evaluate on it
+    Example(Example),
+}
+
+#[derive(Args)]
+#[command(allow_negative_numbers = true)]
+pub struct Train {
+    /// Training data: LIBSVM text, plain or gzipped, or - for standard input
+    pub data: PathBuf,
+    /// Where to save the model
+    #[arg(short, long, value_name = "MODEL")]
+    pub output: PathBuf,
+    /// The kernel function
+    #[arg(long, default_value = "rbf", ignore_case = true)]
+    pub kernel: KernelName,
+    /// The penalty on margin violations
+    #[arg(long, short, value_name = "X", default_value_t = 1.0, allow_hyphen_values = true)]
+    pub c: f64,
+    /// γ of rbf, poly or sigmoid [default: 1 / (features × variance)]
+    #[arg(long, value_name = "X", allow_hyphen_values = true)]
+    pub gamma: Option<f64>,
+    /// The width of rbf, for γ = 1 / (2σ²)
+    #[arg(long, value_name = "X", conflicts_with = "gamma")]
+    pub sigma: Option<f64>,
+    /// The degree of poly [default: 3]
+    #[arg(long, value_name = "N")]
+    pub degree: Option<u32>,
+    /// The offset of poly or sigmoid [default: 0]
+    #[arg(long, value_name = "X", allow_hyphen_values = true)]
+    pub coef0: Option<f64>,
+    /// The largest KKT violation to accept
+    #[arg(long, value_name = "X", default_value_t = 1e-3)]
+    pub tolerance: f64,
+    /// The largest (primal − dual) / primal to accept [default: 0.01]
+    #[arg(long, value_name = "X")]
+    pub gap: Option<f64>,
+    /// How to split more than two classes
+    #[arg(long, default_value = "ovo", ignore_case = true)]
+    pub multiclass: Scheme,
+    /// `balanced`, or LABEL=WEIGHT to multiply a class's C; repeat, or separate by commas
+    #[arg(long, value_name = "WEIGHTS", value_delimiter = ',', allow_hyphen_values = true, value_parser = class_weight)]
+    pub class_weight: Vec<ClassWeight>,
+    /// Mebibytes that may hold kernel values, taken only as needed
+    #[arg(long, value_name = "N", default_value_t = 1024, value_parser = clap::value_parser!(u32).range(1..))]
+    pub memory_mb: u32,
+    /// Stop the fit after this long
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub time_limit: Option<Duration>,
+    /// Save the model even if the fit stops before it converges
+    #[arg(long)]
+    pub accept_unfinished: bool,
+    /// Print the result as JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+pub struct Predict {
+    /// A model that `train` saved
+    pub model: PathBuf,
+    /// LIBSVM text, with or without labels, or - for standard input
+    pub data: PathBuf,
+    /// Write to this file instead of standard output
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// After each label, print a score for each class, in sorted order
+    #[arg(long)]
+    pub scores: bool,
+}
+
+#[derive(Args)]
+pub struct Evaluate {
+    /// A model that `train` saved
+    pub model: PathBuf,
+    /// Labelled LIBSVM text, or - for standard input
+    pub data: PathBuf,
+    /// Print the result as JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+pub struct Inspect {
+    /// A model that `train` saved
+    pub model: PathBuf,
+    /// Print the result as JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+pub struct Example {
+    /// Also write the data to this folder, as spirals.train and spirals.test
+    #[arg(long, value_name = "FOLDER")]
+    pub save: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum KernelName {
+    /// exp(−γ‖x − z‖²)
+    Rbf,
+    /// x·z
+    Linear,
+    /// (γ x·z + coef0)^degree
+    #[value(alias = "polynomial")]
+    Poly,
+    /// tanh(γ x·z + coef0)
+    Sigmoid,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Scheme {
+    /// One machine for each pair of classes
+    Ovo,
+    /// One machine for each class against the rest
+    Ovr,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum ClassWeight {
+    Balanced,
+    Of(i64, f64),
+}
+
+fn class_weight(text: &str) -> Result<ClassWeight, &'static str> {
+    if text.trim().eq_ignore_ascii_case("balanced") {
+        return Ok(ClassWeight::Balanced);
+    }
+    let numbers = text
+        .split_once(['=', ':'])
+        .map(|(label, weight)| (label.trim().parse::<f64>(), weight.trim().parse()));
+    match numbers {
+        Some((Ok(label), Ok(weight))) if label.fract() == 0.0 => {
+            Ok(ClassWeight::Of(label as i64, weight))
+        }
+        _ => Err("expected `balanced`, or a label and a weight such as `-1=5`"),
+    }
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let limit = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    limit.ok_or("expected a finite number of seconds that is not negative")
+}

@@ -1,0 +1,55 @@
+//! The files that commands read and write.
+
+use std::path::Path;
+
+use anyhow::{Result, bail};
+use widemargin::io::{Dataset, Reader};
+use widemargin::{Classifier, Destination, Error, IndexBase, Label};
+
+use crate::terminal;
+
+pub fn read_data(path: &Path, reader: Reader) -> Result<Dataset> {
+    let is_stdin = path == Path::new("-");
+    Ok(if is_stdin {
+        reader.read(std::io::stdin().lock(), "standard input")
+    } else {
+        reader.open(path)
+    }?)
+}
+
+/// Reads data for `model`, with the numbering of its training file.
+pub fn read_data_for(model: &Classifier<Label>, path: &Path, reader: Reader) -> Result<Dataset> {
+    let data = read_data(path, reader.index_base(model.index_base().unwrap_or(IndexBase::One)))?;
+    if data.has_index_below_base() {
+        terminal::warn(
+            "the data has index 0, but the model counts from 1; it is taken as a feature that training never saw",
+        );
+    }
+    Ok(data)
+}
+
+pub fn load_model(path: &Path) -> Result<Classifier<Label>> {
+    Classifier::load(path).map_err(|error| match error {
+        Error::Io { .. } => error.into(),
+        _ => anyhow::Error::new(error).context(path.display().to_string()),
+    })
+}
+
+/// Checks, before any long work, that `path` can be written and is none of the `inputs`.
+pub fn destination(path: &Path, inputs: &[&Path]) -> Result<Destination> {
+    if path == Path::new("-") {
+        bail!("-o takes a file's name; for a file called `-`, write `./-`");
+    }
+    let existing = path.canonicalize().ok().filter(|path| path.is_file());
+    if existing.is_some() && inputs.iter().any(|input| input.canonicalize().ok() == existing) {
+        bail!("{} is also an input, and would be overwritten", path.display());
+    }
+    Ok(terminal::uninterrupted(|| Destination::new(path))?)
+}
+
+pub fn save(destination: &Destination, bytes: &[u8]) -> Result<()> {
+    match terminal::uninterrupted(|| destination.write(bytes)) {
+        Err(Error::Io { cause, .. }) if cause.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
+        outcome => Ok(outcome?),
+    }
+}

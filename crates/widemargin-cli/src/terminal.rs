@@ -1,0 +1,83 @@
+//! Standard output, warnings, the progress bar and Ctrl-C.
+
+use std::io::{self, Write};
+use std::ops::ControlFlow;
+use std::sync::{LazyLock, Mutex};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
+use widemargin::Progress;
+
+/// What shells report for a command that SIGINT ended.
+const INTERRUPTED: i32 = 130;
+
+/// Draws on stderr, and only if that is a terminal.
+static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
+/// Held while a file is being replaced.
+static SAVING: Mutex<()> = Mutex::new(());
+
+/// Ctrl-C ends the process at once, but lets a file that is being saved be finished or removed.
+pub fn exit_on_interrupt() -> Result<()> {
+    Ok(ctrlc::set_handler(|| {
+        let _saving = SAVING.lock();
+        let _ = BARS.clear();
+        let _ = writeln!(io::stderr(), "error: interrupted");
+        std::process::exit(INTERRUPTED);
+    })?)
+}
+
+pub fn uninterrupted<T>(work: impl FnOnce() -> T) -> T {
+    let _saving = SAVING.lock();
+    work()
+}
+
+/// A reader that has closed the pipe has seen all that it wanted.
+pub fn print(text: &str) -> Result<()> {
+    let mut out = io::stdout().lock();
+    match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        outcome => outcome.context("standard output"),
+    }
+}
+
+pub fn print_json(value: &serde_json::Value) -> Result<()> {
+    print(&format!("{value:#}\n"))
+}
+
+pub fn warn(message: &str) {
+    let _ = writeln!(io::stderr(), "warning: {message}");
+}
+
+/// Shows a fit's progress until it is dropped.
+pub struct FitBar(ProgressBar);
+
+impl FitBar {
+    pub fn new() -> Result<Self> {
+        let style = ProgressStyle::with_template("{spinner} training {elapsed} {wide_msg}")?;
+        let bar = BARS.add(ProgressBar::new_spinner().with_style(style));
+        if !BARS.is_hidden() {
+            bar.enable_steady_tick(Duration::from_millis(100));
+        }
+        Ok(Self(bar))
+    }
+
+    pub fn show(&self, progress: &Progress) -> ControlFlow<()> {
+        let Progress { iterations, violation, tasks_done, tasks, .. } = *progress;
+        match violation {
+            _ if BARS.is_hidden() => {}
+            _ if tasks > 1 => self.0.set_message(format!("{tasks_done} of {tasks} machines")),
+            Some(violation) => {
+                self.0.set_message(format!("{iterations} steps, KKT violation {violation:.1e}"))
+            }
+            None => {}
+        }
+        ControlFlow::Continue(())
+    }
+}
+
+impl Drop for FitBar {
+    fn drop(&mut self) {
+        self.0.finish_and_clear();
+    }
+}

@@ -1,0 +1,61 @@
+use widemargin_core::{AsFeatures, DataError, Features, IndexBase};
+
+use crate::{Cause, Error};
+
+/// The rows of a file, in CSR form without zeros, and their labels.
+#[derive(Clone, Debug)]
+pub struct Dataset {
+    pub(crate) name: String,
+    pub(crate) labels: Vec<f64>,
+    /// The first label that cannot name a class, and its line.
+    pub(crate) odd_label: Option<(f64, usize)>,
+    pub(crate) offsets: Vec<usize>,
+    pub(crate) indices: Vec<u32>,
+    pub(crate) values: Vec<f64>,
+    pub(crate) columns: usize,
+    pub(crate) base: IndexBase,
+    pub(crate) has_index_below_base: bool,
+}
+
+impl Dataset {
+    /// The features, as wide as the file's largest index. They suit a model of any width.
+    pub fn features(&self) -> Features<'_> {
+        self.as_features().expect("the reader builds a valid matrix")
+    }
+
+    /// One label for each row; none if the reader [ignored](crate::Reader::ignore_labels) them.
+    pub fn labels(&self) -> &[f64] {
+        &self.labels
+    }
+
+    /// The labels as classes, so that `+1`, `1` and `1.0` are one. Fractions are refused.
+    pub fn class_labels(&self) -> Result<Vec<i64>, Error> {
+        let Some((label, line)) = self.odd_label else {
+            return Ok(self.labels.iter().map(|&label| label as i64).collect());
+        };
+        let cause = if label.fract() == 0.0 {
+            Cause::HugeLabel(label)
+        } else {
+            Cause::FractionalLabel(label)
+        };
+        Err(Error { name: self.name.clone(), line: Some(line), cause })
+    }
+
+    /// The index that column 0 has in the file.
+    pub fn index_base(&self) -> IndexBase {
+        self.base
+    }
+
+    /// Whether index 0 occurs in a file that was read as counting from 1. Its values are kept as
+    /// a feature that no such file can have had, in column [`MAX_INDEX`](crate::MAX_INDEX).
+    pub fn has_index_below_base(&self) -> bool {
+        self.has_index_below_base
+    }
+}
+
+impl AsFeatures for Dataset {
+    fn as_features(&self) -> Result<Features<'_>, DataError> {
+        Ok(Features::csr(&self.offsets, &self.indices, &self.values, self.columns)?
+            .indexed_from(self.base))
+    }
+}

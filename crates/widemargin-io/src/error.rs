@@ -1,0 +1,93 @@
+use std::{fmt, io};
+
+use crate::{MAX_INDEX, MAX_LINE};
+
+/// Why a file cannot be read: its name, the line, and the cause.
+#[derive(Debug)]
+pub struct Error {
+    pub(crate) name: String,
+    pub(crate) line: Option<usize>,
+    pub(crate) cause: Cause,
+}
+
+impl Error {
+    /// The line, counted from 1, if the fault has one.
+    pub fn line(&self) -> Option<usize> {
+        self.line
+    }
+
+    /// What is wrong.
+    pub fn cause(&self) -> &Cause {
+        &self.cause
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.line {
+            Some(line) => write!(f, "{}, line {line}: {}", self.name, self.cause),
+            None => write!(f, "{}: {}", self.name, self.cause),
+        }
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// What is wrong with a file. A variant's text is the offending item, shortened and escaped.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Cause {
+    /// The bytes could not be read or decompressed.
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    /// There is not one row.
+    #[error("there are no data rows")]
+    Empty,
+    /// A line exceeds [`MAX_LINE`].
+    #[error("the line is longer than the limit of {MAX_LINE} bytes")]
+    LongLine,
+    /// A row starts with a feature.
+    #[error("the row has no label: it starts with `{0}`")]
+    MissingLabel(String),
+    /// A label is text, NaN or infinite.
+    #[error(
+        "the label `{0}` is not a finite number; rows are `label index:value ...`, and a title or header needs a `#` in front"
+    )]
+    Label(String),
+    /// A row has a list of labels, or is CSV.
+    #[error(
+        "`{0}` is several labels, or a row of CSV; rows are `label index:value ...`, with one label and spaces between the items"
+    )]
+    SeveralLabels(String),
+    /// A class label has a fraction.
+    #[error(
+        "the label {0} is not a whole number, so it cannot name a class; is this data for regression?"
+    )]
+    FractionalLabel(f64),
+    /// A class label is too large to be told from its neighbours.
+    #[error("the label {0:e} is too large to name a class: the limit is 2^53 - 1")]
+    HugeLabel(f64),
+    /// An item is not `index:value`.
+    #[error("`{0}` has no colon; a row has one label, and then only `index:value` items")]
+    MissingColon(String),
+    /// An item ends at its colon.
+    #[error("`{0}` has no value after the colon")]
+    MissingValue(String),
+    /// A value is text, NaN, infinite or beyond `f64`.
+    #[error("the value in `{0}` is not a finite number")]
+    Value(String),
+    /// A value has a comma in it.
+    #[error(
+        "`{0}` has a comma or semicolon; decimals take a point, and items are separated by spaces"
+    )]
+    Comma(String),
+    /// An index is negative, or no whole number.
+    #[error("the index in `{0}` is negative, or not a whole number")]
+    Index(String),
+    /// An index exceeds [`MAX_INDEX`].
+    #[error("the index in `{0}` is above the limit of {MAX_INDEX}")]
+    HugeIndex(String),
+    /// A row has an index twice.
+    #[error("index {0} is repeated")]
+    RepeatedIndex(u32),
+}

@@ -1,0 +1,77 @@
+//! The grammar of one line.
+
+use crate::{Cause, MAX_INDEX};
+
+/// Parses a line into `items`, sorted by the index as written.
+///
+/// Returns `None` for a line without data, and otherwise the row's label, if it has one.
+pub(crate) fn line(text: &[u8], items: &mut Vec<(u32, f64)>) -> Result<Option<Option<f64>>, Cause> {
+    let data = text.split(|&byte| byte == b'#').next().unwrap_or_default();
+    let mut tokens =
+        data.split(u8::is_ascii_whitespace).filter(|token| !token.is_empty()).peekable();
+    if tokens.peek().is_none() {
+        return Ok(None);
+    }
+    let label = tokens
+        .next_if(|token| !token.contains(&b':') || has_separator(token))
+        .map(label)
+        .transpose()?;
+
+    items.clear();
+    for token in tokens {
+        items.extend(item(token)?);
+    }
+    if !items.is_sorted_by(|a, b| a.0 < b.0) {
+        items.sort_by_key(|&(index, _)| index);
+        if let Some(pair) = items.windows(2).find(|pair| pair[0].0 == pair[1].0) {
+            return Err(Cause::RepeatedIndex(pair[0].0));
+        }
+    }
+    Ok(Some(label))
+}
+
+fn label(token: &[u8]) -> Result<f64, Cause> {
+    let cause = if has_separator(token) { Cause::SeveralLabels } else { Cause::Label };
+    finite(token).ok_or_else(|| cause(quote(token)))
+}
+
+/// `None` for a query id, which groups rows for ranking and is no feature.
+fn item(token: &[u8]) -> Result<Option<(u32, f64)>, Cause> {
+    let refuse = |cause: fn(String) -> Cause| Err(cause(quote(token)));
+    let Some(colon) = token.iter().position(|&byte| byte == b':') else {
+        return refuse(Cause::MissingColon);
+    };
+    let (index, value) = (&token[..colon], &token[colon + 1..]);
+    let value = match finite(value) {
+        Some(value) => value,
+        None if value.is_empty() => return refuse(Cause::MissingValue),
+        None if has_separator(value) => return refuse(Cause::Comma),
+        None => return refuse(Cause::Value),
+    };
+    if index.eq_ignore_ascii_case(b"qid") {
+        return Ok(None);
+    }
+    let digits = index.strip_prefix(b"+").unwrap_or(index);
+    if digits.is_empty() || !digits.iter().all(u8::is_ascii_digit) {
+        return refuse(Cause::Index);
+    }
+    let index = digits
+        .iter()
+        .fold(0_u32, |index, digit| index.saturating_mul(10).saturating_add((digit - b'0').into()));
+    if index > MAX_INDEX { refuse(Cause::HugeIndex) } else { Ok(Some((index, value))) }
+}
+
+fn finite(token: &[u8]) -> Option<f64> {
+    fast_float2::parse::<f64, _>(token).ok().filter(|value| value.is_finite())
+}
+
+fn has_separator(token: &[u8]) -> bool {
+    token.iter().any(|byte| b",;".contains(byte))
+}
+
+/// A token as it may appear in a message: short, and with nothing that a terminal would act on.
+pub(crate) fn quote(token: &[u8]) -> String {
+    const LONGEST: usize = 40;
+    let shown = String::from_utf8_lossy(&token[..token.len().min(LONGEST)]);
+    format!("{}{}", shown.escape_debug(), if token.len() > LONGEST { "..." } else { "" })
+}

@@ -1,0 +1,141 @@
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::Path;
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use flate2::read::MultiGzDecoder;
+use widemargin_core::IndexBase;
+
+use crate::{Cause, Dataset, Error, MAX_INDEX, MAX_LINE, parse};
+
+const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+/// From here on, different integers read as the same `f64`.
+const INEXACT: f64 = (1_u64 << 53) as f64;
+
+/// Reads LIBSVM text, plain or gzipped.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Reader {
+    base: Option<IndexBase>,
+    ignores_labels: bool,
+}
+
+impl Reader {
+    /// A reader for a training file: indices count from 0 if that index occurs, and else from 1.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Fixes the numbering. Every later file must be read with that of the training file, since it
+    /// may just happen to lack index 0.
+    pub fn index_base(self, base: IndexBase) -> Self {
+        Self { base: Some(base), ..self }
+    }
+
+    /// Keeps no labels, and accepts rows without one.
+    pub fn ignore_labels(self) -> Self {
+        Self { ignores_labels: true, ..self }
+    }
+
+    /// Reads a file.
+    pub fn open(&self, path: impl AsRef<Path>) -> Result<Dataset, Error> {
+        let name = path.as_ref().display().to_string();
+        match File::open(path) {
+            Ok(file) => self.read(file, &name),
+            Err(error) => Err(Error { name, line: None, cause: error.into() }),
+        }
+    }
+
+    /// Reads any source, such as standard input. Errors call it `name`.
+    pub fn read(&self, source: impl Read, name: &str) -> Result<Dataset, Error> {
+        let mut data = Dataset {
+            name: name.to_owned(),
+            labels: Vec::new(),
+            odd_label: None,
+            offsets: vec![0],
+            indices: Vec::new(),
+            values: Vec::new(),
+            columns: 0,
+            base: IndexBase::Zero,
+            has_index_below_base: false,
+        };
+        let mut line = 0;
+        let has_index_zero = self.read_rows(source, &mut data, &mut line).map_err(|cause| {
+            let line = Some(line).filter(|_| !matches!(cause, Cause::Io(_) | Cause::Empty));
+            Error { name: name.to_owned(), line, cause }
+        })?;
+        if self.base.map_or(!has_index_zero, |base| base == IndexBase::One) {
+            count_from_one(&mut data);
+        }
+        Ok(data)
+    }
+
+    /// Reads with the indices as written, and returns whether 0 is among them.
+    fn read_rows(
+        &self,
+        source: impl Read,
+        data: &mut Dataset,
+        line: &mut usize,
+    ) -> Result<bool, Cause> {
+        let mut text = decode(source)?;
+        let (mut buffer, mut items, mut has_index_zero) = (Vec::new(), Vec::new(), false);
+        while text.by_ref().take(MAX_LINE as u64 + 1).read_until(b'\n', &mut buffer)? > 0 {
+            if buffer.len() > MAX_LINE {
+                *line += 1;
+                return Err(Cause::LongLine);
+            }
+            // A lone carriage return ends a line too.
+            for row in buffer.trim_ascii_end().split(|&byte| byte == b'\r') {
+                *line += 1;
+                let Some(label) = parse::line(row, &mut items)? else { continue };
+                if !self.ignores_labels {
+                    let label =
+                        label.ok_or_else(|| Cause::MissingLabel(parse::quote(row.trim_ascii())))?;
+                    if label.fract() != 0.0 || label.abs() >= INEXACT {
+                        data.odd_label.get_or_insert((label, *line));
+                    }
+                    data.labels.push(label);
+                }
+                // An explicit zero stores nothing, but it shows where the columns start and end.
+                has_index_zero |= items.first().is_some_and(|&(index, _)| index == 0);
+                data.columns =
+                    items.last().map_or(0, |&(index, _)| index as usize + 1).max(data.columns);
+                for &(index, value) in items.iter().filter(|&&(_, value)| value != 0.0) {
+                    data.indices.push(index);
+                    data.values.push(value);
+                }
+                data.offsets.push(data.values.len());
+            }
+            buffer.clear();
+        }
+        if data.offsets.len() > 1 { Ok(has_index_zero) } else { Err(Cause::Empty) }
+    }
+}
+
+/// The source as UTF-8 text.
+fn decode<'a>(mut source: impl Read + 'a) -> io::Result<impl BufRead + 'a> {
+    let mut start = Vec::new();
+    source.by_ref().take(GZIP_MAGIC.len() as u64).read_to_end(&mut start)?;
+    let is_gzip = start == GZIP_MAGIC;
+    let source = io::Cursor::new(start).chain(source);
+    let bytes: Box<dyn Read> =
+        if is_gzip { Box::new(MultiGzDecoder::new(source)) } else { Box::new(source) };
+    let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
+    Ok(BufReader::with_capacity(1 << 16, text))
+}
+
+/// Makes index 1 column 0. Index 0, if it occurs, goes to the one column that is left over.
+fn count_from_one(data: &mut Dataset) {
+    data.base = IndexBase::One;
+    data.columns = data.columns.saturating_sub(1);
+    for row in data.offsets.windows(2) {
+        let (indices, values) =
+            (&mut data.indices[row[0]..row[1]], &mut data.values[row[0]..row[1]]);
+        if indices.first() == Some(&0) {
+            indices[0] = MAX_INDEX + 1;
+            indices.rotate_left(1);
+            values.rotate_left(1);
+            (data.columns, data.has_index_below_base) = (MAX_INDEX as usize + 1, true);
+        }
+        indices.iter_mut().for_each(|index| *index -= 1);
+    }
+}

@@ -1,0 +1,48 @@
+//! The automatic γ: `1 / (columns × variance)`, over all values of the matrix, zeros included.
+
+use widemargin_core::{Features, Row};
+
+use crate::Error;
+
+pub(crate) fn automatic(x: Features<'_>, weights: Option<&[f64]>) -> Result<f64, Error> {
+    x.check_finite()?;
+    if weights.is_some_and(|w| w.len() != x.rows() || !w.iter().all(|&w| w >= 0.0 && w.is_finite()))
+    {
+        return Err(Error::Weights);
+    }
+    let heaviest = weights.map_or(1.0, |w| w.iter().copied().fold(0.0, f64::max));
+    let weighted = || {
+        let weight = move |i: usize| weights.map_or(1.0, |w| w[i] / heaviest);
+        x.iter().enumerate().map(move |(i, row)| (row, weight(i))).filter(|&(_, w)| w > 0.0)
+    };
+    let Some((first, _)) = weighted().next().filter(|_| x.columns() > 0) else {
+        return Ok(1.0);
+    };
+    let total: f64 = weighted().map(|(_, w)| w).sum();
+    let mean_row_sum = |term: &dyn Fn(Row<'_>) -> f64| {
+        weighted().map(|(row, w)| w * term(row)).sum::<f64>() / total
+    };
+
+    // Measuring from a value of the data makes the variance of constant data exactly zero.
+    let origin = first.get(0);
+    let mean = mean_row_sum(&|row| sum_over_width(row, |v| v - origin)) / x.columns() as f64;
+    let spread = mean_row_sum(&|row| sum_over_width(row, |v| (v - origin - mean).powi(2)));
+    if spread == 0.0 {
+        Ok(1.0)
+    } else if (1e-300..f64::INFINITY).contains(&spread) {
+        Ok(spread.recip())
+    } else {
+        Err(Error::Overflow)
+    }
+}
+
+/// Sums `term` over every column. Zeros are taken together, stored or not, so that dense and
+/// sparse rows give the same bits.
+fn sum_over_width(row: Row<'_>, term: impl Fn(f64) -> f64) -> f64 {
+    let (mut sum, mut zeros) = (0.0, row.width());
+    row.for_each(|_, value| {
+        sum += if value == 0.0 { 0.0 } else { term(value) };
+        zeros -= usize::from(value != 0.0);
+    });
+    if zeros == 0 { sum } else { sum + zeros as f64 * term(0.0) }
+}

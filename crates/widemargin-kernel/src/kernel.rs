@@ -1,0 +1,266 @@
+use std::fmt;
+use std::sync::Arc;
+
+use widemargin_core::{AsFeatures, AsRow, Row};
+
+use crate::Error;
+use crate::formula::Formula;
+
+const MAX_DEGREE: u32 = 1000;
+
+/// The γ of a polynomial, RBF or sigmoid kernel. A plain number converts to it.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub enum Gamma {
+    /// `1 / (columns × variance of all values)`, so that the units of the data do not matter;
+    /// 1 if all values are equal.
+    #[default]
+    Auto,
+    /// A positive, finite value.
+    Value(f64),
+}
+
+impl From<f64> for Gamma {
+    fn from(value: f64) -> Self {
+        Self::Value(value)
+    }
+}
+
+/// The kinds of [`Kernel`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Family {
+    /// `x·z`
+    Linear,
+    /// `(γ x·z + coef0)^degree`
+    Polynomial,
+    /// `exp(−γ ‖x − z‖²)`
+    Rbf,
+    /// `tanh(γ x·z + coef0)`
+    Sigmoid,
+    /// The data is the kernel matrix.
+    Precomputed,
+    /// The caller's own function of two rows.
+    Custom,
+}
+
+impl Family {
+    /// A stable name for scripts and files: `linear`, `poly`, `rbf`, `sigmoid`, `precomputed` or
+    /// `custom`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Linear => "linear",
+            Self::Polynomial => "poly",
+            Self::Rbf => "rbf",
+            Self::Sigmoid => "sigmoid",
+            Self::Precomputed => "precomputed",
+            Self::Custom => "custom",
+        }
+    }
+}
+
+type Function = dyn Fn(Row<'_>, Row<'_>) -> f64 + Send + Sync;
+
+/// A kernel function. The default is RBF with an automatic γ.
+///
+/// Constructors cannot fail: parameters are checked when the kernel meets data.
+#[derive(Clone)]
+pub struct Kernel {
+    family: Family,
+    gamma: Option<Gamma>,
+    /// Kept only so that a refusal can name the parameter that the caller gave.
+    sigma: Option<f64>,
+    degree: Option<u32>,
+    coef0: Option<f64>,
+    function: Option<Arc<Function>>,
+    vouched: bool,
+}
+
+/// A kernel that is ready to compute.
+#[derive(Clone)]
+pub(crate) enum Rule {
+    Formula(Formula),
+    Function(Arc<Function>),
+    Lookup,
+}
+
+impl Kernel {
+    fn of(family: Family) -> Self {
+        Self {
+            family,
+            gamma: None,
+            sigma: None,
+            degree: None,
+            coef0: None,
+            function: None,
+            vouched: false,
+        }
+    }
+
+    /// `x·z`
+    pub fn linear() -> Self {
+        Self::of(Family::Linear)
+    }
+
+    /// `(γ x·z + coef0)^degree`, for a degree from 1 to 1000.
+    pub fn polynomial(degree: u32, gamma: impl Into<Gamma>, coef0: f64) -> Self {
+        let gamma = Some(gamma.into());
+        Self { degree: Some(degree), gamma, coef0: Some(coef0), ..Self::of(Family::Polynomial) }
+    }
+
+    /// `exp(−γ ‖x − z‖²)`
+    pub fn rbf(gamma: impl Into<Gamma>) -> Self {
+        Self { gamma: Some(gamma.into()), ..Self::of(Family::Rbf) }
+    }
+
+    /// The RBF kernel by its width: `γ = 1 / (2σ²)`.
+    pub fn rbf_sigma(sigma: f64) -> Self {
+        Self { sigma: Some(sigma), ..Self::rbf(0.5 / (sigma * sigma)) }
+    }
+
+    /// `tanh(γ x·z + coef0)`, which is not positive semidefinite.
+    pub fn sigmoid(gamma: impl Into<Gamma>, coef0: f64) -> Self {
+        Self { gamma: Some(gamma.into()), coef0: Some(coef0), ..Self::of(Family::Sigmoid) }
+    }
+
+    /// The data is itself the kernel: column `j` of a row is its value against training sample `j`.
+    ///
+    /// With [`Features::from_fn`](crate::Features::from_fn) the values are computed on demand from
+    /// two sample indices, which serves samples that are not vectors, such as strings or graphs.
+    pub fn precomputed() -> Self {
+        Self::of(Family::Precomputed)
+    }
+
+    /// Your own symmetric function of two rows.
+    pub fn custom(function: impl Fn(Row<'_>, Row<'_>) -> f64 + Send + Sync + 'static) -> Self {
+        Self { function: Some(Arc::new(function)), ..Self::of(Family::Custom) }
+    }
+
+    /// Vouches that this kernel is positive semidefinite, which a duality gap and a margin rest on.
+    /// Nothing checks it.
+    pub fn assume_positive_semidefinite(self) -> Self {
+        Self { vouched: true, ..self }
+    }
+
+    /// Whether the kernel is known, or vouched, to be positive semidefinite.
+    pub fn is_positive_semidefinite(&self) -> bool {
+        self.vouched
+            || match self.family {
+                Family::Linear | Family::Rbf => true,
+                Family::Polynomial => self.coef0 >= Some(0.0),
+                Family::Sigmoid | Family::Precomputed | Family::Custom => false,
+            }
+    }
+
+    /// Which kind of kernel this is.
+    pub fn family(&self) -> Family {
+        self.family
+    }
+
+    /// γ, if this kernel has one and it is not still automatic.
+    pub fn gamma(&self) -> Option<f64> {
+        match self.gamma? {
+            Gamma::Value(gamma) => Some(gamma),
+            Gamma::Auto => None,
+        }
+    }
+
+    /// The degree of a polynomial kernel.
+    pub fn degree(&self) -> Option<u32> {
+        self.degree
+    }
+
+    /// The offset of a polynomial or sigmoid kernel.
+    pub fn coef0(&self) -> Option<f64> {
+        self.coef0
+    }
+
+    /// Checks that every parameter is in range.
+    pub fn check(&self) -> Result<(), Error> {
+        let require = |name, value: Option<f64>, allowed, holds: &dyn Fn(f64) -> bool| match value {
+            Some(value) if !holds(value) => Err(Error::Parameter { name, value, allowed }),
+            _ => Ok(()),
+        };
+        require("sigma", self.sigma, "from 1e-150 to 1e150", &|x| (1e-150..=1e150).contains(&x))?;
+        require("gamma", self.gamma(), "positive and at most 1e300", &|x| x > 0.0 && x <= 1e300)?;
+        require("coef0", self.coef0, "finite", &f64::is_finite)?;
+        let degrees = 1.0..=MAX_DEGREE.into();
+        require("degree", self.degree.map(f64::from), "from 1 to 1000", &|x| degrees.contains(&x))
+    }
+
+    /// This kernel, checked, with an automatic γ replaced by its value on `x`.
+    /// A row of weight `k` counts as `k` copies.
+    pub fn fitted(
+        &self,
+        x: &(impl AsFeatures + ?Sized),
+        weights: Option<&[f64]>,
+    ) -> Result<Self, Error> {
+        self.check()?;
+        let mut fitted = self.clone();
+        if self.gamma == Some(Gamma::Auto) {
+            fitted.gamma = Some(crate::gamma::automatic(x.as_features()?, weights)?.into());
+        }
+        Ok(fitted)
+    }
+
+    /// The kernel's value on two rows, in plain `f64`.
+    pub fn evaluate(
+        &self,
+        x: &(impl AsRow + ?Sized),
+        z: &(impl AsRow + ?Sized),
+    ) -> Result<f64, Error> {
+        let (x, z) = (x.as_row(), z.as_row());
+        match &self.function {
+            Some(function) => Ok(function(x, z)),
+            None => Ok(self.formula()?.evaluate(x, z)),
+        }
+    }
+
+    fn formula(&self) -> Result<Formula, Error> {
+        self.check()?;
+        let gamma = self.gamma().ok_or(Error::NotFitted);
+        let (coef0, degree) = (self.coef0.unwrap_or(0.0), self.degree.unwrap_or(1));
+        Ok(match self.family {
+            Family::Linear => Formula::Linear,
+            Family::Polynomial => Formula::Polynomial { gamma: gamma?, coef0, degree },
+            Family::Rbf => Formula::Rbf { gamma: gamma? },
+            Family::Sigmoid => Formula::Sigmoid { gamma: gamma?, coef0 },
+            Family::Precomputed | Family::Custom => return Err(Error::NoFormula),
+        })
+    }
+
+    pub(crate) fn rule(&self) -> Result<Rule, Error> {
+        Ok(match &self.function {
+            Some(function) => Rule::Function(function.clone()),
+            None if self.family == Family::Precomputed => Rule::Lookup,
+            None => Rule::Formula(self.formula()?),
+        })
+    }
+}
+
+impl Default for Kernel {
+    fn default() -> Self {
+        Self::rbf(Gamma::Auto)
+    }
+}
+
+impl fmt::Display for Kernel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.family.name())?;
+        if let Some(degree) = self.degree {
+            write!(f, ", degree {degree}")?;
+        }
+        match self.gamma {
+            Some(Gamma::Value(gamma)) => write!(f, ", gamma {gamma:?}")?,
+            Some(Gamma::Auto) => f.write_str(", automatic gamma")?,
+            None => {}
+        }
+        self.coef0.map_or(Ok(()), |coef0| write!(f, ", coef0 {coef0:?}"))
+    }
+}
+
+impl fmt::Debug for Kernel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Kernel({self})")
+    }
+}

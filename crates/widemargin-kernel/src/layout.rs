@@ -1,0 +1,149 @@
+//! Chooses how samples are laid out for computing, from their values alone.
+
+use rayon::prelude::*;
+use widemargin_core::{Features, Row};
+
+use crate::Error;
+use crate::formula::Formula;
+use crate::sparse::SparseRows;
+
+/// Up to this many columns, a register tile beats a general matrix product.
+const NARROW: usize = 64;
+/// Data is sparse when fewer than one value in this many is non-zero.
+const SPARSITY: usize = 4;
+/// `‖x‖² + ‖z‖² − 2x·z` cancels. Past this `γ‖x‖²` it would cost an `f64` kernel 5 of its digits.
+const CANCELLATION_LIMIT: f64 = 1e5;
+/// Room to sum and square what the kernel returns.
+const LARGEST_VALUE: f64 = 1e290;
+
+/// The matrix's row samples, followed by its column samples if those are others.
+#[derive(Clone, Copy)]
+pub(crate) struct Samples<'a> {
+    pub(crate) rows: Features<'a>,
+    pub(crate) columns: Option<Features<'a>>,
+}
+
+impl<'a> Samples<'a> {
+    pub(crate) fn len(&self) -> usize {
+        self.rows.rows() + self.columns.map_or(0, Features::rows)
+    }
+
+    pub(crate) fn width(&self) -> usize {
+        self.rows.columns().max(self.columns.map_or(0, Features::columns))
+    }
+
+    /// The sample behind column `j`. Row `i` is sample `i`.
+    pub(crate) fn of_column(&self, j: usize) -> usize {
+        if self.columns.is_some() { self.rows.rows() + j } else { j }
+    }
+
+    pub(crate) fn get(&self, sample: usize) -> Row<'a> {
+        match (self.columns, sample.checked_sub(self.rows.rows())) {
+            (Some(columns), Some(j)) => columns.row(j),
+            _ => self.rows.row(sample),
+        }
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = Row<'a>> {
+        (0..self.len()).map(|sample| self.get(sample))
+    }
+
+    /// Maps every sample, on several threads if there is enough to read.
+    fn survey<R: Send>(&self, measure: impl Fn(Row<'_>) -> R + Sync) -> Vec<R> {
+        let rows_per_task = (1 << 16) / self.width().clamp(8, 1 << 10);
+        let samples = (0..self.len()).into_par_iter().with_min_len(rows_per_task);
+        samples.map(|sample| measure(self.get(sample))).collect()
+    }
+}
+
+/// What the first stage computes for a pair of samples.
+pub(crate) enum Method {
+    /// `‖x − z‖²` in register tiles.
+    Differences,
+    /// `x·z` in register tiles.
+    NarrowDots,
+    /// `x·z` by faer.
+    WideDots,
+    /// `x·z` over non-zeros.
+    SparseDots(SparseRows),
+}
+
+pub(crate) struct Layout {
+    pub(crate) formula: Formula,
+    pub(crate) method: Method,
+    /// Subtracted from dense samples: RBF ignores a shift, and small numbers round less.
+    pub(crate) centre: Option<Vec<f64>>,
+    /// `‖x − centre‖²` of each sample.
+    pub(crate) squared_norms: Vec<f64>,
+    pub(crate) width: usize,
+}
+
+impl Layout {
+    /// `None` if no vectorised method is both accurate and proportionate in memory.
+    pub(crate) fn choose(formula: Formula, samples: Samples<'_>) -> Result<Option<Self>, Error> {
+        let (non_zeros, mut squared_norms): (Vec<_>, Vec<_>) =
+            samples.survey(count_and_square).into_iter().unzip();
+        if !squared_norms.iter().all(|norm| norm.is_finite()) {
+            samples.rows.check_finite()?;
+            samples.columns.map_or(Ok(()), Features::check_finite)?;
+        }
+        if formula.magnitude(largest(&squared_norms)) > LARGEST_VALUE {
+            return Err(Error::Overflow);
+        }
+
+        let (width, non_zeros) = (samples.width(), non_zeros.iter().sum::<usize>());
+        let is_sparse = width > 16 && non_zeros * SPARSITY < width.saturating_mul(samples.len());
+        let rbf_gamma = if let Formula::Rbf { gamma } = formula { Some(gamma) } else { None };
+        let centre = rbf_gamma.filter(|_| !is_sparse).map(|_| mean(samples));
+        if let Some(centre) = &centre {
+            squared_norms = samples.survey(|row| squared_distance(row, centre));
+        }
+        let cancels =
+            rbf_gamma.is_some_and(|gamma| gamma * largest(&squared_norms) > CANCELLATION_LIMIT);
+
+        let method = match (is_sparse, cancels) {
+            (true, false) => Method::SparseDots(SparseRows::new(samples, non_zeros)),
+            (true, true) if width > NARROW => return Ok(None),
+            (_, true) => Method::Differences,
+            _ if width > NARROW => Method::WideDots,
+            _ if rbf_gamma.is_some() => Method::Differences,
+            _ => Method::NarrowDots,
+        };
+        Ok(Some(Self { formula, method, centre, squared_norms, width }))
+    }
+
+    /// Roughly the multiply-adds that one kernel value takes.
+    pub(crate) fn cost(&self) -> usize {
+        const TRANSFORM: usize = 12;
+        TRANSFORM
+            + if let Method::SparseDots(rows) = &self.method { rows.cost() } else { self.width }
+    }
+}
+
+pub(crate) fn largest(values: &[f64]) -> f64 {
+    values.iter().copied().fold(0.0, f64::max)
+}
+
+fn count_and_square(row: Row<'_>) -> (usize, f64) {
+    let (mut non_zeros, mut squared_norm) = (0, 0.0);
+    row.for_each(|_, x| {
+        non_zeros += usize::from(x != 0.0);
+        squared_norm += x * x;
+    });
+    (non_zeros, squared_norm)
+}
+
+/// The mean of an even spread of samples: a centre need only be central.
+fn mean(samples: Samples<'_>) -> Vec<f64> {
+    let spread = (0..samples.len()).step_by(samples.len() / 1024 + 1);
+    let share = 1.0 / spread.len() as f64;
+    let mut mean = vec![0.0; samples.width()];
+    spread.for_each(|sample| samples.get(sample).for_each(|j, x| mean[j] += share * x));
+    mean
+}
+
+fn squared_distance(row: Row<'_>, centre: &[f64]) -> f64 {
+    let mut centred = centre.to_vec();
+    row.for_each(|j, x| centred[j] -= x);
+    centred.iter().map(|x| x * x).sum()
+}

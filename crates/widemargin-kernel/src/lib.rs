@@ -1,0 +1,21 @@
+#![doc = include_str!("../README.md")]
+
+mod dense;
+mod error;
+mod formula;
+mod gamma;
+mod kernel;
+mod layout;
+mod matrix;
+mod packed;
+mod reduce;
+mod rounding;
+mod sparse;
+mod tile;
+mod transform;
+
+pub use error::Error;
+pub use kernel::{Family, Gamma, Kernel};
+pub use matrix::KernelMatrix;
+pub use packed::Packed;
+pub use widemargin_core::{AsFeatures, AsRow, DataError, Element, Features, Row, SimdLevel};

@@ -1,0 +1,151 @@
+//! The two operands of a block of kernel values.
+//!
+//! A *tile* is a run of packed rows, which lie across SIMD lanes. *Queries* are the column samples,
+//! which are broadcast against them. A block holds `tile.lanes()` values for each query in turn.
+
+use aligned_vec::AVec;
+use widemargin_core::lanes::Real;
+
+use crate::KernelMatrix;
+use crate::layout::{Layout, Method, Samples};
+use crate::sparse::{Postings, SparseQueries};
+use crate::{dense, transform};
+
+/// The samples in a panel: four AVX-512 registers of `f32`.
+pub(crate) const PANEL: usize = 64;
+
+pub(crate) fn zeros<T: Real>(len: usize) -> AVec<T> {
+    let mut buffer = AVec::with_capacity(0, len);
+    buffer.resize(len, T::ZERO);
+    buffer
+}
+
+/// How a block is computed.
+#[derive(Clone, Copy)]
+pub(crate) enum Engine<'a> {
+    Vectorised(&'a KernelMatrix<'a>, &'a Layout),
+    Entrywise(&'a KernelMatrix<'a>),
+}
+
+pub(crate) struct Tile<T> {
+    pub(crate) rows: Vec<usize>,
+    /// Panel after panel, each feature after feature, each `PANEL` values. Padding is zero.
+    pub(crate) panels: AVec<T>,
+    pub(crate) postings: Postings<T>,
+    /// Each row's share of an RBF exponent.
+    pub(crate) offsets: Vec<T>,
+}
+
+impl<T> Tile<T> {
+    /// The number of rows, rounded up to whole panels.
+    pub(crate) fn lanes(&self) -> usize {
+        self.rows.len().next_multiple_of(PANEL)
+    }
+}
+
+pub(crate) struct Queries<T> {
+    columns: Vec<usize>,
+    /// Query after query.
+    dense: Vec<T>,
+    sparse: SparseQueries<T>,
+    offsets: Vec<T>,
+}
+
+impl<T: Real> Queries<T> {
+    pub(crate) fn new() -> Self {
+        Self {
+            columns: Vec::new(),
+            dense: Vec::new(),
+            sparse: SparseQueries::new(),
+            offsets: Vec::new(),
+        }
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.columns.len()
+    }
+}
+
+impl Engine<'_> {
+    /// The rows of a tile and the queries of a block, sized for the caches.
+    pub(crate) fn block_shape(self) -> (usize, usize) {
+        match self {
+            Self::Entrywise(_) => (PANEL, 16),
+            Self::Vectorised(_, layout) => match &layout.method {
+                Method::Differences | Method::NarrowDots => (2 * PANEL, 32),
+                Method::WideDots => (PANEL, 256),
+                Method::SparseDots(rows) => (rows.tile_rows(), 16),
+            },
+        }
+    }
+
+    pub(crate) fn pack<T: Real>(self, rows: &[usize]) -> Tile<T> {
+        let mut tile = Tile {
+            rows: rows.to_vec(),
+            panels: zeros(0),
+            postings: Postings::empty(),
+            offsets: Vec::new(),
+        };
+        if let Self::Vectorised(matrix, layout) = self {
+            match &layout.method {
+                Method::SparseDots(sparse) => sparse.pack(&mut tile),
+                _ => dense::pack(layout, matrix.samples, &mut tile),
+            }
+            tile.offsets = rows.iter().map(|&i| transform::offset(layout, i)).collect();
+            tile.offsets.resize(tile.lanes(), T::ZERO);
+        }
+        tile
+    }
+
+    pub(crate) fn gather<T: Real>(self, columns: &[usize], queries: &mut Queries<T>) {
+        columns.clone_into(&mut queries.columns);
+        if let Self::Vectorised(matrix, layout) = self {
+            let samples: Samples<'_> = matrix.samples;
+            let chosen = columns.iter().map(|&j| samples.of_column(j));
+            queries.offsets.clear();
+            queries
+                .offsets
+                .extend(chosen.clone().map(|sample| transform::offset::<T>(layout, sample)));
+            match &layout.method {
+                Method::SparseDots(sparse) => sparse.gather(chosen, &mut queries.sparse),
+                _ => dense::gather(
+                    layout,
+                    chosen.map(|sample| samples.get(sample)),
+                    &mut queries.dense,
+                ),
+            }
+        }
+    }
+
+    /// Fills `block` with the kernel values of the queries from `first` on.
+    pub(crate) fn compute<T: Real>(
+        self,
+        tile: &Tile<T>,
+        queries: &Queries<T>,
+        first: usize,
+        block: &mut [T],
+    ) {
+        let chosen = first..first + block.len() / tile.lanes();
+        match self {
+            Self::Entrywise(matrix) => {
+                for (values, &j) in block.chunks_mut(tile.lanes()).zip(&queries.columns[chosen]) {
+                    for (value, &i) in values.iter_mut().zip(&tile.rows) {
+                        *value = T::from_f64(matrix.entry(i, j));
+                    }
+                }
+            }
+            Self::Vectorised(matrix, layout) => {
+                let level = matrix.level;
+                let dense =
+                    || &queries.dense[chosen.start * layout.width..chosen.end * layout.width];
+                match &layout.method {
+                    Method::Differences => dense::squared_distances(level, tile, dense(), block),
+                    Method::NarrowDots => dense::narrow_dots(level, tile, dense(), block),
+                    Method::WideDots => dense::wide_dots(tile, dense(), block),
+                    Method::SparseDots(_) => queries.sparse.dots(level, tile, first, block),
+                }
+                transform::apply(level, layout, &tile.offsets, &queries.offsets[chosen], block);
+            }
+        }
+    }
+}

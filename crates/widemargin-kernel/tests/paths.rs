@@ -1,0 +1,187 @@
+//! Every layout, SIMD level and precision against a scalar twin written from the definitions.
+
+use widemargin_kernel::{Element, Family, Features, Gamma, Kernel, KernelMatrix, SimdLevel};
+
+/// `rows × columns` values around `offset`, column `j` non-zero with probability `density(j)`.
+fn data(rows: usize, columns: usize, offset: f64, density: impl Fn(usize) -> f64) -> Vec<Vec<f64>> {
+    let mut random = fastrand::Rng::with_seed(columns as u64);
+    let mut value =
+        |j| if random.f64() < density(j) { offset + 2.0 * random.f64() - 1.0 } else { 0.0 };
+    let mut x: Vec<Vec<f64>> = (0..rows).map(|_| (0..columns).map(&mut value).collect()).collect();
+    x[7] = x[3].clone();
+    x
+}
+
+fn corpus() -> Vec<(&'static str, Vec<Vec<f64>>)> {
+    vec![
+        ("one column", data(150, 1, 0.0, |_| 1.0)),
+        ("narrow", data(300, 13, 3.0, |_| 1.0)),
+        ("wide", data(200, 300, 0.5, |_| 0.7)),
+        ("sparse narrow", data(600, 60, 0.5, |_| 0.12)),
+        ("sparse wide", data(600, 900, 0.5, |j| 2.0 / (j + 3) as f64)),
+        ("mostly empty columns", data(70, 3000, 1.0, |j| if j % 100 == 0 { 0.1 } else { 0.0 })),
+    ]
+}
+
+fn kernels(x: &[Vec<f64>]) -> [Kernel; 5] {
+    [
+        Kernel::linear(),
+        Kernel::rbf(Gamma::Auto),
+        Kernel::polynomial(5, Gamma::Auto, 1.0),
+        Kernel::polynomial(2, Gamma::Auto, -0.5),
+        Kernel::sigmoid(Gamma::Auto, -0.2),
+    ]
+    .map(|kernel| kernel.fitted(x, None).unwrap())
+}
+
+fn twin(kernel: &Kernel, x: &[f64], z: &[f64]) -> f64 {
+    let dot: f64 = x.iter().zip(z).map(|(a, b)| a * b).sum();
+    let distance: f64 = x.iter().zip(z).map(|(a, b)| (a - b).powi(2)).sum();
+    let (gamma, coef0) = (kernel.gamma().unwrap_or(1.0), kernel.coef0().unwrap_or(0.0));
+    match kernel.family() {
+        Family::Rbf => (-gamma * distance).exp(),
+        Family::Sigmoid => (gamma * dot + coef0).tanh(),
+        _ => (gamma * dot + coef0).powf(kernel.degree().map_or(1.0, f64::from)),
+    }
+}
+
+/// Checks a block and a product, given how far value `(i, j)` may be off.
+fn check<T: Element + Into<f64> + Default>(
+    case: &str,
+    matrix: &KernelMatrix<'_>,
+    truth: &[Vec<f64>],
+    allowed: impl Fn(usize, usize) -> f64,
+) {
+    let rows: Vec<usize> = (0..matrix.rows()).rev().filter(|i| i % 11 != 5).collect();
+    let mut packed = matrix.pack::<T>(&rows);
+    for count in [1, 7, 39] {
+        let columns: Vec<usize> = (3..3 + count).collect();
+        let weights: Vec<f64> = columns.iter().map(|&j| 1e50 * (j as f64).sin()).collect();
+        let (mut block, mut product) =
+            (vec![T::default(); rows.len() * count], vec![0.0; rows.len()]);
+        packed.fill(&columns, &mut block);
+        packed.add_product(&columns, &weights, &mut product);
+        for (r, &i) in rows.iter().enumerate() {
+            let (mut sum, mut bound) = (0.0, 0.0);
+            for (c, &j) in columns.iter().enumerate() {
+                let value: f64 = block[c * rows.len() + r].into();
+                assert!(
+                    (value - truth[i][j]).abs() <= allowed(i, j),
+                    "{case}: K[{i},{j}] = {value}, not {}",
+                    truth[i][j]
+                );
+                sum += weights[c] * truth[i][j];
+                bound += weights[c].abs() * allowed(i, j);
+            }
+            assert!(
+                (product[r] - sum).abs() <= bound,
+                "{case}: product {i} = {}, not {sum}",
+                product[r]
+            );
+        }
+    }
+}
+
+fn truth(kernel: &Kernel, x: &[Vec<f64>]) -> Vec<Vec<f64>> {
+    x.iter().map(|row| x[..42].iter().map(|z| twin(kernel, row, z)).collect()).collect()
+}
+
+#[test]
+fn every_path_is_exact_in_f64_and_within_its_bound_in_f32() {
+    for (name, x) in corpus() {
+        for kernel in kernels(&x) {
+            let truth = truth(&kernel, &x);
+            let scale = x.iter().map(|row| twin(&kernel, row, row).abs()).fold(1.0, f64::max);
+            for level in SimdLevel::available() {
+                let case = format!("{name}, {kernel}, {level:?}");
+                let matrix = KernelMatrix::new(&kernel, &x).unwrap().simd(level);
+                let error = |i| matrix.f32_error(i).unwrap();
+                assert!((0..x.len()).all(|i| error(i) < 1e-4 * scale), "{case}: a useless bound");
+                check::<f64>(&case, &matrix, &truth, |_, _| 2e-14 * scale);
+                check::<f32>(&case, &matrix, &truth, |i, j| error(i) + error(j));
+            }
+        }
+    }
+}
+
+#[test]
+fn distances_survive_clusters_far_from_the_origin_and_from_each_other() {
+    for (name, mut x) in corpus() {
+        x.iter_mut().step_by(2).for_each(|row| row[0] += 1e9);
+        let kernel = Kernel::rbf(0.05);
+        let (matrix, truth) = (KernelMatrix::new(&kernel, &x).unwrap(), truth(&kernel, &x));
+        assert_eq!(matrix.f32_error(0), None, "{name}");
+        check::<f64>(name, &matrix, &truth, |_, _| 1e-14);
+        check::<f32>(name, &matrix, &truth, |_, _| 1e-6);
+    }
+}
+
+#[test]
+fn exp_and_tanh_keep_their_relative_accuracy_over_the_whole_range() {
+    let x: Vec<[f64; 1]> = (0..4000).map(|k| [1e-9 * 1.007_f64.powi(k)]).collect();
+    for level in SimdLevel::available() {
+        for (kernel, z) in [(Kernel::rbf(1.0), 0.0), (Kernel::sigmoid(1.0, 0.0), -1.0)] {
+            let mut values = vec![0.0; x.len()];
+            KernelMatrix::between(&kernel, &x, &[[z]])
+                .unwrap()
+                .simd(level)
+                .fill::<f64>(&mut values);
+            for (x, value) in x.iter().zip(values) {
+                let exact = twin(&kernel, x, &[z]);
+                // The argument's own rounding is magnified by its size.
+                let allowed = 4.0 * f64::EPSILON * (1.0 + x[0] * x[0]) * exact.abs() + 1e-307;
+                assert!(
+                    (value - exact).abs() <= allowed,
+                    "{kernel} at {x:?}: {value}, not {exact}"
+                );
+                assert!(exact != 0.0 || value == 0.0);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_gram_matrix_is_symmetric_and_the_same_for_any_threads_or_container() {
+    for (name, x) in corpus() {
+        let (mut offsets, mut indices, mut values) = (vec![0], vec![], vec![]);
+        for row in &x {
+            indices.extend((0..row.len()).filter(|&j| row[j] != 0.0));
+            values.extend(row.iter().filter(|&&value| value != 0.0));
+            offsets.push(indices.len());
+        }
+        let csr =
+            Features::csr::<usize, usize, f64>(&offsets, &indices, &values, x[0].len()).unwrap();
+        let n = x.len();
+        let (kernel, mut dense, mut sparse) =
+            (Kernel::default(), vec![0.0_f32; n * n], vec![0.0; n * n]);
+        let pool = |threads| rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        pool(1).install(|| KernelMatrix::new(&kernel, &x).unwrap().fill(&mut dense));
+        let matrix = KernelMatrix::new(&kernel, &csr).unwrap();
+        pool(5).install(|| matrix.fill(&mut sparse));
+        assert!(dense == sparse, "{name}");
+        for (i, j) in (0..n).flat_map(|i| (0..=i).map(move |j| (i, j))) {
+            assert_eq!(dense[i * n + j], dense[j * n + i], "{name}");
+            assert!((f64::from(dense[i * n + j]) - matrix.entry(i, j)).abs() < 1e-5, "{name}");
+        }
+    }
+}
+
+#[test]
+fn multiply_equals_one_sum_for_each_output() {
+    for (name, z) in corpus() {
+        let x: Vec<Vec<f64>> =
+            z[..69].iter().map(|row| row.iter().rev().copied().collect()).collect();
+        let weights: Vec<[f64; 2]> =
+            (0..z.len()).map(|j| [(j as f64).cos(), (j % 3) as f64]).collect();
+        let kernel = Kernel::default().fitted(&z, None).unwrap();
+        let matrix = KernelMatrix::between(&kernel, &x, &z).unwrap();
+        let mut out = [0.0; 2 * 69];
+        let view = Features::dense(weights.as_flattened(), z.len(), 2).unwrap();
+        matrix.pack(&(0..69).collect::<Vec<_>>()).multiply(view, &mut out);
+        for (k, value) in out.into_iter().enumerate() {
+            let sum: f64 =
+                z.iter().zip(&weights).map(|(z, w)| w[k % 2] * twin(&kernel, &x[k / 2], z)).sum();
+            assert!((value - sum).abs() < 1e-11, "{name}: {value}, not {sum}");
+        }
+    }
+}

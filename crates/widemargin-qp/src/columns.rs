@@ -1,0 +1,197 @@
+//! The solver's one way to values of `Q`: straight from the matrix, or through the cache.
+
+use aligned_vec::AVec;
+use widemargin_core::lanes::Real;
+use widemargin_core::{Control, Progress, SimdLevel, Stop};
+
+use crate::Rows;
+use crate::cache::Cache;
+
+/// Rows that are needed once are packed this many at a time, which bounds their memory.
+const ROWS_AT_ONCE: usize = 8192;
+
+/// The caller's limits, with the progress to report whenever they are looked at.
+pub(crate) struct Monitor<'a> {
+    pub(crate) control: Control<'a>,
+    pub(crate) progress: Progress,
+}
+
+impl Monitor<'_> {
+    pub(crate) fn poll(&self) -> Result<(), Stop> {
+        self.control.poll(&self.progress)
+    }
+}
+
+pub(crate) type Packed<'a, T> = Box<dyn Rows<T> + 'a>;
+pub(crate) type Pack<'a, T> = dyn Fn(&[usize]) -> Packed<'a, T> + 'a;
+
+pub(crate) struct Columns<'a, T> {
+    pack: Box<Pack<'a, T>>,
+    is_costly: bool,
+    cache: Option<Cache<'a, T>>,
+    active_rows: Option<Packed<'a, T>>,
+}
+
+impl<'a, T: Real> Columns<'a, T> {
+    /// `cache` is the budget in bytes, for a costly matrix.
+    pub(crate) fn new(
+        pack: impl Fn(&[usize]) -> Packed<'a, T> + 'a,
+        size: usize,
+        cache: Option<usize>,
+        level: SimdLevel,
+    ) -> Self {
+        let is_costly = cache.is_some();
+        let cache = cache.and_then(|bytes| Cache::new(size, bytes, level));
+        Self { pack: Box::new(pack), is_costly, cache, active_rows: None }
+    }
+
+    /// Must be called when the active set changes.
+    pub(crate) fn forget_active_rows(&mut self) {
+        self.active_rows = None;
+    }
+
+    /// `Q[active, columns] · weights`, for rows that will be asked for again.
+    pub(crate) fn active_product(
+        &mut self,
+        active: &[usize],
+        columns: &[usize],
+        weights: &[f64],
+        monitor: &Monitor<'_>,
+    ) -> Result<Vec<f64>, Stop> {
+        if let Some(cache) = &mut self.cache {
+            cache.focus(active);
+            return cache.product(&self.pack, active, columns, weights, monitor);
+        }
+        let mut out = vec![0.0; active.len()];
+        let rows = self.active_rows.get_or_insert_with(|| (self.pack)(active));
+        add_in_batches(rows.as_mut(), columns, weights, &mut out, monitor)?;
+        Ok(out)
+    }
+
+    /// `Q[rows, columns] · weights`, for rows that are needed once.
+    pub(crate) fn product(
+        &mut self,
+        rows: &[usize],
+        columns: &[usize],
+        weights: &[f64],
+        monitor: &Monitor<'_>,
+    ) -> Result<Vec<f64>, Stop> {
+        if let Some(cache) = self.cache.as_mut().filter(|cache| cache.serves(rows, columns.len())) {
+            return cache.product(&self.pack, rows, columns, weights, monitor);
+        }
+        let mut out = vec![0.0; rows.len()];
+        if !columns.is_empty() {
+            for (rows, out) in rows.chunks(ROWS_AT_ONCE).zip(out.chunks_mut(ROWS_AT_ONCE)) {
+                add_in_batches((self.pack)(rows).as_mut(), columns, weights, out, monitor)?;
+            }
+        }
+        Ok(out)
+    }
+
+    /// Points `block` at `Q[rows, rows]`. A cheap matrix fills it as steps need columns; a costly
+    /// one at once, from the cache and from batches.
+    pub(crate) fn load_block(
+        &mut self,
+        rows: Vec<usize>,
+        block: &mut BlockColumns<'a, T>,
+        monitor: &Monitor<'_>,
+    ) -> Result<(), Stop> {
+        block.reset(rows);
+        if !self.is_costly {
+            block.source = Some((self.pack)(&block.rows));
+            return Ok(());
+        }
+        if let Some(cache) = self.cache.as_mut().filter(|cache| cache.covers(&block.rows)) {
+            let rows = block.rows.clone();
+            cache.prefetch_block(&self.pack, &rows, monitor)?;
+            let positions = cache.positions(&rows);
+            for (k, column) in
+                rows.iter().enumerate().filter_map(|(k, &j)| Some((k, cache.get(j)?)))
+            {
+                block
+                    .claim(&[k])
+                    .iter_mut()
+                    .zip(&positions)
+                    .for_each(|(value, &at)| *value = column[at]);
+            }
+        }
+        let missing: Vec<usize> =
+            (0..block.rows.len()).filter(|&k| block.starts[k] == ABSENT).collect();
+        if !missing.is_empty() {
+            let mut source = (self.pack)(&block.rows);
+            for positions in missing.chunks(source.batch().max(1)) {
+                monitor.poll()?;
+                let columns: Vec<usize> = positions.iter().map(|&k| block.rows[k]).collect();
+                source.fill(&columns, block.claim(positions));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn add_in_batches<T>(
+    rows: &mut dyn Rows<T>,
+    columns: &[usize],
+    weights: &[f64],
+    out: &mut [f64],
+    monitor: &Monitor<'_>,
+) -> Result<(), Stop> {
+    let batch = rows.batch().max(1);
+    for (columns, weights) in columns.chunks(batch).zip(weights.chunks(batch)) {
+        monitor.poll()?;
+        rows.add_product(columns, weights, out);
+    }
+    Ok(())
+}
+
+/// The first column of a block is all zeros, and stands for the partner that a lone variable lacks.
+const ABSENT: usize = 0;
+
+/// The columns of a working set's block, stored in the order that they were first needed.
+pub(crate) struct BlockColumns<'a, T> {
+    rows: Vec<usize>,
+    source: Option<Packed<'a, T>>,
+    starts: Vec<usize>,
+    values: AVec<T>,
+    used: usize,
+}
+
+impl<T: Real> BlockColumns<'_, T> {
+    pub(crate) fn new() -> Self {
+        Self { rows: Vec::new(), source: None, starts: Vec::new(), values: AVec::new(0), used: 0 }
+    }
+
+    fn reset(&mut self, rows: Vec<usize>) {
+        let len = rows.len();
+        (self.rows, self.source, self.starts, self.used) = (rows, None, vec![ABSENT; len], len);
+        self.values.reserve_exact(((len + 1) * len).saturating_sub(self.values.len()));
+        self.values.resize(self.values.len().max(len), T::ZERO);
+        self.values[..len].fill(T::ZERO);
+    }
+
+    /// Room for the columns at these positions.
+    fn claim(&mut self, positions: &[usize]) -> &mut [T] {
+        let first = self.used;
+        for &k in positions {
+            self.starts[k] = self.used;
+            self.used += self.rows.len();
+        }
+        self.values.resize(self.values.len().max(self.used), T::ZERO);
+        &mut self.values[first..self.used]
+    }
+
+    /// Makes sure that [`get`](Self::get) has this column.
+    #[inline]
+    pub(crate) fn fetch(&mut self, position: Option<usize>) {
+        if let Some(k) = position.filter(|&k| self.starts[k] == ABSENT) {
+            let mut source = self.source.take().expect("a block with columns missing has a source");
+            source.fill(&[self.rows[k]], self.claim(&[k]));
+            self.source = Some(source);
+        }
+    }
+
+    #[inline]
+    pub(crate) fn get(&self, position: Option<usize>) -> &[T] {
+        &self.values[position.map_or(ABSENT, |k| self.starts[k])..][..self.rows.len()]
+    }
+}

@@ -1,0 +1,63 @@
+use widemargin_core::Stop;
+
+/// Why a problem has no solution to return.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A vector does not have one value for each variable.
+    #[error("{what} has {found} values for {expected} variables")]
+    Length {
+        /// Which vector.
+        what: &'static str,
+        /// Its length.
+        found: usize,
+        /// The number of variables.
+        expected: usize,
+    },
+    /// A value or a setting is out of range. The text says what is allowed.
+    #[error("{0}")]
+    Invalid(&'static str),
+    /// A variable's bounds leave it no value.
+    #[error("no value lies within the bounds of variable {variable}")]
+    EmptyBox {
+        /// The first such variable.
+        variable: usize,
+    },
+    /// A group cannot reach its sum within its bounds.
+    #[error("group {group} must sum to {sum}, but its bounds allow only {least} to {most}")]
+    Infeasible {
+        /// The first such group.
+        group: usize,
+        /// The sum that it must have.
+        sum: f64,
+        /// The sum of its lower bounds.
+        least: f64,
+        /// The sum of its upper bounds.
+        most: f64,
+    },
+    /// The objective falls without end along a feasible ray, as far as `f64` can tell.
+    #[error("the objective is unbounded below")]
+    Unbounded,
+    /// The matrix gave NaN or an infinity, or the gradient overflowed.
+    #[error("the matrix holds a value that is not finite, or its products overflow")]
+    NotFinite,
+}
+
+/// What unwinds a descent before it has converged.
+#[derive(Debug)]
+pub(crate) enum Halt {
+    Stop(Stop),
+    Fail(Error),
+}
+
+impl From<Stop> for Halt {
+    fn from(stop: Stop) -> Self {
+        Self::Stop(stop)
+    }
+}
+
+impl From<Error> for Halt {
+    fn from(error: Error) -> Self {
+        Self::Fail(error)
+    }
+}

@@ -1,0 +1,25 @@
+#![doc = include_str!("../README.md")]
+
+mod active;
+mod audit;
+mod block;
+mod cache;
+mod columns;
+mod error;
+mod face;
+mod iterate;
+mod matrix;
+mod passes;
+mod problem;
+mod run;
+mod select;
+mod solver;
+mod verify;
+mod watchdog;
+
+pub use audit::Audit;
+pub use error::Error;
+pub use matrix::{Dense, Matrix, RoughMatrix, Rows};
+pub use problem::Problem;
+pub use solver::{Solution, Solver, Work};
+pub use widemargin_core::{Control, Progress, SimdLevel, Stop};

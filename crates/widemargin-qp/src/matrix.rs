@@ -1,0 +1,111 @@
+//! What the solver needs of `Q`.
+
+use crate::Error;
+
+/// A symmetric matrix. Two methods are enough; the others make a large one fast.
+pub trait Matrix: Sync {
+    /// The number of rows, and of columns.
+    fn size(&self) -> usize;
+
+    /// One value.
+    fn entry(&self, i: usize, j: usize) -> f64;
+
+    /// Prepares `Q[rows, :]`. The solver keeps the result for many operations, so this is the
+    /// place to pack data. The default reads [`entry`](Self::entry).
+    fn rows(&self, rows: &[usize]) -> Box<dyn Rows<f64> + '_> {
+        Box::new(Entrywise { matrix: self, rows: rows.to_vec() })
+    }
+
+    /// A faster, inexact copy to do most of the work on. The default is none.
+    fn rough(&self) -> Option<&dyn RoughMatrix> {
+        None
+    }
+
+    /// Whether a value takes much longer to compute than to read from memory. If so the solver
+    /// asks for columns in batches and caches them within its budget. The default is no.
+    fn is_costly(&self) -> bool {
+        false
+    }
+}
+
+/// An `f32` copy of a [`Matrix`], with a bound on its error.
+pub trait RoughMatrix {
+    /// Prepares `Q[rows, :]`, as [`Matrix::rows`] does.
+    fn rows(&self, rows: &[usize]) -> Box<dyn Rows<f32> + '_>;
+
+    /// A number `e(i)` such that value `(i, j)` is within `e(i) + e(j)` of the true one, and row
+    /// `i` of a product within `Σⱼ |weightⱼ| (e(i) + e(j))`. The solver's proof rests on it.
+    fn error(&self, i: usize) -> f64;
+}
+
+/// Some rows `I` of a matrix, computed in `T`.
+pub trait Rows<T> {
+    /// Writes `Q[I, columns]`, column after column.
+    fn fill(&mut self, columns: &[usize], out: &mut [T]);
+
+    /// `out += Q[I, columns] · weights`
+    fn add_product(&mut self, columns: &[usize], weights: &[f64], out: &mut [f64]);
+
+    /// The most columns to ask for in one call. The solver looks at its limits between calls.
+    fn batch(&self) -> usize {
+        16
+    }
+}
+
+struct Entrywise<'a, M: ?Sized> {
+    matrix: &'a M,
+    rows: Vec<usize>,
+}
+
+// Both methods read a column as the symmetric row, which is how most matrices lie in memory.
+impl<M: Matrix + ?Sized> Rows<f64> for Entrywise<'_, M> {
+    fn fill(&mut self, columns: &[usize], out: &mut [f64]) {
+        let pairs = columns.iter().flat_map(|&j| self.rows.iter().map(move |&i| (j, i)));
+        pairs.zip(out).for_each(|((j, i), out)| *out = self.matrix.entry(j, i));
+    }
+
+    fn add_product(&mut self, columns: &[usize], weights: &[f64], out: &mut [f64]) {
+        for (&j, weight) in columns.iter().zip(weights) {
+            for (&i, out) in self.rows.iter().zip(&mut *out) {
+                *out += weight * self.matrix.entry(j, i);
+            }
+        }
+    }
+}
+
+/// A borrowed square matrix, stored row after row.
+///
+/// It stands for its symmetric part `(A + Aᵀ)/2`, which has the same quadratic form.
+#[derive(Clone, Copy, Debug)]
+pub struct Dense<'a> {
+    values: &'a [f64],
+    size: usize,
+    is_symmetric: bool,
+}
+
+impl<'a> Dense<'a> {
+    /// Borrows `n²` finite values.
+    pub fn new(values: &'a [f64]) -> Result<Self, Error> {
+        let size = values.len().isqrt();
+        if size * size != values.len() {
+            return Err(Error::Invalid("a dense matrix must have a square number of values"));
+        }
+        if !values.iter().all(|value| value.is_finite()) {
+            return Err(Error::NotFinite);
+        }
+        let is_symmetric =
+            (0..size).all(|i| (0..i).all(|j| values[i * size + j] == values[j * size + i]));
+        Ok(Self { values, size, is_symmetric })
+    }
+}
+
+impl Matrix for Dense<'_> {
+    fn size(&self) -> usize {
+        self.size
+    }
+
+    fn entry(&self, i: usize, j: usize) -> f64 {
+        let value = self.values[i * self.size + j];
+        if self.is_symmetric { value } else { value.midpoint(self.values[j * self.size + i]) }
+    }
+}

@@ -1,0 +1,173 @@
+use std::fmt;
+
+use crate::iterate::Iterate;
+use crate::{Audit, Error, Matrix};
+
+/// `minimise ½ xᵀQx + pᵀx` subject to `lower ≤ x ≤ upper` and a fixed sum in each group.
+///
+/// It starts with `p = 0`, no bounds and no groups. Setters cannot fail: the problem is checked
+/// when it is solved or audited. An equality with other coefficients than 1 reduces to a sum by
+/// rescaling the variables.
+#[derive(Clone)]
+pub struct Problem<'a> {
+    pub(crate) matrix: &'a dyn Matrix,
+    pub(crate) linear: Vec<f64>,
+    pub(crate) lower: Vec<f64>,
+    pub(crate) upper: Vec<f64>,
+    /// Each variable's group. Those in none form a last group, which has no sum.
+    pub(crate) group: Vec<usize>,
+    pub(crate) sums: Vec<f64>,
+}
+
+impl<'a> Problem<'a> {
+    /// The problem of minimising `½ xᵀQx`.
+    pub fn new(matrix: &'a dyn Matrix) -> Self {
+        let n = matrix.size();
+        let (lower, upper) = (vec![f64::NEG_INFINITY; n], vec![f64::INFINITY; n]);
+        Self { matrix, linear: vec![0.0; n], lower, upper, group: vec![0; n], sums: Vec::new() }
+    }
+
+    /// Sets `p`.
+    pub fn linear(self, p: impl Into<Vec<f64>>) -> Self {
+        Self { linear: p.into(), ..self }
+    }
+
+    /// Sets each variable's bounds, which may be infinite or equal.
+    pub fn bounds(self, lower: impl Into<Vec<f64>>, upper: impl Into<Vec<f64>>) -> Self {
+        Self { lower: lower.into(), upper: upper.into(), ..self }
+    }
+
+    /// Puts all variables in one group with this sum, in place of any earlier groups.
+    pub fn sum(self, sum: f64) -> Self {
+        self.groups([sum], |_| Some(0))
+    }
+
+    /// Puts variable `i` in group `group_of(i)`, or in none, and makes group `k` sum to `sums[k]`,
+    /// in place of any earlier groups.
+    pub fn groups(
+        self,
+        sums: impl Into<Vec<f64>>,
+        group_of: impl Fn(usize) -> Option<usize>,
+    ) -> Self {
+        let sums = sums.into();
+        let number = |i| match group_of(i) {
+            Some(group) if group < sums.len() => group,
+            Some(_) => usize::MAX,
+            None => sums.len(),
+        };
+        Self { group: (0..self.size()).map(number).collect(), sums, ..self }
+    }
+
+    /// Measures how near `x`, from any solver, is to the optimum, with one product in `f64`.
+    ///
+    /// A variable counts as on its bound only if it is exactly there or beyond, so snap an
+    /// interior-point answer to its bounds first.
+    pub fn audit(&self, x: &[f64]) -> Result<Audit, Error> {
+        self.check()?;
+        self.check_point(x)?;
+        let mut iterate = Iterate::new(self, x.to_vec());
+        let (columns, weights) = iterate.non_zeros();
+        let mut rows = self.matrix.rows(&(0..self.size()).collect::<Vec<_>>());
+        let batch = rows.batch().max(1);
+        for (columns, weights) in columns.chunks(batch).zip(weights.chunks(batch)) {
+            rows.add_product(columns, weights, &mut iterate.product);
+        }
+        Audit::new(&iterate)
+    }
+
+    pub(crate) fn size(&self) -> usize {
+        self.matrix.size()
+    }
+
+    pub(crate) fn has_sum(&self, group: usize) -> bool {
+        group < self.sums.len()
+    }
+
+    fn check_length(&self, what: &'static str, values: &[f64]) -> Result<(), Error> {
+        let (found, expected) = (values.len(), self.size());
+        if found == expected { Ok(()) } else { Err(Error::Length { what, found, expected }) }
+    }
+
+    fn check_point(&self, x: &[f64]) -> Result<(), Error> {
+        self.check_length("the point", x)?;
+        if x.iter().all(|x| x.is_finite()) {
+            Ok(())
+        } else {
+            Err(Error::Invalid("the point must be finite"))
+        }
+    }
+
+    pub(crate) fn check(&self) -> Result<(), Error> {
+        self.check_length("the linear term", &self.linear)?;
+        self.check_length("the lower bound", &self.lower)?;
+        self.check_length("the upper bound", &self.upper)?;
+        if !self.linear.iter().chain(&self.sums).all(|value| value.is_finite()) {
+            return Err(Error::Invalid("the linear term and the sums must be finite"));
+        }
+        if self.group.contains(&usize::MAX) {
+            return Err(Error::Invalid("every group that a variable names must have a sum"));
+        }
+        let has_room = |(&lower, &upper): (&f64, &f64)| {
+            lower <= upper && lower < f64::INFINITY && upper > f64::NEG_INFINITY
+        };
+        match self.lower.iter().zip(&self.upper).position(|bounds| !has_room(bounds)) {
+            Some(variable) => Err(Error::EmptyBox { variable }),
+            None => Ok(()),
+        }
+    }
+
+    /// The sum of `values` over each group that has a fixed one.
+    pub(crate) fn group_sums(&self, values: impl IntoIterator<Item = f64>) -> Vec<f64> {
+        let mut sums = vec![0.0; self.sums.len() + 1];
+        self.group.iter().zip(values).for_each(|(&group, value)| sums[group] += value);
+        sums.pop();
+        sums
+    }
+
+    /// A feasible point near `guess`, or near zero.
+    pub(crate) fn feasible_start(&self, guess: Option<&[f64]>) -> Result<Vec<f64>, Error> {
+        guess.map_or(Ok(()), |x| self.check_point(x))?;
+        let clamp = |i: usize, value: f64| value.clamp(self.lower[i], self.upper[i]);
+        let mut x: Vec<f64> =
+            (0..self.size()).map(|i| clamp(i, guess.map_or(0.0, |x| x[i]))).collect();
+
+        let mut missing = self.group_sums(x.iter().copied());
+        missing.iter_mut().zip(&self.sums).for_each(|(missing, sum)| *missing = sum - *missing);
+        let mut rounding = self.group_sums(x.iter().map(|x| x.abs()));
+        let noise = 4.0 * f64::EPSILON * (self.size() as f64).sqrt();
+        rounding
+            .iter_mut()
+            .zip(&self.sums)
+            .for_each(|(size, sum)| *size = noise * (*size + sum.abs()));
+
+        // Variables inside their bounds make up the difference first: a warm start keeps its shape.
+        for only_inside in [true, false] {
+            for (i, x) in x.iter_mut().enumerate() {
+                let (group, is_inside) = (self.group[i], self.lower[i] < *x && *x < self.upper[i]);
+                if self.has_sum(group)
+                    && missing[group].abs() > rounding[group]
+                    && (is_inside || !only_inside)
+                {
+                    let moved = clamp(i, *x + missing[group]);
+                    missing[group] -= moved - *x;
+                    *x = moved;
+                }
+            }
+        }
+
+        match (0..self.sums.len()).find(|&group| missing[group].abs() > rounding[group]) {
+            None => Ok(x),
+            Some(group) => {
+                let [least, most] = [&self.lower, &self.upper]
+                    .map(|bound| self.group_sums(bound.iter().copied())[group]);
+                Err(Error::Infeasible { group, sum: self.sums[group], least, most })
+            }
+        }
+    }
+}
+
+impl fmt::Debug for Problem<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Problem({} variables, sums {:?})", self.size(), self.sums)
+    }
+}

@@ -1,0 +1,258 @@
+//! The outer loop: decomposition into working sets, first in `f32` and, if need be, in `f64`.
+//!
+//! ```text
+//! repeat
+//!     while the worst pair of active variables violates the conditions by more than the target
+//!         set aside the variables that have settled                 active.rs
+//!         choose a working set                                      select.rs
+//!         solve it by SMO                                           block.rs
+//!         update the active gradients from the variables that moved columns.rs
+//!     bring back what was set aside, and go on if any of it violates
+//!     recompute in f64 every gradient that could matter             verify.rs
+//! until the stopping rule holds
+//! ```
+//!
+//! A round costs `active × moved` values of `Q`, and a check `checked × non-zero`.
+
+use std::time::Duration;
+
+use widemargin_core::lanes::Real;
+use widemargin_core::{Progress, Stop};
+
+use crate::active::ActiveSet;
+use crate::block::Block;
+use crate::columns::{Columns, Monitor};
+use crate::error::Halt;
+use crate::iterate::{Extremes, Iterate};
+use crate::select::Selector;
+use crate::verify::{Drift, Verifier};
+use crate::watchdog::{self, Watchdog};
+use crate::{Audit, Error, Problem, Solution, Solver, Work};
+
+/// How long after the time limit an audit of the unfinished point may run.
+const GRACE: Duration = Duration::from_millis(500);
+/// Up to this many variables, `f32` saves less than its set-up costs.
+const SMALL: usize = 64;
+/// Bytes for each pair of working variables: the block, and two matrices of a Newton step.
+const BYTES_PER_PAIR: usize = 3 * size_of::<f64>();
+
+pub(crate) struct Run<'a> {
+    settings: &'a Solver<'a>,
+    iterate: Iterate<'a>,
+    diagonal: &'a [f64],
+    monitor: Monitor<'a>,
+    verifier: Verifier,
+    working_set: usize,
+    /// The violation of the worst pair at which to try the stopping rule.
+    target: f64,
+    work: Work,
+}
+
+impl<'a> Run<'a> {
+    pub(crate) fn new(
+        settings: &'a Solver<'a>,
+        problem: &'a Problem<'a>,
+        diagonal: &'a [f64],
+    ) -> Result<Self, Error> {
+        let iterate = Iterate::new(problem, problem.feasible_start(settings.start)?);
+        let wanted = settings.working_set.unwrap_or_else(|| Selector::default_size(problem));
+        Ok(Self {
+            settings,
+            iterate,
+            diagonal,
+            monitor: Monitor { control: settings.control, progress: Progress::default() },
+            verifier: Verifier::default(),
+            working_set: wanted.min((settings.memory / BYTES_PER_PAIR).isqrt().max(16)),
+            target: settings.tolerance,
+            work: Work::default(),
+        })
+    }
+
+    pub(crate) fn finish(mut self) -> Result<Solution, Error> {
+        let (stop, audit) = match self.converge() {
+            Ok(audit) => (Stop::Converged, Some(audit)),
+            Err(Halt::Stop(stop)) => self.conclude(stop)?,
+            Err(Halt::Fail(error)) => return Err(error),
+        };
+        // Without an audit, the gradients are the last estimates that there were.
+        let estimate = || Audit::new(&self.iterate);
+        let multipliers = audit.clone().map_or_else(estimate, Ok)?.multipliers().to_vec();
+        Ok(Solution { x: self.iterate.x().to_vec(), multipliers, stop, audit, work: self.work })
+    }
+
+    fn converge(&mut self) -> Result<Audit, Halt> {
+        let matrix = self.iterate.problem.matrix;
+        let cache = self.settings.memory.saturating_sub(BYTES_PER_PAIR * self.working_set.pow(2));
+        let cache = matrix.is_costly().then_some(cache);
+
+        if let Some(rough) = matrix.rough().filter(|_| matrix.size() > SMALL) {
+            let drift = Drift::new((0..matrix.size()).map(|i| rough.error(i)).collect());
+            let columns =
+                Columns::new(|rows| rough.rows(rows), matrix.size(), cache, self.settings.level);
+            match self.descend(columns, drift) {
+                Err(Halt::Stop(Stop::Stalled) | Halt::Fail(_)) => {}
+                outcome => return outcome,
+            }
+        }
+        let columns =
+            Columns::new(|rows| matrix.rows(rows), matrix.size(), cache, self.settings.level);
+        self.descend(columns, Drift::of_f64(self.diagonal))
+    }
+
+    /// Converges in the precision of `T`, or stalls where that is not enough.
+    fn descend<T: Real>(
+        &mut self,
+        mut columns: Columns<'_, T>,
+        mut drift: Drift,
+    ) -> Result<Audit, Halt> {
+        let problem = self.iterate.problem;
+        let mut active = ActiveSet::all(problem.size());
+        let mut selector = Selector::new(self.working_set, problem.size());
+        let mut block = Block::new(self.settings.level);
+
+        let (start, weights) = self.iterate.non_zeros();
+        self.iterate.product =
+            columns.product(active.members(), &start, &weights, &self.monitor)?;
+        drift.record(&start, &weights);
+        let mut watchdog = Watchdog::new::<T>(&self.iterate, self.diagonal);
+
+        loop {
+            let extremes = self.iterate.extremes(active.members().iter().copied())?;
+            let violation = Extremes::worst(&extremes);
+            let reachable = self.target.max(watchdog.noise()).max(drift.likely_error());
+            self.monitor.progress.violation = Some(violation);
+
+            if violation <= reachable {
+                if active.is_shrunk() {
+                    active.restore(&mut self.iterate, &mut columns, &self.monitor)?;
+                    self.work.restores += 1;
+                    continue;
+                }
+                let can_aim_lower = self.target >= reachable && violation > watchdog.noise();
+                if can_aim_lower && self.aim_lower(&Audit::new(&self.iterate)?, violation) {
+                    continue;
+                }
+                let audit = self.check(&mut columns, &mut drift)?;
+                let violation = Extremes::worst(&self.iterate.extremes(0..problem.size())?);
+                if !self.aim_lower(&audit, violation) {
+                    return Ok(audit);
+                }
+                watchdog.failed_check(violation)?;
+                continue;
+            }
+
+            self.monitor.poll()?;
+            let allowed = self.settings.control.iterations_left(self.work.iterations);
+            if allowed == 0 {
+                return Err(Stop::IterationLimit.into());
+            }
+            if self.settings.shrinking && active.shrink(&self.iterate, &extremes) {
+                columns.forget_active_rows();
+                self.work.shrinks += 1;
+            }
+
+            let chosen = selector.choose(&self.iterate, active.members(), &extremes);
+            let is_everything = chosen.len() == active.members().len();
+            block.load(&self.iterate, self.diagonal, chosen, &mut columns, &self.monitor)?;
+            let goal = if is_everything { 1e-3 * violation } else { 0.1 * violation };
+            let outcome = block.solve(goal.max(0.9 * reachable), allowed)?;
+
+            let (moved, changes) = block.store(&mut self.iterate);
+            self.count_round::<T>(outcome.steps, outcome.newton_steps);
+            drift.record(&moved, &changes);
+            let update =
+                columns.active_product(active.members(), &moved, &changes, &self.monitor)?;
+            active
+                .members()
+                .iter()
+                .zip(update)
+                .for_each(|(&i, change)| self.iterate.product[i] += change);
+            watchdog.round(&self.iterate, &drift, &moved, violation, outcome)?;
+        }
+    }
+
+    fn count_round<T: Real>(&mut self, steps: u64, newton_steps: u64) {
+        self.work.iterations += steps;
+        self.work.newton_steps += newton_steps;
+        self.work.rounds += 1;
+        self.work.rough_rounds += u64::from(T::IS_SINGLE);
+        self.monitor.progress.iterations = self.work.iterations;
+    }
+
+    /// Makes the gradient exact wherever it could matter, and audits the point.
+    fn check<T: Real>(
+        &mut self,
+        columns: &mut Columns<'_, T>,
+        drift: &mut Drift,
+    ) -> Result<Audit, Halt> {
+        let (matrix, monitor) = (self.iterate.problem.matrix, &self.monitor);
+        let mut exact =
+            Columns::new(|rows| matrix.rows(rows), matrix.size(), None, self.settings.level);
+        let checked = self.verifier.verify(&mut self.iterate, drift, |rows, moved, weights| {
+            if T::IS_SINGLE {
+                exact.product(rows, moved, weights, monitor)
+            } else {
+                columns.product(rows, moved, weights, monitor)
+            }
+        })?;
+        self.work.checks += 1;
+        self.work.checked_rows += checked as u64;
+        Ok(Audit::new(&self.iterate)?)
+    }
+
+    /// Lowers the target if `audit`, with its worst pair at `violation`, falls short.
+    fn aim_lower(&mut self, audit: &Audit, violation: f64) -> bool {
+        let tolerance = self.settings.tolerance * self.unit();
+        let gap_excess =
+            self.settings.gap.zip(audit.relative_gap()).map_or(0.0, |(wanted, gap)| gap / wanted);
+        if gap_excess > 1.0 {
+            // The gap falls roughly in step with the violation.
+            self.target = self.target.min(violation * (0.5 / gap_excess).max(0.01));
+        }
+        if audit.violation() > tolerance {
+            self.target = self.target.min(tolerance).min(violation / 2.0);
+        }
+        gap_excess > 1.0 || audit.violation() > tolerance
+    }
+
+    /// What the tolerance is a share of: 1, or less if `Qx` varies by less. The reach of a single
+    /// variable is a floor, or an optimum with a constant `Qx` could never be accepted.
+    fn unit(&self) -> f64 {
+        let (mut least, mut most, mut reach) = (f64::INFINITY, f64::NEG_INFINITY, 0.0_f64);
+        for ((&product, x), diagonal) in
+            self.iterate.product.iter().zip(self.iterate.x()).zip(self.diagonal)
+        {
+            (least, most, reach) =
+                (least.min(product), most.max(product), reach.max((x * diagonal).abs()));
+        }
+        let unit = (most - least).max(reach);
+        if unit > 0.0 { unit.min(1.0) } else { 1.0 }
+    }
+
+    /// Audits a point that the descent did not finish with. It may pass the rule all the same.
+    fn conclude(&mut self, stop: Stop) -> Result<(Stop, Option<Audit>), Error> {
+        if stop == Stop::Cancelled {
+            return Ok((stop, None));
+        }
+        let matrix = self.iterate.problem.matrix;
+        self.monitor.control = self.monitor.control.extended_by(GRACE);
+        let (everything, (non_zeros, weights)): (Vec<usize>, _) =
+            ((0..matrix.size()).collect(), self.iterate.non_zeros());
+        let mut exact =
+            Columns::new(|rows| matrix.rows(rows), matrix.size(), None, self.settings.level);
+        match exact.product(&everything, &non_zeros, &weights, &self.monitor) {
+            Ok(product) => self.iterate.product = product,
+            Err(stop) => return Ok((stop, None)),
+        }
+
+        let audit = Audit::new(&self.iterate)?;
+        let gap_holds =
+            self.settings.gap.zip(audit.relative_gap()).is_none_or(|(wanted, gap)| gap <= wanted);
+        if stop == Stop::Stalled && watchdog::has_run_away(&self.iterate, self.diagonal, &audit) {
+            return Err(Error::Unbounded);
+        }
+        let passes =
+            stop == Stop::Stalled && gap_holds && audit.violation() <= self.settings.tolerance;
+        Ok((if passes { Stop::Converged } else { stop }, Some(audit)))
+    }
+}

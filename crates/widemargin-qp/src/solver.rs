@@ -1,0 +1,164 @@
+use widemargin_core::{Control, SimdLevel, Stop};
+
+use crate::run::Run;
+use crate::{Audit, Error, Problem};
+
+/// The optimiser's settings. Setters cannot fail: [`solve`](Self::solve) checks them.
+///
+/// Work runs in the caller's rayon pool, and the number of threads never changes the result.
+#[derive(Clone, Copy, Debug)]
+pub struct Solver<'a> {
+    pub(crate) tolerance: f64,
+    pub(crate) gap: Option<f64>,
+    pub(crate) working_set: Option<usize>,
+    pub(crate) shrinking: bool,
+    pub(crate) memory: usize,
+    pub(crate) level: SimdLevel,
+    pub(crate) start: Option<&'a [f64]>,
+    pub(crate) control: Control<'a>,
+}
+
+impl Default for Solver<'_> {
+    fn default() -> Self {
+        Self {
+            tolerance: 1e-3,
+            gap: Some(1e-2),
+            working_set: None,
+            shrinking: true,
+            memory: 1 << 30,
+            level: SimdLevel::default(),
+            start: None,
+            control: Control::new(),
+        }
+    }
+}
+
+impl<'a> Solver<'a> {
+    /// The default settings.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The largest [KKT violation](Audit::violation) to accept: positive, 1e-3 by default.
+    ///
+    /// Where `Qx` varies by less than 1 the solver aims lower in proportion, so that a problem in
+    /// small units is solved as well as any other.
+    pub fn tolerance(self, tolerance: f64) -> Self {
+        Self { tolerance, ..self }
+    }
+
+    /// The largest [relative gap](Audit::relative_gap) to accept: positive, 1e-2 by default. It
+    /// applies wherever the gap is finite. Give `None` if `Q` may be indefinite, or the optimum 0.
+    pub fn gap(self, gap: impl Into<Option<f64>>) -> Self {
+        Self { gap: gap.into(), ..self }
+    }
+
+    /// How many variables are optimised together: from 2 to 4096. The default suits the matrix.
+    pub fn working_set(self, size: usize) -> Self {
+        Self { working_set: Some(size), ..self }
+    }
+
+    /// Whether to set aside variables that have settled on a bound. On by default.
+    pub fn shrinking(self, shrinking: bool) -> Self {
+        Self { shrinking, ..self }
+    }
+
+    /// The bytes that may hold values of `Q`, taken only as needed. The default is 1 GiB.
+    /// Beyond them the solver keeps a few vectors.
+    pub fn memory(self, bytes: usize) -> Self {
+        Self { memory: bytes, ..self }
+    }
+
+    /// The instruction set to run on. The default is the best.
+    pub fn simd(self, level: SimdLevel) -> Self {
+        Self { level, ..self }
+    }
+
+    /// Starts from this point, first made feasible, instead of from zero.
+    pub fn warm_start(self, x: &'a [f64]) -> Self {
+        Self { start: Some(x), ..self }
+    }
+
+    /// Limits, progress and cancellation. An iteration is one step, on a pair of variables or on
+    /// the free ones.
+    pub fn control(self, control: Control<'a>) -> Self {
+        Self { control, ..self }
+    }
+
+    /// Minimises. A run that is cut short is no error: see [`Solution::stop`].
+    pub fn solve(&self, problem: &Problem<'_>) -> Result<Solution, Error> {
+        let is_positive = |value: f64| value > 0.0 && value.is_finite();
+        if !is_positive(self.tolerance) || !self.gap.is_none_or(is_positive) {
+            return Err(Error::Invalid("the tolerance and the gap must be positive and finite"));
+        }
+        if !self.working_set.is_none_or(|size| (2..=4096).contains(&size)) {
+            return Err(Error::Invalid("the working set must have from 2 to 4096 variables"));
+        }
+        problem.check()?;
+        let diagonal: Vec<f64> = (0..problem.size()).map(|i| problem.matrix.entry(i, i)).collect();
+        if !diagonal.iter().all(|value| value.is_finite()) {
+            return Err(Error::NotFinite);
+        }
+        Run::new(self, problem, &diagonal)?.finish()
+    }
+}
+
+/// A feasible point, why the solver stopped there, and how near the optimum it is.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Solution {
+    pub(crate) x: Vec<f64>,
+    pub(crate) multipliers: Vec<f64>,
+    pub(crate) stop: Stop,
+    pub(crate) audit: Option<Audit>,
+    pub(crate) work: Work,
+}
+
+impl Solution {
+    /// The point.
+    pub fn x(&self) -> &[f64] {
+        &self.x
+    }
+
+    /// Each group's `λ`: those of the audit, or without one the solver's last estimate.
+    pub fn multipliers(&self) -> &[f64] {
+        &self.multipliers
+    }
+
+    /// Why the solver stopped.
+    pub fn stop(&self) -> Stop {
+        self.stop
+    }
+
+    /// The evidence. It is absent only after a cancellation, or when it could not be computed
+    /// within half a second of the time limit.
+    pub fn audit(&self) -> Option<&Audit> {
+        self.audit.as_ref()
+    }
+
+    /// What the solver did.
+    pub fn work(&self) -> Work {
+        self.work
+    }
+}
+
+/// Counts of what the solver did. They may change between versions.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Work {
+    /// Steps of either kind.
+    pub iterations: u64,
+    /// Newton steps on the free variables.
+    pub newton_steps: u64,
+    /// Working sets.
+    pub rounds: u64,
+    /// Working sets that were solved on the `f32` copy.
+    pub rough_rounds: u64,
+    /// Times that variables were set aside.
+    pub shrinks: u64,
+    /// Times that they were brought back.
+    pub restores: u64,
+    /// Checks in `f64`. Each beyond the first follows a refinement.
+    pub checks: u64,
+    /// Gradients that those checks recomputed.
+    pub checked_rows: u64,
+}

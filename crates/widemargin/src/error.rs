@@ -1,0 +1,130 @@
+use std::io;
+use std::path::PathBuf;
+
+use widemargin_core::{DataError, IndexBase, Stop};
+
+use crate::{KernelError, MAX_CLASSES, Report};
+
+/// Everything that can go wrong in fitting, predicting, saving or loading.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The features are malformed.
+    #[error(transparent)]
+    Data(#[from] DataError),
+    /// The kernel's parameters are out of range, or it overflows on this data.
+    #[error(transparent)]
+    Kernel(KernelError),
+    /// A setting or a weight is out of range.
+    #[error("{name} must be {allowed}, not {value}")]
+    Setting {
+        /// Which one.
+        name: &'static str,
+        /// What it was.
+        value: f64,
+        /// What it may be.
+        allowed: &'static str,
+    },
+    /// A setting cannot be honoured along with the others. The text says why.
+    #[error("{0}")]
+    Conflict(&'static str),
+    /// There is not one label, or one weight, for each row.
+    #[error("there are {found} {what} for {rows} rows")]
+    Length {
+        /// `labels` or `weights`.
+        what: &'static str,
+        /// How many there are.
+        found: usize,
+        /// How many rows there are.
+        rows: usize,
+    },
+    /// Fewer than two classes have any weight.
+    #[error("a classifier needs at least two classes with a positive weight, and the data has {0}")]
+    TooFewClasses(usize),
+    /// There are more than [`MAX_CLASSES`] classes.
+    #[error(
+        "the data has more than the limit of {MAX_CLASSES} classes: are the labels ids, or a target for regression?"
+    )]
+    TooManyClasses,
+    /// A class weight names a label that no row has, or one that has a weight already.
+    #[error("class weight number {} names a label that is repeated or not in the data", position + 1)]
+    ClassWeight {
+        /// Its position in the list, from 0.
+        position: usize,
+    },
+    /// The rows were read with another numbering of columns than the training file.
+    #[error("the model's training file counts indices from {}; read this file with the same index base", *expected as u8)]
+    IndexBase {
+        /// The numbering to read with.
+        expected: IndexBase,
+    },
+    /// The kernel gave NaN or an infinity, or a sum of its values overflowed.
+    #[error(
+        "a kernel value is not finite, or a sum of them overflows: scale the features, or lower C"
+    )]
+    NotFinite,
+    /// The fit ended before it converged, and the caller has not
+    /// [accepted](crate::Svc::accept_unfinished) that.
+    #[error("the fit {}{}", .0.stop(), advice(.0))]
+    Unfinished(Report),
+    /// A file could not be read or written.
+    #[error("{}: {cause}", path.display())]
+    Io {
+        /// Which file.
+        path: PathBuf,
+        /// Why.
+        cause: io::Error,
+    },
+    /// The bytes are not a whole, consistent model. The text says what is wrong.
+    #[error("not a valid widemargin model: {0}")]
+    Corrupt(String),
+    /// The model is in a format version that this release does not know.
+    #[error("the model has format version {0}, which needs a newer widemargin")]
+    Version(u64),
+    /// A label has no form on disk, or a stored one does not convert to the type asked for.
+    #[error("{0}")]
+    Label(String),
+}
+
+fn advice(report: &Report) -> String {
+    let reached =
+        report.kkt_violation().map(|violation| format!(" at a KKT violation of {violation:.1e}"));
+    let gap = report.relative_gap().map(|gap| format!(" and a relative gap of {gap:.1e}"));
+    let remedy = match report.stop() {
+        Stop::Stalled => {
+            ": scale the features, lower C or the degree, or ask for a looser tolerance or gap"
+        }
+        _ => "",
+    };
+    format!("{}{}{remedy}", reached.unwrap_or_default(), gap.unwrap_or_default())
+}
+
+impl From<KernelError> for Error {
+    fn from(error: KernelError) -> Self {
+        match error {
+            KernelError::Data(error) => Self::Data(error),
+            other => Self::Kernel(other),
+        }
+    }
+}
+
+impl Error {
+    /// Tests for what is allowed, so that NaN fails.
+    pub(crate) fn require_positive(name: &'static str, value: f64) -> Result<(), Self> {
+        let holds = value > 0.0 && value.is_finite();
+        if holds {
+            Ok(())
+        } else {
+            Err(Self::Setting { name, value, allowed: "positive and finite" })
+        }
+    }
+
+    pub(crate) fn require_weight(name: &'static str, value: f64) -> Result<(), Self> {
+        let holds = value >= 0.0 && value.is_finite();
+        if holds {
+            Ok(())
+        } else {
+            Err(Self::Setting { name, value, allowed: "finite and not negative" })
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! The part of a model file that is numbers.
+
+use widemargin_core::Stop;
+use widemargin_kernel::Family;
+
+use super::container::{Reader, Writer};
+use super::{corrupt, require};
+use crate::classifier::Model;
+use crate::machine::Fit;
+use crate::support::{Csr, Support, Vectors};
+use crate::{Certificate, Error};
+
+/// A stop reason is stored as its position here.
+const STOPS: [Stop; 5] =
+    [Stop::Converged, Stop::IterationLimit, Stop::TimeLimit, Stop::Cancelled, Stop::Stalled];
+/// The figures that a machine may lack. A tensor has no null, so NaN stands in for it.
+const FIGURES: [&str; 4] =
+    ["machines.margin", "machines.dual_objective", "machines.gap", "machines.kkt_violation"];
+
+pub(super) fn write(model: &Model, writer: &mut Writer) {
+    let (support, fits) = (&model.support, &model.fits);
+    writer.add("support.rows", support.rows.iter().map(|&row| row as u64));
+    match &support.vectors {
+        Vectors::Dense(values) => writer.add("support.values", values.iter().copied()),
+        Vectors::Sparse(csr) => write_csr("support", csr, writer),
+        Vectors::Absent => {}
+    }
+    write_csr("coefficients", &support.by_machine, writer);
+
+    let code = |fit: &Fit| STOPS.iter().take_while(|&&stop| stop != fit.stop).count() as u8;
+    writer.add("machines.bias", fits.iter().map(|fit| fit.bias));
+    writer.add("machines.stop", fits.iter().map(code));
+    writer.add("machines.iterations", fits.iter().map(|fit| fit.iterations));
+    let figures = |&Fit { margin, certificate: Certificate { dual, gap, violation }, .. }| {
+        [margin, dual, gap, violation]
+    };
+    for (k, name) in FIGURES.into_iter().enumerate() {
+        writer.add(name, fits.iter().map(|fit| figures(fit)[k].unwrap_or(f64::NAN)));
+    }
+}
+
+fn write_csr(name: &str, csr: &Csr, writer: &mut Writer) {
+    writer.add(&format!("{name}.offsets"), csr.offsets.iter().copied());
+    writer.add(&format!("{name}.indices"), csr.indices.iter().copied());
+    writer.add(&format!("{name}.values"), csr.values.iter().copied());
+}
+
+fn read_csr(name: &str, reader: &Reader<'_>) -> Result<Csr, Error> {
+    Ok(Csr {
+        offsets: reader.get(&format!("{name}.offsets"))?,
+        indices: reader.get(&format!("{name}.indices"))?,
+        values: reader.get(&format!("{name}.values"))?,
+    })
+}
+
+pub(super) fn read_fits(reader: &Reader<'_>) -> Result<Vec<Fit>, Error> {
+    let biases: Vec<f64> = reader.get("machines.bias")?;
+    let (stops, iterations): (Vec<u8>, Vec<u64>) =
+        (reader.get("machines.stop")?, reader.get("machines.iterations")?);
+    let figures: Vec<Vec<f64>> =
+        FIGURES.iter().map(|name| reader.get(name)).collect::<Result<_, _>>()?;
+    let mut lengths = figures.iter().map(Vec::len).chain([stops.len(), iterations.len()]);
+    require(lengths.all(|len| len == biases.len()), "the machines' vectors differ in length")?;
+
+    let fit = |m: usize| {
+        let [margin, dual, gap, violation] =
+            [0, 1, 2, 3].map(|k| Some(figures[k][m]).filter(|figure| !figure.is_nan()));
+        let is_size = |figure: &f64| (0.0..f64::INFINITY).contains(figure);
+        let are_valid = biases[m].is_finite()
+            && dual.is_none_or(f64::is_finite)
+            && [margin, gap, violation].iter().flatten().all(is_size);
+        let stop = *STOPS.get(usize::from(stops[m])).filter(|_| are_valid)?;
+        Some(Fit {
+            bias: biases[m],
+            margin,
+            certificate: Certificate { dual, gap, violation },
+            stop,
+            iterations: iterations[m],
+        })
+    };
+    (0..biases.len())
+        .map(fit)
+        .collect::<Option<_>>()
+        .ok_or_else(|| corrupt("a machine's figures are out of range"))
+}
+
+pub(super) fn read_support(
+    reader: &Reader<'_>,
+    width: usize,
+    machines: usize,
+    family: Family,
+) -> Result<Support, Error> {
+    let rows = reader.get::<u64>("support.rows")?.into_iter().map(usize::try_from);
+    let rows: Vec<usize> = rows.collect::<Result<_, _>>().map_err(corrupt)?;
+    require(rows.is_sorted_by(|a, b| a < b), "the support rows are not increasing")?;
+
+    let coefficients = read_csr("coefficients", reader)?;
+    let view = coefficients.view(rows.len()).map_err(corrupt)?;
+    require(
+        view.rows() == machines && view.check_finite().is_ok(),
+        "the coefficients do not fit the machines",
+    )?;
+
+    let vectors = if family == Family::Precomputed {
+        require(
+            rows.iter().all(|&row| row < width),
+            "a support row lies outside the kernel matrix",
+        )?;
+        Vectors::Absent
+    } else if reader.has("support.offsets") {
+        Vectors::Sparse(read_csr("support", reader)?)
+    } else {
+        Vectors::Dense(reader.get("support.values")?)
+    };
+    let support = Support::new(rows, width, vectors, coefficients);
+    if let Some(view) = support.try_view().map_err(corrupt)? {
+        require(
+            view.rows() == support.rows.len() && view.check_finite().is_ok(),
+            "the support vectors do not fit their rows",
+        )?;
+    }
+    Ok(support)
+}

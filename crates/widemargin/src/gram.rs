@@ -1,0 +1,124 @@
+//! Presents some rows of a kernel matrix as the optimiser's `Q`.
+
+use widemargin_core::Element;
+use widemargin_kernel::{KernelMatrix, Packed};
+use widemargin_qp::{Matrix, RoughMatrix, Rows};
+
+/// From this cost on, reading a value back from memory beats computing it again.
+const WORTH_CACHING: usize = 56;
+/// The multiply-adds of one call, between which limits are looked at: a tenth of a second or so.
+const WORK_PER_CALL: usize = 4_000_000_000;
+/// The values that one call may ask of the user's own kernel, whose speed is unknown.
+const OWN_VALUES_PER_CALL: usize = 4096;
+
+/// The kernel matrix of a whole training set.
+pub(crate) struct Gram<'a> {
+    matrix: KernelMatrix<'a>,
+    cost: Option<usize>,
+}
+
+impl<'a> Gram<'a> {
+    pub(crate) fn new(matrix: KernelMatrix<'a>) -> Self {
+        Self { cost: matrix.cost(), matrix }
+    }
+
+    fn is_costly(&self) -> bool {
+        self.cost.is_none_or(|cost| cost >= WORTH_CACHING)
+    }
+
+    /// The bytes that a problem on this many rows takes for its copy of them, and the most that it
+    /// could put to use for kernel values.
+    pub(crate) fn appetite(&self, rows: usize) -> (usize, usize) {
+        const BLOCK: usize = 32 * 1024 * 1024;
+        let whole = rows.saturating_mul(rows).saturating_mul(size_of::<f64>());
+        let block = whole.saturating_mul(3).min(BLOCK);
+        let cache = if self.is_costly() { whole.saturating_mul(2) } else { 0 };
+        (rows * self.matrix.packed_len() * size_of::<f64>(), block.saturating_add(cache))
+    }
+
+    /// The matrix whose variable `k` is training row `rows[k]`.
+    pub(crate) fn restricted(&'a self, rows: &'a [usize]) -> Restricted<'a> {
+        Restricted { gram: self, rows }
+    }
+}
+
+pub(crate) struct Restricted<'a> {
+    gram: &'a Gram<'a>,
+    rows: &'a [usize],
+}
+
+impl Restricted<'_> {
+    fn pack<T: Element>(&self, variables: &[usize]) -> Box<dyn Rows<T> + '_> {
+        let rows: Vec<usize> = variables.iter().map(|&k| self.rows[k]).collect();
+        let batch = self.gram.cost.map_or(OWN_VALUES_PER_CALL, |cost| WORK_PER_CALL / cost)
+            / rows.len().max(1);
+        Box::new(PackedRows {
+            packed: self.gram.matrix.pack(&rows),
+            row_of: self.rows,
+            columns: Vec::new(),
+            batch,
+        })
+    }
+}
+
+impl Matrix for Restricted<'_> {
+    fn size(&self) -> usize {
+        self.rows.len()
+    }
+
+    fn entry(&self, i: usize, j: usize) -> f64 {
+        self.gram.matrix.entry(self.rows[i], self.rows[j])
+    }
+
+    fn rows(&self, rows: &[usize]) -> Box<dyn Rows<f64> + '_> {
+        self.pack(rows)
+    }
+
+    fn rough(&self) -> Option<&dyn RoughMatrix> {
+        self.gram.matrix.f32_error(0).map(|_| self as _)
+    }
+
+    fn is_costly(&self) -> bool {
+        self.gram.is_costly()
+    }
+}
+
+impl RoughMatrix for Restricted<'_> {
+    fn rows(&self, rows: &[usize]) -> Box<dyn Rows<f32> + '_> {
+        self.pack(rows)
+    }
+
+    fn error(&self, i: usize) -> f64 {
+        self.gram.matrix.f32_error(self.rows[i]).unwrap_or(f64::INFINITY)
+    }
+}
+
+struct PackedRows<'a, T> {
+    packed: Packed<'a, T>,
+    row_of: &'a [usize],
+    columns: Vec<usize>,
+    batch: usize,
+}
+
+impl<T> PackedRows<'_, T> {
+    fn translate(&mut self, variables: &[usize]) {
+        self.columns.clear();
+        self.columns.extend(variables.iter().map(|&k| self.row_of[k]));
+    }
+}
+
+impl<T: Element> Rows<T> for PackedRows<'_, T> {
+    fn fill(&mut self, columns: &[usize], out: &mut [T]) {
+        self.translate(columns);
+        self.packed.fill(&self.columns, out);
+    }
+
+    fn add_product(&mut self, columns: &[usize], weights: &[f64], out: &mut [f64]) {
+        self.translate(columns);
+        self.packed.add_product(&self.columns, weights, out);
+    }
+
+    fn batch(&self) -> usize {
+        self.batch
+    }
+}

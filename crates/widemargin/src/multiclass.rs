@@ -1,0 +1,79 @@
+//! How binary machines make a classifier of several classes.
+
+/// How to split more than two classes into binary problems. Two classes always make one machine.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Multiclass {
+    /// A machine for each pair of classes, in the order (0, 1), (0, 2), …, (1, 2), …, with the
+    /// greater class positive. A class's score is its votes, plus less than ±⅓ from its decision
+    /// values, which breaks ties.
+    #[default]
+    OneVsOne,
+    /// A machine for each class against all others. Its decision value is the class's score.
+    OneVsRest,
+}
+
+/// The classes of one machine, by number. No negative class means all the others.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Sides {
+    pub(crate) negative: Option<usize>,
+    pub(crate) positive: usize,
+}
+
+impl Sides {
+    /// The label `y` that this machine gives to a class, if it trains on it.
+    pub(crate) fn sign(self, class: usize) -> Option<f64> {
+        if class == self.positive {
+            Some(1.0)
+        } else {
+            self.negative.is_none_or(|negative| negative == class).then_some(-1.0)
+        }
+    }
+}
+
+impl Multiclass {
+    /// A stable name for scripts and files: `ovo` or `ovr`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::OneVsOne => "ovo",
+            Self::OneVsRest => "ovr",
+        }
+    }
+
+    pub(crate) fn sides(self, classes: usize) -> Vec<Sides> {
+        if self == Self::OneVsRest && classes > 2 {
+            return (0..classes).map(|positive| Sides { negative: None, positive }).collect();
+        }
+        let against = |lesser: usize| {
+            (lesser + 1..classes).map(move |positive| Sides { negative: Some(lesser), positive })
+        };
+        (0..classes).flat_map(against).collect()
+    }
+
+    /// Appends each class's score, given each machine's decision value.
+    pub(crate) fn score(self, classes: usize, values: &[f64], scores: &mut Vec<f64>) {
+        match (self, values) {
+            (_, &[value]) => scores.extend([0.0 - value, value]),
+            (Self::OneVsRest, _) => scores.extend(values),
+            (Self::OneVsOne, _) => {
+                let mut tally = vec![(0.0, 0.0_f64); classes];
+                let pairs = (0..classes)
+                    .flat_map(|lesser| (lesser + 1..classes).map(move |greater| (lesser, greater)));
+                for ((lesser, greater), &value) in pairs.zip(values) {
+                    tally[if value >= 0.0 { greater } else { lesser }].0 += 1.0;
+                    // Each term is shrunk first, so that the sum cannot overflow.
+                    tally[greater].1 += value / classes as f64;
+                    tally[lesser].1 -= value / classes as f64;
+                }
+                let tie_break = |mean: f64| mean / (mean.abs() + 1.0 / classes as f64) / 3.0;
+                scores.extend(tally.into_iter().map(|(votes, mean)| votes + tie_break(mean)));
+            }
+        }
+    }
+}
+
+/// The class with the top score. Of equal ones the last wins, so `f(x) = 0` is positive.
+pub(crate) fn winner(scores: &[f64]) -> usize {
+    (1..scores.len())
+        .fold(0, |best, class| if scores[class] >= scores[best] { class } else { best })
+}

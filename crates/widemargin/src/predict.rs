@@ -1,0 +1,99 @@
+//! Decision values, in `f64`. Each kernel value is computed once, however many machines use it.
+
+use rayon::prelude::*;
+use widemargin_core::{Features, Row};
+use widemargin_kernel::KernelMatrix;
+
+use crate::Error;
+use crate::classifier::Model;
+
+/// Decision values are computed for as many rows at a time as make this many.
+const VALUES_AT_ONCE: usize = 1 << 22;
+const ROWS_AT_ONCE: usize = 8192;
+/// Fewer rows than this do not repay packing.
+const SMALLEST_BATCH: usize = 16;
+
+impl Model {
+    /// Hands each row's decision values to `visit`, in order.
+    pub(crate) fn decide(
+        &self,
+        x: Features<'_>,
+        visit: &mut dyn FnMut(&[f64]),
+    ) -> Result<(), Error> {
+        x.iter().next().map_or(Ok(()), |row| self.check_shape(row))?;
+        let vectors = self.support.view();
+        if vectors.is_some() || !x.is_computed() {
+            x.check_finite()?;
+        }
+
+        let machines = self.fits.len();
+        let at_once = (VALUES_AT_ONCE / machines).clamp(1, ROWS_AT_ONCE);
+        let batched = vectors.as_ref().filter(|_| at_once.min(x.rows()) >= SMALLEST_BATCH);
+        let matrix =
+            batched.map(|vectors| KernelMatrix::between(&self.kernel, &x, vectors)).transpose()?;
+        let coefficients = self.support.by_vector.view(machines)?;
+
+        let mut values = Vec::new();
+        for rows in (0..x.rows()).collect::<Vec<_>>().chunks(at_once) {
+            values.clear();
+            values.resize(rows.len() * machines, 0.0);
+            match &matrix {
+                Some(matrix) => matrix.pack(rows).multiply(coefficients, &mut values),
+                None => {
+                    let jobs = rows.par_iter().zip(values.par_chunks_mut(machines));
+                    jobs.try_for_each(|(&i, sums)| self.add_terms(x.row(i), vectors, sums))?;
+                }
+            }
+            for values in values.chunks_mut(machines) {
+                self.add_biases(values)?;
+                visit(values);
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn decide_one(&self, row: Row<'_>) -> Result<Vec<f64>, Error> {
+        self.check_shape(row)?;
+        let vectors = self.support.view();
+        if vectors.is_some() {
+            row.check_finite()?;
+        }
+        let mut values = vec![0.0; self.fits.len()];
+        self.add_terms(row, vectors, &mut values)?;
+        self.add_biases(&mut values)?;
+        Ok(values)
+    }
+
+    fn check_shape(&self, row: Row<'_>) -> Result<(), Error> {
+        match (self.index_base, row.index_base()) {
+            (Some(expected), Some(found)) if expected != found => {
+                Err(Error::IndexBase { expected })
+            }
+            _ => Ok(row.check_width(self.support.width)?),
+        }
+    }
+
+    fn add_terms(
+        &self,
+        row: Row<'_>,
+        vectors: Option<Features<'_>>,
+        sums: &mut [f64],
+    ) -> Result<(), Error> {
+        for (k, &training_row) in self.support.rows.iter().enumerate() {
+            let value = match vectors {
+                Some(vectors) => self.kernel.evaluate(&row, &vectors.row(k))?,
+                None => row.get(training_row),
+            };
+            self.support
+                .by_vector
+                .row(k)
+                .for_each(|(machine, coefficient)| sums[machine] += coefficient * value);
+        }
+        Ok(())
+    }
+
+    fn add_biases(&self, sums: &mut [f64]) -> Result<(), Error> {
+        sums.iter_mut().zip(&self.fits).for_each(|(sum, fit)| *sum += fit.bias);
+        if sums.iter().all(|sum| sum.is_finite()) { Ok(()) } else { Err(Error::NotFinite) }
+    }
+}

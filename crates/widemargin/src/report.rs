@@ -1,0 +1,74 @@
+use std::fmt;
+
+use widemargin_core::Stop;
+
+use crate::Certificate;
+use crate::classifier::Model;
+
+/// A summary of a fit, over all of its binary machines. It prints as one line.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Report {
+    stop: Stop,
+    iterations: u64,
+    support_vectors: usize,
+    relative_gap: Option<f64>,
+    kkt_violation: Option<f64>,
+}
+
+impl Report {
+    pub(crate) fn new(model: &Model) -> Self {
+        let worst = |figure: fn(&Certificate) -> Option<f64>| {
+            model
+                .fits
+                .iter()
+                .try_fold(0.0, |worst: f64, fit| Some(worst.max(figure(&fit.certificate)?)))
+        };
+        // What ended the whole fit comes before what ended one machine.
+        let mut reasons =
+            [Stop::Cancelled, Stop::TimeLimit, Stop::Stalled, Stop::IterationLimit].into_iter();
+        Self {
+            stop: reasons
+                .find(|&stop| model.fits.iter().any(|fit| fit.stop == stop))
+                .unwrap_or(Stop::Converged),
+            iterations: model.fits.iter().fold(0, |sum, fit| sum.saturating_add(fit.iterations)),
+            support_vectors: model.support.rows.len(),
+            relative_gap: worst(Certificate::relative_gap),
+            kkt_violation: worst(Certificate::kkt_violation),
+        }
+    }
+
+    /// [`Stop::Converged`] if every machine did, and otherwise why not.
+    pub fn stop(&self) -> Stop {
+        self.stop
+    }
+
+    /// The solver's steps, in all.
+    pub fn iterations(&self) -> u64 {
+        self.iterations
+    }
+
+    /// How many training rows are a support vector of any machine.
+    pub fn support_vectors(&self) -> usize {
+        self.support_vectors
+    }
+
+    /// The largest [relative gap](Certificate::relative_gap), if every machine has one.
+    pub fn relative_gap(&self) -> Option<f64> {
+        self.relative_gap
+    }
+
+    /// The largest [KKT violation](Certificate::kkt_violation), if every machine has one.
+    pub fn kkt_violation(&self) -> Option<f64> {
+        self.kkt_violation
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {} support vectors", self.stop, self.support_vectors)?;
+        if let Some(gap) = self.relative_gap {
+            write!(f, ", relative gap {gap:.1e}")?;
+        }
+        self.kkt_violation.map_or(Ok(()), |violation| write!(f, ", KKT violation {violation:.1e}"))
+    }
+}
