@@ -92,6 +92,22 @@ impl<'a> Features<'a> {
         }
     }
 
+    /// [`csr`](Self::csr) without its checks, for crates that keep a matrix that they have checked.
+    #[doc(hidden)]
+    pub fn checked_csr(
+        offsets: &'a [u64],
+        indices: &'a [u32],
+        values: &'a [f64],
+        columns: usize,
+    ) -> Self {
+        let storage = Storage::Csr {
+            offsets: Indices::Wide(offsets),
+            indices: Indices::Narrow(indices),
+            values: Values::Double(values),
+        };
+        Self { storage, rows: offsets.len() - 1, columns, index_base: None }
+    }
+
     /// A matrix whose values `value(row, column)` computes on demand, possibly on several threads
     /// and more than once.
     pub fn from_fn(

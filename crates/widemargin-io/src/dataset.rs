@@ -9,7 +9,7 @@ pub struct Dataset {
     pub(crate) labels: Vec<f64>,
     /// The first label that cannot name a class, and its line.
     pub(crate) odd_label: Option<(f64, usize)>,
-    pub(crate) offsets: Vec<usize>,
+    pub(crate) offsets: Vec<u64>,
     pub(crate) indices: Vec<u32>,
     pub(crate) values: Vec<f64>,
     pub(crate) columns: usize,
@@ -20,7 +20,8 @@ pub struct Dataset {
 impl Dataset {
     /// The features, as wide as the file's largest index. They suit a model of any width.
     pub fn features(&self) -> Features<'_> {
-        self.as_features().expect("the reader builds a valid matrix")
+        Features::checked_csr(&self.offsets, &self.indices, &self.values, self.columns)
+            .indexed_from(self.base)
     }
 
     /// One label for each row; none if the reader [ignored](crate::Reader::ignore_labels) them.
@@ -55,7 +56,6 @@ impl Dataset {
 
 impl AsFeatures for Dataset {
     fn as_features(&self) -> Result<Features<'_>, DataError> {
-        Ok(Features::csr(&self.offsets, &self.indices, &self.values, self.columns)?
-            .indexed_from(self.base))
+        Ok(self.features())
     }
 }

@@ -103,7 +103,7 @@ impl Reader {
                     data.indices.push(index);
                     data.values.push(value);
                 }
-                data.offsets.push(data.values.len());
+                data.offsets.push(data.values.len() as u64);
             }
             buffer.clear();
         }
@@ -128,8 +128,8 @@ fn count_from_one(data: &mut Dataset) {
     data.base = IndexBase::One;
     data.columns = data.columns.saturating_sub(1);
     for row in data.offsets.windows(2) {
-        let (indices, values) =
-            (&mut data.indices[row[0]..row[1]], &mut data.values[row[0]..row[1]]);
+        let range = row[0] as usize..row[1] as usize;
+        let (indices, values) = (&mut data.indices[range.clone()], &mut data.values[range]);
         if indices.first() == Some(&0) {
             indices[0] = MAX_INDEX + 1;
             indices.rotate_left(1);

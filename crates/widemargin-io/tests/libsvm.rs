@@ -161,7 +161,11 @@ proptest! {
     #[test]
     fn any_text_gives_finite_rows_or_a_message(text in "([-+01.e: \t\r\n#,]|qid|inf|2147483647){0,30}") {
         match Reader::new().index_base(IndexBase::One).read(text.as_bytes(), "data.txt") {
-            Ok(data) => prop_assert!(data.features().check_finite().is_ok() && data.labels().len() == data.features().rows()),
+            Ok(data) => {
+                let x = data.features();
+                prop_assert!(x.check_finite().is_ok() && data.labels().len() == x.rows());
+                prop_assert!(x.iter().all(|row| row.iter().map(|(j, _)| j).chain([x.columns()]).is_sorted_by(|a, b| a < b)));
+            }
             Err(error) => prop_assert!(error.to_string().starts_with("data.txt")),
         }
     }

@@ -55,7 +55,10 @@ pub(crate) fn pack<T: Real>(layout: &Layout, samples: Samples<'_>, tile: &mut Ti
         let group: [&[T]; GROUP] = std::array::from_fn(|k| &group[k * width..][..width]);
         let panel = &mut tile.panels[first / PANEL * PANEL * width..][..PANEL * width];
         for (j, feature) in panel.as_chunks_mut::<PANEL>().0.iter_mut().enumerate() {
-            feature[first % PANEL..][..GROUP].copy_from_slice(&group.map(|row| row[j]));
+            feature[first % PANEL..][..GROUP]
+                .iter_mut()
+                .zip(&group)
+                .for_each(|(out, row)| *out = row[j]);
         }
     }
 }

@@ -14,9 +14,12 @@ use crate::layout::Samples;
 use crate::tile::{PANEL, Tile, zeros};
 
 /// A column is frequent when at least one row in this many uses it.
-const FREQUENT: usize = 24;
-/// What a match in a posting list costs, in multiply-adds of one SIMD lane.
-const POSTING_COST: f64 = 32.0;
+const FREQUENT: usize = 16;
+/// In multiply-adds of one SIMD lane: a value loaded from a panel, a match in a posting list, and
+/// finding a list.
+const PANEL_COST: f64 = 2.0;
+const MATCH_COST: f64 = 32.0;
+const LOOKUP_COST: f64 = 800.0;
 
 /// The samples' non-zeros, with empty columns dropped and the rest renumbered within their kind.
 pub(crate) struct SparseRows {
@@ -74,7 +77,7 @@ impl SparseRows {
         let mut renumber = |&count: &usize| {
             let is_rare = count * FREQUENT < samples.len();
             let share = count as f64 / samples.len() as f64;
-            cost += if is_rare { POSTING_COST * share * share } else { share };
+            cost += if is_rare { MATCH_COST * share * share } else { PANEL_COST * share };
             rare_entries += if is_rare { count } else { 0 };
             let number = kinds[usize::from(is_rare)];
             kinds[usize::from(is_rare)] += u32::from(count > 0);
@@ -105,6 +108,7 @@ impl SparseRows {
         let rows_to_fill_directory =
             (rare as f64 * samples.len() as f64 / rare_entries.max(1) as f64) as usize;
         let tile_rows = rows_to_fill_directory.max(8 * PANEL).next_multiple_of(PANEL);
+        cost += LOOKUP_COST * rare_entries as f64 / (samples.len() as f64 * tile_rows as f64);
         Self { bounds, columns, values, frequent, rare, tile_rows, cost: cost as usize }
     }
 

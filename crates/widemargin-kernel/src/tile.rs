@@ -74,7 +74,7 @@ impl Engine<'_> {
             Self::Vectorised(_, layout) => match &layout.method {
                 Method::Differences | Method::NarrowDots => (2 * PANEL, 32),
                 Method::WideDots => (PANEL, 256),
-                Method::SparseDots(rows) => (rows.tile_rows(), 16),
+                Method::SparseDots(rows) => (rows.tile_rows(), 32),
             },
         }
     }

@@ -39,17 +39,12 @@ impl ActiveSet {
 
     /// Drops the variables that are in no violating pair, if there are enough of them.
     pub(crate) fn shrink(&mut self, iterate: &Iterate<'_>, extremes: &[Extremes]) -> bool {
-        let has_settled = |i: usize| {
-            let group = extremes[iterate.problem.group[i]];
-            let freedom = iterate.freedom(i);
-            let (rising, falling) = freedom.candidates(iterate.gradient(i));
-            (rising > group.falling) & (falling < group.rising) & !freedom.is_free()
-        };
-        let settled = self.members.iter().filter(|&&i| has_settled(i)).count();
+        let settled = self.members.iter().filter(|&&i| has_settled(iterate, extremes, i)).count();
         if self.members.len() <= FEW || (settled as f64) < WORTHWHILE * self.members.len() as f64 {
             return false;
         }
-        let variables = self.members.extract_if(.., |i| has_settled(*i)).collect();
+        let variables =
+            self.members.extract_if(.., |i| has_settled(iterate, extremes, *i)).collect();
         let snapshot = self.members.iter().map(|&i| (i, iterate.x()[i])).collect();
         self.dropped.push(Dropped { variables, snapshot });
         true
@@ -71,4 +66,11 @@ impl ActiveSet {
         *self = Self::all(self.size);
         Ok(())
     }
+}
+
+#[inline(always)]
+fn has_settled(iterate: &Iterate<'_>, extremes: &[Extremes], i: usize) -> bool {
+    let (group, freedom) = (extremes[iterate.problem.group[i]], iterate.freedom(i));
+    let (rising, falling) = freedom.candidates(iterate.gradient(i));
+    (rising > group.falling) & (falling < group.rising) & !freedom.is_free()
 }

@@ -162,7 +162,8 @@ impl<'a, T: Real> Block<'a, T> {
     }
 
     /// Writes the result back, and returns the variables that moved with their changes.
-    pub(crate) fn store(&self, iterate: &mut Iterate<'_>) -> (Vec<usize>, Vec<f64>) {
+    pub(crate) fn store(&mut self, iterate: &mut Iterate<'_>) -> (Vec<usize>, Vec<f64>) {
+        self.columns.release();
         let (mut moved, mut changes) = (Vec::new(), Vec::new());
         for (member, variable) in self.members.iter().zip(&self.variables) {
             if let Some(i) = member.filter(|&i| variable.x != iterate.x()[i]) {

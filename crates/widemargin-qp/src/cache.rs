@@ -4,7 +4,7 @@
 //! column once anyway, and restoring shrunk variables then costs no new values. Once the budget
 //! binds, they are cut down to the active rows.
 
-use std::collections::HashMap;
+use std::sync::Arc;
 
 use rayon::prelude::*;
 use widemargin_core::lanes::{Real, Simd};
@@ -20,11 +20,6 @@ const BATCH: usize = 256;
 const TASK_ROWS: usize = 2048;
 const NOWHERE: usize = usize::MAX;
 
-struct Entry<T> {
-    values: Vec<T>,
-    last_used: u64,
-}
-
 pub(crate) struct Cache<'a, T> {
     level: SimdLevel,
     bytes: usize,
@@ -32,7 +27,10 @@ pub(crate) struct Cache<'a, T> {
     span: Vec<usize>,
     position: Vec<usize>,
     packed_span: Option<Packed<'a, T>>,
-    entries: HashMap<usize, Entry<T>>,
+    /// Each variable's column, if it is here, and when it was last asked for.
+    columns: Vec<Option<Arc<[T]>>>,
+    last_used: Vec<u64>,
+    present: Vec<usize>,
     staging: Vec<T>,
     clock: u64,
     has_evicted: bool,
@@ -46,45 +44,58 @@ impl<'a, T: Real> Cache<'a, T> {
             span: (0..size).collect(),
             position: (0..size).collect(),
             packed_span: None,
-            entries: HashMap::new(),
+            columns: vec![None; size],
+            last_used: vec![0; size],
+            present: Vec::new(),
             staging: Vec::new(),
             clock: 0,
             has_evicted: false,
         })
     }
 
-    /// How many columns are computed at once, and how many are kept.
-    fn limits(&self) -> (usize, usize) {
-        let room = self.bytes / size_of::<T>() / self.span.len().max(1);
-        let batch = BATCH.min(room / 4);
-        (batch, room - batch)
+    fn room(&self) -> usize {
+        self.bytes / size_of::<T>() / self.span.len().max(1)
     }
 
-    pub(crate) fn covers(&self, rows: &[usize]) -> bool {
+    /// How many columns are computed at once.
+    fn batch(&self) -> usize {
+        BATCH.min(self.room() / 4)
+    }
+
+    /// How many columns can be kept.
+    pub(crate) fn capacity(&self) -> usize {
+        self.room() - self.batch()
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.present.len()
+    }
+
+    pub(crate) fn has(&self, column: usize) -> bool {
+        self.columns[column].is_some()
+    }
+
+    fn covers(&self, rows: &[usize]) -> bool {
         rows.iter().all(|&i| self.position[i] != NOWHERE)
     }
 
     /// Whether a product that is needed once is better off with the cache than without.
     pub(crate) fn serves(&self, rows: &[usize], columns: usize) -> bool {
-        !self.has_evicted && columns <= self.limits().1 && self.covers(rows)
+        !self.has_evicted && columns <= self.capacity() && self.covers(rows)
     }
 
     pub(crate) fn positions(&self, rows: &[usize]) -> Vec<usize> {
         rows.iter().map(|&i| self.position[i]).collect()
     }
 
-    pub(crate) fn get(&self, column: usize) -> Option<&[T]> {
-        self.entries.get(&column).map(|entry| &entry.values[..])
-    }
-
     /// Makes the columns span `active`, and little else if room is short.
     pub(crate) fn focus(&mut self, active: &[usize]) {
         if !self.covers(active) {
-            self.entries.clear();
+            self.evict(self.len());
         } else if self.has_evicted && 4 * active.len() <= 3 * self.span.len() {
             let kept = self.positions(active);
-            for entry in self.entries.values_mut() {
-                entry.values = kept.iter().map(|&at| entry.values[at]).collect();
+            for column in self.columns.iter_mut().flatten() {
+                *column = kept.iter().map(|&at| column[at]).collect();
             }
         } else {
             return;
@@ -94,60 +105,43 @@ impl<'a, T: Real> Cache<'a, T> {
         (self.span, self.packed_span, self.staging) = (active.to_vec(), None, Vec::new());
     }
 
-    /// Fetches whole columns for a block that would take much of them anyway.
-    pub(crate) fn prefetch_block(
-        &mut self,
-        pack: &Pack<'a, T>,
-        rows: &[usize],
-        monitor: &Monitor<'_>,
-    ) -> Result<(), Stop> {
-        let (batch, capacity) = self.limits();
-        if 2 * rows.len() >= self.span.len() && capacity >= self.span.len() {
-            rows.chunks(batch).try_for_each(|columns| self.fetch(pack, columns, monitor))?;
-        }
-        Ok(())
-    }
-
-    /// Makes sure that these columns, which fit, are all present.
-    fn fetch(
-        &mut self,
-        pack: &Pack<'a, T>,
-        columns: &[usize],
-        monitor: &Monitor<'_>,
-    ) -> Result<(), Stop> {
-        self.clock += 1;
-        let mut missing = Vec::new();
-        for &j in columns {
-            match self.entries.get_mut(&j) {
-                Some(entry) => entry.last_used = self.clock,
-                None => missing.push(j),
-            }
-        }
-        missing.sort_unstable();
-        missing.dedup();
-
-        let (batch, capacity) = self.limits();
-        let excess = (self.entries.len() + missing.len()).saturating_sub(capacity);
-        if excess > 0 {
-            let mut by_age: Vec<_> =
-                self.entries.iter().map(|(&j, entry)| (entry.last_used, j)).collect();
-            by_age.select_nth_unstable(excess - 1);
-            by_age[..excess].iter().for_each(|(_, j)| drop(self.entries.remove(j)));
+    fn evict(&mut self, count: usize) {
+        if count > 0 {
+            self.present.sort_unstable_by_key(|&j| (self.last_used[j], j));
+            self.present.drain(..count).for_each(|j| self.columns[j] = None);
             self.has_evicted = true;
         }
+    }
 
-        let len = self.span.len();
-        let source = self.packed_span.get_or_insert_with(|| pack(&self.span));
-        for columns in missing.chunks(source.batch().clamp(1, batch)) {
-            monitor.poll()?;
-            self.staging.resize(self.staging.len().max(len * columns.len()), T::ZERO);
-            let staging = &mut self.staging[..len * columns.len()];
-            source.fill(columns, staging);
-            for (&j, values) in columns.iter().zip(staging.chunks(len)) {
-                self.entries.insert(j, Entry { values: values.to_vec(), last_used: self.clock });
+    /// These columns, of which no more than the [capacity](Self::capacity) may be distinct.
+    pub(crate) fn fetch(
+        &mut self,
+        pack: &Pack<'a, T>,
+        wanted: &[usize],
+        monitor: &Monitor<'_>,
+    ) -> Result<Vec<Arc<[T]>>, Stop> {
+        self.clock += 1;
+        let mut missing = Vec::new();
+        for &j in wanted {
+            if std::mem::replace(&mut self.last_used[j], self.clock) != self.clock && !self.has(j) {
+                missing.push(j);
             }
         }
-        Ok(())
+        self.evict((self.len() + missing.len()).saturating_sub(self.capacity()));
+
+        let (len, batch) = (self.span.len(), self.batch());
+        let source = self.packed_span.get_or_insert_with(|| pack(&self.span));
+        for missing in missing.chunks(source.batch().clamp(1, batch)) {
+            monitor.poll()?;
+            self.staging.resize(self.staging.len().max(len * missing.len()), T::ZERO);
+            let staging = &mut self.staging[..len * missing.len()];
+            source.fill(missing, staging);
+            for (&j, values) in missing.iter().zip(staging.chunks(len)) {
+                self.columns[j] = Some(values.into());
+                self.present.push(j);
+            }
+        }
+        Ok(wanted.iter().filter_map(|&j| self.columns[j].clone()).collect())
     }
 
     /// `Q[rows, columns] · weights`, for rows that the cache covers.
@@ -163,14 +157,11 @@ impl<'a, T: Real> Cache<'a, T> {
         // Streaming whole columns beats picking from them, unless few rows are wanted.
         let streams = 8 * rows.len() >= self.span.len();
         let mut sums = vec![0.0; if streams { self.span.len() } else { rows.len() }];
-        let at_once = self.limits().1.min(2 * BATCH);
+        let at_once = self.capacity().min(2 * BATCH);
         for (columns, weights) in columns.chunks(at_once).zip(weights.chunks(at_once)) {
-            self.fetch(pack, columns, monitor)?;
-            let terms: Vec<(&[T], f64)> = columns
-                .iter()
-                .map(|j| &self.entries[j].values[..])
-                .zip(weights.iter().copied())
-                .collect();
+            let columns = self.fetch(pack, columns, monitor)?;
+            let terms: Vec<(&[T], f64)> =
+                columns.iter().map(|column| &column[..]).zip(weights.iter().copied()).collect();
             sums.par_chunks_mut(TASK_ROWS).enumerate().for_each(|(task, sums)| {
                 let first = task * TASK_ROWS;
                 if streams {

@@ -1,11 +1,14 @@
 //! The solver's one way to values of `Q`: straight from the matrix, or through the cache.
 
+use std::sync::Arc;
+
 use aligned_vec::AVec;
 use widemargin_core::lanes::Real;
 use widemargin_core::{Control, Progress, SimdLevel, Stop};
 
 use crate::Rows;
 use crate::cache::Cache;
+use crate::select::Quota;
 
 /// Rows that are needed once are packed this many at a time, which bounds their memory.
 const ROWS_AT_ONCE: usize = 8192;
@@ -27,7 +30,6 @@ pub(crate) type Pack<'a, T> = dyn Fn(&[usize]) -> Packed<'a, T> + 'a;
 
 pub(crate) struct Columns<'a, T> {
     pack: Box<Pack<'a, T>>,
-    is_costly: bool,
     cache: Option<Cache<'a, T>>,
     active_rows: Option<Packed<'a, T>>,
 }
@@ -40,9 +42,8 @@ impl<'a, T: Real> Columns<'a, T> {
         cache: Option<usize>,
         level: SimdLevel,
     ) -> Self {
-        let is_costly = cache.is_some();
         let cache = cache.and_then(|bytes| Cache::new(size, bytes, level));
-        Self { pack: Box::new(pack), is_costly, cache, active_rows: None }
+        Self { pack: Box::new(pack), cache, active_rows: None }
     }
 
     /// Must be called when the active set changes.
@@ -59,7 +60,6 @@ impl<'a, T: Real> Columns<'a, T> {
         monitor: &Monitor<'_>,
     ) -> Result<Vec<f64>, Stop> {
         if let Some(cache) = &mut self.cache {
-            cache.focus(active);
             return cache.product(&self.pack, active, columns, weights, monitor);
         }
         let mut out = vec![0.0; active.len()];
@@ -88,43 +88,36 @@ impl<'a, T: Real> Columns<'a, T> {
         Ok(out)
     }
 
-    /// Points `block` at `Q[rows, rows]`. A cheap matrix fills it as steps need columns; a costly
-    /// one at once, from the cache and from batches.
+    /// How large the next working set may be, up to `size`.
+    pub(crate) fn quota(&mut self, active: &[usize], size: usize) -> Quota {
+        let Some(cache) = &mut self.cache else { return Quota { size, unpaid: 0 } };
+        cache.focus(active);
+        // Enough for an efficient batch, and more as the solution proves to be large.
+        let unpaid = (cache.len() / 8).max(32);
+        Quota { size: size.min(cache.capacity()), unpaid }
+    }
+
+    /// Whether a block can have this column without a whole one being computed.
+    #[inline]
+    pub(crate) fn is_paid(&self, column: usize) -> bool {
+        self.cache.as_ref().is_none_or(|cache| cache.has(column))
+    }
+
+    /// Points `block` at `Q[rows, rows]`, whose columns it takes as steps need them.
     pub(crate) fn load_block(
         &mut self,
         rows: Vec<usize>,
         block: &mut BlockColumns<'a, T>,
         monitor: &Monitor<'_>,
     ) -> Result<(), Stop> {
-        block.reset(rows);
-        if !self.is_costly {
-            block.source = Some((self.pack)(&block.rows));
-            return Ok(());
-        }
-        if let Some(cache) = self.cache.as_mut().filter(|cache| cache.covers(&block.rows)) {
-            let rows = block.rows.clone();
-            cache.prefetch_block(&self.pack, &rows, monitor)?;
-            let positions = cache.positions(&rows);
-            for (k, column) in
-                rows.iter().enumerate().filter_map(|(k, &j)| Some((k, cache.get(j)?)))
-            {
-                block
-                    .claim(&[k])
-                    .iter_mut()
-                    .zip(&positions)
-                    .for_each(|(value, &at)| *value = column[at]);
-            }
-        }
-        let missing: Vec<usize> =
-            (0..block.rows.len()).filter(|&k| block.starts[k] == ABSENT).collect();
-        if !missing.is_empty() {
-            let mut source = (self.pack)(&block.rows);
-            for positions in missing.chunks(source.batch().max(1)) {
-                monitor.poll()?;
-                let columns: Vec<usize> = positions.iter().map(|&k| block.rows[k]).collect();
-                source.fill(&columns, block.claim(positions));
-            }
-        }
+        let source = match &mut self.cache {
+            Some(cache) => Source::Cached {
+                columns: cache.fetch(&self.pack, &rows, monitor)?,
+                positions: cache.positions(&rows),
+            },
+            None => Source::Matrix((self.pack)(&rows)),
+        };
+        block.reset(rows, source);
         Ok(())
     }
 }
@@ -147,46 +140,62 @@ fn add_in_batches<T>(
 /// The first column of a block is all zeros, and stands for the partner that a lone variable lacks.
 const ABSENT: usize = 0;
 
+enum Source<'a, T> {
+    Matrix(Packed<'a, T>),
+    /// The whole columns, and where the block's rows lie in them.
+    Cached {
+        columns: Vec<Arc<[T]>>,
+        positions: Vec<usize>,
+    },
+}
+
 /// The columns of a working set's block, stored in the order that they were first needed.
 pub(crate) struct BlockColumns<'a, T> {
     rows: Vec<usize>,
-    source: Option<Packed<'a, T>>,
+    source: Option<Source<'a, T>>,
     starts: Vec<usize>,
     values: AVec<T>,
     used: usize,
 }
 
-impl<T: Real> BlockColumns<'_, T> {
+impl<'a, T: Real> BlockColumns<'a, T> {
     pub(crate) fn new() -> Self {
         Self { rows: Vec::new(), source: None, starts: Vec::new(), values: AVec::new(0), used: 0 }
     }
 
-    fn reset(&mut self, rows: Vec<usize>) {
+    fn reset(&mut self, rows: Vec<usize>, source: Source<'a, T>) {
         let len = rows.len();
-        (self.rows, self.source, self.starts, self.used) = (rows, None, vec![ABSENT; len], len);
+        (self.rows, self.source, self.starts, self.used) =
+            (rows, Some(source), vec![ABSENT; len], len);
         self.values.reserve_exact(((len + 1) * len).saturating_sub(self.values.len()));
         self.values.resize(self.values.len().max(len), T::ZERO);
         self.values[..len].fill(T::ZERO);
     }
 
-    /// Room for the columns at these positions.
-    fn claim(&mut self, positions: &[usize]) -> &mut [T] {
-        let first = self.used;
-        for &k in positions {
-            self.starts[k] = self.used;
-            self.used += self.rows.len();
-        }
-        self.values.resize(self.values.len().max(self.used), T::ZERO);
-        &mut self.values[first..self.used]
+    /// Lets go of the source, so that the cache can free what it evicts.
+    pub(crate) fn release(&mut self) {
+        self.source = None;
     }
 
     /// Makes sure that [`get`](Self::get) has this column.
     #[inline]
     pub(crate) fn fetch(&mut self, position: Option<usize>) {
         if let Some(k) = position.filter(|&k| self.starts[k] == ABSENT) {
-            let mut source = self.source.take().expect("a block with columns missing has a source");
-            source.fill(&[self.rows[k]], self.claim(&[k]));
-            self.source = Some(source);
+            self.fill(k);
+        }
+    }
+
+    fn fill(&mut self, k: usize) {
+        self.starts[k] = self.used;
+        self.used += self.rows.len();
+        self.values.resize(self.values.len().max(self.used), T::ZERO);
+        let out = &mut self.values[self.starts[k]..self.used];
+        match self.source.as_mut().expect("a block has its source while it is solved") {
+            Source::Matrix(rows) => rows.fill(&[self.rows[k]], out),
+            Source::Cached { columns, positions } => {
+                let column = &columns[k][..];
+                out.iter_mut().zip(positions).for_each(|(value, at)| *value = column[*at]);
+            }
         }
     }
 

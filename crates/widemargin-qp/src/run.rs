@@ -107,7 +107,7 @@ impl<'a> Run<'a> {
     ) -> Result<Audit, Halt> {
         let problem = self.iterate.problem;
         let mut active = ActiveSet::all(problem.size());
-        let mut selector = Selector::new(self.working_set, problem.size());
+        let mut selector = Selector::new(problem.size());
         let mut block = Block::new(self.settings.level);
 
         let (start, weights) = self.iterate.non_zeros();
@@ -151,7 +151,10 @@ impl<'a> Run<'a> {
                 self.work.shrinks += 1;
             }
 
-            let chosen = selector.choose(&self.iterate, active.members(), &extremes);
+            let quota = columns.quota(active.members(), self.working_set);
+            let is_paid = |i| columns.is_paid(i);
+            let chosen =
+                selector.choose(&self.iterate, active.members(), &extremes, quota, is_paid);
             let is_everything = chosen.len() == active.members().len();
             block.load(&self.iterate, self.diagonal, chosen, &mut columns, &self.monitor)?;
             let goal = if is_everything { 1e-3 * violation } else { 0.1 * violation };

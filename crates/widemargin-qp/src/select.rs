@@ -1,4 +1,8 @@
 //! Chooses the working set: the free variables of the last one, and the worst violators.
+//!
+//! When columns are costly, those in the cache are *paid for* and may all take part, but a round
+//! admits only a few others. So a column is bought only when the variables at hand have done what
+//! they can, and few are bought that the solution does not need.
 
 use crate::Problem;
 use crate::iterate::{Extremes, Iterate};
@@ -7,22 +11,33 @@ use crate::iterate::{Extremes, Iterate};
 const GROUPS_PER_ROUND: usize = 8;
 
 pub(crate) struct Selector {
-    size: usize,
     /// The last working set, its newest members first.
     chosen: Vec<usize>,
     is_chosen: Vec<bool>,
 }
 
+/// How large a working set may be.
+#[derive(Clone, Copy)]
+pub(crate) struct Quota {
+    pub(crate) size: usize,
+    /// How many of its newcomers may be variables whose columns have yet to be paid for.
+    pub(crate) unpaid: usize,
+}
+
 impl Selector {
     pub(crate) fn default_size(problem: &Problem<'_>) -> usize {
-        let tune = |name: &str, default: usize| {
-            std::env::var(name).map_or(default, |v| v.parse().unwrap())
-        };
-        if problem.matrix.is_costly() { tune("QC", 256) } else { tune("Q", 512) }
+        match problem.size() {
+            // Its block is gathered from long columns, one cache miss a value.
+            size if problem.matrix.is_costly() => size.min(512),
+            // One block, filled as needed, saves all the rounds of a small problem.
+            size @ ..=2048 => size,
+            _ => 1024,
+        }
+        .max(2)
     }
 
-    pub(crate) fn new(size: usize, variables: usize) -> Self {
-        Self { size, chosen: Vec::new(), is_chosen: vec![false; variables] }
+    pub(crate) fn new(variables: usize) -> Self {
+        Self { chosen: Vec::new(), is_chosen: vec![false; variables] }
     }
 
     /// The next working set. It always holds the worst violating pair.
@@ -31,36 +46,46 @@ impl Selector {
         iterate: &Iterate<'_>,
         active: &[usize],
         extremes: &[Extremes],
+        Quota { size, unpaid }: Quota,
+        is_paid: impl Fn(usize) -> bool,
     ) -> &[usize] {
-        let group_of = &iterate.problem.group;
-        let mut groups: Vec<usize> =
-            (0..extremes.len()).filter(|&k| extremes[k].violation() > 0.0).collect();
-        groups.sort_by(|&a, &b| extremes[b].violation().total_cmp(&extremes[a].violation()));
-        groups.truncate((self.size / 4).clamp(1, GROUPS_PER_ROUND));
-
-        if active.len() <= self.size && extremes.len() <= GROUPS_PER_ROUND {
+        let fits = active.len() <= size && extremes.len() <= GROUPS_PER_ROUND;
+        if fits && active.iter().filter(|&&i| !is_paid(i)).count() <= unpaid {
             active.clone_into(&mut self.chosen);
             return &self.chosen;
         }
 
-        // Free variables keep the part of the solution that the last round found from coming undone.
+        let group_of = &iterate.problem.group;
+        let mut groups: Vec<usize> =
+            (0..extremes.len()).filter(|&k| extremes[k].violation() > 0.0).collect();
+        groups.sort_by(|&a, &b| extremes[b].violation().total_cmp(&extremes[a].violation()));
+        groups.truncate((size / 4).clamp(1, GROUPS_PER_ROUND));
+
+        // Keeping free variables stops the next round from undoing this one.
         let mut kept = std::mem::take(&mut self.chosen);
         kept.retain(|&i| iterate.freedom(i).is_free() && groups.contains(&group_of[i]));
-        kept.truncate((self.size / 2).min(self.size - 2));
+        kept.truncate((size / 2).min(size - 2));
         kept.iter().for_each(|&i| self.is_chosen[i] = true);
 
-        let quota = (self.size - kept.len()) / (2 * groups.len());
+        let per_side = |total: usize| (total / (2 * groups.len())).max(1);
+        let (quota, unpaid) = (per_side(size - kept.len()), per_side(unpaid));
         for &group in &groups {
             let Extremes { rising, falling } = extremes[group];
-            let (mut risers, mut fallers) = (Best::new(quota, falling), Best::new(quota, -rising));
-            for &i in active.iter().filter(|&&i| group_of[i] == group && !self.is_chosen[i]) {
-                let (rising, falling) = iterate.freedom(i).candidates(iterate.gradient(i));
-                risers.offer(rising, i);
-                fallers.offer(-falling, i);
+            let side = |limit| [unpaid, quota].map(|quota| Best::new(quota, limit));
+            let (mut risers, mut fallers) = (side(falling), side(-rising));
+            for &i in active {
+                if group_of[i] == group && !self.is_chosen[i] {
+                    let (rising, falling) = iterate.freedom(i).candidates(iterate.gradient(i));
+                    risers[usize::from(is_paid(i))].offer(rising, i);
+                    fallers[usize::from(is_paid(i))].offer(-falling, i);
+                }
             }
-            for i in risers.finish().chain(fallers.finish()) {
-                if !std::mem::replace(&mut self.is_chosen[i], true) {
-                    self.chosen.push(i);
+            for [unpaid, mut all] in [risers, fallers] {
+                unpaid.finish().for_each(|(key, i)| all.offer(key, i));
+                for (_, i) in all.finish() {
+                    if !std::mem::replace(&mut self.is_chosen[i], true) {
+                        self.chosen.push(i);
+                    }
                 }
             }
         }
@@ -80,7 +105,7 @@ struct Best {
 
 impl Best {
     fn new(quota: usize, limit: f64) -> Self {
-        Self { quota, cutoff: (limit, u64::MAX), found: Vec::with_capacity(4 * quota) }
+        Self { quota, cutoff: (limit, u64::MAX), found: Vec::new() }
     }
 
     #[inline]
@@ -105,8 +130,8 @@ impl Best {
         }
     }
 
-    fn finish(mut self) -> impl Iterator<Item = usize> {
+    fn finish(mut self) -> impl Iterator<Item = (f64, usize)> {
         self.prune();
-        self.found.into_iter().map(|(_, variable)| variable)
+        self.found.into_iter().map(|((key, _), variable)| (key, variable))
     }
 }

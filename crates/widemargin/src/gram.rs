@@ -5,7 +5,7 @@ use widemargin_kernel::{KernelMatrix, Packed};
 use widemargin_qp::{Matrix, RoughMatrix, Rows};
 
 /// From this cost on, reading a value back from memory beats computing it again.
-const WORTH_CACHING: usize = 56;
+const WORTH_CACHING: usize = 100;
 /// The multiply-adds of one call, between which limits are looked at: a tenth of a second or so.
 const WORK_PER_CALL: usize = 4_000_000_000;
 /// The values that one call may ask of the user's own kernel, whose speed is unknown.
@@ -29,7 +29,7 @@ impl<'a> Gram<'a> {
     /// The bytes that a problem on this many rows takes for its copy of them, and the most that it
     /// could put to use for kernel values.
     pub(crate) fn appetite(&self, rows: usize) -> (usize, usize) {
-        const BLOCK: usize = 32 * 1024 * 1024;
+        const BLOCK: usize = 96 << 20;
         let whole = rows.saturating_mul(rows).saturating_mul(size_of::<f64>());
         let block = whole.saturating_mul(3).min(BLOCK);
         let cache = if self.is_costly() { whole.saturating_mul(2) } else { 0 };
@@ -120,5 +120,48 @@ impl<T: Element> Rows<T> for PackedRows<'_, T> {
 
     fn batch(&self) -> usize {
         self.batch
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use widemargin_kernel::Kernel;
+    use widemargin_qp::{Problem, Solver};
+    use widemargin_testkit::strategies::{Dataset, Shape};
+
+    use super::*;
+
+    /// The sizes and budgets are those of the property tests, so this also shows what they reach.
+    #[test]
+    fn the_partial_check_equals_a_full_recomputation() {
+        for (columns, density) in [(3, 1.0), (120, 1.0), (40, 0.12), (400, 0.04)] {
+            let mut data = Dataset::generate(Shape::Separable, 250, columns, 2, density, 1);
+            data.x.iter_mut().for_each(|row| row[0] *= 4.0);
+            let (y, rows) = (data.signs(), (0..250).collect::<Vec<_>>());
+            let gram = Gram::new(KernelMatrix::new(&Kernel::rbf(0.05), &data.x).unwrap());
+            let matrix = gram.restricted(&rows);
+            let each = |value: fn(f64) -> f64| y.iter().copied().map(value).collect::<Vec<_>>();
+            let problem = Problem::new(&matrix)
+                .linear(each(|y| -y))
+                .bounds(each(|y| y.min(0.0)), each(|y| y.max(0.0)))
+                .sum(0.0);
+
+            let solution = Solver::new().tolerance(1e-8).memory(24_000).solve(&problem).unwrap();
+            let work = solution.work();
+            assert!(work.shrinks > 0 && work.restores > 0 && work.rough_rounds > 1, "{work:?}");
+            assert!(work.checks > 1 && work.checked_rows < 200 * work.checks, "{work:?}");
+
+            let figures = |audit: &widemargin_qp::Audit| {
+                [audit.objective(), audit.gap().unwrap(), audit.violation(), audit.multipliers()[0]]
+            };
+            let (partial, full) = (
+                figures(solution.audit().unwrap()),
+                figures(&problem.audit(solution.x()).unwrap()),
+            );
+            assert!(
+                partial.iter().zip(full).all(|(a, b)| (a - b).abs() < 1e-12),
+                "{partial:?} against {full:?}"
+            );
+        }
     }
 }

@@ -31,7 +31,7 @@ impl Model {
         let batched = vectors.as_ref().filter(|_| at_once.min(x.rows()) >= SMALLEST_BATCH);
         let matrix =
             batched.map(|vectors| KernelMatrix::between(&self.kernel, &x, vectors)).transpose()?;
-        let coefficients = self.support.by_vector.view(machines)?;
+        let coefficients = self.support.by_vector.view(machines);
 
         let mut values = Vec::new();
         for rows in (0..x.rows()).collect::<Vec<_>>().chunks(at_once) {

@@ -1,9 +1,9 @@
 //! The support vectors of a model: each stored once, however many machines use it.
 
-use widemargin_core::{DataError, Features};
+use widemargin_core::Features;
 use widemargin_kernel::Family;
 
-/// An owned matrix in compressed sparse row form.
+/// An owned, valid matrix in compressed sparse row form.
 #[derive(Clone, Debug)]
 pub(crate) struct Csr {
     pub(crate) offsets: Vec<u64>,
@@ -24,8 +24,8 @@ impl Csr {
         csr
     }
 
-    pub(crate) fn view(&self, columns: usize) -> Result<Features<'_>, DataError> {
-        Features::csr(&self.offsets, &self.indices, &self.values, columns)
+    pub(crate) fn view(&self, columns: usize) -> Features<'_> {
+        Features::checked_csr(&self.offsets, &self.indices, &self.values, columns)
     }
 
     pub(crate) fn row(&self, i: usize) -> impl ExactSizeIterator<Item = (usize, f64)> {
@@ -94,18 +94,12 @@ impl Support {
         Self::new(rows, x.columns(), vectors, Csr::from_rows(renumbered))
     }
 
-    /// The vectors, checked. `None` under a precomputed kernel.
-    pub(crate) fn try_view(&self) -> Result<Option<Features<'_>>, DataError> {
-        match &self.vectors {
-            Vectors::Dense(values) => {
-                Features::dense(values, self.rows.len(), self.width).map(Some)
-            }
-            Vectors::Sparse(csr) => csr.view(self.width).map(Some),
-            Vectors::Absent => Ok(None),
-        }
-    }
-
+    /// The vectors; `None` under a precomputed kernel.
     pub(crate) fn view(&self) -> Option<Features<'_>> {
-        self.try_view().expect("a model's vectors are checked when it is made")
+        match &self.vectors {
+            Vectors::Dense(values) => Features::dense(values, self.rows.len(), self.width).ok(),
+            Vectors::Sparse(csr) => Some(csr.view(self.width)),
+            Vectors::Absent => None,
+        }
     }
 }

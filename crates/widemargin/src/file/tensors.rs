@@ -1,6 +1,6 @@
 //! The part of a model file that is numbers.
 
-use widemargin_core::Stop;
+use widemargin_core::{DataError, Features, Stop};
 use widemargin_kernel::Family;
 
 use super::container::{Reader, Writer};
@@ -45,12 +45,24 @@ fn write_csr(name: &str, csr: &Csr, writer: &mut Writer) {
     writer.add(&format!("{name}.values"), csr.values.iter().copied());
 }
 
-fn read_csr(name: &str, reader: &Reader<'_>) -> Result<Csr, Error> {
-    Ok(Csr {
+fn read_csr(name: &str, reader: &Reader<'_>, rows: usize, columns: usize) -> Result<Csr, Error> {
+    let csr = Csr {
         offsets: reader.get(&format!("{name}.offsets"))?,
         indices: reader.get(&format!("{name}.indices"))?,
         values: reader.get(&format!("{name}.values"))?,
-    })
+    };
+    check_matrix(name, Features::csr(&csr.offsets, &csr.indices, &csr.values, columns), rows)?;
+    Ok(csr)
+}
+
+fn check_matrix(
+    name: &str,
+    matrix: Result<Features<'_>, DataError>,
+    rows: usize,
+) -> Result<(), Error> {
+    let found = matrix.and_then(|matrix| matrix.check_finite().map(|()| matrix.rows()));
+    let found = found.map_err(|error| corrupt(format_args!("in `{name}`, {error}")))?;
+    require(found == rows, &format!("`{name}` has {found} rows where {rows} are expected"))
 }
 
 pub(super) fn read_fits(reader: &Reader<'_>) -> Result<Vec<Fit>, Error> {
@@ -94,13 +106,7 @@ pub(super) fn read_support(
     let rows: Vec<usize> = rows.collect::<Result<_, _>>().map_err(corrupt)?;
     require(rows.is_sorted_by(|a, b| a < b), "the support rows are not increasing")?;
 
-    let coefficients = read_csr("coefficients", reader)?;
-    let view = coefficients.view(rows.len()).map_err(corrupt)?;
-    require(
-        view.rows() == machines && view.check_finite().is_ok(),
-        "the coefficients do not fit the machines",
-    )?;
-
+    let coefficients = read_csr("coefficients", reader, machines, rows.len())?;
     let vectors = if family == Family::Precomputed {
         require(
             rows.iter().all(|&row| row < width),
@@ -108,16 +114,11 @@ pub(super) fn read_support(
         )?;
         Vectors::Absent
     } else if reader.has("support.offsets") {
-        Vectors::Sparse(read_csr("support", reader)?)
+        Vectors::Sparse(read_csr("support", reader, rows.len(), width)?)
     } else {
-        Vectors::Dense(reader.get("support.values")?)
+        let values: Vec<f64> = reader.get("support.values")?;
+        check_matrix("support", Features::dense(&values, rows.len(), width), rows.len())?;
+        Vectors::Dense(values)
     };
-    let support = Support::new(rows, width, vectors, coefficients);
-    if let Some(view) = support.try_view().map_err(corrupt)? {
-        require(
-            view.rows() == support.rows.len() && view.check_finite().is_ok(),
-            "the support vectors do not fit their rows",
-        )?;
-    }
-    Ok(support)
+    Ok(Support::new(rows, width, vectors, coefficients))
 }

@@ -1,0 +1,228 @@
+//! The solver's answers, judged by the testkit and by an interior-point solver.
+
+use std::sync::Mutex;
+
+use clarabel::algebra::CscMatrix;
+use clarabel::solver::{
+    DefaultSettings, DefaultSolver, IPSolver, NonnegativeConeT, SolverStatus, ZeroConeT,
+};
+use proptest::prelude::*;
+use widemargin_qp::{Dense, Matrix, Problem, RoughMatrix, Rows, SimdLevel, Solution, Solver, Stop};
+use widemargin_testkit::strategies::{RandomQp, Shape, qps, seeded};
+use widemargin_testkit::{Limits, Qp};
+
+fn problem<'a>(qp: Qp<'_>, matrix: &'a dyn Matrix) -> Problem<'a> {
+    Problem::new(matrix).linear(qp.p).bounds(qp.lower, qp.upper).groups(qp.sums, |i| qp.group[i])
+}
+
+/// Checks optimality, and that the solver's own audit tells the truth.
+fn assert_optimal(qp: Qp<'_>, solution: &Solution, tolerance: f64) {
+    assert_eq!(solution.stop(), Stop::Converged, "{:?}", solution.work());
+    let (found, audit) =
+        (qp.measure(solution.x(), solution.multipliers()), solution.audit().unwrap());
+    found.check(Limits::new(tolerance + 1e-11)).unwrap();
+    let close = |a: f64, b: f64| (a - b).abs() <= 1e-10 * (1.0 + found.primal.abs());
+    assert!(close(audit.objective(), found.primal), "{audit:?} against {found:?}");
+    assert!((audit.violation() - found.stationarity).abs() <= 1e-11, "{audit:?} against {found:?}");
+    if let Some(gap) = audit.gap().filter(|_| found.dual.is_finite()) {
+        assert!(close(gap, found.primal - found.dual), "{audit:?} against {found:?}");
+    }
+}
+
+fn clarabel_objective(qp: Qp<'_>) -> f64 {
+    let n = qp.p.len();
+    let unit =
+        |i: usize, sign: f64| (0..n).map(|j| if i == j { sign } else { 0.0 }).collect::<Vec<_>>();
+    let mut rows: Vec<(Vec<f64>, f64)> = Vec::new();
+    rows.extend(
+        (0..qp.sums.len())
+            .map(|k| (qp.group.iter().map(|&g| f64::from(g == Some(k))).collect(), qp.sums[k])),
+    );
+    rows.extend(
+        (0..n).filter(|&i| qp.lower[i] == qp.upper[i]).map(|i| (unit(i, 1.0), qp.lower[i])),
+    );
+    let equalities = rows.len();
+    for i in (0..n).filter(|&i| qp.lower[i] < qp.upper[i]) {
+        let sides = [(unit(i, 1.0), qp.upper[i]), (unit(i, -1.0), -qp.lower[i])];
+        rows.extend(sides.into_iter().filter(|(_, bound)| bound.is_finite()));
+    }
+
+    let (a, b): (Vec<_>, Vec<_>) = rows.into_iter().unzip();
+    let cones = [ZeroConeT(equalities), NonnegativeConeT(b.len() - equalities)];
+    let a = if a.is_empty() { CscMatrix::zeros((0, n)) } else { CscMatrix::from(&a) };
+    let settings = DefaultSettings { verbose: false, ..DefaultSettings::default() };
+    let mut solver = DefaultSolver::new(
+        &CscMatrix::from(qp.q.chunks(n)).to_triu(),
+        qp.p,
+        &a,
+        &b,
+        &cones,
+        settings,
+    )
+    .unwrap();
+    solver.solve();
+    assert_eq!(solver.solution.status, SolverStatus::Solved);
+    solver.solution.obj_val
+}
+
+/// A matrix whose rough copy is off by nearly all that it admits to, and which counts its columns.
+struct Instrumented<'a> {
+    exact: Dense<'a>,
+    error: Option<f64>,
+    is_costly: bool,
+    rough_columns: Mutex<Vec<usize>>,
+}
+
+impl<'a> Instrumented<'a> {
+    fn new(qp: Qp<'a>, error: Option<f64>, is_costly: bool) -> Self {
+        Self { exact: Dense::new(qp.q).unwrap(), error, is_costly, rough_columns: Mutex::default() }
+    }
+
+    fn rough_entry(&self, i: usize, j: usize) -> f32 {
+        let sign = |k: usize| if k.is_multiple_of(3) { 1.0 } else { -1.0 };
+        (self.entry(i, j) + 1.9 * self.error.unwrap() * sign(i) * sign(j)) as f32
+    }
+}
+
+impl Matrix for Instrumented<'_> {
+    fn size(&self) -> usize {
+        self.exact.size()
+    }
+    fn entry(&self, i: usize, j: usize) -> f64 {
+        self.exact.entry(i, j)
+    }
+    fn rough(&self) -> Option<&dyn RoughMatrix> {
+        self.error.map(|_| self as _)
+    }
+    fn is_costly(&self) -> bool {
+        self.is_costly
+    }
+}
+
+impl RoughMatrix for Instrumented<'_> {
+    fn rows(&self, rows: &[usize]) -> Box<dyn Rows<f32> + '_> {
+        Box::new(RoughRows(self, rows.to_vec()))
+    }
+    fn error(&self, i: usize) -> f64 {
+        self.error.unwrap() + 1e-7 * self.entry(i, i)
+    }
+}
+
+struct RoughRows<'a>(&'a Instrumented<'a>, Vec<usize>);
+
+impl Rows<f32> for RoughRows<'_> {
+    fn fill(&mut self, columns: &[usize], out: &mut [f32]) {
+        self.0.rough_columns.lock().unwrap().extend(columns);
+        let pairs = columns.iter().flat_map(|&j| self.1.iter().map(move |&i| (i, j)));
+        pairs.zip(out).for_each(|((i, j), out)| *out = self.0.rough_entry(i, j));
+    }
+    fn add_product(&mut self, columns: &[usize], weights: &[f64], out: &mut [f64]) {
+        self.0.rough_columns.lock().unwrap().extend(columns);
+        for (&i, out) in self.1.iter().zip(out) {
+            *out += columns
+                .iter()
+                .zip(weights)
+                .map(|(&j, w)| w * f64::from(self.0.rough_entry(i, j)))
+                .sum::<f64>();
+        }
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(96))]
+
+    #[test]
+    fn agrees_with_clarabel(random in qps(1..=70, 0..=12), working_set in 2..=80_usize) {
+        let qp = random.as_qp();
+        let matrix = Dense::new(qp.q).unwrap();
+        let theirs = clarabel_objective(qp);
+        for level in SimdLevel::available() {
+            let solution = Solver::new().tolerance(1e-8).working_set(working_set).simd(level).solve(&problem(qp, &matrix)).unwrap();
+            assert_optimal(qp, &solution, 1e-8);
+            let ours = solution.audit().unwrap().objective();
+            prop_assert!((ours - theirs).abs() <= 1e-6 * (1.0 + theirs.abs()), "{ours} against {theirs}");
+        }
+    }
+
+    #[test]
+    fn is_optimal_in_f64_whatever_the_copy_cache_and_budget(
+        random in qps(100..=260, 0..=3),
+        error in prop::sample::select(&[None, Some(1e-7), Some(1e-4), Some(3e-3)][..]),
+        is_costly: bool,
+        shrinking in prop::bool::weighted(0.8),
+        memory in prop::sample::select(&[0, 80_000, 1 << 30][..]),
+        tolerance in prop::sample::select(&[1e-2, 1e-7][..]),
+    ) {
+        let qp = random.as_qp();
+        let matrix = Instrumented::new(qp, error, is_costly);
+        let solver = Solver::new().tolerance(tolerance).working_set(32).memory(memory).shrinking(shrinking);
+        assert_optimal(qp, &solver.solve(&problem(qp, &matrix)).unwrap(), tolerance);
+    }
+
+    #[test]
+    fn any_warm_start_ends_at_the_optimum_and_the_optimum_takes_no_step(random in qps(2..=90, 0..=3), guess in -5.0..5.0) {
+        let qp = random.as_qp();
+        let matrix = Dense::new(qp.q).unwrap();
+        let (problem, guess) = (problem(qp, &matrix), vec![guess; qp.p.len()]);
+        let first = Solver::new().tolerance(1e-8).warm_start(&guess).solve(&problem).unwrap();
+        assert_optimal(qp, &first, 1e-8);
+        let second = Solver::new().tolerance(1e-6).warm_start(first.x()).solve(&problem).unwrap();
+        prop_assert_eq!((second.work().iterations, second.x()), (0, first.x()));
+    }
+
+    #[test]
+    fn an_audit_of_a_poor_answer_brackets_the_optimum(random in qps(5..=60, 0..=3)) {
+        let qp = random.as_qp();
+        let matrix = Dense::new(qp.q).unwrap();
+        let problem = problem(qp, &matrix);
+        let poor = Solver::new().control(widemargin_qp::Control::new().max_iterations(1)).solve(&problem).unwrap();
+        let (audit, optimum) = (problem.audit(poor.x()).unwrap(), clarabel_objective(qp));
+        let slack = 1e-6 * (1.0 + optimum.abs());
+        prop_assert!(audit.infeasibility() < 1e-12 && optimum <= audit.objective() + slack);
+        prop_assert!(audit.gap().is_none_or(|gap| audit.objective() - gap <= optimum + slack));
+    }
+}
+
+#[test]
+fn problems_of_this_size_do_shrink_restore_refine_and_fall_back() {
+    let random = RandomQp::generate(Shape::Overlapping, 260, 2, 1);
+    let work = |error| {
+        let matrix = Instrumented::new(random.as_qp(), Some(error), false);
+        let solution = Solver::new()
+            .tolerance(1e-7)
+            .working_set(32)
+            .solve(&problem(random.as_qp(), &matrix))
+            .unwrap();
+        assert_optimal(random.as_qp(), &solution, 1e-7);
+        solution.work()
+    };
+    let refined = work(1e-4);
+    assert!(refined.shrinks > 0 && refined.restores > 0 && refined.checks > 1, "{refined:?}");
+    assert!(
+        refined.rough_rounds == refined.rounds && refined.checked_rows < 260 * refined.checks,
+        "{refined:?}"
+    );
+    let fallen_back = work(0.1);
+    assert!(
+        0 < fallen_back.rough_rounds && fallen_back.rough_rounds < fallen_back.rounds,
+        "{fallen_back:?}"
+    );
+}
+
+#[test]
+fn a_costly_column_is_computed_once_if_the_budget_allows() {
+    let random = RandomQp::generate(Shape::Unbalanced, 260, 1, 2);
+    let repeats = |memory| {
+        let matrix = Instrumented::new(random.as_qp(), Some(1e-7), true);
+        Solver::new()
+            .working_set(32)
+            .memory(memory)
+            .solve(&problem(random.as_qp(), &matrix))
+            .unwrap();
+        let mut columns = matrix.rough_columns.into_inner().unwrap();
+        columns.sort_unstable();
+        columns.windows(2).filter(|pair| pair[0] == pair[1]).count()
+    };
+    assert_eq!(repeats(1 << 30), 0);
+    assert!(repeats(80_000) > 0);
+}

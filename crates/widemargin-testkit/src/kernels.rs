@@ -1,0 +1,26 @@
+//! The usual kernels, straight from their definitions. Each panics if the lengths differ.
+
+fn pairs<'a>(x: &'a [f64], z: &'a [f64]) -> impl Iterator<Item = (&'a f64, &'a f64)> {
+    assert_eq!(x.len(), z.len(), "the rows differ in length");
+    x.iter().zip(z)
+}
+
+/// `x·z`
+pub fn linear(x: &[f64], z: &[f64]) -> f64 {
+    pairs(x, z).map(|(x, z)| x * z).sum()
+}
+
+/// `(γ x·z + coef0)^degree`
+pub fn polynomial(x: &[f64], z: &[f64], degree: u32, gamma: f64, coef0: f64) -> f64 {
+    (gamma * linear(x, z) + coef0).powf(degree.into())
+}
+
+/// `exp(−γ ‖x − z‖²)`
+pub fn rbf(x: &[f64], z: &[f64], gamma: f64) -> f64 {
+    (-gamma * pairs(x, z).map(|(x, z)| (x - z) * (x - z)).sum::<f64>()).exp()
+}
+
+/// `tanh(γ x·z + coef0)`
+pub fn sigmoid(x: &[f64], z: &[f64], gamma: f64, coef0: f64) -> f64 {
+    (gamma * linear(x, z) + coef0).tanh()
+}

@@ -1,0 +1,74 @@
+use crate::measures::{Measures, raise, relative};
+
+/// `minimise ½ xᵀQx + pᵀx` subject to `lower ≤ x ≤ upper` and a fixed sum in each group.
+#[derive(Clone, Copy, Debug)]
+pub struct Qp<'a> {
+    /// The symmetric matrix, row after row.
+    pub q: &'a [f64],
+    /// The linear term.
+    pub p: &'a [f64],
+    /// Lower bounds, possibly −∞.
+    pub lower: &'a [f64],
+    /// Upper bounds, possibly +∞.
+    pub upper: &'a [f64],
+    /// Each variable's group, if it has one.
+    pub group: &'a [Option<usize>],
+    /// Each group's sum.
+    pub sums: &'a [f64],
+}
+
+impl Qp<'_> {
+    /// Measures an answer: a point, and for each group the multiplier that the gradient equals on
+    /// its free variables. A variable counts as on its bound only if it is exactly there.
+    ///
+    /// # Panics
+    /// If the lengths do not fit together.
+    pub fn measure(&self, x: &[f64], multipliers: &[f64]) -> Measures {
+        let n = x.len();
+        let lengths = [self.p.len(), self.lower.len(), self.upper.len(), self.group.len()];
+        assert!(
+            self.q.len() == n * n && lengths == [n; 4],
+            "there must be one of each for each variable"
+        );
+        assert_eq!(
+            multipliers.len(),
+            self.sums.len(),
+            "there must be one multiplier for each group"
+        );
+
+        let mut found = Measures::zero();
+        let mut totals = vec![(0.0, 0.0); self.sums.len()];
+        for i in 0..n {
+            let (lower, upper) = (self.lower[i], self.upper[i]);
+            let qx: f64 = (0..n).map(|j| self.q[i * n + j] * x[j]).sum();
+            // The multiplier of the lower bound if positive, and minus that of the upper if not.
+            let pressure = qx + self.p[i] - self.group[i].map_or(0.0, |k| multipliers[k]);
+            let bound = if pressure > 0.0 { lower } else { upper };
+
+            raise(&mut found.infeasibility, relative(lower - x[i], lower.abs().max(x[i].abs())));
+            raise(&mut found.infeasibility, relative(x[i] - upper, upper.abs().max(x[i].abs())));
+            if x[i] != bound {
+                raise(&mut found.stationarity, pressure.abs());
+                if (upper - lower).is_finite() {
+                    raise(
+                        &mut found.slackness,
+                        (pressure * (x[i] - bound) / (upper - lower)).abs(),
+                    );
+                }
+            }
+            found.primal += x[i] * (qx / 2.0 + self.p[i]);
+            found.dual += if pressure == 0.0 { 0.0 } else { pressure * bound } - x[i] * qx / 2.0;
+            if let Some(k) = self.group[i] {
+                totals[k] = (totals[k].0 + x[i], totals[k].1 + x[i].abs());
+            }
+        }
+        for (k, (total, size)) in totals.into_iter().enumerate() {
+            raise(
+                &mut found.infeasibility,
+                relative((total - self.sums[k]).abs(), size + self.sums[k].abs()),
+            );
+            found.dual += multipliers[k] * self.sums[k];
+        }
+        found
+    }
+}

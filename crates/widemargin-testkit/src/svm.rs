@@ -1,0 +1,71 @@
+use crate::measures::{Measures, raise, relative};
+
+/// A two-class soft-margin problem:
+///
+/// ```text
+/// primal   minimise  ½‖w‖² + Σ Cᵢ max(0, 1 − yᵢ f(xᵢ))     with f(x) = Σ αⱼyⱼ K(xⱼ, x) + b
+/// dual     maximise  Σ αᵢ − ½‖w‖²                          with 0 ≤ αᵢ ≤ Cᵢ and Σ αᵢyᵢ = 0
+/// ```
+#[derive(Clone, Copy)]
+pub struct Svm<'a> {
+    /// The kernel's value between two rows. For a stored matrix, `&|i, j| gram[i * n + j]`.
+    pub kernel: &'a dyn Fn(usize, usize) -> f64,
+    /// Each row's label, −1 or +1.
+    pub y: &'a [f64],
+    /// Each row's penalty `Cᵢ`, finite and not negative.
+    pub c: &'a [f64],
+}
+
+impl Svm<'_> {
+    /// `f(xᵢ)` for every row.
+    ///
+    /// # Panics
+    /// If the lengths differ, or a label is not ±1.
+    pub fn decision_values(&self, alpha: &[f64], bias: f64) -> Vec<f64> {
+        let n = self.y.len();
+        assert!(
+            alpha.len() == n && self.c.len() == n,
+            "there must be one α and one C for each label"
+        );
+        assert!(self.y.iter().all(|y| y.abs() == 1.0), "labels must be −1 or +1");
+        let support: Vec<usize> = (0..n).filter(|&j| alpha[j] != 0.0).collect();
+        let value = |i| {
+            support.iter().map(|&j| alpha[j] * self.y[j] * (self.kernel)(i, j)).sum::<f64>() + bias
+        };
+        (0..n).map(value).collect()
+    }
+
+    /// Measures an answer: one `α` for each row, and the bias. An α counts as on its bound only if
+    /// it is exactly there.
+    ///
+    /// # Panics
+    /// If the lengths differ, or a label is not ±1.
+    pub fn measure(&self, alpha: &[f64], bias: f64) -> Measures {
+        let mut found = Measures::zero();
+        let (mut balance, mut alpha_sum, mut squared_norm, mut loss) = (0.0_f64, 0.0, 0.0, 0.0);
+        for (i, f) in self.decision_values(alpha, bias).into_iter().enumerate() {
+            let (alpha, y, c) = (alpha[i], self.y[i], self.c[i]);
+            let shortfall = 1.0 - y * f;
+            raise(&mut found.infeasibility, relative(-alpha, c));
+            raise(&mut found.infeasibility, relative(alpha - c, c));
+            if alpha < c {
+                raise(&mut found.stationarity, shortfall);
+                raise(&mut found.slackness, (1.0 - alpha / c) * shortfall);
+            }
+            if alpha > 0.0 {
+                raise(&mut found.stationarity, -shortfall);
+                raise(&mut found.slackness, alpha / c * -shortfall);
+            }
+            balance += alpha * y;
+            alpha_sum += alpha;
+            squared_norm += alpha * y * (f - bias);
+            loss += c * shortfall.max(0.0);
+        }
+        raise(&mut found.infeasibility, relative(balance.abs(), alpha_sum));
+        Measures {
+            primal: squared_norm / 2.0 + loss,
+            dual: alpha_sum - squared_norm / 2.0,
+            ..found
+        }
+    }
+}

@@ -1,0 +1,103 @@
+//! The checks accept optima worked out by hand, and reject each way of spoiling them.
+
+use proptest::prelude::*;
+use widemargin_testkit::strategies::{Shape, datasets, seeded};
+use widemargin_testkit::{Limits, Measures, Qp, Svm};
+
+// At C = 1 the optimum is w = 1, b = 0: two free vectors, two at the bound, and one outside.
+const X: [f64; 5] = [-1.0, 1.0, -0.125, 0.125, 3.0];
+const Y: [f64; 5] = [-1.0, 1.0, -1.0, 1.0, 1.0];
+const ALPHA: [f64; 5] = [0.375, 0.375, 1.0, 1.0, 0.0];
+
+fn svm(alpha: [f64; 5], bias: f64) -> Measures {
+    Svm { kernel: &|i, j| X[i] * X[j], y: &Y, c: &[1.0; 5] }.measure(&alpha, bias)
+}
+
+/// The point of the simplex nearest to (1, ½, −1), beside a lone variable that wants to be 2.
+fn qp(x: [f64; 4], multiplier: f64) -> Measures {
+    let q: Vec<f64> = (0..16).map(|k| f64::from(k % 5 == 0)).collect();
+    let group = [Some(0), Some(0), Some(0), None];
+    Qp {
+        q: &q,
+        p: &[-1.0, -0.5, 1.0, -2.0],
+        lower: &[0.0; 4],
+        upper: &[1.0; 4],
+        group: &group,
+        sums: &[1.0],
+    }
+    .measure(&x, &[multiplier])
+}
+
+fn verdict(found: Measures) -> &'static str {
+    found
+        .check(Limits::new(1e-6).gap(1e-6))
+        .map_or_else(|failure| failure.condition, |()| "optimal")
+}
+
+#[test]
+fn optima_pass_with_their_known_objectives() {
+    let (svm, qp) = (svm(ALPHA, 0.0), qp([0.75, 0.25, 0.0, 1.0], -0.25));
+    assert_eq!((verdict(svm), svm.primal, svm.dual), ("optimal", 2.25, 2.25));
+    assert_eq!((verdict(qp), qp.primal, qp.dual), ("optimal", -2.0625, -2.0625));
+}
+
+#[test]
+fn each_fault_is_named() {
+    assert_eq!(verdict(svm([0.375, 0.376, 1.0, 1.0, 0.0], 0.0)), "feasibility");
+    assert_eq!(verdict(svm([0.25, 0.25, 2.0, 2.0, 0.0], 0.0)), "feasibility");
+    assert_eq!(verdict(svm([0.375, 0.376, 1.0, 1.0, -0.001], 0.0)), "feasibility");
+    assert_eq!(verdict(svm(ALPHA, 0.001)), "complementary slackness");
+    assert_eq!(verdict(svm([0.0; 5], 0.0)), "complementary slackness");
+    assert_eq!(verdict(svm([0.375, 0.375, 1.0, 1.0, 1e-12], 0.0)), "stationarity");
+    assert_eq!(
+        svm(ALPHA, 0.001).check(Limits::new(0.01).gap(1e-6)).unwrap_err().condition,
+        "the gap"
+    );
+
+    assert_eq!(verdict(qp([0.75, 0.26, 0.0, 1.0], -0.25)), "feasibility");
+    assert_eq!(verdict(qp([0.75, 0.25, 0.0, 2.0], -0.25)), "feasibility");
+    assert_eq!(verdict(qp([0.74, 0.26, 0.0, 1.0], -0.25)), "complementary slackness");
+    assert_eq!(verdict(qp([0.75, 0.25, 0.0, 1.0], -0.24)), "complementary slackness");
+    assert_eq!(verdict(qp([0.75, 0.25, 1e-12, 1.0], -0.25)), "stationarity");
+}
+
+#[test]
+fn nan_never_passes() {
+    for found in [
+        svm(ALPHA, f64::NAN),
+        svm([f64::NAN; 5], 0.0),
+        qp([f64::NAN; 4], 0.0),
+        qp([0.75, 0.25, 0.0, 1.0], f64::NAN),
+    ] {
+        assert!(found.check(Limits::new(1e9)).is_err());
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(200))]
+
+    #[test]
+    fn any_feasible_perturbation_fails_and_brackets_the_optimum(i in 0..2_usize, j in 2..4_usize, step in 1e-3..0.3) {
+        let mut alpha = ALPHA;
+        alpha[j] -= step;
+        alpha[i] += step * Y[i] * Y[j];
+        let found = svm(alpha, 0.0);
+        prop_assert!(found.infeasibility < 1e-15 && verdict(found) != "optimal");
+        prop_assert!(found.dual < 2.25 && 2.25 <= found.primal + 1e-15);
+    }
+
+    #[test]
+    fn data_sets_have_the_shape_that_they_claim(data in datasets(200..=300, 4..=9, 2, 1.0)) {
+        let rows = data.x.len();
+        let of_class = |class| (0..rows).filter(|&i| data.classes[i] == class).count();
+        let extent = |j: usize| data.x.iter().map(|row| row[j].abs()).fold(0.0, f64::max);
+        let holds = match data.shape {
+            Shape::Separable => (0..rows).all(|i| (data.x[i][0] > 0.5) == (data.classes[i] == 1)),
+            Shape::Duplicated => (0..rows).filter(|&i| data.x[..i].contains(&data.x[i])).count() > rows / 4,
+            Shape::Unbalanced => of_class(0) > 4 * of_class(1) && of_class(1) > 0,
+            Shape::BadlyScaled => extent(0) > 100.0 * extent(3),
+            _ => of_class(0).min(of_class(1)) > rows / 4,
+        };
+        prop_assert!(holds);
+    }
+}

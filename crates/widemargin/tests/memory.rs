@@ -1,0 +1,50 @@
+//! Memory follows the data plus the budget. The allocator is global, so this file has one test.
+
+use peak_alloc::PeakAlloc;
+use widemargin::{AsFeatures, Features, Kernel, Multiclass, Svc};
+use widemargin_testkit::strategies::{Dataset, Shape};
+
+#[global_allocator]
+static HEAP: PeakAlloc = PeakAlloc;
+
+const MIB: usize = 1 << 20;
+
+/// The most bytes that a fit, and a prediction with its model, add to the heap.
+fn peak(svc: Svc, x: &impl AsFeatures, y: &[usize]) -> usize {
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(4).build().unwrap();
+    HEAP.reset_peak_usage();
+    let before = HEAP.current_usage();
+    let x = x.as_features().unwrap();
+    pool.install(|| svc.fit(&x, y).unwrap().predict(&x).unwrap());
+    HEAP.peak_usage() - before
+}
+
+#[test]
+fn memory_follows_the_data_plus_the_budget() {
+    // The kernel matrix would take 160 GB, and the default budget is not touched.
+    let tall = Dataset::generate(Shape::Separable, 200_000, 2, 2, 1.0, 1);
+    let used = peak(Svc::new(), &tall.x, &tall.classes);
+    assert!(used < 64 * MIB, "{used}");
+
+    let huge_index =
+        Features::csr(&[0_u32, 1, 2], &[0_u32, 2_000_000_000], &[1.0, 1.0], 1 << 31).unwrap();
+    for kernel in [Kernel::linear(), Kernel::default()] {
+        let used = peak(Svc::new().kernel(kernel), &huge_index, &[0, 1]);
+        assert!(used < MIB, "{used}");
+    }
+
+    // Here a cache helps, and would take far more than the budget if it could.
+    let wide = Dataset::generate(Shape::Overlapping, 5000, 100, 3, 1.0, 1);
+    let (data, budget) = (5000 * 100 * size_of::<f64>(), 16 * MIB);
+    for scheme in [Multiclass::OneVsOne, Multiclass::OneVsRest] {
+        let svc = Svc::new().multiclass(scheme);
+        let (bounded, free) = (
+            peak(svc.clone().memory(budget), &wide.x, &wide.classes),
+            peak(svc, &wide.x, &wide.classes),
+        );
+        assert!(
+            bounded < budget + 2 * data && free > 2 * bounded,
+            "{bounded} with the budget, {free} without"
+        );
+    }
+}

@@ -1,0 +1,221 @@
+//! Model files: nothing is lost, and nothing damaged is accepted.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fs;
+
+use proptest::prelude::*;
+use safetensors::tensor::TensorView;
+use safetensors::{Dtype, SafeTensors};
+use widemargin::{Classifier, Destination, Error, Features, Kernel, Label, Multiclass, Svc};
+use widemargin_testkit::strategies::{Dataset, Shape, seeded};
+
+use crate::oracle::{T, any_kernel, any_layout, linear};
+
+fn small_sparse_model() -> Vec<u8> {
+    let data = Dataset::generate(Shape::Overlapping, 9, 4, 3, 0.4, 1);
+    let (offsets, indices, values) = data.csr();
+    Svc::new()
+        .fit(&Features::csr(&offsets, &indices, &values, 4).unwrap(), &data.classes)
+        .unwrap()
+        .to_bytes()
+        .unwrap()
+}
+
+type Tensors = BTreeMap<String, (Dtype, Vec<u8>)>;
+
+/// Edits a file and seals it again, by the specification and with none of the library's code.
+fn rewritten(bytes: &[u8], edit: impl FnOnce(&mut serde_json::Value, &mut Tensors)) -> Vec<u8> {
+    let header = SafeTensors::read_metadata(bytes).unwrap().1;
+    let mut description =
+        serde_json::from_str(&header.metadata().as_ref().unwrap()["widemargin"]).unwrap();
+    let original = SafeTensors::deserialize(bytes).unwrap();
+    let mut tensors: Tensors = original
+        .iter()
+        .map(|(name, view)| (name.into(), (view.dtype(), view.data().to_vec())))
+        .collect();
+    tensors.remove("checksum");
+    edit(&mut description, &mut tensors);
+
+    let description = description.to_string();
+    let covered: Vec<u8> =
+        description.bytes().chain(tensors.values().flat_map(|(_, data)| data.clone())).collect();
+    tensors
+        .insert("checksum".into(), (Dtype::U32, crc32fast::hash(&covered).to_le_bytes().to_vec()));
+    let views = tensors.iter().map(|(name, (dtype, data))| {
+        (name, TensorView::new(*dtype, vec![data.len() * 8 / dtype.bitsize()], data).unwrap())
+    });
+    safetensors::serialize(views, Some(HashMap::from([("widemargin".into(), description)])))
+        .unwrap()
+}
+
+proptest! {
+    #![proptest_config(seeded(24))]
+
+    #[test]
+    fn a_reloaded_model_gives_the_same_bits(data in any_layout(3), kernel in any_kernel(), is_sparse: bool, is_ovr: bool) {
+        let ((offsets, indices, values), dense, width) = (data.csr(), data.x.concat(), data.x[0].len());
+        let x = if is_sparse { Features::csr(&offsets, &indices, &values, width) } else { Features::dense(&dense, data.x.len(), width) }.unwrap();
+        let scheme = if is_ovr { Multiclass::OneVsRest } else { Multiclass::OneVsOne };
+        let model = Svc::new().kernel(kernel).multiclass(scheme).fit(&x, &data.classes).unwrap();
+
+        let folder = tempfile::tempdir().unwrap();
+        model.save(folder.path().join("model")).unwrap();
+        let reloaded = Classifier::<usize>::load(folder.path().join("model")).unwrap();
+        let bits = |model: &Classifier<usize>| {
+            let values = [model.scores(&x).unwrap(), model.decision_values_one(&x.row(0)).unwrap()].concat();
+            values.into_iter().map(f64::to_bits).collect::<Vec<_>>()
+        };
+        prop_assert_eq!(bits(&model), bits(&reloaded));
+        prop_assert_eq!(format!("{:?}", model.machines().collect::<Vec<_>>()), format!("{:?}", reloaded.machines().collect::<Vec<_>>()));
+        prop_assert!(model.to_bytes().unwrap() == reloaded.to_bytes().unwrap());
+        prop_assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+    }
+}
+
+#[test]
+fn every_cut_and_every_flipped_bit_is_an_error() {
+    let bytes = small_sparse_model();
+    for at in 0..bytes.len() {
+        assert!(Classifier::<Label>::from_bytes(&bytes[..at]).is_err(), "cut at {at}");
+        let mut damaged = bytes.clone();
+        damaged[at] ^= 1 << (at % 8);
+        assert!(Classifier::<Label>::from_bytes(&damaged).is_err(), "flipped at {at}");
+    }
+}
+
+#[test]
+fn an_inconsistent_file_is_an_error_even_with_a_true_checksum() {
+    let bytes = small_sparse_model();
+    let load = |edit: &dyn Fn(&mut serde_json::Value, &mut Tensors)| {
+        Classifier::<Label>::from_bytes(&rewritten(&bytes, edit))
+    };
+    assert!(load(&|_, _| ()).is_ok());
+    assert!(matches!(load(&|json, _| json["format_version"] = 2.into()), Err(Error::Version(2))));
+
+    for (pointer, value) in [
+        ("/format_version", "0"),
+        ("/kind", r#""svr""#),
+        ("/classes", "[0, 1]"),
+        ("/classes", "[0, 1, 1]"),
+        ("/classes", "[0, 1, 2.5]"),
+        ("/multiclass", r#""all""#),
+        ("/features", "1"),
+        ("/features", "99999999999999"),
+        ("/index_base", "2"),
+        ("/c", "-1"),
+        ("/kernel/gamma", "-1"),
+        ("/kernel/gamma", "null"),
+        ("/kernel/family", r#""linear""#),
+    ] {
+        let outcome = load(&|json, _| {
+            *json.pointer_mut(pointer).unwrap() = serde_json::from_str(value).unwrap()
+        });
+        assert!(matches!(outcome, Err(Error::Corrupt(_))), "{pointer} = {value}");
+    }
+
+    for name in SafeTensors::deserialize(&bytes)
+        .unwrap()
+        .names()
+        .into_iter()
+        .filter(|&name| name != "checksum")
+    {
+        let edited = |edit: &dyn Fn(&mut Vec<u8>, usize)| {
+            load(&|_, tensors| {
+                tensors
+                    .get_mut(name)
+                    .into_iter()
+                    .for_each(|(dtype, data)| edit(data, dtype.bitsize() / 8))
+            })
+        };
+        assert!(load(&|_, tensors| drop(tensors.remove(name))).is_err(), "without {name}");
+        assert!(edited(&|data, size| data.truncate(data.len() - size)).is_err(), "{name} cut");
+        assert!(edited(&|data, size| data.extend(vec![0; size])).is_err(), "{name} extended");
+        // As an f64 this is −∞; as an integer, huge.
+        let spoilt = edited(&|data, size| {
+            data[..size].copy_from_slice(&f64::NEG_INFINITY.to_le_bytes()[8 - size..])
+        });
+        assert_eq!(spoilt.is_err(), name != "machines.iterations", "{name} spoilt");
+    }
+}
+
+#[test]
+fn labels_convert_on_loading() {
+    let integers = linear().fit(&T.0, &[2_u64, 10]).unwrap().to_bytes().unwrap();
+    assert_eq!(Classifier::<u8>::from_bytes(&integers).unwrap().predict(&T.0).unwrap(), [2, 10]);
+    assert_eq!(
+        Classifier::<String>::from_bytes(&integers).unwrap().predict(&T.0).unwrap(),
+        ["2", "10"]
+    );
+    assert!(matches!(Classifier::<bool>::from_bytes(&integers), Err(Error::Label(_))));
+
+    let texts = ["\"quoted\"\n", "größer\\"];
+    let bytes = linear().fit(&T.0, &texts).unwrap().to_bytes().unwrap();
+    assert_eq!(Classifier::<Label>::from_bytes(&bytes).unwrap().classes(), texts.map(Label::from));
+
+    let twins = linear().fit(&T.0, &["01", "1"]).unwrap().to_bytes().unwrap();
+    assert!(matches!(Classifier::<i32>::from_bytes(&twins), Err(Error::Label(_))));
+    assert!(matches!(linear().fit(&T.0, &[0, u64::MAX]).unwrap().to_bytes(), Err(Error::Label(_))));
+}
+
+#[test]
+fn a_custom_kernel_must_be_supplied_again_and_a_precomputed_one_need_not() {
+    let kernel = || Kernel::custom(|x, z| x.dot(z).powi(3));
+    let bytes = Svc::new().kernel(kernel()).fit(&T.0, &T.1).unwrap().to_bytes().unwrap();
+    assert!(matches!(Classifier::<i32>::from_bytes(&bytes), Err(Error::Conflict(_))));
+    assert!(matches!(
+        Classifier::<i32>::from_bytes_with_kernel(&bytes, Kernel::linear()),
+        Err(Error::Conflict(_))
+    ));
+    assert_eq!(
+        Classifier::<i32>::from_bytes_with_kernel(&bytes, kernel())
+            .unwrap()
+            .decision_values(&[[2.0]])
+            .unwrap(),
+        [8.0]
+    );
+
+    let bytes = Svc::new()
+        .kernel(Kernel::precomputed())
+        .fit(&[[1.0, -1.0], [-1.0, 1.0]], &T.1)
+        .unwrap()
+        .to_bytes()
+        .unwrap();
+    assert_eq!(
+        Classifier::<i32>::from_bytes(&bytes).unwrap().decision_values_one(&[-3.0, 3.0]).unwrap(),
+        [3.0]
+    );
+}
+
+#[test]
+fn a_destination_is_checked_first_and_leaves_no_trace() {
+    let folder = tempfile::tempdir().unwrap();
+    for bad in ["missing/model", "", "missing/"] {
+        assert!(
+            matches!(Destination::new(folder.path().join(bad)), Err(Error::Io { .. })),
+            "{bad}"
+        );
+    }
+    Destination::new(folder.path().join("model")).unwrap();
+    assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 0);
+}
+
+#[cfg(unix)]
+#[test]
+fn saving_through_a_link_replaces_its_target() {
+    let folder = tempfile::tempdir().unwrap();
+    let (target, link) = (folder.path().join("target"), folder.path().join("link"));
+    fs::write(&target, "old").unwrap();
+    std::os::unix::fs::symlink(&target, &link).unwrap();
+    Destination::new(&link).unwrap().write(b"new").unwrap();
+    assert!(link.is_symlink() && fs::read(target).unwrap() == b"new");
+}
+
+#[cfg(feature = "serde")]
+#[test]
+fn serde_carries_the_model_file() {
+    let model = Svc::new().fit(&T.0, &T.1).unwrap();
+    let reloaded: Classifier<i32> =
+        serde_json::from_str(&serde_json::to_string(&model).unwrap()).unwrap();
+    assert_eq!(reloaded.to_bytes().unwrap(), model.to_bytes().unwrap());
+    assert!(serde_json::from_str::<Classifier<i32>>("[1, 2, 3]").is_err());
+}

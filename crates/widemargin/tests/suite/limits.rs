@@ -1,0 +1,192 @@
+//! Fits that are refused, and fits that are cut short.
+
+use std::ops::ControlFlow;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::Duration;
+
+use widemargin::{
+    Classifier, DataError, Error, Features, FitOptions, Gamma, IndexBase, Kernel, KernelError,
+    Progress, Stop, Svc,
+};
+use widemargin_testkit::Svm;
+use widemargin_testkit::strategies::{Dataset, Shape};
+
+use crate::oracle::{T, alphas, assert_close, linear, reference};
+
+#[test]
+fn bad_settings_and_weights_are_named() {
+    let message = |svc: Svc, options| svc.fit_with(&T.0, &T.1, options).unwrap_err().to_string();
+    let plain = FitOptions::new();
+    for bad in [0.0, -1.0, f64::NAN, f64::INFINITY] {
+        assert!(message(linear().c(bad), plain).starts_with("C must be"));
+        assert!(message(linear().tolerance(bad), plain).starts_with("the tolerance must be"));
+        assert!(message(linear().gap(bad), plain).starts_with("the gap must be"));
+        assert!(message(Svc::new().kernel(Kernel::rbf(bad)), plain).starts_with("gamma must be"));
+    }
+    for (svc, options, cause) in [
+        (Svc::new().kernel(Kernel::sigmoid(1.0, 0.0)).gap(0.1), plain, "positive semidefinite"),
+        (linear(), plain.sample_weights(&[1.0]), "1 weights for 2 rows"),
+        (linear(), plain.sample_weights(&[1.0, -1.0]), "a sample weight"),
+        (linear(), plain.sample_weights(&[1.0, 0.0]), "at least two classes"),
+        (linear().c(1e300), plain.sample_weights(&[1.0, 1e300]), "C times"),
+        (linear(), plain.class_weights(&[(1, f64::NAN)]), "a class weight"),
+        (linear(), plain.class_weights(&[(1, 1.0), (7, 2.0)]), "class weight number 2"),
+        (linear(), plain.class_weights(&[(1, 1.0), (1, 2.0)]), "class weight number 2"),
+    ] {
+        assert!(message(svc, options).contains(cause), "{cause}");
+    }
+}
+
+#[test]
+fn bad_data_is_refused_in_training_and_in_prediction() {
+    assert!(matches!(linear().fit(&T.0, &[1]), Err(Error::Length { .. })));
+    assert!(matches!(linear().fit(&[[0.0; 1]; 0], &[0; 0]), Err(Error::TooFewClasses(0))));
+    let is_nan_in_row_one =
+        |error| matches!(error, Error::Data(DataError::NotFinite { row: 1, column: 0 }));
+    for svc in [linear(), Svc::new()] {
+        assert!(is_nan_in_row_one(svc.fit(&[[0.0], [f64::NAN]], &T.1).unwrap_err()));
+        let model = svc.fit(&T.0, &T.1).unwrap();
+        assert!(is_nan_in_row_one(model.predict(&[[0.0], [f64::INFINITY]]).unwrap_err()));
+        assert!(matches!(
+            model.predict_one(&[f64::NAN]),
+            Err(Error::Data(DataError::NotFinite { .. }))
+        ));
+        assert!(matches!(model.predict(&[[0.0, 1.0]]), Err(Error::Data(DataError::Width { .. }))));
+        assert!(matches!(
+            model.predict_one(&[0.0, 1.0]),
+            Err(Error::Data(DataError::Width { .. }))
+        ));
+        assert_eq!(model.predict(&[[0.0; 1]; 0]).unwrap(), [0; 0]);
+    }
+}
+
+#[test]
+fn rows_read_with_another_index_base_are_refused() {
+    let x = |base| Features::dense(&[-1.0, 1.0], 2, 1).unwrap().indexed_from(base);
+    let model = linear().fit(&x(IndexBase::Zero), &T.1).unwrap();
+    assert!(matches!(
+        model.predict(&x(IndexBase::One)),
+        Err(Error::IndexBase { expected: IndexBase::Zero })
+    ));
+}
+
+#[test]
+fn overflow_is_an_error_that_says_so() {
+    let svc = Svc::new().kernel(Kernel::polynomial(40, 1.0, 0.0));
+    let error = svc.fit(&[[-1e10], [1e10]], &T.1).unwrap_err();
+    assert!(
+        matches!(error, Error::Kernel(KernelError::Overflow))
+            && error.to_string().contains("overflow")
+    );
+
+    let model = svc.fit(&[[0.5], [1.0]], &T.1).unwrap();
+    assert!(model.predict_one(&[1e10]).unwrap_err().to_string().contains("overflow"));
+    assert!(model.predict(&[[1e10]; 20]).unwrap_err().to_string().contains("overflow"));
+
+    let spoilt = Kernel::custom(|x, z| if x.get(0) == z.get(0) { 1.0 } else { f64::NAN });
+    assert!(matches!(Svc::new().kernel(spoilt).fit(&T.0, &T.1), Err(Error::NotFinite)));
+}
+
+#[test]
+fn a_hopelessly_scaled_fit_ends_by_itself() {
+    for (seed, gamma, coef0) in (0..12).flat_map(|seed| {
+        [
+            (seed, Gamma::Auto, 0.0),
+            (seed, 1.0.into(), 0.0),
+            (seed, 1.0.into(), 1.0),
+            (seed, 0.03.into(), 1.0),
+        ]
+    }) {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let (x, y): (Vec<_>, Vec<_>) =
+            (0..30).map(|_| ([100.0 * random.f64()], random.bool())).unzip();
+        let svc = Svc::new()
+            .kernel(Kernel::polynomial(4, gamma, coef0))
+            .c(100.0)
+            .max_iterations(10_000_000);
+        match svc.fit(&x, &y) {
+            Ok(model) => assert!(model.report().kkt_violation().unwrap() <= 1e-3),
+            Err(error) => assert!(
+                error.to_string().starts_with("the fit stalled")
+                    && error.to_string().contains("scale"),
+                "{error}"
+            ),
+        }
+    }
+}
+
+#[test]
+fn a_column_of_ids_is_refused_as_labels() {
+    let (x, y): (Vec<_>, Vec<_>) = (0..200_000).map(|id| ([f64::from(id)], id)).unzip();
+    assert!(matches!(Svc::new().fit(&x, &y), Err(Error::TooManyClasses)));
+}
+
+#[test]
+fn many_classes_work() {
+    let (x, y): (Vec<_>, Vec<_>) = (0..300).map(|i| ([f64::from(i)], i / 2)).unzip();
+    let model = linear().c(10.0).fit(&x, &y).unwrap();
+    assert_eq!((model.machines().len(), model.predict(&x).unwrap()), (150 * 149 / 2, y));
+}
+
+#[test]
+fn an_unfinished_fit_is_an_error_unless_accepted() {
+    let data = Dataset::generate(Shape::Overlapping, 300, 3, 2, 1.0, 1);
+    for (svc, stop) in [
+        (Svc::new().max_iterations(10), Stop::IterationLimit),
+        (Svc::new().time_limit(Duration::ZERO), Stop::TimeLimit),
+    ] {
+        assert!(
+            matches!(svc.fit(&data.x, &data.classes), Err(Error::Unfinished(report)) if report.stop() == stop)
+        );
+        let model = svc.accept_unfinished(true).fit(&data.x, &data.classes).unwrap();
+        let reloaded = Classifier::<usize>::from_bytes(&model.to_bytes().unwrap()).unwrap();
+        assert_eq!(
+            (reloaded.report().stop(), reloaded.predict(&data.x).unwrap().len()),
+            (stop, 300)
+        );
+    }
+
+    // Its certificate is as true as any other.
+    let model =
+        Svc::new().max_iterations(10).accept_unfinished(true).fit(&data.x, &data.classes).unwrap();
+    let (machine, kernel) =
+        (model.machine(0), |i: usize, j: usize| reference(model.kernel(), &data.x[i], &data.x[j]));
+    let found = Svm { kernel: &kernel, y: &data.signs(), c: &[1.0; 300] }
+        .measure(&alphas(&machine, 300), machine.bias());
+    assert_close(machine.certificate().primal_objective().unwrap(), found.primal, 1e-10);
+    assert_close(machine.certificate().dual_objective().unwrap(), found.dual, 1e-10);
+}
+
+#[test]
+fn cancelling_once_at_any_point_stops_all_work() {
+    let data = Dataset::generate(Shape::Overlapping, 900, 3, 3, 1.0, 1);
+    let values = AtomicUsize::new(0);
+    let kernel = |i: usize, j: usize| {
+        values.fetch_add(1, Relaxed);
+        reference(&Kernel::rbf(1.0), &data.x[i], &data.x[j])
+    };
+    let x = Features::from_fn(900, 900, &kernel).unwrap();
+    for cancel_at in [0, 5, 60] {
+        let (calls, values_then) = (AtomicUsize::new(0), AtomicUsize::new(0));
+        let observer = |progress: &Progress| {
+            assert!(progress.tasks == 3 && progress.tasks_done < 3);
+            if calls.fetch_add(1, Relaxed) != cancel_at {
+                return ControlFlow::Continue(());
+            }
+            values_then.store(values.load(Relaxed), Relaxed);
+            ControlFlow::Break(())
+        };
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+        let outcome = pool.install(|| {
+            Svc::new().kernel(Kernel::precomputed()).fit_with(
+                &x,
+                &data.classes,
+                FitOptions::new().observer(&observer),
+            )
+        });
+        assert!(
+            matches!(outcome, Err(Error::Unfinished(report)) if report.stop() == Stop::Cancelled && report.kkt_violation().is_none())
+        );
+        assert_eq!(values.load(Relaxed), values_then.load(Relaxed));
+    }
+}

@@ -1,0 +1,117 @@
+//! Every fit is optimal, and says so truthfully, by the testkit's own arithmetic.
+
+use proptest::prelude::*;
+use widemargin::{Features, FitOptions, Kernel, Multiclass, SimdLevel, Svc};
+use widemargin_testkit::strategies::{Dataset, datasets, seeded};
+use widemargin_testkit::{Svm, kernels};
+
+use crate::oracle::{
+    alphas, any_c, any_kernel, any_layout, assert_certified, assert_close, budgets, linear,
+    reference,
+};
+
+fn levels() -> impl Strategy<Value = SimdLevel> {
+    prop::sample::select(SimdLevel::available().collect::<Vec<_>>())
+}
+
+/// Weights from 0 to 3. The first rows, which have one of each class, keep theirs.
+fn uneven_weights(data: &Dataset) -> Vec<f64> {
+    (0..data.x.len())
+        .map(|i| if i % 9 == 8 { 0.0 } else { 0.25 * (1 + i * 7 % 12) as f64 })
+        .collect()
+}
+
+proptest! {
+    #![proptest_config(seeded(200))]
+
+    #[test]
+    fn two_classes(
+        data in any_layout(2), kernel in any_kernel(), c in any_c(), memory in budgets(), level in levels(),
+        is_weighted: bool, is_sparse: bool, is_single: bool, is_tight in prop::bool::weighted(0.3),
+    ) {
+        let mut data = data;
+        let (n, width) = (data.x.len(), data.x[0].len());
+        if is_single {
+            data.x.iter_mut().flatten().for_each(|x| *x = f64::from(*x as f32));
+        }
+        let (offsets, indices, values) = data.csr();
+        let (dense, narrowed) = (data.x.concat(), |values: &[f64]| values.iter().map(|&x| x as f32).collect::<Vec<_>>());
+        let (single_values, single_dense) = (narrowed(&values), narrowed(&dense));
+        let x = match (is_sparse, is_single) {
+            (true, true) => Features::csr(&offsets, &indices, &single_values, width),
+            (true, false) => Features::csr(&offsets, &indices, &values, width),
+            (false, true) => Features::dense(&single_dense, n, width),
+            (false, false) => Features::dense(&dense, n, width),
+        }.unwrap();
+
+        let weights = if is_weighted { uneven_weights(&data) } else { vec![1.0; n] };
+        let tolerance = if is_tight { 1e-6 } else { 1e-3 };
+        let svc = Svc::new().kernel(kernel.clone()).c(c).tolerance(tolerance).memory(memory).simd(level);
+        let model = svc.fit_with(&x, &data.classes, FitOptions::new().sample_weights(&weights)).unwrap();
+
+        let (machine, k) = (model.machine(0), |i: usize, j: usize| reference(model.kernel(), &data.x[i], &data.x[j]));
+        let penalties: Vec<f64> = weights.iter().map(|weight| c * weight).collect();
+        assert_certified(&machine, &k, &data.classes, &penalties, tolerance);
+        prop_assert_eq!(machine.certificate().gap().is_some(), kernel.is_positive_semidefinite());
+        prop_assert!(machine.margin().is_none() || kernel.is_positive_semidefinite());
+
+        let alpha = alphas(&machine, n);
+        let expected = Svm { kernel: &k, y: &data.signs(), c: &penalties }.decision_values(&alpha, machine.bias());
+        let rounding = 1e-14 * (1.0 + alpha.iter().sum::<f64>() * (0..n).map(|i| k(i, i)).fold(1.0, f64::max));
+        for (i, value) in model.decision_values(&x).unwrap().into_iter().enumerate() {
+            assert_close(value, expected[i], rounding);
+        }
+        assert_close(model.decision_values_one(&x.row(n - 1)).unwrap()[0], expected[n - 1], rounding);
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(32))]
+
+    #[test]
+    fn many_classes_with_class_weights(data in any_layout(4), kernel in any_kernel(), c in any_c(), is_ovr: bool) {
+        let weights = uneven_weights(&data);
+        let options = FitOptions::new().sample_weights(&weights).class_weights(&[(2, 0.5)]).balanced();
+        let scheme = if is_ovr { Multiclass::OneVsRest } else { Multiclass::OneVsOne };
+        let model = Svc::new().kernel(kernel).c(c).multiclass(scheme).fit_with(&data.x, &data.classes, options).unwrap();
+        prop_assert_eq!(model.machines().len(), if is_ovr { 4 } else { 6 });
+
+        let totals = [0, 1, 2, 3].map(|class| weights.iter().zip(&data.classes).filter(|(_, k)| **k == class).map(|(w, _)| w).sum::<f64>());
+        let factor = |class: usize| c * (totals.iter().sum::<f64>() / 4.0 / totals[class]) * if class == 2 { 0.5 } else { 1.0 };
+        let penalties: Vec<f64> = weights.iter().zip(&data.classes).map(|(weight, &class)| factor(class) * weight).collect();
+        for machine in model.machines() {
+            assert_certified(&machine, &|i, j| reference(model.kernel(), &data.x[i], &data.x[j]), &data.classes, &penalties, 1e-3);
+        }
+    }
+
+    #[test]
+    fn custom_and_precomputed_kernels(data in datasets(70..=200, 2..=6, 2, 1.0), c in any_c(), memory in budgets(), is_vouched: bool) {
+        let n = data.x.len();
+        let k = |i: usize, j: usize| 1.0 / (1.0 + data.x[i].iter().zip(&data.x[j]).map(|(x, z)| (x - z).powi(2)).sum::<f64>());
+        let custom = Kernel::custom(|x, z| 1.0 / (1.0 + x.squared_distance(z)));
+        let (stored, rows) = ((0..n * n).map(|at| k(at / n, at % n)).collect::<Vec<_>>(), data.x.concat());
+        for (kernel, x) in [
+            (custom, Features::dense(&rows, n, data.x[0].len())),
+            (Kernel::precomputed(), Features::dense(&stored, n, n)),
+            (Kernel::precomputed(), Features::from_fn(n, n, &k)),
+        ] {
+            let (kernel, x) = (if is_vouched { kernel.assume_positive_semidefinite() } else { kernel }, x.unwrap());
+            let model = Svc::new().kernel(kernel).c(c).memory(memory).fit(&x, &data.classes).unwrap();
+            let machine = model.machine(0);
+            assert_certified(&machine, &k, &data.classes, &vec![c; n], 1e-3);
+            prop_assert_eq!(machine.certificate().primal_objective().is_some(), is_vouched);
+            let expected = Svm { kernel: &k, y: &data.signs(), c: &vec![c; n] }.decision_values(&alphas(&machine, n), machine.bias());
+            model.decision_values(&x).unwrap().into_iter().zip(expected).for_each(|(found, expected)| assert_close(found, expected, 1e-11 * (1.0 + c)));
+        }
+    }
+
+    #[test]
+    fn linear_weights_give_the_decision_function_and_the_margin(data in any_layout(2)) {
+        let model = linear().fit(&data.x, &data.classes).unwrap();
+        let (machine, w) = (model.machine(0), model.machine(0).weights().unwrap());
+        for (x, value) in data.x.iter().zip(model.decision_values(&data.x).unwrap()) {
+            assert_close(kernels::linear(&w, x) + machine.bias(), value, 1e-9);
+        }
+        assert_close(kernels::linear(&w, &w), machine.margin().map_or(0.0, |margin| (2.0 / margin).powi(2)), 1e-8);
+    }
+}

@@ -1,0 +1,199 @@
+//! Reference results on public data, from the folder that `WIDEMARGIN_DATA` names.
+//! `docs/performance.md` says where to get it.
+//!
+//! Each interval runs from the dual to the primal objective of a tight LIBSVM fit, recomputed in
+//! `f64`. The svmguide figures are those of Hsu, Chang and Lin's practical guide.
+
+use std::io::Read;
+use std::path::PathBuf;
+
+use widemargin::io::{Dataset, Reader};
+use widemargin::{AsFeatures, Classifier, IndexBase, Kernel, Svc};
+use widemargin_testkit::kernels;
+
+use crate::oracle::assert_certified;
+
+fn read(name: &str) -> (Dataset, Vec<i64>) {
+    let folder = PathBuf::from(
+        std::env::var_os("WIDEMARGIN_DATA").expect("WIDEMARGIN_DATA names the data's folder"),
+    );
+    let data = Reader::new().index_base(IndexBase::One).open(folder.join(name)).unwrap();
+    let labels = data.class_labels().unwrap();
+    (data, labels)
+}
+
+fn dense(data: &Dataset, width: usize) -> Vec<Vec<f64>> {
+    data.features().iter().map(|row| (0..width).map(|j| row.get(j)).collect()).collect()
+}
+
+fn rbf(c: f64, gamma: f64) -> Svc {
+    Svc::new().kernel(Kernel::rbf(gamma)).c(c)
+}
+
+fn correct(model: &Classifier<i64>, x: &impl AsFeatures, y: &[i64]) -> usize {
+    model.predict(x).unwrap().iter().zip(y).filter(|(a, b)| a == b).count()
+}
+
+/// A few rows lie on the boundary, so the count may differ by three from the rounded reference.
+fn assert_accuracy(model: &Classifier<i64>, (x, y): (impl AsFeatures, Vec<i64>), percent: f64) {
+    let (found, rows) = (correct(model, &x, &y) as f64, y.len() as f64);
+    assert!(
+        (found - rows * percent / 100.0).abs() <= 3.0 + rows * 0.005 / 100.0,
+        "{found} of {rows}"
+    );
+}
+
+/// Trains, has the testkit audit every row in `f64`, and compares with the known optimum.
+fn assert_optimum(name: &str, c: f64, gamma: f64, [low, high]: [f64; 2]) -> Classifier<i64> {
+    let (data, y) = read(name);
+    let model = rbf(c, gamma).fit(&data, &y).unwrap();
+    let x = dense(&data, model.features());
+    let found = assert_certified(
+        &model.machine(0),
+        &|i, j| kernels::rbf(&x[i], &x[j], gamma),
+        &y,
+        &vec![c; y.len()],
+        1e-3,
+    );
+    assert!(
+        low * (1.0 - 1e-5) <= found.dual && found.dual <= high && low <= found.primal,
+        "{found:?}"
+    );
+    model
+}
+
+#[test]
+#[ignore = "needs WIDEMARGIN_DATA"]
+fn heart_scale() {
+    assert_optimum("heart_scale", 1.0, 1.0 / 13.0, [100.87725, 100.87735]);
+}
+
+#[test]
+#[ignore = "needs WIDEMARGIN_DATA"]
+fn a9a() {
+    assert_accuracy(
+        &assert_optimum("a9a", 32.0, 1.0 / 128.0, [343141.78, 343142.24]),
+        read("a9a.t"),
+        85.07,
+    );
+}
+
+#[test]
+#[ignore = "needs WIDEMARGIN_DATA"]
+fn w8a() {
+    assert_accuracy(
+        &assert_optimum("w8a", 8.0, 1.0 / 32.0, [9090.892, 9090.974]),
+        read("w8a.t"),
+        99.06,
+    );
+}
+
+#[test]
+#[ignore = "needs WIDEMARGIN_DATA"]
+fn ijcnn1() {
+    assert_optimum("ijcnn1.val", 32.0, 2.0, [2146.968, 2146.976]);
+}
+
+#[test]
+#[ignore = "needs WIDEMARGIN_DATA"]
+fn skin() {
+    assert_optimum("skin", 32.0, 1e-4, [23023.810, 23023.819]);
+}
+
+#[test]
+#[ignore = "needs WIDEMARGIN_DATA"]
+fn skin_at_a_c_that_defeats_f32() {
+    assert_optimum("skin", 2048.0, 1e-4, [913345.8, 913371.7]);
+}
+
+#[test]
+#[ignore = "needs WIDEMARGIN_DATA"]
+fn letter() {
+    let (data, y) = read("letter.scale");
+    assert_accuracy(&rbf(16.0, 4.0).fit(&data, &y).unwrap(), read("letter.scale.t"), 97.96);
+}
+
+#[test]
+#[ignore = "needs WIDEMARGIN_DATA"]
+fn news20_passes_the_audit() {
+    let (data, y) = read("news20.unit");
+    let rows: Vec<usize> = (0..y.len()).filter(|&i| y[i] <= 2).collect();
+    let model = rbf(4.0, 0.5).fit(&data, &y).unwrap();
+    let x = data.features();
+    // Only the first machine's rows have a penalty, so only their kernel values matter.
+    let kernel = |i: usize, j: usize| {
+        if rows.binary_search(&i).is_ok() {
+            (-0.5 * x.row(i).squared_distance(x.row(j))).exp()
+        } else {
+            0.0
+        }
+    };
+    assert_certified(&model.machine(0), &kernel, &y, &vec![4.0; y.len()], 1e-3);
+}
+
+#[test]
+#[ignore = "needs Fashion-MNIST, in FASHION_MNIST or where Debian puts it"]
+fn fashion_mnist() {
+    let folder = PathBuf::from(
+        std::env::var_os("FASHION_MNIST").unwrap_or("/usr/share/datasets/fashion-mnist".into()),
+    );
+    let payload = |name: String, header: usize| {
+        let mut bytes = Vec::new();
+        flate2::read::GzDecoder::new(std::fs::File::open(folder.join(name)).unwrap())
+            .read_to_end(&mut bytes)
+            .unwrap();
+        bytes.split_off(header)
+    };
+    let [(x, y), test] = ["train", "t10k"].map(|part| {
+        let pixels = payload(format!("{part}-images-idx3-ubyte.gz"), 16);
+        let images: Vec<[f32; 784]> = pixels
+            .as_chunks()
+            .0
+            .iter()
+            .map(|image| image.map(|shade| f32::from(shade) / 255.0))
+            .collect();
+        (
+            images,
+            payload(format!("{part}-labels-idx1-ubyte.gz"), 8)
+                .into_iter()
+                .map(i64::from)
+                .collect::<Vec<_>>(),
+        )
+    });
+    assert_accuracy(&rbf(10.0, 0.01).fit(&x, &y).unwrap(), test, 90.00);
+}
+
+/// The correct test rows unscaled, scaled to [−1, 1], and scaled with tuned parameters.
+fn practical_guide(name: &str, tuned: Svc) -> [usize; 3] {
+    let ((train, y), (test, truth)) = (read(name), read(&format!("{name}.t")));
+    let width = train.features().columns();
+    let (train, test) = (dense(&train, width), dense(&test, width));
+    let range = |j: usize| {
+        train
+            .iter()
+            .fold((f64::MAX, f64::MIN), |(low, high), row| (low.min(row[j]), high.max(row[j])))
+    };
+    let ranges: Vec<_> = (0..width).map(range).collect();
+    let scale = |(x, &(low, high)): (&f64, &(f64, f64))| {
+        if low < high { 2.0 * (x - low) / (high - low) - 1.0 } else { 0.0 }
+    };
+    let [scaled_train, scaled_test] = [&train, &test].map(|x| {
+        x.iter().map(|row| row.iter().zip(&ranges).map(scale).collect()).collect::<Vec<Vec<f64>>>()
+    });
+
+    let plain = rbf(1.0, 1.0 / width as f64);
+    [
+        (&plain, &train, &test),
+        (&plain, &scaled_train, &scaled_test),
+        (&tuned, &scaled_train, &scaled_test),
+    ]
+    .map(|(svc, train, test)| correct(&svc.fit(train, &y).unwrap(), test, &truth))
+}
+
+#[test]
+#[ignore = "needs WIDEMARGIN_DATA"]
+fn svmguide() {
+    // 66.925%, 96.15% and 96.875% of 4000 rows.
+    assert_eq!(practical_guide("svmguide1", rbf(2.0, 2.0)), [2677, 3846, 3875]);
+    assert_eq!(practical_guide("svmguide3", rbf(128.0, 0.125)), [1, 5, 36]);
+}
