@@ -64,7 +64,9 @@ def print_row(*cells: str) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="benches/compare", description=__doc__)
     parser.add_argument("data", type=Path, help="the folder with the data files")
-    parser.add_argument("--fashion", type=Path, default=FASHION_MNIST, help="Fashion-MNIST's folder")
+    parser.add_argument(
+        "--fashion", type=Path, default=FASHION_MNIST, help="Fashion-MNIST's folder"
+    )
     parser.add_argument("--cases", nargs="+", choices=[case.name for case in CASES])
     parser.add_argument("--peers", nargs="+", choices=PEERS, default=list(PEERS))
     parser.add_argument("--binary", type=Path, required=True, help=argparse.SUPPRESS)

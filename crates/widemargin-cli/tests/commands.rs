@@ -152,12 +152,13 @@ fn a_feature_that_training_never_saw_counts_in_the_distance() {
         let (wider, below) = ("1 1:1 9:1\n".repeat(rows), "1 0:1 1:1\n".repeat(rows));
         let folder = Folder::with(&[("t", T), ("wider", &wider), ("below", &below)]);
         folder.text("train t -o m --gamma 1 --c 10");
-        let scores = folder.text("predict m wider --scores");
-        let value: f64 = scores.split_whitespace().nth(2).unwrap().parse().unwrap();
-        assert!((value - (-1.0_f64).exp()).abs() < 1e-12);
-
-        let stray = folder.run("predict m below --scores");
-        assert!(stray.stdout == scores.as_bytes() && stray.stderr.starts_with(b"warning: "));
+        for file in ["wider", "below"] {
+            let output = folder.run(&format!("predict m {file} --scores"));
+            let scores = String::from_utf8(output.stdout).unwrap();
+            let value: f64 = scores.split_whitespace().nth(2).unwrap().parse().unwrap();
+            assert!((value - (-1.0_f64).exp()).abs() < 1e-12);
+            assert_eq!(output.stderr.starts_with(b"warning: "), file == "below");
+        }
     }
 }
 

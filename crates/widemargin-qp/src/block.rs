@@ -249,7 +249,7 @@ impl<'a, T: Real> Block<'a, T> {
             across(&self.descent) * self.unit,
             across(self.columns.get(up)) - across(self.columns.get(down)),
         );
-        if !curvature.is_finite() {
+        if !(slope.is_finite() && curvature.is_finite()) {
             return Err(Error::NotFinite);
         }
 

@@ -53,6 +53,11 @@ impl<'a, T: Real> Cache<'a, T> {
         })
     }
 
+    pub(crate) fn limit(&mut self, bytes: usize) {
+        self.bytes = bytes;
+        self.evict(self.len().saturating_sub(self.capacity()));
+    }
+
     fn room(&self) -> usize {
         self.bytes / size_of::<T>() / self.span.len().max(1)
     }

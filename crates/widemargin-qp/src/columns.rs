@@ -46,6 +46,12 @@ impl<'a, T: Real> Columns<'a, T> {
         Self { pack: Box::new(pack), cache, active_rows: None }
     }
 
+    /// Cuts the cache's budget, or gives the cache up if a working set would no longer fit in it.
+    pub(crate) fn limit_cache(&mut self, bytes: usize, working_set: usize) {
+        self.cache.iter_mut().for_each(|cache| cache.limit(bytes));
+        self.cache.take_if(|cache| cache.capacity() < working_set);
+    }
+
     /// Must be called when the active set changes.
     pub(crate) fn forget_active_rows(&mut self) {
         self.active_rows = None;

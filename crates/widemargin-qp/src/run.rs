@@ -36,6 +36,10 @@ const SMALL: usize = 64;
 /// Bytes for each pair of working variables: the block, and two matrices of a Newton step.
 const BYTES_PER_PAIR: usize = 3 * size_of::<f64>();
 
+/// The range of limits on a working set that must grow. The first takes 1.5 MiB.
+const ALWAYS_AFFORDABLE: usize = 256;
+const LARGEST: usize = 2048;
+
 pub(crate) struct Run<'a> {
     settings: &'a Solver<'a>,
     iterate: Iterate<'a>,
@@ -82,21 +86,43 @@ impl<'a> Run<'a> {
 
     fn converge(&mut self) -> Result<Audit, Halt> {
         let matrix = self.iterate.problem.matrix;
-        let cache = self.settings.memory.saturating_sub(BYTES_PER_PAIR * self.working_set.pow(2));
-        let cache = matrix.is_costly().then_some(cache);
 
         if let Some(rough) = matrix.rough().filter(|_| matrix.size() > SMALL) {
             let drift = Drift::new((0..matrix.size()).map(|i| rough.error(i)).collect());
-            let columns =
-                Columns::new(|rows| rough.rows(rows), matrix.size(), cache, self.settings.level);
+            let columns = Columns::new(
+                |rows| rough.rows(rows),
+                matrix.size(),
+                self.cache_bytes(),
+                self.settings.level,
+            );
             match self.descend(columns, drift) {
                 Err(Halt::Stop(Stop::Stalled) | Halt::Fail(_)) => {}
                 outcome => return outcome,
             }
         }
-        let columns =
-            Columns::new(|rows| matrix.rows(rows), matrix.size(), cache, self.settings.level);
+        let columns = Columns::new(
+            |rows| matrix.rows(rows),
+            matrix.size(),
+            self.cache_bytes(),
+            self.settings.level,
+        );
         self.descend(columns, Drift::of_f64(self.diagonal))
+    }
+
+    /// What the working set leaves of the budget, if the matrix is worth caching.
+    fn cache_bytes(&self) -> Option<usize> {
+        let left = self.settings.memory.saturating_sub(BYTES_PER_PAIR * self.working_set.pow(2));
+        self.iterate.problem.matrix.is_costly().then_some(left)
+    }
+
+    /// Doubles the working set, within half of the budget.
+    fn grow<T: Real>(&mut self, columns: &mut Columns<'_, T>) {
+        let largest =
+            (self.settings.memory / 2 / BYTES_PER_PAIR).isqrt().clamp(ALWAYS_AFFORDABLE, LARGEST);
+        if self.working_set < largest {
+            self.working_set = largest.min(2 * self.working_set);
+            columns.limit_cache(self.cache_bytes().unwrap_or(0), self.working_set);
+        }
     }
 
     /// Converges in the precision of `T`, or stalls where that is not enough.
@@ -151,6 +177,9 @@ impl<'a> Run<'a> {
                 self.work.shrinks += 1;
             }
 
+            if selector.is_outgrown() {
+                self.grow(&mut columns);
+            }
             let quota = columns.quota(active.members(), self.working_set);
             let is_paid = |i| columns.is_paid(i);
             let chosen =

@@ -14,6 +14,8 @@ pub(crate) struct Selector {
     /// The last working set, its newest members first.
     chosen: Vec<usize>,
     is_chosen: Vec<bool>,
+    /// The rounds in a row that had more free variables than they could keep.
+    crowded_rounds: usize,
 }
 
 /// How large a working set may be.
@@ -37,7 +39,16 @@ impl Selector {
     }
 
     pub(crate) fn new(variables: usize) -> Self {
-        Self { chosen: Vec::new(), is_chosen: vec![false; variables] }
+        Self { chosen: Vec::new(), is_chosen: vec![false; variables], crowded_rounds: 0 }
+    }
+
+    /// Whether the working set has long been too small for the free variables. Optimising those a
+    /// part at a time can crawl, where one Newton step on all of them would finish.
+    pub(crate) fn is_outgrown(&mut self) -> bool {
+        const PATIENCE: usize = 32;
+        let is_outgrown = self.crowded_rounds >= PATIENCE;
+        self.crowded_rounds %= PATIENCE;
+        is_outgrown
     }
 
     /// The next working set. It always holds the worst violating pair.
@@ -64,7 +75,9 @@ impl Selector {
         // Keeping free variables stops the next round from undoing this one.
         let mut kept = std::mem::take(&mut self.chosen);
         kept.retain(|&i| iterate.freedom(i).is_free() && groups.contains(&group_of[i]));
-        kept.truncate((size / 2).min(size - 2));
+        let room = (size / 2).min(size - 2);
+        self.crowded_rounds = if kept.len() > room { self.crowded_rounds + 1 } else { 0 };
+        kept.truncate(room);
         kept.iter().for_each(|&i| self.is_chosen[i] = true);
 
         let per_side = |total: usize| (total / (2 * groups.len())).max(1);

@@ -53,7 +53,8 @@ impl<'a> Solver<'a> {
         Self { gap: gap.into(), ..self }
     }
 
-    /// How many variables are optimised together: from 2 to 4096. The default suits the matrix.
+    /// How many variables are optimised together at first: from 2 to 4096. The default suits the
+    /// matrix. The set grows if it proves too small for the variables between their bounds.
     pub fn working_set(self, size: usize) -> Self {
         Self { working_set: Some(size), ..self }
     }
@@ -64,7 +65,7 @@ impl<'a> Solver<'a> {
     }
 
     /// The bytes that may hold values of `Q`, taken only as needed. The default is 1 GiB.
-    /// Beyond them the solver keeps a few vectors.
+    /// Beyond them the solver keeps a few vectors, and a hard problem may take 1.5 MiB regardless.
     pub fn memory(self, bytes: usize) -> Self {
         Self { memory: bytes, ..self }
     }

@@ -26,14 +26,16 @@ impl<'a> Gram<'a> {
         self.cost.is_none_or(|cost| cost >= WORTH_CACHING)
     }
 
-    /// The bytes that a problem on this many rows takes for its copy of them, and the most that it
+    /// The bytes that a problem on this many rows takes for its vectors and its copy of them, and the most that it
     /// could put to use for kernel values.
     pub(crate) fn appetite(&self, rows: usize) -> (usize, usize) {
+        const VECTORS: usize = 200;
+        const BOTH_PRECISIONS: usize = size_of::<f32>() + size_of::<f64>();
         const BLOCK: usize = 96 << 20;
         let whole = rows.saturating_mul(rows).saturating_mul(size_of::<f64>());
         let block = whole.saturating_mul(3).min(BLOCK);
         let cache = if self.is_costly() { whole.saturating_mul(2) } else { 0 };
-        (rows * self.matrix.packed_len() * size_of::<f64>(), block.saturating_add(cache))
+        (rows * (VECTORS + self.matrix.packed_len() * BOTH_PRECISIONS), block.saturating_add(cache))
     }
 
     /// The matrix whose variable `k` is training row `rows[k]`.

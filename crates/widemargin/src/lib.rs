@@ -33,3 +33,9 @@ pub use widemargin_core::{
 #[cfg(feature = "io")]
 pub use widemargin_io as io;
 pub use widemargin_kernel::{Error as KernelError, Family, Gamma, Kernel};
+
+/// Compiles and runs the examples of the project's own pages.
+#[cfg(all(doctest, feature = "io"))]
+#[doc = include_str!("../../../README.md")]
+#[doc = include_str!("../../../docs/library.md")]
+struct Pages;

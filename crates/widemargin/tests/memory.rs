@@ -11,16 +11,20 @@ const MIB: usize = 1 << 20;
 
 /// The most bytes that a fit, and a prediction with its model, add to the heap.
 fn peak(svc: Svc, x: &impl AsFeatures, y: &[usize]) -> usize {
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(4).build().unwrap();
     HEAP.reset_peak_usage();
     let before = HEAP.current_usage();
     let x = x.as_features().unwrap();
-    pool.install(|| svc.fit(&x, y).unwrap().predict(&x).unwrap());
+    svc.fit(&x, y).unwrap().predict(&x).unwrap();
     HEAP.peak_usage() - before
 }
 
 #[test]
 fn memory_follows_the_data_plus_the_budget() {
+    // faer keeps a buffer for each thread that has ever multiplied, which is no part of a fit.
+    rayon::ThreadPoolBuilder::new().num_threads(4).build_global().unwrap();
+    let square = Dataset::generate(Shape::Separable, 70, 100, 2, 1.0, 1);
+    rayon::broadcast(|_| Svc::new().fit(&square.x, &square.classes).unwrap());
+
     // The kernel matrix would take 160 GB, and the default budget is not touched.
     let tall = Dataset::generate(Shape::Separable, 200_000, 2, 2, 1.0, 1);
     let used = peak(Svc::new(), &tall.x, &tall.classes);

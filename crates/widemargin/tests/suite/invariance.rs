@@ -81,8 +81,12 @@ proptest! {
     #[test]
     fn the_automatic_gamma_ignores_units(data in datasets(80..=200, 1..=8, 2, 1.0), unit in prop::sample::select(&[10.0, 1e-30, 1e30][..])) {
         let scaled: Vec<Vec<f64>> = data.x.iter().map(|row| row.iter().map(|x| unit * x).collect()).collect();
-        let values = |x: &[Vec<f64>]| Svc::new().tolerance(1e-10).fit(x, &data.classes).unwrap().decision_values(x).unwrap();
-        values(&data.x).into_iter().zip(values(&scaled)).for_each(|(a, b)| assert_close(a, b, 1e-6));
+        let [(plain, r), (scaled, s)] = [&data.x, &scaled].map(|x| {
+            let model = Svc::new().tolerance(1e-10).fit(x, &data.classes).unwrap();
+            (model.decision_values(x).unwrap(), (2.0 * model.machine(0).certificate().gap().unwrap()).sqrt())
+        });
+        // Each w is within its radius of the optimum, and the bias follows w.
+        plain.into_iter().zip(scaled).for_each(|(a, b)| assert_close(a, b, 2.0 * (r + s) + 1e-9));
     }
 }
 

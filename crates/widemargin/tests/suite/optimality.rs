@@ -7,7 +7,7 @@ use widemargin_testkit::{Svm, kernels};
 
 use crate::oracle::{
     alphas, any_c, any_kernel, any_layout, assert_certified, assert_close, budgets, linear,
-    reference,
+    magnitude, reference,
 };
 
 fn levels() -> impl Strategy<Value = SimdLevel> {
@@ -51,13 +51,14 @@ proptest! {
 
         let (machine, k) = (model.machine(0), |i: usize, j: usize| reference(model.kernel(), &data.x[i], &data.x[j]));
         let penalties: Vec<f64> = weights.iter().map(|weight| c * weight).collect();
-        assert_certified(&machine, &k, &data.classes, &penalties, tolerance);
+        let magnitude = magnitude(model.kernel(), &data.x);
+        assert_certified(&machine, &k, magnitude, &data.classes, &penalties, tolerance);
         prop_assert_eq!(machine.certificate().gap().is_some(), kernel.is_positive_semidefinite());
         prop_assert!(machine.margin().is_none() || kernel.is_positive_semidefinite());
 
         let alpha = alphas(&machine, n);
         let expected = Svm { kernel: &k, y: &data.signs(), c: &penalties }.decision_values(&alpha, machine.bias());
-        let rounding = 1e-14 * (1.0 + alpha.iter().sum::<f64>() * (0..n).map(|i| k(i, i)).fold(1.0, f64::max));
+        let rounding = 1e-14 * (1.0 + alpha.iter().sum::<f64>() * magnitude);
         for (i, value) in model.decision_values(&x).unwrap().into_iter().enumerate() {
             assert_close(value, expected[i], rounding);
         }
@@ -80,7 +81,8 @@ proptest! {
         let factor = |class: usize| c * (totals.iter().sum::<f64>() / 4.0 / totals[class]) * if class == 2 { 0.5 } else { 1.0 };
         let penalties: Vec<f64> = weights.iter().zip(&data.classes).map(|(weight, &class)| factor(class) * weight).collect();
         for machine in model.machines() {
-            assert_certified(&machine, &|i, j| reference(model.kernel(), &data.x[i], &data.x[j]), &data.classes, &penalties, 1e-3);
+            let k = |i: usize, j: usize| reference(model.kernel(), &data.x[i], &data.x[j]);
+            assert_certified(&machine, &k, magnitude(model.kernel(), &data.x), &data.classes, &penalties, 1e-3);
         }
     }
 
@@ -98,7 +100,7 @@ proptest! {
             let (kernel, x) = (if is_vouched { kernel.assume_positive_semidefinite() } else { kernel }, x.unwrap());
             let model = Svc::new().kernel(kernel).c(c).memory(memory).fit(&x, &data.classes).unwrap();
             let machine = model.machine(0);
-            assert_certified(&machine, &k, &data.classes, &vec![c; n], 1e-3);
+            assert_certified(&machine, &k, 1.0, &data.classes, &vec![c; n], 1e-3);
             prop_assert_eq!(machine.certificate().primal_objective().is_some(), is_vouched);
             let expected = Svm { kernel: &k, y: &data.signs(), c: &vec![c; n] }.decision_values(&alphas(&machine, n), machine.bias());
             model.decision_values(&x).unwrap().into_iter().zip(expected).for_each(|(found, expected)| assert_close(found, expected, 1e-11 * (1.0 + c)));

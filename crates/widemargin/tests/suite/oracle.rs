@@ -68,6 +68,15 @@ pub fn reference(kernel: &Kernel, x: &[f64], z: &[f64]) -> f64 {
     }
 }
 
+/// The size of the numbers behind a kernel value, which its rounding error is a share of. RBF on
+/// wide or sparse rows goes through `γ‖x‖²`.
+pub fn magnitude(kernel: &Kernel, x: &[Vec<f64>]) -> f64 {
+    let exponent = kernel.gamma().filter(|_| kernel.family() == Family::Rbf).unwrap_or(0.0);
+    x.iter()
+        .map(|x| reference(kernel, x, x).abs() + exponent * kernels::linear(x, x))
+        .fold(1.0, f64::max)
+}
+
 /// A machine's `α` for every row.
 pub fn alphas<L>(machine: &Machine<'_, L>, rows: usize) -> Vec<f64> {
     let mut alpha = vec![0.0; rows];
@@ -80,6 +89,7 @@ pub fn alphas<L>(machine: &Machine<'_, L>, rows: usize) -> Vec<f64> {
 pub fn assert_certified<L: PartialEq>(
     machine: &Machine<'_, L>,
     kernel: &dyn Fn(usize, usize) -> f64,
+    magnitude: f64,
     labels: &[L],
     c: &[f64],
     tolerance: f64,
@@ -100,8 +110,7 @@ pub fn assert_certified<L: PartialEq>(
 
     // Two sums of the same terms in f64 differ by this much in a decision value.
     let alpha_sum: f64 = alpha.iter().sum();
-    let rounding =
-        1e-15 * (1.0 + alpha_sum * (0..y.len()).map(|i| kernel(i, i).abs()).fold(1.0, f64::max));
+    let rounding = 1e-15 * ((y.len() as f64).sqrt() + alpha_sum * magnitude);
     found.check(Limits::new(tolerance + rounding)).unwrap();
     let certificate = machine.certificate();
     assert_close(certificate.kkt_violation().unwrap(), found.stationarity, rounding);

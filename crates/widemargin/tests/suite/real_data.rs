@@ -51,6 +51,7 @@ fn assert_optimum(name: &str, c: f64, gamma: f64, [low, high]: [f64; 2]) -> Clas
     let found = assert_certified(
         &model.machine(0),
         &|i, j| kernels::rbf(&x[i], &x[j], gamma),
+        1.0,
         &y,
         &vec![c; y.len()],
         1e-3,
@@ -128,7 +129,7 @@ fn news20_passes_the_audit() {
             0.0
         }
     };
-    assert_certified(&model.machine(0), &kernel, &y, &vec![4.0; y.len()], 1e-3);
+    assert_certified(&model.machine(0), &kernel, 1.0, &y, &vec![4.0; y.len()], 1e-3);
 }
 
 #[test]
