@@ -26,7 +26,7 @@ class Ours:
 
 
 def run_widemargin(binary: Path, case: Case, file: Path, scratch: Path) -> Ours:
-    command = [binary, "train", file, "-o", scratch / "model", "--json"]
+    command = [str(binary), "train", str(file), "-o", str(scratch / "model"), "--json"]
     settings = ["--c", str(case.c), "--gamma", str(case.gamma)]
     seconds: list[float] = []
     while not has_run_enough(seconds):
