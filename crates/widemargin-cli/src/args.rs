@@ -118,7 +118,7 @@ pub struct Inspect {
 
 #[derive(Args)]
 pub struct Example {
-    /// Also write the data to this folder, as spirals.train and spirals.test
+    /// Also write the data to this folder, replacing any spirals.train and spirals.test
     #[arg(long, value_name = "FOLDER")]
     pub save: Option<PathBuf>,
 }
@@ -166,6 +166,8 @@ fn class_weight(text: &str) -> Result<ClassWeight, &'static str> {
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {
-    let limit = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    limit.ok_or("expected a finite number of seconds that is not negative")
+    let seconds = text.parse().ok().filter(|&seconds: &f64| seconds >= 0.0);
+    let limit =
+        seconds.map(|seconds| Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX));
+    limit.ok_or("expected a number of seconds that is not negative")
 }

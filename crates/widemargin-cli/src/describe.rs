@@ -5,11 +5,11 @@ use serde_json::{Value, json};
 use widemargin::{Classifier, Label, Machine};
 
 use crate::args::Inspect;
-use crate::table::{figure, printable, table};
+use crate::table::{figure, printable, rounded, table};
 use crate::{files, terminal};
 
-/// Past this many numbers in all, linear weights are listed by their non-zeros.
-const DENSE_WEIGHTS: usize = 1 << 24;
+/// Past this many zeros in all, linear weights are listed by their non-zeros.
+const LISTED_ZEROS: usize = 1 << 20;
 
 pub fn inspect(args: &Inspect) -> Result<()> {
     let model = files::load_model(&args.model)?;
@@ -35,10 +35,11 @@ pub fn summary(model: &Classifier<Label>) -> String {
         model.report(),
     );
     let certificate = model.machine(0).certificate();
-    if let (1, dual @ Some(_), primal @ Some(_)) =
+    if let (1, Some(dual), Some(primal)) =
         (machines, certificate.dual_objective(), certificate.primal_objective())
     {
-        text += &format!("the optimum lies between {} and {}\n", figure(dual), figure(primal));
+        let (low, high) = (rounded(dual, f64::floor), rounded(primal, f64::ceil));
+        text += &format!("the optimum lies between {low} and {high}\n");
     }
     text
 }
@@ -91,7 +92,9 @@ pub fn label_json(label: &Label) -> Value {
 
 pub fn json(model: &Classifier<Label>) -> Value {
     let (report, kernel) = (model.report(), model.kernel());
-    let is_dense = model.features().saturating_mul(model.machines().len()) <= DENSE_WEIGHTS;
+    let zeros =
+        |machine: Machine<'_, Label>| Some(model.features() - machine.sparse_weights()?.len());
+    let is_dense = model.machines().filter_map(zeros).sum::<usize>() <= LISTED_ZEROS;
     json!({
         "stop": report.stop().name(),
         "support_vectors": report.support_vectors(),

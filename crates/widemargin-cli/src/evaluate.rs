@@ -29,8 +29,12 @@ pub fn run(args: &Evaluate) -> Result<()> {
         "the data has {unseen} labels that the model does not know; the limit is {MAX_CLASSES}"
     );
     if unseen > 0 {
+        let unknown = classes.iter().filter(|label| !known.contains(label));
+        let shown: Vec<String> = unknown.take(10).map(i64::to_string).collect();
+        let more = if unseen > shown.len() { ", ..." } else { "" };
         terminal::warn(&format!(
-            "the model does not know {unseen} of the data's labels; their rows count as errors"
+            "rows count as errors if the model does not know their label: {}{more}",
+            shown.join(", ")
         ));
     }
 

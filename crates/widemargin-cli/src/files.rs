@@ -25,6 +25,11 @@ pub fn read_data_for(model: &Classifier<Label>, path: &Path, reader: Reader) -> 
             "the data has index 0, but the model counts from 1; it is taken as a feature that training never saw",
         );
     }
+    if data.features().iter().all(|row| row.stored() == 0) {
+        terminal::warn(
+            "no row has a feature: a bare number is a label, and features are `index:value`",
+        );
+    }
     Ok(data)
 }
 
@@ -41,14 +46,20 @@ pub fn destination(path: &Path, inputs: &[&Path]) -> Result<Destination> {
         bail!("-o takes a file's name; for a file called `-`, write `./-`");
     }
     let existing = path.canonicalize().ok().filter(|path| path.is_file());
-    if existing.is_some() && inputs.iter().any(|input| input.canonicalize().ok() == existing) {
+    let source = |input: &Path| {
+        if input == "-" { Path::new("/dev/stdin") } else { input }.canonicalize().ok()
+    };
+    if existing.is_some() && inputs.iter().any(|input| source(input) == existing) {
         bail!("{} is also an input, and would be overwritten", path.display());
     }
     Ok(terminal::uninterrupted(|| Destination::new(path))?)
 }
 
 pub fn save(destination: &Destination, bytes: &[u8]) -> Result<()> {
-    match terminal::uninterrupted(|| destination.write(bytes)) {
+    // A pipe can block for ever, and leaves nothing behind if it is interrupted.
+    let is_special = destination.path().metadata().is_ok_and(|found| !found.is_file());
+    let write = || destination.write(bytes);
+    match if is_special { write() } else { terminal::uninterrupted(write) } {
         Err(Error::Io { cause, .. }) if cause.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
         outcome => Ok(outcome?),
     }

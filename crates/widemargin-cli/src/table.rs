@@ -21,6 +21,12 @@ pub fn figure(value: Option<f64>) -> String {
     }
 }
 
+/// A [`figure`] that is rounded in one direction, as the end of an interval must be.
+pub fn rounded(value: f64, round: fn(f64) -> f64) -> String {
+    let scale = 10_f64.powf(6.0 - value.abs().log10().floor());
+    figure(Some(if scale.is_finite() { round(value * scale) / scale } else { value }))
+}
+
 /// Columns two spaces apart: the first flush left, the others flush right.
 pub fn table(rows: &[Vec<String>]) -> String {
     let width =

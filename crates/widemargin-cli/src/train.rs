@@ -33,10 +33,11 @@ pub fn run(args: &Train) -> Result<()> {
 
     let start = Instant::now();
     let model = svc.fit_with(&data, &labels, options).map_err(|error| match error {
-        Error::ClassWeight { position } => anyhow!(
-            "--class-weight names the label {}, which is repeated or not in the data",
-            class_weights[position].0
-        ),
+        Error::ClassWeight { position } => {
+            let label = &class_weights[position].0;
+            let fault = if labels.contains(label) { "twice" } else { "but no row has it" };
+            anyhow!("--class-weight names the label {label} {fault}")
+        }
         other => other.into(),
     })?;
     let seconds = start.elapsed().as_secs_f64();

@@ -164,12 +164,30 @@ fn a_feature_that_training_never_saw_counts_in_the_distance() {
 
 #[test]
 fn a_huge_index_gives_sparse_weights() {
-    let folder = Folder::with(&[("wide", "-1 1:1\n1 2000000000:1\n")]);
-    let machine = &folder.json("train wide -o m --kernel linear")["machines"][0];
-    assert_eq!(
-        (&machine["weights"], &machine["sparse_weights"]),
-        (&Value::Null, &json!([[0, -1.0], [1_999_999_999, 1.0]]))
-    );
+    for index in [2_000_000, 2_000_000_000] {
+        let folder = Folder::with(&[("wide", &format!("-1 1:1\n1 {index}:1\n"))]);
+        let machine = &folder.json("train wide -o m --kernel linear")["machines"][0];
+        assert_eq!(
+            (&machine["weights"], &machine["sparse_weights"]),
+            (&Value::Null, &json!([[0, -1.0], [index - 1, 1.0]]))
+        );
+    }
+}
+
+#[test]
+fn the_printed_interval_holds_the_optimum() {
+    // It is 1 + e⁻⁴ = 1.01831564.
+    let text = Folder::with(&[("t", T)]).text("train t -o m");
+    assert!(text.contains("between 1.018315 and 1.018316"), "{text}");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_file_on_standard_input_is_not_overwritten() {
+    let folder = Folder::with(&[("t", T)]);
+    let input = fs::File::open(folder.0.path().join("t")).unwrap();
+    let output = folder.command("train - -o t").stdin(input).output().unwrap();
+    assert!(!output.status.success() && folder.read("t") == T.as_bytes());
 }
 
 #[test]

@@ -43,6 +43,11 @@ pub enum Cause {
     /// There is not one row.
     #[error("there are no data rows")]
     Empty,
+    /// The bytes are not text.
+    #[error(
+        "this is not text: is it a model, UTF-16 without a byte-order mark, or compressed by something other than gzip? Unpack it first, as with `bzcat` or `xzcat`"
+    )]
+    NotText,
     /// A line exceeds [`MAX_LINE`].
     #[error("the line is longer than the limit of {MAX_LINE} bytes")]
     LongLine,

@@ -86,7 +86,9 @@ impl Reader {
             // A lone carriage return ends a line too.
             for row in buffer.trim_ascii_end().split(|&byte| byte == b'\r') {
                 *line += 1;
-                let Some(label) = parse::line(row, &mut items)? else { continue };
+                let explain = |cause| if is_binary(&buffer) { Cause::NotText } else { cause };
+                let parsed = parse::line(row, &mut items).map_err(explain)?;
+                let Some(label) = parsed else { continue };
                 if !self.ignores_labels {
                     let label =
                         label.ok_or_else(|| Cause::MissingLabel(parse::quote(row.trim_ascii())))?;
@@ -109,6 +111,11 @@ impl Reader {
         }
         if data.offsets.len() > 1 { Ok(has_index_zero) } else { Err(Cause::Empty) }
     }
+}
+
+/// Only used to word an error. Other formats have a zero byte in their header; bzip2 need not.
+fn is_binary(line: &[u8]) -> bool {
+    line.contains(&0) || line.starts_with(b"BZh")
 }
 
 /// The source as UTF-8 text.

@@ -84,6 +84,8 @@ fn every_refusal_names_file_line_and_cause() {
         ("1;1:2;2:3", "CSV"),
         ("1:1 2:1", "no label"),
         ("\x1b[2J 1:1", r"`\u{1b}[2J`"),
+        ("BZh91AY&SY", "not text"),
+        ("1\0 \x001\0:\x001\0", "not text"),
         ("0.5 1:1", "regression"),
         ("9007199254740993 1:1", "too large"),
     ] {

@@ -8,7 +8,7 @@ pub enum Error {
     #[error(transparent)]
     Data(#[from] DataError),
     /// A parameter is out of range.
-    #[error("{name} must be {allowed}, not {value}")]
+    #[error("{name} must be {allowed}, not {value:?}")]
     Parameter {
         /// Which parameter.
         name: &'static str,

@@ -27,9 +27,13 @@ pub(crate) fn automatic(x: Features<'_>, weights: Option<&[f64]>) -> Result<f64,
     let origin = first.get(0);
     let mean = mean_row_sum(&|row| sum_over_width(row, |v| v - origin)) / x.columns() as f64;
     let spread = mean_row_sum(&|row| sum_over_width(row, |v| (v - origin - mean).powi(2)));
-    if spread == 0.0 {
+    // Squares of tiny values underflow, so a spread of zero does not show that the data is constant.
+    if spread == 0.0 && mean_row_sum(&|row| sum_over_width(row, |v| (v - origin).abs())) == 0.0 {
         Ok(1.0)
-    } else if (1e-300..f64::INFINITY).contains(&spread) {
+    } else if spread < 1e-300 {
+        let allowed = "at least 1e-300 for an automatic gamma";
+        Err(Error::Parameter { name: "the features' variance", value: spread, allowed })
+    } else if spread.is_finite() {
         Ok(spread.recip())
     } else {
         Err(Error::Overflow)

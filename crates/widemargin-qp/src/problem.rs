@@ -155,6 +155,12 @@ impl<'a> Problem<'a> {
             }
         }
 
+        // A guess so large that its rounding swallows a sum would never give that sum back.
+        let is_swallowed =
+            |(&sum, rounding): (&f64, &f64)| sum != 0.0 && *rounding > 1e-9 * sum.abs();
+        if guess.is_some() && self.sums.iter().zip(&rounding).any(is_swallowed) {
+            return self.feasible_start(None);
+        }
         match (0..self.sums.len()).find(|&group| missing[group].abs() > rounding[group]) {
             None => Ok(x),
             Some(group) => {

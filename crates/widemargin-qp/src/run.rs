@@ -60,13 +60,15 @@ impl<'a> Run<'a> {
     ) -> Result<Self, Error> {
         let iterate = Iterate::new(problem, problem.feasible_start(settings.start)?);
         let wanted = settings.working_set.unwrap_or_else(|| Selector::default_size(problem));
+        // A costly matrix keeps half of the budget for its cache.
+        let bytes = settings.memory / if problem.matrix.is_costly() { 2 } else { 1 };
         Ok(Self {
             settings,
             iterate,
             diagonal,
             monitor: Monitor { control: settings.control, progress: Progress::default() },
             verifier: Verifier::default(),
-            working_set: wanted.min((settings.memory / BYTES_PER_PAIR).isqrt().max(16)),
+            working_set: wanted.min((bytes / BYTES_PER_PAIR).isqrt().max(16)),
             target: settings.tolerance,
             work: Work::default(),
         })
@@ -81,7 +83,17 @@ impl<'a> Run<'a> {
         // Without an audit, the gradients are the last estimates that there were.
         let estimate = || Audit::new(&self.iterate);
         let multipliers = audit.clone().map_or_else(estimate, Ok)?.multipliers().to_vec();
+
+        // Figures that rounding has swamped would be a false proof.
+        let rounding = watchdog::rounding(&self.iterate, self.diagonal);
+        let is_resolved = rounding <= self.settings.tolerance;
+        let audit = audit.filter(|_| is_resolved || rounding <= 1e-6 * self.largest_linear());
+        let stop = if stop == Stop::Converged && !is_resolved { Stop::Stalled } else { stop };
         Ok(Solution { x: self.iterate.x().to_vec(), multipliers, stop, audit, work: self.work })
+    }
+
+    fn largest_linear(&self) -> f64 {
+        self.iterate.problem.linear.iter().fold(0.0, |most: f64, p| most.max(p.abs()))
     }
 
     fn converge(&mut self) -> Result<Audit, Halt> {
@@ -248,7 +260,8 @@ impl<'a> Run<'a> {
     }
 
     /// What the tolerance is a share of: 1, or less if `Qx` varies by less. The reach of a single
-    /// variable is a floor, or an optimum with a constant `Qx` could never be accepted.
+    /// variable is a floor, or an optimum with a constant `Qx` could never be accepted. Until anything
+    /// has moved, `p` gives the units.
     fn unit(&self) -> f64 {
         let (mut least, mut most, mut reach) = (f64::INFINITY, f64::NEG_INFINITY, 0.0_f64);
         for ((&product, x), diagonal) in
@@ -257,8 +270,8 @@ impl<'a> Run<'a> {
             (least, most, reach) =
                 (least.min(product), most.max(product), reach.max((x * diagonal).abs()));
         }
-        let unit = (most - least).max(reach);
-        if unit > 0.0 { unit.min(1.0) } else { 1.0 }
+        let units = [(most - least).max(reach), self.largest_linear()];
+        units.into_iter().find(|&unit| unit > 0.0).map_or(1.0, |unit| unit.min(1.0))
     }
 
     /// Audits a point that the descent did not finish with. It may pass the rule all the same.

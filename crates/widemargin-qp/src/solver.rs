@@ -130,8 +130,8 @@ impl Solution {
         self.stop
     }
 
-    /// The evidence. It is absent only after a cancellation, or when it could not be computed
-    /// within half a second of the time limit.
+    /// The evidence. It is absent after a cancellation, when it could not be computed within half a
+    /// second of the time limit, and after a stall in which rounding has swamped `Qx`.
     pub fn audit(&self) -> Option<&Audit> {
         self.audit.as_ref()
     }

@@ -106,6 +106,16 @@ impl<'a> Watchdog<'a> {
     }
 }
 
+/// The likely error of `Qx` in `f64`, among the variables that are not zero: each term rounds in
+/// proportion to `|Qᵢⱼxⱼ| ≤ √(QᵢᵢQⱼⱼ)·|xⱼ|`, and independently of the others.
+pub(crate) fn rounding(iterate: &Iterate<'_>, diagonal: &[f64]) -> f64 {
+    let (mut longest, mut length) = (0.0_f64, 0.0_f64);
+    for (x, q) in iterate.x().iter().zip(diagonal).filter(|&(&x, _)| x != 0.0) {
+        (longest, length) = (longest.max(q.abs()), length + x * x * q.abs());
+    }
+    f64::EPSILON * longest.sqrt() * length.sqrt()
+}
+
 /// Whether a stalled point lies far out along a feasible ray that is flat and leads downhill.
 pub(crate) fn has_run_away(iterate: &Iterate<'_>, diagonal: &[f64], audit: &Audit) -> bool {
     let (problem, x) = (iterate.problem, iterate.x());

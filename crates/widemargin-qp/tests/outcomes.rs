@@ -130,3 +130,27 @@ fn a_run_that_is_cut_short_returns_a_feasible_point_and_the_reason() {
         assert!(stop != Stop::IterationLimit || solution.work().iterations == 25);
     }
 }
+
+#[test]
+fn small_units_do_not_pass_for_convergence() {
+    let (small, flat) = (Formula(2, |i, j| 1e-6 * f64::from(i == j)), Formula(1, |_, _| 0.0));
+    let problem = Problem::new(&small).linear([-1e-4; 2]).bounds([0.0; 2], [INF; 2]);
+    assert!(Solver::new().solve(&problem).unwrap().x().iter().all(|x| (x - 100.0).abs() < 0.1));
+    assert_eq!(error(Problem::new(&flat).linear([1e-4])), Error::Unbounded);
+}
+
+#[test]
+fn a_huge_warm_start_still_ends_feasible() {
+    let identity = Formula(2, |i, j| f64::from(i == j));
+    let problem = Problem::new(&identity).sum(1.0);
+    assert_eq!(Solver::new().warm_start(&[1e17, -1e17]).solve(&problem).unwrap().x(), [0.5, 0.5]);
+}
+
+#[test]
+fn a_matrix_that_rounding_has_swamped_proves_nothing() {
+    let position = |i: usize| 1e9 + i as f64;
+    let products = Formula(2, |i, j| position(i) * position(j));
+    let problem = Problem::new(&products).linear([1.0, -1.0]).bounds([-4.0, 0.0], [0.0, 4.0]);
+    let solution = Solver::new().solve(&problem.sum(0.0)).unwrap();
+    assert_eq!((solution.stop(), solution.audit()), (Stop::Stalled, None));
+}

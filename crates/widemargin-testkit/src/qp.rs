@@ -38,6 +38,7 @@ impl Qp<'_> {
 
         let mut found = Measures::zero();
         let mut totals = vec![(0.0, 0.0); self.sums.len()];
+        let size = x.iter().fold(0.0, |most: f64, x| most.max(x.abs()));
         for i in 0..n {
             let (lower, upper) = (self.lower[i], self.upper[i]);
             let qx: f64 = (0..n).map(|j| self.q[i * n + j] * x[j]).sum();
@@ -45,8 +46,8 @@ impl Qp<'_> {
             let pressure = qx + self.p[i] - self.group[i].map_or(0.0, |k| multipliers[k]);
             let bound = if pressure > 0.0 { lower } else { upper };
 
-            raise(&mut found.infeasibility, relative(lower - x[i], lower.abs().max(x[i].abs())));
-            raise(&mut found.infeasibility, relative(x[i] - upper, upper.abs().max(x[i].abs())));
+            raise(&mut found.infeasibility, relative(lower - x[i], lower.abs().max(size)));
+            raise(&mut found.infeasibility, relative(x[i] - upper, upper.abs().max(size)));
             if x[i] != bound {
                 raise(&mut found.stationarity, pressure.abs());
                 if (upper - lower).is_finite() {

@@ -62,4 +62,10 @@ impl Classes {
             groups.into_iter().map(|(label, rows)| (label.clone(), rows)).unzip();
         Ok((Self { members, penalties }, labels))
     }
+
+    /// The sample weights, with 0 for the rows of a class that is left out.
+    pub(crate) fn kept(&self, weights: Option<&[f64]>) -> Vec<f64> {
+        let weight = |i: usize| weights.map_or(1.0, |weights| weights[i]);
+        (0..self.penalties.len()).map(|i| weight(i) * f64::from(self.penalties[i] > 0.0)).collect()
+    }
 }

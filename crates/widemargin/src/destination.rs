@@ -24,6 +24,11 @@ impl Destination {
         Ok(destination)
     }
 
+    /// The place.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
     /// Writes beside the place, and renames once all is on disk. A failure leaves an existing file
     /// as it was. A device or a named pipe cannot be replaced, and is written directly.
     pub fn write(&self, bytes: &[u8]) -> Result<(), Error> {

@@ -16,7 +16,7 @@ pub enum Error {
     #[error(transparent)]
     Kernel(KernelError),
     /// A setting or a weight is out of range.
-    #[error("{name} must be {allowed}, not {value}")]
+    #[error("{name} must be {allowed}, not {value:?}")]
     Setting {
         /// Which one.
         name: &'static str,
@@ -39,7 +39,7 @@ pub enum Error {
         rows: usize,
     },
     /// Fewer than two classes have any weight.
-    #[error("a classifier needs at least two classes with a positive weight, and the data has {0}")]
+    #[error("a classifier needs at least two classes, and the rows that count have {0}")]
     TooFewClasses(usize),
     /// There are more than [`MAX_CLASSES`] classes.
     #[error(
@@ -60,7 +60,7 @@ pub enum Error {
     },
     /// The kernel gave NaN or an infinity, or a sum of its values overflowed.
     #[error(
-        "a kernel value is not finite, or a sum of them overflows: scale the features, or lower C"
+        "a kernel value is not finite, or a sum overflows: look for huge features, and scale them"
     )]
     NotFinite,
     /// The fit ended before it converged, and the caller has not

@@ -148,7 +148,7 @@ mod tests {
                 .bounds(each(|y| y.min(0.0)), each(|y| y.max(0.0)))
                 .sum(0.0);
 
-            let solution = Solver::new().tolerance(1e-8).memory(24_000).solve(&problem).unwrap();
+            let solution = Solver::new().tolerance(1e-11).memory(24_000).solve(&problem).unwrap();
             let work = solution.work();
             assert!(work.shrinks > 0 && work.restores > 0 && work.rough_rounds > 1, "{work:?}");
             assert!(work.checks > 1 && work.checked_rows < 200 * work.checks, "{work:?}");

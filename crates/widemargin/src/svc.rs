@@ -163,8 +163,8 @@ impl Svc {
             }
         }
         let (classes, labels) = Classes::new(y, self.c, &options)?;
-        let model =
-            self.train(x, &classes, self.kernel.fitted(&x, weights)?, limits, options.observer)?;
+        let kernel = self.kernel.fitted(&x, Some(&classes.kept(weights)))?;
+        let model = self.train(x, &classes, kernel, limits, options.observer)?;
 
         let classifier = Classifier { classes: labels, model };
         match classifier.report() {

@@ -1,4 +1,6 @@
-//! Memory follows the data plus the budget. The allocator is global, so this file has one test.
+//! Memory follows the data plus the budget. The allocator is global, so the tests take turns.
+
+use std::sync::Mutex;
 
 use peak_alloc::PeakAlloc;
 use widemargin::{AsFeatures, Features, Kernel, Multiclass, Svc};
@@ -6,6 +8,8 @@ use widemargin_testkit::strategies::{Dataset, Shape};
 
 #[global_allocator]
 static HEAP: PeakAlloc = PeakAlloc;
+
+static TURN: Mutex<()> = Mutex::new(());
 
 const MIB: usize = 1 << 20;
 
@@ -18,10 +22,29 @@ fn peak(svc: Svc, x: &impl AsFeatures, y: &[usize]) -> usize {
     HEAP.peak_usage() - before
 }
 
+fn take_turn() -> impl Sized {
+    let turn = TURN.lock();
+    // Whichever test comes first builds the pool.
+    let _ = rayon::ThreadPoolBuilder::new().num_threads(4).build_global();
+    turn
+}
+
+#[cfg(feature = "io")]
+#[test]
+#[ignore = "needs WIDEMARGIN_DATA"]
+fn skin_takes_under_150_megabytes() {
+    let _turn = take_turn();
+    HEAP.reset_peak_usage();
+    let folder = std::path::PathBuf::from(std::env::var_os("WIDEMARGIN_DATA").unwrap());
+    let data = widemargin::io::Reader::new().open(folder.join("skin")).unwrap();
+    Svc::new().kernel(Kernel::rbf(1e-4)).c(32.0).fit(&data, &data.class_labels().unwrap()).unwrap();
+    assert!(HEAP.peak_usage() < 150_000_000, "{}", HEAP.peak_usage());
+}
+
 #[test]
 fn memory_follows_the_data_plus_the_budget() {
+    let _turn = take_turn();
     // faer keeps a buffer for each thread that has ever multiplied, which is no part of a fit.
-    rayon::ThreadPoolBuilder::new().num_threads(4).build_global().unwrap();
     let square = Dataset::generate(Shape::Separable, 70, 100, 2, 1.0, 1);
     rayon::broadcast(|_| Svc::new().fit(&square.x, &square.classes).unwrap());
 

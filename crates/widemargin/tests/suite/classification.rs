@@ -64,7 +64,8 @@ fn a_class_without_weight_is_left_out() {
         FitOptions::new().sample_weights(&[1.0, 0.0, 1.0]),
         FitOptions::new().class_weights(&[('b', 0.0)]),
     ] {
-        assert_eq!(linear().fit_with(&x, &y, options).unwrap().classes(), ['a', 'c']);
+        let model = Svc::new().fit_with(&x, &y, options).unwrap();
+        assert_eq!((model.classes(), model.kernel().gamma()), (&['a', 'c'][..], Some(1.0)));
     }
 }
 

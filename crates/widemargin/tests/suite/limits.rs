@@ -116,6 +116,13 @@ fn a_hopelessly_scaled_fit_ends_by_itself() {
 }
 
 #[test]
+fn a_kernel_that_rounding_has_swamped_gives_no_proof() {
+    let svc = Svc::new().kernel(Kernel::polynomial(1, 1.0, 0.0)).accept_unfinished(true);
+    let report = svc.fit(&[[1.7e9], [1.7e9 + 2.0]], &T.1).unwrap().report();
+    assert_eq!((report.stop(), report.relative_gap()), (Stop::Stalled, None));
+}
+
+#[test]
 fn a_column_of_ids_is_refused_as_labels() {
     let (x, y): (Vec<_>, Vec<_>) = (0..200_000).map(|id| ([f64::from(id)], id)).unzip();
     assert!(matches!(Svc::new().fit(&x, &y), Err(Error::TooManyClasses)));

@@ -52,9 +52,9 @@ pub fn any_c() -> impl Strategy<Value = f64> {
     prop_oneof![6 => log_uniform(1e-3..=1e5), 1 => Just(1e-3), 1 => Just(1e5)]
 }
 
-/// The small budgets force working sets of about 30 and 70, and a cache that overflows.
+/// The small budgets force small working sets and, on wide data, no cache or one that overflows.
 pub fn budgets() -> impl Strategy<Value = usize> {
-    prop::sample::select(&[24_000, 120_000, 1 << 30][..])
+    prop::sample::select(&[24_000, 150_000, 1 << 30][..])
 }
 
 pub fn reference(kernel: &Kernel, x: &[f64], z: &[f64]) -> f64 {
