@@ -24,6 +24,8 @@ pub enum Command {
     Predict(Predict),
     /// Compare predictions with a file's labels
     Evaluate(Evaluate),
+    /// Place each labelled row against the margin
+    Explain(Explain),
     /// Describe a saved model
     Inspect(Inspect),
     /// Generate a small data set, then train and evaluate on it
@@ -41,9 +43,21 @@ pub struct Train {
     /// The kernel function
     #[arg(long, default_value = "rbf", ignore_case = true)]
     pub kernel: KernelName,
-    /// The penalty on margin violations
+    /// The penalty on margin violations; `inf` is the hard margin
     #[arg(long, short, value_name = "X", default_value_t = 1.0, allow_hyphen_values = true)]
     pub c: f64,
+    /// Allow no row inside the margin, or prove that this is impossible
+    #[arg(long, conflicts_with = "c")]
+    pub hard_margin: bool,
+    /// Give up on a hard margin below this share of the data's radius [default: 0.0001]
+    #[arg(long, value_name = "X")]
+    pub smallest_margin: Option<f64>,
+    /// What a row pays for falling short of its margin
+    #[arg(long, default_value = "hinge", ignore_case = true)]
+    pub loss: LossName,
+    /// Fix the bias at 0
+    #[arg(long)]
+    pub no_bias: bool,
     /// γ of rbf, poly or sigmoid [default: 1 / (features × variance)]
     #[arg(long, value_name = "X", allow_hyphen_values = true)]
     pub gamma: Option<f64>,
@@ -56,19 +70,34 @@ pub struct Train {
     /// The offset of poly or sigmoid [default: 0]
     #[arg(long, value_name = "X", allow_hyphen_values = true)]
     pub coef0: Option<f64>,
-    /// The largest KKT violation to accept
-    #[arg(long, value_name = "X", default_value_t = 1e-3)]
-    pub tolerance: f64,
-    /// The largest (primal − dual) / primal to accept [default: 0.01]
+    /// How to minimise; never changes the objective
+    #[arg(long, default_value = "auto", ignore_case = true)]
+    pub solver: SolverName,
+    /// The largest KKT violation to accept [default: 0.001]
+    #[arg(long, value_name = "X")]
+    pub tolerance: Option<f64>,
+    /// The largest (primal − dual) / primal to accept [default: 0.01 for smo, 0.00001 for newton and coordinate]
     #[arg(long, value_name = "X")]
     pub gap: Option<f64>,
+    /// The subgradient solver's passes over the data [default: from 10 to 1000, by the number of rows]
+    #[arg(long, value_name = "N")]
+    pub epochs: Option<u64>,
+    /// The rows in each of the subgradient solver's steps [default: 1]
+    #[arg(long, value_name = "N")]
+    pub batch: Option<usize>,
+    /// Learn in constant memory, from a temporary copy on disk, by the subgradient solver
+    #[arg(long)]
+    pub stream: bool,
+    /// Decides whatever is drawn at random
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub seed: u64,
     /// How to split more than two classes
     #[arg(long, default_value = "ovo", ignore_case = true)]
     pub multiclass: Scheme,
     /// `balanced`, or LABEL=WEIGHT to multiply a class's C; repeat, or separate by commas
     #[arg(long, value_name = "WEIGHTS", value_delimiter = ',', allow_hyphen_values = true, value_parser = class_weight)]
     pub class_weight: Vec<ClassWeight>,
-    /// Mebibytes that may hold kernel values, taken only as needed
+    /// Mebibytes that may hold kernel values or Newton's matrices, taken only as needed
     #[arg(long, value_name = "N", default_value_t = 1024, value_parser = clap::value_parser!(u32).range(1..))]
     pub memory_mb: u32,
     /// Stop the fit after this long
@@ -108,9 +137,23 @@ pub struct Evaluate {
 }
 
 #[derive(Args)]
+pub struct Explain {
+    /// A model that `train` saved
+    pub model: PathBuf,
+    /// Labelled LIBSVM text, or - for standard input
+    pub data: PathBuf,
+    /// Print the result as JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
 pub struct Inspect {
     /// A model that `train` saved
     pub model: PathBuf,
+    /// List every weight and support vector, as the JSON always does
+    #[arg(long)]
+    pub all: bool,
     /// Print the result as JSON
     #[arg(long)]
     pub json: bool,
@@ -134,6 +177,29 @@ pub enum KernelName {
     Poly,
     /// tanh(γ x·z + coef0)
     Sigmoid,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum LossName {
+    /// max(0, 1 − y·f(x))
+    Hinge,
+    /// Its square; for the linear kernel
+    #[value(alias = "squared_hinge")]
+    SquaredHinge,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum SolverName {
+    /// newton or coordinate for the linear kernel, and otherwise smo
+    Auto,
+    /// The dual, for any kernel and for the hard margin
+    Smo,
+    /// Linear and rough; can stream
+    Subgradient,
+    /// Linear, for tall data
+    Newton,
+    /// Linear, for wide sparse data
+    Coordinate,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -1,23 +1,12 @@
-//! `widemargin inspect`, and what `train` says about its model.
+//! What `train` and `inspect` both say about a model.
 
-use anyhow::Result;
 use serde_json::{Value, json};
-use widemargin::{Classifier, Label, Machine};
+use widemargin::{Classifier, Label, Loss, Machine, Solver};
 
-use crate::args::Inspect;
-use crate::table::{figure, printable, rounded, table};
-use crate::{files, terminal};
+use crate::table::{printable, rounded};
 
 /// Past this many zeros in all, linear weights are listed by their non-zeros.
 const LISTED_ZEROS: usize = 1 << 20;
-
-pub fn inspect(args: &Inspect) -> Result<()> {
-    let model = files::load_model(&args.model)?;
-    if args.json {
-        return terminal::print_json(&json(&model));
-    }
-    terminal::print(&format!("{}\n{}", summary(&model), machines(&model)))
-}
 
 pub fn summary(model: &Classifier<Label>) -> String {
     let machines = model.machines().len();
@@ -26,12 +15,18 @@ pub fn summary(model: &Classifier<Label>) -> String {
     } else {
         String::new()
     };
+    let penalty = |c: f64| if c.is_finite() { format!(", C {c:?}") } else { ", hard margin".to_owned() };
+    let objective = [
+        model.c().map(penalty),
+        (model.loss() == Some(Loss::SquaredHinge)).then(|| ", squared hinge".to_owned()),
+        (model.has_bias() == Some(false)).then(|| ", no bias".to_owned()),
+    ];
     let mut text = format!(
-        "{} classes, {} features{scheme}\nkernel {}, C {:?}\n{}\n",
+        "{} classes, {} features{scheme}\nkernel {}{}\n{}\n",
         model.classes().len(),
         model.features(),
         model.kernel(),
-        model.c(),
+        objective.into_iter().flatten().collect::<String>(),
         model.report(),
     );
     let certificate = model.machine(0).certificate();
@@ -44,42 +39,10 @@ pub fn summary(model: &Classifier<Label>) -> String {
     text
 }
 
-fn machines(model: &Classifier<Label>) -> String {
-    let header = [
-        "machine (- vs +)",
-        "vectors",
-        "bias",
-        "margin",
-        "dual",
-        "primal",
-        "KKT violation",
-        "stop",
-    ];
-    let row = |machine: Machine<'_, Label>| {
-        let certificate = machine.certificate();
-        vec![
-            format!(
-                "{} vs {}",
-                machine.negative_class().map_or("rest".to_owned(), printable),
-                printable(machine.positive_class())
-            ),
-            machine.support_vectors().len().to_string(),
-            figure(Some(machine.bias())),
-            figure(machine.margin()),
-            figure(certificate.dual_objective()),
-            figure(certificate.primal_objective()),
-            certificate
-                .kkt_violation()
-                .map_or(figure(None), |violation| format!("{violation:.1e}")),
-            machine.stop().name().to_owned(),
-        ]
-    };
-    table(
-        &[header.map(String::from).to_vec()]
-            .into_iter()
-            .chain(model.machines().map(row))
-            .collect::<Vec<_>>(),
-    )
+/// The negative class against the positive one.
+pub fn machine_name(machine: &Machine<'_, Label>) -> String {
+    let negative = machine.negative_class().map_or("rest".to_owned(), printable);
+    format!("{negative} vs {}", printable(machine.positive_class()))
 }
 
 pub fn label_json(label: &Label) -> Value {
@@ -106,7 +69,10 @@ pub fn json(model: &Classifier<Label>) -> Value {
         "gamma": kernel.gamma(),
         "degree": kernel.degree(),
         "coef0": kernel.coef0(),
-        "c": model.c(),
+        "c": model.c().filter(|c| c.is_finite()),
+        "hard_margin": model.c().map(f64::is_infinite),
+        "loss": model.loss().map(Loss::name),
+        "has_bias": model.has_bias(),
         "tolerance": model.tolerance(),
         "multiclass": model.multiclass().name(),
         "machines": model.machines().map(|machine| machine_json(&machine, is_dense)).collect::<Value>(),
@@ -118,6 +84,7 @@ fn machine_json(machine: &Machine<'_, Label>, is_dense: bool) -> Value {
     let classes = machine.negative_class().into_iter().chain([machine.positive_class()]);
     let mut json = json!({
         "classes": classes.map(label_json).collect::<Value>(),
+        "solver": machine.solver().map(Solver::name),
         "stop": machine.stop().name(),
         "support_vectors": machine.support_vectors().len(),
         "primal_objective": certificate.primal_objective(),

@@ -1,20 +1,27 @@
 //! The files that commands read and write.
 
+use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use widemargin::io::{Dataset, Reader};
 use widemargin::{Classifier, Destination, Error, IndexBase, Label};
 
 use crate::terminal;
 
+/// A file or standard input, and what to call it.
+pub fn open(path: &Path) -> Result<(Box<dyn Read>, String)> {
+    if path == "-" {
+        return Ok((Box::new(std::io::stdin().lock()), "standard input".to_owned()));
+    }
+    let name = path.display().to_string();
+    Ok((Box::new(File::open(path).with_context(|| name.clone())?), name))
+}
+
 pub fn read_data(path: &Path, reader: Reader) -> Result<Dataset> {
-    let is_stdin = path == Path::new("-");
-    Ok(if is_stdin {
-        reader.read(std::io::stdin().lock(), "standard input")
-    } else {
-        reader.open(path)
-    }?)
+    let (source, name) = open(path)?;
+    Ok(reader.read(source, &name)?)
 }
 
 /// Reads data for `model`, with the numbering of its training file.

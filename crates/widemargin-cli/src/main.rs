@@ -4,8 +4,11 @@ mod args;
 mod describe;
 mod evaluate;
 mod example;
+mod explain;
 mod files;
+mod inspect;
 mod predict;
+mod settings;
 mod table;
 mod terminal;
 mod train;
@@ -27,7 +30,8 @@ fn run(cli: Cli) -> Result<()> {
         Command::Train(args) => train::run(&args),
         Command::Predict(args) => predict::run(&args),
         Command::Evaluate(args) => evaluate::run(&args),
-        Command::Inspect(args) => describe::inspect(&args),
+        Command::Explain(args) => explain::run(&args),
+        Command::Inspect(args) => inspect::run(&args),
         Command::Example(args) => example::run(&args),
     }
 }

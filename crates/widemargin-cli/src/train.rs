@@ -3,48 +3,42 @@
 use std::time::Instant;
 
 use anyhow::{Result, anyhow, bail};
-use widemargin::io::Reader;
-use widemargin::{Error, FitOptions, Gamma, Kernel, Label, Multiclass, Stop, Svc};
+use serde_json::json;
+use widemargin::io::{Dataset, Reader};
+use widemargin::{Classifier, Error, FitOptions, Label, Spool, Svc, Witness};
 
-use crate::args::{ClassWeight, KernelName, Scheme, Train};
+use crate::args::{ClassWeight, Train};
+use crate::describe::{self, label_json};
 use crate::terminal::{self, FitBar};
-use crate::{describe, files};
+use crate::{files, settings};
+
+enum Data {
+    Loaded(Dataset, Vec<Label>),
+    Spooled(Spool<Label>),
+}
 
 pub fn run(args: &Train) -> Result<()> {
-    let svc = settings(args)?;
+    let svc = settings::svc(args)?;
     let destination = files::destination(&args.output, &[&args.data])?;
-    let data = files::read_data(&args.data, Reader::new())?;
-    let labels: Vec<Label> = data.class_labels()?.into_iter().map(Label::Integer).collect();
-
-    let named = |weight: &ClassWeight| {
-        if let ClassWeight::Of(label, weight) = *weight {
-            Some((Label::Integer(label), weight))
-        } else {
-            None
-        }
+    let mut data = if args.stream {
+        let (source, name) = files::open(&args.data)?;
+        Data::Spooled(Spool::from_libsvm(source, &name)?)
+    } else {
+        let data = files::read_data(&args.data, Reader::new())?;
+        let labels = data.class_labels()?.into_iter().map(Label::Integer).collect();
+        Data::Loaded(data, labels)
     };
-    let class_weights: Vec<_> = args.class_weight.iter().filter_map(named).collect();
-    let bar = FitBar::new()?;
-    let observer = |progress: &_| bar.show(progress);
-    let mut options = FitOptions::new().class_weights(&class_weights).observer(&observer);
-    if args.class_weight.contains(&ClassWeight::Balanced) {
-        options = options.balanced();
-    }
 
     let start = Instant::now();
-    let model = svc.fit_with(&data, &labels, options).map_err(|error| match error {
-        Error::ClassWeight { position } => {
-            let label = &class_weights[position].0;
-            let fault = if labels.contains(label) { "twice" } else { "but no row has it" };
-            anyhow!("--class-weight names the label {label} {fault}")
-        }
-        other => other.into(),
-    })?;
+    let outcome = fit(&svc, &mut data, &args.class_weight);
     let seconds = start.elapsed().as_secs_f64();
-    drop(bar);
+    if let (Some(Error::NotSeparable(witness)), Data::Loaded(_, labels)) = (outcome.as_ref().err().and_then(|error| error.downcast_ref()), &data) {
+        return refuse(witness, labels, args.json.then_some(seconds));
+    }
+    let model = outcome?;
 
     let report = model.report();
-    let is_kept = report.stop() == Stop::Converged || args.accept_unfinished;
+    let is_kept = report.stop().is_finished() || args.accept_unfinished;
     if is_kept {
         files::save(&destination, &model.to_bytes()?)?;
     }
@@ -53,11 +47,11 @@ pub fn run(args: &Train) -> Result<()> {
         json["fit_seconds"] = seconds.into();
         terminal::print_json(&json)?;
     } else if is_kept {
-        let saved = format!(
-            "trained on {} rows in {seconds:.3} s, saved to {}",
-            labels.len(),
-            args.output.display()
-        );
+        let rows = match &data {
+            Data::Loaded(_, labels) => labels.len() as u64,
+            Data::Spooled(spool) => spool.rows(),
+        };
+        let saved = format!("trained on {rows} rows in {seconds:.3} s, saved to {}", args.output.display());
         terminal::print(&format!("{}{saved}\n", describe::summary(&model)))?;
     }
     if !is_kept {
@@ -66,46 +60,49 @@ pub fn run(args: &Train) -> Result<()> {
     Ok(())
 }
 
-fn settings(args: &Train) -> Result<Svc> {
-    let mut svc = Svc::new()
-        .kernel(kernel(args)?)
-        .c(args.c)
-        .tolerance(args.tolerance)
-        .memory((args.memory_mb as usize).saturating_mul(1 << 20))
-        .multiclass(match args.multiclass {
-            Scheme::Ovo => Multiclass::OneVsOne,
-            Scheme::Ovr => Multiclass::OneVsRest,
-        })
-        // An unfinished fit is still reported, so the refusal to save it is made here.
-        .accept_unfinished(true);
-    if let Some(gap) = args.gap {
-        svc = svc.gap(gap);
+fn fit(svc: &Svc, data: &mut Data, weights: &[ClassWeight]) -> Result<Classifier<Label>> {
+    let named = |weight: &ClassWeight| match *weight {
+        ClassWeight::Of(label, weight) => Some((Label::Integer(label), weight)),
+        ClassWeight::Balanced => None,
+    };
+    let class_weights: Vec<_> = weights.iter().filter_map(named).collect();
+    let bar = FitBar::new()?;
+    let observer = |progress: &_| bar.show(progress);
+    let mut options = FitOptions::new().class_weights(&class_weights).observer(&observer);
+    if weights.contains(&ClassWeight::Balanced) {
+        options = options.balanced();
     }
-    if let Some(limit) = args.time_limit {
-        svc = svc.time_limit(limit);
-    }
-    svc.check()?;
-    Ok(svc)
+
+    let outcome = match data {
+        Data::Loaded(x, y) => svc.fit_with(x, y, options),
+        Data::Spooled(spool) => svc.fit_spool(spool, options),
+    };
+    outcome.map_err(|error| match error {
+        Error::ClassWeight { position } => {
+            let label = &class_weights[position].0;
+            let is_repeated = class_weights[..position].iter().any(|(earlier, _)| earlier == label);
+            anyhow!("--class-weight names the label {label}{}", if is_repeated { " twice" } else { ", which no row has" })
+        }
+        other => other.into(),
+    })
 }
 
-fn kernel(args: &Train) -> Result<Kernel> {
-    use KernelName::{Linear, Poly, Rbf, Sigmoid};
-    let (gamma, coef0) = (args.gamma.map_or(Gamma::Auto, Gamma::Value), args.coef0.unwrap_or(0.0));
-    let kernel = match args.kernel {
-        Rbf => args.sigma.map_or(Kernel::rbf(gamma), Kernel::rbf_sigma),
-        Linear => Kernel::linear(),
-        Poly => Kernel::polynomial(args.degree.unwrap_or(3), gamma, coef0),
-        Sigmoid => Kernel::sigmoid(gamma, coef0),
+/// Fails with the proof that there is no hard margin. With the fit's seconds, prints it as JSON too.
+fn refuse(witness: &Witness, labels: &[Label], seconds: Option<f64>) -> Result<()> {
+    let label = |point: &[(usize, f64)]| {
+        let first = &labels[point.first()?.0];
+        point.iter().all(|&(row, _)| labels[row] == *first).then_some(first)
     };
-    for (flag, is_given, kernels) in [
-        ("--gamma", args.gamma.is_some(), &[Rbf, Poly, Sigmoid][..]),
-        ("--sigma", args.sigma.is_some(), &[Rbf]),
-        ("--degree", args.degree.is_some(), &[Poly]),
-        ("--coef0", args.coef0.is_some(), &[Poly, Sigmoid]),
-    ] {
-        if is_given && !kernels.contains(&args.kernel) {
-            bail!("{flag} has no meaning for --kernel {}", kernel.family().name());
-        }
+    let classes = [witness.negative(), witness.positive()].map(label);
+    if let Some(seconds) = seconds {
+        terminal::print_json(&json!({
+            "stop": "not_separable",
+            "classes": classes.into_iter().flatten().map(label_json).collect::<Vec<_>>(),
+            "width": witness.width(),
+            "witness": { "negative": witness.negative(), "positive": witness.positive() },
+            "fit_seconds": seconds,
+        }))?;
     }
-    Ok(kernel)
+    let [negative, positive] = classes.map(|label| label.map_or("the rest".to_owned(), |label| format!("class {label}")));
+    bail!("{positive} and {negative} are not separable: {witness}; use a finite C, such as --c 1")
 }

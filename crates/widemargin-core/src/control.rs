@@ -8,6 +8,10 @@ use std::time::{Duration, Instant};
 pub enum Stop {
     /// The stopping rule holds.
     Converged,
+    /// A method that was asked for no proof has done all of its planned work.
+    Completed,
+    /// No solver ran: the answer came from elsewhere.
+    Given,
     /// The iteration limit was reached first.
     IterationLimit,
     /// The time limit was reached first.
@@ -19,16 +23,23 @@ pub enum Stop {
 }
 
 impl Stop {
-    /// A stable name for scripts and files: `converged`, `iteration_limit`, `time_limit`,
-    /// `cancelled` or `stalled`.
+    /// A stable name for scripts and files: `converged`, `completed`, `given`, `iteration_limit`,
+    /// `time_limit`, `cancelled` or `stalled`.
     pub fn name(self) -> &'static str {
         match self {
             Self::Converged => "converged",
+            Self::Completed => "completed",
+            Self::Given => "given",
             Self::IterationLimit => "iteration_limit",
             Self::TimeLimit => "time_limit",
             Self::Cancelled => "cancelled",
             Self::Stalled => "stalled",
         }
+    }
+
+    /// Whether the work ended as planned, and was not cut short.
+    pub fn is_finished(self) -> bool {
+        matches!(self, Self::Converged | Self::Completed | Self::Given)
     }
 }
 

@@ -37,6 +37,7 @@ pub enum Storage<'a> {
     SingleSlices(&'a [&'a [f32]]),
     DoubleSlices(&'a [&'a [f64]]),
     Grid(GridRef<'a>),
+    Selection(&'a Features<'a>, &'a [usize]),
 }
 
 #[derive(Clone, Copy)]
@@ -141,6 +142,15 @@ impl<'a> Features<'a> {
         }
     }
 
+    /// The matrix whose row `k` is row `rows[k]` of this one.
+    ///
+    /// # Panics
+    /// If there is no such row.
+    pub fn select(&'a self, rows: &'a [usize]) -> Self {
+        assert!(rows.iter().all(|&i| i < self.rows), "a selected row is out of range");
+        Self { storage: Storage::Selection(self, rows), rows: rows.len(), ..*self }
+    }
+
     /// Declares that the view comes from a sparse text file with this numbering. Such a file is
     /// only as wide as its data happens to reach, so the view suits a model of any width.
     pub fn indexed_from(self, base: IndexBase) -> Self {
@@ -164,7 +174,10 @@ impl<'a> Features<'a> {
 
     /// Whether the values come [from a function](Self::from_fn), so that reading one may be slow.
     pub fn is_computed(self) -> bool {
-        matches!(self.storage, Storage::Grid(GridRef { computed: true, .. }))
+        match self.storage {
+            Storage::Selection(whole, _) => whole.is_computed(),
+            storage => matches!(storage, Storage::Grid(GridRef { computed: true, .. })),
+        }
     }
 
     /// Sample `i`.
@@ -172,10 +185,14 @@ impl<'a> Features<'a> {
     /// # Panics
     /// If there is no such row.
     #[inline]
-    pub fn row(self, i: usize) -> Row<'a> {
+    pub fn row(self, mut i: usize) -> Row<'a> {
         assert!(i < self.rows, "row {i} is out of range for {} rows", self.rows);
-        let width = self.columns;
-        let storage = match self.storage {
+        let (width, mut whole) = (self.columns, &self);
+        while let Storage::Selection(parent, rows) = whole.storage {
+            (whole, i) = (parent, rows[i]);
+        }
+        let storage = match whole.storage {
+            Storage::Selection(..) => unreachable!("the loop has passed every selection"),
             Storage::RowMajor(values) => {
                 RowStorage::Dense(values.slice(i * width..(i + 1) * width))
             }

@@ -15,11 +15,29 @@ pub use pulp::{Simd, WithSimd};
 use crate::element::Values;
 use crate::features::Storage;
 
-/// Defines `fn name<T>(level: SimdLevel, ...)` from a body that is generic over `S: Simd`.
-/// [`Simd`] must be in scope.
+/// Defines `fn name(level: SimdLevel, ...)` from a body that is generic over `S: Simd`, and perhaps
+/// over a float type. [`Simd`] must be in scope.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! vectorized {
+    (
+        $(#[$attribute:meta])*
+        $visibility:vis fn $name:ident<$S:ident: Simd>(
+            $simd:ident: $_S:ty $(, $argument:ident: $type:ty)* $(,)?
+        ) $(-> $output:ty)? $body:block
+    ) => {
+        $(#[$attribute])*
+        #[inline]
+        $visibility fn $name(level: $crate::SimdLevel $(, $argument: $type)*) $(-> $output)? {
+            $crate::vectorized!(
+                fn generic<Unused: Sized, $S: Simd>($simd: $S $(, $argument: $type)*) $(-> $output)? {
+                    let _ = std::marker::PhantomData::<Unused>;
+                    $body
+                }
+            );
+            generic::<()>(level $(, $argument)*)
+        }
+    };
     (
         $(#[$attribute:meta])*
         $visibility:vis fn $name:ident<$T:ident: $bound:path, $S:ident: Simd>(
@@ -79,6 +97,7 @@ pub trait Real:
     fn mul_add<S: Simd>(simd: S, operands: [Self::Vector<S>; 3]) -> Self::Vector<S>;
     fn select_less<S: Simd>(simd: S, operands: [Self::Vector<S>; 4]) -> Self::Vector<S>;
     fn reduce_max<S: Simd>(simd: S, a: Self::Vector<S>) -> Self;
+    fn reduce_sum<S: Simd>(simd: S, a: Self::Vector<S>) -> Self;
     /// Moves the lowest bits of the mantissa into the exponent.
     fn shift_into_exponent(self) -> Self;
 
@@ -90,7 +109,7 @@ pub trait Real:
 macro_rules! real {
     (
         $float:ty, $vector:ident, [$values:ident, $vecs:ident, $slices:ident],
-        [$splat:ident, $mul_add:ident, $less:ident, $select:ident, $reduce_max:ident],
+        [$splat:ident, $mul_add:ident, $less:ident, $select:ident, $reduce_max:ident, $reduce_sum:ident],
         [$($name:ident = $binary:ident),*]
     ) => {
         impl Real for $float {
@@ -129,6 +148,10 @@ macro_rules! real {
                 simd.$reduce_max(a)
             }
             #[inline(always)]
+            fn reduce_sum<S: Simd>(simd: S, a: S::$vector) -> Self {
+                simd.$reduce_sum(a)
+            }
+            #[inline(always)]
             fn shift_into_exponent(self) -> Self {
                 Self::from_bits(self.to_bits() << (Self::MANTISSA_DIGITS - 1))
             }
@@ -149,7 +172,7 @@ real!(
     f32,
     f32s,
     [Single, SingleVecs, SingleSlices],
-    [splat_f32s, mul_add_e_f32s, less_than_f32s, select_f32s, reduce_max_f32s],
+    [splat_f32s, mul_add_e_f32s, less_than_f32s, select_f32s, reduce_max_f32s, reduce_sum_f32s],
     [
         vector_add = add_f32s,
         vector_sub = sub_f32s,
@@ -163,7 +186,7 @@ real!(
     f64,
     f64s,
     [Double, DoubleVecs, DoubleSlices],
-    [splat_f64s, mul_add_e_f64s, less_than_f64s, select_f64s, reduce_max_f64s],
+    [splat_f64s, mul_add_e_f64s, less_than_f64s, select_f64s, reduce_max_f64s, reduce_sum_f64s],
     [
         vector_add = add_f64s,
         vector_sub = sub_f64s,
@@ -242,6 +265,16 @@ impl<T: Real, S: Simd, const N: usize> Lanes<T, S, N> {
             greatest = T::vector_max(self.simd, greatest, self.registers[k]);
         }
         T::reduce_max(self.simd, greatest)
+    }
+
+    /// The sum of the lanes.
+    #[inline(always)]
+    pub fn sum(self) -> T {
+        let mut sum = self.registers[0];
+        for k in 1..N {
+            sum = T::vector_add(self.simd, sum, self.registers[k]);
+        }
+        T::reduce_sum(self.simd, sum)
     }
 
     /// Moves the lowest bits of each mantissa into the exponent.

@@ -74,3 +74,10 @@ fn values_and_widths_are_checked_on_request() {
     assert_eq!(view.check_width(3), Err(DataError::Width { row: 0, found: 2, expected: 3 }));
     assert_eq!(view.indexed_from(IndexBase::One).check_width(3), Ok(()));
 }
+
+#[test]
+fn selections_nest() {
+    let x = Features::dense(&[1.0, 2.0, 3.0], 3, 1).unwrap();
+    let some = x.select(&[2, 2, 0]);
+    assert_eq!(some.select(&[2, 1]).iter().map(|row| row.get(0)).collect::<Vec<_>>(), [1.0, 3.0]);
+}

@@ -8,7 +8,7 @@ mod writer;
 
 pub use dataset::Dataset;
 pub use error::{Cause, Error};
-pub use reader::Reader;
+pub use reader::{Batches, Reader};
 pub use widemargin_core::{AsFeatures, Features, IndexBase};
 pub use writer::write_libsvm;
 

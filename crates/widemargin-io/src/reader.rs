@@ -1,3 +1,4 @@
+use std::fmt;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
@@ -9,6 +10,8 @@ use widemargin_core::IndexBase;
 use crate::{Cause, Dataset, Error, MAX_INDEX, MAX_LINE, parse};
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
+/// The rows and values, together, that end a batch.
+const BATCH: usize = 1 << 18;
 /// From here on, different integers read as the same `f64`.
 const INEXACT: f64 = (1_u64 << 53) as f64;
 
@@ -47,8 +50,48 @@ impl Reader {
 
     /// Reads any source, such as standard input. Errors call it `name`.
     pub fn read(&self, source: impl Read, name: &str) -> Result<Dataset, Error> {
+        let mut batches = self.batches(source, name)?;
+        let mut data = batches.read_rows(usize::MAX)?;
+        if batches.index_base() == IndexBase::One {
+            count_from_one(&mut data);
+        }
+        Ok(data)
+    }
+
+    /// Reads a source a few megabytes at a time, so that it need not fit in memory.
+    pub fn batches<'a>(&self, source: impl Read + 'a, name: &str) -> Result<Batches<'a>, Error> {
+        let name = name.to_owned();
+        match decode(source) {
+            Ok(text) => Ok(Batches { reader: *self, text: Box::new(text), name, line: 0, has_index_zero: false, has_rows: false, has_ended: false }),
+            Err(error) => Err(Error { name, line: None, cause: error.into() }),
+        }
+    }
+}
+
+/// The rows of a source, in batches. It ends after the first error.
+///
+/// Unless the reader's [base](Reader::index_base) is fixed, the batches count from 0: whether that
+/// index occurs is known only [at the end](Self::index_base).
+pub struct Batches<'a> {
+    reader: Reader,
+    text: Box<dyn BufRead + 'a>,
+    name: String,
+    line: usize,
+    has_index_zero: bool,
+    has_rows: bool,
+    has_ended: bool,
+}
+
+impl Batches<'_> {
+    /// The numbering that [`Reader::read`] would give to the rows so far.
+    pub fn index_base(&self) -> IndexBase {
+        self.reader.base.unwrap_or(if self.has_index_zero { IndexBase::Zero } else { IndexBase::One })
+    }
+
+    /// Reads, with the indices as written, until there are `limit` rows and values together.
+    fn read_rows(&mut self, limit: usize) -> Result<Dataset, Error> {
         let mut data = Dataset {
-            name: name.to_owned(),
+            name: self.name.clone(),
             labels: Vec::new(),
             odd_label: None,
             offsets: vec![0],
@@ -58,47 +101,37 @@ impl Reader {
             base: IndexBase::Zero,
             has_index_below_base: false,
         };
-        let mut line = 0;
-        let has_index_zero = self.read_rows(source, &mut data, &mut line).map_err(|cause| {
-            let line = Some(line).filter(|_| !matches!(cause, Cause::Io(_) | Cause::Empty));
-            Error { name: name.to_owned(), line, cause }
+        self.fill(&mut data, limit).map_err(|cause| {
+            let line = Some(self.line).filter(|_| !matches!(cause, Cause::Io(_) | Cause::Empty));
+            Error { name: self.name.clone(), line, cause }
         })?;
-        if self.base.map_or(!has_index_zero, |base| base == IndexBase::One) {
-            count_from_one(&mut data);
-        }
         Ok(data)
     }
 
-    /// Reads with the indices as written, and returns whether 0 is among them.
-    fn read_rows(
-        &self,
-        source: impl Read,
-        data: &mut Dataset,
-        line: &mut usize,
-    ) -> Result<bool, Cause> {
-        let mut text = decode(source)?;
-        let (mut buffer, mut items, mut has_index_zero) = (Vec::new(), Vec::new(), false);
-        while text.by_ref().take(MAX_LINE as u64 + 1).read_until(b'\n', &mut buffer)? > 0 {
+    fn fill(&mut self, data: &mut Dataset, limit: usize) -> Result<(), Cause> {
+        let (mut buffer, mut items) = (Vec::new(), Vec::new());
+        while data.offsets.len() + data.values.len() < limit
+            && self.text.by_ref().take(MAX_LINE as u64 + 1).read_until(b'\n', &mut buffer)? > 0
+        {
             if buffer.len() > MAX_LINE {
-                *line += 1;
+                self.line += 1;
                 return Err(Cause::LongLine);
             }
             // A lone carriage return ends a line too.
             for row in buffer.trim_ascii_end().split(|&byte| byte == b'\r') {
-                *line += 1;
+                self.line += 1;
                 let explain = |cause| if is_binary(&buffer) { Cause::NotText } else { cause };
-                let parsed = parse::line(row, &mut items).map_err(explain)?;
-                let Some(label) = parsed else { continue };
-                if !self.ignores_labels {
+                let Some(label) = parse::line(row, &mut items).map_err(explain)? else { continue };
+                if !self.reader.ignores_labels {
                     let label =
                         label.ok_or_else(|| Cause::MissingLabel(parse::quote(row.trim_ascii())))?;
                     if label.fract() != 0.0 || label.abs() >= INEXACT {
-                        data.odd_label.get_or_insert((label, *line));
+                        data.odd_label.get_or_insert((label, self.line));
                     }
                     data.labels.push(label);
                 }
                 // An explicit zero stores nothing, but it shows where the columns start and end.
-                has_index_zero |= items.first().is_some_and(|&(index, _)| index == 0);
+                self.has_index_zero |= items.first().is_some_and(|&(index, _)| index == 0);
                 data.columns =
                     items.last().map_or(0, |&(index, _)| index as usize + 1).max(data.columns);
                 for &(index, value) in items.iter().filter(|&&(_, value)| value != 0.0) {
@@ -106,10 +139,31 @@ impl Reader {
                     data.values.push(value);
                 }
                 data.offsets.push(data.values.len() as u64);
+                self.has_rows = true;
             }
             buffer.clear();
         }
-        if data.offsets.len() > 1 { Ok(has_index_zero) } else { Err(Cause::Empty) }
+        if self.has_rows { Ok(()) } else { Err(Cause::Empty) }
+    }
+}
+
+impl Iterator for Batches<'_> {
+    type Item = Result<Dataset, Error>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let mut batch = (!self.has_ended).then(|| self.read_rows(BATCH))?;
+        if let (Ok(data), Some(IndexBase::One)) = (&mut batch, self.reader.base) {
+            count_from_one(data);
+        }
+        let is_empty = batch.as_ref().is_ok_and(|data| data.features().rows() == 0);
+        self.has_ended = is_empty || batch.is_err();
+        (!is_empty).then_some(batch)
+    }
+}
+
+impl fmt::Debug for Batches<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Batches({}, after line {})", self.name, self.line)
     }
 }
 

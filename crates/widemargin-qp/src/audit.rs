@@ -21,12 +21,14 @@ pub struct Audit {
     violation: f64,
     infeasibility: f64,
     multipliers: Vec<f64>,
+    extremes: Vec<(f64, f64)>,
 }
 
 impl Audit {
     pub(crate) fn new(iterate: &Iterate<'_>) -> Result<Self, Error> {
         let (problem, x) = (iterate.problem, iterate.x());
-        let mut multipliers = iterate.multipliers(&iterate.extremes(0..x.len())?);
+        let extremes = iterate.extremes(0..x.len())?;
+        let mut multipliers = iterate.multipliers(&extremes);
         let [mut linear, mut quadratic, mut gap, mut violation, mut infeasibility] = [0.0_f64; 5];
         for (i, &x) in x.iter().enumerate() {
             let (lower, upper) = (problem.lower[i], problem.upper[i]);
@@ -49,7 +51,8 @@ impl Audit {
         }
         multipliers.pop();
         let gap = (objective - gap).is_finite().then_some(gap);
-        Ok(Self { objective, quadratic, gap, violation, infeasibility, multipliers })
+        let extremes = extremes[..multipliers.len()].iter().map(|group| (group.rising, group.falling)).collect();
+        Ok(Self { objective, quadratic, gap, violation, infeasibility, multipliers, extremes })
     }
 
     /// `½ xᵀQx + pᵀx`
@@ -89,5 +92,11 @@ impl Audit {
     /// Each group's `λ`, which the gradient equals on its free variables.
     pub fn multipliers(&self) -> &[f64] {
         &self.multipliers
+    }
+
+    /// In each group, the least gradient of a variable that can rise and the greatest of one that can
+    /// fall; infinite if there is none. At the optimum the first is not below the second.
+    pub fn extremes(&self) -> &[(f64, f64)] {
+        &self.extremes
     }
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::multiclass::Sides;
 use crate::{Error, FitOptions};
 
 /// The most classes that a classifier may have.
@@ -12,6 +13,22 @@ pub(crate) struct Classes {
     pub(crate) members: Vec<Vec<usize>>,
     /// `Cᵢ` of every row.
     pub(crate) penalties: Vec<f64>,
+}
+
+/// The rows that one machine trains on, with the `y` and `Cᵢ` of each.
+pub(crate) struct Members {
+    pub(crate) rows: Vec<usize>,
+    pub(crate) y: Vec<f64>,
+    pub(crate) penalties: Vec<f64>,
+}
+
+impl Members {
+    /// `(training row, u)` wherever `u` is not zero, by increasing row.
+    pub(crate) fn terms(&self, u: impl Iterator<Item = f64>) -> Vec<(usize, f64)> {
+        let mut terms: Vec<_> = self.rows.iter().copied().zip(u).filter(|&(_, u)| u != 0.0).collect();
+        terms.sort_by_key(|&(row, _)| row);
+        terms
+    }
 }
 
 impl Classes {
@@ -32,35 +49,22 @@ impl Classes {
                 return Err(Error::TooManyClasses);
             }
         }
+        let total = |rows: &[usize]| rows.iter().map(|&i| weight(i)).sum();
+        let totals = groups.iter().map(|(&label, rows)| (label, total(rows))).collect();
+        let occurs = |label: &L| groups.contains_key(label) || y.contains(label);
+        let kept = class_penalties(&totals, occurs, c, options)?;
 
-        let mut factors = BTreeMap::new();
-        for (position, (label, factor)) in options.class_weights.iter().enumerate() {
-            Error::require_weight("a class weight", *factor)?;
-            if factors.insert(label, *factor).is_some()
-                || !(groups.contains_key(label) || y.contains(label))
-            {
-                return Err(Error::ClassWeight { position });
-            }
+        let mut classes = Self { members: vec![Vec::new(); kept.len()], penalties: vec![0.0; y.len()] };
+        for (class, (label, c)) in kept.iter().enumerate() {
+            groups[label].iter().try_for_each(|&i| classes.add(class, i, c * weight(i)))?;
         }
-        groups.retain(|label, _| factors.get(label) != Some(&0.0));
-        if groups.len() < 2 {
-            return Err(Error::TooFewClasses(groups.len()));
-        }
+        Ok((classes, kept.into_iter().map(|(label, _)| label.clone()).collect()))
+    }
 
-        let total = |rows: &[usize]| rows.iter().map(|&i| weight(i)).sum::<f64>();
-        let mean_total = groups.values().map(|rows| total(rows)).sum::<f64>() / groups.len() as f64;
-        let mut penalties = vec![0.0; y.len()];
-        for (label, rows) in &groups {
-            let balance = if options.balanced { mean_total / total(rows) } else { 1.0 };
-            let class_penalty = c * balance * factors.get(label).unwrap_or(&1.0);
-            for &i in rows {
-                penalties[i] = class_penalty * weight(i);
-                Error::require_positive("C times a row's weights", penalties[i])?;
-            }
-        }
-        let (labels, members) =
-            groups.into_iter().map(|(label, rows)| (label.clone(), rows)).unzip();
-        Ok((Self { members, penalties }, labels))
+    pub(crate) fn add(&mut self, class: usize, row: usize, penalty: f64) -> Result<(), Error> {
+        self.members[class].push(row);
+        self.penalties[row] = penalty;
+        Error::require_positive("C times a row's weights", penalty)
     }
 
     /// The sample weights, with 0 for the rows of a class that is left out.
@@ -68,4 +72,42 @@ impl Classes {
         let weight = |i: usize| weights.map_or(1.0, |weights| weights[i]);
         (0..self.penalties.len()).map(|i| weight(i) * f64::from(self.penalties[i] > 0.0)).collect()
     }
+
+    /// How many rows a machine trains on.
+    pub(crate) fn count(&self, sides: Sides) -> usize {
+        match sides.negative {
+            Some(negative) => self.members[negative].len() + self.members[sides.positive].len(),
+            None => self.members.iter().map(Vec::len).sum(),
+        }
+    }
+
+    pub(crate) fn members_of(&self, sides: Sides) -> Members {
+        let labelled = self.members.iter().enumerate().filter_map(|(class, rows)| Some((sides.sign(class)?, rows)));
+        let (rows, y): (Vec<usize>, _) = labelled.flat_map(|(y, rows)| rows.iter().map(move |&i| (i, y))).unzip();
+        Members { penalties: rows.iter().map(|&i| self.penalties[i]).collect(), rows, y }
+    }
+}
+
+/// The labels that have any weight, sorted, each with its C. `totals` has their rows' sample weights.
+pub(crate) fn class_penalties<'a, L: Ord>(
+    totals: &BTreeMap<&'a L, f64>,
+    occurs: impl Fn(&L) -> bool,
+    c: f64,
+    options: &FitOptions<'_, L>,
+) -> Result<Vec<(&'a L, f64)>, Error> {
+    let mut factors = BTreeMap::new();
+    for (position, (label, factor)) in options.class_weights.iter().enumerate() {
+        Error::require_weight("a class weight", *factor)?;
+        if factors.insert(label, *factor).is_some() || !occurs(label) {
+            return Err(Error::ClassWeight { position });
+        }
+    }
+    let factor = |label: &L| factors.get(label).copied().unwrap_or(1.0);
+    let kept: Vec<_> = totals.iter().filter(|&(label, &total)| total > 0.0 && factor(label) > 0.0).collect();
+    if kept.len() < 2 {
+        return Err(Error::TooFewClasses(kept.len()));
+    }
+    let mean_total = kept.iter().map(|&(_, total)| total).sum::<f64>() / kept.len() as f64;
+    let balance = |total: f64| if options.balanced { mean_total / total } else { 1.0 };
+    Ok(kept.into_iter().map(|(&label, &total)| (label, c * balance(total) * factor(label))).collect())
 }

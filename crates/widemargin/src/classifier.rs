@@ -1,12 +1,16 @@
 use std::fmt;
 
-use widemargin_core::{AsFeatures, AsRow, Features, IndexBase};
-use widemargin_kernel::Kernel;
+use widemargin_core::{AsFeatures, AsRow, Features, IndexBase, Stop};
+use widemargin_kernel::{Family, Kernel};
+use widemargin_primal::Loss;
 
-use crate::machine::Fit;
+use crate::machine::{Fit, Solved};
 use crate::multiclass::{Sides, winner};
 use crate::support::Support;
 use crate::{Error, Machine, Multiclass, Report};
+
+/// How near 1 a row on the edge of a given machine must be: little more than rounding.
+const GIVEN_TOLERANCE: f64 = 1e-9;
 
 /// A trained classifier with labels of type `L`. It owns all that it needs.
 ///
@@ -23,7 +27,8 @@ pub struct Classifier<L> {
 #[derive(Clone)]
 pub(crate) struct Model {
     pub(crate) kernel: Kernel,
-    pub(crate) c: f64,
+    /// `None` if the machine was given.
+    pub(crate) objective: Option<Objective>,
     pub(crate) tolerance: f64,
     pub(crate) multiclass: Multiclass,
     pub(crate) index_base: Option<IndexBase>,
@@ -32,7 +37,47 @@ pub(crate) struct Model {
     pub(crate) fits: Vec<Fit>,
 }
 
+#[derive(Clone, Copy)]
+pub(crate) struct Objective {
+    pub(crate) c: f64,
+    pub(crate) loss: Loss,
+    pub(crate) has_bias: bool,
+}
+
 impl<L> Classifier<L> {
+    /// The linear machine `f(x) = w·x + b`, which predicts the second class where `f(x) ≥ 0`. It has no
+    /// support vectors and no certificate.
+    ///
+    /// ```
+    /// let model = widemargin::Classifier::from_hyperplane(&[3.0, 4.0], -2.0, ["no", "yes"])?;
+    /// assert_eq!((model.machine(0).margin(), model.predict_one(&[1.0, 0.0])?), (Some(0.4), &"yes"));
+    /// # Ok::<(), widemargin::Error>(())
+    /// ```
+    pub fn from_hyperplane(w: &[f64], b: f64, classes: [L; 2]) -> Result<Self, Error>
+    where
+        L: PartialEq,
+    {
+        w.iter().chain([&b]).try_for_each(|&value| Error::require(value.is_finite(), "w and b", value, "finite"))?;
+        if classes[0] == classes[1] {
+            return Err(Error::TooFewClasses(1));
+        }
+        let margin = Fit::margin_of(w.iter().map(|w| w * w).sum());
+        let fit = Fit { bias: b, margin, ..Fit::unstarted(Stop::Given) };
+        let weights = w.iter().copied().enumerate().filter(|&(_, weight)| weight != 0.0).collect();
+        let (solved, multiclass) = (Solved { fit, terms: Vec::new(), weights }, Multiclass::default());
+        let model = Model {
+            support: Support::gather(Features::dense::<f64>(&[], 0, w.len())?, &[solved], Family::Linear),
+            kernel: Kernel::linear(),
+            objective: None,
+            tolerance: GIVEN_TOLERANCE,
+            multiclass,
+            index_base: None,
+            sides: multiclass.sides(2),
+            fits: vec![fit],
+        };
+        Ok(Self { classes: classes.into(), model })
+    }
+
     /// The class of each row.
     pub fn predict(&self, x: &(impl AsFeatures + ?Sized)) -> Result<Vec<L>, Error>
     where
@@ -89,7 +134,7 @@ impl<L> Classifier<L> {
         self.model.multiclass.score(self.classes.len(), values, scores);
     }
 
-    /// The classes, in the sorted order of the type that they were trained as.
+    /// The classes: in the sorted order of the type that they were trained as, or as they were given.
     pub fn classes(&self) -> &[L] {
         &self.classes
     }
@@ -118,12 +163,24 @@ impl<L> Classifier<L> {
         &self.model.kernel
     }
 
-    /// The C that it was trained with.
-    pub fn c(&self) -> f64 {
-        self.model.c
+    /// The C that it was trained with, which is infinite for the hard margin. `None` if it was
+    /// [given](Self::from_hyperplane), as are the next two.
+    pub fn c(&self) -> Option<f64> {
+        self.model.objective.map(|objective| objective.c)
     }
 
-    /// The tolerance that it was trained with.
+    /// The loss that it was trained with.
+    pub fn loss(&self) -> Option<Loss> {
+        self.model.objective.map(|objective| objective.loss)
+    }
+
+    /// Whether it was trained with a bias.
+    pub fn has_bias(&self) -> Option<bool> {
+        self.model.objective.map(|objective| objective.has_bias)
+    }
+
+    /// How near 1 a row's `y·f(x)` must be to lie on the margin's edge: the tolerance that it was trained
+    /// with, 1e-3 after the subgradient solver, and 1e-9 if it was given.
     pub fn tolerance(&self) -> f64 {
         self.model.tolerance
     }
@@ -149,7 +206,8 @@ impl<L> Classifier<L> {
         &self.model.support.rows
     }
 
-    /// The features of the [support rows](Self::support_rows); `None` under a precomputed kernel.
+    /// The features of the [support rows](Self::support_rows); `None` under a precomputed kernel,
+    /// and for a linear model, which keeps only `w`.
     pub fn support_vectors(&self) -> Option<Features<'_>> {
         self.model.support.view()
     }

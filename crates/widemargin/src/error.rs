@@ -3,7 +3,7 @@ use std::path::PathBuf;
 
 use widemargin_core::{DataError, IndexBase, Stop};
 
-use crate::{KernelError, MAX_CLASSES, Report};
+use crate::{KernelError, MAX_CLASSES, Report, Witness};
 
 /// Everything that can go wrong in fitting, predicting, saving or loading.
 #[derive(Debug, thiserror::Error)]
@@ -67,6 +67,19 @@ pub enum Error {
     /// [accepted](crate::Svc::accept_unfinished) that.
     #[error("the fit {}{}", .0.stop(), advice(.0))]
     Unfinished(Report),
+    /// There is no hard margin, or none above the [smallest](crate::Svc::smallest_margin).
+    #[error("the classes are not separable: {0}; use a finite C")]
+    NotSeparable(Witness),
+    /// A row to [explain](crate::Classifier::explain) has a label that is none of the model's classes.
+    #[error("the label of row {row} is none of the model's classes")]
+    UnknownLabel {
+        /// The first such row, from 0.
+        row: usize,
+    },
+    /// A data file is malformed.
+    #[cfg(feature = "io")]
+    #[error(transparent)]
+    Read(#[from] widemargin_io::Error),
     /// A file could not be read or written.
     #[error("{}: {cause}", path.display())]
     Io {
@@ -109,22 +122,27 @@ impl From<KernelError> for Error {
 }
 
 impl Error {
-    /// Tests for what is allowed, so that NaN fails.
+    /// Callers test for what is allowed, so that NaN fails.
+    pub(crate) fn require(holds: bool, name: &'static str, value: f64, allowed: &'static str) -> Result<(), Self> {
+        if holds { Ok(()) } else { Err(Self::Setting { name, value, allowed }) }
+    }
+
     pub(crate) fn require_positive(name: &'static str, value: f64) -> Result<(), Self> {
-        let holds = value > 0.0 && value.is_finite();
-        if holds {
-            Ok(())
-        } else {
-            Err(Self::Setting { name, value, allowed: "positive and finite" })
-        }
+        Self::require(value > 0.0 && value.is_finite(), name, value, "positive and finite")
     }
 
     pub(crate) fn require_weight(name: &'static str, value: f64) -> Result<(), Self> {
-        let holds = value >= 0.0 && value.is_finite();
-        if holds {
-            Ok(())
-        } else {
-            Err(Self::Setting { name, value, allowed: "finite and not negative" })
+        Self::require(value >= 0.0 && value.is_finite(), name, value, "finite and not negative")
+    }
+
+    pub(crate) fn require_length<T>(what: &'static str, values: &[T], rows: usize) -> Result<(), Self> {
+        if values.len() == rows { Ok(()) } else { Err(Self::Length { what, found: values.len(), rows }) }
+    }
+
+    pub(crate) fn require_base(expected: Option<IndexBase>, found: Option<IndexBase>) -> Result<(), Self> {
+        match expected.zip(found) {
+            Some((expected, found)) if expected != found => Err(Self::IndexBase { expected }),
+            _ => Ok(()),
         }
     }
 }

@@ -40,16 +40,22 @@ impl<'a> Gram<'a> {
 
     /// The matrix whose variable `k` is training row `rows[k]`.
     pub(crate) fn restricted(&'a self, rows: &'a [usize]) -> Restricted<'a> {
-        Restricted { gram: self, rows }
+        Restricted { gram: self, rows, offers_rough: true }
     }
 }
 
 pub(crate) struct Restricted<'a> {
     gram: &'a Gram<'a>,
     rows: &'a [usize],
+    offers_rough: bool,
 }
 
 impl Restricted<'_> {
+    /// The same matrix, in `f64` alone.
+    pub(crate) fn without_rough(self) -> Self {
+        Self { offers_rough: false, ..self }
+    }
+
     fn pack<T: Element>(&self, variables: &[usize]) -> Box<dyn Rows<T> + '_> {
         let rows: Vec<usize> = variables.iter().map(|&k| self.rows[k]).collect();
         let batch = self.gram.cost.map_or(OWN_VALUES_PER_CALL, |cost| WORK_PER_CALL / cost)
@@ -77,7 +83,7 @@ impl Matrix for Restricted<'_> {
     }
 
     fn rough(&self) -> Option<&dyn RoughMatrix> {
-        self.gram.matrix.f32_error(0).map(|_| self as _)
+        self.gram.matrix.f32_error(0).filter(|_| self.offers_rough).map(|_| self as _)
     }
 
     fn is_costly(&self) -> bool {

@@ -1,10 +1,8 @@
-use std::collections::BTreeMap;
 use std::fmt;
 
 use widemargin_core::Stop;
-use widemargin_kernel::Family;
 
-use crate::Classifier;
+use crate::{Classifier, Solver};
 
 /// What training found out about one machine, beside its coefficients.
 #[derive(Clone, Copy, Debug)]
@@ -12,6 +10,7 @@ pub(crate) struct Fit {
     pub(crate) bias: f64,
     pub(crate) margin: Option<f64>,
     pub(crate) certificate: Certificate,
+    pub(crate) solver: Option<Solver>,
     pub(crate) stop: Stop,
     pub(crate) iterations: u64,
 }
@@ -19,7 +18,28 @@ pub(crate) struct Fit {
 impl Fit {
     pub(crate) fn unstarted(stop: Stop) -> Self {
         let certificate = Certificate { dual: None, gap: None, violation: None };
-        Self { bias: 0.0, margin: None, certificate, stop, iterations: 0 }
+        Self { bias: 0.0, margin: None, certificate, solver: None, stop, iterations: 0 }
+    }
+
+    /// `2/‖w‖`, from `‖w‖²`.
+    pub(crate) fn margin_of(squared_norm: f64) -> Option<f64> {
+        Some(2.0 / squared_norm.sqrt()).filter(|margin| margin.is_finite())
+    }
+}
+
+/// One machine as a solver leaves it.
+#[derive(Clone)]
+pub(crate) struct Solved {
+    pub(crate) fit: Fit,
+    /// `(training row, αy)` of each support vector.
+    pub(crate) terms: Vec<(usize, f64)>,
+    /// The non-zeros of `w`, if the kernel is linear.
+    pub(crate) weights: Vec<(usize, f64)>,
+}
+
+impl Solved {
+    pub(crate) fn unstarted(stop: Stop) -> Self {
+        Self { fit: Fit::unstarted(stop), terms: Vec::new(), weights: Vec::new() }
     }
 }
 
@@ -36,12 +56,12 @@ pub struct Certificate {
 }
 
 impl Certificate {
-    /// `½‖w‖² + Σ Cᵢ max(0, 1 − yᵢ f(xᵢ))`, an upper bound on the optimum.
+    /// `½‖w‖² + Σ Cᵢ loss(yᵢ f(xᵢ))`, an upper bound on the optimum.
     pub fn primal_objective(&self) -> Option<f64> {
         Some(self.dual? + self.gap?)
     }
 
-    /// `Σ αᵢ − ½‖w‖²`, a lower bound on the optimum.
+    /// `Σ αᵢ − ½‖Σ αᵢyᵢφ(xᵢ)‖²`, less `Σ αᵢ²/4Cᵢ` for the squared hinge: a lower bound on the optimum.
     pub fn dual_objective(&self) -> Option<f64> {
         self.dual
     }
@@ -58,7 +78,7 @@ impl Certificate {
     }
 
     /// The most that any row's `y·f(x)` is below 1 while its α could rise, or above 1 while its α
-    /// could fall.
+    /// could fall. For the squared hinge, read `1 − α/2C` for 1. The subgradient solver gives none.
     pub fn kkt_violation(&self) -> Option<f64> {
         self.violation
     }
@@ -77,7 +97,7 @@ impl SupportVector {
         self.row
     }
 
-    /// Its multiplier, with `0 < α ≤ Cᵢ`.
+    /// Its multiplier, which is positive, and at most `Cᵢ` under the hinge loss.
     pub fn alpha(self) -> f64 {
         self.coefficient.abs()
     }
@@ -112,12 +132,13 @@ impl<'a, L> Machine<'a, L> {
     }
 
     /// `b`: the mean that the support vectors with `α < Cᵢ` imply or, if there are none, the middle
-    /// of the optimal interval.
+    /// of the optimal interval. The subgradient solver and the hard margin take the best `b` for their `w`.
     pub fn bias(&self) -> f64 {
         self.fit().bias
     }
 
-    /// The support vectors, by increasing training row.
+    /// The support vectors, by increasing training row. The subgradient solver's are those of the dual
+    /// point in its certificate, and give `w` only within `√(2 · gap)`. From a spool there are none.
     pub fn support_vectors(&self) -> impl ExactSizeIterator<Item = SupportVector> + use<'a, L> {
         let support = &self.classifier.model.support;
         support
@@ -126,8 +147,8 @@ impl<'a, L> Machine<'a, L> {
             .map(|(k, coefficient)| SupportVector { row: support.rows[k], coefficient })
     }
 
-    /// The margin's width `2/‖w‖`, in the kernel's feature space. `None` if `w = 0`, and whenever
-    /// the [certificate](Self::certificate) has no objectives.
+    /// The margin's width `2/‖w‖`, in the kernel's feature space. `None` if `w = 0`, and if the
+    /// fit has no [dual objective](Certificate::dual_objective).
     pub fn margin(&self) -> Option<f64> {
         self.fit().margin
     }
@@ -142,15 +163,7 @@ impl<'a, L> Machine<'a, L> {
 
     /// `w` as `(column, weight)` of its non-zeros, if the kernel is linear: for very wide data.
     pub fn sparse_weights(&self) -> Option<Vec<(usize, f64)>> {
-        let model = &self.classifier.model;
-        let vectors = model.support.view().filter(|_| model.kernel.family() == Family::Linear)?;
-        let mut weights = BTreeMap::new();
-        for (k, coefficient) in model.support.by_machine.row(self.index) {
-            vectors
-                .row(k)
-                .for_each(|column, x| *weights.entry(column).or_insert(0.0) += coefficient * x);
-        }
-        Some(weights.into_iter().filter(|&(_, weight)| weight != 0.0).collect())
+        Some(self.classifier.model.support.weights()?.by_machine.row(self.index).collect())
     }
 
     /// How near the optimum this machine is.
@@ -158,12 +171,17 @@ impl<'a, L> Machine<'a, L> {
         self.fit().certificate
     }
 
+    /// The solver that trained it, which is never [`Solver::Auto`]; `None` if none ran.
+    pub fn solver(&self) -> Option<Solver> {
+        self.fit().solver
+    }
+
     /// Why its training stopped.
     pub fn stop(&self) -> Stop {
         self.fit().stop
     }
 
-    /// How many steps its training took.
+    /// How many SMO or Newton steps, sweeps of coordinate descent, or epochs its training took.
     pub fn iterations(&self) -> u64 {
         self.fit().iterations
     }

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 use widemargin_core::{Features, Row};
-use widemargin_kernel::KernelMatrix;
+use widemargin_kernel::{Family, KernelMatrix};
 
 use crate::Error;
 use crate::classifier::Model;
@@ -22,7 +22,7 @@ impl Model {
     ) -> Result<(), Error> {
         x.iter().next().map_or(Ok(()), |row| self.check_shape(row))?;
         let vectors = self.support.view();
-        if vectors.is_some() || !x.is_computed() {
+        if self.kernel.family() != Family::Precomputed || !x.is_computed() {
             x.check_finite()?;
         }
 
@@ -55,7 +55,7 @@ impl Model {
     pub(crate) fn decide_one(&self, row: Row<'_>) -> Result<Vec<f64>, Error> {
         self.check_shape(row)?;
         let vectors = self.support.view();
-        if vectors.is_some() {
+        if self.kernel.family() != Family::Precomputed {
             row.check_finite()?;
         }
         let mut values = vec![0.0; self.fits.len()];
@@ -65,12 +65,8 @@ impl Model {
     }
 
     fn check_shape(&self, row: Row<'_>) -> Result<(), Error> {
-        match (self.index_base, row.index_base()) {
-            (Some(expected), Some(found)) if expected != found => {
-                Err(Error::IndexBase { expected })
-            }
-            _ => Ok(row.check_width(self.support.width)?),
-        }
+        Error::require_base(self.index_base, row.index_base())?;
+        Ok(row.check_width(self.support.width)?)
     }
 
     fn add_terms(
@@ -79,6 +75,10 @@ impl Model {
         vectors: Option<Features<'_>>,
         sums: &mut [f64],
     ) -> Result<(), Error> {
+        if let Some(weights) = self.support.weights() {
+            weights.add_products(row, sums);
+            return Ok(());
+        }
         for (k, &training_row) in self.support.rows.iter().enumerate() {
             let value = match vectors {
                 Some(vectors) => self.kernel.evaluate(&row, &vectors.row(k))?,

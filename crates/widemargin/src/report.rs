@@ -24,8 +24,8 @@ impl Report {
                 .try_fold(0.0, |worst: f64, fit| Some(worst.max(figure(&fit.certificate)?)))
         };
         // What ended the whole fit comes before what ended one machine.
-        let mut reasons =
-            [Stop::Cancelled, Stop::TimeLimit, Stop::Stalled, Stop::IterationLimit].into_iter();
+        use Stop::{Cancelled, Completed, Given, IterationLimit, Stalled, TimeLimit};
+        let mut reasons = [Cancelled, TimeLimit, Stalled, IterationLimit, Completed, Given].into_iter();
         Self {
             stop: reasons
                 .find(|&stop| model.fits.iter().any(|fit| fit.stop == stop))
@@ -47,7 +47,7 @@ impl Report {
         self.iterations
     }
 
-    /// How many training rows are a support vector of any machine.
+    /// How many training rows are a support vector of any machine; 0 if the model lists none.
     pub fn support_vectors(&self) -> usize {
         self.support_vectors
     }
@@ -65,10 +65,13 @@ impl Report {
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {} support vectors", self.stop, self.support_vectors)?;
-        if let Some(gap) = self.relative_gap {
-            write!(f, ", relative gap {gap:.1e}")?;
-        }
-        self.kkt_violation.map_or(Ok(()), |violation| write!(f, ", KKT violation {violation:.1e}"))
+        let figures = [
+            (self.support_vectors > 0).then(|| format!("{} support vectors", self.support_vectors)),
+            self.relative_gap.map(|gap| format!("relative gap {gap:.1e}")),
+            self.kkt_violation.map(|violation| format!("KKT violation {violation:.1e}")),
+        ];
+        write!(f, "{}", self.stop)?;
+        let separators = [": ", ", ", ", "];
+        figures.iter().flatten().zip(separators).try_for_each(|(figure, separator)| write!(f, "{separator}{figure}"))
     }
 }

@@ -2,14 +2,13 @@
 
 use std::ops::ControlFlow;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use rayon::prelude::*;
 use widemargin_core::{Control, Observer, Progress};
 
 use crate::Error;
-use crate::dual::Solved;
-use crate::machine::Fit;
+use crate::machine::Solved;
 
 /// The budget is split at least this many ways, if the problems' copies of the data allow.
 const LANES: usize = 4;
@@ -34,48 +33,60 @@ impl Shares {
     }
 }
 
-/// Calls `solve` for each problem. Once the fit is cancelled or out of time, those that have not
-/// started are left empty.
-pub(crate) fn run(
+/// The caller's hold on a fit of several problems.
+pub(crate) struct Schedule<'a> {
     problems: usize,
-    shares: &Shares,
-    limits: Control<'_>,
-    observer: Option<&Observer<'_>>,
-    solve: impl Fn(usize, Control<'_>) -> Result<Solved, Error> + Sync,
-) -> Result<Vec<Solved>, Error> {
-    let (next, done) = (AtomicUsize::new(0), AtomicUsize::new(0));
-    let (cancelled, failure) = (OnceLock::new(), OnceLock::new());
-    let relay = |progress: &Progress| {
-        let mut progress = *progress;
-        (progress.tasks_done, progress.tasks) = (done.load(Relaxed), problems);
-        if failure.get().is_some() || observer.is_some_and(|observe| observe(&progress).is_break())
-        {
-            cancelled.get_or_init(|| ());
-        }
-        cancelled.get().map_or(ControlFlow::Continue(()), |()| ControlFlow::Break(()))
-    };
-    let control = limits.observer(&relay);
+    limits: Control<'a>,
+    observer: Option<&'a Observer<'a>>,
+    done: AtomicUsize,
+    is_cancelled: AtomicBool,
+}
 
-    let results: Vec<OnceLock<Solved>> = (0..problems).map(|_| OnceLock::new()).collect();
-    (0..shares.lanes.min(rayon::current_num_threads())).into_par_iter().with_max_len(1).for_each(
-        |_| {
-            for problem in
-                std::iter::repeat_with(|| next.fetch_add(1, Relaxed)).take_while(|&k| k < problems)
-            {
-                let solved = match control.poll(&Progress::default()) {
-                    Ok(()) => solve(problem, control),
-                    Err(stop) => Ok((Fit::unstarted(stop), Vec::new())),
-                };
-                match solved {
-                    Ok(solved) => drop(results[problem].set(solved)),
-                    Err(error) => drop(failure.set(error)),
-                }
-                done.fetch_add(1, Relaxed);
+impl<'a> Schedule<'a> {
+    pub(crate) fn new(problems: usize, limits: Control<'a>, observer: Option<&'a Observer<'a>>) -> Self {
+        Self { problems, limits, observer, done: 0.into(), is_cancelled: false.into() }
+    }
+
+    /// Tells the observer of one problem's progress. Cancelling once cancels them all.
+    pub(crate) fn relay(&self, progress: &Progress) -> ControlFlow<()> {
+        let mut progress = *progress;
+        (progress.tasks_done, progress.tasks) = (self.done.load(Relaxed), self.problems);
+        let cancels = self.observer.is_some_and(|observe| observe(&progress).is_break());
+        if self.is_cancelled.fetch_or(cancels, Relaxed) || cancels { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
+
+    pub(crate) fn count_done(&self) {
+        self.done.fetch_add(1, Relaxed);
+    }
+
+    /// Calls `solve` for each problem. Once the fit is cancelled or out of time, those that have not
+    /// started are left empty. An error cancels only later problems, so that it is always the first.
+    pub(crate) fn run(
+        &self,
+        shares: &Shares,
+        solve: impl Fn(usize, Control<'_>) -> Result<Solved, Error> + Sync,
+    ) -> Result<Vec<Solved>, Error> {
+        let (next, first_failure) = (AtomicUsize::new(0), AtomicUsize::new(usize::MAX));
+        let results: Vec<_> = (0..self.problems).map(|_| OnceLock::new()).collect();
+        let work = |problem: usize| {
+            let relay = |progress: &Progress| {
+                if problem > first_failure.load(Relaxed) { ControlFlow::Break(()) } else { self.relay(progress) }
+            };
+            let control = self.limits.observer(&relay);
+            let result = results[problem].get_or_init(|| match control.poll(&Progress::default()) {
+                Ok(()) => solve(problem, control),
+                Err(stop) => Ok(Solved::unstarted(stop)),
+            });
+            if result.is_err() {
+                first_failure.fetch_min(problem, Relaxed);
             }
-        },
-    );
-    match failure.into_inner() {
-        Some(error) => Err(error),
-        None => Ok(results.into_iter().filter_map(OnceLock::into_inner).collect()),
+            self.count_done();
+        };
+        let lanes = (0..shares.lanes.min(rayon::current_num_threads())).into_par_iter();
+        lanes.with_max_len(1).for_each(|_| {
+            let tickets = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
+            tickets.take_while(|&problem| problem < self.problems).for_each(work);
+        });
+        results.into_iter().filter_map(OnceLock::into_inner).collect()
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 
 use peak_alloc::PeakAlloc;
-use widemargin::{AsFeatures, Features, Kernel, Multiclass, Svc};
+use widemargin::{AsFeatures, Features, FitOptions, Kernel, Multiclass, Spool, Svc};
 use widemargin_testkit::strategies::{Dataset, Shape};
 
 #[global_allocator]
@@ -74,4 +74,19 @@ fn memory_follows_the_data_plus_the_budget() {
             "{bounded} with the budget, {free} without"
         );
     }
+}
+
+#[test]
+fn a_spool_is_learnt_from_in_constant_memory() {
+    let _turn = take_turn();
+    let data = Dataset::generate(Shape::Overlapping, 5000, 50, 2, 1.0, 1);
+    let [small, large] = [40, 160].map(|copies| {
+        HEAP.reset_peak_usage();
+        let (before, mut spool) = (HEAP.current_usage(), Spool::new().unwrap());
+        (0..copies).for_each(|_| spool.push(&data.x, &data.classes, None).unwrap());
+        Svc::new().kernel(Kernel::linear()).epochs(1).fit_spool(&mut spool, FitOptions::new()).unwrap();
+        HEAP.peak_usage() - before
+    });
+    // The larger has 320 MB of values.
+    assert!(large < 32 * MIB && large < small + 2 * MIB, "{small} and {large}");
 }

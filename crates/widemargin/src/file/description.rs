@@ -6,8 +6,8 @@ use widemargin_core::{IndexBase, MAX_COLUMNS};
 use widemargin_kernel::{Family, Kernel};
 
 use super::{are_distinct, corrupt, require};
-use crate::classifier::Model;
-use crate::{Error, Label, MAX_CLASSES, Multiclass};
+use crate::classifier::{Model, Objective};
+use crate::{Error, Label, Loss, MAX_CLASSES, Multiclass};
 
 pub(super) const VERSION: u64 = 1;
 const KIND: &str = "svc";
@@ -19,10 +19,18 @@ pub(super) struct Description {
     classes: Vec<Value>,
     multiclass: String,
     kernel: StoredKernel,
-    pub(super) c: f64,
+    objective: Option<StoredObjective>,
     pub(super) tolerance: f64,
     pub(super) features: usize,
     index_base: Option<u8>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredObjective {
+    /// JSON has no infinity, so the hard margin has none.
+    c: Option<f64>,
+    loss: String,
+    has_bias: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -59,7 +67,11 @@ impl Description {
             classes: labels.iter().map(to_json).collect(),
             multiclass: model.multiclass.name().to_owned(),
             kernel: StoredKernel::new(&model.kernel),
-            c: model.c,
+            objective: model.objective.map(|Objective { c, loss, has_bias }| StoredObjective {
+                c: c.is_finite().then_some(c),
+                loss: loss.name().to_owned(),
+                has_bias,
+            }),
             tolerance: model.tolerance,
             features: model.support.width,
             index_base: model.index_base.map(|base| base as u8),
@@ -87,6 +99,14 @@ impl Description {
         known
             .find(|scheme| scheme.name() == self.multiclass)
             .ok_or_else(|| corrupt("its multiclass scheme is unknown"))
+    }
+
+    pub(super) fn objective(&self) -> Result<Option<Objective>, Error> {
+        let Some(StoredObjective { c, ref loss, has_bias }) = self.objective else { return Ok(None) };
+        require(c.is_none_or(|c| c > 0.0), "C is not positive")?;
+        let loss = [Loss::Hinge, Loss::SquaredHinge].into_iter().find(|known| known.name() == loss);
+        let loss = loss.ok_or_else(|| corrupt("its loss is unknown"))?;
+        Ok(Some(Objective { c: c.unwrap_or(f64::INFINITY), loss, has_bias }))
     }
 
     pub(super) fn index_base(&self) -> Result<Option<IndexBase>, Error> {

@@ -93,12 +93,11 @@ fn decode(bytes: &[u8], custom: Option<Kernel>) -> Result<Classifier<Label>, Err
     require(sides.len() == fits.len(), "the number of machines does not fit the classes")?;
     let support =
         tensors::read_support(&reader, description.features, fits.len(), kernel.family())?;
-    let (c, tolerance, index_base) =
-        (description.c, description.tolerance, description.index_base()?);
-    require(c > 0.0 && tolerance > 0.0, "C or the tolerance is not positive")?;
+    let (objective, tolerance, index_base) = (description.objective()?, description.tolerance, description.index_base()?);
+    require(tolerance > 0.0, "the tolerance is not positive")?;
     Ok(Classifier {
         classes,
-        model: Model { kernel, c, tolerance, multiclass, index_base, support, sides, fits },
+        model: Model { kernel, objective, tolerance, multiclass, index_base, support, sides, fits },
     })
 }
 

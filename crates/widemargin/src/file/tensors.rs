@@ -6,13 +6,17 @@ use widemargin_kernel::Family;
 use super::container::{Reader, Writer};
 use super::{corrupt, require};
 use crate::classifier::Model;
+use crate::csr::Csr;
 use crate::machine::Fit;
-use crate::support::{Csr, Support, Vectors};
-use crate::{Certificate, Error};
+use crate::support::{Support, Vectors};
+use crate::weights::Weights;
+use crate::{Certificate, Error, Solver};
 
-/// A stop reason is stored as its position here.
-const STOPS: [Stop; 5] =
-    [Stop::Converged, Stop::IterationLimit, Stop::TimeLimit, Stop::Cancelled, Stop::Stalled];
+/// A stop reason, or a solver, is stored as its position here.
+const STOPS: [Stop; 7] =
+    [Stop::Converged, Stop::IterationLimit, Stop::TimeLimit, Stop::Cancelled, Stop::Stalled, Stop::Completed, Stop::Given];
+const SOLVERS: [Option<Solver>; 5] =
+    [None, Some(Solver::Smo), Some(Solver::Subgradient), Some(Solver::Newton), Some(Solver::Coordinate)];
 /// The figures that a machine may lack. A tensor has no null, so NaN stands in for it.
 const FIGURES: [&str; 4] =
     ["machines.margin", "machines.dual_objective", "machines.gap", "machines.kkt_violation"];
@@ -23,13 +27,14 @@ pub(super) fn write(model: &Model, writer: &mut Writer) {
     match &support.vectors {
         Vectors::Dense(values) => writer.add("support.values", values.iter().copied()),
         Vectors::Sparse(csr) => write_csr("support", csr, writer),
+        Vectors::Summed(weights) => write_csr("weights", &weights.by_machine, writer),
         Vectors::Absent => {}
     }
     write_csr("coefficients", &support.by_machine, writer);
 
-    let code = |fit: &Fit| STOPS.iter().take_while(|&&stop| stop != fit.stop).count() as u8;
     writer.add("machines.bias", fits.iter().map(|fit| fit.bias));
-    writer.add("machines.stop", fits.iter().map(code));
+    writer.add("machines.stop", fits.iter().map(|fit| code(&STOPS, fit.stop)));
+    writer.add("machines.solver", fits.iter().map(|fit| code(&SOLVERS, fit.solver)));
     writer.add("machines.iterations", fits.iter().map(|fit| fit.iterations));
     let figures = |&Fit { margin, certificate: Certificate { dual, gap, violation }, .. }| {
         [margin, dual, gap, violation]
@@ -37,6 +42,10 @@ pub(super) fn write(model: &Model, writer: &mut Writer) {
     for (k, name) in FIGURES.into_iter().enumerate() {
         writer.add(name, fits.iter().map(|fit| figures(fit)[k].unwrap_or(f64::NAN)));
     }
+}
+
+fn code<T: PartialEq>(known: &[T], value: T) -> u8 {
+    known.iter().take_while(|&known| *known != value).count() as u8
 }
 
 fn write_csr(name: &str, csr: &Csr, writer: &mut Writer) {
@@ -67,11 +76,11 @@ fn check_matrix(
 
 pub(super) fn read_fits(reader: &Reader<'_>) -> Result<Vec<Fit>, Error> {
     let biases: Vec<f64> = reader.get("machines.bias")?;
-    let (stops, iterations): (Vec<u8>, Vec<u64>) =
-        (reader.get("machines.stop")?, reader.get("machines.iterations")?);
+    let (stops, solvers): (Vec<u8>, Vec<u8>) = (reader.get("machines.stop")?, reader.get("machines.solver")?);
+    let iterations: Vec<u64> = reader.get("machines.iterations")?;
     let figures: Vec<Vec<f64>> =
         FIGURES.iter().map(|name| reader.get(name)).collect::<Result<_, _>>()?;
-    let mut lengths = figures.iter().map(Vec::len).chain([stops.len(), iterations.len()]);
+    let mut lengths = figures.iter().map(Vec::len).chain([stops.len(), solvers.len(), iterations.len()]);
     require(lengths.all(|len| len == biases.len()), "the machines' vectors differ in length")?;
 
     let fit = |m: usize| {
@@ -86,6 +95,7 @@ pub(super) fn read_fits(reader: &Reader<'_>) -> Result<Vec<Fit>, Error> {
             bias: biases[m],
             margin,
             certificate: Certificate { dual, gap, violation },
+            solver: *SOLVERS.get(usize::from(solvers[m]))?,
             stop,
             iterations: iterations[m],
         })
@@ -107,7 +117,9 @@ pub(super) fn read_support(
     require(rows.is_sorted_by(|a, b| a < b), "the support rows are not increasing")?;
 
     let coefficients = read_csr("coefficients", reader, machines, rows.len())?;
-    let vectors = if family == Family::Precomputed {
+    let vectors = if family == Family::Linear {
+        Vectors::Summed(Weights::new(read_csr("weights", reader, machines, width)?))
+    } else if family == Family::Precomputed {
         require(
             rows.iter().all(|&row| row < width),
             "a support row lies outside the kernel matrix",

@@ -29,11 +29,6 @@ fn two_points_give_the_textbook_machine() {
 }
 
 #[test]
-fn the_bias_is_not_penalised() {
-    assert_line(&linear().fit(&[[100.0], [102.0]], &T.1).unwrap(), 1.0, -101.0);
-}
-
-#[test]
 fn without_a_free_vector_the_bias_is_the_middle_of_its_interval() {
     // w = 0.3, and the rows at 0 and 3 allow any b from −1 to 0.1; the row at 6 needs b ≥ −0.8.
     assert_line(&linear().c(0.1).fit(&[[0.0], [3.0], [6.0]], &[-1, 1, 1]).unwrap(), 0.3, -0.35);

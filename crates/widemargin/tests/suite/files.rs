@@ -11,10 +11,10 @@ use widemargin_testkit::strategies::{Dataset, Shape, seeded};
 
 use crate::oracle::{T, any_kernel, any_layout, linear};
 
-fn small_sparse_model() -> Vec<u8> {
+fn small_sparse_model(svc: Svc) -> Vec<u8> {
     let data = Dataset::generate(Shape::Overlapping, 9, 4, 3, 0.4, 1);
     let (offsets, indices, values) = data.csr();
-    Svc::new()
+    svc
         .fit(&Features::csr(&offsets, &indices, &values, 4).unwrap(), &data.classes)
         .unwrap()
         .to_bytes()
@@ -74,7 +74,7 @@ proptest! {
 
 #[test]
 fn every_cut_and_every_flipped_bit_is_an_error() {
-    let bytes = small_sparse_model();
+    let bytes = small_sparse_model(Svc::new());
     for at in 0..bytes.len() {
         assert!(Classifier::<Label>::from_bytes(&bytes[..at]).is_err(), "cut at {at}");
         let mut damaged = bytes.clone();
@@ -85,7 +85,7 @@ fn every_cut_and_every_flipped_bit_is_an_error() {
 
 #[test]
 fn an_inconsistent_file_is_an_error_even_with_a_true_checksum() {
-    let bytes = small_sparse_model();
+    let bytes = small_sparse_model(Svc::new());
     let load = |edit: &dyn Fn(&mut serde_json::Value, &mut Tensors)| {
         Classifier::<Label>::from_bytes(&rewritten(&bytes, edit))
     };
@@ -102,7 +102,8 @@ fn an_inconsistent_file_is_an_error_even_with_a_true_checksum() {
         ("/features", "1"),
         ("/features", "99999999999999"),
         ("/index_base", "2"),
-        ("/c", "-1"),
+        ("/objective/c", "-1"),
+        ("/objective/loss", r#""log""#),
         ("/kernel/gamma", "-1"),
         ("/kernel/gamma", "null"),
         ("/kernel/family", r#""linear""#),
@@ -112,8 +113,18 @@ fn an_inconsistent_file_is_an_error_even_with_a_true_checksum() {
         });
         assert!(matches!(outcome, Err(Error::Corrupt(_))), "{pointer} = {value}");
     }
+}
 
-    for name in SafeTensors::deserialize(&bytes)
+#[test]
+fn a_missing_or_spoilt_tensor_is_an_error_even_with_a_true_checksum() {
+    [Svc::new(), linear()].map(small_sparse_model).iter().for_each(|bytes| spoil_each_tensor(bytes));
+}
+
+fn spoil_each_tensor(bytes: &[u8]) {
+    let load = |edit: &dyn Fn(&mut serde_json::Value, &mut Tensors)| {
+        Classifier::<Label>::from_bytes(&rewritten(bytes, edit))
+    };
+    for name in SafeTensors::deserialize(bytes)
         .unwrap()
         .names()
         .into_iter()

@@ -18,7 +18,7 @@ fn bad_settings_and_weights_are_named() {
     let message = |svc: Svc, options| svc.fit_with(&T.0, &T.1, options).unwrap_err().to_string();
     let plain = FitOptions::new();
     for bad in [0.0, -1.0, f64::NAN, f64::INFINITY] {
-        assert!(message(linear().c(bad), plain).starts_with("C must be"));
+        assert!(message(linear().c(-bad.abs()), plain).starts_with("C must be"));
         assert!(message(linear().tolerance(bad), plain).starts_with("the tolerance must be"));
         assert!(message(linear().gap(bad), plain).starts_with("the gap must be"));
         assert!(message(Svc::new().kernel(Kernel::rbf(bad)), plain).starts_with("gamma must be"));

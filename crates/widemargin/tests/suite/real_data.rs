@@ -14,7 +14,7 @@ use widemargin_testkit::kernels;
 
 use crate::oracle::assert_certified;
 
-fn read(name: &str) -> (Dataset, Vec<i64>) {
+pub fn read(name: &str) -> (Dataset, Vec<i64>) {
     let folder = PathBuf::from(
         std::env::var_os("WIDEMARGIN_DATA").expect("WIDEMARGIN_DATA names the data's folder"),
     );
@@ -23,7 +23,7 @@ fn read(name: &str) -> (Dataset, Vec<i64>) {
     (data, labels)
 }
 
-fn dense(data: &Dataset, width: usize) -> Vec<Vec<f64>> {
+pub fn dense(data: &Dataset, width: usize) -> Vec<Vec<f64>> {
     data.features().iter().map(|row| (0..width).map(|j| row.get(j)).collect()).collect()
 }
 
@@ -141,9 +141,8 @@ fn news20_passes_the_audit() {
     assert_certified(&model.machine(0), &kernel, 1.0, &y, &vec![4.0; y.len()], 1e-3);
 }
 
-#[test]
-#[ignore = "needs Fashion-MNIST, in FASHION_MNIST or where Debian puts it"]
-fn fashion_mnist() {
+/// The training and the test images, with their labels.
+pub fn fashion() -> [(Vec<[f32; 784]>, Vec<i64>); 2] {
     let folder = PathBuf::from(
         std::env::var_os("FASHION_MNIST").unwrap_or("/usr/share/datasets/fashion-mnist".into()),
     );
@@ -154,7 +153,7 @@ fn fashion_mnist() {
             .unwrap();
         bytes.split_off(header)
     };
-    let [(x, y), test] = ["train", "t10k"].map(|part| {
+    ["train", "t10k"].map(|part| {
         let pixels = payload(format!("{part}-images-idx3-ubyte.gz"), 16);
         let images: Vec<[f32; 784]> = pixels
             .as_chunks()
@@ -169,7 +168,13 @@ fn fashion_mnist() {
                 .map(i64::from)
                 .collect::<Vec<_>>(),
         )
-    });
+    })
+}
+
+#[test]
+#[ignore = "needs Fashion-MNIST, in FASHION_MNIST or where Debian puts it"]
+fn fashion_mnist() {
+    let [(x, y), test] = fashion();
     assert_accuracy(&rbf(10.0, 0.01).fit(&x, &y).unwrap(), test, 90.00);
 }
 

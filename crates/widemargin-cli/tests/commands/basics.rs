@@ -1,80 +1,26 @@
-//! The binary, as a script sees it.
+//! Training, predicting, evaluating, and every way that they can fail.
 
 use std::fs;
 use std::io::{Read, Write};
-use std::process::{Command, Output, Stdio};
 
 use serde_json::{Value, json};
 
-const T: &str = "-1 1:-1\n+1 1:1\n";
-
-/// A scratch folder to run commands in.
-struct Folder(tempfile::TempDir);
-
-impl Folder {
-    fn with(files: &[(&str, &str)]) -> Self {
-        let folder = Self(tempfile::tempdir().unwrap());
-        files.iter().for_each(|(name, text)| fs::write(folder.0.path().join(name), text).unwrap());
-        folder
-    }
-
-    fn command(&self, arguments: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_widemargin"));
-        command.args(arguments.split_whitespace()).current_dir(self.0.path());
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        command
-    }
-
-    fn run(&self, arguments: &str) -> Output {
-        self.command(arguments).output().unwrap()
-    }
-
-    /// Standard output of a command that succeeds and says nothing else.
-    fn text(&self, arguments: &str) -> String {
-        let Output { status, stdout, stderr } = self.run(arguments);
-        assert!(
-            status.success() && stderr.is_empty(),
-            "{arguments}: {}",
-            String::from_utf8_lossy(&stderr)
-        );
-        String::from_utf8(stdout).unwrap()
-    }
-
-    fn json(&self, arguments: &str) -> Value {
-        serde_json::from_str(&self.text(&format!("{arguments} --json"))).unwrap()
-    }
-
-    fn read(&self, name: &str) -> Vec<u8> {
-        fs::read(self.0.path().join(name)).unwrap()
-    }
-
-    fn files(&self) -> usize {
-        fs::read_dir(self.0.path()).unwrap().count()
-    }
-}
-
-/// The one line that a failed command prints.
-fn message(output: Output) -> String {
-    let message = String::from_utf8(output.stderr).unwrap();
-    assert!(
-        !output.status.success() && message.starts_with("error: ") && message.lines().count() == 1,
-        "{message}"
-    );
-    message
-}
+use crate::folder::{Folder, T, message};
 
 #[test]
 fn train_and_inspect_give_the_promised_json() {
     let folder = Folder::with(&[("t", T)]);
-    let mut trained = folder.json("train t -o m --kernel linear");
+    let mut trained = folder.json("train t -o m --kernel linear --solver smo");
     assert_eq!((&trained["stop"], &trained["support_vectors"]), (&json!("converged"), &json!(2)));
     let expected = json!({
-        "classes": [-1, 1], "stop": "converged", "support_vectors": 2, "primal_objective": 0.5, "dual_objective": 0.5,
+        "classes": [-1, 1], "solver": "smo", "stop": "converged", "support_vectors": 2, "primal_objective": 0.5, "dual_objective": 0.5,
         "gap": 0.0, "relative_gap": 0.0, "kkt_violation": 0.0, "bias": 0.0, "margin": 2.0, "weights": [1.0],
     });
     assert_eq!(trained["machines"], json!([expected]));
     assert!(trained.as_object_mut().unwrap().remove("fit_seconds").unwrap().is_f64());
-    assert_eq!(folder.json("inspect m"), trained);
+    let mut inspected = folder.json("inspect m");
+    assert!(inspected["machines"][0].as_object_mut().unwrap().remove("support").is_some());
+    assert_eq!(inspected, trained);
     assert!(folder.text("inspect m").contains("-1 vs 1"));
 
     let sigmoid = &folder.json("train t -o m --kernel sigmoid --coef0 -1e-1")["machines"][0];

@@ -1,0 +1,5 @@
+//! The binary, as a script sees it.
+
+mod basics;
+mod folder;
+mod linear;

@@ -1,0 +1,155 @@
+//! How near the optimum a point is.
+//!
+//! Any `α = Cβ` with `β` [in range](crate::loss), and with `Σ αᵢyᵢ = 0` if there is a bias, gives a
+//! lower bound. With `u = Σ αᵢyᵢxᵢ` and the shortfalls `eᵢ = 1 − yᵢ(w·xᵢ + b)`,
+//!
+//! ```text
+//! lower bound = Σ Cᵢ(βᵢ − ½ softness·βᵢ²) − ½‖u‖²
+//! gap         = Σ Cᵢ(loss(eᵢ) − βᵢeᵢ + ½ softness·βᵢ²) + ½‖w − u‖²
+//! ```
+//!
+//! No term of the gap is negative, so nothing cancels.
+
+use crate::design::{Design, dot};
+
+/// A machine `v` and a dual point `β`, with what follows from each.
+#[derive(Clone)]
+pub(crate) struct Point {
+    pub(crate) v: Vec<f64>,
+    pub(crate) shortfalls: Vec<f64>,
+    pub(crate) beta: Vec<f64>,
+    /// [`Design::combination`] of `β`.
+    pub(crate) combination: Vec<f64>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Figures {
+    pub(crate) lower_bound: f64,
+    pub(crate) gap: f64,
+    pub(crate) violation: f64,
+    /// What the tolerance is a share of: 1, or less if `f` varies by less.
+    unit: f64,
+}
+
+/// When a point is good enough.
+#[derive(Clone, Copy)]
+pub(crate) struct Rule {
+    pub(crate) gap: f64,
+    pub(crate) tolerance: f64,
+}
+
+impl Figures {
+    pub(crate) fn relative_gap(&self) -> f64 {
+        if self.gap == 0.0 { 0.0 } else { self.gap / (self.lower_bound + self.gap).abs() }
+    }
+
+    /// The factor by which the figures miss what a solver aims at; at most 1 if they meet it.
+    pub(crate) fn distance(&self, rule: Rule) -> f64 {
+        let distance = (self.relative_gap() / rule.gap).max(self.violation / self.unit / rule.tolerance);
+        if self.gap.is_finite() { distance } else { f64::INFINITY }
+    }
+
+    /// Whether they meet the rule as stated, which may be less than a solver aims at.
+    pub(crate) fn meet(&self, rule: Rule) -> bool {
+        Self { unit: 1.0, ..*self }.distance(rule) <= 1.0
+    }
+}
+
+impl Point {
+    pub(crate) fn zero(design: &Design) -> Self {
+        let (v, rows) = (vec![0.0; design.len], design.rows());
+        Self { combination: v.clone(), v, shortfalls: vec![1.0; rows], beta: vec![0.0; rows] }
+    }
+
+    /// The figures. They are a proof once `β` is [feasible](Self::settle_dual), and else an estimate.
+    pub(crate) fn figures(&self, design: &Design) -> Figures {
+        let loss = design.loss;
+        let [mut gain, mut gap, mut violation, mut reach] = [0.0_f64; 4];
+        let (mut least, mut most) = (f64::INFINITY, f64::NEG_INFINITY);
+        for (i, (&beta, &shortfall)) in self.beta.iter().zip(&self.shortfalls).enumerate() {
+            let (c, f) = (design.c[i], design.y[i] * (1.0 - shortfall));
+            gain += c * beta * (1.0 - loss.softness() * beta / 2.0);
+            gap += c * loss.gap(shortfall, beta);
+            violation = violation.max(loss.violation(shortfall, beta));
+            reach = reach.max(c * beta * design.squared_norms[i]);
+            (least, most) = (least.min(f), most.max(f));
+        }
+        let (w, u) = (&self.v[1..], &self.combination[1..]);
+        let mismatch: f64 = w.iter().zip(u).map(|(w, u)| (w - u).powi(2)).sum();
+        // One row's reach is a floor, or an optimum with a constant `f` could never be accepted.
+        let unit = (most - least).max(reach);
+        Figures {
+            lower_bound: gain - dot(design.level, u, u) / 2.0,
+            gap: gap + mismatch / 2.0 + (self.v[0] * self.combination[0]).abs(),
+            violation,
+            unit: if unit > 0.0 { unit.min(1.0) } else { 1.0 },
+        }
+    }
+
+    /// Makes `β` feasible, and recomputes its combination.
+    pub(crate) fn settle_dual(&mut self, design: &Design) {
+        if design.has_bias {
+            self.balance(design);
+        }
+        self.combination = design.combination(&self.beta);
+        self.combination[0] = 0.0;
+
+        // Far from the optimum, a fraction of `β` proves more than all of it.
+        let u = &self.combination[1..];
+        let (mut gain, mut cost) = (0.0, dot(design.level, u, u));
+        for (beta, c) in self.beta.iter().zip(&design.c) {
+            gain += c * beta;
+            cost += c * beta * beta * design.loss.softness();
+        }
+        if gain < 0.9 * cost {
+            self.beta.iter_mut().chain(&mut self.combination).for_each(|value| *value *= gain / cost);
+        }
+    }
+
+    /// Restores `Σ αᵢyᵢ = 0`. Rows on a bound stay there if the others have room enough; if not, the
+    /// heavier class is scaled down.
+    fn balance(&mut self, design: &Design) {
+        let room = |beta: f64| beta.min(design.loss.cap() - beta);
+        let [mut excess, mut total, mut total_room] = [0.0; 3];
+        for ((&beta, c), y) in self.beta.iter().zip(&design.c).zip(&design.y) {
+            excess += c * beta * y;
+            total += c * beta;
+            total_room += c * room(beta);
+        }
+        let rows = self.beta.iter_mut().zip(&design.y);
+        if excess.abs() <= f64::EPSILON * total * (design.rows() as f64).sqrt() {
+        } else if excess.abs() <= total_room {
+            rows.for_each(|(beta, y)| *beta -= y * room(*beta) * (excess / total_room));
+        } else {
+            let factor = (total - excess.abs()) / (total + excess.abs());
+            rows.filter(|(_, y)| *y * excess > 0.0).for_each(|(beta, _)| *beta *= factor);
+        }
+    }
+
+    /// Recomputes the shortfalls, with the bias that the free rows imply on average or, if there are
+    /// none, the middle of the interval that the others allow.
+    pub(crate) fn settle_primal(&mut self, design: &Design) {
+        self.shortfalls = design.shortfalls(&self.v);
+        if !design.has_bias {
+            return;
+        }
+        let (mut sum, mut weight) = (0.0, 0.0);
+        let (mut least, mut most) = (f64::NEG_INFINITY, f64::INFINITY);
+        for (i, (&beta, shortfall)) in self.beta.iter().zip(&self.shortfalls).enumerate() {
+            let implied = design.y[i] * (shortfall - design.loss.softness() * beta);
+            if design.loss.is_free(beta) {
+                sum += design.c[i] * implied;
+                weight += design.c[i];
+            } else if (beta == 0.0) == (design.y[i] > 0.0) {
+                least = least.max(implied);
+            } else {
+                most = most.min(implied);
+            }
+        }
+        let shift = if weight > 0.0 { sum / weight } else { least.midpoint(most) };
+        if shift.is_finite() {
+            self.v[0] += shift;
+            self.shortfalls.iter_mut().zip(&design.y).for_each(|(shortfall, y)| *shortfall -= y * shift);
+        }
+    }
+}

@@ -1,0 +1,131 @@
+//! Gives each column that is ever non-zero a *slot* in the solvers' vectors.
+//!
+//! ```text
+//! slot 0      the bias
+//! the head    columns that are often non-zero: stored densely, and centred if there is a bias
+//! the tail    the others: stored sparsely
+//! ```
+//!
+//! A free bias absorbs any shift, so centring changes only the conditioning. The tail needs none: the
+//! mean of a column with density `p` holds at most a share `p` of its sum of squares.
+
+use std::collections::HashMap;
+
+use crate::error::require;
+use crate::{Error, Problem};
+
+/// From this density on, SIMD on all of a column's values beats gathering the non-zeros.
+const DENSE: f64 = 0.25;
+
+/// A value for each column, in memory that follows the data even if one index is huge.
+#[derive(Default)]
+struct Table<T> {
+    near: Vec<T>,
+    far: HashMap<usize, T>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Tally {
+    count: u64,
+    sum: f64,
+}
+
+/// What a first pass learns about the data.
+#[derive(Default)]
+pub(crate) struct Survey {
+    tallies: Table<Tally>,
+    pub(crate) rows: u64,
+    positives: u64,
+    width: usize,
+}
+
+impl Survey {
+    pub(crate) fn add(&mut self, problem: &Problem<'_>) {
+        self.width = self.width.max(problem.x.columns());
+        let Table { near, far } = &mut self.tallies;
+        if far.is_empty() {
+            let stored: usize = problem.samples().map(|row| row.x.stored()).sum();
+            near.resize(self.width.min(4 * stored + 4096).max(near.len()), Tally::default());
+        }
+        for row in problem.samples() {
+            self.rows += 1;
+            self.positives += u64::from(row.y > 0.0);
+            row.x.for_each(|j, x| {
+                let tally = near.get_mut(j).unwrap_or_else(|| far.entry(j).or_default());
+                tally.count += u64::from(x != 0.0);
+                tally.sum += x;
+            });
+        }
+    }
+
+    pub(crate) fn columns(&self, has_bias: bool) -> Result<Columns, Error> {
+        require(self.rows > 0, "there must be a row with a positive weight")?;
+        require(
+            !has_bias || (1..self.rows).contains(&self.positives),
+            "a free bias needs a row with a positive weight under each label",
+        )?;
+        let Table { near, far } = &self.tallies;
+        let mut beyond: Vec<(usize, &Tally)> = far.iter().map(|(&j, tally)| (j, tally)).collect();
+        beyond.sort_unstable_by_key(|&(j, _)| j);
+        let used = near.iter().enumerate().chain(beyond).filter(|(_, tally)| tally.count > 0);
+        let rows = self.rows as f64;
+        let (head, tail): (Vec<_>, Vec<_>) =
+            used.partition(|(_, tally)| tally.count as f64 >= DENSE * rows);
+
+        let by_slot: Vec<usize> = head.iter().chain(&tail).map(|&(j, _)| j).collect();
+        let mut slots = Table { near: vec![0; near.len()], far: HashMap::new() };
+        for (slot, &j) in (1..).zip(&by_slot) {
+            *slots.near.get_mut(j).unwrap_or_else(|| slots.far.entry(j).or_default()) = slot;
+        }
+        let mean = |tally: &Tally| if has_bias { tally.sum / rows } else { 0.0 };
+        Ok(Columns {
+            slots,
+            by_slot,
+            centre: head.iter().map(|(_, tally)| mean(tally)).collect(),
+            tail_density: tail.iter().map(|(_, tally)| tally.count).sum::<u64>() as f64 / rows,
+            width: self.width,
+        })
+    }
+}
+
+pub(crate) struct Columns {
+    slots: Table<u32>,
+    /// The column in each slot from 1 on.
+    by_slot: Vec<usize>,
+    /// What is subtracted from each column of the head.
+    pub(crate) centre: Vec<f64>,
+    /// The non-zeros in the tail of an average row.
+    pub(crate) tail_density: f64,
+    pub(crate) width: usize,
+}
+
+impl Columns {
+    /// The length of a solver's vectors.
+    pub(crate) fn len(&self) -> usize {
+        1 + self.by_slot.len()
+    }
+
+    /// 0 for a column that the survey found empty.
+    #[inline]
+    pub(crate) fn slot(&self, column: usize) -> u32 {
+        let Table { near, far } = &self.slots;
+        near.get(column).or_else(|| far.get(&column)).copied().unwrap_or(0)
+    }
+
+    /// A solver's vector as the non-zeros of `w`, and `b`, for the data as it was given.
+    pub(crate) fn restore(&self, v: &[f64]) -> (Vec<(usize, f64)>, f64) {
+        let weights = self.by_slot.iter().copied().zip(v[1..].iter().copied());
+        let mut weights: Vec<_> = weights.filter(|&(_, weight)| weight != 0.0).collect();
+        weights.sort_by_key(|&(column, _)| column);
+        (weights, v[0] - self.shifts(v).sum::<f64>())
+    }
+
+    /// What [`restore`](Self::restore) may lose of a decision value.
+    pub(crate) fn rounding(&self, v: &[f64]) -> f64 {
+        f64::EPSILON * self.shifts(v).map(f64::abs).sum::<f64>()
+    }
+
+    fn shifts(&self, v: &[f64]) -> impl Iterator<Item = f64> {
+        self.centre.iter().zip(&v[1..]).map(|(centre, weight)| centre * weight)
+    }
+}

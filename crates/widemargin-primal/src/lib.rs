@@ -1,0 +1,24 @@
+#![doc = include_str!("../README.md")]
+
+mod certificate;
+mod columns;
+mod coordinate;
+mod design;
+mod error;
+mod hessian;
+mod loss;
+mod monitor;
+mod newton;
+mod problem;
+mod solution;
+mod solver;
+mod stream;
+mod subgradient;
+
+pub use error::Error;
+pub use loss::Loss;
+pub use problem::Problem;
+pub use solution::Solution;
+pub use solver::{Method, Solver};
+pub use stream::Stream;
+pub use widemargin_core::{AsFeatures, Control, DataError, Features, Progress, SimdLevel, Stop};

@@ -1,0 +1,208 @@
+//! Semismooth Newton inside a proximal point method on the dual, which is an augmented Lagrangian
+//! method on the primal (Yan and Li 2020).
+//!
+//! Holding `β` near an anchor `β₀` rounds the corner of the loss. A row with shortfall `e` then pulls with
+//!
+//! ```text
+//! β(e) = clip((β₀ + σe) / (1 + σ·softness))
+//!
+//! gradient = (0, w) − Σ βᵢCᵢzᵢ
+//! Hessian  = diag(0, I) + σ / (1 + σ·softness) · Σ Cᵢzᵢzᵢᵀ     over the rows that are not clipped
+//! ```
+//!
+//! Each round minimises that piecewise quadratic by Newton steps with a line search, then moves the
+//! anchor to `β` and raises `σ`. A step costs one product with the data and one [linear
+//! system](crate::hessian). Their number hardly depends on the data's scale or on C.
+
+use widemargin_core::lanes::{Lanes, Simd};
+use widemargin_core::{Stop, vectorized};
+
+use crate::certificate::{Point, Rule};
+use crate::design::{Design, add_scaled, dot};
+use crate::hessian::Hessian;
+use crate::monitor::{Monitor, Watchdog};
+
+fn knob(name: &str, default: f64) -> f64 { std::env::var(name).map_or(default, |v| v.parse().unwrap()) }
+
+/// The most steps in a round.
+const STEPS: usize = 50;
+/// The rounds that may pass without the distance from the goal halving.
+const PATIENCE: f64 = 12.0;
+
+struct Newton<'a> {
+    design: &'a Design,
+    hessian: Hessian,
+    point: Point,
+    /// `β(e) = clip(anchors[i] + slope·e)`
+    anchors: Vec<f64>,
+    slope: f64,
+    /// The rows that are not clipped.
+    curved: Vec<usize>,
+    /// How the margins change along the direction of a step.
+    rates: Vec<f64>,
+}
+
+/// Goes on from `start`, and returns a settled point.
+pub(crate) fn solve(
+    design: &Design,
+    start: Point,
+    rule: Rule,
+    memory: usize,
+    monitor: &mut Monitor<'_>,
+) -> (Point, Stop) {
+    let mut best = start.clone();
+    let mut newton = Newton {
+        design,
+        hessian: Hessian::new(design, memory),
+        point: start,
+        anchors: Vec::new(),
+        slope: 0.0,
+        curved: Vec::new(),
+        rates: Vec::new(),
+    };
+    let stop = newton.converge(rule, &mut best, monitor).err();
+    if stop.is_some() {
+        best.settle_dual(design);
+        best.settle_primal(design);
+    }
+    (best, stop.unwrap_or(Stop::Converged))
+}
+
+impl Newton<'_> {
+    fn converge(&mut self, rule: Rule, best: &mut Point, monitor: &mut Monitor<'_>) -> Result<(), Stop> {
+        let design = self.design;
+        let (mut watchdog, mut least) = (Watchdog::new(PATIENCE), f64::INFINITY);
+        let (_, spread) = design.totals();
+        let mut sigma = (knob("S0", 1e3) * design.rows() as f64 / spread).min(knob("S1", 1.0));
+        loop {
+            self.anchor(sigma);
+            let steps = self.minimise(knob("ETA", 0.1), monitor)?;
+            let mut figures = self.point.figures(design);
+            if knob("V", 0.0) > 0.0 { eprintln!("sigma {sigma:.1e} steps {steps} curved {} gap {:.1e} viol {:.1e}", self.curved.len(), figures.relative_gap(), figures.violation); }
+            if figures.distance(rule) <= 1.0 {
+                self.minimise(0.0, monitor)?;
+                self.point.settle_dual(design);
+                self.point.settle_primal(design);
+                figures = self.point.figures(design);
+            }
+            let distance = figures.distance(rule);
+            monitor.progress.violation = Some(figures.violation);
+            if distance < least {
+                best.clone_from(&self.point);
+                least = distance;
+            }
+            if least <= 1.0 {
+                return Ok(());
+            }
+            watchdog.note(1.0, distance)?;
+            sigma *= match steps {
+                0..=1 => knob("G1", 10.0),
+                STEPS => 1.0,
+                _ => knob("G", 3.0),
+            };
+        }
+    }
+
+    /// Starts a round at the present `β`.
+    fn anchor(&mut self, sigma: f64) {
+        let damping = 1.0 / (1.0 + sigma * self.design.loss.softness());
+        self.slope = sigma * damping;
+        self.anchors.clear();
+        self.anchors.extend(self.point.beta.iter().map(|beta| beta * damping));
+        self.respond();
+    }
+
+    /// Takes steps until one is exact, or until the gradient is within `slack` of the gap's other
+    /// terms. Returns how many.
+    fn minimise(&mut self, slack: f64, monitor: &mut Monitor<'_>) -> Result<usize, Stop> {
+        let level = self.design.level;
+        for steps in 1..=STEPS {
+            monitor.next_iteration()?;
+            let Point { v, combination, .. } = &self.point;
+            let mut descent = combination.clone();
+            add_scaled(level, -1.0, &v[1..], &mut descent[1..]);
+            let direction = self.hessian.solve(self.design, &self.curved, self.slope, &descent, monitor)?;
+            let decrement = dot(level, &descent, &direction);
+            if !(decrement > 0.0 && decrement.is_finite()) {
+                return Ok(steps);
+            }
+
+            self.design.margins(&self.design.all, &direction, &mut self.rates);
+            let length = self.line_search(&direction, decrement);
+            add_scaled(level, length, &direction, &mut self.point.v);
+            add_scaled(level, -length, &self.rates, &mut self.point.shortfalls);
+            let (crossings, movement) = self.respond();
+            if crossings == 0 && self.hessian.is_exact() || decrement <= slack * movement {
+                return Ok(steps);
+            }
+        }
+        Ok(STEPS)
+    }
+
+    /// Brings `β` and all that follows from it up to date with the shortfalls. Returns how many rows
+    /// are on another piece of the quadratic than before, and `Σ Cᵢ(βᵢ − anchorᵢ)² / slope`.
+    fn respond(&mut self) -> (usize, f64) {
+        let Self { design, point, anchors, slope, curved, .. } = self;
+        let (mut changes, mut crossings, mut movement) = (Vec::new(), 0, 0.0);
+        curved.clear();
+        for (i, ((beta, shortfall), &anchor)) in point.beta.iter_mut().zip(&point.shortfalls).zip(&*anchors).enumerate() {
+            let new = design.loss.clip(anchor + *slope * shortfall);
+            let is_curved = design.loss.is_free(new);
+            movement += design.c[i] * (new - anchor).powi(2);
+            if (new != *beta) | is_curved {
+                crossings += usize::from(!(is_curved && design.loss.is_free(*beta)));
+                changes.push((i, new - std::mem::replace(beta, new)));
+                curved.extend(is_curved.then_some(i));
+            }
+        }
+        design.add(&changes, &mut point.combination);
+        (crossings, movement / *slope)
+    }
+
+    /// The length at which the derivative along `direction`, which starts at `−decrement`, is nearly
+    /// zero. It is piecewise linear and rising: Newton's method finds its root, and bisection guards it.
+    fn line_search(&self, direction: &[f64], decrement: f64) -> f64 {
+        let level = self.design.level;
+        let bend = dot(level, &direction[1..], &direction[1..]);
+        let (mut short, mut long, mut length) = (0.0, f64::INFINITY, 1.0);
+        for _ in 0..60 {
+            let (rise, curvature) = resistance(level, self, length);
+            let derivative = length * bend + rise - decrement;
+            if derivative.abs() <= 1e-3 * decrement {
+                return length;
+            }
+            (short, long) = if derivative < 0.0 { (length, long) } else { (short, length) };
+            length -= derivative / (bend + self.slope * curvature);
+            if !(short < length && length < long) {
+                length = if long.is_finite() { short.midpoint(long) } else { 4.0 * short };
+            }
+        }
+        short
+    }
+}
+
+vectorized!(
+    /// What the rows add to the first and second derivative, `length` along the step.
+    fn resistance<S: Simd>(simd: S, newton: &Newton<'_>, length: f64) -> (f64, f64) {
+        let Newton { design, point, anchors, slope, rates, .. } = newton;
+        let zero = Lanes::<f64, S, 2>::splat(simd, 0.0);
+        let (cap, lanes) = (zero.constant(design.loss.cap()), zero.as_slice().len());
+        let (mut first, mut second) = (zero, zero);
+        let whole = rates.len() - rates.len() % lanes;
+        for i in (0..whole).step_by(lanes) {
+            let rate = Lanes::load(simd, &rates[i..]);
+            let shortfall = rate.mul_add(zero.constant(-length), Lanes::load(simd, &point.shortfalls[i..]));
+            let pull = shortfall.mul_add(zero.constant(*slope), Lanes::load(simd, &anchors[i..]));
+            let weight = rate * Lanes::load(simd, &design.c[i..]);
+            first = weight.mul_add(Lanes::load(simd, &point.beta[i..]) - pull.max(zero).min(cap), first);
+            second = zero.if_less(pull, pull.if_less(cap, weight, zero), zero).mul_add(rate, second);
+        }
+        let (mut first, mut second) = (first.sum(), second.sum());
+        for i in whole..rates.len() {
+            let beta = design.loss.clip(anchors[i] + slope * (point.shortfalls[i] - length * rates[i]));
+            first += design.c[i] * rates[i] * (point.beta[i] - beta);
+            second += design.c[i] * rates[i] * rates[i] * f64::from(design.loss.is_free(beta));
+        }
+        (first, second)
+    }
+);

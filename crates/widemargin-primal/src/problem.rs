@@ -1,0 +1,112 @@
+use widemargin_core::{AsFeatures, Features, Row};
+
+use crate::error::{is_positive, require, require_length};
+use crate::{Error, Loss};
+
+/// `minimise ½‖w‖² + Σ Cᵢ loss(yᵢ(w·xᵢ + b))`, with `Cᵢ = C ×` row `i`'s weight.
+///
+/// Setters cannot fail: the problem is checked when it is used.
+#[derive(Clone, Copy, Debug)]
+pub struct Problem<'a> {
+    pub(crate) x: Features<'a>,
+    y: &'a [f64],
+    c: f64,
+    weights: Option<&'a [f64]>,
+    pub(crate) loss: Loss,
+    pub(crate) has_bias: bool,
+}
+
+/// A row that has any weight.
+pub(crate) struct Sample<'a> {
+    pub(crate) index: usize,
+    pub(crate) x: Row<'a>,
+    pub(crate) y: f64,
+    pub(crate) c: f64,
+}
+
+impl<'a> Problem<'a> {
+    /// The rows of `x`, each with a label of −1 or +1.
+    pub fn new(x: &'a (impl AsFeatures + ?Sized), y: &'a [f64]) -> Result<Self, Error> {
+        Ok(Self { x: x.as_features()?, y, c: 1.0, weights: None, loss: Loss::Hinge, has_bias: true })
+    }
+
+    /// The penalty on margin violations: positive and finite, 1 by default.
+    pub fn c(self, c: f64) -> Self {
+        Self { c, ..self }
+    }
+
+    /// One weight for each row, finite and not negative. Weight `k` means `k` copies of the row.
+    pub fn sample_weights(self, weights: &'a [f64]) -> Self {
+        Self { weights: Some(weights), ..self }
+    }
+
+    /// The loss. The default is the hinge.
+    pub fn loss(self, loss: Loss) -> Self {
+        Self { loss, ..self }
+    }
+
+    /// Whether there is a bias `b`, which is never penalised. By default there is.
+    pub fn bias(self, has_bias: bool) -> Self {
+        Self { has_bias, ..self }
+    }
+
+    /// The objective at `w`, which has a value for each column, and `b`.
+    pub fn objective(&self, w: &[f64], b: f64) -> Result<f64, Error> {
+        let losses = self.shortfalls(w, b)?.map(|(row, e)| row.c * self.loss.of_shortfall(e));
+        let objective = w.iter().map(|w| w * w).sum::<f64>() / 2.0 + losses.sum::<f64>();
+        if objective.is_finite() { Ok(objective) } else { Err(Error::NotFinite) }
+    }
+
+    /// A subgradient of the objective, by `w` and by `b`. A row that lies exactly on its margin adds
+    /// nothing. Without a bias, the second part is 0.
+    pub fn subgradient(&self, w: &[f64], b: f64) -> Result<(Vec<f64>, f64), Error> {
+        let (mut by_w, mut by_b) = (w.to_vec(), 0.0);
+        for (row, shortfall) in self.shortfalls(w, b)? {
+            let pull = row.c * row.y * self.loss.slope(shortfall);
+            row.x.for_each(|j, x| by_w[j] -= pull * x);
+            by_b -= if self.has_bias { pull } else { 0.0 };
+        }
+        let is_finite = by_w.iter().chain([&by_b]).all(|value| value.is_finite());
+        if is_finite { Ok((by_w, by_b)) } else { Err(Error::NotFinite) }
+    }
+
+    /// Each row with its `1 − y·f(x)`.
+    fn shortfalls(
+        &self,
+        w: &[f64],
+        b: f64,
+    ) -> Result<impl Iterator<Item = (Sample<'a>, f64)>, Error> {
+        self.check()?;
+        require_length("values in w", w, self.x.columns())?;
+        require(w.iter().chain([&b]).all(|value| value.is_finite()), "w and b must be finite")?;
+        require(self.has_bias || b == 0.0, "b must be 0 in a problem without a bias")?;
+        Ok(self.samples().map(move |row| {
+            let mut f = b;
+            row.x.for_each(|j, x| f += w[j] * x);
+            let shortfall = 1.0 - row.y * f;
+            (row, shortfall)
+        }))
+    }
+
+    pub(crate) fn check(&self) -> Result<(), Error> {
+        require_length("labels", self.y, self.x.rows())?;
+        require(self.y.iter().all(|y| y.abs() == 1.0), "a label must be −1 or +1")?;
+        require(is_positive(self.c), "C must be positive and finite")?;
+        if let Some(weights) = self.weights {
+            require_length("weights", weights, self.x.rows())?;
+            require(
+                weights.iter().all(|&weight| weight == 0.0 || is_positive(self.c * weight)),
+                "a weight must be 0, or such that C times it is positive and finite",
+            )?;
+        }
+        Ok(self.x.check_finite()?)
+    }
+
+    pub(crate) fn samples(&self) -> impl Iterator<Item = Sample<'a>> + use<'a> {
+        let Self { x, y, c, weights, .. } = *self;
+        (0..x.rows()).filter_map(move |index| {
+            let c = c * weights.map_or(1.0, |weights| weights[index]);
+            (c > 0.0).then(|| Sample { index, x: x.row(index), y: y[index], c })
+        })
+    }
+}

@@ -1,0 +1,96 @@
+use widemargin_core::Stop;
+
+use crate::columns::Columns;
+use crate::{Error, Method};
+
+/// A machine, why the solver stopped there, and how near the optimum it is.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Solution {
+    weights: Vec<(usize, f64)>,
+    width: usize,
+    bias: f64,
+    lower_bound: f64,
+    gap: f64,
+    pub(crate) violation: Option<f64>,
+    pub(crate) alphas: Option<Vec<f64>>,
+    method: Method,
+    stop: Stop,
+    iterations: u64,
+}
+
+impl Solution {
+    pub(crate) fn new(
+        columns: &Columns,
+        v: &[f64],
+        lower_bound: f64,
+        gap: f64,
+        (method, stop, iterations): (Method, Stop, u64),
+    ) -> Result<Self, Error> {
+        let ((weights, bias), width) = (columns.restore(v), columns.width);
+        if !(lower_bound + gap + bias).is_finite() {
+            return Err(Error::NotFinite);
+        }
+        let (violation, alphas) = (None, None);
+        Ok(Self { weights, width, bias, lower_bound, gap, violation, alphas, method, stop, iterations })
+    }
+
+    /// `w`, with a value for every column.
+    pub fn weights(&self) -> Vec<f64> {
+        let mut weights = vec![0.0; self.width];
+        self.weights.iter().for_each(|&(column, weight)| weights[column] = weight);
+        weights
+    }
+
+    /// `w` as `(column, weight)` of its non-zeros, by increasing column: for very wide data.
+    pub fn sparse_weights(&self) -> &[(usize, f64)] {
+        &self.weights
+    }
+
+    /// `b`; 0 if the problem has no bias.
+    pub fn bias(&self) -> f64 {
+        self.bias
+    }
+
+    /// The objective at `w` and `b`: an upper bound on the optimum.
+    pub fn objective(&self) -> f64 {
+        self.lower_bound + self.gap
+    }
+
+    /// A lower bound on the optimum, however the solver stopped.
+    pub fn lower_bound(&self) -> f64 {
+        self.lower_bound
+    }
+
+    /// The objective less the lower bound. `w` is within `√(2 · gap)` of the optimal one.
+    pub fn gap(&self) -> f64 {
+        self.gap
+    }
+
+    /// The dual point whose objective is the lower bound: an `α` for each row. `Σ αᵢyᵢxᵢ` is within
+    /// `√(2 · gap)` of `w`, and equal to it up to rounding once an exact method has converged. A
+    /// [`Stream`](crate::Stream) keeps none.
+    pub fn alphas(&self) -> Option<&[f64]> {
+        self.alphas.as_deref()
+    }
+
+    /// The most that any row's `y·f(x)` differs from what its `α` calls for. The subgradient method
+    /// does not pursue this, and gives none.
+    pub fn kkt_violation(&self) -> Option<f64> {
+        self.violation
+    }
+
+    /// The method that finished the work; never [`Method::Auto`].
+    pub fn method(&self) -> Method {
+        self.method
+    }
+
+    /// Why the solver stopped.
+    pub fn stop(&self) -> Stop {
+        self.stop
+    }
+
+    /// Newton steps, sweeps of coordinate descent, or epochs.
+    pub fn iterations(&self) -> u64 {
+        self.iterations
+    }
+}

@@ -1,0 +1,183 @@
+use widemargin_core::{Control, SimdLevel, Stop};
+
+use crate::certificate::{Point, Rule};
+use crate::columns::Survey;
+use crate::design::Design;
+use crate::error::{is_positive, require};
+use crate::hessian::Hessian;
+use crate::monitor::Monitor;
+use crate::{Error, Problem, Solution, Stream, coordinate, newton, subgradient};
+
+/// Newton's method leads while a factorisation takes at most this many multiplications for each
+/// stored value, which is as long as a few products with the data.
+const TALL: f64 = 200.0;
+
+/// How to minimise. All methods have the same objective.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Method {
+    /// Newton for tall data. For wide data coordinate descent, which hands over to Newton if it is slow.
+    #[default]
+    Auto,
+    /// Stochastic, mini-batch or full-batch subgradient descent, with averaging.
+    Subgradient,
+    /// Semismooth Newton in an augmented Lagrangian.
+    Newton,
+    /// Dual coordinate descent with shrinking.
+    Coordinate,
+}
+
+/// The solver's settings. Setters cannot fail: [`solve`](Self::solve) checks them, and refuses one
+/// that the method cannot honour.
+///
+/// Work runs in the caller's rayon pool, and the number of threads never changes the result.
+#[derive(Clone, Copy, Debug)]
+pub struct Solver<'a> {
+    method: Method,
+    pub(crate) gap: Option<f64>,
+    tolerance: Option<f64>,
+    pub(crate) epochs: Option<u64>,
+    pub(crate) batch: Option<usize>,
+    pub(crate) seed: u64,
+    memory: usize,
+    pub(crate) level: SimdLevel,
+    pub(crate) control: Control<'a>,
+}
+
+impl Default for Solver<'_> {
+    fn default() -> Self {
+        Self {
+            method: Method::Auto,
+            gap: None,
+            tolerance: None,
+            epochs: None,
+            batch: None,
+            seed: 0,
+            memory: 1 << 30,
+            level: SimdLevel::default(),
+            control: Control::new(),
+        }
+    }
+}
+
+impl<'a> Solver<'a> {
+    /// The default settings.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The method. The default is [`Method::Auto`].
+    pub fn method(self, method: Method) -> Self {
+        Self { method, ..self }
+    }
+
+    /// The largest `(objective − lower bound) / objective` to accept: positive, 1e-5 by default.
+    /// The subgradient method has no default: without a gap it ends well by finishing its epochs.
+    pub fn gap(self, gap: impl Into<Option<f64>>) -> Self {
+        Self { gap: gap.into(), ..self }
+    }
+
+    /// The largest [KKT violation](Solution::kkt_violation) to accept: positive, 1e-3 by default. Where
+    /// `f` varies by less than 1, the solver aims lower in proportion. Not for the subgradient method.
+    pub fn tolerance(self, tolerance: impl Into<Option<f64>>) -> Self {
+        Self { tolerance: tolerance.into(), ..self }
+    }
+
+    /// The subgradient method's passes over the data; with a [gap](Self::gap), the most. By default
+    /// they are as many as visit four million rows, from 10 to 1,000, or as many as the gap takes.
+    pub fn epochs(self, epochs: impl Into<Option<u64>>) -> Self {
+        Self { epochs: epochs.into(), ..self }
+    }
+
+    /// The rows in each of the subgradient method's steps: 1 by default, which needs the fewest
+    /// epochs. `usize::MAX` means all. Large batches use threads.
+    pub fn batch(self, rows: impl Into<Option<usize>>) -> Self {
+        Self { batch: rows.into(), ..self }
+    }
+
+    /// Decides the order in which rows are visited; 0 by default. The same seed gives the same bits.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// The bytes that Newton's matrices may take, beyond which it uses conjugate gradients. The default
+    /// is 1 GiB. Every method also keeps a copy of the data.
+    pub fn memory(self, bytes: usize) -> Self {
+        Self { memory: bytes, ..self }
+    }
+
+    /// The instruction set to run on. The default is the best.
+    pub fn simd(self, level: SimdLevel) -> Self {
+        Self { level, ..self }
+    }
+
+    /// Limits, progress and cancellation. See [`Solution::iterations`].
+    pub fn control(self, control: Control<'a>) -> Self {
+        Self { control, ..self }
+    }
+
+    /// Checks the settings alone, as [`solve`](Self::solve) does first.
+    pub fn check(&self) -> Result<(), Error> {
+        let are_positive = self.gap.into_iter().chain(self.tolerance).all(is_positive);
+        require(are_positive, "the tolerance and the gap must be positive and finite")?;
+        require(self.epochs != Some(0) && self.batch != Some(0), "the epochs and the batch must be at least 1")?;
+        if self.method == Method::Subgradient {
+            require(self.tolerance.is_none(), "the subgradient solver cannot reach a KKT tolerance: give it a gap, or epochs")
+        } else {
+            require(self.epochs.is_none() && self.batch.is_none(), "only the subgradient solver has epochs and batches")
+        }
+    }
+
+    /// Minimises. A run that is cut short is no error: see [`Solution::stop`].
+    pub fn solve(&self, problem: &Problem<'_>) -> Result<Solution, Error> {
+        self.check()?;
+        problem.check()?;
+        let mut survey = Survey::default();
+        survey.add(problem);
+        let columns = survey.columns(problem.has_bias)?;
+        let design = Design::new(problem, &columns, self.level)?;
+
+        let rule = Rule { gap: self.gap.unwrap_or(1e-5), tolerance: self.tolerance.unwrap_or(1e-3) };
+        let mut monitor = Monitor::new(self.control);
+        let (method, (point, stop)) = self.minimise(&design, rule, &mut monitor)?;
+        let (figures, is_exact) = (point.figures(&design), method != Method::Subgradient);
+        let stop = match stop {
+            // A huge offset can leave `b` with too few digits.
+            Stop::Converged | Stop::Completed | Stop::Stalled if columns.rounding(&point.v) > rule.tolerance => Stop::Stalled,
+            Stop::Stalled if is_exact && figures.meet(rule) => Stop::Converged,
+            stop => stop,
+        };
+
+        let run = (method, stop, monitor.progress.iterations);
+        let mut solution = Solution::new(&columns, &point.v, figures.lower_bound, figures.gap, run)?;
+        let alphas = solution.alphas.insert(vec![0.0; problem.x.rows()]);
+        problem.samples().zip(point.beta).for_each(|(row, beta)| alphas[row.index] = beta * row.c);
+        solution.violation = is_exact.then_some(figures.violation);
+        Ok(solution)
+    }
+
+    /// Starts to learn batch by batch, which only the subgradient method can.
+    pub fn stream(&self) -> Result<Stream<'a>, Error> {
+        let can_stream = matches!(self.method, Method::Auto | Method::Subgradient);
+        require(can_stream, "only the subgradient solver can learn from a stream")?;
+        let settings = self.method(Method::Subgradient);
+        settings.check().map(|()| Stream::new(settings))
+    }
+
+    fn minimise(&self, design: &Design, rule: Rule, monitor: &mut Monitor<'_>) -> Result<(Method, (Point, Stop)), Error> {
+        // Small problems get more passes, since theirs take no time.
+        let visits = |passes: f64| passes * (design.rows() as f64).max(1e5 / design.row_cost() as f64);
+        let start = match self.method {
+            Method::Subgradient => return Ok((self.method, subgradient::solve(design, self, monitor)?)),
+            Method::Coordinate => return Ok((self.method, coordinate::solve(design, rule, self.seed, visits(5000.0), monitor))),
+            Method::Auto if !Hessian::is_small(design, self.memory, TALL) => {
+                match coordinate::solve(design, rule, self.seed, visits(60.0), monitor) {
+                    (point, Stop::Stalled) => point,
+                    ended => return Ok((Method::Coordinate, ended)),
+                }
+            }
+            Method::Auto | Method::Newton => Point::zero(design),
+        };
+        Ok((Method::Newton, newton::solve(design, start, rule, self.memory, monitor)))
+    }
+}

@@ -1,0 +1,278 @@
+//! Subgradient descent, in the manner of Pegasos (Shalev-Shwartz et al. 2007).
+//!
+//! Step `k` draws `B` of the `n` rows, without replacement, and takes
+//!
+//! ```text
+//! G = n/B · Σ βᵢCᵢzᵢ       w ← (1 − η)w + ηG       η = 1 / (k + √(Σ‖G‖²) / r)
+//! ```
+//!
+//! `1/k` is the step that the regulariser's curvature calls for. It is far too long at first, so the
+//! second term holds the path to the furthest distance `r` that it has reached (Ivgi et al. 2023).
+//! Nothing is left to tune. `βᵢ` is the slope of the loss where the row's own pull would take it,
+//! so no row overshoots its margin, however heavy it is.
+//!
+//! `w` is held as a scale times a vector, so a step costs its rows' non-zeros. The answer is a mean of
+//! the iterates in which the later ones count most, and the like mean of `β` proves a lower bound.
+
+use fastrand::Rng;
+use widemargin_core::lanes::Simd;
+use widemargin_core::{Features, Stop, vectorized};
+
+use crate::certificate::{Point, Rule};
+use crate::columns::Survey;
+use crate::design::{Design, add_scaled, dot};
+use crate::monitor::{Monitor, WORK_PER_POLL, Watchdog};
+use crate::{Control, Error, Problem, Solver, newton};
+
+fn knob(name: &str, default: f64) -> f64 { std::env::var(name).map_or(default, |v| v.parse().unwrap()) }
+
+/// Decides when the epochs end, and what each counts for in the dual point.
+pub(crate) struct Schedule {
+    limit: Option<u64>,
+    gap: Option<f64>,
+    pub(crate) epochs: u64,
+    checked_at: u64,
+    watchdog: Watchdog,
+}
+
+impl Schedule {
+    pub(crate) fn new(settings: &Solver<'_>, rows: u64) -> Self {
+        let default = 4_000_000_u64.div_ceil(rows).clamp(10, 1000);
+        Self {
+            limit: settings.epochs.or(settings.gap.is_none().then_some(default)),
+            gap: settings.gap,
+            epochs: 0,
+            checked_at: 0,
+            watchdog: Watchdog::new((1e8 / rows as f64).clamp(1e3, 1e6)),
+        }
+    }
+
+    /// Starts an epoch, and returns its share in the mean of all so far.
+    pub(crate) fn next_epoch(&mut self) -> f64 {
+        self.epochs += 1;
+        let k = knob("DUALPOW", 1.0);
+        (k + 1.0) / (self.epochs as f64 + k)
+    }
+
+    /// Whether to measure the gap before another epoch.
+    pub(crate) fn is_due(&self) -> bool {
+        Some(self.epochs) == self.limit || self.gap.is_some() && self.epochs > self.checked_at + self.checked_at / 4
+    }
+
+    /// Why to stop at this relative gap, if at all.
+    pub(crate) fn verdict(&mut self, gap: f64) -> Option<Stop> {
+        let since = self.epochs - std::mem::replace(&mut self.checked_at, self.epochs);
+        match (self.gap, self.limit) {
+            (None, _) => Some(Stop::Completed),
+            (Some(wanted), _) if gap <= wanted => Some(Stop::Converged),
+            (_, Some(limit)) => (self.epochs == limit).then_some(Stop::IterationLimit),
+            (_, None) => self.watchdog.note(since as f64, gap).err(),
+        }
+    }
+}
+
+pub(crate) struct Descent {
+    /// `b`, and then `w / scale`.
+    v: Vec<f64>,
+    scale: f64,
+    /// `n` and `B`
+    rows: f64,
+    batch: usize,
+    random: Rng,
+    /// `k`, `Σ‖G‖²`, `r`, and the last `η`.
+    steps: f64,
+    squares: f64,
+    radius: f64,
+    rate: f64,
+    /// `Σ Cᵢ` and `Σ Cᵢ‖xᵢ‖²` over the rows seen, and their number.
+    totals: [f64; 3],
+    /// The bias moves as if it were a feature whose square is this.
+    bias_square: f64,
+    pub(crate) mean: Vec<f64>,
+    mean_weight: f64,
+    /// `Σ βᵢCᵢyᵢxᵢ` of one step; zero between steps.
+    pull: Vec<f64>,
+    power: f64,
+    gain: f64,
+}
+
+impl Descent {
+    pub(crate) fn new(settings: &Solver<'_>, rows: u64, len: usize) -> Self {
+        Self {
+            v: vec![0.0; len],
+            scale: 1.0,
+            rows: rows as f64,
+            batch: settings.batch.unwrap_or(1),
+            random: Rng::with_seed(settings.seed),
+            steps: 0.0,
+            squares: 0.0,
+            radius: 0.0,
+            rate: 0.0,
+            totals: [0.0; 3],
+            bias_square: 0.0,
+            mean: vec![0.0; len],
+            mean_weight: 0.0,
+            pull: vec![0.0; len],
+            power: knob("POW", 2.0),
+            gain: knob("GAIN", 1.0),
+        }
+    }
+
+    /// Visits each row of `design` once, and leaves the `β` that it pulled with in `beta`.
+    pub(crate) fn learn(&mut self, design: &Design, beta: &mut [f64], monitor: &Monitor<'_>) -> Result<(), Stop> {
+        self.calibrate(design);
+        let mut order = design.all.clone();
+        self.random.shuffle(&mut order);
+
+        // Only some iterates join the mean, so that this costs less than the steps between them.
+        let between = (4 * design.len / design.row_cost()).max(64).min(order.len().div_ceil(4));
+        let (between, mut unpolled) = (between.next_multiple_of(self.batch.min(order.len())), 0);
+        for rows in order.chunks(between) {
+            if self.batch == 1 {
+                single_steps(design.level, self, design, rows, beta);
+            } else {
+                // Batches of nearly equal size, so that no row counts for more than the others.
+                let batch = order.len().div_ceil(order.len().div_ceil(self.batch));
+                rows.chunks(self.batch).for_each(|rows| self.batch_step(design, rows, batch, beta));
+            }
+            self.join_mean(design);
+            unpolled += rows.len() * design.row_cost();
+            if unpolled >= WORK_PER_POLL {
+                unpolled = 0;
+                monitor.poll()?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Learns the data's units, from the first epoch's rows.
+    fn calibrate(&mut self, design: &Design) {
+        if self.totals[2] >= self.rows {
+            return;
+        }
+        let (total, spread) = design.totals();
+        self.totals.iter_mut().zip([total, spread, design.rows() as f64]).for_each(|(sum, term)| *sum += term);
+        let [total, spread, rows] = self.totals;
+        let square = if spread > 0.0 { spread / total } else { 1.0 };
+        self.bias_square = design.constant() * square * knob("RHO", 0.1);
+        if self.steps == 0.0 {
+            // The first step moves a margin by about 1.
+            (self.squares, self.radius) = ((self.rows * total / rows).powi(2) * square, square.sqrt().recip());
+            self.rate = self.radius / self.squares.sqrt();
+        }
+    }
+
+    /// The `β` of a row, if a step of `rate` on it alone would end at its new shortfall.
+    #[inline(always)]
+    fn pull(&self, design: &Design, i: usize, shortfall: f64, rate: f64) -> f64 {
+        let stiffness = rate * self.rows * design.c[i] * (design.squared_norms[i] + self.bias_square);
+        design.loss.clip(shortfall / (stiffness + design.loss.softness()))
+    }
+
+    /// Counts a step whose `G` has this squared length, and shrinks `w`. Returns `η`.
+    #[inline(always)]
+    fn shrink(&mut self, square: f64) -> f64 {
+        self.steps += 1.0;
+        self.squares += square;
+        self.rate = 1.0 / (self.steps + 1.0 + self.squares.sqrt() / (self.gain * self.radius));
+        self.scale *= 1.0 - self.rate;
+        self.rate
+    }
+
+    fn batch_step(&mut self, design: &Design, rows: &[usize], batch: usize, beta: &mut [f64]) {
+        let (bias, mut margins) = (self.v[0], Vec::new());
+        self.v[0] /= self.scale;
+        design.margins(rows, &self.v, &mut margins);
+        let mut terms = Vec::new();
+        for (&i, margin) in rows.iter().zip(margins) {
+            beta[i] = self.pull(design, i, 1.0 - self.scale * margin, self.rate / batch as f64);
+            terms.extend((beta[i] > 0.0).then_some((i, beta[i] * self.rows / batch as f64)));
+        }
+        design.add(&terms, &mut self.pull);
+
+        let tails = terms.iter().flat_map(|&(i, _)| design.row(i).slots).map(|&slot| slot as usize);
+        let taken = (1..=design.head_width).chain(tails).map(|slot| (slot, std::mem::take(&mut self.pull[slot])));
+        let taken: Vec<_> = taken.filter(|&(_, value)| value != 0.0).collect();
+        let balance = std::mem::take(&mut self.pull[0]);
+        let square = taken.iter().map(|(_, value)| value * value).sum::<f64>();
+        let rate = self.shrink(square + self.bias_square * balance * balance);
+        taken.into_iter().for_each(|(slot, value)| self.v[slot] += rate / self.scale * value);
+        self.v[0] = bias + rate * self.bias_square * balance;
+    }
+
+    fn join_mean(&mut self, design: &Design) {
+        let scale = std::mem::replace(&mut self.scale, 1.0);
+        self.v[1..].iter_mut().for_each(|value| *value *= scale);
+        self.radius = self.radius.max(dot(design.level, &self.v[1..], &self.v[1..]).sqrt());
+
+        let weight = self.steps.powf(self.power);
+        self.mean_weight += weight;
+        let share = weight / self.mean_weight;
+        self.mean.iter_mut().for_each(|value| *value *= 1.0 - share);
+        add_scaled(design.level, share, &self.v, &mut self.mean);
+    }
+}
+
+vectorized!(
+    fn single_steps<S: Simd>(simd: S, descent: &mut Descent, design: &Design, rows: &[usize], beta: &mut [f64]) {
+        for &i in rows {
+            let (row, y) = (design.row(i), design.y[i]);
+            let shortfall = 1.0 - y * (descent.scale * row.dot(simd, &descent.v) + descent.v[0]);
+            beta[i] = descent.pull(design, i, shortfall, descent.rate);
+            let size = descent.rows * beta[i] * design.c[i];
+            let rate = descent.shrink(size * size * (design.squared_norms[i] + descent.bias_square));
+            if size > 0.0 {
+                row.add_to(rate * size * y / descent.scale, &mut descent.v);
+                descent.v[0] += rate * size * y * descent.bias_square;
+            }
+        }
+    }
+);
+
+/// Descends on rows that are all at hand, and returns a settled point.
+pub(crate) fn solve(design: &Design, settings: &Solver<'_>, monitor: &mut Monitor<'_>) -> Result<(Point, Stop), Error> {
+    let rows = design.rows() as u64;
+    let (mut descent, mut schedule) = (Descent::new(settings, rows, design.len), Schedule::new(settings, rows));
+    let (mut beta, mut mean_beta) = (vec![0.0; design.rows()], vec![0.0; design.rows()]);
+    loop {
+        let halt = monitor.next_iteration().and_then(|()| descent.learn(design, &mut beta, monitor)).err();
+        if halt.is_none() {
+            let share = schedule.next_epoch();
+            mean_beta.iter_mut().zip(&beta).for_each(|(mean, beta)| *mean += share * (beta - *mean));
+            if !schedule.is_due() {
+                continue;
+            }
+        }
+        let v = if halt.is_none() && knob("POLISH", 1.0) > 0.0 { rescaled(design, &descent.mean)? } else { descent.mean.clone() };
+        let mut point = Point { shortfalls: design.shortfalls(&v), v, beta: mean_beta.clone(), combination: Vec::new() };
+        point.settle_dual(design);
+        if let Some(stop) = halt.or_else(|| schedule.verdict(point.figures(design).relative_gap())) {
+            return Ok((point, stop));
+        }
+    }
+}
+
+/// The machine with the direction of `v`, and the best length and bias for it. Those two are a
+/// problem with one feature, which Newton's method solves at the cost of a few epochs.
+fn rescaled(design: &Design, v: &[f64]) -> Result<Vec<f64>, Error> {
+    let length = dot(design.level, &v[1..], &v[1..]).sqrt();
+    let mut direction: Vec<f64> = v.iter().map(|value| if length > 0.0 { value / length } else { 0.0 }).collect();
+    direction[0] = 0.0;
+    let mut along = Vec::new();
+    design.margins(&design.all, &direction, &mut along);
+    along.iter_mut().zip(&design.y).for_each(|(margin, y)| *margin *= y);
+
+    let x = Features::dense(&along, along.len(), 1)?;
+    let problem = Problem::new(&x, &design.y)?.sample_weights(&design.c).loss(design.loss).bias(design.has_bias);
+    let mut survey = Survey::default();
+    survey.add(&problem);
+    let columns = survey.columns(design.has_bias)?;
+    let line = Design::new(&problem, &columns, design.level)?;
+    let rule = Rule { gap: 1e-7, tolerance: 1.0 };
+    let (best, _) = newton::solve(&line, Point::zero(&line), rule, usize::MAX, &mut Monitor::new(Control::new()));
+    let (weights, bias) = columns.restore(&best.v);
+    let length = weights.first().map_or(0.0, |&(_, weight)| weight);
+    direction.iter_mut().for_each(|value| *value *= length);
+    direction[0] = bias;
+    Ok(direction)
+}

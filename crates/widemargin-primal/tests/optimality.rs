@@ -1,0 +1,218 @@
+//! Every method reaches the optimum, and says so truthfully, by the testkit's own arithmetic.
+
+use proptest::prelude::*;
+use widemargin_primal::{Features, Loss, Method, Problem, SimdLevel, Solution, Solver, Stop};
+use widemargin_testkit::kernels::linear;
+use widemargin_testkit::strategies::{Dataset, Shape, datasets, log_uniform, seeded};
+use widemargin_testkit::{Limits, Linear};
+
+#[derive(Clone, Debug)]
+struct Case {
+    data: Dataset,
+    y: Vec<f64>,
+    penalties: Vec<f64>,
+    is_squared: bool,
+    has_bias: bool,
+}
+
+impl Case {
+    fn new(data: Dataset, c: f64, [is_weighted, is_squared, has_bias]: [bool; 3]) -> Self {
+        let weight = |i: usize| if i % 9 == 8 { 0.0 } else { 0.25 * (1 + i * 7 % 12) as f64 };
+        let penalties = (0..data.x.len()).map(|i| if is_weighted { c * weight(i) } else { c }).collect();
+        Self { y: data.signs(), data, penalties, is_squared, has_bias }
+    }
+
+    fn rows(&self, range: std::ops::Range<usize>) -> Problem<'_> {
+        let loss = if self.is_squared { Loss::SquaredHinge } else { Loss::Hinge };
+        let problem = Problem::new(&self.data.x[range.clone()], &self.y[range.clone()]).unwrap();
+        problem.sample_weights(&self.penalties[range]).loss(loss).bias(self.has_bias)
+    }
+
+    fn problem(&self) -> Problem<'_> {
+        self.rows(0..self.y.len())
+    }
+
+    fn oracle(&self) -> Linear<'_> {
+        let &Self { is_squared, has_bias, .. } = self;
+        Linear { x: &self.data.x, y: &self.y, c: &self.penalties, is_squared, has_bias }
+    }
+
+    fn optimum(&self) -> Solution {
+        Solver::new().method(Method::Newton).gap(1e-7).solve(&self.problem()).unwrap()
+    }
+
+    fn streamed(&self, solver: Solver<'_>, batch: usize) -> Solution {
+        let (mut stream, n) = (solver.stream().unwrap(), self.y.len());
+        loop {
+            (0..n).step_by(batch).for_each(|start| stream.feed(&self.rows(start..n.min(start + batch))).unwrap());
+            if let Some(solution) = stream.end_pass().unwrap() {
+                return solution;
+            }
+        }
+    }
+
+    /// What two sums of the same terms may differ by, in a decision value and in an objective.
+    fn rounding(&self, solution: &Solution) -> (f64, f64) {
+        let w = solution.weights();
+        let longest = self.data.x.iter().map(|x| linear(x, x)).fold(0.0, f64::max);
+        let value = 1e-14 * (1.0 + solution.bias().abs() + (linear(&w, &w) * longest).sqrt());
+        (value, 1e-12 * solution.objective() + value * self.penalties.iter().sum::<f64>())
+    }
+
+    /// Checks that the objective is that of `w` and `b`, and the lower bound that of a feasible α.
+    fn assert_truthful(&self, solution: &Solution) {
+        let (w, b, rounding) = (solution.weights(), solution.bias(), self.rounding(solution));
+        let objective = self.oracle().objective(&w, b);
+        assert!((solution.objective() - objective).abs() <= rounding.1, "{solution:?} against {objective}");
+        assert!((self.problem().objective(&w, b).unwrap() - objective).abs() <= rounding.1);
+        if let Some(alpha) = solution.alphas() {
+            let found = self.oracle().measure(&w, b, alpha);
+            assert!(found.infeasibility <= 1e-12, "{found:?}");
+            assert!((solution.lower_bound() - found.dual).abs() <= rounding.1, "{found:?}");
+            assert!(solution.kkt_violation().is_none_or(|violation| (violation - found.stationarity).abs() <= rounding.0));
+        }
+    }
+
+    fn assert_optimal(&self, solution: &Solution) {
+        self.assert_truthful(solution);
+        assert_eq!(solution.stop(), Stop::Converged);
+        let (w, alpha) = (solution.weights(), solution.alphas().unwrap());
+        self.oracle().measure(&w, solution.bias(), alpha).check(Limits::new(1e-3).gap(1e-5)).unwrap();
+        let size: f64 = self.data.x.iter().zip(alpha).map(|(x, alpha)| alpha * linear(x, x).sqrt()).sum();
+        let mismatch = w.iter().zip(self.oracle().weights(alpha)).map(|(w, u)| (w - u).abs()).fold(0.0, f64::max);
+        assert!(mismatch <= 1e-9 * size, "w is {mismatch:e} from Σαyx, whose terms add up to {size:e}");
+    }
+}
+
+/// All head, all tail, and a mixture; tall and wide.
+fn any_layout() -> impl Strategy<Value = Dataset> {
+    prop_oneof![
+        datasets(20..=600, 1..=12, 2, 1.0),
+        datasets(80..=250, 90..=140, 2, 1.0),
+        datasets(80..=600, 30..=60, 2, 0.25),
+        datasets(80..=250, 300..=400, 2, 0.04),
+    ]
+}
+
+fn cases(c: std::ops::RangeInclusive<f64>) -> impl Strategy<Value = Case> {
+    (any_layout(), log_uniform(c), any::<[bool; 3]>()).prop_map(|(data, c, form)| Case::new(data, c, form))
+}
+
+/// First-order methods need epochs in proportion to `C‖x‖²`.
+fn mild_cases() -> impl Strategy<Value = Case> {
+    cases(1e-3..=1.0).prop_filter("well scaled", |case| case.data.shape != Shape::BadlyScaled)
+}
+
+fn levels() -> impl Strategy<Value = SimdLevel> {
+    prop::sample::select(SimdLevel::available().collect::<Vec<_>>())
+}
+
+proptest! {
+    #![proptest_config(seeded(150))]
+
+    #[test]
+    fn newton_and_auto_at_any_c(case in cases(1e-6..=1e5), level in levels(), is_auto: bool, has_memory in prop::bool::weighted(0.7)) {
+        let solver = Solver::new().method(if is_auto { Method::Auto } else { Method::Newton }).simd(level);
+        case.assert_optimal(&solver.memory(if has_memory { 1 << 30 } else { 0 }).solve(&case.problem()).unwrap());
+    }
+
+    #[test]
+    fn coordinate_descent(case in cases(1e-6..=1.0), level in levels(), seed: u64) {
+        case.assert_optimal(&Solver::new().method(Method::Coordinate).simd(level).seed(seed).solve(&case.problem()).unwrap());
+    }
+
+    #[test]
+    fn a_run_that_is_cut_short_still_tells_the_truth(case in cases(1e-3..=1e3), iterations in 0..6_u64) {
+        let optimum = case.optimum();
+        let control = widemargin_primal::Control::new().max_iterations(iterations);
+        let exact = [Method::Newton, Method::Coordinate, Method::Subgradient].map(|method| Solver::new().method(method).control(control).solve(&case.problem()).unwrap());
+        for solution in exact.into_iter().chain([case.streamed(Solver::new().control(control), 50)]) {
+            case.assert_truthful(&solution);
+            prop_assert!(solution.iterations() <= iterations && solution.lower_bound() <= optimum.objective() * (1.0 + 1e-12));
+        }
+    }
+
+    #[test]
+    fn a_subgradient_supports_the_objective(case in cases(1e-3..=1e3), seed: u64, step in log_uniform(1e-6..=1.0)) {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let mut draw = |size: f64| -> (Vec<f64>, f64) {
+            (case.data.x[0].iter().map(|_| size * (random.f64() - 0.5)).collect(), f64::from(case.has_bias) * size * (random.f64() - 0.5))
+        };
+        let ((w, b), (dw, db)) = (draw(4.0), draw(step));
+        let ((by_w, by_b), here) = (case.problem().subgradient(&w, b).unwrap(), case.oracle().objective(&w, b));
+        for sign in [-1.0, 1.0] {
+            let moved: Vec<f64> = w.iter().zip(&dw).map(|(w, dw)| w + sign * dw).collect();
+            let tangent = here + sign * (linear(&by_w, &dw) + by_b * db);
+            prop_assert!(case.oracle().objective(&moved, b + sign * db) >= tangent - 1e-13 * here);
+        }
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(40))]
+
+    #[test]
+    fn the_subgradient_method_approaches_the_optimum(case in mild_cases(), batch in prop::sample::select(&[1, 16, usize::MAX][..]), seed: u64, level in levels()) {
+        let optimum = case.optimum();
+        let solver = Solver::new().method(Method::Subgradient).batch(batch).seed(seed).simd(level);
+        let (few, many) = (solver.epochs(3), solver.epochs(2000));
+        let solutions = [[few, many].map(|solver| solver.solve(&case.problem()).unwrap()), [few, many].map(|solver| case.streamed(solver, 64))];
+        for [rough, fine] in solutions {
+            for solution in [&rough, &fine] {
+                case.assert_truthful(solution);
+                prop_assert_eq!(solution.stop(), Stop::Completed);
+                prop_assert!(solution.lower_bound() <= optimum.objective() * (1.0 + 1e-12));
+            }
+            prop_assert!(fine.objective() <= 1.01 * optimum.objective() && fine.lower_bound() >= 0.9 * optimum.objective(), "{} to {} around {}", fine.lower_bound(), fine.objective(), optimum.objective());
+        }
+    }
+
+    #[test]
+    fn given_a_gap_the_subgradient_method_proves_it(case in mild_cases()) {
+        let solver = Solver::new().method(Method::Subgradient).gap(0.01);
+        for solution in [solver.solve(&case.problem()).unwrap(), case.streamed(solver, 64)] {
+            case.assert_truthful(&solution);
+            prop_assert!(solution.stop() == Stop::Converged && solution.gap() <= 0.01 * solution.objective());
+        }
+    }
+
+    #[test]
+    fn sparse_input_gives_the_same_bits(case in mild_cases()) {
+        let (offsets, indices, values) = case.data.csr();
+        let sparse = Features::csr(&offsets, &indices, &values, case.data.x[0].len()).unwrap();
+        for solver in [Solver::new(), Solver::new().method(Method::Coordinate), Solver::new().method(Method::Subgradient).epochs(5)] {
+            let [dense, sparse] = [Problem::new(&case.data.x, &case.y), Problem::new(&sparse, &case.y)].map(|problem| solver.solve(&problem.unwrap()).unwrap());
+            prop_assert_eq!(dense, sparse);
+        }
+    }
+}
+
+/// The sizes are those at which each product is split.
+#[test]
+fn any_number_of_threads_gives_the_same_bits() {
+    for (rows, columns, density) in [(6000, 200, 1.0), (9000, 2000, 0.01)] {
+        let case = Case::new(Dataset::generate(Shape::Overlapping, rows, columns, 2, density, 1), 0.1, [true, false, true]);
+        let subgradient = Solver::new().method(Method::Subgradient).batch(4000).epochs(3);
+        for solver in [Solver::new(), Solver::new().method(Method::Newton).memory(0), Solver::new().method(Method::Coordinate), subgradient] {
+            let [one, three] = [1, 3].map(|threads| {
+                let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+                pool.install(|| solver.solve(&case.problem()).unwrap())
+            });
+            case.assert_truthful(&one);
+            assert!(one == three && one.stop().is_finished(), "{solver:?}");
+        }
+    }
+}
+
+#[test]
+fn auto_chooses_by_shape_and_hands_over_when_coordinate_descent_crawls() {
+    let method = |shape, rows, columns, density, c| {
+        let case = Case::new(Dataset::generate(shape, rows, columns, 2, density, 1), c, [false, false, true]);
+        let solution = Solver::new().solve(&case.problem()).unwrap();
+        case.assert_optimal(&solution);
+        solution.method()
+    };
+    assert_eq!(method(Shape::Overlapping, 2000, 20, 1.0, 1.0), Method::Newton);
+    assert_eq!(method(Shape::Overlapping, 500, 3000, 0.01, 1.0), Method::Coordinate);
+    assert_eq!(method(Shape::BadlyScaled, 2000, 700, 0.01, 1e4), Method::Newton);
+}

@@ -1,0 +1,76 @@
+use crate::kernels::linear;
+use crate::measures::{Measures, raise, relative};
+
+/// A linear two-class problem, in which `w` is given and need not equal `u = Σ αᵢyᵢxᵢ`:
+///
+/// ```text
+/// primal   minimise  ½‖w‖² + Σ Cᵢ max(0, 1 − yᵢ(w·xᵢ + b))
+/// dual     maximise  Σ αᵢ − ½‖u‖²                           with 0 ≤ αᵢ ≤ Cᵢ and Σ αᵢyᵢ = 0
+/// ```
+///
+/// If the loss is squared, the dual loses `Σ αᵢ²/4Cᵢ` and α has no upper bound. Without a bias, `b = 0`
+/// takes the place of the equality.
+#[derive(Clone, Copy, Debug)]
+pub struct Linear<'a> {
+    /// The rows.
+    pub x: &'a [Vec<f64>],
+    /// Each row's label, −1 or +1.
+    pub y: &'a [f64],
+    /// Each row's penalty `Cᵢ`, finite and not negative.
+    pub c: &'a [f64],
+    /// Whether the loss is the square of the hinge.
+    pub is_squared: bool,
+    /// Whether there is a bias.
+    pub has_bias: bool,
+}
+
+impl Linear<'_> {
+    /// The primal objective.
+    pub fn objective(&self, w: &[f64], b: f64) -> f64 {
+        let loss = |i: usize| {
+            let shortfall = 1.0 - self.y[i] * (linear(w, &self.x[i]) + b);
+            let slack = if shortfall < 0.0 { 0.0 } else { shortfall };
+            self.c[i] * if self.is_squared { slack * slack } else { slack }
+        };
+        linear(w, w) / 2.0 + (0..self.x.len()).map(loss).sum::<f64>()
+    }
+
+    /// `Σ αᵢyᵢxᵢ`
+    pub fn weights(&self, alpha: &[f64]) -> Vec<f64> {
+        let column = |j: usize| (0..self.x.len()).map(|i| alpha[i] * self.y[i] * self.x[i][j]).sum();
+        (0..self.x.first().map_or(0, Vec::len)).map(column).collect()
+    }
+
+    /// Measures an answer. A difference between `w` and `u` shows in the gap.
+    ///
+    /// # Panics
+    /// If the lengths differ, or a label is not ±1.
+    pub fn measure(&self, w: &[f64], b: f64, alpha: &[f64]) -> Measures {
+        let n = self.x.len();
+        assert!([self.y.len(), self.c.len(), alpha.len()] == [n; 3], "there must be one y, α and C for each row");
+        assert!(self.y.iter().all(|y| y.abs() == 1.0), "labels must be −1 or +1");
+
+        let (mut found, u) = (Measures::zero(), self.weights(alpha));
+        let (mut balance, mut alpha_sum, mut softening) = (0.0_f64, 0.0, 0.0);
+        for (i, &alpha) in alpha.iter().enumerate() {
+            let (y, c) = (self.y[i], self.c[i]);
+            let (most, give) = if self.is_squared && c > 0.0 { (f64::INFINITY, alpha / (2.0 * c)) } else { (c, 0.0) };
+            let shortfall = 1.0 - give - y * (linear(w, &self.x[i]) + b);
+            raise(&mut found.infeasibility, relative(-alpha, c));
+            raise(&mut found.infeasibility, relative(alpha - most, c));
+            if alpha < most {
+                raise(&mut found.stationarity, shortfall);
+                raise(&mut found.slackness, (1.0 - alpha / most) * shortfall);
+            }
+            if alpha > 0.0 {
+                raise(&mut found.stationarity, -shortfall);
+                raise(&mut found.slackness, (alpha / c).min(1.0) * -shortfall);
+            }
+            balance += alpha * y;
+            alpha_sum += alpha;
+            softening += alpha * give / 2.0;
+        }
+        raise(&mut found.infeasibility, if self.has_bias { relative(balance.abs(), alpha_sum) } else { b.abs() });
+        Measures { primal: self.objective(w, b), dual: alpha_sum - softening - linear(&u, &u) / 2.0, ..found }
+    }
+}

@@ -1,0 +1,56 @@
+use widemargin_core::Features;
+
+/// An owned, valid matrix in compressed sparse row form.
+#[derive(Clone, Debug)]
+pub(crate) struct Csr {
+    pub(crate) offsets: Vec<u64>,
+    pub(crate) indices: Vec<u32>,
+    pub(crate) values: Vec<f64>,
+}
+
+impl Csr {
+    pub(crate) fn from_rows<R: IntoIterator<Item = (usize, f64)>>(rows: impl IntoIterator<Item = R>) -> Self {
+        let mut csr = Self { offsets: vec![0], indices: Vec::new(), values: Vec::new() };
+        for row in rows {
+            for (index, value) in row {
+                csr.indices.push(index as u32);
+                csr.values.push(value);
+            }
+            csr.offsets.push(csr.values.len() as u64);
+        }
+        csr
+    }
+
+    pub(crate) fn rows(&self) -> usize {
+        self.offsets.len() - 1
+    }
+
+    pub(crate) fn view(&self, columns: usize) -> Features<'_> {
+        Features::checked_csr(&self.offsets, &self.indices, &self.values, columns)
+    }
+
+    pub(crate) fn row(&self, i: usize) -> impl ExactSizeIterator<Item = (usize, f64)> + use<'_> {
+        let range = self.offsets[i] as usize..self.offsets[i + 1] as usize;
+        self.indices[range.clone()]
+            .iter()
+            .map(|&j| j as usize)
+            .zip(self.values[range].iter().copied())
+    }
+
+    /// The transpose, with column `j` as row `number(j)` of `rows`.
+    pub(crate) fn transposed(&self, rows: usize, number: impl Fn(usize) -> usize) -> Self {
+        let mut offsets = vec![0; rows + 1];
+        self.indices.iter().for_each(|&j| offsets[number(j as usize) + 1] += 1);
+        (0..rows).for_each(|k| offsets[k + 1] += offsets[k]);
+        let mut next = offsets.clone();
+        let (mut indices, mut values) = (vec![0; self.values.len()], vec![0.0; self.values.len()]);
+        for i in 0..self.rows() {
+            for (j, value) in self.row(i) {
+                let place = &mut next[number(j)];
+                (indices[*place as usize], values[*place as usize]) = (i as u32, value);
+                *place += 1;
+            }
+        }
+        Self { offsets, indices, values }
+    }
+}

@@ -1,0 +1,194 @@
+//! The hard margin, as the nearest points of the two classes' convex hulls (Bennett and Bredensteiner 2000).
+//!
+//! ```text
+//! minimise ½‖z‖²     for z = Σ yᵢλᵢφ(xᵢ), with λ ≥ 0 and each class's λ summing to 1
+//! ```
+//!
+//! Unlike the dual at an infinite C, this is always bounded. With `s = min₊ z·φ(x) − max₋ z·φ(x)`, every
+//! `λ` brackets the widest margin between `s/‖z‖` and `‖z‖`. So `s > 0` proves that the classes are
+//! separable, by `w = 2z/s`, and a short `z` is a witness that they are not, or only just.
+//!
+//! How precisely to solve depends on `‖z‖`, which is the unknown. So the work goes in stages, each
+//! scaled by the last one's `2/‖z‖²`: then the optimiser's tolerance is in units of the decision function.
+
+use std::collections::HashMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use widemargin_core::{Control, Row, Stop};
+use widemargin_kernel::Family;
+use widemargin_qp::{Audit, Matrix, Problem};
+
+use crate::classes::Members;
+use crate::gram::Gram;
+use crate::machine::{Fit, Solved};
+use crate::shift::Shifted;
+use crate::{Certificate, Error, Solver, Witness};
+
+/// A stage at this tolerance either finds `s > ‖z‖²/2`, or makes `‖z‖²` eight times smaller.
+const SEARCH_TOLERANCE: f64 = 0.03;
+/// A generous bound on the error of `‖z‖²`, as a share of the largest kernel value.
+const ROUNDING: f64 = 1e-13;
+
+pub(crate) struct Hulls<'a> {
+    pub(crate) gram: &'a Gram<'a>,
+    pub(crate) shifted: &'a Shifted<'a>,
+    pub(crate) members: &'a Members,
+    pub(crate) tolerance: f64,
+    pub(crate) gap: f64,
+    /// The margin to give up below, as a share of the radius.
+    pub(crate) smallest: f64,
+}
+
+/// What one `z` shows. Of each class, `[negative, positive]`, it has the `z·φ(x)` that is nearest to the
+/// other class, and that of the furthest row with `λ > 0`.
+struct Bracket {
+    squared_length: f64,
+    nearest: [f64; 2],
+    furthest: [f64; 2],
+}
+
+impl Bracket {
+    fn new(audit: &Audit, scale: f64) -> Self {
+        let [(negative_least, negative_most), (positive_least, positive_most)] = [0, 1].map(|class| audit.extremes()[class]);
+        Self {
+            squared_length: (audit.quadratic() / scale / scale).max(0.0),
+            nearest: [negative_most / scale, positive_least / scale],
+            furthest: [negative_least / scale, positive_most / scale],
+        }
+    }
+
+    fn separation(&self) -> f64 {
+        self.nearest[1] - self.nearest[0]
+    }
+
+    /// The machine `w = factor·z`, and that factor. If the classes are apart, no row is inside its margin.
+    fn machine(&self) -> (Fit, f64) {
+        let (length, separation) = (self.squared_length, self.separation());
+        let factor = 2.0 / if separation > 0.0 { separation } else { length };
+        let bias = 0.0 - factor * self.nearest[0].midpoint(self.nearest[1]);
+        let offset = |[negative, positive]: [f64; 2]| {
+            (factor * negative + bias + 1.0).abs().max((factor * positive + bias - 1.0).abs())
+        };
+        let certificate = Certificate {
+            dual: Some(2.0 * factor - factor * factor * length / 2.0),
+            gap: (separation > 0.0).then(|| factor * factor * (length - separation).max(0.0)),
+            violation: Some(offset(self.nearest).max(offset(self.furthest))),
+        };
+        let margin = Fit::margin_of(factor * factor * length);
+        (Fit { bias, margin, certificate, ..Fit::unstarted(Stop::Converged) }, factor)
+    }
+}
+
+impl Hulls<'_> {
+    pub(crate) fn solve(&self, solver: widemargin_qp::Solver<'_>, control: Control<'_>) -> Result<Solved, Error> {
+        let Members { rows, y, .. } = self.members;
+        if let Some(pair) = self.contradiction() {
+            return Err(Error::NotSeparable(Witness::new(&pair, 0.0)));
+        }
+        let matrix = self.gram.restricted(rows).without_rough();
+        let smallest = self.smallest * radius(&matrix);
+        let unlimited = || y.iter().map(|y| y * f64::INFINITY);
+        let hulls = Problem::new(&matrix).bounds(
+            unlimited().map(|u| u.min(0.0)).collect::<Vec<_>>(),
+            unlimited().map(|u| u.max(0.0)).collect::<Vec<_>>(),
+        );
+
+        // `y∘λ`, at first of one row from each class.
+        let (mut u, last) = (vec![0.0; y.len()], y.len() - 1);
+        let other = y.iter().position(|&label| label != y[last]).unwrap_or(0);
+        (u[other], u[last]) = (y[other], y[last]);
+        let (mut squared_length, mut is_apart) = (squared_distance(&matrix, other, last), false);
+        let (mut tolerance, mut iterations) = (SEARCH_TOLERANCE, 0);
+        loop {
+            if !is_apart && squared_length <= smallest * smallest {
+                return Err(Error::NotSeparable(self.witness(&matrix, &u, squared_length)));
+            }
+            let scale = 2.0 / squared_length;
+            u.iter_mut().for_each(|u| *u *= scale);
+            let problem = hulls.clone().groups([-scale, scale], |i| Some(usize::from(y[i] > 0.0)));
+            let control = control.max_iterations(control.iterations_left(iterations));
+            let stage = solver.tolerance(tolerance).gap(None).warm_start(&u).control(control);
+            let solution = stage.solve(&problem).map_err(|_| Error::NotFinite)?;
+            iterations += solution.work().iterations;
+            u = solution.x().iter().map(|u| u / scale).collect();
+
+            let ended = |fit: Fit, factor: f64, stop: Stop| {
+                let terms = self.members.terms(u.iter().map(|u| factor * u));
+                Solved { fit: Fit { stop, iterations, solver: Some(Solver::Smo), ..fit }, terms, weights: Vec::new() }
+            };
+            let Some(audit) = solution.audit() else {
+                let bias = 0.0 - solution.multipliers()[0].midpoint(solution.multipliers()[1]);
+                return Ok(ended(Fit { bias, ..Fit::unstarted(solution.stop()) }, scale, solution.stop()));
+            };
+            let bracket = Bracket::new(audit, scale);
+            let before = std::mem::replace(&mut squared_length, bracket.squared_length);
+            is_apart = bracket.separation() > (squared_length / 2.0).max(self.rounding(&matrix, &u));
+            if !is_apart && squared_length <= smallest * smallest {
+                continue;
+            }
+
+            let (fit, factor) = bracket.machine();
+            let excess = self.excess(fit.certificate);
+            match solution.stop() {
+                _ if excess <= 1.0 => return Ok(ended(fit, factor, Stop::Converged)),
+                Stop::Converged if is_apart => tolerance = (tolerance / 2.0).min(self.tolerance.min(self.gap / 2.0) / 4.0),
+                Stop::Converged if squared_length < before / 2.0 => {}
+                Stop::Converged => return Ok(ended(fit, factor, Stop::Stalled)),
+                stop => return Ok(ended(fit, factor, stop)),
+            }
+        }
+    }
+
+    /// The factor by which a certificate misses the stopping rule.
+    fn excess(&self, certificate: Certificate) -> f64 {
+        let figures = certificate.relative_gap().zip(certificate.kkt_violation());
+        figures.map_or(f64::INFINITY, |(gap, violation)| (gap / self.gap).max(violation / self.tolerance))
+    }
+
+    /// A row that occurs under both labels: the commonest witness, and one that takes no search.
+    fn contradiction(&self) -> Option<[(usize, f64); 2]> {
+        let (x, mut seen) = (self.shifted.view(), HashMap::new());
+        let mut labelled = self.members.rows.iter().copied().zip(self.members.y.iter().copied());
+        let conflict = |(row, y): (usize, f64)| {
+            let &mut (first, label) = seen.entry(fingerprint(x.row(row))).or_insert((row, y));
+            (label != y && x.row(first).squared_distance(x.row(row)) == 0.0).then_some([(first, label), (row, y)])
+        };
+        (self.shifted.family != Family::Precomputed).then(|| labelled.find_map(conflict))?
+    }
+
+    fn rounding(&self, matrix: &impl Matrix, u: &[f64]) -> f64 {
+        ROUNDING * (0..u.len()).filter(|&i| u[i] != 0.0).map(|i| matrix.entry(i, i)).fold(0.0, f64::max)
+    }
+
+    /// Kernel values resolve `‖z‖` to half of the digits of `f64`, and `z` itself to all of them.
+    fn witness(&self, matrix: &impl Matrix, u: &[f64], squared_length: f64) -> Witness {
+        let (terms, rounding) = (self.members.terms(u.iter().copied()), self.rounding(matrix, u));
+        let width = if self.shifted.family == Family::Linear {
+            let explicit: f64 = self.shifted.sum(&terms).iter().map(|(_, z)| z * z).sum();
+            explicit.sqrt() + (ROUNDING * rounding).sqrt()
+        } else {
+            (squared_length + rounding).sqrt()
+        };
+        Witness::new(&terms, width)
+    }
+}
+
+fn fingerprint(row: Row<'_>) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    row.iter().filter(|&(_, x)| x != 0.0).for_each(|(j, x)| (j, x.to_bits()).hash(&mut hasher));
+    hasher.finish()
+}
+
+fn squared_distance(matrix: &impl Matrix, i: usize, j: usize) -> f64 {
+    (matrix.entry(i, i) + matrix.entry(j, j) - 2.0 * matrix.entry(j, i)).max(0.0)
+}
+
+/// Half the distance between the row furthest from the first, and the row furthest from that. This is
+/// at most the radius of the smallest ball around the data, and at least a third of it.
+fn radius(matrix: &impl Matrix) -> f64 {
+    let furthest_from = |j: usize| {
+        let distances = (0..matrix.size()).map(|i| (squared_distance(matrix, i, j), i));
+        distances.max_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or_default()
+    };
+    furthest_from(furthest_from(0).1).0.sqrt() / 2.0
+}

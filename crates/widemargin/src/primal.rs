@@ -1,0 +1,71 @@
+//! A linear machine from the primal crate.
+
+use widemargin_core::Features;
+use widemargin_primal::{Method, Problem, Solution};
+
+use crate::classes::Members;
+use crate::classifier::Objective;
+use crate::machine::{Fit, Solved};
+use crate::{Certificate, Error, Solver};
+
+/// The bytes that a problem on this many of the rows takes for its vectors and its copy of them, and
+/// the most that it could put to use for Newton's matrices.
+pub(crate) fn appetite(x: Features<'_>, rows: usize) -> (usize, usize) {
+    const VECTORS: usize = 150;
+    let stored = x.iter().map(|row| row.stored()).sum::<usize>() / x.rows();
+    (rows * (VECTORS + 12 * stored), 16 * x.columns().min(4096).pow(2))
+}
+
+/// Hands the problem on some of the rows of `x` to `visit`.
+pub(crate) fn with_problem<T>(
+    x: Features<'_>,
+    members: &Members,
+    Objective { loss, has_bias, .. }: Objective,
+    visit: impl FnOnce(&Problem<'_>) -> Result<T, widemargin_primal::Error>,
+) -> Result<T, Error> {
+    let x = x.select(&members.rows);
+    let problem = Problem::new(&x, &members.y).map_err(error)?;
+    visit(&problem.sample_weights(&members.penalties).loss(loss).bias(has_bias)).map_err(error)
+}
+
+pub(crate) fn solve(
+    x: Features<'_>,
+    members: &Members,
+    objective: Objective,
+    solver: &widemargin_primal::Solver<'_>,
+) -> Result<Solved, Error> {
+    let solution = with_problem(x, members, objective, |problem| solver.solve(problem))?;
+    let alphas = solution.alphas().unwrap_or_default().iter();
+    let terms = members.terms(alphas.zip(&members.y).map(|(alpha, y)| alpha * y));
+    Ok(Solved { terms, ..solved(&solution) })
+}
+
+/// The machine without its support vectors.
+pub(crate) fn solved(solution: &Solution) -> Solved {
+    let weights = solution.sparse_weights().to_vec();
+    let fit = Fit {
+        bias: solution.bias(),
+        margin: Fit::margin_of(weights.iter().map(|(_, weight)| weight * weight).sum()),
+        certificate: Certificate {
+            dual: Some(solution.lower_bound()),
+            gap: Some(solution.gap()),
+            violation: solution.kkt_violation(),
+        },
+        solver: Some(match solution.method() {
+            Method::Subgradient => Solver::Subgradient,
+            Method::Coordinate => Solver::Coordinate,
+            _ => Solver::Newton,
+        }),
+        stop: solution.stop(),
+        iterations: solution.iterations(),
+    };
+    Solved { fit, terms: Vec::new(), weights }
+}
+
+pub(crate) fn error(error: widemargin_primal::Error) -> Error {
+    match error {
+        widemargin_primal::Error::Data(error) => Error::Data(error),
+        widemargin_primal::Error::Invalid(reason) => Error::Conflict(reason),
+        _ => Error::NotFinite,
+    }
+}

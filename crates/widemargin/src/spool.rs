@@ -1,0 +1,190 @@
+//! Labelled rows in a temporary file, read back as batches that are each a fair sample.
+//!
+//! The file is cut into blocks, and batch `k` of `K` has blocks `k`, `k + K`, `k + 2K` and so on. So the
+//! order that the rows came in, by class or by date, hardly matters.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom, Write};
+
+use widemargin_core::{AsFeatures, Features, IndexBase};
+
+use crate::csr::Csr;
+use crate::{Error, MAX_CLASSES};
+
+/// The entries of a block, 48 KiB, and of a batch, 6 MiB.
+const BLOCK: u64 = 1 << 12;
+const BATCH: u64 = 1 << 19;
+/// Marks the entry that starts a row. No column reaches this bit.
+const ROW: u32 = 1 << 31;
+
+/// A column and its value, or a row's class and its weight.
+type Entry = [u32; 3];
+
+fn entry(key: u32, value: f64) -> Entry {
+    let [low, high] = bytemuck::cast(value);
+    [key, low, high]
+}
+
+/// Training data that need not fit in memory. See [`Svc::fit_spool`](crate::Svc::fit_spool).
+///
+/// Rows may come in any order, also sorted by class. They are kept in the system's folder for temporary
+/// files, at 12 bytes for each non-zero, until the spool is dropped.
+///
+/// ```
+/// use widemargin::{FitOptions, Kernel, Spool, Svc};
+///
+/// let mut spool = Spool::new()?;
+/// spool.push(&[[0.0], [-1.0]], &["low", "low"], None)?;
+/// spool.push(&[[2.0], [3.0]], &["high", "high"], None)?;
+/// let model = Svc::new().kernel(Kernel::linear()).fit_spool(&mut spool, FitOptions::new())?;
+/// assert_eq!(model.predict_one(&[1.5])?, &"high");
+/// # Ok::<(), widemargin::Error>(())
+/// ```
+pub struct Spool<L> {
+    file: File,
+    /// The entry that each block starts at, and how many there are.
+    blocks: Vec<u64>,
+    entries: u64,
+    /// Each label's number in the file, and its total weight.
+    pub(crate) classes: BTreeMap<L, (u32, f64)>,
+    rows: u64,
+    width: usize,
+    index_base: Option<IndexBase>,
+    /// What to take off each stored column.
+    shift: u32,
+}
+
+/// Some of a spool's rows.
+pub(crate) struct Batch {
+    pub(crate) x: Csr,
+    /// Each row's class, by its number in the file, and its weight.
+    pub(crate) labels: Vec<(usize, f64)>,
+}
+
+fn temporary(cause: io::Error) -> Error {
+    Error::Io { path: tempfile::env::temp_dir(), cause }
+}
+
+impl<L: Ord + Clone> Spool<L> {
+    /// An empty spool.
+    pub fn new() -> Result<Self, Error> {
+        Ok(Self {
+            file: tempfile::tempfile().map_err(temporary)?,
+            blocks: Vec::new(),
+            entries: 0,
+            classes: BTreeMap::new(),
+            rows: 0,
+            width: 0,
+            index_base: None,
+            shift: 0,
+        })
+    }
+
+    /// Adds rows, each with a label and perhaps a [weight](crate::FitOptions::sample_weights). After an
+    /// error, none of them has been added.
+    pub fn push(&mut self, x: &(impl AsFeatures + ?Sized), y: &[L], weights: Option<&[f64]>) -> Result<(), Error> {
+        let x = x.as_features()?;
+        Error::require_length("labels", y, x.rows())?;
+        weights.map_or(Ok(()), |weights| Error::require_length("weights", weights, x.rows()))?;
+        x.check_finite()?;
+        if self.rows > 0 {
+            x.check_width(self.width)?;
+            Error::require_base(self.index_base, x.index_base())?;
+        }
+
+        let (mut classes, mut entries, mut blocks) = (self.classes.clone(), Vec::new(), Vec::new());
+        for (i, (row, label)) in x.iter().zip(y).enumerate() {
+            let weight = weights.map_or(1.0, |weights| weights[i]);
+            Error::require_weight("a sample weight", weight)?;
+            let (next, position) = (classes.len() as u32, self.entries + entries.len() as u64);
+            let (class, total) = classes.entry(label.clone()).or_insert((next, 0.0));
+            *total += weight;
+            if blocks.last().or(self.blocks.last()).is_none_or(|start| position >= start + BLOCK) {
+                blocks.push(position);
+            }
+            entries.push(entry(ROW | *class, weight));
+            row.for_each(|j, x| entries.extend((x != 0.0).then(|| entry(j as u32 + self.shift, x))));
+            if classes.len() > MAX_CLASSES {
+                return Err(Error::TooManyClasses);
+            }
+        }
+        let written = self.seek(self.entries).and_then(|file| file.write_all(bytemuck::cast_slice(&entries)));
+        written.map_err(temporary)?;
+        self.blocks.extend(blocks);
+        self.entries += entries.len() as u64;
+        self.rows += x.rows() as u64;
+        (self.classes, self.width) = (classes, self.width.max(x.columns()));
+        self.index_base = self.index_base.or(x.index_base());
+        Ok(())
+    }
+
+    /// Spools LIBSVM text, plain or gzipped. Errors call it `name`.
+    #[cfg(feature = "io")]
+    pub fn from_libsvm(source: impl Read, name: &str) -> Result<Self, Error>
+    where
+        L: From<i64>,
+    {
+        let (mut spool, mut batches) = (Self::new()?, widemargin_io::Reader::new().batches(source, name)?);
+        for batch in &mut batches {
+            let batch = batch?;
+            spool.push(&batch, &batch.class_labels()?.into_iter().map(L::from).collect::<Vec<_>>(), None)?;
+        }
+        // Only now is it known whether index 0 occurs.
+        let base = batches.index_base();
+        (spool.index_base, spool.shift) = (Some(base), base as u32);
+        spool.width = spool.width.saturating_sub(base as usize);
+        Ok(spool)
+    }
+}
+
+impl<L> Spool<L> {
+    /// How many rows it holds.
+    pub fn rows(&self) -> u64 {
+        self.rows
+    }
+
+    /// No rows, with the width and the numbering of the spool's.
+    pub(crate) fn shape(&self) -> Features<'static> {
+        let x = Features::checked_csr(&[0], &[], &[], self.width);
+        self.index_base.map_or(x, |base| x.indexed_from(base))
+    }
+
+    pub(crate) fn batches(&self) -> usize {
+        (self.entries.div_ceil(BATCH) as usize).min(self.blocks.len())
+    }
+
+    pub(crate) fn batch(&mut self, number: usize) -> Result<Batch, Error> {
+        let mut x = Csr { offsets: Vec::new(), indices: Vec::new(), values: Vec::new() };
+        let (mut labels, mut entries) = (Vec::new(), Vec::<Entry>::new());
+        for block in (number..self.blocks.len()).step_by(self.batches()) {
+            let (start, end) = (self.blocks[block], *self.blocks.get(block + 1).unwrap_or(&self.entries));
+            entries.resize((end - start) as usize, Entry::default());
+            self.seek(start).and_then(|file| file.read_exact(bytemuck::cast_slice_mut(&mut entries))).map_err(temporary)?;
+            for &[key, low, high] in &entries {
+                let value = bytemuck::cast([low, high]);
+                if key & ROW == 0 {
+                    x.indices.push(key - self.shift);
+                    x.values.push(value);
+                } else {
+                    x.offsets.push(x.values.len() as u64);
+                    labels.push(((key - ROW) as usize, value));
+                }
+            }
+        }
+        x.offsets.push(x.values.len() as u64);
+        Ok(Batch { x, labels })
+    }
+
+    fn seek(&mut self, entry: u64) -> io::Result<&mut File> {
+        self.file.seek(SeekFrom::Start(entry * size_of::<Entry>() as u64))?;
+        Ok(&mut self.file)
+    }
+}
+
+impl<L> fmt::Debug for Spool<L> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Spool({} × {})", self.rows, self.width)
+    }
+}
