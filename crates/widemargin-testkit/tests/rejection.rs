@@ -2,7 +2,7 @@
 
 use proptest::prelude::*;
 use widemargin_testkit::strategies::{Shape, datasets, seeded};
-use widemargin_testkit::{Limits, Measures, Qp, Svm};
+use widemargin_testkit::{Limits, Linear, Measures, Qp, Svm, hull_distance};
 
 // At C = 1 the optimum is w = 1, b = 0: two free vectors, two at the bound, and one outside.
 const X: [f64; 5] = [-1.0, 1.0, -0.125, 0.125, 3.0];

@@ -52,11 +52,12 @@ proptest! {
             // Complementary slackness, as `explain` shows it.
             for placement in model.explain(&data.x, &data.classes).unwrap() {
                 let (alpha, most) = (alpha[placement.row()], penalties[placement.row()]);
-                prop_assert!(match placement.role() {
+                let is_slack = match placement.role() {
                     Role::Outside => alpha == 0.0,
                     Role::Edge => true,
                     Role::Inside | Role::Misclassified => alpha == most,
-                });
+                };
+                prop_assert!(is_slack, "{placement:?} with α = {alpha}");
             }
         }
 
