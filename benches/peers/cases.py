@@ -1,6 +1,7 @@
-"""The benchmark's classification cases, and their data as LIBSVM text."""
+"""The benchmarks' cases, and their data as LIBSVM text."""
 
 import gzip
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,52 +9,92 @@ import numpy as np
 
 FASHION_MNIST = Path("/usr/share/datasets/fashion-mnist")
 
+# Each row's label, and the rest of its line.
+Rows = Iterator[tuple[int, str]]
+
 
 @dataclass(frozen=True)
 class Case:
-    """An RBF fit. `images` is how many of Fashion-MNIST's to take, in place of a file."""
-
     name: str
-    file: str
+    # A file in the data folder, or a number of Fashion-MNIST's images.
+    source: str | int
     c: float
-    gamma: float
-    images: int = 0
+    gamma: float | None = None
+    # The forms of input to offer a peer.
+    forms: tuple[str, ...] = ("dense",)
+    edit: Callable[[Rows], Rows] | None = None
 
 
-CASES = (
-    Case("a9a", "a9a", 32, 2**-7),
-    Case("w8a", "w8a", 8, 2**-5),
+def parity(rows: Rows) -> Rows:
+    return ((1 if label % 2 else -1, items) for label, items in rows)
+
+
+def halves(rows: Rows) -> Rows:
+    return ((1 if label > 10 else -1, items) for label, items in rows)
+
+
+def without_contradictions(rows: Rows) -> Rows:
+    """Drops the rows that occur under both labels, which are −1 and +1."""
+    listed = list(rows)
+    seen = set(listed)
+    return ((label, items) for label, items in listed if (-label, items) not in seen)
+
+
+EITHER, SPARSE = ("dense", "sparse"), ("sparse",)
+KERNEL_CASES = (
+    Case("a9a", "a9a", 32, 2**-7, EITHER),
+    Case("w8a", "w8a", 8, 2**-5, EITHER),
     Case("ijcnn1", "ijcnn1.val", 32, 2),
     Case("skin", "skin", 32, 1e-4),
     Case("letter", "letter.scale", 16, 4),
-    Case("news20", "news20.unit", 4, 0.5),
-    Case("fashion10k", "fashion10k", 10, 0.01, images=10_000),
-    Case("fashion60k", "fashion60k", 10, 0.01, images=60_000),
+    Case("news20", "news20.unit", 4, 0.5, SPARSE),
+    Case("fashion10k", 10_000, 10, 0.01),
+    Case("fashion60k", 60_000, 10, 0.01),
+)
+LINEAR_CASES = (
+    Case("a9a", "a9a", 1, forms=EITHER),
+    Case("w8a", "w8a", 1, forms=EITHER),
+    Case("ijcnn1", "ijcnn1.val", 32),
+    Case("fashion20k-parity", 20_000, 1, edit=parity),
+    Case("news20-halves", "news20.unit", 1, forms=SPARSE, edit=halves),
+)
+HARD_CASES = (
+    Case("mushrooms", "mushrooms", np.inf),
+    Case("heart_scale", "heart_scale", np.inf),
+    Case("a9a", "a9a", np.inf),
+    Case("a9a-uncontradicted", "a9a", np.inf, edit=without_contradictions),
 )
 
 
 def data_file(case: Case, data: Path, fashion: Path, scratch: Path) -> Path:
-    """The case's file, which is written to `scratch` first if it is made of images."""
-    if not case.images:
-        return data / case.file
-    path = scratch / case.file
+    """The case's file, which is written to `scratch` first if it has to be made."""
+    if isinstance(case.source, str) and not case.edit:
+        return (data / case.source).resolve(strict=True)
+    path = scratch / case.name
     if not path.exists():
-        write_images(fashion, case.images, path)
+        source = case.source
+        rows = images(fashion, source) if isinstance(source, int) else lines(data / source)
+        partial = path.with_suffix(".partial")
+        with partial.open("w") as out:
+            out.writelines(f"{y} {x}\n" for y, x in (case.edit(rows) if case.edit else rows))
+        partial.rename(path)
     return path
 
 
-def write_images(folder: Path, count: int, path: Path) -> None:
-    """Writes the first training images, with pixels divided by 255."""
+def lines(file: Path) -> Rows:
+    for line in file.read_text().splitlines():
+        label, _, items = line.strip().partition(" ")
+        yield int(label), items
+
+
+def images(folder: Path, count: int) -> Rows:
+    """The first training images, with pixels divided by 255."""
 
     def payload(name: str, header: int) -> np.ndarray:
         return np.frombuffer(gzip.decompress((folder / name).read_bytes()), np.uint8, offset=header)
 
-    images = payload("train-images-idx3-ubyte.gz", 16).reshape(-1, 784)[:count]
+    pixels = payload("train-images-idx3-ubyte.gz", 16).reshape(-1, 784)[:count]
     labels = payload("train-labels-idx1-ubyte.gz", 8)[:count]
     shades = [f"{level / 255:.7g}" for level in range(256)]
-    partial = path.with_suffix(".partial")
-    with partial.open("w") as out:
-        for label, image in zip(labels, images.tolist(), strict=True):
-            items = " ".join(f"{j}:{shades[level]}" for j, level in enumerate(image, 1) if level)
-            out.write(f"{label} {items}\n")
-    partial.rename(path)
+    for label, image in zip(labels.tolist(), pixels.tolist(), strict=True):
+        yield label, " ".join(f"{j}:{shades[level]}" for j, level in enumerate(image, 1) if level)

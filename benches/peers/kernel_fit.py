@@ -1,23 +1,19 @@
-"""Times one peer on one file, in a process of its own, and prints the seconds of each fit.
+"""Prints the seconds of one peer's RBF fit: kernel_fit.py PEER dense|sparse FILE C GAMMA
 
 Every peer gets tolerance 1e-3, a 2000 MB cache, all cores, and its input in the form asked for.
 Loading and converting the data are not timed.
 """
 
-import argparse
-import json
-import time
+import sys
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from sklearn.datasets import load_svmlight_file
+
+from harness import load, repeat, timed
 
 TOLERANCE = 1e-3
 CACHE_MB = 2000
-# A fit is repeated until it has run this often or this long.
-REPEATS = 5
-PATIENCE_SECONDS = 10.0
 
 
 def libsvm(x: Any, y: np.ndarray, c: float, gamma: float) -> Callable[[], object]:
@@ -50,28 +46,12 @@ def onedal(x: Any, y: np.ndarray, c: float, gamma: float) -> Callable[[], object
 PEERS = {"LIBSVM": libsvm, "scikit-learn": scikit_learn, "oneDAL": onedal}
 
 
-def has_run_enough(seconds: list[float]) -> bool:
-    return len(seconds) >= REPEATS or sum(seconds) >= PATIENCE_SECONDS
-
-
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("peer", choices=PEERS)
-    parser.add_argument("form", choices=["dense", "sparse"])
-    parser.add_argument("file")
-    parser.add_argument("c", type=float)
-    parser.add_argument("gamma", type=float)
-    args = parser.parse_args()
-
-    x, y = load_svmlight_file(args.file)
-    x.indices, x.indptr = x.indices.astype(np.int32), x.indptr.astype(np.int32)
-    fit = PEERS[args.peer](x.toarray() if args.form == "dense" else x, y, args.c, args.gamma)
-    seconds: list[float] = []
-    while not has_run_enough(seconds):
-        start = time.perf_counter()
-        fit()
-        seconds.append(time.perf_counter() - start)
-    print(json.dumps(seconds))
+    peer, form, file, c, gamma = sys.argv[1:]
+    x, y = load(file)
+    fit = PEERS[peer](x.toarray() if form == "dense" else x, y, float(c), float(gamma))
+    seconds, _ = repeat(lambda: timed(fit))
+    print(seconds)
 
 
 if __name__ == "__main__":
