@@ -15,7 +15,8 @@ pub fn summary(model: &Classifier<Label>) -> String {
     } else {
         String::new()
     };
-    let penalty = |c: f64| if c.is_finite() { format!(", C {c:?}") } else { ", hard margin".to_owned() };
+    let penalty =
+        |c: f64| if c.is_finite() { format!(", C {c:?}") } else { ", hard margin".to_owned() };
     let objective = [
         model.c().map(penalty),
         (model.loss() == Some(Loss::SquaredHinge)).then(|| ", squared hinge".to_owned()),

@@ -18,11 +18,17 @@ pub fn run(args: &Explain) -> Result<()> {
     let labels: Vec<Label> = data.class_labels()?.into_iter().map(Label::Integer).collect();
     let placements = model.explain(&data, &labels).map_err(|error| match error {
         Error::UnknownLabel { row } => {
-            anyhow!("{}: row {row}, counted from 0, has the label {}, which the model does not know", args.data.display(), labels[row])
+            anyhow!(
+                "{}: row {row}, counted from 0, has the label {}, which the model does not know",
+                args.data.display(),
+                labels[row]
+            )
         }
         other => other.into(),
     })?;
-    let counts = ROLES.map(|role| (role.name(), placements.iter().filter(|placement| placement.role() == role).count()));
+    let counts = ROLES.map(|role| {
+        (role.name(), placements.iter().filter(|placement| placement.role() == role).count())
+    });
 
     if args.json {
         let row = |placement: &Placement| {
@@ -36,7 +42,10 @@ pub fn run(args: &Explain) -> Result<()> {
             })
         };
         let rows: Value = placements.iter().map(row).collect();
-        return terminal::print_json(&Value::from_iter([("counts", Value::from_iter(counts)), ("rows", rows)]));
+        return terminal::print_json(&Value::from_iter([
+            ("counts", Value::from_iter(counts)),
+            ("rows", rows),
+        ]));
     }
 
     let names: Vec<String> = model.machines().map(|machine| machine_name(&machine)).collect();

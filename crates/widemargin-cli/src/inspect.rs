@@ -36,7 +36,17 @@ pub fn run(args: &Inspect) -> Result<()> {
 }
 
 fn overview(model: &Classifier<Label>) -> String {
-    let header = ["machine (- vs +)", "vectors", "bias", "margin", "dual", "primal", "KKT violation", "solver", "stop"];
+    let header = [
+        "machine (- vs +)",
+        "vectors",
+        "bias",
+        "margin",
+        "dual",
+        "primal",
+        "KKT violation",
+        "solver",
+        "stop",
+    ];
     let row = |machine: Machine<'_, Label>| {
         let certificate = machine.certificate();
         vec![
@@ -46,31 +56,54 @@ fn overview(model: &Classifier<Label>) -> String {
             figure(machine.margin()),
             figure(certificate.dual_objective()),
             figure(certificate.primal_objective()),
-            certificate.kkt_violation().map_or(figure(None), |violation| format!("{violation:.1e}")),
+            certificate
+                .kkt_violation()
+                .map_or(figure(None), |violation| format!("{violation:.1e}")),
             machine.solver().map_or(figure(None), |solver| solver.name().to_owned()),
             machine.stop().name().to_owned(),
         ]
     };
-    table(&[header.map(String::from).to_vec()].into_iter().chain(model.machines().map(row)).collect::<Vec<_>>())
+    table(
+        &[header.map(String::from).to_vec()]
+            .into_iter()
+            .chain(model.machines().map(row))
+            .collect::<Vec<_>>(),
+    )
 }
 
 fn details(machine: &Machine<'_, Label>, base: IndexBase, lines: usize) -> String {
     let (name, mut text) = (machine_name(machine), String::new());
     if let Some(weights) = machine.sparse_weights() {
         let [negative, positive] = [-1.0, 1.0].map(|y| figure(Some(y - machine.bias())));
-        text += &format!("\n{name}: the non-zeros of w; the margin's edges are w·x = {negative} and {positive}\n");
-        let row = |(column, weight): (usize, f64)| vec![(column + base as usize).to_string(), figure(Some(weight))];
+        text += &format!(
+            "\n{name}: the non-zeros of w; the margin's edges are w·x = {negative} and {positive}\n"
+        );
+        let row = |(column, weight): (usize, f64)| {
+            vec![(column + base as usize).to_string(), figure(Some(weight))]
+        };
         text += &list(&["index", "w"], weights.into_iter().map(row), lines, "weights");
     }
     if machine.support_vectors().len() > 0 {
         text += &format!("\n{name}: the support vectors, by training row from 0\n");
-        let row = |v: SupportVector| vec![v.row().to_string(), format!("{:+}", v.coefficient().signum()), figure(Some(v.alpha()))];
-        text += &list(&["row", "y", "α"], machine.support_vectors().map(row), lines, "support vectors");
+        let row = |v: SupportVector| {
+            vec![
+                v.row().to_string(),
+                format!("{:+}", v.coefficient().signum()),
+                figure(Some(v.alpha())),
+            ]
+        };
+        text +=
+            &list(&["row", "y", "α"], machine.support_vectors().map(row), lines, "support vectors");
     }
     text
 }
 
-fn list(header: &[&str], rows: impl ExactSizeIterator<Item = Vec<String>>, lines: usize, what: &str) -> String {
+fn list(
+    header: &[&str],
+    rows: impl ExactSizeIterator<Item = Vec<String>>,
+    lines: usize,
+    what: &str,
+) -> String {
     let more = if rows.len() > lines { omitted(rows.len() - lines, what) } else { String::new() };
     let header = header.iter().copied().map(String::from).collect();
     table(&[header].into_iter().chain(rows.take(lines)).collect::<Vec<_>>()) + &more

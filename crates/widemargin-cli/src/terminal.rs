@@ -67,9 +67,9 @@ impl FitBar {
         match violation {
             _ if BARS.is_hidden() => {}
             _ if tasks > 1 => self.0.set_message(format!("{tasks_done} of {tasks} machines")),
-            Some(violation) => {
-                self.0.set_message(format!("{iterations} iterations, KKT violation {violation:.1e}"))
-            }
+            Some(violation) => self
+                .0
+                .set_message(format!("{iterations} iterations, KKT violation {violation:.1e}")),
             None if iterations > 0 => self.0.set_message(format!("{iterations} iterations")),
             None => {}
         }

@@ -32,7 +32,9 @@ pub fn run(args: &Train) -> Result<()> {
     let start = Instant::now();
     let outcome = fit(&svc, &mut data, &args.class_weight);
     let seconds = start.elapsed().as_secs_f64();
-    if let (Some(Error::NotSeparable(witness)), Data::Loaded(_, labels)) = (outcome.as_ref().err().and_then(|error| error.downcast_ref()), &data) {
+    if let (Some(Error::NotSeparable(witness)), Data::Loaded(_, labels)) =
+        (outcome.as_ref().err().and_then(|error| error.downcast_ref()), &data)
+    {
         return refuse(witness, labels, args.json.then_some(seconds));
     }
     let model = outcome?;
@@ -51,7 +53,8 @@ pub fn run(args: &Train) -> Result<()> {
             Data::Loaded(_, labels) => labels.len() as u64,
             Data::Spooled(spool) => spool.rows(),
         };
-        let saved = format!("trained on {rows} rows in {seconds:.3} s, saved to {}", args.output.display());
+        let saved =
+            format!("trained on {rows} rows in {seconds:.3} s, saved to {}", args.output.display());
         terminal::print(&format!("{}{saved}\n", describe::summary(&model)))?;
     }
     if !is_kept {
@@ -81,7 +84,10 @@ fn fit(svc: &Svc, data: &mut Data, weights: &[ClassWeight]) -> Result<Classifier
         Error::ClassWeight { position } => {
             let label = &class_weights[position].0;
             let is_repeated = class_weights[..position].iter().any(|(earlier, _)| earlier == label);
-            anyhow!("--class-weight names the label {label}{}", if is_repeated { " twice" } else { ", which no row has" })
+            anyhow!(
+                "--class-weight names the label {label}{}",
+                if is_repeated { " twice" } else { ", which no row has" }
+            )
         }
         other => other.into(),
     })
@@ -103,6 +109,7 @@ fn refuse(witness: &Witness, labels: &[Label], seconds: Option<f64>) -> Result<(
             "fit_seconds": seconds,
         }))?;
     }
-    let [negative, positive] = classes.map(|label| label.map_or("the rest".to_owned(), |label| format!("class {label}")));
+    let [negative, positive] =
+        classes.map(|label| label.map_or("the rest".to_owned(), |label| format!("class {label}")));
     bail!("{positive} and {negative} are not separable: {witness}; use a finite C, such as --c 1")
 }

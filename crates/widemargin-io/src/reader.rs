@@ -62,7 +62,15 @@ impl Reader {
     pub fn batches<'a>(&self, source: impl Read + 'a, name: &str) -> Result<Batches<'a>, Error> {
         let name = name.to_owned();
         match decode(source) {
-            Ok(text) => Ok(Batches { reader: *self, text: Box::new(text), name, line: 0, has_index_zero: false, has_rows: false, has_ended: false }),
+            Ok(text) => Ok(Batches {
+                reader: *self,
+                text: Box::new(text),
+                name,
+                line: 0,
+                has_index_zero: false,
+                has_rows: false,
+                has_ended: false,
+            }),
             Err(error) => Err(Error { name, line: None, cause: error.into() }),
         }
     }
@@ -85,7 +93,11 @@ pub struct Batches<'a> {
 impl Batches<'_> {
     /// The numbering that [`Reader::read`] would give to the rows so far.
     pub fn index_base(&self) -> IndexBase {
-        self.reader.base.unwrap_or(if self.has_index_zero { IndexBase::Zero } else { IndexBase::One })
+        self.reader.base.unwrap_or(if self.has_index_zero {
+            IndexBase::Zero
+        } else {
+            IndexBase::One
+        })
     }
 
     /// Reads, with the indices as written, until there are `limit` rows and values together.

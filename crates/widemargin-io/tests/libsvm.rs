@@ -177,7 +177,10 @@ proptest! {
 fn batches_add_up_to_the_whole() {
     let text = "-1 1:2 3:4\n+1 2:1\n".repeat(100_000) + "1 0:5\n";
     for reader in [Reader::new(), Reader::new().index_base(IndexBase::One)] {
-        let (whole, mut batches) = (reader.read(text.as_bytes(), "").unwrap(), reader.batches(text.as_bytes(), "").unwrap());
+        let (whole, mut batches) = (
+            reader.read(text.as_bytes(), "").unwrap(),
+            reader.batches(text.as_bytes(), "").unwrap(),
+        );
         let parts: Vec<_> = batches.by_ref().map(Result::unwrap).collect();
         assert!(parts.len() > 1 && batches.index_base() == whole.index_base());
         assert!(parts.iter().flat_map(|part| part.labels()).eq(whole.labels()));

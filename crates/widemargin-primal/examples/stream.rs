@@ -26,6 +26,10 @@ fn main() -> Result<(), Error> {
 
     let (w, b) = (solution.weights(), solution.bias());
     println!("boundary: {:.3} x₁ + {:.3} x₂ = 2", -2.0 * w[0] / b, -2.0 * w[1] / b);
-    println!("the optimum lies between {:.1} and {:.1}", solution.lower_bound(), solution.objective());
+    println!(
+        "the optimum lies between {:.1} and {:.1}",
+        solution.lower_bound(),
+        solution.objective()
+    );
     Ok(())
 }

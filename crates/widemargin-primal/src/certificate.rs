@@ -45,7 +45,8 @@ impl Figures {
 
     /// The factor by which the figures miss what a solver aims at; at most 1 if they meet it.
     pub(crate) fn distance(&self, rule: Rule) -> f64 {
-        let distance = (self.relative_gap() / rule.gap).max(self.violation / self.unit / rule.tolerance);
+        let distance =
+            (self.relative_gap() / rule.gap).max(self.violation / self.unit / rule.tolerance);
         if self.gap.is_finite() { distance } else { f64::INFINITY }
     }
 
@@ -102,7 +103,10 @@ impl Point {
             cost += c * beta * beta * design.loss.softness();
         }
         if gain < 0.9 * cost {
-            self.beta.iter_mut().chain(&mut self.combination).for_each(|value| *value *= gain / cost);
+            self.beta
+                .iter_mut()
+                .chain(&mut self.combination)
+                .for_each(|value| *value *= gain / cost);
         }
     }
 
@@ -149,7 +153,10 @@ impl Point {
         let shift = if weight > 0.0 { sum / weight } else { least.midpoint(most) };
         if shift.is_finite() {
             self.v[0] += shift;
-            self.shortfalls.iter_mut().zip(&design.y).for_each(|(shortfall, y)| *shortfall -= y * shift);
+            self.shortfalls
+                .iter_mut()
+                .zip(&design.y)
+                .for_each(|(shortfall, y)| *shortfall -= y * shift);
         }
     }
 }

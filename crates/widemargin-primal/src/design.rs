@@ -158,7 +158,8 @@ impl Design {
 
     /// `Σ βᵢCᵢzᵢ` over every row: `Σ αᵢyᵢ`, and then `Σ αᵢyᵢxᵢ`.
     pub(crate) fn combination(&self, beta: &[f64]) -> Vec<f64> {
-        let terms: Vec<_> = beta.iter().copied().enumerate().filter(|&(_, beta)| beta != 0.0).collect();
+        let terms: Vec<_> =
+            beta.iter().copied().enumerate().filter(|&(_, beta)| beta != 0.0).collect();
         let mut sum = vec![0.0; self.len];
         self.add(&terms, &mut sum);
         sum

@@ -86,7 +86,12 @@ pub(crate) struct Stored {
 }
 
 impl Stored {
-    fn update(&mut self, design: &Design, rows: &[usize], monitor: &Monitor<'_>) -> Result<(), Stop> {
+    fn update(
+        &mut self,
+        design: &Design,
+        rows: &[usize],
+        monitor: &Monitor<'_>,
+    ) -> Result<(), Stop> {
         let size = |i: usize| design.c[i] * design.squared_norms[i];
         let mut terms = difference(&self.rows, rows);
         self.wear += terms.iter().map(|&(i, _)| size(i)).sum::<f64>();
@@ -110,10 +115,18 @@ impl Stored {
                 weighted.extend(plain[start..].iter().map(|x| x * sign * design.c[i]));
             }
             let (head, mut tail) = self.sum.as_mut().split_at_col_mut(dense);
-            let [left, right] = [&plain, &weighted].map(|panel| MatRef::from_column_major_slice(panel, dense, terms.len()));
+            let [left, right] = [&plain, &weighted]
+                .map(|panel| MatRef::from_column_major_slice(panel, dense, terms.len()));
             let mut add_tails = || add_tails(design.level, design, terms, &weighted, tail.rb_mut());
             if dense <= PANEL_COLUMNS {
-                matmul(head.get_mut(..dense, ..), Accum::Add, left, right.transpose(), 1.0, Par::Seq);
+                matmul(
+                    head.get_mut(..dense, ..),
+                    Accum::Add,
+                    left,
+                    right.transpose(),
+                    1.0,
+                    Par::Seq,
+                );
                 add_tails();
             } else {
                 rayon::join(|| add_heads(left, right, head), add_tails);
@@ -125,7 +138,11 @@ impl Stored {
     /// `None` if the matrix is not finite.
     fn solve(&mut self, slope: f64, floor: f64, right: &[f64]) -> Option<Vec<f64>> {
         let len = right.len();
-        let mut scratch = MemBuffer::new(factor::cholesky_in_place_scratch::<f64>(len, Par::Seq, Default::default()));
+        let mut scratch = MemBuffer::new(factor::cholesky_in_place_scratch::<f64>(
+            len,
+            Par::Seq,
+            Default::default(),
+        ));
         // Rounding can leave the matrix indefinite. A slightly larger diagonal still leads downhill.
         [0.0, 1e-13, 1e-10, 1e-7, 1e-3].into_iter().find(|ridge| {
             for j in 0..len {
@@ -134,7 +151,14 @@ impl Stored {
                 column[0] = column[0] * (1.0 + ridge) + if j == 0 { floor } else { 1.0 };
             }
             let stack = MemStack::new(&mut scratch);
-            factor::cholesky_in_place(self.lower.as_mut(), Default::default(), Par::Seq, stack, Default::default()).is_ok()
+            factor::cholesky_in_place(
+                self.lower.as_mut(),
+                Default::default(),
+                Par::Seq,
+                stack,
+                Default::default(),
+            )
+            .is_ok()
         })?;
         let mut solution = right.to_vec();
         let column = MatMut::from_column_major_slice_mut(&mut solution, len, 1);
@@ -174,7 +198,13 @@ fn add_heads(left: MatRef<'_, f64>, right: MatRef<'_, f64>, mut rest: MatMut<'_,
 
 vectorized!(
     /// Adds to the columns of the tail. `weighted` has each term's `±C(1, head)`.
-    fn add_tails<S: Simd>(_simd: S, design: &Design, terms: &[(usize, f64)], weighted: &[f64], tail: MatMut<'_, f64>) {
+    fn add_tails<S: Simd>(
+        _simd: S,
+        design: &Design,
+        terms: &[(usize, f64)],
+        weighted: &[f64],
+        tail: MatMut<'_, f64>,
+    ) {
         let (dense, mut tail) = (1 + design.head_width, tail);
         for (&(i, sign), head) in terms.iter().zip(weighted.chunks(dense)) {
             let row = design.row(i);
@@ -207,9 +237,14 @@ fn conjugate_gradients(
         let (row, weight) = (design.row(i), slope * design.c[i]);
         diagonal[0] += weight;
         diagonal[1..].iter_mut().zip(row.head).for_each(|(sum, x)| *sum += weight * x * x);
-        row.slots.iter().zip(row.values).for_each(|(&slot, x)| diagonal[slot as usize] += weight * x * x);
+        row.slots
+            .iter()
+            .zip(row.values)
+            .for_each(|(&slot, x)| diagonal[slot as usize] += weight * x * x);
     }
-    let precondition = |residual: &[f64]| -> Vec<f64> { residual.iter().zip(&diagonal).map(|(r, d)| r / d).collect() };
+    let precondition = |residual: &[f64]| -> Vec<f64> {
+        residual.iter().zip(&diagonal).map(|(r, d)| r / d).collect()
+    };
 
     let (mut solution, mut residual) = (vec![0.0; design.len], right.to_vec());
     let (mut direction, mut margins) = (precondition(right), Vec::new());
@@ -218,7 +253,8 @@ fn conjugate_gradients(
     for _ in 0..GRADIENT_STEPS {
         monitor.poll()?;
         design.margins(rows, &direction, &mut margins);
-        let terms: Vec<_> = rows.iter().zip(&margins).map(|(&i, margin)| (i, slope * margin)).collect();
+        let terms: Vec<_> =
+            rows.iter().zip(&margins).map(|(&i, margin)| (i, slope * margin)).collect();
         let mut image = direction.clone();
         image[0] *= floor;
         design.add(&terms, &mut image);

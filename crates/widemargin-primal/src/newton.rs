@@ -22,7 +22,9 @@ use crate::design::{Design, add_scaled, dot};
 use crate::hessian::Hessian;
 use crate::monitor::{Monitor, Watchdog};
 
-fn knob(name: &str, default: f64) -> f64 { std::env::var(name).map_or(default, |v| v.parse().unwrap()) }
+fn knob(name: &str, default: f64) -> f64 {
+    std::env::var(name).map_or(default, |v| v.parse().unwrap())
+}
 
 /// The most steps in a round.
 const STEPS: usize = 50;
@@ -69,7 +71,12 @@ pub(crate) fn solve(
 }
 
 impl Newton<'_> {
-    fn converge(&mut self, rule: Rule, best: &mut Point, monitor: &mut Monitor<'_>) -> Result<(), Stop> {
+    fn converge(
+        &mut self,
+        rule: Rule,
+        best: &mut Point,
+        monitor: &mut Monitor<'_>,
+    ) -> Result<(), Stop> {
         let design = self.design;
         let (mut watchdog, mut least) = (Watchdog::new(PATIENCE), f64::INFINITY);
         let (_, spread) = design.totals();
@@ -78,7 +85,14 @@ impl Newton<'_> {
             self.anchor(sigma);
             let steps = self.minimise(knob("ETA", 0.1), monitor)?;
             let mut figures = self.point.figures(design);
-            if knob("V", 0.0) > 0.0 { eprintln!("sigma {sigma:.1e} steps {steps} curved {} gap {:.1e} viol {:.1e}", self.curved.len(), figures.relative_gap(), figures.violation); }
+            if knob("V", 0.0) > 0.0 {
+                eprintln!(
+                    "sigma {sigma:.1e} steps {steps} curved {} gap {:.1e} viol {:.1e}",
+                    self.curved.len(),
+                    figures.relative_gap(),
+                    figures.violation
+                );
+            }
             if figures.distance(rule) <= 1.0 {
                 self.minimise(0.0, monitor)?;
                 self.point.settle_dual(design);
@@ -121,7 +135,8 @@ impl Newton<'_> {
             let Point { v, combination, .. } = &self.point;
             let mut descent = combination.clone();
             add_scaled(level, -1.0, &v[1..], &mut descent[1..]);
-            let direction = self.hessian.solve(self.design, &self.curved, self.slope, &descent, monitor)?;
+            let direction =
+                self.hessian.solve(self.design, &self.curved, self.slope, &descent, monitor)?;
             let decrement = dot(level, &descent, &direction);
             if !(decrement > 0.0 && decrement.is_finite()) {
                 return Ok(steps);
@@ -145,7 +160,9 @@ impl Newton<'_> {
         let Self { design, point, anchors, slope, curved, .. } = self;
         let (mut changes, mut crossings, mut movement) = (Vec::new(), 0, 0.0);
         curved.clear();
-        for (i, ((beta, shortfall), &anchor)) in point.beta.iter_mut().zip(&point.shortfalls).zip(&*anchors).enumerate() {
+        for (i, ((beta, shortfall), &anchor)) in
+            point.beta.iter_mut().zip(&point.shortfalls).zip(&*anchors).enumerate()
+        {
             let new = design.loss.clip(anchor + *slope * shortfall);
             let is_curved = design.loss.is_free(new);
             movement += design.c[i] * (new - anchor).powi(2);
@@ -191,15 +208,19 @@ vectorized!(
         let whole = rates.len() - rates.len() % lanes;
         for i in (0..whole).step_by(lanes) {
             let rate = Lanes::load(simd, &rates[i..]);
-            let shortfall = rate.mul_add(zero.constant(-length), Lanes::load(simd, &point.shortfalls[i..]));
+            let shortfall =
+                rate.mul_add(zero.constant(-length), Lanes::load(simd, &point.shortfalls[i..]));
             let pull = shortfall.mul_add(zero.constant(*slope), Lanes::load(simd, &anchors[i..]));
             let weight = rate * Lanes::load(simd, &design.c[i..]);
-            first = weight.mul_add(Lanes::load(simd, &point.beta[i..]) - pull.max(zero).min(cap), first);
-            second = zero.if_less(pull, pull.if_less(cap, weight, zero), zero).mul_add(rate, second);
+            first = weight
+                .mul_add(Lanes::load(simd, &point.beta[i..]) - pull.max(zero).min(cap), first);
+            second =
+                zero.if_less(pull, pull.if_less(cap, weight, zero), zero).mul_add(rate, second);
         }
         let (mut first, mut second) = (first.sum(), second.sum());
         for i in whole..rates.len() {
-            let beta = design.loss.clip(anchors[i] + slope * (point.shortfalls[i] - length * rates[i]));
+            let beta =
+                design.loss.clip(anchors[i] + slope * (point.shortfalls[i] - length * rates[i]));
             first += design.c[i] * rates[i] * (point.beta[i] - beta);
             second += design.c[i] * rates[i] * rates[i] * f64::from(design.loss.is_free(beta));
         }

@@ -27,7 +27,14 @@ pub(crate) struct Sample<'a> {
 impl<'a> Problem<'a> {
     /// The rows of `x`, each with a label of −1 or +1.
     pub fn new(x: &'a (impl AsFeatures + ?Sized), y: &'a [f64]) -> Result<Self, Error> {
-        Ok(Self { x: x.as_features()?, y, c: 1.0, weights: None, loss: Loss::Hinge, has_bias: true })
+        Ok(Self {
+            x: x.as_features()?,
+            y,
+            c: 1.0,
+            weights: None,
+            loss: Loss::Hinge,
+            has_bias: true,
+        })
     }
 
     /// The penalty on margin violations: positive and finite, 1 by default.

@@ -31,7 +31,18 @@ impl Solution {
             return Err(Error::NotFinite);
         }
         let (violation, alphas) = (None, None);
-        Ok(Self { weights, width, bias, lower_bound, gap, violation, alphas, method, stop, iterations })
+        Ok(Self {
+            weights,
+            width,
+            bias,
+            lower_bound,
+            gap,
+            violation,
+            alphas,
+            method,
+            stop,
+            iterations,
+        })
     }
 
     /// `w`, with a value for every column.

@@ -120,11 +120,20 @@ impl<'a> Solver<'a> {
     pub fn check(&self) -> Result<(), Error> {
         let are_positive = self.gap.into_iter().chain(self.tolerance).all(is_positive);
         require(are_positive, "the tolerance and the gap must be positive and finite")?;
-        require(self.epochs != Some(0) && self.batch != Some(0), "the epochs and the batch must be at least 1")?;
+        require(
+            self.epochs != Some(0) && self.batch != Some(0),
+            "the epochs and the batch must be at least 1",
+        )?;
         if self.method == Method::Subgradient {
-            require(self.tolerance.is_none(), "the subgradient solver cannot reach a KKT tolerance: give it a gap, or epochs")
+            require(
+                self.tolerance.is_none(),
+                "the subgradient solver cannot reach a KKT tolerance: give it a gap, or epochs",
+            )
         } else {
-            require(self.epochs.is_none() && self.batch.is_none(), "only the subgradient solver has epochs and batches")
+            require(
+                self.epochs.is_none() && self.batch.is_none(),
+                "only the subgradient solver has epochs and batches",
+            )
         }
     }
 
@@ -137,19 +146,25 @@ impl<'a> Solver<'a> {
         let columns = survey.columns(problem.has_bias)?;
         let design = Design::new(problem, &columns, self.level)?;
 
-        let rule = Rule { gap: self.gap.unwrap_or(1e-5), tolerance: self.tolerance.unwrap_or(1e-3) };
+        let rule =
+            Rule { gap: self.gap.unwrap_or(1e-5), tolerance: self.tolerance.unwrap_or(1e-3) };
         let mut monitor = Monitor::new(self.control);
         let (method, (point, stop)) = self.minimise(&design, rule, &mut monitor)?;
         let (figures, is_exact) = (point.figures(&design), method != Method::Subgradient);
         let stop = match stop {
             // A huge offset can leave `b` with too few digits.
-            Stop::Converged | Stop::Completed | Stop::Stalled if columns.rounding(&point.v) > rule.tolerance => Stop::Stalled,
+            Stop::Converged | Stop::Completed | Stop::Stalled
+                if columns.rounding(&point.v) > rule.tolerance =>
+            {
+                Stop::Stalled
+            }
             Stop::Stalled if is_exact && figures.meet(rule) => Stop::Converged,
             stop => stop,
         };
 
         let run = (method, stop, monitor.progress.iterations);
-        let mut solution = Solution::new(&columns, &point.v, figures.lower_bound, figures.gap, run)?;
+        let mut solution =
+            Solution::new(&columns, &point.v, figures.lower_bound, figures.gap, run)?;
         let alphas = solution.alphas.insert(vec![0.0; problem.x.rows()]);
         problem.samples().zip(point.beta).for_each(|(row, beta)| alphas[row.index] = beta * row.c);
         solution.violation = is_exact.then_some(figures.violation);
@@ -164,12 +179,25 @@ impl<'a> Solver<'a> {
         settings.check().map(|()| Stream::new(settings))
     }
 
-    fn minimise(&self, design: &Design, rule: Rule, monitor: &mut Monitor<'_>) -> Result<(Method, (Point, Stop)), Error> {
+    fn minimise(
+        &self,
+        design: &Design,
+        rule: Rule,
+        monitor: &mut Monitor<'_>,
+    ) -> Result<(Method, (Point, Stop)), Error> {
         // Small problems get more passes, since theirs take no time.
-        let visits = |passes: f64| passes * (design.rows() as f64).max(1e5 / design.row_cost() as f64);
+        let visits =
+            |passes: f64| passes * (design.rows() as f64).max(1e5 / design.row_cost() as f64);
         let start = match self.method {
-            Method::Subgradient => return Ok((self.method, subgradient::solve(design, self, monitor)?)),
-            Method::Coordinate => return Ok((self.method, coordinate::solve(design, rule, self.seed, visits(5000.0), monitor))),
+            Method::Subgradient => {
+                return Ok((self.method, subgradient::solve(design, self, monitor)?));
+            }
+            Method::Coordinate => {
+                return Ok((
+                    self.method,
+                    coordinate::solve(design, rule, self.seed, visits(5000.0), monitor),
+                ));
+            }
             Method::Auto if !Hessian::is_small(design, self.memory, TALL) => {
                 match coordinate::solve(design, rule, self.seed, visits(60.0), monitor) {
                     (point, Stop::Stalled) => point,

@@ -82,17 +82,24 @@ impl<'a> Stream<'a> {
     pub fn feed(&mut self, batch: &Problem<'_>) -> Result<(), Error> {
         batch.check()?;
         let form = (batch.loss, batch.has_bias);
-        require(*self.form.get_or_insert(form) == form, "every batch must have the same loss and bias")?;
+        require(
+            *self.form.get_or_insert(form) == form,
+            "every batch must have the same loss and bias",
+        )?;
         match &mut self.learner {
             None => self.survey.add(batch),
-            Some(learner) => learner.feed(&Design::new(batch, &learner.columns, self.settings.level)?),
+            Some(learner) => {
+                learner.feed(&Design::new(batch, &learner.columns, self.settings.level)?)
+            }
         }
         Ok(())
     }
 
     /// Whether a limit has cut this pass short, so that its remaining batches may be left out.
     pub fn is_interrupted(&self) -> bool {
-        self.learner.as_ref().is_some_and(|learner| learner.halt.is_some() && matches!(learner.pass, Pass::Epoch))
+        self.learner
+            .as_ref()
+            .is_some_and(|learner| learner.halt.is_some() && matches!(learner.pass, Pass::Epoch))
     }
 
     /// Ends a pass. Returns the solution, or `None` if another pass is needed. After a limit has been
@@ -152,14 +159,22 @@ impl<'a> Learner<'a> {
         self.rows_seen += design.rows() as u64;
         if let Pass::Measure(losses) = &mut self.pass {
             let shortfalls = design.shortfalls(&self.descent.mean);
-            *losses += shortfalls.iter().zip(&design.c).map(|(&e, c)| c * design.loss.of_shortfall(e)).sum::<f64>();
+            *losses += shortfalls
+                .iter()
+                .zip(&design.c)
+                .map(|(&e, c)| c * design.loss.of_shortfall(e))
+                .sum::<f64>();
             return;
         }
         if self.halt.is_some() || design.rows() == 0 {
             return;
         }
         let mut beta = vec![0.0; design.rows()];
-        self.halt = self.monitor.poll().and_then(|()| self.descent.learn(design, &mut beta, &self.monitor)).err();
+        self.halt = self
+            .monitor
+            .poll()
+            .and_then(|()| self.descent.learn(design, &mut beta, &self.monitor))
+            .err();
         for (sums, label) in self.sums.iter_mut().zip([-1.0, 1.0]) {
             let pulls = |&(i, beta): &(usize, f64)| beta > 0.0 && design.y[i] == label;
             let terms: Vec<_> = beta.iter().copied().enumerate().filter(pulls).collect();

@@ -24,7 +24,9 @@ use crate::design::{Design, add_scaled, dot};
 use crate::monitor::{Monitor, WORK_PER_POLL, Watchdog};
 use crate::{Control, Error, Problem, Solver, newton};
 
-fn knob(name: &str, default: f64) -> f64 { std::env::var(name).map_or(default, |v| v.parse().unwrap()) }
+fn knob(name: &str, default: f64) -> f64 {
+    std::env::var(name).map_or(default, |v| v.parse().unwrap())
+}
 
 /// Decides when the epochs end, and what each counts for in the dual point.
 pub(crate) struct Schedule {
@@ -56,7 +58,8 @@ impl Schedule {
 
     /// Whether to measure the gap before another epoch.
     pub(crate) fn is_due(&self) -> bool {
-        Some(self.epochs) == self.limit || self.gap.is_some() && self.epochs > self.checked_at + self.checked_at / 4
+        Some(self.epochs) == self.limit
+            || self.gap.is_some() && self.epochs > self.checked_at + self.checked_at / 4
     }
 
     /// Why to stop at this relative gap, if at all.
@@ -119,7 +122,12 @@ impl Descent {
     }
 
     /// Visits each row of `design` once, and leaves the `β` that it pulled with in `beta`.
-    pub(crate) fn learn(&mut self, design: &Design, beta: &mut [f64], monitor: &Monitor<'_>) -> Result<(), Stop> {
+    pub(crate) fn learn(
+        &mut self,
+        design: &Design,
+        beta: &mut [f64],
+        monitor: &Monitor<'_>,
+    ) -> Result<(), Stop> {
         self.calibrate(design);
         let mut order = design.all.clone();
         self.random.shuffle(&mut order);
@@ -151,13 +159,17 @@ impl Descent {
             return;
         }
         let (total, spread) = design.totals();
-        self.totals.iter_mut().zip([total, spread, design.rows() as f64]).for_each(|(sum, term)| *sum += term);
+        self.totals
+            .iter_mut()
+            .zip([total, spread, design.rows() as f64])
+            .for_each(|(sum, term)| *sum += term);
         let [total, spread, rows] = self.totals;
         let square = if spread > 0.0 { spread / total } else { 1.0 };
         self.bias_square = design.constant() * square * knob("RHO", 0.1);
         if self.steps == 0.0 {
             // The first step moves a margin by about 1.
-            (self.squares, self.radius) = ((self.rows * total / rows).powi(2) * square, square.sqrt().recip());
+            (self.squares, self.radius) =
+                ((self.rows * total / rows).powi(2) * square, square.sqrt().recip());
             self.rate = self.radius / self.squares.sqrt();
         }
     }
@@ -165,7 +177,8 @@ impl Descent {
     /// The `β` of a row, if a step of `rate` on it alone would end at its new shortfall.
     #[inline(always)]
     fn pull(&self, design: &Design, i: usize, shortfall: f64, rate: f64) -> f64 {
-        let stiffness = rate * self.rows * design.c[i] * (design.squared_norms[i] + self.bias_square);
+        let stiffness =
+            rate * self.rows * design.c[i] * (design.squared_norms[i] + self.bias_square);
         design.loss.clip(shortfall / (stiffness + design.loss.softness()))
     }
 
@@ -191,7 +204,9 @@ impl Descent {
         design.add(&terms, &mut self.pull);
 
         let tails = terms.iter().flat_map(|&(i, _)| design.row(i).slots).map(|&slot| slot as usize);
-        let taken = (1..=design.head_width).chain(tails).map(|slot| (slot, std::mem::take(&mut self.pull[slot])));
+        let taken = (1..=design.head_width)
+            .chain(tails)
+            .map(|slot| (slot, std::mem::take(&mut self.pull[slot])));
         let taken: Vec<_> = taken.filter(|&(_, value)| value != 0.0).collect();
         let balance = std::mem::take(&mut self.pull[0]);
         let square = taken.iter().map(|(_, value)| value * value).sum::<f64>();
@@ -214,13 +229,20 @@ impl Descent {
 }
 
 vectorized!(
-    fn single_steps<S: Simd>(simd: S, descent: &mut Descent, design: &Design, rows: &[usize], beta: &mut [f64]) {
+    fn single_steps<S: Simd>(
+        simd: S,
+        descent: &mut Descent,
+        design: &Design,
+        rows: &[usize],
+        beta: &mut [f64],
+    ) {
         for &i in rows {
             let (row, y) = (design.row(i), design.y[i]);
             let shortfall = 1.0 - y * (descent.scale * row.dot(simd, &descent.v) + descent.v[0]);
             beta[i] = descent.pull(design, i, shortfall, descent.rate);
             let size = descent.rows * beta[i] * design.c[i];
-            let rate = descent.shrink(size * size * (design.squared_norms[i] + descent.bias_square));
+            let rate =
+                descent.shrink(size * size * (design.squared_norms[i] + descent.bias_square));
             if size > 0.0 {
                 row.add_to(rate * size * y / descent.scale, &mut descent.v);
                 descent.v[0] += rate * size * y * descent.bias_square;
@@ -230,23 +252,42 @@ vectorized!(
 );
 
 /// Descends on rows that are all at hand, and returns a settled point.
-pub(crate) fn solve(design: &Design, settings: &Solver<'_>, monitor: &mut Monitor<'_>) -> Result<(Point, Stop), Error> {
+pub(crate) fn solve(
+    design: &Design,
+    settings: &Solver<'_>,
+    monitor: &mut Monitor<'_>,
+) -> Result<(Point, Stop), Error> {
     let rows = design.rows() as u64;
-    let (mut descent, mut schedule) = (Descent::new(settings, rows, design.len), Schedule::new(settings, rows));
+    let (mut descent, mut schedule) =
+        (Descent::new(settings, rows, design.len), Schedule::new(settings, rows));
     let (mut beta, mut mean_beta) = (vec![0.0; design.rows()], vec![0.0; design.rows()]);
     loop {
-        let halt = monitor.next_iteration().and_then(|()| descent.learn(design, &mut beta, monitor)).err();
+        let halt =
+            monitor.next_iteration().and_then(|()| descent.learn(design, &mut beta, monitor)).err();
         if halt.is_none() {
             let share = schedule.next_epoch();
-            mean_beta.iter_mut().zip(&beta).for_each(|(mean, beta)| *mean += share * (beta - *mean));
+            mean_beta
+                .iter_mut()
+                .zip(&beta)
+                .for_each(|(mean, beta)| *mean += share * (beta - *mean));
             if !schedule.is_due() {
                 continue;
             }
         }
-        let v = if halt.is_none() && knob("POLISH", 1.0) > 0.0 { rescaled(design, &descent.mean)? } else { descent.mean.clone() };
-        let mut point = Point { shortfalls: design.shortfalls(&v), v, beta: mean_beta.clone(), combination: Vec::new() };
+        let v = if halt.is_none() && knob("POLISH", 1.0) > 0.0 {
+            rescaled(design, &descent.mean)?
+        } else {
+            descent.mean.clone()
+        };
+        let mut point = Point {
+            shortfalls: design.shortfalls(&v),
+            v,
+            beta: mean_beta.clone(),
+            combination: Vec::new(),
+        };
         point.settle_dual(design);
-        if let Some(stop) = halt.or_else(|| schedule.verdict(point.figures(design).relative_gap())) {
+        if let Some(stop) = halt.or_else(|| schedule.verdict(point.figures(design).relative_gap()))
+        {
             return Ok((point, stop));
         }
     }
@@ -256,20 +297,30 @@ pub(crate) fn solve(design: &Design, settings: &Solver<'_>, monitor: &mut Monito
 /// problem with one feature, which Newton's method solves at the cost of a few epochs.
 fn rescaled(design: &Design, v: &[f64]) -> Result<Vec<f64>, Error> {
     let length = dot(design.level, &v[1..], &v[1..]).sqrt();
-    let mut direction: Vec<f64> = v.iter().map(|value| if length > 0.0 { value / length } else { 0.0 }).collect();
+    let mut direction: Vec<f64> =
+        v.iter().map(|value| if length > 0.0 { value / length } else { 0.0 }).collect();
     direction[0] = 0.0;
     let mut along = Vec::new();
     design.margins(&design.all, &direction, &mut along);
     along.iter_mut().zip(&design.y).for_each(|(margin, y)| *margin *= y);
 
     let x = Features::dense(&along, along.len(), 1)?;
-    let problem = Problem::new(&x, &design.y)?.sample_weights(&design.c).loss(design.loss).bias(design.has_bias);
+    let problem = Problem::new(&x, &design.y)?
+        .sample_weights(&design.c)
+        .loss(design.loss)
+        .bias(design.has_bias);
     let mut survey = Survey::default();
     survey.add(&problem);
     let columns = survey.columns(design.has_bias)?;
     let line = Design::new(&problem, &columns, design.level)?;
     let rule = Rule { gap: 1e-7, tolerance: 1.0 };
-    let (best, _) = newton::solve(&line, Point::zero(&line), rule, usize::MAX, &mut Monitor::new(Control::new()));
+    let (best, _) = newton::solve(
+        &line,
+        Point::zero(&line),
+        rule,
+        usize::MAX,
+        &mut Monitor::new(Control::new()),
+    );
     let (weights, bias) = columns.restore(&best.v);
     let length = weights.first().map_or(0.0, |&(_, weight)| weight);
     direction.iter_mut().for_each(|value| *value *= length);

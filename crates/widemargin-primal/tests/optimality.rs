@@ -18,7 +18,8 @@ struct Case {
 impl Case {
     fn new(data: Dataset, c: f64, [is_weighted, is_squared, has_bias]: [bool; 3]) -> Self {
         let weight = |i: usize| if i % 9 == 8 { 0.0 } else { 0.25 * (1 + i * 7 % 12) as f64 };
-        let penalties = (0..data.x.len()).map(|i| if is_weighted { c * weight(i) } else { c }).collect();
+        let penalties =
+            (0..data.x.len()).map(|i| if is_weighted { c * weight(i) } else { c }).collect();
         Self { y: data.signs(), data, penalties, is_squared, has_bias }
     }
 
@@ -44,7 +45,9 @@ impl Case {
     fn streamed(&self, solver: Solver<'_>, batch: usize) -> Solution {
         let (mut stream, n) = (solver.stream().unwrap(), self.y.len());
         loop {
-            (0..n).step_by(batch).for_each(|start| stream.feed(&self.rows(start..n.min(start + batch))).unwrap());
+            (0..n)
+                .step_by(batch)
+                .for_each(|start| stream.feed(&self.rows(start..n.min(start + batch))).unwrap());
             if let Some(solution) = stream.end_pass().unwrap() {
                 return solution;
             }
@@ -63,13 +66,20 @@ impl Case {
     fn assert_truthful(&self, solution: &Solution) {
         let (w, b, rounding) = (solution.weights(), solution.bias(), self.rounding(solution));
         let objective = self.oracle().objective(&w, b);
-        assert!((solution.objective() - objective).abs() <= rounding.1, "{solution:?} against {objective}");
+        assert!(
+            (solution.objective() - objective).abs() <= rounding.1,
+            "{solution:?} against {objective}"
+        );
         assert!((self.problem().objective(&w, b).unwrap() - objective).abs() <= rounding.1);
         if let Some(alpha) = solution.alphas() {
             let found = self.oracle().measure(&w, b, alpha);
             assert!(found.infeasibility <= 1e-12, "{found:?}");
             assert!((solution.lower_bound() - found.dual).abs() <= rounding.1, "{found:?}");
-            assert!(solution.kkt_violation().is_none_or(|violation| (violation - found.stationarity).abs() <= rounding.0));
+            assert!(
+                solution
+                    .kkt_violation()
+                    .is_none_or(|violation| (violation - found.stationarity).abs() <= rounding.0)
+            );
         }
     }
 
@@ -77,10 +87,21 @@ impl Case {
         self.assert_truthful(solution);
         assert_eq!(solution.stop(), Stop::Converged);
         let (w, alpha) = (solution.weights(), solution.alphas().unwrap());
-        self.oracle().measure(&w, solution.bias(), alpha).check(Limits::new(1e-3).gap(1e-5)).unwrap();
-        let size: f64 = self.data.x.iter().zip(alpha).map(|(x, alpha)| alpha * linear(x, x).sqrt()).sum();
-        let mismatch = w.iter().zip(self.oracle().weights(alpha)).map(|(w, u)| (w - u).abs()).fold(0.0, f64::max);
-        assert!(mismatch <= 1e-9 * size, "w is {mismatch:e} from Σαyx, whose terms add up to {size:e}");
+        self.oracle()
+            .measure(&w, solution.bias(), alpha)
+            .check(Limits::new(1e-3).gap(1e-5))
+            .unwrap();
+        let size: f64 =
+            self.data.x.iter().zip(alpha).map(|(x, alpha)| alpha * linear(x, x).sqrt()).sum();
+        let mismatch = w
+            .iter()
+            .zip(self.oracle().weights(alpha))
+            .map(|(w, u)| (w - u).abs())
+            .fold(0.0, f64::max);
+        assert!(
+            mismatch <= 1e-9 * size,
+            "w is {mismatch:e} from Σαyx, whose terms add up to {size:e}"
+        );
     }
 }
 
@@ -95,7 +116,8 @@ fn any_layout() -> impl Strategy<Value = Dataset> {
 }
 
 fn cases(c: std::ops::RangeInclusive<f64>) -> impl Strategy<Value = Case> {
-    (any_layout(), log_uniform(c), any::<[bool; 3]>()).prop_map(|(data, c, form)| Case::new(data, c, form))
+    (any_layout(), log_uniform(c), any::<[bool; 3]>())
+        .prop_map(|(data, c, form)| Case::new(data, c, form))
 }
 
 /// First-order methods need epochs in proportion to `C‖x‖²`.
@@ -191,9 +213,18 @@ proptest! {
 #[test]
 fn any_number_of_threads_gives_the_same_bits() {
     for (rows, columns, density) in [(6000, 200, 1.0), (9000, 2000, 0.01)] {
-        let case = Case::new(Dataset::generate(Shape::Overlapping, rows, columns, 2, density, 1), 0.1, [true, false, true]);
+        let case = Case::new(
+            Dataset::generate(Shape::Overlapping, rows, columns, 2, density, 1),
+            0.1,
+            [true, false, true],
+        );
         let subgradient = Solver::new().method(Method::Subgradient).batch(4000).epochs(3);
-        for solver in [Solver::new(), Solver::new().method(Method::Newton).memory(0), Solver::new().method(Method::Coordinate), subgradient] {
+        for solver in [
+            Solver::new(),
+            Solver::new().method(Method::Newton).memory(0),
+            Solver::new().method(Method::Coordinate),
+            subgradient,
+        ] {
             let [one, three] = [1, 3].map(|threads| {
                 let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
                 pool.install(|| solver.solve(&case.problem()).unwrap())
@@ -207,7 +238,11 @@ fn any_number_of_threads_gives_the_same_bits() {
 #[test]
 fn auto_chooses_by_shape_and_hands_over_when_coordinate_descent_crawls() {
     let method = |shape, rows, columns, density, c| {
-        let case = Case::new(Dataset::generate(shape, rows, columns, 2, density, 1), c, [false, false, true]);
+        let case = Case::new(
+            Dataset::generate(shape, rows, columns, 2, density, 1),
+            c,
+            [false, false, true],
+        );
         let solution = Solver::new().solve(&case.problem()).unwrap();
         case.assert_optimal(&solution);
         solution.method()

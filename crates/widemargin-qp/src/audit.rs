@@ -51,7 +51,10 @@ impl Audit {
         }
         multipliers.pop();
         let gap = (objective - gap).is_finite().then_some(gap);
-        let extremes = extremes[..multipliers.len()].iter().map(|group| (group.rising, group.falling)).collect();
+        let extremes = extremes[..multipliers.len()]
+            .iter()
+            .map(|group| (group.rising, group.falling))
+            .collect();
         Ok(Self { objective, quadratic, gap, violation, infeasibility, multipliers, extremes })
     }
 

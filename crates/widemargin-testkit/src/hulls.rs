@@ -15,7 +15,8 @@ pub fn hull_distance(
     };
     let terms = || negative.iter().chain(positive).map(|&(row, share)| (row, y[row] * share));
     (is_in_hull(negative, -1.0) && is_in_hull(positive, 1.0)).then(|| {
-        let square: f64 = terms().map(|(i, u)| u * terms().map(|(j, v)| v * kernel(i, j)).sum::<f64>()).sum();
+        let square: f64 =
+            terms().map(|(i, u)| u * terms().map(|(j, v)| v * kernel(i, j)).sum::<f64>()).sum();
         if square < 0.0 { 0.0 } else { square.sqrt() }
     })
 }

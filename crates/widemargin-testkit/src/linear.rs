@@ -37,7 +37,8 @@ impl Linear<'_> {
 
     /// `Σ αᵢyᵢxᵢ`
     pub fn weights(&self, alpha: &[f64]) -> Vec<f64> {
-        let column = |j: usize| (0..self.x.len()).map(|i| alpha[i] * self.y[i] * self.x[i][j]).sum();
+        let column =
+            |j: usize| (0..self.x.len()).map(|i| alpha[i] * self.y[i] * self.x[i][j]).sum();
         (0..self.x.first().map_or(0, Vec::len)).map(column).collect()
     }
 
@@ -47,14 +48,21 @@ impl Linear<'_> {
     /// If the lengths differ, or a label is not ±1.
     pub fn measure(&self, w: &[f64], b: f64, alpha: &[f64]) -> Measures {
         let n = self.x.len();
-        assert!([self.y.len(), self.c.len(), alpha.len()] == [n; 3], "there must be one y, α and C for each row");
+        assert!(
+            [self.y.len(), self.c.len(), alpha.len()] == [n; 3],
+            "there must be one y, α and C for each row"
+        );
         assert!(self.y.iter().all(|y| y.abs() == 1.0), "labels must be −1 or +1");
 
         let (mut found, u) = (Measures::zero(), self.weights(alpha));
         let (mut balance, mut alpha_sum, mut softening) = (0.0_f64, 0.0, 0.0);
         for (i, &alpha) in alpha.iter().enumerate() {
             let (y, c) = (self.y[i], self.c[i]);
-            let (most, give) = if self.is_squared && c > 0.0 { (f64::INFINITY, alpha / (2.0 * c)) } else { (c, 0.0) };
+            let (most, give) = if self.is_squared && c > 0.0 {
+                (f64::INFINITY, alpha / (2.0 * c))
+            } else {
+                (c, 0.0)
+            };
             let shortfall = 1.0 - give - y * (linear(w, &self.x[i]) + b);
             raise(&mut found.infeasibility, relative(-alpha, c));
             raise(&mut found.infeasibility, relative(alpha - most, c));
@@ -70,7 +78,14 @@ impl Linear<'_> {
             alpha_sum += alpha;
             softening += alpha * give / 2.0;
         }
-        raise(&mut found.infeasibility, if self.has_bias { relative(balance.abs(), alpha_sum) } else { b.abs() });
-        Measures { primal: self.objective(w, b), dual: alpha_sum - softening - linear(&u, &u) / 2.0, ..found }
+        raise(
+            &mut found.infeasibility,
+            if self.has_bias { relative(balance.abs(), alpha_sum) } else { b.abs() },
+        );
+        Measures {
+            primal: self.objective(w, b),
+            dual: alpha_sum - softening - linear(&u, &u) / 2.0,
+            ..found
+        }
     }
 }

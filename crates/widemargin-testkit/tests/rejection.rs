@@ -106,10 +106,20 @@ proptest! {
 fn a_linear_answer_is_rejected_if_any_part_is_off() {
     let (x, limits) = ([vec![0.0], vec![2.0]], Limits::new(1e-9).gap(1e-9));
     let hinge = Linear { x: &x, y: &[-1.0, 1.0], c: &[1.0; 2], is_squared: false, has_bias: true };
-    let (squared, unbiased) = (Linear { is_squared: true, ..hinge }, Linear { has_bias: false, ..hinge });
-    for (problem, w, b, alpha) in [(hinge, 1.0, -1.0, [0.5; 2]), (squared, 0.8, -0.8, [0.4; 2]), (unbiased, 0.5, 0.0, [1.0, 0.25])] {
+    let (squared, unbiased) =
+        (Linear { is_squared: true, ..hinge }, Linear { has_bias: false, ..hinge });
+    for (problem, w, b, alpha) in [
+        (hinge, 1.0, -1.0, [0.5; 2]),
+        (squared, 0.8, -0.8, [0.4; 2]),
+        (unbiased, 0.5, 0.0, [1.0, 0.25]),
+    ] {
         problem.measure(&[w], b, &alpha).check(limits).unwrap();
-        for (w, b, alpha) in [(w + 0.01, b, alpha), (w, b + 0.01, alpha), (w, b, alpha.map(|alpha| 0.99 * alpha)), (f64::NAN, b, alpha)] {
+        for (w, b, alpha) in [
+            (w + 0.01, b, alpha),
+            (w, b + 0.01, alpha),
+            (w, b, alpha.map(|alpha| 0.99 * alpha)),
+            (f64::NAN, b, alpha),
+        ] {
             assert!(problem.measure(&[w], b, &alpha).check(limits).is_err(), "{w}, {b}, {alpha:?}");
         }
     }
@@ -120,7 +130,10 @@ fn a_witness_must_lie_in_both_hulls() {
     let distance = |negative: &[(usize, f64)]| {
         hull_distance(&|i, j| (i * j) as f64, &[-1.0, 1.0, -1.0], negative, &[(1, 1.0)])
     };
-    assert_eq!([distance(&[(0, 0.5), (2, 0.5)]), distance(&[(0, 0.75), (2, 0.25)])], [Some(0.0), Some(0.5)]);
+    assert_eq!(
+        [distance(&[(0, 0.5), (2, 0.5)]), distance(&[(0, 0.75), (2, 0.25)])],
+        [Some(0.0), Some(0.5)]
+    );
     for outside in [&[(2, 0.5)][..], &[(1, 1.0)], &[(0, -1.0), (2, 2.0)], &[(9, 1.0)]] {
         assert_eq!(distance(outside), None);
     }

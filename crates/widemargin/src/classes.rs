@@ -25,7 +25,8 @@ pub(crate) struct Members {
 impl Members {
     /// `(training row, u)` wherever `u` is not zero, by increasing row.
     pub(crate) fn terms(&self, u: impl Iterator<Item = f64>) -> Vec<(usize, f64)> {
-        let mut terms: Vec<_> = self.rows.iter().copied().zip(u).filter(|&(_, u)| u != 0.0).collect();
+        let mut terms: Vec<_> =
+            self.rows.iter().copied().zip(u).filter(|&(_, u)| u != 0.0).collect();
         terms.sort_by_key(|&(row, _)| row);
         terms
     }
@@ -54,7 +55,8 @@ impl Classes {
         let occurs = |label: &L| groups.contains_key(label) || y.contains(label);
         let kept = class_penalties(&totals, occurs, c, options)?;
 
-        let mut classes = Self { members: vec![Vec::new(); kept.len()], penalties: vec![0.0; y.len()] };
+        let mut classes =
+            Self { members: vec![Vec::new(); kept.len()], penalties: vec![0.0; y.len()] };
         for (class, (label, c)) in kept.iter().enumerate() {
             groups[label].iter().try_for_each(|&i| classes.add(class, i, c * weight(i)))?;
         }
@@ -82,8 +84,13 @@ impl Classes {
     }
 
     pub(crate) fn members_of(&self, sides: Sides) -> Members {
-        let labelled = self.members.iter().enumerate().filter_map(|(class, rows)| Some((sides.sign(class)?, rows)));
-        let (rows, y): (Vec<usize>, _) = labelled.flat_map(|(y, rows)| rows.iter().map(move |&i| (i, y))).unzip();
+        let labelled = self
+            .members
+            .iter()
+            .enumerate()
+            .filter_map(|(class, rows)| Some((sides.sign(class)?, rows)));
+        let (rows, y): (Vec<usize>, _) =
+            labelled.flat_map(|(y, rows)| rows.iter().map(move |&i| (i, y))).unzip();
         Members { penalties: rows.iter().map(|&i| self.penalties[i]).collect(), rows, y }
     }
 }
@@ -103,11 +110,15 @@ pub(crate) fn class_penalties<'a, L: Ord>(
         }
     }
     let factor = |label: &L| factors.get(label).copied().unwrap_or(1.0);
-    let kept: Vec<_> = totals.iter().filter(|&(label, &total)| total > 0.0 && factor(label) > 0.0).collect();
+    let kept: Vec<_> =
+        totals.iter().filter(|&(label, &total)| total > 0.0 && factor(label) > 0.0).collect();
     if kept.len() < 2 {
         return Err(Error::TooFewClasses(kept.len()));
     }
     let mean_total = kept.iter().map(|&(_, total)| total).sum::<f64>() / kept.len() as f64;
     let balance = |total: f64| if options.balanced { mean_total / total } else { 1.0 };
-    Ok(kept.into_iter().map(|(&label, &total)| (label, c * balance(total) * factor(label))).collect())
+    Ok(kept
+        .into_iter()
+        .map(|(&label, &total)| (label, c * balance(total) * factor(label)))
+        .collect())
 }

@@ -57,16 +57,23 @@ impl<L> Classifier<L> {
     where
         L: PartialEq,
     {
-        w.iter().chain([&b]).try_for_each(|&value| Error::require(value.is_finite(), "w and b", value, "finite"))?;
+        w.iter()
+            .chain([&b])
+            .try_for_each(|&value| Error::require(value.is_finite(), "w and b", value, "finite"))?;
         if classes[0] == classes[1] {
             return Err(Error::TooFewClasses(1));
         }
         let margin = Fit::margin_of(w.iter().map(|w| w * w).sum());
         let fit = Fit { bias: b, margin, ..Fit::unstarted(Stop::Given) };
         let weights = w.iter().copied().enumerate().filter(|&(_, weight)| weight != 0.0).collect();
-        let (solved, multiclass) = (Solved { fit, terms: Vec::new(), weights }, Multiclass::default());
+        let (solved, multiclass) =
+            (Solved { fit, terms: Vec::new(), weights }, Multiclass::default());
         let model = Model {
-            support: Support::gather(Features::dense::<f64>(&[], 0, w.len())?, &[solved], Family::Linear),
+            support: Support::gather(
+                Features::dense::<f64>(&[], 0, w.len())?,
+                &[solved],
+                Family::Linear,
+            ),
             kernel: Kernel::linear(),
             objective: None,
             tolerance: GIVEN_TOLERANCE,

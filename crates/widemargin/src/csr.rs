@@ -9,7 +9,9 @@ pub(crate) struct Csr {
 }
 
 impl Csr {
-    pub(crate) fn from_rows<R: IntoIterator<Item = (usize, f64)>>(rows: impl IntoIterator<Item = R>) -> Self {
+    pub(crate) fn from_rows<R: IntoIterator<Item = (usize, f64)>>(
+        rows: impl IntoIterator<Item = R>,
+    ) -> Self {
         let mut csr = Self { offsets: vec![0], indices: Vec::new(), values: Vec::new() };
         for row in rows {
             for (index, value) in row {

@@ -123,7 +123,12 @@ impl From<KernelError> for Error {
 
 impl Error {
     /// Callers test for what is allowed, so that NaN fails.
-    pub(crate) fn require(holds: bool, name: &'static str, value: f64, allowed: &'static str) -> Result<(), Self> {
+    pub(crate) fn require(
+        holds: bool,
+        name: &'static str,
+        value: f64,
+        allowed: &'static str,
+    ) -> Result<(), Self> {
         if holds { Ok(()) } else { Err(Self::Setting { name, value, allowed }) }
     }
 
@@ -135,11 +140,22 @@ impl Error {
         Self::require(value >= 0.0 && value.is_finite(), name, value, "finite and not negative")
     }
 
-    pub(crate) fn require_length<T>(what: &'static str, values: &[T], rows: usize) -> Result<(), Self> {
-        if values.len() == rows { Ok(()) } else { Err(Self::Length { what, found: values.len(), rows }) }
+    pub(crate) fn require_length<T>(
+        what: &'static str,
+        values: &[T],
+        rows: usize,
+    ) -> Result<(), Self> {
+        if values.len() == rows {
+            Ok(())
+        } else {
+            Err(Self::Length { what, found: values.len(), rows })
+        }
     }
 
-    pub(crate) fn require_base(expected: Option<IndexBase>, found: Option<IndexBase>) -> Result<(), Self> {
+    pub(crate) fn require_base(
+        expected: Option<IndexBase>,
+        found: Option<IndexBase>,
+    ) -> Result<(), Self> {
         match expected.zip(found) {
             Some((expected, found)) if expected != found => Err(Self::IndexBase { expected }),
             _ => Ok(()),

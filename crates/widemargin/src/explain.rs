@@ -71,11 +71,16 @@ impl Placement {
 impl<L: Ord> Classifier<L> {
     /// Places each labelled row against the margin of each machine that trains on its class, row after
     /// row. With two classes, that is one placement for each row.
-    pub fn explain(&self, x: &(impl AsFeatures + ?Sized), y: &[L]) -> Result<Vec<Placement>, Error> {
+    pub fn explain(
+        &self,
+        x: &(impl AsFeatures + ?Sized),
+        y: &[L],
+    ) -> Result<Vec<Placement>, Error> {
         let (x, model) = (x.as_features()?, &self.model);
         Error::require_length("labels", y, x.rows())?;
         let numbers: BTreeMap<&L, usize> = self.classes.iter().zip(0..).collect();
-        let class_of = |(row, label)| numbers.get(label).copied().ok_or(Error::UnknownLabel { row });
+        let class_of =
+            |(row, label)| numbers.get(label).copied().ok_or(Error::UnknownLabel { row });
         let classes: Vec<usize> = y.iter().enumerate().map(class_of).collect::<Result<_, _>>()?;
 
         let (mut placements, mut row) = (Vec::new(), 0);

@@ -49,7 +49,8 @@ struct Bracket {
 
 impl Bracket {
     fn new(audit: &Audit, scale: f64) -> Self {
-        let [(negative_least, negative_most), (positive_least, positive_most)] = [0, 1].map(|class| audit.extremes()[class]);
+        let [(negative_least, negative_most), (positive_least, positive_most)] =
+            [0, 1].map(|class| audit.extremes()[class]);
         Self {
             squared_length: (audit.quadratic() / scale / scale).max(0.0),
             nearest: [negative_most / scale, positive_least / scale],
@@ -80,7 +81,11 @@ impl Bracket {
 }
 
 impl Hulls<'_> {
-    pub(crate) fn solve(&self, solver: widemargin_qp::Solver<'_>, control: Control<'_>) -> Result<Solved, Error> {
+    pub(crate) fn solve(
+        &self,
+        solver: widemargin_qp::Solver<'_>,
+        control: Control<'_>,
+    ) -> Result<Solved, Error> {
         let Members { rows, y, .. } = self.members;
         if let Some(pair) = self.contradiction() {
             return Err(Error::NotSeparable(Witness::new(&pair, 0.0)));
@@ -114,15 +119,24 @@ impl Hulls<'_> {
 
             let ended = |fit: Fit, factor: f64, stop: Stop| {
                 let terms = self.members.terms(u.iter().map(|u| factor * u));
-                Solved { fit: Fit { stop, iterations, solver: Some(Solver::Smo), ..fit }, terms, weights: Vec::new() }
+                Solved {
+                    fit: Fit { stop, iterations, solver: Some(Solver::Smo), ..fit },
+                    terms,
+                    weights: Vec::new(),
+                }
             };
             let Some(audit) = solution.audit() else {
                 let bias = 0.0 - solution.multipliers()[0].midpoint(solution.multipliers()[1]);
-                return Ok(ended(Fit { bias, ..Fit::unstarted(solution.stop()) }, scale, solution.stop()));
+                return Ok(ended(
+                    Fit { bias, ..Fit::unstarted(solution.stop()) },
+                    scale,
+                    solution.stop(),
+                ));
             };
             let bracket = Bracket::new(audit, scale);
             let before = std::mem::replace(&mut squared_length, bracket.squared_length);
-            is_apart = bracket.separation() > (squared_length / 2.0).max(self.rounding(&matrix, &u));
+            is_apart =
+                bracket.separation() > (squared_length / 2.0).max(self.rounding(&matrix, &u));
             if !is_apart && squared_length <= smallest * smallest {
                 continue;
             }
@@ -131,7 +145,9 @@ impl Hulls<'_> {
             let excess = self.excess(fit.certificate);
             match solution.stop() {
                 _ if excess <= 1.0 => return Ok(ended(fit, factor, Stop::Converged)),
-                Stop::Converged if is_apart => tolerance = (tolerance / 2.0).min(self.tolerance.min(self.gap / 2.0) / 4.0),
+                Stop::Converged if is_apart => {
+                    tolerance = (tolerance / 2.0).min(self.tolerance.min(self.gap / 2.0) / 4.0)
+                }
                 Stop::Converged if squared_length < before / 2.0 => {}
                 Stop::Converged => return Ok(ended(fit, factor, Stop::Stalled)),
                 stop => return Ok(ended(fit, factor, stop)),
@@ -142,7 +158,9 @@ impl Hulls<'_> {
     /// The factor by which a certificate misses the stopping rule.
     fn excess(&self, certificate: Certificate) -> f64 {
         let figures = certificate.relative_gap().zip(certificate.kkt_violation());
-        figures.map_or(f64::INFINITY, |(gap, violation)| (gap / self.gap).max(violation / self.tolerance))
+        figures.map_or(f64::INFINITY, |(gap, violation)| {
+            (gap / self.gap).max(violation / self.tolerance)
+        })
     }
 
     /// A row that occurs under both labels: the commonest witness, and one that takes no search.
@@ -151,13 +169,15 @@ impl Hulls<'_> {
         let mut labelled = self.members.rows.iter().copied().zip(self.members.y.iter().copied());
         let conflict = |(row, y): (usize, f64)| {
             let &mut (first, label) = seen.entry(fingerprint(x.row(row))).or_insert((row, y));
-            (label != y && x.row(first).squared_distance(x.row(row)) == 0.0).then_some([(first, label), (row, y)])
+            (label != y && x.row(first).squared_distance(x.row(row)) == 0.0)
+                .then_some([(first, label), (row, y)])
         };
         (self.shifted.family != Family::Precomputed).then(|| labelled.find_map(conflict))?
     }
 
     fn rounding(&self, matrix: &impl Matrix, u: &[f64]) -> f64 {
-        ROUNDING * (0..u.len()).filter(|&i| u[i] != 0.0).map(|i| matrix.entry(i, i)).fold(0.0, f64::max)
+        ROUNDING
+            * (0..u.len()).filter(|&i| u[i] != 0.0).map(|i| matrix.entry(i, i)).fold(0.0, f64::max)
     }
 
     /// Kernel values resolve `‖z‖` to half of the digits of `f64`, and `z` itself to all of them.

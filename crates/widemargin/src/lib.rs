@@ -41,14 +41,14 @@ pub use report::Report;
 pub use solver::Solver;
 pub use spool::Spool;
 pub use svc::Svc;
-pub use widemargin_primal::Loss;
-pub use witness::Witness;
 pub use widemargin_core::{
     AsFeatures, AsRow, DataError, Features, IndexBase, Progress, Row, SimdLevel, Stop,
 };
 #[cfg(feature = "io")]
 pub use widemargin_io as io;
 pub use widemargin_kernel::{Error as KernelError, Family, Gamma, Kernel};
+pub use widemargin_primal::Loss;
+pub use witness::Witness;
 
 /// Compiles and runs the examples of the project's own pages.
 #[cfg(all(doctest, feature = "io"))]

@@ -42,7 +42,12 @@ impl<'a> Plan<'a> {
         svc.tolerance.map_or(Ok(()), |value| Error::require_positive("the tolerance", value))?;
         svc.gap.map_or(Ok(()), |value| Error::require_positive("the gap", value))?;
         let share = svc.smallest_margin.unwrap_or(SMALLEST_MARGIN);
-        Error::require(0.0 < share && share < 1.0, "the smallest margin", share, "between 0 and 1")?;
+        Error::require(
+            0.0 < share && share < 1.0,
+            "the smallest margin",
+            share,
+            "between 0 and 1",
+        )?;
 
         let (is_hard, is_linear) = (svc.c.is_infinite(), svc.kernel.family() == Family::Linear);
         let route = match svc.solver {
@@ -56,15 +61,36 @@ impl<'a> Plan<'a> {
         let is_primal = matches!(route, Route::Primal(_));
         let is_convex = svc.kernel.is_positive_semidefinite();
         let conflicts = [
-            (is_primal && !is_linear, "the subgradient, Newton and coordinate solvers need the linear kernel"),
-            (is_primal && is_hard, "the subgradient, Newton and coordinate solvers need a finite C: only SMO finds the hard margin"),
+            (
+                is_primal && !is_linear,
+                "the subgradient, Newton and coordinate solvers need the linear kernel",
+            ),
+            (
+                is_primal && is_hard,
+                "the subgradient, Newton and coordinate solvers need a finite C: only SMO finds the hard margin",
+            ),
             (is_hard && svc.loss != Loss::Hinge, "the hard margin has no loss to choose"),
             (is_hard && !svc.has_bias, "the hard margin needs a bias"),
-            (is_hard && !is_convex, "the hard margin needs a kernel that is known to be positive semidefinite"),
-            (!is_hard && svc.smallest_margin.is_some(), "only the hard margin has a smallest margin"),
-            (!is_primal && svc.loss != Loss::Hinge, "the squared hinge needs the linear kernel, and a solver other than SMO"),
-            (!is_primal && (svc.epochs.is_some() || svc.batch.is_some()), "only the subgradient solver has epochs and batches"),
-            (!is_convex && svc.gap.is_some(), "a gap cannot be proven: the kernel is not known to be positive semidefinite"),
+            (
+                is_hard && !is_convex,
+                "the hard margin needs a kernel that is known to be positive semidefinite",
+            ),
+            (
+                !is_hard && svc.smallest_margin.is_some(),
+                "only the hard margin has a smallest margin",
+            ),
+            (
+                !is_primal && svc.loss != Loss::Hinge,
+                "the squared hinge needs the linear kernel, and a solver other than SMO",
+            ),
+            (
+                !is_primal && (svc.epochs.is_some() || svc.batch.is_some()),
+                "only the subgradient solver has epochs and batches",
+            ),
+            (
+                !is_convex && svc.gap.is_some(),
+                "a gap cannot be proven: the kernel is not known to be positive semidefinite",
+            ),
         ];
         if let Some((_, reason)) = conflicts.into_iter().find(|&(holds, _)| holds) {
             return Err(Error::Conflict(reason));
@@ -81,9 +107,12 @@ impl<'a> Plan<'a> {
     }
 
     pub(crate) fn check_weights<L>(&self, options: &FitOptions<'_, L>) -> Result<(), Error> {
-        let scales_c = options.balanced || options.class_weights.iter().any(|&(_, weight)| weight != 0.0);
+        let scales_c =
+            options.balanced || options.class_weights.iter().any(|&(_, weight)| weight != 0.0);
         if self.route == Route::Hulls && scales_c {
-            return Err(Error::Conflict("class weights multiply C, which the hard margin does not have"));
+            return Err(Error::Conflict(
+                "class weights multiply C, which the hard margin does not have",
+            ));
         }
         Ok(())
     }
@@ -132,7 +161,8 @@ impl<'a> Plan<'a> {
             let gram = Gram::new(KernelMatrix::new(&kernel, &x)?.simd(self.svc.level));
             let shares = Shares::new(self.svc.memory, sides.len(), gram.appetite(largest));
             schedule.run(&shares, |machine, control| {
-                let solved = self.solve_dual(&gram, &shifted, &members(machine), shares.bytes, control)?;
+                let solved =
+                    self.solve_dual(&gram, &shifted, &members(machine), shares.bytes, control)?;
                 Ok(shifted.restore(solved))
             })?
         };
@@ -147,11 +177,13 @@ impl<'a> Plan<'a> {
         memory: usize,
         control: Control<'_>,
     ) -> Result<Solved, Error> {
-        let solver = widemargin_qp::Solver::new().memory(memory).simd(self.svc.level).control(control);
+        let solver =
+            widemargin_qp::Solver::new().memory(memory).simd(self.svc.level).control(control);
         let (tolerance, gap) = (self.tolerance(), self.svc.gap.unwrap_or(SMO_GAP));
         if self.route == Route::Hulls {
             let smallest = self.svc.smallest_margin.unwrap_or(SMALLEST_MARGIN);
-            return Hulls { gram, shifted, members, tolerance, gap, smallest }.solve(solver, control);
+            return Hulls { gram, shifted, members, tolerance, gap, smallest }
+                .solve(solver, control);
         }
         let is_convex = self.svc.kernel.is_positive_semidefinite();
         let solver = solver.tolerance(tolerance).gap(is_convex.then_some(gap));
@@ -159,7 +191,13 @@ impl<'a> Plan<'a> {
     }
 
     /// Takes the support vectors, the width and the numbering from `x`.
-    pub(crate) fn assemble(&self, x: Features<'_>, kernel: Kernel, sides: Vec<Sides>, solved: Vec<Solved>) -> Model {
+    pub(crate) fn assemble(
+        &self,
+        x: Features<'_>,
+        kernel: Kernel,
+        sides: Vec<Sides>,
+        solved: Vec<Solved>,
+    ) -> Model {
         Model {
             support: Support::gather(x, &solved, kernel.family()),
             kernel,

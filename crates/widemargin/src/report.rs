@@ -25,7 +25,8 @@ impl Report {
         };
         // What ended the whole fit comes before what ended one machine.
         use Stop::{Cancelled, Completed, Given, IterationLimit, Stalled, TimeLimit};
-        let mut reasons = [Cancelled, TimeLimit, Stalled, IterationLimit, Completed, Given].into_iter();
+        let mut reasons =
+            [Cancelled, TimeLimit, Stalled, IterationLimit, Completed, Given].into_iter();
         Self {
             stop: reasons
                 .find(|&stop| model.fits.iter().any(|fit| fit.stop == stop))
@@ -72,6 +73,10 @@ impl fmt::Display for Report {
         ];
         write!(f, "{}", self.stop)?;
         let separators = [": ", ", ", ", "];
-        figures.iter().flatten().zip(separators).try_for_each(|(figure, separator)| write!(f, "{separator}{figure}"))
+        figures
+            .iter()
+            .flatten()
+            .zip(separators)
+            .try_for_each(|(figure, separator)| write!(f, "{separator}{figure}"))
     }
 }

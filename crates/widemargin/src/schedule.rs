@@ -43,7 +43,11 @@ pub(crate) struct Schedule<'a> {
 }
 
 impl<'a> Schedule<'a> {
-    pub(crate) fn new(problems: usize, limits: Control<'a>, observer: Option<&'a Observer<'a>>) -> Self {
+    pub(crate) fn new(
+        problems: usize,
+        limits: Control<'a>,
+        observer: Option<&'a Observer<'a>>,
+    ) -> Self {
         Self { problems, limits, observer, done: 0.into(), is_cancelled: false.into() }
     }
 
@@ -52,7 +56,11 @@ impl<'a> Schedule<'a> {
         let mut progress = *progress;
         (progress.tasks_done, progress.tasks) = (self.done.load(Relaxed), self.problems);
         let cancels = self.observer.is_some_and(|observe| observe(&progress).is_break());
-        if self.is_cancelled.fetch_or(cancels, Relaxed) || cancels { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        if self.is_cancelled.fetch_or(cancels, Relaxed) || cancels {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        }
     }
 
     pub(crate) fn count_done(&self) {
@@ -70,13 +78,18 @@ impl<'a> Schedule<'a> {
         let results: Vec<_> = (0..self.problems).map(|_| OnceLock::new()).collect();
         let work = |problem: usize| {
             let relay = |progress: &Progress| {
-                if problem > first_failure.load(Relaxed) { ControlFlow::Break(()) } else { self.relay(progress) }
+                if problem > first_failure.load(Relaxed) {
+                    ControlFlow::Break(())
+                } else {
+                    self.relay(progress)
+                }
             };
             let control = self.limits.observer(&relay);
-            let result = results[problem].get_or_init(|| match control.poll(&Progress::default()) {
-                Ok(()) => solve(problem, control),
-                Err(stop) => Ok(Solved::unstarted(stop)),
-            });
+            let result =
+                results[problem].get_or_init(|| match control.poll(&Progress::default()) {
+                    Ok(()) => solve(problem, control),
+                    Err(stop) => Ok(Solved::unstarted(stop)),
+                });
             if result.is_err() {
                 first_failure.fetch_min(problem, Relaxed);
             }

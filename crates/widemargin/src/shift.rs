@@ -35,7 +35,8 @@ impl<'a> Shifted<'a> {
             }
         }
         let shift = |(j, value): (usize, f64)| (j, value - origin.get(&j).unwrap_or(&0.0));
-        let copy = (!origin.is_empty()).then(|| Csr::from_rows(x.iter().map(|row| row.iter().map(shift))));
+        let copy =
+            (!origin.is_empty()).then(|| Csr::from_rows(x.iter().map(|row| row.iter().map(shift))));
         Ok(Self { x, family, origin, copy })
     }
 
@@ -56,7 +57,8 @@ impl<'a> Shifted<'a> {
     pub(crate) fn restore(&self, mut solved: Solved) -> Solved {
         if self.family == Family::Linear {
             solved.weights = self.sum(&solved.terms);
-            let shifts = solved.weights.iter().filter_map(|(j, weight)| Some(weight * self.origin.get(j)?));
+            let shifts =
+                solved.weights.iter().filter_map(|(j, weight)| Some(weight * self.origin.get(j)?));
             solved.fit.bias = shifts.fold(solved.fit.bias, |bias, shift| bias - shift);
         }
         solved

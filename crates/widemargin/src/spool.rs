@@ -84,7 +84,12 @@ impl<L: Ord + Clone> Spool<L> {
 
     /// Adds rows, each with a label and perhaps a [weight](crate::FitOptions::sample_weights). After an
     /// error, none of them has been added.
-    pub fn push(&mut self, x: &(impl AsFeatures + ?Sized), y: &[L], weights: Option<&[f64]>) -> Result<(), Error> {
+    pub fn push(
+        &mut self,
+        x: &(impl AsFeatures + ?Sized),
+        y: &[L],
+        weights: Option<&[f64]>,
+    ) -> Result<(), Error> {
         let x = x.as_features()?;
         Error::require_length("labels", y, x.rows())?;
         weights.map_or(Ok(()), |weights| Error::require_length("weights", weights, x.rows()))?;
@@ -105,12 +110,15 @@ impl<L: Ord + Clone> Spool<L> {
                 blocks.push(position);
             }
             entries.push(entry(ROW | *class, weight));
-            row.for_each(|j, x| entries.extend((x != 0.0).then(|| entry(j as u32 + self.shift, x))));
+            row.for_each(|j, x| {
+                entries.extend((x != 0.0).then(|| entry(j as u32 + self.shift, x)))
+            });
             if classes.len() > MAX_CLASSES {
                 return Err(Error::TooManyClasses);
             }
         }
-        let written = self.seek(self.entries).and_then(|file| file.write_all(bytemuck::cast_slice(&entries)));
+        let written =
+            self.seek(self.entries).and_then(|file| file.write_all(bytemuck::cast_slice(&entries)));
         written.map_err(temporary)?;
         self.blocks.extend(blocks);
         self.entries += entries.len() as u64;
@@ -126,10 +134,15 @@ impl<L: Ord + Clone> Spool<L> {
     where
         L: From<i64>,
     {
-        let (mut spool, mut batches) = (Self::new()?, widemargin_io::Reader::new().batches(source, name)?);
+        let (mut spool, mut batches) =
+            (Self::new()?, widemargin_io::Reader::new().batches(source, name)?);
         for batch in &mut batches {
             let batch = batch?;
-            spool.push(&batch, &batch.class_labels()?.into_iter().map(L::from).collect::<Vec<_>>(), None)?;
+            spool.push(
+                &batch,
+                &batch.class_labels()?.into_iter().map(L::from).collect::<Vec<_>>(),
+                None,
+            )?;
         }
         // Only now is it known whether index 0 occurs.
         let base = batches.index_base();
@@ -159,9 +172,12 @@ impl<L> Spool<L> {
         let mut x = Csr { offsets: Vec::new(), indices: Vec::new(), values: Vec::new() };
         let (mut labels, mut entries) = (Vec::new(), Vec::<Entry>::new());
         for block in (number..self.blocks.len()).step_by(self.batches()) {
-            let (start, end) = (self.blocks[block], *self.blocks.get(block + 1).unwrap_or(&self.entries));
+            let (start, end) =
+                (self.blocks[block], *self.blocks.get(block + 1).unwrap_or(&self.entries));
             entries.resize((end - start) as usize, Entry::default());
-            self.seek(start).and_then(|file| file.read_exact(bytemuck::cast_slice_mut(&mut entries))).map_err(temporary)?;
+            self.seek(start)
+                .and_then(|file| file.read_exact(bytemuck::cast_slice_mut(&mut entries)))
+                .map_err(temporary)?;
             for &[key, low, high] in &entries {
                 let value = bytemuck::cast([low, high]);
                 if key & ROW == 0 {

@@ -28,7 +28,8 @@ pub(crate) fn train<L: Ord + Clone>(
         return Err(Error::Conflict("a spool's sample weights are given with its rows"));
     }
     let totals = spool.classes.iter().map(|(label, &(_, total))| (label, total)).collect();
-    let penalties = class_penalties(&totals, |label| totals.contains_key(label), plan.penalty(), options)?;
+    let penalties =
+        class_penalties(&totals, |label| totals.contains_key(label), plan.penalty(), options)?;
     // By a label's number in the spool: its class, and that class's C.
     let mut class_of = vec![None; spool.classes.len()];
     for (class, &(label, c)) in penalties.iter().enumerate() {
@@ -41,8 +42,11 @@ pub(crate) fn train<L: Ord + Clone>(
     let relay = |progress: &Progress| schedule.relay(progress);
     let control = plan.limits.observer(&relay);
     let solver = plan.primal_solver(Method::Subgradient).control(control);
-    let pupil = |(machine, &sides)| Ok(Pupil { machine, sides, stream: solver.stream().map_err(primal::error)? });
-    let mut pupils: Vec<Pupil<'_>> = sides.iter().enumerate().map(pupil).collect::<Result<_, Error>>()?;
+    let pupil = |(machine, &sides)| {
+        Ok(Pupil { machine, sides, stream: solver.stream().map_err(primal::error)? })
+    };
+    let mut pupils: Vec<Pupil<'_>> =
+        sides.iter().enumerate().map(pupil).collect::<Result<_, Error>>()?;
 
     let mut solved = vec![None; sides.len()];
     let (mut is_survey, mut halt) = (true, Stop::Completed);
@@ -56,19 +60,31 @@ pub(crate) fn train<L: Ord + Clone>(
                 break;
             }
             let batch = spool.batch(number)?;
-            let (x, classes) = (batch.x.view(spool.shape().columns()), classes(&batch, &class_of, labels.len())?);
+            let (x, classes) =
+                (batch.x.view(spool.shape().columns()), classes(&batch, &class_of, labels.len())?);
             pupils.par_iter_mut().try_for_each(|Pupil { sides, stream, .. }| {
-                primal::with_problem(x, &classes.members_of(*sides), plan.objective(), |batch| stream.feed(batch))
+                primal::with_problem(x, &classes.members_of(*sides), plan.objective(), |batch| {
+                    stream.feed(batch)
+                })
             })?;
         }
         for Pupil { machine, stream, .. } in &mut pupils {
-            solved[*machine] = stream.end_pass().map_err(primal::error)?.as_ref().map(primal::solved);
+            solved[*machine] =
+                stream.end_pass().map_err(primal::error)?.as_ref().map(primal::solved);
         }
-        pupils.extract_if(.., |pupil| solved[pupil.machine].is_some()).for_each(|_| schedule.count_done());
+        pupils
+            .extract_if(.., |pupil| solved[pupil.machine].is_some())
+            .for_each(|_| schedule.count_done());
         is_survey = false;
     }
-    let solved = solved.into_iter().map(|solved| solved.unwrap_or_else(|| Solved::unstarted(halt))).collect();
-    Ok(Classifier { classes: labels, model: plan.assemble(spool.shape(), plan.svc.kernel.clone(), sides, solved) })
+    let solved = solved
+        .into_iter()
+        .map(|solved| solved.unwrap_or_else(|| Solved::unstarted(halt)))
+        .collect();
+    Ok(Classifier {
+        classes: labels,
+        model: plan.assemble(spool.shape(), plan.svc.kernel.clone(), sides, solved),
+    })
 }
 
 /// Why to leave at once. Past the time limit, what has been learnt is still worth a pass to certify.
@@ -76,8 +92,13 @@ fn abandonment(control: Control<'_>, is_survey: bool) -> Option<Stop> {
     control.poll(&Progress::default()).err().filter(|&stop| is_survey || stop == Stop::Cancelled)
 }
 
-fn classes(batch: &Batch, class_of: &[Option<(usize, f64)>], count: usize) -> Result<Classes, Error> {
-    let mut classes = Classes { members: vec![Vec::new(); count], penalties: vec![0.0; batch.labels.len()] };
+fn classes(
+    batch: &Batch,
+    class_of: &[Option<(usize, f64)>],
+    count: usize,
+) -> Result<Classes, Error> {
+    let mut classes =
+        Classes { members: vec![Vec::new(); count], penalties: vec![0.0; batch.labels.len()] };
     for (row, &(label, weight)) in batch.labels.iter().enumerate() {
         if let Some((class, c)) = class_of[label].filter(|_| weight > 0.0) {
             classes.add(class, row, c * weight)?;

@@ -31,13 +31,22 @@ pub(crate) struct Support {
 
 impl Support {
     pub(crate) fn new(rows: Vec<usize>, width: usize, vectors: Vectors, by_machine: Csr) -> Self {
-        Self { by_vector: by_machine.transposed(rows.len(), |k| k), rows, width, vectors, by_machine }
+        Self {
+            by_vector: by_machine.transposed(rows.len(), |k| k),
+            rows,
+            width,
+            vectors,
+            by_machine,
+        }
     }
 
     /// Copies from `x` the rows that any machine has a `(row, coefficient)` for.
     pub(crate) fn gather(x: Features<'_>, machines: &[Solved], family: Family) -> Self {
         let mut number = vec![None; x.rows()];
-        machines.iter().flat_map(|machine| &machine.terms).for_each(|&(row, _)| number[row] = Some(0));
+        machines
+            .iter()
+            .flat_map(|machine| &machine.terms)
+            .for_each(|&(row, _)| number[row] = Some(0));
         let rows: Vec<usize> = (0..x.rows()).filter(|&row| number[row].is_some()).collect();
         rows.iter().enumerate().for_each(|(k, &row)| number[row] = Some(k));
         let renumbered = machines

@@ -220,7 +220,11 @@ impl Svc {
         if solver != Solver::Subgradient {
             return Err(Error::Conflict("only the subgradient solver can learn from a stream"));
         }
-        self.accept(crate::stream::train(&Plan::new(&self.clone().solver(solver))?, spool, &options)?)
+        self.accept(crate::stream::train(
+            &Plan::new(&self.clone().solver(solver))?,
+            spool,
+            &options,
+        )?)
     }
 
     fn accept<L>(&self, classifier: Classifier<L>) -> Result<Classifier<L>, Error> {

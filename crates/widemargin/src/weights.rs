@@ -16,13 +16,21 @@ impl Weights {
     pub(crate) fn new(by_machine: Csr) -> Self {
         let width = by_machine.indices.iter().max().map_or(0, |&last| last as usize + 1);
         if width <= 8 * by_machine.values.len() + 4096 {
-            return Self { by_column: by_machine.transposed(width, |j| j), by_machine, columns: None };
+            return Self {
+                by_column: by_machine.transposed(width, |j| j),
+                by_machine,
+                columns: None,
+            };
         }
         let mut columns = by_machine.indices.clone();
         columns.sort_unstable();
         columns.dedup();
         let number = |j: usize| columns.partition_point(|&column| (column as usize) < j);
-        Self { by_column: by_machine.transposed(columns.len(), number), by_machine, columns: Some(columns) }
+        Self {
+            by_column: by_machine.transposed(columns.len(), number),
+            by_machine,
+            columns: Some(columns),
+        }
     }
 
     /// Adds each machine's `w·x` to its sum.
@@ -33,7 +41,9 @@ impl Weights {
                 Some(columns) => columns.binary_search(&(j as u32)).ok(),
             };
             if let Some(number) = number {
-                self.by_column.row(number).for_each(|(machine, weight)| sums[machine] += weight * x);
+                self.by_column
+                    .row(number)
+                    .for_each(|(machine, weight)| sums[machine] += weight * x);
             }
         });
     }

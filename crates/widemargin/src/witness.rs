@@ -14,7 +14,9 @@ pub struct Witness {
 impl Witness {
     /// From `(row, yλ)`.
     pub(crate) fn new(terms: &[(usize, f64)], width: f64) -> Self {
-        let side = |y: f64| terms.iter().map(|&(row, u)| (row, y * u)).filter(|&(_, share)| share > 0.0).collect();
+        let side = |y: f64| {
+            terms.iter().map(|&(row, u)| (row, y * u)).filter(|&(_, share)| share > 0.0).collect()
+        };
         Self { negative: side(-1.0), positive: side(1.0), width }
     }
 
@@ -38,7 +40,12 @@ impl fmt::Display for Witness {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (&self.negative[..], &self.positive[..]) {
             ([(a, _)], [(b, _)]) if self.width == 0.0 => {
-                write!(f, "rows {} and {}, counted from 0, differ only in their labels", a.min(b), a.max(b))
+                write!(
+                    f,
+                    "rows {} and {}, counted from 0, differ only in their labels",
+                    a.min(b),
+                    a.max(b)
+                )
             }
             (negative, positive) => write!(
                 f,

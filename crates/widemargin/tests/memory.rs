@@ -84,7 +84,11 @@ fn a_spool_is_learnt_from_in_constant_memory() {
         HEAP.reset_peak_usage();
         let (before, mut spool) = (HEAP.current_usage(), Spool::new().unwrap());
         (0..copies).for_each(|_| spool.push(&data.x, &data.classes, None).unwrap());
-        Svc::new().kernel(Kernel::linear()).epochs(1).fit_spool(&mut spool, FitOptions::new()).unwrap();
+        Svc::new()
+            .kernel(Kernel::linear())
+            .epochs(1)
+            .fit_spool(&mut spool, FitOptions::new())
+            .unwrap();
         HEAP.peak_usage() - before
     });
     // The larger has 320 MB of values.

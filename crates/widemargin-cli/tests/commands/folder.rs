@@ -61,4 +61,3 @@ pub fn message(output: Output) -> String {
     );
     message
 }
-

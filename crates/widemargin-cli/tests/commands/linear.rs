@@ -22,9 +22,16 @@ fn every_solver_gives_the_textbook_machine() {
         ("--hard-margin", "smo", "converged"),
         ("--c inf", "smo", "converged"),
     ] {
-        let machine = &folder.json(&format!("train line -o m --kernel linear {flags}"))["machines"][0];
-        assert_eq!((&machine["solver"], &machine["stop"]), (&json!(solver), &json!(stop)), "{flags}");
-        for (found, expected) in [(&machine["weights"][0], 1.0), (&machine["bias"], -1.0), (&machine["margin"], 2.0)] {
+        let machine =
+            &folder.json(&format!("train line -o m --kernel linear {flags}"))["machines"][0];
+        assert_eq!(
+            (&machine["solver"], &machine["stop"]),
+            (&json!(solver), &json!(stop)),
+            "{flags}"
+        );
+        for (found, expected) in
+            [(&machine["weights"][0], 1.0), (&machine["bias"], -1.0), (&machine["margin"], 2.0)]
+        {
             assert!((found.as_f64().unwrap() - expected).abs() < 5e-3, "{flags}: {machine}");
         }
     }
@@ -34,7 +41,10 @@ fn every_solver_gives_the_textbook_machine() {
 fn the_objective_and_the_seed_reach_the_model() {
     let folder = Folder::with(&[("t", T)]);
     let model = folder.json("train t -o m --kernel linear --loss squared-hinge --no-bias");
-    assert_eq!(json!([model["loss"], model["has_bias"], model["hard_margin"]]), json!(["squared_hinge", false, false]));
+    assert_eq!(
+        json!([model["loss"], model["has_bias"], model["hard_margin"]]),
+        json!(["squared_hinge", false, false])
+    );
     let hard = folder.json("train t -o m --hard-margin");
     assert_eq!(json!([hard["c"], hard["hard_margin"]]), json!([null, true]));
 
@@ -60,7 +70,10 @@ fn flags_that_cannot_be_honoured_are_refused_before_reading() {
         ("--kernel sigmoid --hard-margin", "positive semidefinite"),
         ("--smallest-margin 0.1", "hard margin"),
     ] {
-        assert!(message(folder.run(&format!("train missing -o m {flags}"))).contains(cause), "{flags}");
+        assert!(
+            message(folder.run(&format!("train missing -o m {flags}"))).contains(cause),
+            "{flags}"
+        );
     }
     assert_eq!(folder.run("train missing -o m --hard-margin --c 2").status.code(), Some(2));
 }
@@ -68,12 +81,18 @@ fn flags_that_cannot_be_honoured_are_refused_before_reading() {
 #[test]
 fn overlapping_classes_are_refused_with_a_witness() {
     let folder = Folder::with(&[("sandwich", "3 1:0\n7 1:1\n3 1:2\n")]);
-    let output = folder.run("train sandwich -o m --kernel linear --hard-margin --json --accept-unfinished");
+    let output =
+        folder.run("train sandwich -o m --kernel linear --hard-margin --json --accept-unfinished");
     let json: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
     assert_eq!(json!([json["stop"], json["classes"]]), json!(["not_separable", [3, 7]]));
-    assert_eq!(json["witness"], json!({ "negative": [[0, 0.5], [2, 0.5]], "positive": [[1, 1.0]] }));
+    assert_eq!(
+        json["witness"],
+        json!({ "negative": [[0, 0.5], [2, 0.5]], "positive": [[1, 1.0]] })
+    );
     let message = message(output);
-    assert!(message.contains("class 7 and class 3 are not separable") && message.contains("finite C"));
+    assert!(
+        message.contains("class 7 and class 3 are not separable") && message.contains("finite C")
+    );
     assert_eq!(folder.files(), 1);
 }
 
@@ -87,18 +106,36 @@ fn a_stream_reads_what_a_whole_file_does() {
         assert!(child.wait_with_output().unwrap().status.success());
 
         let streamed = folder.json("inspect m");
-        assert!(["features", "index_base", "classes"].iter().all(|&key| streamed[key] == whole[key]));
-        let weights = |model: &serde_json::Value| model["machines"][0]["weights"].as_array().unwrap().clone();
-        assert!(weights(&whole).iter().zip(weights(&streamed)).all(|(a, b)| (a.as_f64().unwrap() - b.as_f64().unwrap()).abs() < 0.02));
-        assert!(message(folder.run("train bad -o m --kernel linear --stream")).contains("bad, line 2"));
+        assert!(
+            ["features", "index_base", "classes"].iter().all(|&key| streamed[key] == whole[key])
+        );
+        let weights =
+            |model: &serde_json::Value| model["machines"][0]["weights"].as_array().unwrap().clone();
+        assert!(
+            weights(&whole)
+                .iter()
+                .zip(weights(&streamed))
+                .all(|(a, b)| (a.as_f64().unwrap() - b.as_f64().unwrap()).abs() < 0.02)
+        );
+        assert!(
+            message(folder.run("train bad -o m --kernel linear --stream")).contains("bad, line 2")
+        );
     }
 }
 
 #[test]
 fn explain_and_inspect_show_the_inside() {
-    let folder = Folder::with(&[("t", T), ("rows", "1 1:0.4\n1 1:-0.5\n1 1:2\n-1 1:-1\n"), ("odd", "1 1:1\n5 1:1\n")]);
+    let folder = Folder::with(&[
+        ("t", T),
+        ("rows", "1 1:0.4\n1 1:-0.5\n1 1:2\n-1 1:-1\n"),
+        ("odd", "1 1:1\n5 1:1\n"),
+    ]);
     folder.text("train t -o m --kernel linear --hard-margin");
-    let words = |text: &str| text.lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")).collect::<Vec<_>>();
+    let words = |text: &str| {
+        text.lines()
+            .map(|line| line.split_whitespace().collect::<Vec<_>>().join(" "))
+            .collect::<Vec<_>>()
+    };
     assert_eq!(
         words(&folder.text("explain m rows")),
         [
@@ -113,11 +150,16 @@ fn explain_and_inspect_show_the_inside() {
     );
     let first = json!({ "row": 0, "label": 1, "machine": 0, "functional_margin": 0.4, "slack": 0.6, "role": "inside" });
     assert_eq!(folder.json("explain m rows")["rows"][0], first);
-    assert!(message(folder.run("explain m odd")).contains("row 1, counted from 0, has the label 5"));
+    assert!(
+        message(folder.run("explain m odd")).contains("row 1, counted from 0, has the label 5")
+    );
 
     let lines = words(&folder.text("inspect m"));
     for line in ["kernel linear, hard margin", "1 1.000000", "0 -1 0.5000000", "1 +1 0.5000000"] {
         assert!(lines.iter().any(|found| found == line), "{line} in {lines:?}");
     }
-    assert_eq!(folder.json("inspect m")["machines"][0]["support"][1], json!({ "row": 1, "y": 1, "alpha": 0.5 }));
+    assert_eq!(
+        folder.json("inspect m")["machines"][0]["support"][1],
+        json!({ "row": 1, "y": 1, "alpha": 0.5 })
+    );
 }

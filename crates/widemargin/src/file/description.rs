@@ -102,7 +102,9 @@ impl Description {
     }
 
     pub(super) fn objective(&self) -> Result<Option<Objective>, Error> {
-        let Some(StoredObjective { c, ref loss, has_bias }) = self.objective else { return Ok(None) };
+        let Some(StoredObjective { c, ref loss, has_bias }) = self.objective else {
+            return Ok(None);
+        };
         require(c.is_none_or(|c| c > 0.0), "C is not positive")?;
         let loss = [Loss::Hinge, Loss::SquaredHinge].into_iter().find(|known| known.name() == loss);
         let loss = loss.ok_or_else(|| corrupt("its loss is unknown"))?;

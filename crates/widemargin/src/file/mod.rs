@@ -93,7 +93,8 @@ fn decode(bytes: &[u8], custom: Option<Kernel>) -> Result<Classifier<Label>, Err
     require(sides.len() == fits.len(), "the number of machines does not fit the classes")?;
     let support =
         tensors::read_support(&reader, description.features, fits.len(), kernel.family())?;
-    let (objective, tolerance, index_base) = (description.objective()?, description.tolerance, description.index_base()?);
+    let (objective, tolerance, index_base) =
+        (description.objective()?, description.tolerance, description.index_base()?);
     require(tolerance > 0.0, "the tolerance is not positive")?;
     Ok(Classifier {
         classes,

@@ -13,10 +13,22 @@ use crate::weights::Weights;
 use crate::{Certificate, Error, Solver};
 
 /// A stop reason, or a solver, is stored as its position here.
-const STOPS: [Stop; 7] =
-    [Stop::Converged, Stop::IterationLimit, Stop::TimeLimit, Stop::Cancelled, Stop::Stalled, Stop::Completed, Stop::Given];
-const SOLVERS: [Option<Solver>; 5] =
-    [None, Some(Solver::Smo), Some(Solver::Subgradient), Some(Solver::Newton), Some(Solver::Coordinate)];
+const STOPS: [Stop; 7] = [
+    Stop::Converged,
+    Stop::IterationLimit,
+    Stop::TimeLimit,
+    Stop::Cancelled,
+    Stop::Stalled,
+    Stop::Completed,
+    Stop::Given,
+];
+const SOLVERS: [Option<Solver>; 5] = [
+    None,
+    Some(Solver::Smo),
+    Some(Solver::Subgradient),
+    Some(Solver::Newton),
+    Some(Solver::Coordinate),
+];
 /// The figures that a machine may lack. A tensor has no null, so NaN stands in for it.
 const FIGURES: [&str; 4] =
     ["machines.margin", "machines.dual_objective", "machines.gap", "machines.kkt_violation"];
@@ -76,11 +88,13 @@ fn check_matrix(
 
 pub(super) fn read_fits(reader: &Reader<'_>) -> Result<Vec<Fit>, Error> {
     let biases: Vec<f64> = reader.get("machines.bias")?;
-    let (stops, solvers): (Vec<u8>, Vec<u8>) = (reader.get("machines.stop")?, reader.get("machines.solver")?);
+    let (stops, solvers): (Vec<u8>, Vec<u8>) =
+        (reader.get("machines.stop")?, reader.get("machines.solver")?);
     let iterations: Vec<u64> = reader.get("machines.iterations")?;
     let figures: Vec<Vec<f64>> =
         FIGURES.iter().map(|name| reader.get(name)).collect::<Result<_, _>>()?;
-    let mut lengths = figures.iter().map(Vec::len).chain([stops.len(), solvers.len(), iterations.len()]);
+    let mut lengths =
+        figures.iter().map(Vec::len).chain([stops.len(), solvers.len(), iterations.len()]);
     require(lengths.all(|len| len == biases.len()), "the machines' vectors differ in length")?;
 
     let fit = |m: usize| {

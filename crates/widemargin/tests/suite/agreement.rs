@@ -11,18 +11,24 @@ use crate::oracle::{alphas, any_layout, assert_close, linear};
 /// The dual and the primal objective, and `w`.
 fn figures(model: &Classifier<usize>, machine: usize) -> (f64, f64, Vec<f64>) {
     let (machine, certificate) = (model.machine(machine), model.machine(machine).certificate());
-    (certificate.dual_objective().unwrap(), certificate.primal_objective().unwrap(), machine.weights().unwrap())
+    (
+        certificate.dual_objective().unwrap(),
+        certificate.primal_objective().unwrap(),
+        machine.weights().unwrap(),
+    )
 }
 
 /// Each is at least the other's lower bound, and `‖w − w*‖² ≤ 2 · gap` for both.
 #[track_caller]
 pub fn assert_consistent(a: &Classifier<usize>, b: &Classifier<usize>) {
     for machine in 0..a.machines().len() {
-        let ((low_a, high_a, w_a), (low_b, high_b, w_b)) = (figures(a, machine), figures(b, machine));
+        let ((low_a, high_a, w_a), (low_b, high_b, w_b)) =
+            (figures(a, machine), figures(b, machine));
         let rounding = 1e-11 * high_a;
         assert!(low_a <= high_b + rounding && low_b <= high_a + rounding, "{a:?} {b:?}");
         let distance = w_a.iter().zip(w_b).map(|(a, b)| (a - b).powi(2)).sum::<f64>().sqrt();
-        let allowed = (2.0 * (high_a - low_a + rounding)).sqrt() + (2.0 * (high_b - low_b + rounding)).sqrt();
+        let allowed =
+            (2.0 * (high_a - low_a + rounding)).sqrt() + (2.0 * (high_b - low_b + rounding)).sqrt();
         assert!(distance <= allowed, "‖w − w′‖ = {distance}, and the gaps allow {allowed}");
     }
 }
@@ -105,14 +111,24 @@ fn a_constant_column_changes_nothing_however_large() {
 fn a_tiny_c_is_solved_as_well_as_any_other() {
     let data = Dataset::generate(Shape::Unbalanced, 300, 4, 2, 1.0, 1);
     let direction = |solver, c: f64| {
-        let w = linear().solver(solver).c(c).fit(&data.x, &data.classes).unwrap().machine(0).weights().unwrap();
+        let w = linear()
+            .solver(solver)
+            .c(c)
+            .fit(&data.x, &data.classes)
+            .unwrap()
+            .machine(0)
+            .weights()
+            .unwrap();
         w.into_iter().map(|w| w / c).collect::<Vec<_>>()
     };
     // Below some C, w is proportional to it.
     let expected = direction(Solver::Smo, 1e-5);
     for solver in [Solver::Newton, Solver::Coordinate] {
         let size = dot(&expected, &expected).sqrt();
-        direction(solver, 1e-9).into_iter().zip(&expected).for_each(|(found, &expected)| assert_close(found, expected, 0.02 * size));
+        direction(solver, 1e-9)
+            .into_iter()
+            .zip(&expected)
+            .for_each(|(found, &expected)| assert_close(found, expected, 0.02 * size));
     }
 }
 
@@ -122,6 +138,8 @@ fn a_linear_model_keeps_no_rows() {
     for solver in [Solver::Smo, Solver::Newton] {
         let model = linear().solver(solver).fit(&data.x, &data.classes).unwrap();
         assert!(model.support_vectors().is_none() && model.support_rows().len() > 100);
-        assert!(model.to_bytes().unwrap().len() < 2000 + 12 * 100 + 20 * model.support_rows().len());
+        assert!(
+            model.to_bytes().unwrap().len() < 2000 + 12 * 100 + 20 * model.support_rows().len()
+        );
     }
 }

@@ -14,8 +14,7 @@ use crate::oracle::{T, any_kernel, any_layout, linear};
 fn small_sparse_model(svc: Svc) -> Vec<u8> {
     let data = Dataset::generate(Shape::Overlapping, 9, 4, 3, 0.4, 1);
     let (offsets, indices, values) = data.csr();
-    svc
-        .fit(&Features::csr(&offsets, &indices, &values, 4).unwrap(), &data.classes)
+    svc.fit(&Features::csr(&offsets, &indices, &values, 4).unwrap(), &data.classes)
         .unwrap()
         .to_bytes()
         .unwrap()
@@ -117,7 +116,10 @@ fn an_inconsistent_file_is_an_error_even_with_a_true_checksum() {
 
 #[test]
 fn a_missing_or_spoilt_tensor_is_an_error_even_with_a_true_checksum() {
-    [Svc::new(), linear()].map(small_sparse_model).iter().for_each(|bytes| spoil_each_tensor(bytes));
+    [Svc::new(), linear()]
+        .map(small_sparse_model)
+        .iter()
+        .for_each(|bytes| spoil_each_tensor(bytes));
 }
 
 fn spoil_each_tensor(bytes: &[u8]) {

@@ -9,14 +9,23 @@ use crate::agreement::assert_consistent;
 use crate::oracle::{T, alphas, any_layout, assert_close, convex_kernels, linear, reference};
 
 /// Checks a witness by kernel values alone, and that its width is below `share` of the data's radius.
-pub fn assert_witness(witness: &Witness, kernel: &dyn Fn(usize, usize) -> f64, y: &[f64], share: f64) {
+pub fn assert_witness(
+    witness: &Witness,
+    kernel: &dyn Fn(usize, usize) -> f64,
+    y: &[f64],
+    share: f64,
+) {
     let distance = hull_distance(kernel, y, witness.negative(), witness.positive()).unwrap();
-    let over_rows = |value: &dyn Fn(usize) -> f64| (0..y.len()).map(value).fold(0.0, f64::max).sqrt();
+    let over_rows =
+        |value: &dyn Fn(usize) -> f64| (0..y.len()).map(value).fold(0.0, f64::max).sqrt();
     let rounding = 1e-7 * over_rows(&|i| kernel(i, i));
     // The radius is at most the distance from any row to the one furthest from it.
     let radius = over_rows(&|i| kernel(i, i) + kernel(0, 0) - 2.0 * kernel(i, 0));
     assert!(distance <= witness.width() + rounding, "{distance} against {witness:?}");
-    assert!(witness.width() <= share * radius + 4.0 * rounding, "{witness:?} at a radius of {radius}");
+    assert!(
+        witness.width() <= share * radius + 4.0 * rounding,
+        "{witness:?} at a radius of {radius}"
+    );
 }
 
 /// Checks that no row is inside the margin, and that α proves it the widest.
@@ -24,7 +33,8 @@ pub fn assert_widest<L>(model: &Classifier<L>, kernel: &dyn Fn(usize, usize) -> 
     let (machine, certificate) = (model.machine(0), model.machine(0).certificate());
     let alpha = alphas(&machine, y.len());
     let alpha_sum: f64 = alpha.iter().sum();
-    let rounding = 1e-14 * (1.0 + alpha_sum * (0..y.len()).map(|i| kernel(i, i)).fold(0.0, f64::max));
+    let rounding =
+        1e-14 * (1.0 + alpha_sum * (0..y.len()).map(|i| kernel(i, i)).fold(0.0, f64::max));
     // With no α at C, the conditions are those of the hard margin.
     let problem = Svm { kernel, y, c: &vec![2.0 * alpha_sum; y.len()] };
     let found = problem.measure(&alpha, machine.bias());
@@ -82,7 +92,10 @@ fn a_row_under_both_labels_is_its_own_witness() {
     let error = Svc::new().hard_margin().fit(&x, &y).unwrap_err();
     assert!(error.to_string().contains("rows 1 and 3") && error.to_string().contains("finite C"));
     let found = witness::<i32>(Err(error));
-    assert_eq!((found.negative(), found.positive(), found.width()), (&[(1, 1.0)][..], &[(3, 1.0)][..], 0.0));
+    assert_eq!(
+        (found.negative(), found.positive(), found.width()),
+        (&[(1, 1.0)][..], &[(3, 1.0)][..], 0.0)
+    );
 
     let options = FitOptions::new().sample_weights(&[7.0, 0.0, 1.0, 1.0]);
     assert_eq!(linear().hard_margin().fit_with(&x, &y, options).unwrap().support_rows(), [0, 2]);
@@ -92,7 +105,8 @@ fn a_row_under_both_labels_is_its_own_witness() {
 fn the_smallest_margin_is_a_share_of_the_radius() {
     for unit in [1e-6, 1.0, 1e6] {
         // The classes are 2e-5 apart along the second axis, in data of radius 1.
-        let x = [[-1.0, 0.0], [1.0, 0.0], [0.0, 2e-5], [0.3, 0.5]].map(|row| row.map(|value| unit * value));
+        let x = [[-1.0, 0.0], [1.0, 0.0], [0.0, 2e-5], [0.3, 0.5]]
+            .map(|row| row.map(|value| unit * value));
         let fit = |share| linear().hard_margin().smallest_margin(share).fit(&x, &[0, 0, 1, 1]);
         assert_close(fit(1e-5).unwrap().machine(0).margin().unwrap() / unit, 2e-5, 2e-8);
         assert!((2e-5..=0.3).contains(&(witness(fit(0.3)).width() / unit)));
@@ -124,5 +138,8 @@ fn a_search_that_is_cut_short_claims_neither() {
     assert!(matches!(svc.fit(&data.x, &data.classes), Err(Error::Unfinished(_))));
     let model = svc.accept_unfinished(true).fit(&data.x, &data.classes).unwrap();
     let model = Classifier::<usize>::from_bytes(&model.to_bytes().unwrap()).unwrap();
-    assert_eq!((model.report().stop(), model.report().relative_gap(), model.c()), (Stop::IterationLimit, None, Some(f64::INFINITY)));
+    assert_eq!(
+        (model.report().stop(), model.report().relative_gap(), model.c()),
+        (Stop::IterationLimit, None, Some(f64::INFINITY))
+    );
 }

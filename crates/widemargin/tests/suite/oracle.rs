@@ -142,7 +142,11 @@ impl Fitted {
         let (x, y): (Vec<_>, Vec<_>) =
             rows.iter().map(|&i| (data.x[i].clone(), data.classes[i])).unzip();
         let model = svc.fit_with(&x, &y, FitOptions::new().sample_weights(&weights)).unwrap();
-        Self { x, penalties: weights.iter().map(|weight| weight * model.c().unwrap()).collect(), model }
+        Self {
+            x,
+            penalties: weights.iter().map(|weight| weight * model.c().unwrap()).collect(),
+            model,
+        }
     }
 
     pub fn plain(svc: &Svc, data: &Dataset) -> Self {

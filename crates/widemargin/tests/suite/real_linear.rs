@@ -16,19 +16,26 @@ fn objectives(model: &Classifier<bool>, x: &impl AsFeatures, y: &[bool]) -> (f64
     let (mut losses, mut balance, mut u) = (0.0, 0.0, vec![0.0; w.len()]);
     for ((row, &y), alpha) in x.as_features().unwrap().iter().zip(y).zip(&alpha) {
         let y = if y { 1.0 } else { -1.0 };
-        losses += (1.0 - y * (row.iter().map(|(j, x)| w[j] * x).sum::<f64>() + machine.bias())).max(0.0);
+        losses +=
+            (1.0 - y * (row.iter().map(|(j, x)| w[j] * x).sum::<f64>() + machine.bias())).max(0.0);
         row.iter().for_each(|(j, x)| u[j] += alpha * y * x);
         balance += alpha * y;
     }
     assert!(balance.abs() < 1e-8 && alpha.iter().all(|&alpha| alpha <= c));
-    (kernels::linear(&w, &w) / 2.0 + c * losses, alpha.iter().sum::<f64>() - kernels::linear(&u, &u) / 2.0)
+    (
+        kernels::linear(&w, &w) / 2.0 + c * losses,
+        alpha.iter().sum::<f64>() - kernels::linear(&u, &u) / 2.0,
+    )
 }
 
 /// `optimum` is known to six digits or more.
 fn assert_optimum(x: &impl AsFeatures, y: &[bool], c: f64, optimum: f64) {
     let (primal, dual) = objectives(&linear().c(c).fit(x, y).unwrap(), x, y);
     assert!(primal - dual <= 1e-5 * primal, "{dual} to {primal}");
-    assert!(dual <= optimum * (1.0 + 5e-6) && optimum * (1.0 - 5e-6) <= primal, "{dual} to {primal}");
+    assert!(
+        dual <= optimum * (1.0 + 5e-6) && optimum * (1.0 - 5e-6) <= primal,
+        "{dual} to {primal}"
+    );
 }
 
 fn signs(labels: &[i64], is_positive: fn(i64) -> bool) -> Vec<bool> {
@@ -38,7 +45,9 @@ fn signs(labels: &[i64], is_positive: fn(i64) -> bool) -> Vec<bool> {
 #[test]
 #[ignore = "needs WIDEMARGIN_DATA"]
 fn auto_proves_the_known_optima() {
-    for (name, c, optimum) in [("a9a", 1.0, 11433.387), ("w8a", 1.0, 1486.821), ("ijcnn1.val", 32.0, 37370.74)] {
+    for (name, c, optimum) in
+        [("a9a", 1.0, 11433.387), ("w8a", 1.0, 1486.821), ("ijcnn1.val", 32.0, 37370.74)]
+    {
         let (x, y) = read(name);
         assert_optimum(&x, &signs(&y, |label| label > 0), c, optimum);
     }
@@ -71,7 +80,10 @@ fn mushrooms_are_separable() {
     let (data, y) = read("mushrooms");
     let model = linear().hard_margin().fit(&data, &y).unwrap();
     let x = dense(&data, model.features());
-    let y: Vec<f64> = y.iter().map(|label| if label == model.machine(0).positive_class() { 1.0 } else { -1.0 }).collect();
+    let y: Vec<f64> = y
+        .iter()
+        .map(|label| if label == model.machine(0).positive_class() { 1.0 } else { -1.0 })
+        .collect();
     assert_widest(&model, &|i, j| kernels::linear(&x[i], &x[j]), &y);
     let tight = linear().hard_margin().gap(1e-7).fit(&data, &data.class_labels().unwrap()).unwrap();
     assert_close(tight.machine(0).margin().unwrap(), 0.51392, 1e-5);
@@ -85,10 +97,14 @@ fn hearts_and_incomes_are_not() {
         let x = dense(&data, data.features().columns());
         let key = |row: &[f64], y: i64| (row.iter().map(|x| x.to_bits()).collect::<Vec<_>>(), y);
         let labelled: HashSet<_> = x.iter().zip(&y).map(|(row, &y)| key(row, y)).collect();
-        let is_kept = |(row, y): &(Vec<f64>, i64)| !(drops_contradictions && labelled.contains(&key(row, -y)));
+        let is_kept = |(row, y): &(Vec<f64>, i64)| {
+            !(drops_contradictions && labelled.contains(&key(row, -y)))
+        };
         let (x, y): (Vec<_>, Vec<_>) = x.into_iter().zip(y).filter(is_kept).unzip();
 
-        let Err(Error::NotSeparable(witness)) = linear().hard_margin().fit(&x, &y) else { panic!("{name} is not refused") };
+        let Err(Error::NotSeparable(witness)) = linear().hard_margin().fit(&x, &y) else {
+            panic!("{name} is not refused")
+        };
         let y: Vec<f64> = y.into_iter().map(|y| y as f64).collect();
         assert_witness(&witness, &|i, j| kernels::linear(&x[i], &x[j]), &y, 1e-4);
     }

@@ -10,7 +10,13 @@ use crate::oracle::{T, alphas, assert_close, linear};
 fn solvers() -> [(Svc, f64, f64); 5] {
     let exact = |solver| (linear().solver(solver).gap(1e-12), 1e-6, 1e-5);
     let subgradient = (linear().solver(Solver::Subgradient).epochs(20_000), 1e-6, 1e-2);
-    [exact(Solver::Auto), exact(Solver::Smo), exact(Solver::Newton), exact(Solver::Coordinate), subgradient]
+    [
+        exact(Solver::Auto),
+        exact(Solver::Smo),
+        exact(Solver::Newton),
+        exact(Solver::Coordinate),
+        subgradient,
+    ]
 }
 
 #[track_caller]
@@ -21,8 +27,11 @@ fn assert_line<L>(model: &Classifier<L>, w: f64, b: f64, tolerance: f64) {
 
 #[test]
 fn two_points_two_apart() {
-    let soft = solvers().into_iter().flat_map(|(svc, line, alpha)| [0.5, 0.6, 1.0, 10.0, 1e3].map(|c| (svc.clone().c(c), line, alpha)));
-    let hard = [linear().hard_margin(), linear().c(f64::INFINITY).solver(Solver::Smo)].map(|svc| (svc, 1e-12, 1e-12));
+    let soft = solvers().into_iter().flat_map(|(svc, line, alpha)| {
+        [0.5, 0.6, 1.0, 10.0, 1e3].map(|c| (svc.clone().c(c), line, alpha))
+    });
+    let hard = [linear().hard_margin(), linear().c(f64::INFINITY).solver(Solver::Smo)]
+        .map(|svc| (svc, 1e-12, 1e-12));
     for (svc, line, alpha) in soft.chain(hard) {
         let model = svc.fit(&[[0.0], [2.0]], &T.1).unwrap();
         assert_line(&model, 1.0, -1.0, line);
@@ -33,7 +42,9 @@ fn two_points_two_apart() {
 
 #[test]
 fn no_solver_penalises_the_bias_or_minds_an_offset() {
-    let defaults = [Solver::Auto, Solver::Smo, Solver::Subgradient, Solver::Newton, Solver::Coordinate].map(|solver| linear().solver(solver));
+    let defaults =
+        [Solver::Auto, Solver::Smo, Solver::Subgradient, Solver::Newton, Solver::Coordinate]
+            .map(|solver| linear().solver(solver));
     for svc in defaults.into_iter().chain([linear().hard_margin()]) {
         for origin in [100.0, 1.7e9] {
             let model = svc.fit(&[[origin], [origin + 2.0]], &T.1).unwrap();
@@ -51,7 +62,10 @@ fn no_solver_ignores_a_weight() {
         assert_line(&fit(FitOptions::new().sample_weights(&[2.0, 2.0])), 0.4, 0.0, tolerance);
         assert_line(&fit(FitOptions::new().class_weights(&[(1, 3.0)])), 0.2, 0.8, tolerance);
         let options = FitOptions::new().sample_weights(&[0.0, 1.0, 1.0]);
-        assert_eq!(svc.fit_with(&[[-5.0], [-1.0], [1.0]], &[-1, -1, 1], options).unwrap().support_rows(), [1, 2]);
+        assert_eq!(
+            svc.fit_with(&[[-5.0], [-1.0], [1.0]], &[-1, -1, 1], options).unwrap().support_rows(),
+            [1, 2]
+        );
     }
 }
 
@@ -59,7 +73,12 @@ fn no_solver_ignores_a_weight() {
 fn no_solver_ignores_the_loss_or_the_bias() {
     for (svc, tolerance, _) in solvers() {
         // ½w² + (1 − 0w)₊ + (1 − 2w)₊ is least at w = ½.
-        assert_line(&svc.clone().bias(false).fit(&[[0.0], [2.0]], &T.1).unwrap(), 0.5, 0.0, tolerance);
+        assert_line(
+            &svc.clone().bias(false).fit(&[[0.0], [2.0]], &T.1).unwrap(),
+            0.5,
+            0.0,
+            tolerance,
+        );
         // ½w² + 2(1 − w)² is least at w = 0.8.
         match svc.loss(Loss::SquaredHinge).fit(&T.0, &T.1) {
             Ok(model) => assert_line(&model, 0.8, 0.0, tolerance),
@@ -72,10 +91,19 @@ fn no_solver_ignores_the_loss_or_the_bias() {
 fn a_given_hyperplane_has_its_margin_and_edges() {
     let model = Classifier::from_hyperplane(&[3.0, 4.0], -2.0, [-1, 1]).unwrap();
     let model = Classifier::<i32>::from_bytes(&model.to_bytes().unwrap()).unwrap();
-    assert_eq!((model.machine(0).margin(), model.c(), model.report().to_string()), (Some(0.4), None, "given".into()));
+    assert_eq!(
+        (model.machine(0).margin(), model.c(), model.report().to_string()),
+        (Some(0.4), None, "given".into())
+    );
     // Two points on 3x₁ + 4x₂ = 3, and two on 3x₁ + 4x₂ = 1.
     let edges = [[1.0, 0.0], [0.2, 0.6], [0.0, 0.25], [-1.0, 1.0]];
-    assert!(model.explain(&edges, &[1, 1, -1, -1]).unwrap().iter().all(|placement| placement.role() == Role::Edge));
+    assert!(
+        model
+            .explain(&edges, &[1, 1, -1, -1])
+            .unwrap()
+            .iter()
+            .all(|placement| placement.role() == Role::Edge)
+    );
 
     assert!(Classifier::from_hyperplane(&[f64::NAN], 0.0, [0, 1]).is_err());
     assert!(Classifier::from_hyperplane(&[1.0], 0.0, [1, 1]).is_err());
@@ -89,8 +117,14 @@ fn slack_and_roles() {
         let placements = identity.explain(f.as_chunks::<1>().0, y).unwrap();
         placements.into_iter().map(|placement| (placement.slack(), placement.role())).unzip()
     };
-    assert_eq!(explain(&[0.4, -0.5, 2.0], &[1; 3]), (vec![0.6, 1.5, 0.0], vec![Inside, Misclassified, Outside]));
-    assert_eq!(explain(&[1.0, -1.8, -1.0, 2.5, 3.2], &[1, -1, -1, 1, 1]).1, [Edge, Outside, Edge, Outside, Outside]);
+    assert_eq!(
+        explain(&[0.4, -0.5, 2.0], &[1; 3]),
+        (vec![0.6, 1.5, 0.0], vec![Inside, Misclassified, Outside])
+    );
+    assert_eq!(
+        explain(&[1.0, -1.8, -1.0, 2.5, 3.2], &[1, -1, -1, 1, 1]).1,
+        [Edge, Outside, Edge, Outside, Outside]
+    );
     assert_eq!(explain(&[0.0, 0.0], &[1, -1]).1, [Inside, Misclassified]);
     assert!(matches!(identity.explain(&T.0, &[1, 7]), Err(Error::UnknownLabel { row: 1 })));
 }
@@ -99,7 +133,8 @@ fn slack_and_roles() {
 fn a_row_is_placed_by_each_machine_that_trains_on_its_class() {
     let (x, y) = ([[0.0], [2.0], [6.0]], ['a', 'b', 'c']);
     let placements = linear().hard_margin().fit(&x, &y).unwrap().explain(&x, &y).unwrap();
-    let found: Vec<_> = placements.iter().map(|placement| (placement.row(), placement.machine())).collect();
+    let found: Vec<_> =
+        placements.iter().map(|placement| (placement.row(), placement.machine())).collect();
     assert_eq!(found, [(0, 0), (0, 1), (1, 0), (1, 2), (2, 1), (2, 2)]);
     assert!(placements.iter().all(|placement| placement.role() == Role::Edge));
 }
@@ -129,8 +164,12 @@ fn rings_need_a_kernel() {
     assert!(matches!(linear().hard_margin().fit(&x, &y), Err(Error::NotSeparable(_))));
 
     let lift = |x: Row<'_>, z: Row<'_>| x.dot(z) + x.dot(x) * z.dot(z);
-    let [rbf, lifted, narrow] = [Kernel::rbf_sigma(1.0), Kernel::custom(lift).assume_positive_semidefinite(), Kernel::rbf_sigma(0.01)]
-        .map(|kernel| Svc::new().kernel(kernel).hard_margin().fit(&x, &y).unwrap());
+    let [rbf, lifted, narrow] = [
+        Kernel::rbf_sigma(1.0),
+        Kernel::custom(lift).assume_positive_semidefinite(),
+        Kernel::rbf_sigma(0.01),
+    ]
+    .map(|kernel| Svc::new().kernel(kernel).hard_margin().fit(&x, &y).unwrap());
     let correct = |model: &Classifier<bool>, x: &[[f64; 2]], y: &[bool]| {
         model.predict(x).unwrap().iter().zip(y).filter(|(found, y)| found == y).count()
     };
