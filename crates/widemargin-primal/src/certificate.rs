@@ -110,19 +110,26 @@ impl Point {
         }
     }
 
+    /// `Σ αᵢyᵢ` and `Σ αᵢ`, unless the first is no more than rounding.
+    pub(crate) fn imbalance(&self, design: &Design) -> Option<(f64, f64)> {
+        let (mut excess, mut total) = (0.0, 0.0);
+        for ((beta, c), y) in self.beta.iter().zip(&design.c).zip(&design.y) {
+            excess += c * beta * y;
+            total += c * beta;
+        }
+        (excess.abs() > f64::EPSILON * total * (design.rows() as f64).sqrt())
+            .then_some((excess, total))
+    }
+
     /// Restores `Σ αᵢyᵢ = 0`. Rows on a bound stay there if the others have room enough; if not, the
     /// heavier class is scaled down.
     fn balance(&mut self, design: &Design) {
         let room = |beta: f64| beta.min(design.loss.cap() - beta);
-        let [mut excess, mut total, mut total_room] = [0.0; 3];
-        for ((&beta, c), y) in self.beta.iter().zip(&design.c).zip(&design.y) {
-            excess += c * beta * y;
-            total += c * beta;
-            total_room += c * room(beta);
-        }
+        let Some((excess, total)) = self.imbalance(design) else { return };
+        let total_room: f64 =
+            self.beta.iter().zip(&design.c).map(|(&beta, c)| c * room(beta)).sum();
         let rows = self.beta.iter_mut().zip(&design.y);
-        if excess.abs() <= f64::EPSILON * total * (design.rows() as f64).sqrt() {
-        } else if excess.abs() <= total_room {
+        if excess.abs() <= total_room {
             rows.for_each(|(beta, y)| *beta -= y * room(*beta) * (excess / total_room));
         } else {
             let factor = (total - excess.abs()) / (total + excess.abs());

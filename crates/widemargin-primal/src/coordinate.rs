@@ -9,7 +9,8 @@
 //! ```
 //!
 //! and after each sweep `b ← b + ρs`. A step costs the row's non-zeros. Rows that press on a bound
-//! leave the sweeps, until a check on all rows finds that they no longer do.
+//! leave the sweeps, until a check on all rows finds that they no longer do. The few that are furthest
+//! from optimal get extra steps.
 
 use fastrand::Rng;
 use widemargin_core::lanes::Simd;
@@ -19,9 +20,13 @@ use crate::certificate::{Point, Rule};
 use crate::design::{Design, dot};
 use crate::monitor::{Monitor, WORK_PER_POLL, Watchdog};
 
-fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(name).map_or(default, |v| v.parse().unwrap())
-}
+/// A row on a bound leaves the sweeps if it is pressed there by this share of the largest violation.
+const REACH: f64 = 0.3;
+/// After a sweep, one row in `WORST` is visited `REVISITS` more times.
+const WORST: usize = 64;
+const REVISITS: usize = 32;
+/// A check on all rows comes at the latest after visits that add up to this many passes.
+const PASSES_PER_CHECK: usize = 8;
 
 struct Descent<'a> {
     design: &'a Design,
@@ -30,15 +35,15 @@ struct Descent<'a> {
     beta: Vec<f64>,
     rho: f64,
     imbalance: f64,
-    /// A row on a bound leaves the sweeps if its slope presses it there by more than this.
+    /// The slope beyond which a row on a bound has settled.
     reach: f64,
-    relaxation: f64,
 }
 
 /// What a sweep saw of each row, just before its step.
 #[derive(Default)]
 struct Sweep {
-    kept: Vec<usize>,
+    /// The rows that stay in the sweeps, each with its violation.
+    kept: Vec<(usize, f64)>,
     violation: f64,
     gap: f64,
 }
@@ -52,18 +57,13 @@ pub(crate) fn solve(
     monitor: &mut Monitor<'_>,
 ) -> (Point, Stop) {
     let (total, spread) = design.totals();
-    let rho = design.constant()
-        * if spread > 0.0 { knob("RHO", 0.1) * spread / total } else { 1.0 / total };
-    let Point { v, beta, .. } = Point::zero(design);
-    let mut descent = Descent {
-        design,
-        v,
-        beta,
-        rho,
-        imbalance: 0.0,
-        reach: f64::INFINITY,
-        relaxation: knob("OMEGA", 1.0),
-    };
+    let stiffness = if spread > 0.0 { 0.1 * spread } else { 1.0 };
+    let rho = design.constant() * (stiffness + design.loss.softness()) / total;
+    let Point { mut v, beta, .. } = Point::zero(design);
+    // At a small C the multiplier moves slowly, but from here it has as little way to go.
+    v[0] = design.constant()
+        * design.loss.best_constant(dot(design.level, &design.c, &design.y) / total);
+    let mut descent = Descent { design, v, beta, rho, imbalance: 0.0, reach: f64::INFINITY };
     match descent.converge(rule, &mut Rng::with_seed(seed), Watchdog::new(patience), monitor) {
         Ok(point) => (point, Stop::Converged),
         Err(stop) => (descent.settled(), stop),
@@ -79,50 +79,24 @@ impl Descent<'_> {
         monitor: &mut Monitor<'_>,
     ) -> Result<Point, Stop> {
         let design = self.design;
-        let (mut active, mut boost) = (design.all.clone(), 1.0_f64);
+        let mut active = design.all.clone();
         let (mut visits, mut aim, mut objective) = (0, 1.0_f64, 0.0);
-        let (every, reach, verbose, boosts) =
-            (knob("EVERY", 6.0), knob("REACH", 1.0), knob("V", 0.0) > 0.0, knob("BOOST", 2.0));
         loop {
             monitor.next_iteration()?;
-            random.shuffle(&mut active);
-            let (mut seen, before) = (Sweep::default(), self.imbalance);
-            for rows in active.chunks(WORK_PER_POLL.div_ceil(design.row_cost())) {
-                monitor.poll()?;
-                sweep(design.level, self, rows, &mut seen);
-            }
+            let mut seen = self.sweep(&mut active, random, monitor)?;
             visits += active.len() + 1;
-            (active, self.reach) = (seen.kept, reach * seen.violation);
-
-            // While no row answers, the multiplier takes ever longer strides.
-            boost =
-                if self.imbalance / before > 0.9 { boosts * boost } else { (boost / 4.0).max(1.0) };
-            self.v[0] += boost * self.rho * self.imbalance;
+            self.v[0] += self.rho * self.imbalance;
+            self.reach = REACH * seen.violation;
+            active = seen.kept.iter().map(|&(i, _)| i).collect();
+            visits += self.revisit_worst(&mut seen.kept, random, monitor)?;
 
             let estimate = (seen.gap / (rule.gap * objective)).max(seen.violation / rule.tolerance);
-            if verbose {
-                eprintln!(
-                    "active {} viol {:.1e} gap {:.1e} s {:.1e} boost {boost}",
-                    active.len(),
-                    seen.violation,
-                    seen.gap / objective,
-                    self.imbalance
-                );
-            }
-            if estimate > aim && (visits as f64) < every * design.rows() as f64 {
+            if estimate > aim && visits < PASSES_PER_CHECK * design.rows() {
                 continue;
             }
             let point = self.settled();
             let figures = point.figures(design);
             let distance = figures.distance(rule);
-            if verbose {
-                eprintln!(
-                    "CHECK gap {:.1e} viol {:.1e} w {}",
-                    figures.relative_gap(),
-                    figures.violation,
-                    dot(design.level, &self.v, &self.v)
-                );
-            }
             monitor.progress.violation = Some(figures.violation);
             if distance <= 1.0 {
                 return Ok(point);
@@ -137,6 +111,41 @@ impl Descent<'_> {
             active = design.all.clone();
             active.retain(|&i| !self.has_settled(self.beta[i], shortfalls[i]));
         }
+    }
+
+    fn sweep(
+        &mut self,
+        rows: &mut [usize],
+        random: &mut Rng,
+        monitor: &Monitor<'_>,
+    ) -> Result<Sweep, Stop> {
+        random.shuffle(rows);
+        let mut seen = Sweep::default();
+        for rows in rows.chunks(WORK_PER_POLL.div_ceil(self.design.row_cost())) {
+            monitor.poll()?;
+            steps(self.design.level, self, rows, &mut seen);
+        }
+        Ok(seen)
+    }
+
+    /// Near twins under opposite labels undo each other's steps, and so climb to their bound in very
+    /// many. Those are cheap if the other rows wait. Returns the visits made.
+    fn revisit_worst(
+        &mut self,
+        seen: &mut [(usize, f64)],
+        random: &mut Rng,
+        monitor: &Monitor<'_>,
+    ) -> Result<usize, Stop> {
+        let count = seen.len() / WORST;
+        if count < 2 {
+            return Ok(0);
+        }
+        let (worst, ..) = seen.select_nth_unstable_by(count, |a, b| b.1.total_cmp(&a.1));
+        let mut worst: Vec<usize> = worst.iter().map(|&(i, _)| i).collect();
+        for _ in 0..REVISITS {
+            self.sweep(&mut worst, random, monitor)?;
+        }
+        Ok(REVISITS * count)
     }
 
     #[inline(always)]
@@ -161,7 +170,7 @@ impl Descent<'_> {
 }
 
 vectorized!(
-    fn sweep<S: Simd>(simd: S, descent: &mut Descent<'_>, rows: &[usize], seen: &mut Sweep) {
+    fn steps<S: Simd>(simd: S, descent: &mut Descent<'_>, rows: &[usize], seen: &mut Sweep) {
         let (design, loss) = (descent.design, descent.design.loss);
         for &i in rows {
             let (row, y, c, beta) = (design.row(i), design.y[i], design.c[i], descent.beta[i]);
@@ -169,13 +178,13 @@ vectorized!(
             if descent.has_settled(beta, shortfall) {
                 continue;
             }
-            seen.kept.push(i);
-            seen.violation = seen.violation.max(loss.violation(shortfall, beta));
+            let violation = loss.violation(shortfall, beta);
+            seen.kept.push((i, violation));
+            seen.violation = seen.violation.max(violation);
             seen.gap += c * loss.gap(shortfall, beta);
 
             let curvature = c * (design.squared_norms[i] + descent.rho) + loss.softness();
-            let new = loss
-                .clip(beta + descent.relaxation * (shortfall - loss.softness() * beta) / curvature);
+            let new = loss.clip(beta + (shortfall - loss.softness() * beta) / curvature);
             if new != beta {
                 let change = (new - beta) * c * y;
                 row.add_to(change, &mut descent.v);

@@ -22,7 +22,7 @@ const AFFORDABLE: f64 = 4000.0;
 const PANEL_ROWS: usize = 512;
 const PANEL_COLUMNS: usize = 96;
 /// Conjugate gradients stop when the residual has fallen by this factor, or after this many steps.
-const REDUCTION: f64 = 1e-2;
+const REDUCTION: f64 = 0.1;
 const GRADIENT_STEPS: usize = 500;
 
 pub(crate) enum Hessian {
@@ -221,7 +221,7 @@ vectorized!(
     }
 );
 
-/// Preconditioned by the diagonal. Stopping early still gives a direction that leads downhill.
+/// Preconditioned by a share of the diagonal (Hsia et al. 2018). Stopping early still gives a direction that leads downhill.
 fn conjugate_gradients(
     design: &Design,
     rows: &[usize],
@@ -242,6 +242,8 @@ fn conjugate_gradients(
             .zip(row.values)
             .for_each(|(&slot, x)| diagonal[slot as usize] += weight * x * x);
     }
+    // With fewer rows than columns most eigenvalues are 1, which the whole diagonal would scatter.
+    diagonal[1..].iter_mut().for_each(|value| *value = 0.99 + 0.01 * *value);
     let precondition = |residual: &[f64]| -> Vec<f64> {
         residual.iter().zip(&diagonal).map(|(r, d)| r / d).collect()
     };

@@ -22,14 +22,14 @@ use crate::design::{Design, add_scaled, dot};
 use crate::hessian::Hessian;
 use crate::monitor::{Monitor, Watchdog};
 
-fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(name).map_or(default, |v| v.parse().unwrap())
-}
-
 /// The most steps in a round.
 const STEPS: usize = 50;
+/// A round ends once its own error is this share of the way that it has moved `β`.
+const SLACK: f64 = 0.1;
 /// The rounds that may pass without the distance from the goal halving.
-const PATIENCE: f64 = 12.0;
+const PATIENCE: f64 = 15.0;
+/// Up to this many values a round takes microseconds, so the rounds go on while they gain digits.
+const TINY: usize = 256;
 
 struct Newton<'a> {
     design: &'a Design,
@@ -79,20 +79,13 @@ impl Newton<'_> {
     ) -> Result<(), Stop> {
         let design = self.design;
         let (mut watchdog, mut least) = (Watchdog::new(PATIENCE), f64::INFINITY);
+        // The corner starts some margins wide, and wider where C‖x‖² would make the first system stiff.
         let (_, spread) = design.totals();
-        let mut sigma = (knob("S0", 1e3) * design.rows() as f64 / spread).min(knob("S1", 1.0));
+        let mut sigma = (1e3 * design.rows() as f64 / spread).min(0.3);
         loop {
             self.anchor(sigma);
-            let steps = self.minimise(knob("ETA", 0.1), monitor)?;
+            let steps = self.minimise(SLACK, monitor)?;
             let mut figures = self.point.figures(design);
-            if knob("V", 0.0) > 0.0 {
-                eprintln!(
-                    "sigma {sigma:.1e} steps {steps} curved {} gap {:.1e} viol {:.1e}",
-                    self.curved.len(),
-                    figures.relative_gap(),
-                    figures.violation
-                );
-            }
             if figures.distance(rule) <= 1.0 {
                 self.minimise(0.0, monitor)?;
                 self.point.settle_dual(design);
@@ -101,18 +94,20 @@ impl Newton<'_> {
             }
             let distance = figures.distance(rule);
             monitor.progress.violation = Some(figures.violation);
+            let polishes =
+                design.rows() * design.len <= TINY && distance < least / 4.0 && distance > 0.0;
             if distance < least {
                 best.clone_from(&self.point);
                 least = distance;
             }
-            if least <= 1.0 {
+            if least <= 1.0 && !polishes {
                 return Ok(());
             }
             watchdog.note(1.0, distance)?;
             sigma *= match steps {
-                0..=1 => knob("G1", 10.0),
+                0..=1 => 10.0,
                 STEPS => 1.0,
-                _ => knob("G", 3.0),
+                _ => 2.5,
             };
         }
     }
@@ -135,6 +130,11 @@ impl Newton<'_> {
             let Point { v, combination, .. } = &self.point;
             let mut descent = combination.clone();
             add_scaled(level, -1.0, &v[1..], &mut descent[1..]);
+            if self.curved.is_empty() && self.point.imbalance(self.design).is_none() {
+                descent[0] = 0.0;
+            }
+            // Along a bias without curvature, the system cannot tell how far there is to go.
+            let is_blind = self.curved.is_empty() && descent[0] != 0.0;
             let direction =
                 self.hessian.solve(self.design, &self.curved, self.slope, &descent, monitor)?;
             let decrement = dot(level, &descent, &direction);
@@ -147,7 +147,8 @@ impl Newton<'_> {
             add_scaled(level, length, &direction, &mut self.point.v);
             add_scaled(level, -length, &self.rates, &mut self.point.shortfalls);
             let (crossings, movement) = self.respond();
-            if crossings == 0 && self.hessian.is_exact() || decrement <= slack * movement {
+            let is_exact = crossings == 0 && self.hessian.is_exact();
+            if !is_blind && (is_exact || decrement <= slack * movement) {
                 return Ok(steps);
             }
         }

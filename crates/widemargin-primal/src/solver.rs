@@ -199,7 +199,7 @@ impl<'a> Solver<'a> {
                 ));
             }
             Method::Auto if !Hessian::is_small(design, self.memory, TALL) => {
-                match coordinate::solve(design, rule, self.seed, visits(60.0), monitor) {
+                match coordinate::solve(design, rule, self.seed, visits(150.0), monitor) {
                     (point, Stop::Stalled) => point,
                     ended => return Ok((Method::Coordinate, ended)),
                 }

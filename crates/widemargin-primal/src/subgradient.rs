@@ -24,10 +24,6 @@ use crate::design::{Design, add_scaled, dot};
 use crate::monitor::{Monitor, WORK_PER_POLL, Watchdog};
 use crate::{Control, Error, Problem, Solver, newton};
 
-fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(name).map_or(default, |v| v.parse().unwrap())
-}
-
 /// Decides when the epochs end, and what each counts for in the dual point.
 pub(crate) struct Schedule {
     limit: Option<u64>,
@@ -52,8 +48,7 @@ impl Schedule {
     /// Starts an epoch, and returns its share in the mean of all so far.
     pub(crate) fn next_epoch(&mut self) -> f64 {
         self.epochs += 1;
-        let k = knob("DUALPOW", 1.0);
-        (k + 1.0) / (self.epochs as f64 + k)
+        4.0 / (self.epochs as f64 + 3.0)
     }
 
     /// Whether to measure the gap before another epoch.
@@ -95,8 +90,6 @@ pub(crate) struct Descent {
     mean_weight: f64,
     /// `Σ βᵢCᵢyᵢxᵢ` of one step; zero between steps.
     pull: Vec<f64>,
-    power: f64,
-    gain: f64,
 }
 
 impl Descent {
@@ -116,8 +109,6 @@ impl Descent {
             mean: vec![0.0; len],
             mean_weight: 0.0,
             pull: vec![0.0; len],
-            power: knob("POW", 2.0),
-            gain: knob("GAIN", 1.0),
         }
     }
 
@@ -134,14 +125,14 @@ impl Descent {
 
         // Only some iterates join the mean, so that this costs less than the steps between them.
         let between = (4 * design.len / design.row_cost()).max(64).min(order.len().div_ceil(4));
-        let (between, mut unpolled) = (between.next_multiple_of(self.batch.min(order.len())), 0);
+        // Batches of nearly equal size, so that no row counts for much more than the others.
+        let batch = order.len().div_ceil(order.len().div_ceil(self.batch));
+        let (between, mut unpolled) = (between.next_multiple_of(batch), 0);
         for rows in order.chunks(between) {
-            if self.batch == 1 {
+            if batch == 1 {
                 single_steps(design.level, self, design, rows, beta);
             } else {
-                // Batches of nearly equal size, so that no row counts for more than the others.
-                let batch = order.len().div_ceil(order.len().div_ceil(self.batch));
-                rows.chunks(self.batch).for_each(|rows| self.batch_step(design, rows, batch, beta));
+                rows.chunks(batch).for_each(|rows| self.batch_step(design, rows, batch, beta));
             }
             self.join_mean(design);
             unpolled += rows.len() * design.row_cost();
@@ -165,7 +156,7 @@ impl Descent {
             .for_each(|(sum, term)| *sum += term);
         let [total, spread, rows] = self.totals;
         let square = if spread > 0.0 { spread / total } else { 1.0 };
-        self.bias_square = design.constant() * square * knob("RHO", 0.1);
+        self.bias_square = design.constant() * square * 0.1;
         if self.steps == 0.0 {
             // The first step moves a margin by about 1.
             (self.squares, self.radius) =
@@ -187,7 +178,7 @@ impl Descent {
     fn shrink(&mut self, square: f64) -> f64 {
         self.steps += 1.0;
         self.squares += square;
-        self.rate = 1.0 / (self.steps + 1.0 + self.squares.sqrt() / (self.gain * self.radius));
+        self.rate = 1.0 / (self.steps + 1.0 + self.squares.sqrt() / self.radius);
         self.scale *= 1.0 - self.rate;
         self.rate
     }
@@ -220,7 +211,7 @@ impl Descent {
         self.v[1..].iter_mut().for_each(|value| *value *= scale);
         self.radius = self.radius.max(dot(design.level, &self.v[1..], &self.v[1..]).sqrt());
 
-        let weight = self.steps.powf(self.power);
+        let weight = self.steps.powi(4);
         self.mean_weight += weight;
         let share = weight / self.mean_weight;
         self.mean.iter_mut().for_each(|value| *value *= 1.0 - share);
@@ -274,11 +265,8 @@ pub(crate) fn solve(
                 continue;
             }
         }
-        let v = if halt.is_none() && knob("POLISH", 1.0) > 0.0 {
-            rescaled(design, &descent.mean)?
-        } else {
-            descent.mean.clone()
-        };
+        let v =
+            if halt.is_none() { rescaled(design, &descent.mean)? } else { descent.mean.clone() };
         let mut point = Point {
             shortfalls: design.shortfalls(&v),
             v,
