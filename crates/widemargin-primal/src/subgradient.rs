@@ -41,7 +41,7 @@ impl Schedule {
             gap: settings.gap,
             epochs: 0,
             checked_at: 0,
-            watchdog: Watchdog::new((1e8 / rows as f64).clamp(1e3, 1e6)),
+            watchdog: Watchdog::new((2e7 / rows as f64).clamp(1e3, 1e5)),
         }
     }
 
@@ -84,8 +84,10 @@ pub(crate) struct Descent {
     rate: f64,
     /// `Σ Cᵢ` and `Σ Cᵢ‖xᵢ‖²` over the rows seen, and their number.
     totals: [f64; 3],
-    /// The bias moves as if it were a feature whose square is this.
-    bias_square: f64,
+    /// The bias's last step is `bias_rate = bias_gain / (k + caution · √(Σ‖G‖²) / r)`.
+    bias_rate: f64,
+    bias_gain: f64,
+    caution: f64,
     pub(crate) mean: Vec<f64>,
     mean_weight: f64,
     /// `Σ βᵢCᵢyᵢxᵢ` of one step; zero between steps.
@@ -98,14 +100,16 @@ impl Descent {
             v: vec![0.0; len],
             scale: 1.0,
             rows: rows as f64,
-            batch: settings.batch.unwrap_or(1),
+            batch: (settings.batch.unwrap_or(1) as u64).min(rows) as usize,
             random: Rng::with_seed(settings.seed),
             steps: 0.0,
             squares: 0.0,
             radius: 0.0,
             rate: 0.0,
             totals: [0.0; 3],
-            bias_square: 0.0,
+            bias_rate: 0.0,
+            bias_gain: 0.0,
+            caution: 0.0,
             mean: vec![0.0; len],
             mean_weight: 0.0,
             pull: vec![0.0; len],
@@ -125,14 +129,12 @@ impl Descent {
 
         // Only some iterates join the mean, so that this costs less than the steps between them.
         let between = (4 * design.len / design.row_cost()).max(64).min(order.len().div_ceil(4));
-        // Batches of nearly equal size, so that no row counts for much more than the others.
-        let batch = order.len().div_ceil(order.len().div_ceil(self.batch));
-        let (between, mut unpolled) = (between.next_multiple_of(batch), 0);
+        let (between, mut unpolled) = (between.next_multiple_of(self.batch), 0);
         for rows in order.chunks(between) {
-            if batch == 1 {
+            if self.batch == 1 {
                 single_steps(design.level, self, design, rows, beta);
             } else {
-                rows.chunks(batch).for_each(|rows| self.batch_step(design, rows, batch, beta));
+                rows.chunks(self.batch).for_each(|rows| self.batch_step(design, rows, beta));
             }
             self.join_mean(design);
             unpolled += rows.len() * design.row_cost();
@@ -156,41 +158,54 @@ impl Descent {
             .for_each(|(sum, term)| *sum += term);
         let [total, spread, rows] = self.totals;
         let square = if spread > 0.0 { spread / total } else { 1.0 };
-        self.bias_square = design.constant() * square * 0.1;
+        // Early on, the bias moves like a feature that has a tenth of `‖x‖²`. No regulariser bends the
+        // objective along it, so later it needs longer steps than that, and most of all at a small C.
+        let gain = square + rows / (self.rows * total);
+        (self.bias_gain, self.caution) = (design.constant() * gain, 10.0 * gain / square);
         if self.steps == 0.0 {
             // The first step moves a margin by about 1.
             (self.squares, self.radius) =
                 ((self.rows * total / rows).powi(2) * square, square.sqrt().recip());
-            self.rate = self.radius / self.squares.sqrt();
+            self.set_rates();
         }
     }
 
-    /// The `β` of a row, if a step of `rate` on it alone would end at its new shortfall.
+    /// The `β` of a row that stands for `copies`, if a step on it alone would end at its new shortfall.
     #[inline(always)]
-    fn pull(&self, design: &Design, i: usize, shortfall: f64, rate: f64) -> f64 {
+    fn pull(&self, design: &Design, i: usize, shortfall: f64, copies: f64) -> f64 {
         let stiffness =
-            rate * self.rows * design.c[i] * (design.squared_norms[i] + self.bias_square);
+            copies * design.c[i] * (self.rate * design.squared_norms[i] + self.bias_rate);
         design.loss.clip(shortfall / (stiffness + design.loss.softness()))
     }
 
-    /// Counts a step whose `G` has this squared length, and shrinks `w`. Returns `η`.
+    /// Counts a share of a step, adds to `Σ‖G‖²`, and shrinks `w`. Returns `η`.
     #[inline(always)]
-    fn shrink(&mut self, square: f64) -> f64 {
-        self.steps += 1.0;
+    fn shrink(&mut self, share: f64, square: f64) -> f64 {
+        self.steps += share;
         self.squares += square;
-        self.rate = 1.0 / (self.steps + 1.0 + self.squares.sqrt() / self.radius);
-        self.scale *= 1.0 - self.rate;
+        self.set_rates();
+        self.scale *= 1.0 - share * self.rate;
         self.rate
     }
 
-    fn batch_step(&mut self, design: &Design, rows: &[usize], batch: usize, beta: &mut [f64]) {
+    #[inline(always)]
+    fn set_rates(&mut self) {
+        let brake = self.squares.sqrt() / self.radius;
+        self.rate = 1.0 / (self.steps + 1.0 + brake);
+        self.bias_rate = self.bias_gain / (self.steps + 1.0 + self.caution * brake);
+    }
+
+    fn batch_step(&mut self, design: &Design, rows: &[usize], beta: &mut [f64]) {
+        // A short batch makes part of a step, so that every row counts the same.
+        let (copies, share) =
+            (self.rows / self.batch as f64, rows.len() as f64 / self.batch as f64);
         let (bias, mut margins) = (self.v[0], Vec::new());
         self.v[0] /= self.scale;
         design.margins(rows, &self.v, &mut margins);
         let mut terms = Vec::new();
         for (&i, margin) in rows.iter().zip(margins) {
-            beta[i] = self.pull(design, i, 1.0 - self.scale * margin, self.rate / batch as f64);
-            terms.extend((beta[i] > 0.0).then_some((i, beta[i] * self.rows / batch as f64)));
+            beta[i] = self.pull(design, i, 1.0 - self.scale * margin, copies);
+            terms.extend((beta[i] > 0.0).then_some((i, beta[i] * copies)));
         }
         design.add(&terms, &mut self.pull);
 
@@ -201,9 +216,10 @@ impl Descent {
         let taken: Vec<_> = taken.filter(|&(_, value)| value != 0.0).collect();
         let balance = std::mem::take(&mut self.pull[0]);
         let square = taken.iter().map(|(_, value)| value * value).sum::<f64>();
-        let rate = self.shrink(square + self.bias_square * balance * balance);
+        let rate = self
+            .shrink(share, (square + self.bias_gain / self.caution * balance * balance) / share);
         taken.into_iter().for_each(|(slot, value)| self.v[slot] += rate / self.scale * value);
-        self.v[0] = bias + rate * self.bias_square * balance;
+        self.v[0] = bias + self.bias_rate * balance;
     }
 
     fn join_mean(&mut self, design: &Design) {
@@ -227,16 +243,16 @@ vectorized!(
         rows: &[usize],
         beta: &mut [f64],
     ) {
+        let bias_square = descent.bias_gain / descent.caution;
         for &i in rows {
             let (row, y) = (design.row(i), design.y[i]);
             let shortfall = 1.0 - y * (descent.scale * row.dot(simd, &descent.v) + descent.v[0]);
-            beta[i] = descent.pull(design, i, shortfall, descent.rate);
+            beta[i] = descent.pull(design, i, shortfall, descent.rows);
             let size = descent.rows * beta[i] * design.c[i];
-            let rate =
-                descent.shrink(size * size * (design.squared_norms[i] + descent.bias_square));
+            let rate = descent.shrink(1.0, size * size * (design.squared_norms[i] + bias_square));
             if size > 0.0 {
                 row.add_to(rate * size * y / descent.scale, &mut descent.v);
-                descent.v[0] += rate * size * y * descent.bias_square;
+                descent.v[0] += descent.bias_rate * size * y;
             }
         }
     }

@@ -185,7 +185,7 @@ proptest! {
                 prop_assert_eq!(solution.stop(), Stop::Completed);
                 prop_assert!(solution.lower_bound() <= optimum.objective() * (1.0 + 1e-12));
             }
-            prop_assert!(fine.objective() <= 1.01 * optimum.objective() && fine.lower_bound() >= 0.9 * optimum.objective(), "{} to {} around {}", fine.lower_bound(), fine.objective(), optimum.objective());
+            prop_assert!(fine.objective() <= 1.01 * optimum.objective() && fine.lower_bound() >= 0.9 * optimum.objective(), "{} to {} around {}, batch {}", fine.lower_bound(), fine.objective(), optimum.objective(), batch);
         }
     }
 

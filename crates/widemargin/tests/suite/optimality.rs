@@ -1,7 +1,7 @@
 //! Every fit is optimal, and says so truthfully, by the testkit's own arithmetic.
 
 use proptest::prelude::*;
-use widemargin::{Features, FitOptions, Kernel, Multiclass, SimdLevel, Svc};
+use widemargin::{Features, FitOptions, Kernel, Multiclass, SimdLevel, Solver, Svc};
 use widemargin_testkit::strategies::{Dataset, datasets, seeded};
 use widemargin_testkit::{Svm, kernels};
 
@@ -9,6 +9,11 @@ use crate::oracle::{
     alphas, any_c, any_kernel, any_layout, assert_certified, assert_close, budgets, linear,
     magnitude, reference,
 };
+
+/// The oracle here builds `f` from α, as SMO does. The other solvers hold `w`, and have their own.
+fn smo() -> Svc {
+    Svc::new().solver(Solver::Smo)
+}
 
 fn levels() -> impl Strategy<Value = SimdLevel> {
     prop::sample::select(SimdLevel::available().collect::<Vec<_>>())
@@ -46,7 +51,7 @@ proptest! {
 
         let weights = if is_weighted { uneven_weights(&data) } else { vec![1.0; n] };
         let tolerance = if is_tight { 1e-6 } else { 1e-3 };
-        let svc = Svc::new().kernel(kernel.clone()).c(c).tolerance(tolerance).memory(memory).simd(level);
+        let svc = smo().kernel(kernel.clone()).c(c).tolerance(tolerance).memory(memory).simd(level);
         let model = svc.fit_with(&x, &data.classes, FitOptions::new().sample_weights(&weights)).unwrap();
 
         let (machine, k) = (model.machine(0), |i: usize, j: usize| reference(model.kernel(), &data.x[i], &data.x[j]));
@@ -74,7 +79,7 @@ proptest! {
         let weights = uneven_weights(&data);
         let options = FitOptions::new().sample_weights(&weights).class_weights(&[(2, 0.5)]).balanced();
         let scheme = if is_ovr { Multiclass::OneVsRest } else { Multiclass::OneVsOne };
-        let model = Svc::new().kernel(kernel).c(c).multiclass(scheme).fit_with(&data.x, &data.classes, options).unwrap();
+        let model = smo().kernel(kernel).c(c).multiclass(scheme).fit_with(&data.x, &data.classes, options).unwrap();
         prop_assert_eq!(model.machines().len(), if is_ovr { 4 } else { 6 });
 
         let totals = [0, 1, 2, 3].map(|class| weights.iter().zip(&data.classes).filter(|(_, k)| **k == class).map(|(w, _)| w).sum::<f64>());
@@ -98,7 +103,7 @@ proptest! {
             (Kernel::precomputed(), Features::from_fn(n, n, &k)),
         ] {
             let (kernel, x) = (if is_vouched { kernel.assume_positive_semidefinite() } else { kernel }, x.unwrap());
-            let model = Svc::new().kernel(kernel).c(c).memory(memory).fit(&x, &data.classes).unwrap();
+            let model = smo().kernel(kernel).c(c).memory(memory).fit(&x, &data.classes).unwrap();
             let machine = model.machine(0);
             assert_certified(&machine, &k, 1.0, &data.classes, &vec![c; n], 1e-3);
             prop_assert_eq!(machine.certificate().primal_objective().is_some(), is_vouched);

@@ -167,7 +167,7 @@ fn rings_need_a_kernel() {
     let [rbf, lifted, narrow] = [
         Kernel::rbf_sigma(1.0),
         Kernel::custom(lift).assume_positive_semidefinite(),
-        Kernel::rbf_sigma(0.01),
+        Kernel::rbf_sigma(0.001),
     ]
     .map(|kernel| Svc::new().kernel(kernel).hard_margin().fit(&x, &y).unwrap());
     let correct = |model: &Classifier<bool>, x: &[[f64; 2]], y: &[bool]| {
