@@ -4,6 +4,7 @@
 mod facade;
 mod input;
 mod kernel;
+mod primal;
 mod qp;
 
 use criterion::Criterion;
@@ -28,6 +29,7 @@ fn main() {
     input::text(&mut criterion);
     kernel::products(&mut criterion);
     qp::solve(&mut criterion);
+    primal::solve(&mut criterion);
     facade::fit_and_predict(&mut criterion);
     criterion.final_summary();
 }

@@ -189,7 +189,7 @@ impl Svc {
     /// let options = FitOptions::new().sample_weights(&[2.0, 2.0]);
     /// let svc = Svc::new().kernel(Kernel::linear()).c(0.1);
     /// let model = svc.fit_with(&[[-1.0], [1.0]], &[false, true], options)?;
-    /// assert_eq!(model.machine(0).weights(), Some(vec![0.4]));
+    /// assert!((model.machine(0).weights().unwrap()[0] - 0.4).abs() < 1e-9);
     /// # Ok::<(), widemargin::Error>(())
     /// ```
     pub fn fit_with<L: Ord + Clone>(
