@@ -10,6 +10,7 @@
 //!
 //! No term of the gap is negative, so nothing cancels.
 
+use crate::Loss;
 use crate::design::{Design, dot};
 
 /// A machine `v` and a dual point `β`, with what follows from each.
@@ -110,27 +111,41 @@ impl Point {
         }
     }
 
-    /// `Σ αᵢyᵢ` and `Σ αᵢ`, unless the first is no more than rounding.
-    pub(crate) fn imbalance(&self, design: &Design) -> Option<(f64, f64)> {
+    /// `Σ αᵢyᵢ`, `Σ αᵢ`, and what rounding may add to either.
+    fn sums(&self, design: &Design) -> [f64; 3] {
         let (mut excess, mut total) = (0.0, 0.0);
         for ((beta, c), y) in self.beta.iter().zip(&design.c).zip(&design.y) {
             excess += c * beta * y;
             total += c * beta;
         }
-        (excess.abs() > f64::EPSILON * total * (design.rows() as f64).sqrt())
-            .then_some((excess, total))
+        [excess, total, f64::EPSILON * total * (design.rows() as f64).sqrt()]
+    }
+
+    pub(crate) fn is_balanced(&self, design: &Design) -> bool {
+        let [excess, _, rounding] = self.sums(design);
+        excess.abs() <= rounding
     }
 
     /// Restores `Σ αᵢyᵢ = 0`. Rows on a bound stay there if the others have room enough; if not, the
     /// heavier class is scaled down.
     fn balance(&mut self, design: &Design) {
-        let room = |beta: f64| beta.min(design.loss.cap() - beta);
-        let Some((excess, total)) = self.imbalance(design) else { return };
-        let total_room: f64 =
-            self.beta.iter().zip(&design.c).map(|(&beta, c)| c * room(beta)).sum();
+        let [excess, total, rounding] = self.sums(design);
+        if excess.abs() <= rounding {
+            return;
+        }
+        // How far a row may move in the direction that helps.
+        let room = |beta: f64, y: f64| match design.loss {
+            loss if !loss.is_free(beta) => 0.0,
+            _ if y * excess > 0.0 => -beta,
+            Loss::Hinge => 1.0 - beta,
+            Loss::SquaredHinge => beta,
+        };
+        let rooms = self.beta.iter().zip(&design.y).map(|(&beta, &y)| room(beta, y).abs());
+        let total_room: f64 = rooms.zip(&design.c).map(|(room, c)| c * room).sum();
         let rows = self.beta.iter_mut().zip(&design.y);
-        if excess.abs() <= total_room {
-            rows.for_each(|(beta, y)| *beta -= y * room(*beta) * (excess / total_room));
+        if excess.abs() <= total_room + rounding {
+            let share = if excess.abs() < total_room - rounding { excess.abs() / total_room } else { 1.0 };
+            rows.for_each(|(beta, &y)| *beta += share * room(*beta, y));
         } else {
             let factor = (total - excess.abs()) / (total + excess.abs());
             rows.filter(|(_, y)| *y * excess > 0.0).for_each(|(beta, _)| *beta *= factor);

@@ -130,7 +130,7 @@ impl Newton<'_> {
             let Point { v, combination, .. } = &self.point;
             let mut descent = combination.clone();
             add_scaled(level, -1.0, &v[1..], &mut descent[1..]);
-            if self.curved.is_empty() && self.point.imbalance(self.design).is_none() {
+            if self.curved.is_empty() && self.point.is_balanced(self.design) {
                 descent[0] = 0.0;
             }
             // Along a bias without curvature, the system cannot tell how far there is to go.

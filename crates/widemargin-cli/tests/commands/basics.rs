@@ -45,7 +45,7 @@ fn every_setting_reaches_the_model() {
     assert_eq!(folder.json("train t -o m")["gamma"], 1.0);
 
     let w = |arguments| {
-        folder.json(&format!("train -o m --kernel linear --c 0.125 {arguments}"))["machines"][0]["weights"][0].clone()
+        folder.json(&format!("train -o m --kernel linear --solver smo --c 0.125 {arguments}"))["machines"][0]["weights"][0].clone()
     };
     assert_eq!(w("t"), 0.25);
     assert_eq!(w("t --class-weight -1=2,+1=2"), 0.5);
@@ -60,7 +60,7 @@ fn predict_and_evaluate_agree() {
         ("test", "1 1:2\n1 1:-0.5\n-1 1:-3\n1\n"),
         ("unlabelled", "1:4\n"),
     ]);
-    folder.text("train t -o m --kernel linear");
+    folder.text("train t -o m --kernel linear --solver smo");
     assert_eq!(folder.text("predict m test"), "1\n-1\n-1\n1\n");
     assert_eq!(folder.text("predict m unlabelled --scores"), "1 -4.0 4.0\n");
     assert_eq!(
@@ -113,7 +113,7 @@ fn a_feature_that_training_never_saw_counts_in_the_distance() {
 fn a_huge_index_gives_sparse_weights() {
     for index in [2_000_000, 2_000_000_000] {
         let folder = Folder::with(&[("wide", &format!("-1 1:1\n1 {index}:1\n"))]);
-        let machine = &folder.json("train wide -o m --kernel linear")["machines"][0];
+        let machine = &folder.json("train wide -o m --kernel linear --solver smo")["machines"][0];
         assert_eq!(
             (&machine["weights"], &machine["sparse_weights"]),
             (&Value::Null, &json!([[0, -1.0], [index - 1, 1.0]]))

@@ -3,10 +3,15 @@
 use std::collections::BTreeSet;
 use std::sync::Mutex;
 
-use widemargin::{Classifier, Features, FitOptions, Kernel, Multiclass, Svc};
+use widemargin::{Classifier, Features, FitOptions, Kernel, Multiclass, Solver, Svc};
 use widemargin_testkit::strategies::{Dataset, Shape};
 
-use crate::oracle::{T, alphas, assert_close, linear};
+use crate::oracle::{T, alphas, assert_close};
+
+/// SMO solves these small problems to the last bit.
+fn linear() -> Svc {
+    crate::oracle::linear().solver(Solver::Smo)
+}
 
 #[track_caller]
 fn assert_line<L>(model: &Classifier<L>, w: f64, b: f64) {
