@@ -66,6 +66,12 @@ class Widemargin:
 
         return repeat(fit)
 
+    def converge(self, file: Path, *flags: object) -> tuple[float, dict[str, Any]]:
+        seconds, result = self.train(file, *flags)
+        if result["stop"] != "converged":
+            raise RuntimeError(f"{file.name} ended with {result['stop']}")
+        return seconds, result
+
 
 def run_peer(script: str, *arguments: object) -> Any:
     """Runs a script beside this one in a process of its own, and reads its last line as JSON."""

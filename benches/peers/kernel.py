@@ -24,9 +24,7 @@ def compare(ours: Widemargin, files: dict[Case, Path], peers: list[str]) -> None
     print_header("case", "widemargin", *peers, "× fastest peer", "proven gap", "peak MB")
     ratios: dict[str, list[float]] = {name: [] for name in ["the fastest peer", *peers]}
     for case, file in files.items():
-        seconds, result = ours.train(file, "--c", case.c, "--gamma", case.gamma)
-        if result["stop"] != "converged":
-            raise RuntimeError(f"{case.name} ended with {result['stop']}")
+        seconds, result = ours.converge(file, "--c", case.c, "--gamma", case.gamma)
         theirs = [peer_seconds(peer, case, file) for peer in peers]
         for name, other in zip(ratios, [min(theirs), *theirs], strict=True):
             ratios[name].append(other / seconds)

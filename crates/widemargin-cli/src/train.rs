@@ -111,5 +111,12 @@ fn refuse(witness: &Witness, labels: &[Label], seconds: Option<f64>) -> Result<(
     }
     let [negative, positive] =
         classes.map(|label| label.map_or("the rest".to_owned(), |label| format!("class {label}")));
-    bail!("{positive} and {negative} are not separable: {witness}; use a finite C, such as --c 1")
+    let thinner = if witness.width() > 0.0 {
+        " (a lower --smallest-margin looks for a thinner one)"
+    } else {
+        ""
+    };
+    bail!(
+        "{positive} and {negative} are not separable: {witness}{thinner}; use a finite C, such as --c 1"
+    )
 }

@@ -144,7 +144,8 @@ impl Point {
         let total_room: f64 = rooms.zip(&design.c).map(|(room, c)| c * room).sum();
         let rows = self.beta.iter_mut().zip(&design.y);
         if excess.abs() <= total_room + rounding {
-            let share = if excess.abs() < total_room - rounding { excess.abs() / total_room } else { 1.0 };
+            let share =
+                if excess.abs() < total_room - rounding { excess.abs() / total_room } else { 1.0 };
             rows.for_each(|(beta, &y)| *beta += share * room(*beta, y));
         } else {
             let factor = (total - excess.abs()) / (total + excess.abs());

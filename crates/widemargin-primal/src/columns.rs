@@ -28,6 +28,16 @@ struct Table<T> {
 struct Tally {
     count: u64,
     sum: f64,
+    /// `Σ 1/|x|` over the non-zeros.
+    reciprocals: f64,
+}
+
+impl Tally {
+    /// The mean, unless far values have dragged it to where the others would lose their digits.
+    fn centre(&self, rows: f64) -> f64 {
+        let (mean, harmonic_mean) = (self.sum / rows, self.count as f64 / self.reciprocals);
+        if mean.abs() <= 16.0 * harmonic_mean { mean } else { 0.0 }
+    }
 }
 
 /// What a first pass learns about the data.
@@ -45,15 +55,18 @@ impl Survey {
         let Table { near, far } = &mut self.tallies;
         if far.is_empty() {
             let stored: usize = problem.samples().map(|row| row.x.stored()).sum();
-            near.resize(self.width.min(4 * stored + 4096).max(near.len()), Tally::default());
+            near.resize(self.width.min(4 * stored + 256).max(near.len()), Tally::default());
         }
         for row in problem.samples() {
             self.rows += 1;
             self.positives += u64::from(row.y > 0.0);
             row.x.for_each(|j, x| {
-                let tally = near.get_mut(j).unwrap_or_else(|| far.entry(j).or_default());
-                tally.count += u64::from(x != 0.0);
-                tally.sum += x;
+                if x != 0.0 {
+                    let tally = near.get_mut(j).unwrap_or_else(|| far.entry(j).or_default());
+                    tally.count += 1;
+                    tally.sum += x;
+                    tally.reciprocals += x.abs().recip();
+                }
             });
         }
     }
@@ -77,7 +90,7 @@ impl Survey {
         for (slot, &j) in (1..).zip(&by_slot) {
             *slots.near.get_mut(j).unwrap_or_else(|| slots.far.entry(j).or_default()) = slot;
         }
-        let mean = |tally: &Tally| if has_bias { tally.sum / rows } else { 0.0 };
+        let mean = |tally: &Tally| if has_bias { tally.centre(rows) } else { 0.0 };
         Ok(Columns {
             slots,
             by_slot,

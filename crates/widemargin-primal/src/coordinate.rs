@@ -56,8 +56,8 @@ pub(crate) fn solve(
     patience: f64,
     monitor: &mut Monitor<'_>,
 ) -> (Point, Stop) {
-    let (total, spread) = design.totals();
-    let stiffness = if spread > 0.0 { 0.1 * spread } else { 1.0 };
+    let total = design.total();
+    let stiffness = design.typical_square().map_or(1.0, |square| 0.1 * square * total);
     let rho = design.constant() * (stiffness + design.loss.softness()) / total;
     let Point { mut v, beta, .. } = Point::zero(design);
     // At a small C the multiplier moves slowly, but from here it has as little way to go.

@@ -85,8 +85,8 @@ impl Design {
             design.squared_norms.push(dot(level, head, head) + dot(level, values, values));
         }
         require(is_surveyed, "every pass must have the same rows")?;
-        let (total, spread) = design.totals();
-        if (total + spread).is_finite() { Ok(design) } else { Err(Error::NotFinite) }
+        let size = design.total() + dot(level, &design.c, &design.squared_norms);
+        if size.is_finite() { Ok(design) } else { Err(Error::NotFinite) }
     }
 
     pub(crate) fn rows(&self) -> usize {
@@ -98,9 +98,17 @@ impl Design {
         1 + self.head_width + self.values.len() / self.rows().max(1)
     }
 
-    /// `Σ Cᵢ` and `Σ Cᵢ‖xᵢ‖²`
-    pub(crate) fn totals(&self) -> (f64, f64) {
-        (self.c.iter().sum(), dot(self.level, &self.c, &self.squared_norms))
+    /// `Σ Cᵢ`
+    pub(crate) fn total(&self) -> f64 {
+        self.c.iter().sum()
+    }
+
+    /// The median `‖xᵢ‖²` of the rows that have any length. One far row would set a mean.
+    pub(crate) fn typical_square(&self) -> Option<f64> {
+        let mut squares = self.squared_norms.clone();
+        squares.retain(|&square| square > 0.0);
+        let middle = squares.len().checked_sub(1)? / 2;
+        Some(*squares.select_nth_unstable_by(middle, f64::total_cmp).1)
     }
 
     /// The first coordinate of `yᵢzᵢ`.

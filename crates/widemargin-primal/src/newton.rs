@@ -80,7 +80,7 @@ impl Newton<'_> {
         let design = self.design;
         let (mut watchdog, mut least) = (Watchdog::new(PATIENCE), f64::INFINITY);
         // The corner starts some margins wide, and wider where C‖x‖² would make the first system stiff.
-        let (_, spread) = design.totals();
+        let spread = design.total() * design.typical_square().unwrap_or(0.0);
         let mut sigma = (1e3 * design.rows() as f64 / spread).min(0.3);
         loop {
             self.anchor(sigma);

@@ -90,7 +90,8 @@ impl<'a> Solver<'a> {
     }
 
     /// The rows in each of the subgradient method's steps: 1 by default, which needs the fewest
-    /// epochs. `usize::MAX` means all. Large batches use threads.
+    /// epochs. `usize::MAX` means all. Large batches use threads. A [`Stream`] never waits for more
+    /// rows than it is fed at once: it takes their part of the step.
     pub fn batch(self, rows: impl Into<Option<usize>>) -> Self {
         Self { batch: rows.into(), ..self }
     }
@@ -146,25 +147,16 @@ impl<'a> Solver<'a> {
         let columns = survey.columns(problem.has_bias)?;
         let design = Design::new(problem, &columns, self.level)?;
 
-        let rule =
-            Rule { gap: self.gap.unwrap_or(1e-5), tolerance: self.tolerance.unwrap_or(1e-3) };
+        let rule = self.rule();
         let mut monitor = Monitor::new(self.control);
         let (method, (point, stop)) = self.minimise(&design, rule, &mut monitor)?;
         let (figures, is_exact) = (point.figures(&design), method != Method::Subgradient);
-        let stop = match stop {
-            // A huge offset can leave `b` with too few digits.
-            Stop::Converged | Stop::Completed | Stop::Stalled
-                if columns.rounding(&point.v) > rule.tolerance =>
-            {
-                Stop::Stalled
-            }
-            Stop::Stalled if is_exact && figures.meet(rule) => Stop::Converged,
-            stop => stop,
-        };
+        let is_met = stop == Stop::Stalled && is_exact && figures.meet(rule);
+        let stop = if is_met { Stop::Converged } else { stop };
 
         let run = (method, stop, monitor.progress.iterations);
         let mut solution =
-            Solution::new(&columns, &point.v, figures.lower_bound, figures.gap, run)?;
+            Solution::new(&columns, &point.v, [figures.lower_bound, figures.gap], rule, run)?;
         let alphas = solution.alphas.insert(vec![0.0; problem.x.rows()]);
         problem.samples().zip(point.beta).for_each(|(row, beta)| alphas[row.index] = beta * row.c);
         solution.violation = is_exact.then_some(figures.violation);
@@ -179,6 +171,10 @@ impl<'a> Solver<'a> {
         settings.check().map(|()| Stream::new(settings))
     }
 
+    pub(crate) fn rule(&self) -> Rule {
+        Rule { gap: self.gap.unwrap_or(1e-5), tolerance: self.tolerance.unwrap_or(1e-3) }
+    }
+
     fn minimise(
         &self,
         design: &Design,
@@ -186,8 +182,9 @@ impl<'a> Solver<'a> {
         monitor: &mut Monitor<'_>,
     ) -> Result<(Method, (Point, Stop)), Error> {
         // Small problems get more passes, since theirs take no time.
-        let visits =
-            |passes: f64| passes * (design.rows() as f64).max(1e5 / design.row_cost() as f64);
+        let visits = |passes: f64| {
+            passes * (design.rows() as f64).max(1e5 / (design.row_cost() + 50) as f64)
+        };
         let start = match self.method {
             Method::Subgradient => {
                 return Ok((self.method, subgradient::solve(design, self, monitor)?));

@@ -129,7 +129,14 @@ impl<'a> Stream<'a> {
         };
         learner.pass = Pass::Measure(0.0);
         let run = (Method::Subgradient, stop, learner.monitor.progress.iterations);
-        Solution::new(&learner.columns, &learner.descent.mean, lower_bound, gap, run).map(Some)
+        Solution::new(
+            &learner.columns,
+            &learner.descent.mean,
+            [lower_bound, gap],
+            self.settings.rule(),
+            run,
+        )
+        .map(Some)
     }
 }
 

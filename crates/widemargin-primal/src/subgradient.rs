@@ -82,7 +82,7 @@ pub(crate) struct Descent {
     squares: f64,
     radius: f64,
     rate: f64,
-    /// `Σ Cᵢ` and `Σ Cᵢ‖xᵢ‖²` over the rows seen, and their number.
+    /// `Σ Cᵢ` over the rows seen, that times their typical `‖x‖²`, and their number.
     totals: [f64; 3],
     /// The bias's last step is `bias_rate = bias_gain / (k + caution · √(Σ‖G‖²) / r)`.
     bias_rate: f64,
@@ -151,7 +151,8 @@ impl Descent {
         if self.totals[2] >= self.rows {
             return;
         }
-        let (total, spread) = design.totals();
+        let total = design.total();
+        let spread = total * design.typical_square().unwrap_or(0.0);
         self.totals
             .iter_mut()
             .zip([total, spread, design.rows() as f64])

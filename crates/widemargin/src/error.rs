@@ -102,10 +102,11 @@ pub enum Error {
 fn advice(report: &Report) -> String {
     let reached =
         report.kkt_violation().map(|violation| format!(" at a KKT violation of {violation:.1e}"));
-    let gap = report.relative_gap().map(|gap| format!(" and a relative gap of {gap:.1e}"));
+    let joint = if reached.is_some() { "and" } else { "at" };
+    let gap = report.relative_gap().map(|gap| format!(" {joint} a relative gap of {gap:.1e}"));
     let remedy = match report.stop() {
         Stop::Stalled => {
-            ": scale the features, lower C or the degree, or ask for a looser tolerance or gap"
+            ": centre and scale the features, lower C or the degree, or ask for a looser tolerance or gap"
         }
         _ => "",
     };

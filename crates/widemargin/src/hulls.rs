@@ -104,8 +104,10 @@ impl Hulls<'_> {
         (u[other], u[last]) = (y[other], y[last]);
         let (mut squared_length, mut is_apart) = (squared_distance(&matrix, other, last), false);
         let (mut tolerance, mut iterations) = (SEARCH_TOLERANCE, 0);
+        // Rows that happen to be close may still be the nearest, so the first stage runs if it can.
+        let mut floor = self.rounding(&matrix, &u).min(smallest * smallest);
         loop {
-            if !is_apart && squared_length <= smallest * smallest {
+            if !is_apart && squared_length <= std::mem::replace(&mut floor, smallest * smallest) {
                 return Err(Error::NotSeparable(self.witness(&matrix, &u, squared_length)));
             }
             let scale = 2.0 / squared_length;
@@ -126,6 +128,9 @@ impl Hulls<'_> {
                 }
             };
             let Some(audit) = solution.audit() else {
+                if solution.stop() == Stop::Stalled && !is_apart && squared_length <= floor {
+                    continue;
+                }
                 let bias = 0.0 - solution.multipliers()[0].midpoint(solution.multipliers()[1]);
                 return Ok(ended(
                     Fit { bias, ..Fit::unstarted(solution.stop()) },
@@ -189,7 +194,8 @@ impl Hulls<'_> {
         } else {
             (squared_length + rounding).sqrt()
         };
-        Witness::new(&terms, width)
+        // A square below the range of `f64` reads as zero.
+        Witness::new(&terms, width.max(1e-150))
     }
 }
 

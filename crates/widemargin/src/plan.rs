@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use widemargin_core::{Control, Features, Observer};
+use widemargin_core::{Control, Features, Observer, Stop};
 use widemargin_kernel::{Family, Kernel, KernelMatrix};
 use widemargin_primal::{Loss, Method};
 
@@ -10,7 +10,7 @@ use crate::classes::{Classes, Members};
 use crate::classifier::{Model, Objective};
 use crate::gram::Gram;
 use crate::hulls::Hulls;
-use crate::machine::Solved;
+use crate::machine::{Fit, Solved};
 use crate::multiclass::Sides;
 use crate::schedule::{Schedule, Shares};
 use crate::shift::Shifted;
@@ -190,6 +190,23 @@ impl<'a> Plan<'a> {
         dual::solve(gram, members, self.svc.has_bias, &solver, is_convex)
     }
 
+    /// Linear fits are certified on shifted rows. Shifting back can leave `b` with too few digits for
+    /// the figures to hold.
+    fn as_stored(&self, fit: Fit) -> Fit {
+        if self.svc.kernel.family() != Family::Linear
+            || f64::EPSILON * fit.bias.abs() <= self.tolerance()
+        {
+            return fit;
+        }
+        let stop = if fit.stop.is_finished() { Stop::Stalled } else { fit.stop };
+        Fit {
+            bias: fit.bias,
+            solver: fit.solver,
+            iterations: fit.iterations,
+            ..Fit::unstarted(stop)
+        }
+    }
+
     /// Takes the support vectors, the width and the numbering from `x`.
     pub(crate) fn assemble(
         &self,
@@ -206,7 +223,7 @@ impl<'a> Plan<'a> {
             multiclass: self.svc.multiclass,
             index_base: x.index_base(),
             sides,
-            fits: solved.into_iter().map(|solved| solved.fit).collect(),
+            fits: solved.into_iter().map(|solved| self.as_stored(solved.fit)).collect(),
         }
     }
 }

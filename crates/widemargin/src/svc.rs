@@ -128,7 +128,7 @@ impl Svc {
     }
 
     /// The rows in each of the subgradient solver's steps: 1 by default, which needs the fewest
-    /// epochs. `usize::MAX` means all.
+    /// epochs. `usize::MAX` means all. On a [`Spool`], a large step is taken in parts, as its rows are read.
     pub fn batch(self, rows: usize) -> Self {
         Self { batch: Some(rows), ..self }
     }

@@ -76,8 +76,9 @@ proptest! {
     #[test]
     fn newton_and_smo_agree_at_any_c_and_for_several_classes(data in any_layout(3), c in log_uniform(1e-3..=1e4), is_ovr: bool) {
         let scheme = if is_ovr { Multiclass::OneVsRest } else { Multiclass::OneVsOne };
-        let [smo, newton] = [Solver::Smo, Solver::Newton].map(|solver| linear().solver(solver).c(c).multiclass(scheme).fit(&data.x, &data.classes).unwrap());
+        let [smo, newton] = [Solver::Smo, Solver::Newton].map(|solver| exact(solver).c(c).multiclass(scheme).fit(&data.x, &data.classes).unwrap());
         assert_consistent(&smo, &newton);
+        (0..3).for_each(|k| assert_close(figures(&smo, k).1 / figures(&newton, k).1, 1.0, 1e-6));
         for (machine, f) in newton.machines().zip(newton.decision_values_one(&data.x[0]).unwrap()) {
             assert_close(kernels::linear(&machine.weights().unwrap(), &data.x[0]) + machine.bias(), f, 1e-10);
         }

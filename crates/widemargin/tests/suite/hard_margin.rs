@@ -71,7 +71,8 @@ proptest! {
         let data = Dataset::generate(Shape::Separable, rows, columns, 2, 1.0, seed);
         let hard = linear().hard_margin().gap(1e-8).fit(&data.x, &data.classes).unwrap();
         let c = 2.0 * alphas(&hard.machine(0), rows).into_iter().sum::<f64>();
-        for solver in [Solver::Smo, Solver::Newton, Solver::Coordinate] {
+        assert_consistent(&hard, &linear().solver(Solver::Subgradient).c(c).epochs(300).fit(&data.x, &data.classes).unwrap());
+        for solver in [Solver::Auto, Solver::Smo, Solver::Newton, Solver::Coordinate] {
             let soft = linear().solver(solver).c(c).gap(1e-8).fit(&data.x, &data.classes).unwrap();
             assert_consistent(&hard, &soft);
             assert_close(soft.machine(0).bias(), hard.machine(0).bias(), 1e-2);

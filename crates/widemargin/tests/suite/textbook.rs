@@ -2,7 +2,7 @@
 
 use std::f64::consts::TAU;
 
-use widemargin::{Classifier, Error, FitOptions, Kernel, Loss, Role, Row, Solver, Svc};
+use widemargin::{Classifier, Error, FitOptions, Kernel, Loss, Role, Row, Solver, Stop, Svc};
 
 use crate::oracle::{T, alphas, assert_close, linear};
 
@@ -55,6 +55,29 @@ fn no_solver_penalises_the_bias_or_minds_an_offset() {
 }
 
 #[test]
+fn one_far_row_changes_nothing() {
+    for ((svc, tolerance, _), far) in
+        solvers().iter().flat_map(|solver| [1e4, 1e8, 1e20].map(|far| (solver, far)))
+    {
+        let model = svc.fit(&[[0.0], [2.0], [far]], &[-1, 1, 1]).unwrap();
+        assert_line(&model, 1.0, -1.0, *tolerance);
+        assert!(model.machine(0).certificate().dual_objective().unwrap() <= 0.5 + 1e-12);
+    }
+    for x in [[[0.0], [-1e5], [2.0]], [[-1e5], [0.0], [2.0]]] {
+        assert_line(&linear().hard_margin().fit(&x, &[-1, -1, 1]).unwrap(), 1.0, -1.0, 1e-6);
+    }
+}
+
+#[test]
+fn a_bias_with_too_few_digits_is_not_certified() {
+    let x = [[1e15], [1e15 + 0.375], [1e15 - 0.375]];
+    for svc in solvers().map(|(svc, ..)| svc).into_iter().chain([linear().hard_margin()]) {
+        let Err(Error::Unfinished(report)) = svc.fit(&x, &[-1, 1, -1]) else { panic!("{svc:?}") };
+        assert_eq!((report.stop(), report.relative_gap()), (Stop::Stalled, None));
+    }
+}
+
+#[test]
 fn no_solver_ignores_a_weight() {
     for (svc, tolerance, _) in solvers() {
         let fit = |options| svc.clone().c(0.1).fit_with(&T.0, &T.1, options).unwrap();
@@ -71,6 +94,7 @@ fn no_solver_ignores_a_weight() {
 
 #[test]
 fn no_solver_ignores_the_loss_or_the_bias() {
+    let mut refusals = Vec::new();
     for (svc, tolerance, _) in solvers() {
         // ½w² + (1 − 0w)₊ + (1 − 2w)₊ is least at w = ½.
         assert_line(
@@ -82,9 +106,10 @@ fn no_solver_ignores_the_loss_or_the_bias() {
         // ½w² + 2(1 − w)² is least at w = 0.8.
         match svc.loss(Loss::SquaredHinge).fit(&T.0, &T.1) {
             Ok(model) => assert_line(&model, 0.8, 0.0, tolerance),
-            Err(error) => assert!(error.to_string().contains("other than SMO")),
+            Err(error) => refusals.push(error.to_string()),
         }
     }
+    assert!(matches!(&refusals[..], [refusal] if refusal.contains("other than SMO")));
 }
 
 #[test]
