@@ -57,7 +57,9 @@ def cell(curve: Curve) -> str:
 
 def compare(ours: Widemargin, files: dict[Case, Path], peers: list[str], plot: Path | None) -> None:
     print_versions(["liblinear-official", "scikit-learn", "rehline"])
-    print_header("case", "widemargin", "on one thread", *peers, "× fastest peer", "100 subgradient epochs")
+    print_header(
+        "case", "widemargin", "on one thread", *peers, "× fastest peer", "100 subgradient epochs"
+    )
     curves: dict[str, dict[str, Curve]] = {}
     for case, file in files.items():
         flags = ["--kernel", "linear", "--c", case.c]
@@ -70,7 +72,14 @@ def compare(ours: Widemargin, files: dict[Case, Path], peers: list[str], plot: P
         _, rough = ours.train(file, *flags, "--solver", "subgradient", "--epochs", 100)
         excess = rough["machines"][0]["primal_objective"] / optimum - 1
         lead = f"{best / seconds:.1f}" if best else "–"
-        print_row(case.name, f"{seconds:.3g}", f"{alone:.3g}", *map(cell, theirs.values()), lead, f"{excess:.2%}")
+        print_row(
+            case.name,
+            f"{seconds:.3g}",
+            f"{alone:.3g}",
+            *map(cell, theirs.values()),
+            lead,
+            f"{excess:.2%}",
+        )
         if plot:
             solvers = {solver: our_curve(ours, case, file, solver, optimum) for solver in LADDERS}
             curves[case.name] = solvers | theirs

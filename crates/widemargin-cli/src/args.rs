@@ -86,7 +86,7 @@ pub struct Train {
     #[arg(long, value_name = "N")]
     pub batch: Option<usize>,
     /// Learn in constant memory, from a temporary copy on disk, by the subgradient solver
-    #[arg(long)]
+    #[arg(long, conflicts_with = "memory_mb")]
     pub stream: bool,
     /// Decides whatever is drawn at random
     #[arg(long, value_name = "N", default_value_t = 0)]

@@ -6,6 +6,9 @@ use widemargin::{Gamma, Kernel, Loss, Multiclass, Solver, Svc};
 use crate::args::{KernelName, LossName, Scheme, SolverName, Train};
 
 pub fn svc(args: &Train) -> Result<Svc> {
+    if args.stream && args.kernel != KernelName::Linear {
+        bail!("--stream needs the linear kernel: add --kernel linear");
+    }
     let solver = match args.solver {
         SolverName::Auto | SolverName::Subgradient if args.stream => Solver::Subgradient,
         _ if args.stream => bail!("only --solver subgradient can learn with --stream"),

@@ -5,12 +5,15 @@ use std::time::Instant;
 use anyhow::{Result, anyhow, bail};
 use serde_json::json;
 use widemargin::io::{Dataset, Reader};
-use widemargin::{Classifier, Error, FitOptions, Label, Spool, Svc, Witness};
+use widemargin::{Classifier, Error, FitOptions, Label, Spool, Stop, Svc, Witness};
 
 use crate::args::{ClassWeight, Train};
 use crate::describe::{self, label_json};
 use crate::terminal::{self, FitBar};
 use crate::{files, settings};
+
+/// Beyond this relative gap, finishing the epochs is no assurance.
+const ROUGH_GAP: f64 = 0.25;
 
 enum Data {
     Loaded(Dataset, Vec<Label>),
@@ -56,6 +59,12 @@ pub fn run(args: &Train) -> Result<()> {
         let saved =
             format!("trained on {rows} rows in {seconds:.3} s, saved to {}", args.output.display());
         terminal::print(&format!("{}{saved}\n", describe::summary(&model)))?;
+    }
+    if report.stop() == Stop::Completed && report.relative_gap().is_some_and(|gap| gap > ROUGH_GAP)
+    {
+        terminal::warn(
+            "this fit may be far from the optimum: scale the features, or use more --epochs or a smaller --batch",
+        );
     }
     if !is_kept {
         bail!("{}; no model was saved (--accept-unfinished saves it)", Error::Unfinished(report));
@@ -111,12 +120,15 @@ fn refuse(witness: &Witness, labels: &[Label], seconds: Option<f64>) -> Result<(
     }
     let [negative, positive] =
         classes.map(|label| label.map_or("the rest".to_owned(), |label| format!("class {label}")));
-    let thinner = if witness.width() > 0.0 {
-        " (a lower --smallest-margin looks for a thinner one)"
+    let (verdict, remedy) = if witness.width() == 0.0 {
+        ("", "")
     } else {
-        ""
+        (
+            " by the smallest margin allowed",
+            ", or else scale the features or lower --smallest-margin",
+        )
     };
     bail!(
-        "{positive} and {negative} are not separable: {witness}{thinner}; use a finite C, such as --c 1"
+        "{positive} and {negative} are not separable{verdict}: {witness}; use a finite C, such as --c 1{remedy}"
     )
 }

@@ -153,13 +153,36 @@ impl Point {
         }
     }
 
-    /// Recomputes the shortfalls, with the bias that the free rows imply on average or, if there are
-    /// none, the middle of the interval that the others allow.
+    /// Recomputes the shortfalls, and makes the most of `w`.
     pub(crate) fn settle_primal(&mut self, design: &Design) {
         self.shortfalls = design.shortfalls(&self.v);
-        if !design.has_bias {
-            return;
+        if design.has_bias {
+            self.settle_bias(design);
         }
+        self.clear_edges(design);
+    }
+
+    /// At a huge C, rows that rounding has left just inside the margin can make up all of the gap. A
+    /// machine that is longer in its last digits has them outside.
+    fn clear_edges(&mut self, design: &Design) {
+        let [mut deepest, mut paid, mut total] = [0.0_f64; 3];
+        for ((&beta, &shortfall), c) in self.beta.iter().zip(&self.shortfalls).zip(&design.c) {
+            total += c * beta;
+            if design.loss == Loss::Hinge && beta < 1.0 && shortfall > 0.0 {
+                deepest = deepest.max(shortfall);
+                paid += c * (1.0 - beta) * shortfall;
+            }
+        }
+        let stretch = 2.0 * deepest + 1e-13;
+        if stretch <= 1e-10 && paid > 100.0 * stretch * total {
+            self.v.iter_mut().for_each(|value| *value *= 1.0 + stretch);
+            self.shortfalls = design.shortfalls(&self.v);
+        }
+    }
+
+    /// The bias that the free rows imply on average or, if there are none, the middle of the interval
+    /// that the others allow.
+    fn settle_bias(&mut self, design: &Design) {
         let (mut sum, mut weight) = (0.0, 0.0);
         let (mut least, mut most) = (f64::NEG_INFINITY, f64::INFINITY);
         for (i, (&beta, shortfall)) in self.beta.iter().zip(&self.shortfalls).enumerate() {

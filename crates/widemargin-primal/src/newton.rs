@@ -22,6 +22,8 @@ use crate::design::{Design, add_scaled, dot};
 use crate::hessian::Hessian;
 use crate::monitor::{Monitor, Watchdog};
 
+/// The `σ` at which the corner of the loss is a few margins wide.
+const SHARP: f64 = 0.3;
 /// The most steps in a round.
 const STEPS: usize = 50;
 /// A round ends once its own error is this share of the way that it has moved `β`.
@@ -79,14 +81,15 @@ impl Newton<'_> {
     ) -> Result<(), Stop> {
         let design = self.design;
         let (mut watchdog, mut least) = (Watchdog::new(PATIENCE), f64::INFINITY);
-        // The corner starts some margins wide, and wider where C‖x‖² would make the first system stiff.
+        // The corner starts wider where C‖x‖² would make the first system stiff.
         let spread = design.total() * design.typical_square().unwrap_or(0.0);
-        let mut sigma = (1e3 * design.rows() as f64 / spread).min(0.3);
+        let mut sigma = (1e3 * design.rows() as f64 / spread).clamp(1e-100, SHARP);
         loop {
             self.anchor(sigma);
             let steps = self.minimise(SLACK, monitor)?;
             let mut figures = self.point.figures(design);
-            if figures.distance(rule) <= 1.0 {
+            // Settling can remove a gap that is C times rounding.
+            if figures.distance(rule) <= 1.0 || figures.violation <= 1e-11 {
                 self.minimise(0.0, monitor)?;
                 self.point.settle_dual(design);
                 self.point.settle_primal(design);
@@ -103,7 +106,9 @@ impl Newton<'_> {
             if least <= 1.0 && !polishes {
                 return Ok(());
             }
-            watchdog.note(1.0, distance)?;
+            // Until the corner is sharp, rounds need not show progress.
+            let is_early = sigma < SHARP && steps < STEPS;
+            watchdog.note(f64::from(!is_early), distance)?;
             sigma *= match steps {
                 0..=1 => 10.0,
                 STEPS => 1.0,

@@ -62,8 +62,16 @@ struct Learner<'a> {
 
 enum Pass {
     Epoch,
-    /// Adds up the losses of the mean iterate.
-    Measure(f64),
+    /// Adds up the losses of the mean iterate, at each [`stretch`].
+    Measure([f64; STRETCHES]),
+}
+
+const STRETCHES: usize = 24;
+const MEASURE: Pass = Pass::Measure([0.0; STRETCHES]);
+
+/// Factors on the machine, from 1 to 2. The mean iterate falls short, which at a large C costs dearly.
+fn stretch(k: usize) -> f64 {
+    if k == 0 { 1.0 } else { 1.0 + 0.7_f64.powi(k as i32 - 1) }
 }
 
 #[derive(Clone)]
@@ -120,23 +128,20 @@ impl<'a> Stream<'a> {
         };
 
         let (level, v) = (self.settings.level, &learner.descent.mean);
-        let objective = dot(level, &v[1..], &v[1..]) / 2.0 + losses;
+        let square = dot(level, &v[1..], &v[1..]);
+        let candidates =
+            (0..STRETCHES).map(|k| (stretch(k).powi(2) * square / 2.0 + losses[k], stretch(k)));
+        let (objective, factor) = candidates.min_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or_default();
+        let v: Vec<f64> = v.iter().map(|value| factor * value).collect();
         let lower_bound = learner.lower_bound(loss, has_bias).min(objective);
         let gap = objective - lower_bound;
         let Some(stop) = learner.halt.or_else(|| learner.schedule.verdict(gap / objective)) else {
             learner.start_epoch();
             return Ok(None);
         };
-        learner.pass = Pass::Measure(0.0);
+        learner.pass = MEASURE;
         let run = (Method::Subgradient, stop, learner.monitor.progress.iterations);
-        Solution::new(
-            &learner.columns,
-            &learner.descent.mean,
-            [lower_bound, gap],
-            self.settings.rule(),
-            run,
-        )
-        .map(Some)
+        Solution::new(&learner.columns, &v, [lower_bound, gap], self.settings.rule(), run).map(Some)
     }
 }
 
@@ -159,18 +164,18 @@ impl<'a> Learner<'a> {
 
     fn start_epoch(&mut self) {
         self.halt = self.monitor.next_iteration().err();
-        self.pass = if self.halt.is_none() { Pass::Epoch } else { Pass::Measure(0.0) };
+        self.pass = if self.halt.is_none() { Pass::Epoch } else { MEASURE };
     }
 
     fn feed(&mut self, design: &Design) {
         self.rows_seen += design.rows() as u64;
         if let Pass::Measure(losses) = &mut self.pass {
             let shortfalls = design.shortfalls(&self.descent.mean);
-            *losses += shortfalls
-                .iter()
-                .zip(&design.c)
-                .map(|(&e, c)| c * design.loss.of_shortfall(e))
-                .sum::<f64>();
+            for (k, sum) in losses.iter_mut().enumerate() {
+                let factor = stretch(k);
+                let loss = |(e, c): (&f64, &f64)| c * design.loss.value(factor * (1.0 - e));
+                *sum += shortfalls.iter().zip(&design.c).map(loss).sum::<f64>();
+            }
             return;
         }
         if self.halt.is_some() || design.rows() == 0 {
@@ -203,7 +208,7 @@ impl<'a> Learner<'a> {
             }
         }
         if self.halt.is_some() || self.schedule.is_due() {
-            self.pass = Pass::Measure(0.0);
+            self.pass = MEASURE;
         } else {
             self.start_epoch();
         }

@@ -106,7 +106,7 @@ fn advice(report: &Report) -> String {
     let gap = report.relative_gap().map(|gap| format!(" {joint} a relative gap of {gap:.1e}"));
     let remedy = match report.stop() {
         Stop::Stalled => {
-            ": centre and scale the features, lower C or the degree, or ask for a looser tolerance or gap"
+            ": centre and scale the features; a lower C or degree, or a looser tolerance or gap, may also help"
         }
         _ => "",
     };

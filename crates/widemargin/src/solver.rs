@@ -10,7 +10,7 @@ pub enum Solver {
     Smo,
     /// Subgradient descent: linear, rough, and able to stream.
     Subgradient,
-    /// Semismooth Newton: linear, for tall data at any scale.
+    /// Semismooth Newton: linear, for tall data, scaled or not.
     Newton,
     /// Dual coordinate descent: linear, for wide sparse data.
     Coordinate,

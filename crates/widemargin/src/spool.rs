@@ -64,6 +64,10 @@ pub(crate) struct Batch {
 }
 
 fn temporary(cause: io::Error) -> Error {
+    let cause = io::Error::new(
+        cause.kind(),
+        format!("cannot keep a temporary copy of the rows here: {cause}"),
+    );
     Error::Io { path: tempfile::env::temp_dir(), cause }
 }
 

@@ -126,11 +126,24 @@ fn a_tiny_c_is_solved_as_well_as_any_other() {
     let expected = direction(Solver::Smo, 1e-5);
     for solver in [Solver::Newton, Solver::Coordinate] {
         let size = dot(&expected, &expected).sqrt();
-        direction(solver, 1e-9)
+        direction(solver, 1e-11)
             .into_iter()
             .zip(&expected)
             .for_each(|(found, &expected)| assert_close(found, expected, 0.02 * size));
     }
+}
+
+#[test]
+fn auto_is_not_defeated_by_a_huge_c_or_by_units() {
+    let wide = Dataset::generate(Shape::Overlapping, 60, 2000, 2, 1.0, 1);
+    let hard = linear().hard_margin().gap(1e-7).fit(&wide.x, &wide.classes).unwrap();
+    assert_consistent(&hard, &linear().c(1e13).fit(&wide.x, &wide.classes).unwrap());
+
+    let mut tall = Dataset::generate(Shape::Overlapping, 500, 5, 2, 1.0, 1);
+    let plain = linear().c(1e6).fit(&tall.x, &tall.classes).unwrap();
+    tall.x.iter_mut().for_each(|row| row[0] *= 1e7);
+    let stretched = linear().c(1e6).fit(&tall.x, &tall.classes).unwrap();
+    assert_close(figures(&stretched, 0).1 / figures(&plain, 0).1, 1.0, 2e-5);
 }
 
 #[test]
