@@ -92,7 +92,7 @@ def hard_margins(ours: Widemargin, files: dict[Case, Path]) -> None:
     for case, file in files.items():
         seconds, result = ours.train(file, "--kernel", "linear", "--hard-margin")
         if result["stop"] == "not_separable":
-            margin = f"at most {result['width']:.1e}"
+            margin = f"at most {result['width']:.2g}"
         else:
             margin = f"{result['machines'][0]['margin']:.5f}"
         print_row(case.name, result["stop"].replace("_", " "), margin, f"{seconds:.2g}")
