@@ -113,6 +113,13 @@ pub(crate) struct Columns {
 }
 
 impl Columns {
+    /// The columns of a problem whose rows are all at hand.
+    pub(crate) fn of(problem: &Problem<'_>) -> Result<Self, Error> {
+        let mut survey = Survey::default();
+        survey.add(problem);
+        survey.columns(problem.has_bias)
+    }
+
     /// The length of a solver's vectors.
     pub(crate) fn len(&self) -> usize {
         1 + self.by_slot.len()

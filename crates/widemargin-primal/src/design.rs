@@ -103,6 +103,11 @@ impl Design {
         self.c.iter().sum()
     }
 
+    /// `Σ Cᵢ` times the [typical](Self::typical_square) `‖x‖²`, or 0 if there is none.
+    pub(crate) fn spread(&self) -> f64 {
+        self.total() * self.typical_square().unwrap_or(0.0)
+    }
+
     /// The median `‖xᵢ‖²` of the rows that have any length. One far row would set a mean.
     pub(crate) fn typical_square(&self) -> Option<f64> {
         let mut squares = self.squared_norms.clone();

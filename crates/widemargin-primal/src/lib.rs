@@ -10,6 +10,7 @@ mod loss;
 mod monitor;
 mod newton;
 mod problem;
+mod schedule;
 mod solution;
 mod solver;
 mod stream;

@@ -82,8 +82,7 @@ impl Newton<'_> {
         let design = self.design;
         let (mut watchdog, mut least) = (Watchdog::new(PATIENCE), f64::INFINITY);
         // The corner starts wider where C‖x‖² would make the first system stiff.
-        let spread = design.total() * design.typical_square().unwrap_or(0.0);
-        let mut sigma = (1e3 * design.rows() as f64 / spread).clamp(1e-100, SHARP);
+        let mut sigma = (1e3 * design.rows() as f64 / design.spread()).clamp(1e-100, SHARP);
         loop {
             self.anchor(sigma);
             let steps = self.minimise(SLACK, monitor)?;

@@ -1,7 +1,7 @@
 use widemargin_core::{Control, SimdLevel, Stop};
 
 use crate::certificate::{Point, Rule};
-use crate::columns::Survey;
+use crate::columns::Columns;
 use crate::design::Design;
 use crate::error::{is_positive, require};
 use crate::hessian::Hessian;
@@ -142,9 +142,7 @@ impl<'a> Solver<'a> {
     pub fn solve(&self, problem: &Problem<'_>) -> Result<Solution, Error> {
         self.check()?;
         problem.check()?;
-        let mut survey = Survey::default();
-        survey.add(problem);
-        let columns = survey.columns(problem.has_bias)?;
+        let columns = Columns::of(problem)?;
         let design = Design::new(problem, &columns, self.level)?;
 
         let rule = self.rule();

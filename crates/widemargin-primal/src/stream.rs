@@ -12,7 +12,8 @@ use crate::columns::{Columns, Survey};
 use crate::design::{Design, add_scaled, dot};
 use crate::error::require;
 use crate::monitor::Monitor;
-use crate::subgradient::{Descent, Schedule};
+use crate::schedule::Schedule;
+use crate::subgradient::Descent;
 use crate::{Error, Loss, Method, Problem, Solution, Solver};
 
 /// Learns batch by batch, in memory that does not grow with the number of rows.
@@ -200,7 +201,7 @@ impl<'a> Learner<'a> {
 
     fn end_epoch(&mut self) {
         if self.halt.is_none() {
-            let share = self.schedule.next_epoch();
+            let share = self.schedule.count_epoch();
             for (means, sums) in self.means.iter_mut().zip(&mut self.sums) {
                 for (mean, sum) in means.values().zip(sums.values()) {
                     *mean += share * (std::mem::take(sum) - *mean);

@@ -19,54 +19,19 @@ use widemargin_core::lanes::Simd;
 use widemargin_core::{Features, Stop, vectorized};
 
 use crate::certificate::{Point, Rule};
-use crate::columns::Survey;
+use crate::columns::Columns;
 use crate::design::{Design, add_scaled, dot};
-use crate::monitor::{Monitor, WORK_PER_POLL, Watchdog};
+use crate::monitor::{Monitor, WORK_PER_POLL};
+use crate::schedule::Schedule;
 use crate::{Control, Error, Problem, Solver, newton};
 
-/// Decides when the epochs end, and what each counts for in the dual point.
-pub(crate) struct Schedule {
-    limit: Option<u64>,
-    gap: Option<f64>,
-    pub(crate) epochs: u64,
-    checked_at: u64,
-    watchdog: Watchdog,
-}
-
-impl Schedule {
-    pub(crate) fn new(settings: &Solver<'_>, rows: u64) -> Self {
-        let default = 4_000_000_u64.div_ceil(rows).clamp(10, 1000);
-        Self {
-            limit: settings.epochs.or(settings.gap.is_none().then_some(default)),
-            gap: settings.gap,
-            epochs: 0,
-            checked_at: 0,
-            watchdog: Watchdog::new((2e7 / rows as f64).clamp(1e3, 1e5)),
-        }
-    }
-
-    /// Starts an epoch, and returns its share in the mean of all so far.
-    pub(crate) fn next_epoch(&mut self) -> f64 {
-        self.epochs += 1;
-        4.0 / (self.epochs as f64 + 3.0)
-    }
-
-    /// Whether to measure the gap before another epoch.
-    pub(crate) fn is_due(&self) -> bool {
-        Some(self.epochs) == self.limit
-            || self.gap.is_some() && self.epochs > self.checked_at + self.checked_at / 4
-    }
-
-    /// Why to stop at this relative gap, if at all.
-    pub(crate) fn verdict(&mut self, gap: f64) -> Option<Stop> {
-        let since = self.epochs - std::mem::replace(&mut self.checked_at, self.epochs);
-        match (self.gap, self.limit) {
-            (None, _) => Some(Stop::Completed),
-            (Some(wanted), _) if gap <= wanted => Some(Stop::Converged),
-            (_, Some(limit)) => (self.epochs == limit).then_some(Stop::IterationLimit),
-            (_, None) => self.watchdog.note(since as f64, gap).err(),
-        }
-    }
+/// Sums over the batches of the first epoch so far.
+#[derive(Clone, Copy, Default)]
+struct Seen {
+    rows: f64,
+    /// [`Design::total`] and [`Design::spread`]
+    total: f64,
+    spread: f64,
 }
 
 pub(crate) struct Descent {
@@ -82,8 +47,7 @@ pub(crate) struct Descent {
     squares: f64,
     radius: f64,
     rate: f64,
-    /// `Σ Cᵢ` over the rows seen, that times their typical `‖x‖²`, and their number.
-    totals: [f64; 3],
+    seen: Seen,
     /// The bias's last step is `bias_rate = bias_gain / (k + caution · √(Σ‖G‖²) / r)`.
     bias_rate: f64,
     bias_gain: f64,
@@ -106,7 +70,7 @@ impl Descent {
             squares: 0.0,
             radius: 0.0,
             rate: 0.0,
-            totals: [0.0; 3],
+            seen: Seen::default(),
             bias_rate: 0.0,
             bias_gain: 0.0,
             caution: 0.0,
@@ -148,16 +112,13 @@ impl Descent {
 
     /// Learns the data's units, from the first epoch's rows.
     fn calibrate(&mut self, design: &Design) {
-        if self.totals[2] >= self.rows {
+        if self.seen.rows >= self.rows {
             return;
         }
-        let total = design.total();
-        let spread = total * design.typical_square().unwrap_or(0.0);
-        self.totals
-            .iter_mut()
-            .zip([total, spread, design.rows() as f64])
-            .for_each(|(sum, term)| *sum += term);
-        let [total, spread, rows] = self.totals;
+        self.seen.rows += design.rows() as f64;
+        self.seen.total += design.total();
+        self.seen.spread += design.spread();
+        let Seen { rows, total, spread } = self.seen;
         let square = if spread > 0.0 { spread / total } else { 1.0 };
         // Early on, the bias moves like a feature that has a tenth of `‖x‖²`. No regulariser bends the
         // objective along it, so later it needs longer steps than that, and most of all at a small C.
@@ -273,7 +234,7 @@ pub(crate) fn solve(
         let halt =
             monitor.next_iteration().and_then(|()| descent.learn(design, &mut beta, monitor)).err();
         if halt.is_none() {
-            let share = schedule.next_epoch();
+            let share = schedule.count_epoch();
             mean_beta
                 .iter_mut()
                 .zip(&beta)
@@ -314,9 +275,7 @@ fn rescaled(design: &Design, v: &[f64]) -> Result<Vec<f64>, Error> {
         .sample_weights(&design.c)
         .loss(design.loss)
         .bias(design.has_bias);
-    let mut survey = Survey::default();
-    survey.add(&problem);
-    let columns = survey.columns(design.has_bias)?;
+    let columns = Columns::of(&problem)?;
     let line = Design::new(&problem, &columns, design.level)?;
     let rule = Rule { gap: 1e-7, tolerance: 1.0 };
     let (best, _) = newton::solve(
