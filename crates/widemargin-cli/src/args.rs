@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
+use crate::compat::args::{SvmPredict, SvmTrain};
+
 /// Support vector machines whose every fit proves how near the optimum it is.
 #[derive(Parser)]
 #[command(name = "widemargin", version)]
@@ -18,16 +20,22 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Train a classifier and save it
+    /// Train a model and save it
     Train(Train),
-    /// Print one predicted label for each row
+    /// Print one prediction for each row
     Predict(Predict),
     /// Compare predictions with a file's labels
     Evaluate(Evaluate),
-    /// Place each labelled row against the margin
+    /// Place each row against the margin, the tube or the boundary
     Explain(Explain),
     /// Describe a saved model
     Inspect(Inspect),
+    /// Write a model in another program's format
+    Export(Export),
+    /// LIBSVM's svm-train; a link of that name does the same
+    SvmTrain(SvmTrain),
+    /// LIBSVM's svm-predict; a link of that name does the same
+    SvmPredict(SvmPredict),
     /// Generate a small data set, then train and evaluate on it
     Example(Example),
 }
@@ -40,21 +48,33 @@ pub struct Train {
     /// Where to save the model
     #[arg(short, long, value_name = "MODEL")]
     pub output: PathBuf,
+    /// The kind of machine
+    #[arg(long = "type", value_name = "TYPE", default_value = "svc", ignore_case = true)]
+    pub kind: KindName,
     /// The kernel function
     #[arg(long, default_value = "rbf", ignore_case = true)]
     pub kernel: KernelName,
-    /// The penalty on margin violations; `inf` is the hard margin
-    #[arg(long, short, value_name = "X", default_value_t = 1.0, allow_hyphen_values = true)]
-    pub c: f64,
+    /// The penalty on violations in svc, svr and nu-svr; for svc, `inf` is the hard margin [default: 1]
+    #[arg(long, short, value_name = "X", allow_hyphen_values = true)]
+    pub c: Option<f64>,
+    /// In nu-svc, nu-svr and one-class, the largest share of rows that may violate [default: 0.5]
+    #[arg(long, value_name = "X", allow_hyphen_values = true)]
+    pub nu: Option<f64>,
+    /// The error that costs nothing in svr [default: 0.1]
+    #[arg(long, value_name = "X", allow_hyphen_values = true)]
+    pub epsilon: Option<f64>,
+    /// Also calibrate the model, for `predict --probabilities`
+    #[arg(long)]
+    pub probabilities: bool,
     /// Allow no row inside the margin, or prove that this is impossible
     #[arg(long, conflicts_with = "c")]
     pub hard_margin: bool,
-    /// Give up on a hard margin below this share of the data's radius [default: 0.0001]
+    /// Give up on a hard margin, or that of nu-svc, below this share of the data's radius [default: 0.0001]
     #[arg(long, value_name = "X")]
     pub smallest_margin: Option<f64>,
-    /// What a row pays for falling short of its margin
-    #[arg(long, default_value = "hinge", ignore_case = true)]
-    pub loss: LossName,
+    /// What a row pays for falling short of its margin [default: hinge]
+    #[arg(long, ignore_case = true)]
+    pub loss: Option<LossName>,
     /// Fix the bias at 0
     #[arg(long)]
     pub no_bias: bool,
@@ -91,9 +111,9 @@ pub struct Train {
     /// Decides whatever is drawn at random
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub seed: u64,
-    /// How to split more than two classes
-    #[arg(long, default_value = "ovo", ignore_case = true)]
-    pub multiclass: Scheme,
+    /// How to split more than two classes [default: ovo]
+    #[arg(long, ignore_case = true)]
+    pub multiclass: Option<Scheme>,
     /// `balanced`, or LABEL=WEIGHT to multiply a class's C; repeat, or separate by commas
     #[arg(long, value_name = "WEIGHTS", value_delimiter = ',', allow_hyphen_values = true, value_parser = class_weight)]
     pub class_weight: Vec<ClassWeight>,
@@ -113,7 +133,7 @@ pub struct Train {
 
 #[derive(Args)]
 pub struct Predict {
-    /// A model that `train` saved
+    /// A model file, ours or LIBSVM's
     pub model: PathBuf,
     /// LIBSVM text, with or without labels, or - for standard input
     pub data: PathBuf,
@@ -123,11 +143,14 @@ pub struct Predict {
     /// After each label, print a score for each class, in sorted order
     #[arg(long)]
     pub scores: bool,
+    /// After each label, print each class's probability, in sorted order; after a regression's value, its Laplace scale
+    #[arg(long, conflicts_with = "scores")]
+    pub probabilities: bool,
 }
 
 #[derive(Args)]
 pub struct Evaluate {
-    /// A model that `train` saved
+    /// A model file, ours or LIBSVM's
     pub model: PathBuf,
     /// Labelled LIBSVM text, or - for standard input
     pub data: PathBuf,
@@ -138,7 +161,7 @@ pub struct Evaluate {
 
 #[derive(Args)]
 pub struct Explain {
-    /// A model that `train` saved
+    /// A model file, ours or LIBSVM's
     pub model: PathBuf,
     /// Labelled LIBSVM text, or - for standard input
     pub data: PathBuf,
@@ -149,7 +172,7 @@ pub struct Explain {
 
 #[derive(Args)]
 pub struct Inspect {
-    /// A model that `train` saved
+    /// A model file, ours or LIBSVM's
     pub model: PathBuf,
     /// List every weight and support vector, as the JSON always does
     #[arg(long)]
@@ -160,10 +183,47 @@ pub struct Inspect {
 }
 
 #[derive(Args)]
+pub struct Export {
+    /// A model file, ours or LIBSVM's
+    pub model: PathBuf,
+    /// The format to write
+    #[arg(long, ignore_case = true)]
+    pub format: Format,
+    /// Where to write it
+    #[arg(short, long, value_name = "FILE")]
+    pub output: PathBuf,
+}
+
+#[derive(Args)]
 pub struct Example {
     /// Also write the data to this folder, replacing any spirals.train and spirals.test
     #[arg(long, value_name = "FOLDER")]
     pub save: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Format {
+    /// A text file for LIBSVM's svm-predict
+    Libsvm,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum KindName {
+    /// Classification, by C
+    #[value(aliases = ["c-svc", "c_svc"])]
+    Svc,
+    /// Classification, by ν
+    #[value(alias = "nu_svc")]
+    NuSvc,
+    /// Regression, by C and ε
+    #[value(aliases = ["epsilon-svr", "epsilon_svr"])]
+    Svr,
+    /// Regression, by C and ν
+    #[value(alias = "nu_svr")]
+    NuSvr,
+    /// Outlier detection, by ν; labels are not used
+    #[value(alias = "one_class")]
+    OneClass,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]

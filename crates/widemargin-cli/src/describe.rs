@@ -1,39 +1,64 @@
 //! What `train` and `inspect` both say about a model.
 
 use serde_json::{Value, json};
-use widemargin::{Classifier, Label, Loss, Machine, Solver};
+use widemargin::{Classifier, Label, Loss, Machine, Model, Regressor, Rule, Solver};
 
-use crate::table::{printable, rounded};
+use crate::table::{figure, printable, rounded};
 
 /// Past this many zeros in all, linear weights are listed by their non-zeros.
 const LISTED_ZEROS: usize = 1 << 20;
 
-pub fn summary(model: &Classifier<Label>) -> String {
-    let machines = model.machines().len();
-    let scheme = if machines > 1 {
-        format!(", {machines} machines ({})", model.multiclass().name())
-    } else {
-        String::new()
+pub fn classifier(model: &Model) -> Option<&Classifier<Label>> {
+    if let Model::Classifier(classifier) = model { Some(classifier) } else { None }
+}
+
+fn regressor(model: &Model) -> Option<&Regressor> {
+    if let Model::Regressor(regressor) = model { Some(regressor) } else { None }
+}
+
+pub fn summary(model: &Model) -> String {
+    let (machines, classifier, regressor) =
+        (model.machines().len(), classifier(model), regressor(model));
+    let task = match (classifier.map(|model| model.classes().len()), regressor) {
+        (Some(1), _) => "1 class".to_owned(),
+        (Some(classes), _) => format!("{classes} classes"),
+        (_, Some(_)) => "regression".to_owned(),
+        _ => "one-class".to_owned(),
     };
-    let penalty =
-        |c: f64| if c.is_finite() { format!(", C {c:?}") } else { ", hard margin".to_owned() };
-    let objective = [
-        model.c().map(penalty),
-        (model.loss() == Some(Loss::SquaredHinge)).then(|| ", squared hinge".to_owned()),
-        (model.has_bias() == Some(false)).then(|| ", no bias".to_owned()),
+    let scheme = classifier.filter(|_| machines > 1).map(|model| model.multiclass().name());
+    let shape = [
+        Some(format!("{task}, {} features", model.features())),
+        scheme.map(|scheme| format!("{machines} machines ({scheme})")),
+        model.has_probabilities().then(|| "with probabilities".to_owned()),
+        regressor
+            .and_then(Regressor::laplace_scale)
+            .map(|scale| format!("Laplace scale {}", figure(Some(scale)))),
+        (*model.rule() != Rule::Native).then(|| "LIBSVM's rule".to_owned()),
     ];
-    let mut text = format!(
-        "{} classes, {} features{scheme}\nkernel {}{}\n{}\n",
-        model.classes().len(),
-        model.features(),
-        model.kernel(),
-        objective.into_iter().flatten().collect::<String>(),
-        model.report(),
-    );
-    let certificate = model.machine(0).certificate();
-    if let (1, Some(dual), Some(primal)) =
-        (machines, certificate.dual_objective(), certificate.primal_objective())
-    {
+    let epsilon = |epsilon| match model.nu() {
+        Some(_) => format!("which gives epsilon {}", figure(Some(epsilon))),
+        None => format!("epsilon {epsilon:?}"),
+    };
+    let lone = model.machines().next().filter(|_| machines == 1);
+    let objective = [
+        Some(format!("kernel {}", model.kernel())),
+        model
+            .c()
+            .map(|c| if c.is_finite() { format!("C {c:?}") } else { "hard margin".to_owned() }),
+        model.nu().map(|nu| format!("nu {nu:?}")),
+        lone.and_then(|machine| machine.matching_c())
+            .map(|c| format!("which matches C {}", figure(Some(c)))),
+        regressor.and_then(Regressor::epsilon).map(epsilon),
+        (classifier.and_then(Classifier::loss) == Some(Loss::SquaredHinge))
+            .then(|| "squared hinge".to_owned()),
+        (classifier.and_then(Classifier::has_bias) == Some(false)).then(|| "no bias".to_owned()),
+    ];
+    let line =
+        |parts: &[Option<String>]| parts.iter().flatten().cloned().collect::<Vec<_>>().join(", ");
+    let mut text = format!("{}\n{}\n{}\n", line(&shape), line(&objective), model.report());
+    let certificate = lone.map(|machine| machine.certificate());
+    let bounds = certificate.and_then(|found| found.dual_objective().zip(found.primal_objective()));
+    if let Some((dual, primal)) = bounds {
         let (low, high) = (rounded(dual, f64::floor), rounded(primal, f64::ceil));
         text += &format!("the optimum lies between {low} and {high}\n");
     }
@@ -41,9 +66,9 @@ pub fn summary(model: &Classifier<Label>) -> String {
 }
 
 /// The negative class against the positive one.
-pub fn machine_name(machine: &Machine<'_, Label>) -> String {
-    let negative = machine.negative_class().map_or("rest".to_owned(), printable);
-    format!("{negative} vs {}", printable(machine.positive_class()))
+pub fn machine_name(model: &Classifier<Label>, machine: usize) -> String {
+    let (negative, positive) = model.sides(machine);
+    format!("{} vs {}", negative.map_or("rest".to_owned(), printable), printable(positive))
 }
 
 pub fn label_json(label: &Label) -> Value {
@@ -54,16 +79,19 @@ pub fn label_json(label: &Label) -> Value {
     }
 }
 
-pub fn json(model: &Classifier<Label>) -> Value {
+pub fn json(model: &Model) -> Value {
     let (report, kernel) = (model.report(), model.kernel());
-    let zeros =
-        |machine: Machine<'_, Label>| Some(model.features() - machine.sparse_weights()?.len());
+    let (classifier, regressor) = (classifier(model), regressor(model));
+    let zeros = |machine: Machine<'_>| Some(model.features() - machine.sparse_weights()?.len());
     let is_dense = model.machines().filter_map(zeros).sum::<usize>() <= LISTED_ZEROS;
+    let machine =
+        |(m, machine)| machine_json(machine, classifier.map(|model| model.sides(m)), is_dense);
     json!({
+        "type": model.kind().name(),
         "stop": report.stop().name(),
         "support_vectors": report.support_vectors(),
         "iterations": report.iterations(),
-        "classes": model.classes().iter().map(label_json).collect::<Value>(),
+        "classes": classifier.map(|model| model.classes().iter().map(label_json).collect::<Value>()),
         "features": model.features(),
         "index_base": model.index_base().map(|base| base as u8),
         "kernel": kernel.family().name(),
@@ -72,19 +100,28 @@ pub fn json(model: &Classifier<Label>) -> Value {
         "coef0": kernel.coef0(),
         "c": model.c().filter(|c| c.is_finite()),
         "hard_margin": model.c().map(f64::is_infinite),
-        "loss": model.loss().map(Loss::name),
-        "has_bias": model.has_bias(),
+        "nu": model.nu(),
+        "epsilon": regressor.and_then(Regressor::epsilon),
+        "loss": classifier.and_then(Classifier::loss).map(Loss::name),
+        "has_bias": classifier.and_then(Classifier::has_bias),
         "tolerance": model.tolerance(),
-        "multiclass": model.multiclass().name(),
-        "machines": model.machines().map(|machine| machine_json(&machine, is_dense)).collect::<Value>(),
+        "multiclass": classifier.map(|model| model.multiclass().name()),
+        "rule": model.rule().name(),
+        "probabilities": model.has_probabilities(),
+        "laplace_scale": regressor.and_then(Regressor::laplace_scale),
+        "machines": model.machines().enumerate().map(machine).collect::<Value>(),
     })
 }
 
-fn machine_json(machine: &Machine<'_, Label>, is_dense: bool) -> Value {
+fn machine_json(
+    machine: Machine<'_>,
+    sides: Option<(Option<&Label>, &Label)>,
+    is_dense: bool,
+) -> Value {
     let certificate = machine.certificate();
-    let classes = machine.negative_class().into_iter().chain([machine.positive_class()]);
+    let classes = sides.map(|(negative, positive)| negative.into_iter().chain([positive]));
     let mut json = json!({
-        "classes": classes.map(label_json).collect::<Value>(),
+        "classes": classes.map(|classes| classes.map(label_json).collect::<Value>()),
         "solver": machine.solver().map(Solver::name),
         "stop": machine.stop().name(),
         "support_vectors": machine.support_vectors().len(),
@@ -95,6 +132,7 @@ fn machine_json(machine: &Machine<'_, Label>, is_dense: bool) -> Value {
         "kkt_violation": certificate.kkt_violation(),
         "bias": machine.bias(),
         "margin": machine.margin(),
+        "matching_c": machine.matching_c(),
         "weights": is_dense.then(|| machine.weights()),
     });
     if let Some(weights) = (!is_dense).then(|| machine.sparse_weights()).flatten() {

@@ -4,10 +4,10 @@ use std::f64::consts::TAU;
 
 use anyhow::{Context, Result};
 use widemargin::io::write_libsvm;
-use widemargin::{Kernel, Label, Svc};
+use widemargin::{Kernel, Label, Model, Svc};
 
 use crate::args::Example;
-use crate::evaluate::Confusion;
+use crate::confusion::Confusion;
 use crate::{describe, files, terminal};
 
 const ARMS: [i64; 3] = [1, 2, 3];
@@ -42,7 +42,7 @@ pub fn run(args: &Example) -> Result<()> {
     terminal::print(&format!(
         "Training on {} points of three spirals\n{}\nEvaluating on {} others\n{}",
         train.1.len(),
-        describe::summary(&model),
+        describe::summary(&Model::Classifier(model)),
         test.1.len(),
         Confusion::new(ARMS.to_vec(), &test.1, &predicted).text(),
     ))

@@ -6,9 +6,12 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 use widemargin::io::{Dataset, Reader};
-use widemargin::{Classifier, Destination, Error, IndexBase, Label};
+use widemargin::{Destination, Error, Family, IndexBase, Label, Model};
 
 use crate::terminal;
+
+/// The library may gain kinds of model.
+pub const UNKNOWN_KIND: &str = "this command does not know the model's kind";
 
 /// A file or standard input, and what to call it.
 pub fn open(path: &Path) -> Result<(Box<dyn Read>, String)> {
@@ -25,8 +28,22 @@ pub fn read_data(path: &Path, reader: Reader) -> Result<Dataset> {
 }
 
 /// Reads data for `model`, with the numbering of its training file.
-pub fn read_data_for(model: &Classifier<Label>, path: &Path, reader: Reader) -> Result<Dataset> {
-    let data = read_data(path, reader.index_base(model.index_base().unwrap_or(IndexBase::One)))?;
+pub fn read_data_for(model: &Model, path: &Path, reader: Reader) -> Result<Dataset> {
+    let base = model.index_base().unwrap_or(IndexBase::One);
+    let is_precomputed = model.kernel().family() == Family::Precomputed;
+    let has_serials = is_precomputed && base == IndexBase::One;
+    let data = read_data(
+        path,
+        if has_serials { reader.serial_numbers() } else { reader.index_base(base) },
+    )?;
+    let (columns, needed) =
+        (data.features().columns(), model.support_rows().last().map_or(0, |row| row + 1));
+    if is_precomputed && columns < needed {
+        bail!(
+            "{}: the model's kernel is precomputed, and needs values against {needed} training rows, but the file has {columns}",
+            path.display()
+        );
+    }
     if data.has_index_below_base() {
         terminal::warn(
             "the data has index 0, but the model counts from 1; it is taken as a feature that training never saw",
@@ -40,11 +57,17 @@ pub fn read_data_for(model: &Classifier<Label>, path: &Path, reader: Reader) -> 
     Ok(data)
 }
 
-pub fn load_model(path: &Path) -> Result<Classifier<Label>> {
-    Classifier::load(path).map_err(|error| match error {
+pub fn load_model(path: &Path) -> Result<Model> {
+    Model::load(path).map_err(|error| match error {
         Error::Io { .. } => error.into(),
         _ => anyhow::Error::new(error).context(path.display().to_string()),
     })
+}
+
+/// A class as a data file would name it.
+pub fn integer(label: &Label) -> Result<i64> {
+    i64::try_from(label.clone())
+        .context("the model's classes are not numbers, as a LIBSVM file's labels are")
 }
 
 /// Checks, before any long work, that `path` can be written and is none of the `inputs`.

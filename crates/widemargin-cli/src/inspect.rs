@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use serde_json::json;
-use widemargin::{Classifier, IndexBase, Label, Machine, SupportVector};
+use widemargin::{IndexBase, Machine, Model, Stop, SupportVector};
 
 use crate::args::Inspect;
 use crate::describe::{self, machine_name};
@@ -26,8 +26,8 @@ pub fn run(args: &Inspect) -> Result<()> {
 
     let (lines, machines) = if args.all { (usize::MAX, usize::MAX) } else { (LINES, MACHINES) };
     let mut text = format!("{}\n{}", describe::summary(&model), overview(&model));
-    for machine in model.machines().take(machines) {
-        text += &details(&machine, model.index_base().unwrap_or(IndexBase::One), lines);
+    for m in (0..model.machines().len()).take(machines) {
+        text += &details(&model, m, lines);
     }
     if model.machines().len() > machines {
         text += &format!("\n{}", omitted(model.machines().len() - machines, "machines"));
@@ -35,9 +35,14 @@ pub fn run(args: &Inspect) -> Result<()> {
     terminal::print(&text)
 }
 
-fn overview(model: &Classifier<Label>) -> String {
+fn name(model: &Model, machine: usize) -> String {
+    let classes = describe::classifier(model).map(|model| machine_name(model, machine));
+    classes.unwrap_or_else(|| model.kind().name().replace('_', "-"))
+}
+
+fn overview(model: &Model) -> String {
     let header = [
-        "machine (- vs +)",
+        if model.kind().is_classification() { "machine (- vs +)" } else { "machine" },
         "vectors",
         "bias",
         "margin",
@@ -47,10 +52,10 @@ fn overview(model: &Classifier<Label>) -> String {
         "solver",
         "stop",
     ];
-    let row = |machine: Machine<'_, Label>| {
+    let row = |(m, machine): (usize, Machine<'_>)| {
         let certificate = machine.certificate();
         vec![
-            machine_name(&machine),
+            name(model, m),
             machine.support_vectors().len().to_string(),
             figure(Some(machine.bias())),
             figure(machine.margin()),
@@ -66,25 +71,30 @@ fn overview(model: &Classifier<Label>) -> String {
     table(
         &[header.map(String::from).to_vec()]
             .into_iter()
-            .chain(model.machines().map(row))
+            .chain(model.machines().enumerate().map(row))
             .collect::<Vec<_>>(),
     )
 }
 
-fn details(machine: &Machine<'_, Label>, base: IndexBase, lines: usize) -> String {
-    let (name, mut text) = (machine_name(machine), String::new());
+fn details(model: &Model, m: usize, lines: usize) -> String {
+    let (machine, name, mut text) = (model.machine(m), name(model, m), String::new());
+    let base = model.index_base().unwrap_or(IndexBase::One);
     if let Some(weights) = machine.sparse_weights() {
         let [negative, positive] = [-1.0, 1.0].map(|y| figure(Some(y - machine.bias())));
-        text += &format!(
-            "\n{name}: the non-zeros of w; the margin's edges are w·x = {negative} and {positive}\n"
-        );
+        text += &format!("\n{name}: the non-zeros of w");
+        if model.kind().is_classification() {
+            text += &format!("; the margin's edges are w·x = {negative} and {positive}");
+        }
+        text.push('\n');
         let row = |(column, weight): (usize, f64)| {
             vec![(column + base as usize).to_string(), figure(Some(weight))]
         };
         text += &list(&["index", "w"], weights.into_iter().map(row), lines, "weights");
     }
     if machine.support_vectors().len() > 0 {
-        text += &format!("\n{name}: the support vectors, by training row from 0\n");
+        let knows_rows = machine.stop() != Stop::Given || model.support_vectors().is_none();
+        let numbering = if knows_rows { "training row" } else { "their place in LIBSVM's file," };
+        text += &format!("\n{name}: the support vectors, by {numbering} from 0\n");
         let row = |v: SupportVector| {
             vec![
                 v.row().to_string(),
@@ -92,8 +102,13 @@ fn details(machine: &Machine<'_, Label>, base: IndexBase, lines: usize) -> Strin
                 figure(Some(v.alpha())),
             ]
         };
-        text +=
-            &list(&["row", "y", "α"], machine.support_vectors().map(row), lines, "support vectors");
+        let sign = if model.kind().is_classification() { "y" } else { "sign" };
+        text += &list(
+            &["row", sign, "α"],
+            machine.support_vectors().map(row),
+            lines,
+            "support vectors",
+        );
     }
     text
 }

@@ -1,17 +1,22 @@
 //! The `widemargin` command.
 
 mod args;
+mod compat;
+mod confusion;
 mod describe;
 mod evaluate;
 mod example;
 mod explain;
+mod export;
 mod files;
 mod inspect;
 mod predict;
+mod residuals;
 mod settings;
 mod table;
 mod terminal;
 mod train;
+mod trainer;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -32,12 +37,25 @@ fn run(cli: Cli) -> Result<()> {
         Command::Evaluate(args) => evaluate::run(&args),
         Command::Explain(args) => explain::run(&args),
         Command::Inspect(args) => inspect::run(&args),
+        Command::Export(args) => export::run(&args),
+        Command::SvmTrain(args) => compat::train::run(&args),
+        Command::SvmPredict(args) => compat::predict::run(&args),
         Command::Example(args) => example::run(&args),
     }
 }
 
 fn main() -> ExitCode {
-    match run(Cli::parse()) {
+    let (words, is_libsvm) = compat::args::translated(std::env::args_os().collect());
+    let cli = match Cli::try_parse_from(words) {
+        Ok(cli) => cli,
+        // LIBSVM has one exit code for every failure.
+        Err(error) if is_libsvm && error.use_stderr() => {
+            let _ = error.print();
+            return ExitCode::FAILURE;
+        }
+        Err(error) => error.exit(),
+    };
+    match run(cli) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             // If stderr is gone too, the exit code is all that can be said.

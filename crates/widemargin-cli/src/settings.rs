@@ -1,13 +1,72 @@
 //! From `train`'s flags to the library's settings.
 
 use anyhow::{Result, bail};
-use widemargin::{Gamma, Kernel, Loss, Multiclass, Solver, Svc};
+use clap::ValueEnum;
+use widemargin::{Gamma, Kernel, Loss, Multiclass, OneClass, Solver, Svc, Svr};
 
-use crate::args::{KernelName, LossName, Scheme, SolverName, Train};
+use crate::args::{KernelName, KindName, LossName, Scheme, SolverName, Train};
+use crate::trainer::{Given, Trainer, adjusted};
 
-pub fn svc(args: &Train) -> Result<Svc> {
+pub fn trainer(args: &Train) -> Result<Trainer> {
+    refuse_idle_flags(args)?;
+    let (nu, svr) = (args.nu.unwrap_or(0.5), Svr::new().given(args.c, Svr::c));
+    let trainer = match args.kind {
+        KindName::Svc => Trainer::Svc(svc(args)?),
+        KindName::NuSvc => Trainer::Svc(svc(args)?.nu(nu)),
+        KindName::Svr => Trainer::Svr(svr.given(args.epsilon, Svr::epsilon)),
+        KindName::NuSvr => Trainer::Svr(svr.nu(nu)),
+        KindName::OneClass => Trainer::OneClass(OneClass::new().nu(nu)),
+    };
+    let kernel = kernel(args)?;
+    let trainer = adjusted!(trainer, |settings| {
+        settings
+            .kernel(kernel)
+            .probabilities(args.probabilities)
+            .given(args.tolerance, |settings, tolerance| settings.tolerance(tolerance))
+            .given(args.gap, |settings, gap| settings.gap(gap))
+            .given(args.time_limit, |settings, limit| settings.time_limit(limit))
+            .seed(args.seed)
+            .memory((args.memory_mb as usize).saturating_mul(1 << 20))
+            // An unfinished fit is still reported, so the refusal to save it is made by `train`.
+            .accept_unfinished(true)
+    });
+    Ok(trainer.checked()?)
+}
+
+fn refuse_idle_flags(args: &Train) -> Result<()> {
+    use KindName::{NuSvc, NuSvr, OneClass, Svc, Svr};
+    let is_linear_solver = !matches!(args.solver, SolverName::Auto | SolverName::Smo);
+    let name = |kind: &KindName| kind.to_possible_value().map(|value| value.get_name().to_owned());
+    for (flag, is_given, kinds) in [
+        ("--c", args.c.is_some(), &[Svc, Svr, NuSvr][..]),
+        ("--nu", args.nu.is_some(), &[NuSvc, NuSvr, OneClass]),
+        ("--epsilon", args.epsilon.is_some(), &[Svr]),
+        ("--multiclass", args.multiclass.is_some(), &[Svc, NuSvc]),
+        ("--class-weight", !args.class_weight.is_empty(), &[Svc, NuSvc]),
+        ("--smallest-margin", args.smallest_margin.is_some(), &[Svc, NuSvc]),
+        ("--hard-margin", args.hard_margin, &[Svc]),
+        ("--loss", args.loss.is_some(), &[Svc]),
+        ("--no-bias", args.no_bias, &[Svc]),
+        ("a --solver other than smo", is_linear_solver, &[Svc]),
+        ("--epochs", args.epochs.is_some(), &[Svc]),
+        ("--batch", args.batch.is_some(), &[Svc]),
+        ("--stream", args.stream, &[Svc]),
+    ] {
+        if is_given && !kinds.contains(&args.kind) {
+            let allowed: Vec<_> = kinds.iter().filter_map(name).collect();
+            let given = name(&args.kind).unwrap_or_default();
+            bail!("{flag} has no meaning for --type {given}, only for {}", allowed.join(", "));
+        }
+    }
+    Ok(())
+}
+
+fn svc(args: &Train) -> Result<Svc> {
     if args.stream && args.kernel != KernelName::Linear {
         bail!("--stream needs the linear kernel: add --kernel linear");
+    }
+    if args.stream && args.probabilities {
+        bail!("--probabilities needs cross-validation, which --stream does not allow");
     }
     let solver = match args.solver {
         SolverName::Auto | SolverName::Subgradient if args.stream => Solver::Subgradient,
@@ -18,31 +77,23 @@ pub fn svc(args: &Train) -> Result<Svc> {
         SolverName::Newton => Solver::Newton,
         SolverName::Coordinate => Solver::Coordinate,
     };
-    let svc = Svc::new()
-        .kernel(kernel(args)?)
-        .c(if args.hard_margin { f64::INFINITY } else { args.c })
-        .loss(match args.loss {
-            LossName::Hinge => Loss::Hinge,
-            LossName::SquaredHinge => Loss::SquaredHinge,
-        })
-        .bias(!args.no_bias)
-        .multiclass(match args.multiclass {
-            Scheme::Ovo => Multiclass::OneVsOne,
-            Scheme::Ovr => Multiclass::OneVsRest,
-        })
+    let loss = args.loss.map(|loss| match loss {
+        LossName::Hinge => Loss::Hinge,
+        LossName::SquaredHinge => Loss::SquaredHinge,
+    });
+    let multiclass = args.multiclass.map(|scheme| match scheme {
+        Scheme::Ovo => Multiclass::OneVsOne,
+        Scheme::Ovr => Multiclass::OneVsRest,
+    });
+    Ok(Svc::new()
         .solver(solver)
-        .seed(args.seed)
-        .memory((args.memory_mb as usize).saturating_mul(1 << 20))
-        // An unfinished fit is still reported, so the refusal to save it is made by `train`.
-        .accept_unfinished(true);
-    let svc = args.smallest_margin.into_iter().fold(svc, Svc::smallest_margin);
-    let svc = args.tolerance.into_iter().fold(svc, Svc::tolerance);
-    let svc = args.gap.into_iter().fold(svc, Svc::gap);
-    let svc = args.epochs.into_iter().fold(svc, Svc::epochs);
-    let svc = args.batch.into_iter().fold(svc, Svc::batch);
-    let svc = args.time_limit.into_iter().fold(svc, Svc::time_limit);
-    svc.check()?;
-    Ok(svc)
+        .bias(!args.no_bias)
+        .given(args.c.or(args.hard_margin.then_some(f64::INFINITY)), Svc::c)
+        .given(loss, Svc::loss)
+        .given(multiclass, Svc::multiclass)
+        .given(args.smallest_margin, Svc::smallest_margin)
+        .given(args.epochs, Svc::epochs)
+        .given(args.batch, Svc::batch))
 }
 
 fn kernel(args: &Train) -> Result<Kernel> {

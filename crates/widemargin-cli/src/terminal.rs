@@ -53,7 +53,10 @@ pub fn warn(message: &str) {
 pub struct FitBar(ProgressBar);
 
 impl FitBar {
-    pub fn new() -> Result<Self> {
+    pub fn new(is_shown: bool) -> Result<Self> {
+        if !is_shown {
+            return Ok(Self(ProgressBar::hidden()));
+        }
         let style = ProgressStyle::with_template("{spinner} training {elapsed} {wide_msg}")?;
         let bar = BARS.add(ProgressBar::new_spinner().with_style(style));
         if !BARS.is_hidden() {
@@ -65,7 +68,7 @@ impl FitBar {
     pub fn show(&self, progress: &Progress) -> ControlFlow<()> {
         let Progress { iterations, violation, tasks_done, tasks, .. } = *progress;
         match violation {
-            _ if BARS.is_hidden() => {}
+            _ if self.0.is_hidden() => {}
             _ if tasks > 1 => self.0.set_message(format!("{tasks_done} of {tasks} machines")),
             Some(violation) => self
                 .0

@@ -5,35 +5,30 @@ use std::time::Instant;
 use anyhow::{Result, anyhow, bail};
 use serde_json::json;
 use widemargin::io::{Dataset, Reader};
-use widemargin::{Classifier, Error, FitOptions, Label, Spool, Stop, Svc, Witness};
+use widemargin::{Classifier, Error, FitOptions, Label, Model, Spool, Stop, Svc, Witness};
 
 use crate::args::{ClassWeight, Train};
 use crate::describe::{self, label_json};
 use crate::terminal::{self, FitBar};
+use crate::trainer::Trainer;
 use crate::{files, settings};
 
 /// Beyond this relative gap, finishing the epochs is no assurance.
 const ROUGH_GAP: f64 = 0.25;
 
 enum Data {
+    /// With its labels as classes, if it is to have any.
     Loaded(Dataset, Vec<Label>),
     Spooled(Spool<Label>),
 }
 
 pub fn run(args: &Train) -> Result<()> {
-    let svc = settings::svc(args)?;
+    let trainer = settings::trainer(args)?;
     let destination = files::destination(&args.output, &[&args.data])?;
-    let mut data = if args.stream {
-        let (source, name) = files::open(&args.data)?;
-        Data::Spooled(Spool::from_libsvm(source, &name)?)
-    } else {
-        let data = files::read_data(&args.data, Reader::new())?;
-        let labels = data.class_labels()?.into_iter().map(Label::Integer).collect();
-        Data::Loaded(data, labels)
-    };
+    let mut data = read(args, &trainer)?;
 
     let start = Instant::now();
-    let outcome = fit(&svc, &mut data, &args.class_weight);
+    let outcome = fit(&trainer, &mut data, &args.class_weight);
     let seconds = start.elapsed().as_secs_f64();
     if let (Some(Error::NotSeparable(witness)), Data::Loaded(_, labels)) =
         (outcome.as_ref().err().and_then(|error| error.downcast_ref()), &data)
@@ -53,7 +48,7 @@ pub fn run(args: &Train) -> Result<()> {
         terminal::print_json(&json)?;
     } else if is_kept {
         let rows = match &data {
-            Data::Loaded(_, labels) => labels.len() as u64,
+            Data::Loaded(data, _) => data.features().rows() as u64,
             Data::Spooled(spool) => spool.rows(),
         };
         let saved =
@@ -72,13 +67,46 @@ pub fn run(args: &Train) -> Result<()> {
     Ok(())
 }
 
-fn fit(svc: &Svc, data: &mut Data, weights: &[ClassWeight]) -> Result<Classifier<Label>> {
+fn read(args: &Train, trainer: &Trainer) -> Result<Data> {
+    if args.stream {
+        let (source, name) = files::open(&args.data)?;
+        return Ok(Data::Spooled(Spool::from_libsvm(source, &name)?));
+    }
+    let is_unlabelled = matches!(trainer, Trainer::OneClass(_));
+    let reader = if is_unlabelled { Reader::new().ignore_labels() } else { Reader::new() };
+    let data = files::read_data(&args.data, reader)?;
+    let classes =
+        if matches!(trainer, Trainer::Svc(_)) { data.class_labels()? } else { Vec::new() };
+    Ok(Data::Loaded(data, classes.into_iter().map(Label::Integer).collect()))
+}
+
+fn fit(trainer: &Trainer, data: &mut Data, weights: &[ClassWeight]) -> Result<Model> {
+    let bar = FitBar::new(true)?;
+    let observer = |progress: &_| bar.show(progress);
+    let options = FitOptions::new().observer(&observer);
+    Ok(match (trainer, data) {
+        (Trainer::Svc(svc), data) => Model::Classifier(fit_classes(svc, data, weights, &bar)?),
+        (Trainer::Svr(svr), Data::Loaded(x, _)) => {
+            Model::Regressor(svr.fit_with(x, x.labels(), options)?)
+        }
+        (Trainer::OneClass(one_class), Data::Loaded(x, _)) => {
+            Model::Detector(one_class.fit_with(x, options)?)
+        }
+        (_, Data::Spooled(_)) => bail!("only a classifier can learn from a stream"),
+    })
+}
+
+fn fit_classes(
+    svc: &Svc,
+    data: &mut Data,
+    weights: &[ClassWeight],
+    bar: &FitBar,
+) -> Result<Classifier<Label>> {
     let named = |weight: &ClassWeight| match *weight {
         ClassWeight::Of(label, weight) => Some((Label::Integer(label), weight)),
         ClassWeight::Balanced => None,
     };
     let class_weights: Vec<_> = weights.iter().filter_map(named).collect();
-    let bar = FitBar::new()?;
     let observer = |progress: &_| bar.show(progress);
     let mut options = FitOptions::new().class_weights(&class_weights).observer(&observer);
     if weights.contains(&ClassWeight::Balanced) {

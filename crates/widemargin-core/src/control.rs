@@ -20,11 +20,13 @@ pub enum Stop {
     Cancelled,
     /// More work would not help: progress has sunk into rounding error, or is hopelessly slow.
     Stalled,
+    /// The answer has shrunk to zero, where it is all rounding error.
+    Vanished,
 }
 
 impl Stop {
     /// A stable name for scripts and files: `converged`, `completed`, `given`, `iteration_limit`,
-    /// `time_limit`, `cancelled` or `stalled`.
+    /// `time_limit`, `cancelled`, `stalled` or `vanished`.
     pub fn name(self) -> &'static str {
         match self {
             Self::Converged => "converged",
@@ -34,6 +36,7 @@ impl Stop {
             Self::TimeLimit => "time_limit",
             Self::Cancelled => "cancelled",
             Self::Stalled => "stalled",
+            Self::Vanished => "vanished",
         }
     }
 

@@ -7,6 +7,7 @@ use crate::{Cause, Error};
 pub struct Dataset {
     pub(crate) name: String,
     pub(crate) labels: Vec<f64>,
+    pub(crate) serials: Vec<f64>,
     /// The first label that cannot name a class, and its line.
     pub(crate) odd_label: Option<(f64, usize)>,
     pub(crate) offsets: Vec<u64>,
@@ -27,6 +28,11 @@ impl Dataset {
     /// One label for each row; none if the reader [ignored](crate::Reader::ignore_labels) them.
     pub fn labels(&self) -> &[f64] {
         &self.labels
+    }
+
+    /// Each row's value at index 0, or 0, if the reader [took those apart](crate::Reader::serial_numbers).
+    pub fn serial_numbers(&self) -> &[f64] {
+        &self.serials
     }
 
     /// The labels as classes, so that `+1`, `1` and `1.0` are one. Fractions are refused.

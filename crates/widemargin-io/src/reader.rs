@@ -20,6 +20,7 @@ const INEXACT: f64 = (1_u64 << 53) as f64;
 pub struct Reader {
     base: Option<IndexBase>,
     ignores_labels: bool,
+    has_serials: bool,
 }
 
 impl Reader {
@@ -37,6 +38,12 @@ impl Reader {
     /// Keeps no labels, and accepts rows without one.
     pub fn ignore_labels(self) -> Self {
         Self { ignores_labels: true, ..self }
+    }
+
+    /// For a precomputed kernel: index 0 is no feature, but the row's
+    /// [serial number](Dataset::serial_numbers). The features count from 1.
+    pub fn serial_numbers(self) -> Self {
+        Self { has_serials: true, base: Some(IndexBase::One), ..self }
     }
 
     /// Reads a file.
@@ -105,6 +112,7 @@ impl Batches<'_> {
         let mut data = Dataset {
             name: self.name.clone(),
             labels: Vec::new(),
+            serials: Vec::new(),
             odd_label: None,
             offsets: vec![0],
             indices: Vec::new(),
@@ -141,6 +149,10 @@ impl Batches<'_> {
                         data.odd_label.get_or_insert((label, self.line));
                     }
                     data.labels.push(label);
+                }
+                if self.reader.has_serials {
+                    let serial = items.extract_if(.., |&mut (index, _)| index == 0).next();
+                    data.serials.push(serial.map_or(0.0, |(_, serial)| serial));
                 }
                 // An explicit zero stores nothing, but it shows where the columns start and end.
                 self.has_index_zero |= items.first().is_some_and(|&(index, _)| index == 0);

@@ -52,6 +52,13 @@ impl<'a, T: Real> Columns<'a, T> {
         self.cache.take_if(|cache| cache.capacity() < working_set);
     }
 
+    /// Readies the columns of an earlier run for another.
+    pub(crate) fn reused(mut self, bytes: Option<usize>, working_set: usize) -> Self {
+        self.forget_active_rows();
+        self.limit_cache(bytes.unwrap_or(0), working_set);
+        self
+    }
+
     /// Must be called when the active set changes.
     pub(crate) fn forget_active_rows(&mut self) {
         self.active_rows = None;

@@ -16,6 +16,7 @@ mod select;
 mod solver;
 mod verify;
 mod watchdog;
+mod workspace;
 
 pub use audit::Audit;
 pub use error::Error;
@@ -23,3 +24,4 @@ pub use matrix::{Dense, Matrix, RoughMatrix, Rows};
 pub use problem::Problem;
 pub use solver::{Solution, Solver, Work};
 pub use widemargin_core::{Control, Progress, SimdLevel, Stop};
+pub use workspace::Workspace;

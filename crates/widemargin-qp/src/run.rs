@@ -27,7 +27,7 @@ use crate::iterate::{Extremes, Iterate};
 use crate::select::Selector;
 use crate::verify::{Drift, Verifier};
 use crate::watchdog::{self, Watchdog};
-use crate::{Audit, Error, Problem, Solution, Solver, Work};
+use crate::{Audit, Error, Problem, Solution, Solver, Work, Workspace};
 
 /// How long after the time limit an audit of the unfinished point may run.
 const GRACE: Duration = Duration::from_millis(500);
@@ -39,6 +39,14 @@ const BYTES_PER_PAIR: usize = 3 * size_of::<f64>();
 /// The range of limits on a working set that must grow. The first takes 1.5 MiB.
 const ALWAYS_AFFORDABLE: usize = 256;
 const LARGEST: usize = 2048;
+
+/// What a converged run knows of the error in its `Qx`, for another that goes on from it.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Trail {
+    is_rough: bool,
+    drift: Drift,
+    verifier: Verifier,
+}
 
 pub(crate) struct Run<'a> {
     settings: &'a Solver<'a>,
@@ -69,56 +77,62 @@ impl<'a> Run<'a> {
             monitor: Monitor { control: settings.control, progress: Progress::default() },
             verifier: Verifier::default(),
             working_set: wanted.min((bytes / BYTES_PER_PAIR).isqrt().max(16)),
-            target: settings.tolerance,
+            target: settings.adaptive.map_or(settings.tolerance, |_| f64::INFINITY),
             work: Work::default(),
         })
     }
 
-    pub(crate) fn finish(mut self) -> Result<Solution, Error> {
-        let (stop, audit) = match self.converge() {
-            Ok(audit) => (Stop::Converged, Some(audit)),
-            Err(Halt::Stop(stop)) => self.conclude(stop)?,
+    pub(crate) fn finish(mut self, workspace: &mut Workspace<'_>) -> Result<Solution, Error> {
+        let ((stop, audit), trail) = match self.converge(workspace) {
+            Ok((audit, trail)) => ((Stop::Converged, Some(audit)), Some(trail)),
+            Err(Halt::Stop(stop)) => (self.conclude(stop)?, None),
             Err(Halt::Fail(error)) => return Err(error),
         };
         // Without an audit, the gradients are the last estimates that there were.
         let estimate = || Audit::new(&self.iterate);
-        let multipliers = audit.clone().map_or_else(estimate, Ok)?.multipliers().to_vec();
+        let last = audit.clone().map_or_else(estimate, Ok)?;
 
         // Figures that rounding has swamped would be a false proof.
         let rounding = watchdog::rounding(&self.iterate, self.diagonal);
-        let is_resolved = rounding <= self.settings.tolerance;
+        let is_resolved = rounding <= self.tolerance(&last);
         let audit = audit.filter(|_| is_resolved || rounding <= 1e-6 * self.largest_linear());
         let stop = if stop == Stop::Converged && !is_resolved { Stop::Stalled } else { stop };
-        Ok(Solution { x: self.iterate.x().to_vec(), multipliers, stop, audit, work: self.work })
+        let (x, multipliers) = (self.iterate.x().to_vec(), last.multipliers().to_vec());
+        let (product, work) = (self.iterate.product, self.work);
+        Ok(Solution { x, product, trail, multipliers, stop, audit, work })
+    }
+
+    fn tolerance(&self, audit: &Audit) -> f64 {
+        self.settings.adaptive.map_or(self.settings.tolerance, |adaptive| adaptive.0(audit))
     }
 
     fn largest_linear(&self) -> f64 {
         self.iterate.problem.linear.iter().fold(0.0, |most: f64, p| most.max(p.abs()))
     }
 
-    fn converge(&mut self) -> Result<Audit, Halt> {
-        let matrix = self.iterate.problem.matrix;
+    fn converge(&mut self, workspace: &mut Workspace<'_>) -> Result<(Audit, Trail), Halt> {
+        let (matrix, level, diagonal) = (workspace.matrix, self.settings.level, self.diagonal);
+        let size = matrix.size();
 
-        if let Some(rough) = matrix.rough().filter(|_| matrix.size() > SMALL) {
-            let drift = Drift::new((0..matrix.size()).map(|i| rough.error(i)).collect());
-            let columns = Columns::new(
-                |rows| rough.rows(rows),
-                matrix.size(),
-                self.cache_bytes(),
-                self.settings.level,
-            );
-            match self.descend(columns, drift) {
+        let is_promising = size > SMALL && self.earlier().is_none_or(|(_, trail)| trail.is_rough);
+        if let Some(rough) = matrix.rough().filter(|_| is_promising) {
+            workspace.exact = None;
+            let columns = match workspace.rough.take() {
+                Some(kept) => kept.reused(self.cache_bytes(), self.working_set),
+                None => Columns::new(|rows| rough.rows(rows), size, self.cache_bytes(), level),
+            };
+            let fresh = || Drift::new((0..size).map(|i| rough.error(i)).collect());
+            match self.descend(workspace.rough.insert(columns), fresh) {
                 Err(Halt::Stop(Stop::Stalled) | Halt::Fail(_)) => {}
                 outcome => return outcome,
             }
         }
-        let columns = Columns::new(
-            |rows| matrix.rows(rows),
-            matrix.size(),
-            self.cache_bytes(),
-            self.settings.level,
-        );
-        self.descend(columns, Drift::of_f64(self.diagonal))
+        workspace.rough = None;
+        let columns = match workspace.exact.take() {
+            Some(kept) => kept.reused(self.cache_bytes(), self.working_set),
+            None => Columns::new(|rows| matrix.rows(rows), size, self.cache_bytes(), level),
+        };
+        self.descend(workspace.exact.insert(columns), || Drift::of_f64(diagonal))
     }
 
     /// What the working set leaves of the budget, if the matrix is worth caching.
@@ -140,18 +154,15 @@ impl<'a> Run<'a> {
     /// Converges in the precision of `T`, or stalls where that is not enough.
     fn descend<T: Real>(
         &mut self,
-        mut columns: Columns<'_, T>,
-        mut drift: Drift,
-    ) -> Result<Audit, Halt> {
+        columns: &mut Columns<'_, T>,
+        fresh: impl FnOnce() -> Drift,
+    ) -> Result<(Audit, Trail), Halt> {
         let problem = self.iterate.problem;
         let mut active = ActiveSet::all(problem.size());
         let mut selector = Selector::new(problem.size());
         let mut block = Block::new(self.settings.level);
 
-        let (start, weights) = self.iterate.non_zeros();
-        self.iterate.product =
-            columns.product(active.members(), &start, &weights, &self.monitor)?;
-        drift.record(&start, &weights);
+        let mut drift = self.start(columns, active.members(), fresh)?;
         let mut watchdog = Watchdog::new::<T>(&self.iterate, self.diagonal);
 
         loop {
@@ -162,7 +173,7 @@ impl<'a> Run<'a> {
 
             if violation <= reachable {
                 if active.is_shrunk() {
-                    active.restore(&mut self.iterate, &mut columns, &self.monitor)?;
+                    active.restore(&mut self.iterate, columns, &self.monitor)?;
                     self.work.restores += 1;
                     continue;
                 }
@@ -170,10 +181,11 @@ impl<'a> Run<'a> {
                 if can_aim_lower && self.aim_lower(&Audit::new(&self.iterate)?, violation) {
                     continue;
                 }
-                let audit = self.check(&mut columns, &mut drift)?;
+                let audit = self.check(columns, &mut drift)?;
                 let violation = Extremes::worst(&self.iterate.extremes(0..problem.size())?);
                 if !self.aim_lower(&audit, violation) {
-                    return Ok(audit);
+                    let verifier = std::mem::take(&mut self.verifier);
+                    return Ok((audit, Trail { is_rough: T::IS_SINGLE, drift, verifier }));
                 }
                 watchdog.failed_check(violation)?;
                 continue;
@@ -190,14 +202,14 @@ impl<'a> Run<'a> {
             }
 
             if selector.is_outgrown() {
-                self.grow(&mut columns);
+                self.grow(columns);
             }
             let quota = columns.quota(active.members(), self.working_set);
             let is_paid = |i| columns.is_paid(i);
             let chosen =
                 selector.choose(&self.iterate, active.members(), &extremes, quota, is_paid);
             let is_everything = chosen.len() == active.members().len();
-            block.load(&self.iterate, self.diagonal, chosen, &mut columns, &self.monitor)?;
+            block.load(&self.iterate, self.diagonal, chosen, columns, &self.monitor)?;
             let goal = if is_everything { 1e-3 * violation } else { 0.1 * violation };
             let outcome = block.solve(goal.max(0.9 * reachable), allowed)?;
 
@@ -213,6 +225,33 @@ impl<'a> Run<'a> {
                 .for_each(|(&i, change)| self.iterate.product[i] += change);
             watchdog.round(&self.iterate, &drift, &moved, violation, outcome)?;
         }
+    }
+
+    /// Computes `Qx`, from an earlier run's if that was in the same precision.
+    fn start<T: Real>(
+        &mut self,
+        columns: &mut Columns<'_, T>,
+        everything: &[usize],
+        fresh: impl FnOnce() -> Drift,
+    ) -> Result<Drift, Stop> {
+        let earlier = self.earlier().filter(|(_, trail)| trail.is_rough == T::IS_SINGLE);
+        let (mut drift, (moved, changes)) = match earlier {
+            Some((solution, trail)) => {
+                self.verifier.clone_from(&trail.verifier);
+                let changes = self.iterate.changes_since(solution.x.iter().copied().enumerate());
+                (trail.drift.clone(), changes)
+            }
+            None => (fresh(), self.iterate.non_zeros()),
+        };
+        self.iterate.product = columns.product(everything, &moved, &changes, &self.monitor)?;
+        let known = earlier.map_or(&[][..], |(solution, _)| &solution.product);
+        self.iterate.product.iter_mut().zip(known).for_each(|(product, known)| *product += known);
+        drift.record(&moved, &changes);
+        Ok(drift)
+    }
+
+    fn earlier(&self) -> Option<(&'a Solution, &'a Trail)> {
+        self.settings.earlier.and_then(|solution| Some((solution, solution.trail.as_ref()?)))
     }
 
     fn count_round<T: Real>(&mut self, steps: u64, newton_steps: u64) {
@@ -246,7 +285,14 @@ impl<'a> Run<'a> {
 
     /// Lowers the target if `audit`, with its worst pair at `violation`, falls short.
     fn aim_lower(&mut self, audit: &Audit, violation: f64) -> bool {
-        let tolerance = self.settings.tolerance * self.unit();
+        // An adaptive tolerance is only a guess until the point is near, so it is approached in stages.
+        let (tolerance, stage) = match self.settings.adaptive {
+            Some(_) => (self.tolerance(audit), violation / 100.0),
+            None => (self.settings.tolerance * self.unit(), 0.0),
+        };
+        if tolerance == f64::INFINITY {
+            return false;
+        }
         let gap_excess =
             self.settings.gap.zip(audit.relative_gap()).map_or(0.0, |(wanted, gap)| gap / wanted);
         if gap_excess > 1.0 {
@@ -254,7 +300,7 @@ impl<'a> Run<'a> {
             self.target = self.target.min(violation * (0.5 / gap_excess).max(0.01));
         }
         if audit.violation() > tolerance {
-            self.target = self.target.min(tolerance).min(violation / 2.0);
+            self.target = self.target.min(tolerance.max(stage)).min(violation / 2.0);
         }
         gap_excess > 1.0 || audit.violation() > tolerance
     }
@@ -297,7 +343,7 @@ impl<'a> Run<'a> {
             return Err(Error::Unbounded);
         }
         let passes =
-            stop == Stop::Stalled && gap_holds && audit.violation() <= self.settings.tolerance;
+            stop == Stop::Stalled && gap_holds && audit.violation() <= self.tolerance(&audit);
         Ok((if passes { Stop::Converged } else { stop }, Some(audit)))
     }
 }

@@ -1,7 +1,19 @@
+use std::fmt;
+
 use widemargin_core::{Control, SimdLevel, Stop};
 
-use crate::run::Run;
-use crate::{Audit, Error, Problem};
+use crate::run::{Run, Trail};
+use crate::{Audit, Error, Problem, Workspace};
+
+/// A tolerance that depends on the answer.
+#[derive(Clone, Copy)]
+pub(crate) struct Adaptive<'a>(pub(crate) &'a (dyn Fn(&Audit) -> f64 + Sync));
+
+impl fmt::Debug for Adaptive<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Adaptive")
+    }
+}
 
 /// The optimiser's settings. Setters cannot fail: [`solve`](Self::solve) checks them.
 ///
@@ -9,12 +21,14 @@ use crate::{Audit, Error, Problem};
 #[derive(Clone, Copy, Debug)]
 pub struct Solver<'a> {
     pub(crate) tolerance: f64,
+    pub(crate) adaptive: Option<Adaptive<'a>>,
     pub(crate) gap: Option<f64>,
     pub(crate) working_set: Option<usize>,
     pub(crate) shrinking: bool,
     pub(crate) memory: usize,
     pub(crate) level: SimdLevel,
     pub(crate) start: Option<&'a [f64]>,
+    pub(crate) earlier: Option<&'a Solution>,
     pub(crate) control: Control<'a>,
 }
 
@@ -22,12 +36,14 @@ impl Default for Solver<'_> {
     fn default() -> Self {
         Self {
             tolerance: 1e-3,
+            adaptive: None,
             gap: Some(1e-2),
             working_set: None,
             shrinking: true,
             memory: 1 << 30,
             level: SimdLevel::default(),
             start: None,
+            earlier: None,
             control: Control::new(),
         }
     }
@@ -44,7 +60,13 @@ impl<'a> Solver<'a> {
     /// Where `Qx` varies by less than 1 the solver aims lower in proportion, so that a problem in
     /// small units is solved as well as any other.
     pub fn tolerance(self, tolerance: f64) -> Self {
-        Self { tolerance, ..self }
+        Self { tolerance, adaptive: None, ..self }
+    }
+
+    /// In place of a fixed tolerance, the largest violation to accept of a point with this audit: for
+    /// a problem whose units are known only from its answer. Infinity accepts the point whatever its gap.
+    pub fn adaptive_tolerance(self, tolerance: &'a (impl Fn(&Audit) -> f64 + Sync)) -> Self {
+        Self { adaptive: Some(Adaptive(tolerance)), ..self }
     }
 
     /// The largest [relative gap](Audit::relative_gap) to accept: positive, 1e-2 by default. It
@@ -77,7 +99,13 @@ impl<'a> Solver<'a> {
 
     /// Starts from this point, first made feasible, instead of from zero.
     pub fn warm_start(self, x: &'a [f64]) -> Self {
-        Self { start: Some(x), ..self }
+        Self { start: Some(x), earlier: None, ..self }
+    }
+
+    /// A [warm start](Self::warm_start) that also takes over `Qx`, and so pays only for the variables
+    /// that change. `earlier` must come from the same matrix: the proof rests on that.
+    pub fn resume(self, earlier: &'a Solution) -> Self {
+        Self { start: Some(&earlier.x), earlier: Some(earlier), ..self }
     }
 
     /// Limits, progress and cancellation. An iteration is one step, on a pair of variables or on
@@ -88,6 +116,18 @@ impl<'a> Solver<'a> {
 
     /// Minimises. A run that is cut short is no error: see [`Solution::stop`].
     pub fn solve(&self, problem: &Problem<'_>) -> Result<Solution, Error> {
+        self.solve_in(problem, &mut Workspace::new(problem.matrix))
+    }
+
+    /// Minimises one of several problems on a matrix, and shares the cached values with the others.
+    pub fn solve_in(
+        &self,
+        problem: &Problem<'_>,
+        workspace: &mut Workspace<'_>,
+    ) -> Result<Solution, Error> {
+        if !std::ptr::addr_eq(problem.matrix, workspace.matrix) {
+            return Err(Error::Invalid("the workspace must be for the problem's matrix"));
+        }
         let is_positive = |value: f64| value > 0.0 && value.is_finite();
         if !is_positive(self.tolerance) || !self.gap.is_none_or(is_positive) {
             return Err(Error::Invalid("the tolerance and the gap must be positive and finite"));
@@ -100,7 +140,7 @@ impl<'a> Solver<'a> {
         if !diagonal.iter().all(|value| value.is_finite()) {
             return Err(Error::NotFinite);
         }
-        Run::new(self, problem, &diagonal)?.finish()
+        Run::new(self, problem, &diagonal)?.finish(workspace)
     }
 }
 
@@ -108,6 +148,8 @@ impl<'a> Solver<'a> {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Solution {
     pub(crate) x: Vec<f64>,
+    pub(crate) product: Vec<f64>,
+    pub(crate) trail: Option<Trail>,
     pub(crate) multipliers: Vec<f64>,
     pub(crate) stop: Stop,
     pub(crate) audit: Option<Audit>,
@@ -118,6 +160,12 @@ impl Solution {
     /// The point.
     pub fn x(&self) -> &[f64] {
         &self.x
+    }
+
+    /// `Qx`. With an [audit](Self::audit) it is exact wherever that depends on it, and elsewhere may
+    /// carry the error of the [rough matrix](crate::RoughMatrix). Without one it may be out of date.
+    pub fn product(&self) -> &[f64] {
+        &self.product
     }
 
     /// Each group's `λ`: those of the audit, or without one the solver's last estimate.

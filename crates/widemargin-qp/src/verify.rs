@@ -14,6 +14,7 @@ use crate::iterate::{Extremes, Iterate};
 ///
 /// An update by `Δ` adds at most `Σⱼ |Δⱼ| (eᵢ + eⱼ)` to the error of row `i`. A restored row gets
 /// one update by the net change, which is no longer than the path that it missed.
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Drift {
     errors: Vec<f64>,
     /// `Σ |Δⱼ|` over all updates.
@@ -56,7 +57,7 @@ impl Drift {
 }
 
 /// Remembers the last check, so that the next need only add what has moved since.
-#[derive(Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Verifier {
     x: Vec<f64>,
     product: Vec<Option<f64>>,

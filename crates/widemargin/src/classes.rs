@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::members::Members;
 use crate::multiclass::Sides;
 use crate::{Error, FitOptions};
 
@@ -15,23 +16,6 @@ pub(crate) struct Classes {
     pub(crate) penalties: Vec<f64>,
 }
 
-/// The rows that one machine trains on, with the `y` and `Cᵢ` of each.
-pub(crate) struct Members {
-    pub(crate) rows: Vec<usize>,
-    pub(crate) y: Vec<f64>,
-    pub(crate) penalties: Vec<f64>,
-}
-
-impl Members {
-    /// `(training row, u)` wherever `u` is not zero, by increasing row.
-    pub(crate) fn terms(&self, u: impl Iterator<Item = f64>) -> Vec<(usize, f64)> {
-        let mut terms: Vec<_> =
-            self.rows.iter().copied().zip(u).filter(|&(_, u)| u != 0.0).collect();
-        terms.sort_by_key(|&(row, _)| row);
-        terms
-    }
-}
-
 impl Classes {
     /// Also returns the classes' labels, sorted.
     pub(crate) fn new<L: Ord + Clone>(
@@ -39,10 +23,9 @@ impl Classes {
         c: f64,
         options: &FitOptions<'_, L>,
     ) -> Result<(Self, Vec<L>), Error> {
-        let weight = |i: usize| options.sample_weights.map_or(1.0, |weights| weights[i]);
+        let weight = |i: usize| options.weight(i);
         let mut groups: BTreeMap<&L, Vec<usize>> = BTreeMap::new();
         for (i, label) in y.iter().enumerate() {
-            Error::require_weight("a sample weight", weight(i))?;
             if weight(i) > 0.0 {
                 groups.entry(label).or_default().push(i);
             }
@@ -66,7 +49,7 @@ impl Classes {
     pub(crate) fn add(&mut self, class: usize, row: usize, penalty: f64) -> Result<(), Error> {
         self.members[class].push(row);
         self.penalties[row] = penalty;
-        Error::require_positive("C times a row's weights", penalty)
+        Error::require_penalty(penalty)
     }
 
     /// The sample weights, with 0 for the rows of a class that is left out.
@@ -81,6 +64,20 @@ impl Classes {
             Some(negative) => self.members[negative].len() + self.members[sides.positive].len(),
             None => self.members.iter().map(Vec::len).sum(),
         }
+    }
+
+    /// Each side of a machine must bear a share ν/2 of its weight.
+    pub(crate) fn check_nu(&self, nu: f64, machines: &[Sides]) -> Result<(), Error> {
+        let total = |rows: &Vec<usize>| rows.iter().map(|&i| self.penalties[i]).sum();
+        let totals: Vec<f64> = self.members.iter().map(total).collect();
+        let limit_of = |&Sides { negative, positive }: &Sides| {
+            let both = negative
+                .map_or_else(|| totals.iter().sum(), |class| totals[class] + totals[positive]);
+            let other = negative.map_or(both - totals[positive], |class| totals[class]);
+            2.0 * totals[positive].min(other) / both
+        };
+        let limit = machines.iter().map(limit_of).fold(1.0, f64::min);
+        if nu <= limit * (1.0 + 1e-12) { Ok(()) } else { Err(Error::NuTooLarge { nu, limit }) }
     }
 
     pub(crate) fn members_of(&self, sides: Sides) -> Members {
@@ -112,9 +109,6 @@ pub(crate) fn class_penalties<'a, L: Ord>(
     let factor = |label: &L| factors.get(label).copied().unwrap_or(1.0);
     let kept: Vec<_> =
         totals.iter().filter(|&(label, &total)| total > 0.0 && factor(label) > 0.0).collect();
-    if kept.len() < 2 {
-        return Err(Error::TooFewClasses(kept.len()));
-    }
     let mean_total = kept.iter().map(|&(_, total)| total).sum::<f64>() / kept.len() as f64;
     let balance = |total: f64| if options.balanced { mean_total / total } else { 1.0 };
     Ok(kept

@@ -1,13 +1,15 @@
 use std::fmt;
 
-use widemargin_core::{AsFeatures, AsRow, Features, IndexBase, Stop};
+use widemargin_core::{AsFeatures, AsRow, Features, Stop};
 use widemargin_kernel::{Family, Kernel};
 use widemargin_primal::Loss;
 
 use crate::machine::{Fit, Solved};
-use crate::multiclass::{Sides, winner};
+use crate::multiclass::Sides;
+use crate::scoring::Scorer;
 use crate::support::Support;
-use crate::{Error, Machine, Multiclass, Report};
+use crate::trained::{Trained, accessors};
+use crate::{Error, Kind, Multiclass, Rule};
 
 /// How near 1 a row on the edge of a given machine must be: little more than rounding.
 const GIVEN_TOLERANCE: f64 = 1e-9;
@@ -20,31 +22,15 @@ const GIVEN_TOLERANCE: f64 = 1e-9;
 #[derive(Clone)]
 pub struct Classifier<L> {
     pub(crate) classes: Vec<L>,
-    pub(crate) model: Model,
-}
-
-/// All of a classifier that does not depend on the label type.
-#[derive(Clone)]
-pub(crate) struct Model {
-    pub(crate) kernel: Kernel,
-    /// `None` if the machine was given.
-    pub(crate) objective: Option<Objective>,
-    pub(crate) tolerance: f64,
-    pub(crate) multiclass: Multiclass,
-    pub(crate) index_base: Option<IndexBase>,
-    pub(crate) support: Support,
     pub(crate) sides: Vec<Sides>,
-    pub(crate) fits: Vec<Fit>,
-}
-
-#[derive(Clone, Copy)]
-pub(crate) struct Objective {
-    pub(crate) c: f64,
-    pub(crate) loss: Loss,
-    pub(crate) has_bias: bool,
+    pub(crate) trained: Trained,
 }
 
 impl<L> Classifier<L> {
+    pub(crate) fn new(classes: Vec<L>, trained: Trained) -> Self {
+        Self { sides: trained.multiclass.sides(classes.len()), classes, trained }
+    }
+
     /// The linear machine `f(x) = w·x + b`, which predicts the second class where `f(x) ≥ 0`. It has no
     /// support vectors and no certificate.
     ///
@@ -63,26 +49,25 @@ impl<L> Classifier<L> {
         if classes[0] == classes[1] {
             return Err(Error::TooFewClasses(1));
         }
-        let margin = Fit::margin_of(w.iter().map(|w| w * w).sum());
-        let fit = Fit { bias: b, margin, ..Fit::unstarted(Stop::Given) };
+        let squared_norm = Some(w.iter().map(|w| w * w).sum::<f64>()).filter(|sum| sum.is_finite());
+        let fit = Fit { bias: b, squared_norm, ..Fit::unstarted(Stop::Given) };
         let weights = w.iter().copied().enumerate().filter(|&(_, weight)| weight != 0.0).collect();
-        let (solved, multiclass) =
-            (Solved { fit, terms: Vec::new(), weights }, Multiclass::default());
-        let model = Model {
-            support: Support::gather(
-                Features::dense::<f64>(&[], 0, w.len())?,
-                &[solved],
-                Family::Linear,
-            ),
-            kernel: Kernel::linear(),
-            objective: None,
-            tolerance: GIVEN_TOLERANCE,
-            multiclass,
-            index_base: None,
-            sides: multiclass.sides(2),
-            fits: vec![fit],
-        };
-        Ok(Self { classes: classes.into(), model })
+        let no_rows = Features::dense::<f64>(&[], 0, w.len())?;
+        let solved = Solved { fit, terms: Vec::new(), weights };
+        let support = Support::gather(no_rows, &[solved], Family::Linear, false);
+        let trained = Trained::new(Kind::Svc, Kernel::linear(), support, vec![fit]);
+        Ok(Self::new(classes.into(), Trained { tolerance: GIVEN_TOLERANCE, ..trained }))
+    }
+
+    /// The same machines under another rule. LIBSVM's needs one-vs-one, and each class once in its order.
+    pub fn with_rule(mut self, rule: Rule) -> Result<Self, Error> {
+        let is_pairwise = self.sides.iter().all(|sides| sides.negative.is_some());
+        Error::refuse([
+            (rule != Rule::Native && !is_pairwise, "LIBSVM's rule needs one-vs-one machines"),
+            (!rule.suits(self.classes.len()), "the rule's order must have each class once"),
+        ])?;
+        self.trained.rule = rule;
+        Ok(self)
     }
 
     /// The class of each row.
@@ -90,55 +75,80 @@ impl<L> Classifier<L> {
     where
         L: Clone,
     {
-        let (mut labels, mut scores) = (Vec::new(), Vec::new());
-        self.model.decide(x.as_features()?, &mut |values| {
+        let (scorer, mut labels, mut scores) = (self.scorer(), Vec::new(), Vec::new());
+        self.trained.decide(x.as_features()?, &mut |values| {
             scores.clear();
-            self.score(values, &mut scores);
-            labels.push(self.classes[winner(&scores)].clone());
+            scorer.score(values, &mut scores);
+            labels.push(self.classes[self.rule().winner(&scores)].clone());
         })?;
         Ok(labels)
     }
 
     /// The class of one row.
     pub fn predict_one(&self, row: &(impl AsRow + ?Sized)) -> Result<&L, Error> {
-        Ok(&self.classes[winner(&self.scores_one(row)?)])
+        Ok(&self.classes[self.rule().winner(&self.scores_one(row)?)])
     }
 
-    /// A score for each class, row after row. The top score is the predicted class; of equal ones,
-    /// the last. Two classes score `−f(x)` and `f(x)`; for more see [`Multiclass`].
+    /// A score for each class, row after row. The top score is the predicted class; the [`Rule`] decides
+    /// between equal ones. Two classes score `−f(x)` and `f(x)`; for more see [`Multiclass`].
+    ///
+    /// Under the native rule a calibrated model's scores are its probabilities. Under LIBSVM's, more than
+    /// two classes score their votes.
     pub fn scores(&self, x: &(impl AsFeatures + ?Sized)) -> Result<Vec<f64>, Error> {
-        let mut scores = Vec::new();
-        self.model.decide(x.as_features()?, &mut |values| self.score(values, &mut scores))?;
+        let (scorer, mut scores) = (self.scorer(), Vec::new());
+        self.trained.decide(x.as_features()?, &mut |values| scorer.score(values, &mut scores))?;
         Ok(scores)
     }
 
     /// The [scores](Self::scores) of one row.
     pub fn scores_one(&self, row: &(impl AsRow + ?Sized)) -> Result<Vec<f64>, Error> {
         let mut scores = Vec::new();
-        self.score(&self.decision_values_one(row)?, &mut scores);
+        self.scorer().score(&self.decision_values_one(row)?, &mut scores);
         Ok(scores)
     }
 
     /// The class that one row's [scores](Self::scores) predict; `None` if they are not one for each
     /// class.
     pub fn class_of(&self, scores: &[f64]) -> Option<&L> {
-        (scores.len() == self.classes.len()).then(|| &self.classes[winner(scores)])
+        (scores.len() == self.classes.len()).then(|| &self.classes[self.rule().winner(scores)])
+    }
+
+    /// The probability of each class, row after row, if the model was trained
+    /// [with them](crate::Svc::probabilities). A row's are positive, and sum to 1.
+    pub fn probabilities(&self, x: &(impl AsFeatures + ?Sized)) -> Result<Vec<f64>, Error> {
+        let (scorer, mut all) = (self.scorer(), Vec::new());
+        let sigmoids = scorer.sigmoids.ok_or(Error::NoProbabilities)?;
+        let append = &mut |values: &[f64]| all.extend(scorer.probabilities(sigmoids, values));
+        self.trained.decide(x.as_features()?, append)?;
+        Ok(all)
+    }
+
+    /// The [probabilities](Self::probabilities) of one row.
+    pub fn probabilities_one(&self, row: &(impl AsRow + ?Sized)) -> Result<Vec<f64>, Error> {
+        let scorer = self.scorer();
+        let sigmoids = scorer.sigmoids.ok_or(Error::NoProbabilities)?;
+        Ok(scorer.probabilities(sigmoids, &self.decision_values_one(row)?))
+    }
+
+    /// The most probable class by one row's [probabilities](Self::probabilities); `None` if they are not
+    /// one for each class. Under LIBSVM's rule it may differ from the prediction.
+    pub fn most_probable(&self, probabilities: &[f64]) -> Option<&L> {
+        (probabilities.len() == self.classes.len())
+            .then(|| &self.classes[self.rule().top(probabilities)])
     }
 
     /// `f(x)` of each [machine](Self::machines), row after row: with two classes, one value a row.
     pub fn decision_values(&self, x: &(impl AsFeatures + ?Sized)) -> Result<Vec<f64>, Error> {
-        let mut all = Vec::new();
-        self.model.decide(x.as_features()?, &mut |values| all.extend(values))?;
-        Ok(all)
+        self.trained.decision_values(x.as_features()?)
     }
 
     /// The [decision values](Self::decision_values) of one row.
     pub fn decision_values_one(&self, row: &(impl AsRow + ?Sized)) -> Result<Vec<f64>, Error> {
-        self.model.decide_one(row.as_row())
+        self.trained.decide_one(row.as_row())
     }
 
-    fn score(&self, values: &[f64], scores: &mut Vec<f64>) {
-        self.model.multiclass.score(self.classes.len(), values, scores);
+    fn scorer(&self) -> Scorer<'_> {
+        Scorer::new(&self.trained, &self.sides, self.classes.len())
     }
 
     /// The classes: in the sorted order of the type that they were trained as, or as they were given.
@@ -146,86 +156,40 @@ impl<L> Classifier<L> {
         &self.classes
     }
 
-    /// The binary machines, in the order that [`Multiclass`] gives.
-    pub fn machines(&self) -> impl ExactSizeIterator<Item = Machine<'_, L>> {
-        (0..self.model.fits.len()).map(|index| Machine { classifier: self, index })
-    }
-
-    /// One of the [machines](Self::machines). Number 0 always exists.
+    /// The classes that a [machine](Self::machine)'s negative and positive values stand for. No
+    /// negative class means all the others.
     ///
     /// # Panics
     /// If there is no such machine.
-    pub fn machine(&self, index: usize) -> Machine<'_, L> {
-        assert!(index < self.model.fits.len(), "there is no machine {index}");
-        Machine { classifier: self, index }
-    }
-
-    /// Why the fit stopped, and how near the optimum.
-    pub fn report(&self) -> Report {
-        Report::new(&self.model)
-    }
-
-    /// The kernel, with the γ that it was trained with.
-    pub fn kernel(&self) -> &Kernel {
-        &self.model.kernel
-    }
-
-    /// The C that it was trained with, which is infinite for the hard margin. `None` if it was
-    /// [given](Self::from_hyperplane), as are the next two.
-    pub fn c(&self) -> Option<f64> {
-        self.model.objective.map(|objective| objective.c)
-    }
-
-    /// The loss that it was trained with.
-    pub fn loss(&self) -> Option<Loss> {
-        self.model.objective.map(|objective| objective.loss)
-    }
-
-    /// Whether it was trained with a bias.
-    pub fn has_bias(&self) -> Option<bool> {
-        self.model.objective.map(|objective| objective.has_bias)
-    }
-
-    /// How near 1 a row's `y·f(x)` must be to lie on the margin's edge: the tolerance that it was trained
-    /// with, 1e-3 after the subgradient solver, and 1e-9 if it was given.
-    pub fn tolerance(&self) -> f64 {
-        self.model.tolerance
+    pub fn sides(&self, machine: usize) -> (Option<&L>, &L) {
+        let Sides { negative, positive } = self.sides[machine];
+        (negative.map(|class| &self.classes[class]), &self.classes[positive])
     }
 
     /// How its machines are arranged.
     pub fn multiclass(&self) -> Multiclass {
-        self.model.multiclass
+        self.trained.multiclass
     }
 
-    /// The width of the training rows.
-    pub fn features(&self) -> usize {
-        self.model.support.width
+    /// The loss that it was trained with, if it was trained here.
+    pub fn loss(&self) -> Option<Loss> {
+        self.trained.objective.map(|objective| objective.loss)
     }
 
-    /// The numbering of the sparse text file that it was trained on, if it was. Later files must be
-    /// read with the same.
-    pub fn index_base(&self) -> Option<IndexBase> {
-        self.model.index_base
+    /// Whether it was trained with a bias, if it was trained here.
+    pub fn has_bias(&self) -> Option<bool> {
+        self.trained.objective.map(|objective| objective.has_bias)
     }
 
-    /// The training rows that are a support vector of any machine, increasing.
-    pub fn support_rows(&self) -> &[usize] {
-        &self.model.support.rows
+    pub(crate) fn trained(&self) -> &Trained {
+        &self.trained
     }
 
-    /// The features of the [support rows](Self::support_rows); `None` under a precomputed kernel,
-    /// and for a linear model, which keeps only `w`.
-    pub fn support_vectors(&self) -> Option<Features<'_>> {
-        self.model.support.view()
-    }
+    accessors!();
 }
 
 impl<L: fmt::Debug> fmt::Debug for Classifier<L> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Classifier")
-            .field("classes", &self.classes)
-            .field("kernel", self.kernel())
-            .field("report", &self.report())
-            .finish_non_exhaustive()
+        self.trained.describe(f.debug_struct("Classifier").field("classes", &self.classes))
     }
 }

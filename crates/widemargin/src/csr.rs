@@ -8,19 +8,39 @@ pub(crate) struct Csr {
     pub(crate) values: Vec<f64>,
 }
 
+impl Default for Csr {
+    fn default() -> Self {
+        Self { offsets: vec![0], indices: Vec::new(), values: Vec::new() }
+    }
+}
+
 impl Csr {
     pub(crate) fn from_rows<R: IntoIterator<Item = (usize, f64)>>(
         rows: impl IntoIterator<Item = R>,
     ) -> Self {
-        let mut csr = Self { offsets: vec![0], indices: Vec::new(), values: Vec::new() };
-        for row in rows {
-            for (index, value) in row {
-                csr.indices.push(index as u32);
-                csr.values.push(value);
-            }
-            csr.offsets.push(csr.values.len() as u64);
+        let mut csr = Self::default();
+        rows.into_iter().for_each(|row| csr.push(row));
+        csr
+    }
+
+    /// From `(row, column, value)` in any order. Values in one place add up.
+    pub(crate) fn from_terms(rows: usize, mut terms: Vec<(usize, usize, f64)>) -> Self {
+        terms.sort_by_key(|&(row, column, _)| (row, column));
+        let mut places = terms.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)).peekable();
+        let mut csr = Self::default();
+        for row in 0..rows {
+            let in_row = std::iter::from_fn(|| places.next_if(|same| same[0].0 == row));
+            csr.push(in_row.map(|same| (same[0].1, same.iter().map(|term| term.2).sum())));
         }
         csr
+    }
+
+    pub(crate) fn push(&mut self, row: impl IntoIterator<Item = (usize, f64)>) {
+        for (index, value) in row {
+            self.indices.push(index as u32);
+            self.values.push(value);
+        }
+        self.offsets.push(self.values.len() as u64);
     }
 
     pub(crate) fn rows(&self) -> usize {

@@ -1,51 +1,154 @@
-//! The soft-margin classifier as a quadratic program.
+//! Solves a [formulation](crate::formulation) by SMO, and then its folds.
 //!
-//! ```text
-//! primal   minimise  ½‖w‖² + Σ Cᵢ max(0, 1 − yᵢ f(xᵢ))     with f(x) = w·φ(x) + b
-//! dual     maximise  Σ αᵢ − ½ Σ αᵢαⱼyᵢyⱼ K(xᵢ, xⱼ)         with 0 ≤ αᵢ ≤ Cᵢ, Σ αᵢyᵢ = 0
-//! ```
-//!
-//! In the signed variables `u = y∘α` the dual is to minimise `½ uᵀKu − yᵀu` with `Σ u = 0`. Then
-//! `‖w‖² = uᵀKu`, the bias is minus the multiplier, the reduced gradient is `f(xᵢ) − yᵢ`, and the
-//! optimiser's gap is exactly primal minus dual. Without a bias there is no sum.
+//! A fold is the same problem on the same matrix, with the held-out rows boxed at zero. So it goes on
+//! from the whole solution, with its gradient and its cached columns, and the gradient that it ends with
+//! holds the held-out rows' decision values.
 
-use widemargin_qp::{Audit, Problem};
+use widemargin_core::Stop;
+use widemargin_qp::{Audit, Matrix, Solution, Workspace};
 
-use crate::classes::Members;
-use crate::gram::Gram;
+use crate::folds::{HeldOut, Split, side_by_side};
+use crate::formulation::Formulation;
+use crate::gram::{Gram, radius};
 use crate::machine::{Fit, Solved};
+use crate::members::Members;
 use crate::{Certificate, Error, Solver};
 
-pub(crate) fn solve(
-    gram: &Gram<'_>,
-    members: &Members,
-    has_bias: bool,
-    solver: &widemargin_qp::Solver<'_>,
-    is_convex: bool,
-) -> Result<Solved, Error> {
-    let Members { rows, y, penalties } = members;
-    let extreme = || y.iter().zip(penalties).map(|(y, c)| y * c);
-    let matrix = gram.restricted(rows);
-    let problem = Problem::new(&matrix).linear(y.iter().map(|y| -y).collect::<Vec<_>>()).bounds(
-        extreme().map(|u| u.min(0.0)).collect::<Vec<_>>(),
-        extreme().map(|u| u.max(0.0)).collect::<Vec<_>>(),
-    );
-    let problem = if has_bias { problem.sum(0.0) } else { problem };
-    // The settings are checked, zero is feasible and the box is finite: only the kernel can fail.
-    let solution = solver.solve(&problem).map_err(|_| Error::NotFinite)?;
+/// A one-class `w` has vanished if it is this short beside its terms.
+const VANISHED: f64 = 1e-6;
 
-    let proof = solution.audit().filter(|_| is_convex);
-    let fit = Fit {
-        bias: 0.0 - solution.multipliers().first().unwrap_or(&0.0),
-        margin: proof.and_then(|audit| Fit::margin_of(audit.quadratic())),
-        certificate: Certificate {
-            dual: proof.map(|audit| 0.0 - audit.objective()),
-            gap: proof.and_then(Audit::gap),
-            violation: solution.audit().map(Audit::violation),
-        },
-        solver: Some(Solver::Smo),
-        stop: solution.stop(),
-        iterations: solution.work().iterations,
-    };
-    Ok(Solved { fit, terms: members.terms(solution.x().iter().copied()), weights: Vec::new() })
+pub(crate) struct Dual<'a> {
+    pub(crate) gram: &'a Gram<'a>,
+    pub(crate) members: &'a Members,
+    pub(crate) formulation: Formulation,
+    pub(crate) tolerance: f64,
+    pub(crate) memory: usize,
+    pub(crate) is_convex: bool,
+}
+
+impl Dual<'_> {
+    pub(crate) fn solve(
+        &self,
+        solver: widemargin_qp::Solver<'_>,
+        splits: &[Split],
+    ) -> Result<(Solved, Vec<HeldOut>), Error> {
+        let per_row = self.formulation.variables_per_row();
+        let rows = self.members.rows.iter().flat_map(|&row| std::iter::repeat_n(row, per_row));
+        let rows: Vec<usize> = rows.collect();
+        let matrix = self.gram.restricted(&rows);
+        let (mut workspace, solver) = (Workspace::new(&matrix), solver.memory(self.memory));
+
+        let whole = self.run(solver, &matrix, &self.members.penalties, &mut workspace)?;
+        let solved = self.machine(&matrix, &whole)?;
+        let fold = |split: &Split, memory: usize, workspace: &mut Workspace<'_>| {
+            let solver = solver.memory(memory).gap(None).resume(&whole);
+            let solution = self.run(solver, &matrix, &split.penalties(self.members), workspace)?;
+            let reading = self.formulation.read(solution.multipliers());
+            let value = |k: usize| reading.scale * solution.product()[k * per_row] + reading.bias;
+            let values = split.test.iter().map(|&k| value(k)).collect();
+            Ok(HeldOut { values, stop: solution.stop() })
+        };
+        let held_out = if matrix.is_costly() {
+            splits.iter().map(|split| fold(split, self.memory, &mut workspace)).collect()
+        } else {
+            side_by_side(splits, self.memory, |split, memory| {
+                fold(split, memory, &mut Workspace::new(&matrix))
+            })
+        };
+        Ok((solved, held_out?))
+    }
+
+    fn run(
+        &self,
+        solver: widemargin_qp::Solver<'_>,
+        matrix: &impl Matrix,
+        penalties: &[f64],
+        workspace: &mut Workspace<'_>,
+    ) -> Result<Solution, Error> {
+        let problem = self.formulation.problem(matrix, &self.members.y, penalties);
+        let outcome = match self.margin_watch(matrix, penalties) {
+            Some(watch) => {
+                let tolerance = |audit: &Audit| match watch.margin(audit) {
+                    Some(margin) => self.tolerance * margin.max(0.0),
+                    None => f64::INFINITY,
+                };
+                solver.adaptive_tolerance(&tolerance).solve_in(&problem, workspace)
+            }
+            None => solver.tolerance(self.tolerance).solve_in(&problem, workspace),
+        };
+        // The settings are checked, the sums feasible and the box finite: only the numbers can fail.
+        outcome.map_err(|_| Error::NotFinite)
+    }
+
+    fn margin_watch(&self, matrix: &impl Matrix, penalties: &[f64]) -> Option<MarginWatch> {
+        let Formulation::NuSvc { smallest, .. } = self.formulation else { return None };
+        let sum = self.formulation.sum(&self.members.y, penalties)?;
+        Some(MarginWatch { sum, smallest: smallest * radius(matrix), is_convex: self.is_convex })
+    }
+
+    fn machine(&self, matrix: &impl Matrix, solution: &Solution) -> Result<Solved, Error> {
+        let (audit, reading) = (solution.audit(), self.formulation.read(solution.multipliers()));
+        let watched = self.margin_watch(matrix, &self.members.penalties).zip(audit);
+        if watched.is_some_and(|(watch, audit)| watch.margin(audit).is_none()) {
+            return Err(Error::MarginCollapsed);
+        }
+        // Until ν-SVC has a margin, its figures have no units.
+        let (audit, scale) = (audit.filter(|_| reading.scale > 0.0), reading.scale);
+        let proof = audit.filter(|_| self.is_convex);
+        let fit = Fit {
+            bias: reading.bias,
+            squared_norm: audit.map(|audit| audit.quadratic() * scale * scale),
+            implied: reading.implied,
+            certificate: Certificate {
+                dual: proof.map(|audit| 0.0 - audit.objective() * scale * scale),
+                gap: proof.and_then(Audit::gap).map(|gap| gap * scale * scale),
+                violation: audit.map(|audit| audit.violation() * scale),
+            },
+            solver: Some(Solver::Smo),
+            stop: if self.has_vanished(matrix, solution) {
+                Stop::Vanished
+            } else {
+                solution.stop()
+            },
+            iterations: solution.work().iterations,
+        };
+        let pulls = solution.x().chunks(self.formulation.variables_per_row());
+        let terms = self.members.terms(pulls.map(|pulls| scale * pulls.iter().sum::<f64>()));
+        Ok(Solved { fit, terms, weights: Vec::new() })
+    }
+
+    /// One class is set apart from the origin of feature space. If it surrounds that, `w` is zero.
+    fn has_vanished(&self, matrix: &impl Matrix, solution: &Solution) -> bool {
+        let term = |(i, u): (usize, &f64)| u * matrix.entry(i, i).abs().sqrt();
+        let terms = || solution.x().iter().enumerate().map(term).sum::<f64>();
+        matches!(self.formulation, Formulation::OneClass { .. })
+            && matches!(solution.stop(), Stop::Converged | Stop::Stalled)
+            && solution
+                .audit()
+                .is_some_and(|audit| audit.quadratic().abs().sqrt() <= VANISHED * terms())
+    }
+}
+
+/// ν-SVC finds the nearest points of the two classes' hulls, each drawn in by the bounds. At a small ν
+/// the hulls meet, `w` and `ρ` are both zero, and no precision would tell a machine from rounding.
+struct MarginWatch {
+    /// Of each class's `|u|`.
+    sum: f64,
+    /// The distance between the hulls to give up below.
+    smallest: f64,
+    is_convex: bool,
+}
+
+impl MarginWatch {
+    /// The estimate of `ρ`, unless the margin has collapsed.
+    fn margin(&self, audit: &Audit) -> Option<f64> {
+        let (multipliers, error) = (audit.multipliers(), audit.violation());
+        let rho = (multipliers[1] - multipliers[0]) / 2.0;
+        // Every support vector has `y·f ≤ ρ`, so `‖w‖² ≤ 2ρ·sum`. That serves where there is no `‖w‖`.
+        let squared_distance =
+            if self.is_convex { audit.quadratic() / self.sum } else { 2.0 * (rho + error) }
+                / self.sum;
+        let noise = 1e-6 * self.smallest.powi(2) * self.sum;
+        (rho > (4.0 * error).max(noise) || squared_distance > self.smallest.powi(2)).then_some(rho)
+    }
 }

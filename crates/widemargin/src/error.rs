@@ -3,7 +3,7 @@ use std::path::PathBuf;
 
 use widemargin_core::{DataError, IndexBase, Stop};
 
-use crate::{KernelError, MAX_CLASSES, Report, Witness};
+use crate::{KernelError, Kind, MAX_CLASSES, Report, Witness};
 
 /// Everything that can go wrong in fitting, predicting, saving or loading.
 #[derive(Debug, thiserror::Error)]
@@ -28,16 +28,19 @@ pub enum Error {
     /// A setting cannot be honoured along with the others. The text says why.
     #[error("{0}")]
     Conflict(&'static str),
-    /// There is not one label, or one weight, for each row.
+    /// There is not one label, target or weight for each row.
     #[error("there are {found} {what} for {rows} rows")]
     Length {
-        /// `labels` or `weights`.
+        /// `labels`, `targets` or `weights`.
         what: &'static str,
         /// How many there are.
         found: usize,
         /// How many rows there are.
         rows: usize,
     },
+    /// No row has any weight.
+    #[error("there is no row to train on, or none with any weight")]
+    NoRows,
     /// Fewer than two classes have any weight.
     #[error("a classifier needs at least two classes, and the rows that count have {0}")]
     TooFewClasses(usize),
@@ -60,7 +63,7 @@ pub enum Error {
     },
     /// The kernel gave NaN or an infinity, or a sum of its values overflowed.
     #[error(
-        "a kernel value is not finite, or a sum overflows: look for huge features, and scale them"
+        "a kernel value is not finite, or a sum overflows: look for huge features or targets, and scale them"
     )]
     NotFinite,
     /// The fit ended before it converged, and the caller has not
@@ -70,6 +73,38 @@ pub enum Error {
     /// There is no hard margin, or none above the [smallest](crate::Svc::smallest_margin).
     #[error("the classes are not separable: {0}; use a finite C")]
     NotSeparable(Witness),
+    /// The smaller side of some machine is too small for this [ν](crate::Svc::nu).
+    #[error(
+        "nu is {nu}, and these classes allow at most {limit}: twice the share of the smaller side in the least balanced machine"
+    )]
+    NuTooLarge {
+        /// What it was.
+        nu: f64,
+        /// The most that it may be.
+        limit: f64,
+    },
+    /// At this [ν](crate::Svc::nu) some machine has no margin, or none above the
+    /// [smallest](crate::Svc::smallest_margin).
+    #[error(
+        "the margin collapses at this nu, since the classes overlap by more than it allows: raise nu, scale the features, or use C instead"
+    )]
+    MarginCollapsed,
+    /// The [folds](crate::Folds) are malformed, or do not suit the data. The text says why.
+    #[error("the folds cannot be used: {0}")]
+    Folds(&'static str),
+    /// A one-class machine leaves too few training rows on one side for its probabilities.
+    #[error(
+        "too few rows for one-class probabilities: they need 5 on each side of the boundary, and there are {inside} inside and {outside} outside"
+    )]
+    TooFewRows {
+        /// The rows inside.
+        inside: usize,
+        /// The rows outside.
+        outside: usize,
+    },
+    /// The model was trained without probabilities.
+    #[error("the model was trained without probabilities")]
+    NoProbabilities,
     /// A row to [explain](crate::Classifier::explain) has a label that is none of the model's classes.
     #[error("the label of row {row} is none of the model's classes")]
     UnknownLabel {
@@ -89,11 +124,17 @@ pub enum Error {
         cause: io::Error,
     },
     /// The bytes are not a whole, consistent model. The text says what is wrong.
-    #[error("not a valid widemargin model: {0}")]
+    #[error("not a valid model: {0}")]
     Corrupt(String),
     /// The model is in a format version that this release does not know.
     #[error("the model has format version {0}, which needs a newer widemargin")]
     Version(u64),
+    /// The file holds another kind of model than was asked for. [`Model`](crate::Model) loads any.
+    #[error("the model is of another kind: {}", .0.name())]
+    OtherKind(Kind),
+    /// LIBSVM's format cannot hold the model. The text says why.
+    #[error("LIBSVM's format cannot hold this model: {0}")]
+    Export(String),
     /// A label has no form on disk, or a stored one does not convert to the type asked for.
     #[error("{0}")]
     Label(String),
@@ -107,6 +148,9 @@ fn advice(report: &Report) -> String {
     let remedy = match report.stop() {
         Stop::Stalled => {
             ": centre and scale the features; a lower C or degree, or a looser tolerance or gap, may also help"
+        }
+        Stop::Vanished => {
+            ": the rows surround the origin of the kernel's feature space, so w is zero; use the RBF kernel, or a larger nu"
         }
         _ => "",
     };
@@ -139,6 +183,20 @@ impl Error {
 
     pub(crate) fn require_weight(name: &'static str, value: f64) -> Result<(), Self> {
         Self::require(value >= 0.0 && value.is_finite(), name, value, "finite and not negative")
+    }
+
+    pub(crate) fn require_penalty(value: f64) -> Result<(), Self> {
+        Self::require_positive("C times a row's weights", value)
+    }
+
+    pub(crate) fn require_nu(nu: f64) -> Result<(), Self> {
+        Self::require(0.0 < nu && nu <= 1.0, "nu", nu, "above 0 and at most 1")
+    }
+
+    /// Fails with the reason of the first conflict that holds.
+    pub(crate) fn refuse<const N: usize>(conflicts: [(bool, &'static str); N]) -> Result<(), Self> {
+        let first = conflicts.into_iter().find(|&(holds, _)| holds);
+        first.map_or(Ok(()), |(_, reason)| Err(Self::Conflict(reason)))
     }
 
     pub(crate) fn require_length<T>(

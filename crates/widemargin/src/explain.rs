@@ -76,7 +76,7 @@ impl<L: Ord> Classifier<L> {
         x: &(impl AsFeatures + ?Sized),
         y: &[L],
     ) -> Result<Vec<Placement>, Error> {
-        let (x, model) = (x.as_features()?, &self.model);
+        let (x, model) = (x.as_features()?, &self.trained);
         Error::require_length("labels", y, x.rows())?;
         let numbers: BTreeMap<&L, usize> = self.classes.iter().zip(0..).collect();
         let class_of =
@@ -85,7 +85,7 @@ impl<L: Ord> Classifier<L> {
 
         let (mut placements, mut row) = (Vec::new(), 0);
         model.decide(x, &mut |values| {
-            for (machine, (sides, &f)) in model.sides.iter().zip(values).enumerate() {
+            for (machine, (sides, &f)) in self.sides.iter().zip(values).enumerate() {
                 let Some(y) = sides.sign(classes[row]) else { continue };
                 let functional_margin = y * f + 0.0;
                 let role = match functional_margin {

@@ -4,6 +4,8 @@ use widemargin_core::Element;
 use widemargin_kernel::{KernelMatrix, Packed};
 use widemargin_qp::{Matrix, RoughMatrix, Rows};
 
+use crate::twins::{self, Twins};
+
 /// From this cost on, reading a value back from memory beats computing it again.
 const WORTH_CACHING: usize = 100;
 /// The multiply-adds of one call, between which limits are looked at: a tenth of a second or so.
@@ -38,9 +40,17 @@ impl<'a> Gram<'a> {
         (rows * (VECTORS + self.matrix.packed_len() * BOTH_PRECISIONS), block.saturating_add(cache))
     }
 
-    /// The matrix whose variable `k` is training row `rows[k]`.
+    /// The matrix whose variable `k` is training row `rows[k]`. Neighbours may be the same row.
     pub(crate) fn restricted(&'a self, rows: &'a [usize]) -> Restricted<'a> {
         Restricted { gram: self, rows, offers_rough: true }
+    }
+
+    /// `Σ u·K(row, x)` over `(row, u)`, for each of the rows `at`.
+    pub(crate) fn product(&self, at: &[usize], terms: &[(usize, f64)]) -> Vec<f64> {
+        let (columns, weights): (Vec<usize>, Vec<f64>) = terms.iter().copied().unzip();
+        let mut sums = vec![0.0; at.len()];
+        self.matrix.pack::<f64>(at).add_product(&columns, &weights, &mut sums);
+        sums
     }
 }
 
@@ -57,15 +67,16 @@ impl Restricted<'_> {
     }
 
     fn pack<T: Element>(&self, variables: &[usize]) -> Box<dyn Rows<T> + '_> {
-        let rows: Vec<usize> = variables.iter().map(|&k| self.rows[k]).collect();
+        let mut rows: Vec<usize> = variables.iter().map(|&k| self.rows[k]).collect();
+        let places = twins::merge(&mut rows);
         let batch = self.gram.cost.map_or(OWN_VALUES_PER_CALL, |cost| WORK_PER_CALL / cost)
             / rows.len().max(1);
-        Box::new(PackedRows {
-            packed: self.gram.matrix.pack(&rows),
-            row_of: self.rows,
-            columns: Vec::new(),
-            batch,
-        })
+        let packed = self.gram.matrix.pack(&rows);
+        let distinct = PackedRows { packed, row_of: self.rows, columns: Vec::new(), batch };
+        match places {
+            Some(places) => Box::new(Twins::new(Box::new(distinct), places)),
+            None => Box::new(distinct),
+        }
     }
 }
 
@@ -108,27 +119,36 @@ struct PackedRows<'a, T> {
     batch: usize,
 }
 
-impl<T> PackedRows<'_, T> {
-    fn translate(&mut self, variables: &[usize]) {
-        self.columns.clear();
-        self.columns.extend(variables.iter().map(|&k| self.row_of[k]));
-    }
-}
-
 impl<T: Element> Rows<T> for PackedRows<'_, T> {
     fn fill(&mut self, columns: &[usize], out: &mut [T]) {
-        self.translate(columns);
+        self.columns.clear();
+        self.columns.extend(columns.iter().map(|&k| self.row_of[k]));
         self.packed.fill(&self.columns, out);
     }
 
     fn add_product(&mut self, columns: &[usize], weights: &[f64], out: &mut [f64]) {
-        self.translate(columns);
-        self.packed.add_product(&self.columns, weights, out);
+        let terms = columns.iter().map(|&k| self.row_of[k]).zip(weights.iter().copied());
+        let (columns, weights) = twins::net(terms);
+        self.packed.add_product(&columns, &weights, out);
     }
 
     fn batch(&self) -> usize {
         self.batch
     }
+}
+
+fn squared_distance(matrix: &impl Matrix, i: usize, j: usize) -> f64 {
+    (matrix.entry(i, i) + matrix.entry(j, j) - 2.0 * matrix.entry(j, i)).max(0.0)
+}
+
+/// Half the distance between the row furthest from the first, and the row furthest from that. This is
+/// at most the radius of the smallest ball around the data, and at least a third of it.
+pub(crate) fn radius(matrix: &impl Matrix) -> f64 {
+    let furthest_from = |j: usize| {
+        let distances = (0..matrix.size()).map(|i| (squared_distance(matrix, i, j), i));
+        distances.max_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or_default()
+    };
+    furthest_from(furthest_from(0).1).0.sqrt() / 2.0
 }
 
 #[cfg(test)]

@@ -18,9 +18,10 @@ use widemargin_core::{Control, Row, Stop};
 use widemargin_kernel::Family;
 use widemargin_qp::{Audit, Matrix, Problem};
 
-use crate::classes::Members;
-use crate::gram::Gram;
+use crate::folds::{HeldOut, Split};
+use crate::gram::{Gram, radius};
 use crate::machine::{Fit, Solved};
+use crate::members::Members;
 use crate::shift::Shifted;
 use crate::{Certificate, Error, Solver, Witness};
 
@@ -29,6 +30,7 @@ const SEARCH_TOLERANCE: f64 = 0.03;
 /// A generous bound on the error of `‖z‖²`, as a share of the largest kernel value.
 const ROUNDING: f64 = 1e-13;
 
+#[derive(Clone, Copy)]
 pub(crate) struct Hulls<'a> {
     pub(crate) gram: &'a Gram<'a>,
     pub(crate) shifted: &'a Shifted<'a>,
@@ -75,8 +77,8 @@ impl Bracket {
             gap: (separation > 0.0).then(|| factor * factor * (length - separation).max(0.0)),
             violation: Some(offset(self.nearest).max(offset(self.furthest))),
         };
-        let margin = Fit::margin_of(factor * factor * length);
-        (Fit { bias, margin, certificate, ..Fit::unstarted(Stop::Converged) }, factor)
+        let squared_norm = Some(factor * factor * length);
+        (Fit { bias, squared_norm, certificate, ..Fit::unstarted(Stop::Converged) }, factor)
     }
 }
 
@@ -85,6 +87,43 @@ impl Hulls<'_> {
         &self,
         solver: widemargin_qp::Solver<'_>,
         control: Control<'_>,
+        splits: &[Split],
+    ) -> Result<(Solved, Vec<HeldOut>), Error> {
+        let whole = self.separate(solver, control, &[])?;
+        let fold = |split: &Split| {
+            let [training, test] =
+                [&split.training, &split.test].map(|part| self.members.select(part));
+            let Solved { fit, terms, .. } =
+                Hulls { members: &training, ..*self }.separate(solver, control, &whole.terms)?;
+            let values = self.gram.product(&test.rows, &terms).into_iter().map(|f| f + fit.bias);
+            Ok(HeldOut { values: values.collect(), stop: fit.stop })
+        };
+        let held_out = splits.iter().map(fold).collect::<Result<_, Error>>()?;
+        Ok((whole, held_out))
+    }
+
+    /// `y∘λ`: from the `(training row, u)` of a related machine as far as they go, and else one row of
+    /// each class.
+    fn start(&self, related: &[(usize, f64)]) -> Vec<f64> {
+        let Members { rows, y, .. } = self.members;
+        let term =
+            |row| related.binary_search_by_key(row, |&(row, _)| row).map_or(0.0, |k| related[k].1);
+        let mut u: Vec<f64> = rows.iter().map(term).collect();
+        for sign in [-1.0, 1.0] {
+            let side = || (0..y.len()).filter(|&i| y[i] == sign);
+            match side().map(|i| u[i].abs()).sum::<f64>() {
+                0.0 => side().take(1).for_each(|i| u[i] = sign),
+                total => side().for_each(|i| u[i] /= total),
+            }
+        }
+        u
+    }
+
+    fn separate(
+        &self,
+        solver: widemargin_qp::Solver<'_>,
+        control: Control<'_>,
+        related: &[(usize, f64)],
     ) -> Result<Solved, Error> {
         let Members { rows, y, .. } = self.members;
         if let Some(pair) = self.contradiction() {
@@ -98,11 +137,8 @@ impl Hulls<'_> {
             unlimited().map(|u| u.max(0.0)).collect::<Vec<_>>(),
         );
 
-        // `y∘λ`, at first of one row from each class.
-        let (mut u, last) = (vec![0.0; y.len()], y.len() - 1);
-        let other = y.iter().position(|&label| label != y[last]).unwrap_or(0);
-        (u[other], u[last]) = (y[other], y[last]);
-        let (mut squared_length, mut is_apart) = (squared_distance(&matrix, other, last), false);
+        let mut u = self.start(related);
+        let (mut squared_length, mut is_apart) = (self.squared_length(&u), false);
         let (mut tolerance, mut iterations) = (SEARCH_TOLERANCE, 0);
         // Rows that happen to be close may still be the nearest, so the first stage runs if it can.
         let mut floor = self.rounding(&matrix, &u).min(smallest * smallest);
@@ -160,6 +196,13 @@ impl Hulls<'_> {
         }
     }
 
+    fn squared_length(&self, u: &[f64]) -> f64 {
+        let terms = self.members.terms(u.iter().copied());
+        let rows: Vec<usize> = terms.iter().map(|&(row, _)| row).collect();
+        let products = self.gram.product(&rows, &terms).into_iter().zip(&terms);
+        products.map(|(product, (_, u))| product * u).sum::<f64>().max(0.0)
+    }
+
     /// The factor by which a certificate misses the stopping rule.
     fn excess(&self, certificate: Certificate) -> f64 {
         let figures = certificate.relative_gap().zip(certificate.kkt_violation());
@@ -203,18 +246,4 @@ fn fingerprint(row: Row<'_>) -> u64 {
     let mut hasher = DefaultHasher::new();
     row.iter().filter(|&(_, x)| x != 0.0).for_each(|(j, x)| (j, x.to_bits()).hash(&mut hasher));
     hasher.finish()
-}
-
-fn squared_distance(matrix: &impl Matrix, i: usize, j: usize) -> f64 {
-    (matrix.entry(i, i) + matrix.entry(j, j) - 2.0 * matrix.entry(j, i)).max(0.0)
-}
-
-/// Half the distance between the row furthest from the first, and the row furthest from that. This is
-/// at most the radius of the smallest ball around the data, and at least a third of it.
-fn radius(matrix: &impl Matrix) -> f64 {
-    let furthest_from = |j: usize| {
-        let distances = (0..matrix.size()).map(|i| (squared_distance(matrix, i, j), i));
-        distances.max_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or_default()
-    };
-    furthest_from(furthest_from(0).1).0.sqrt() / 2.0
 }

@@ -1,14 +1,18 @@
 use std::fmt;
 
 use widemargin_core::Stop;
+use widemargin_kernel::Family;
 
-use crate::{Classifier, Solver};
+use crate::trained::Trained;
+use crate::{Kind, Solver};
 
 /// What training found out about one machine, beside its coefficients.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Fit {
     pub(crate) bias: f64,
-    pub(crate) margin: Option<f64>,
+    pub(crate) squared_norm: Option<f64>,
+    /// The C or the ε that ν stands for.
+    pub(crate) implied: Option<f64>,
     pub(crate) certificate: Certificate,
     pub(crate) solver: Option<Solver>,
     pub(crate) stop: Stop,
@@ -18,12 +22,8 @@ pub(crate) struct Fit {
 impl Fit {
     pub(crate) fn unstarted(stop: Stop) -> Self {
         let certificate = Certificate { dual: None, gap: None, violation: None };
-        Self { bias: 0.0, margin: None, certificate, solver: None, stop, iterations: 0 }
-    }
-
-    /// `2/‖w‖`, from `‖w‖²`.
-    pub(crate) fn margin_of(squared_norm: f64) -> Option<f64> {
-        Some(2.0 / squared_norm.sqrt()).filter(|margin| margin.is_finite())
+        let (squared_norm, implied, solver) = (None, None, None);
+        Self { bias: 0.0, squared_norm, implied, certificate, solver, stop, iterations: 0 }
     }
 }
 
@@ -31,7 +31,7 @@ impl Fit {
 #[derive(Clone)]
 pub(crate) struct Solved {
     pub(crate) fit: Fit,
-    /// `(training row, αy)` of each support vector.
+    /// `(training row, coefficient)` of each support vector.
     pub(crate) terms: Vec<(usize, f64)>,
     /// The non-zeros of `w`, if the kernel is linear.
     pub(crate) weights: Vec<(usize, f64)>,
@@ -48,6 +48,8 @@ impl Solved {
 /// The optimum lies between the dual and the primal objective. That needs a positive semidefinite
 /// kernel; with any other, only the KKT violation is given. All figures are absent if the fit was
 /// cancelled, or ran out of time before they could be computed.
+///
+/// The formulas here are C-SVC's; `docs/certificate.md` has those of the other kinds.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Certificate {
     pub(crate) dual: Option<f64>,
@@ -71,10 +73,10 @@ impl Certificate {
         self.gap
     }
 
-    /// The gap over the primal objective; 0 if both are.
+    /// The gap over the larger objective in size; 0 if both are.
     pub fn relative_gap(&self) -> Option<f64> {
-        let (gap, primal) = (self.gap?, self.primal_objective()?);
-        Some(if gap == 0.0 { 0.0 } else { gap / primal })
+        let (gap, size) = (self.gap?, self.primal_objective()?.abs().max(self.dual?.abs()));
+        Some(if gap == 0.0 { 0.0 } else { gap / size })
     }
 
     /// The most that any row's `y·f(x)` is below 1 while its α could rise, or above 1 while its α
@@ -102,33 +104,22 @@ impl SupportVector {
         self.coefficient.abs()
     }
 
-    /// `α·y`, its factor in the decision function.
+    /// Its factor in the decision function: `α·y` in a classifier.
     pub fn coefficient(self) -> f64 {
         self.coefficient
     }
 }
 
-/// One binary machine of a [`Classifier`]: `f(x) = Σ αᵢyᵢ K(xᵢ, x) + b`.
-pub struct Machine<'a, L> {
-    pub(crate) classifier: &'a Classifier<L>,
+/// One machine of a model: `f(x) = Σ uᵢ K(xᵢ, x) + b`, over its support vectors' coefficients `u`.
+#[derive(Clone, Copy)]
+pub struct Machine<'a> {
+    pub(crate) trained: &'a Trained,
     pub(crate) index: usize,
 }
 
-impl<'a, L> Machine<'a, L> {
+impl<'a> Machine<'a> {
     fn fit(&self) -> &'a Fit {
-        &self.classifier.model.fits[self.index]
-    }
-
-    /// The class that `f(x) ≥ 0` stands for.
-    pub fn positive_class(&self) -> &'a L {
-        &self.classifier.classes[self.classifier.model.sides[self.index].positive]
-    }
-
-    /// The class that `f(x) < 0` stands for; `None` if that is all the others.
-    pub fn negative_class(&self) -> Option<&'a L> {
-        self.classifier.model.sides[self.index]
-            .negative
-            .map(|class| &self.classifier.classes[class])
+        &self.trained.fits[self.index]
     }
 
     /// `b`: the mean that the support vectors with `α < Cᵢ` imply or, if there are none, the middle
@@ -139,31 +130,45 @@ impl<'a, L> Machine<'a, L> {
 
     /// The support vectors, by increasing training row. The subgradient solver's are those of the dual
     /// point in its certificate, and give `w` only within `√(2 · gap)`. From a spool there are none.
-    pub fn support_vectors(&self) -> impl ExactSizeIterator<Item = SupportVector> + use<'a, L> {
-        let support = &self.classifier.model.support;
+    pub fn support_vectors(&self) -> impl ExactSizeIterator<Item = SupportVector> + use<'a> {
+        let support = &self.trained.support;
         support
             .by_machine
             .row(self.index)
             .map(|(k, coefficient)| SupportVector { row: support.rows[k], coefficient })
     }
 
-    /// The margin's width `2/‖w‖`, in the kernel's feature space. `None` if `w = 0`, and if the
-    /// fit has no [dual objective](Certificate::dual_objective).
+    /// The margin's width `2/‖w‖`, in the kernel's feature space. `None` if `w = 0`, if the
+    /// fit has no [dual objective](Certificate::dual_objective), and unless this is a classifier's.
     pub fn margin(&self) -> Option<f64> {
-        self.fit().margin
+        let Trained { kind, kernel, .. } = self.trained;
+        let has_width = kind.is_classification() && kernel.is_positive_semidefinite();
+        Some(2.0 / self.squared_norm()?.sqrt()).filter(|margin| has_width && margin.is_finite())
+    }
+
+    /// `‖w‖² = Σ uᵢuⱼ K(xᵢ, xⱼ)` over the coefficients `u`, if the fit computed it. An indefinite kernel
+    /// can make it negative.
+    pub fn squared_norm(&self) -> Option<f64> {
+        self.fit().squared_norm
+    }
+
+    /// For a classifier by ν, the C that gives this same machine.
+    pub fn matching_c(&self) -> Option<f64> {
+        self.fit().implied.filter(|_| self.trained.kind == Kind::NuSvc)
     }
 
     /// `w`, with a value for every feature, if the kernel is linear.
     pub fn weights(&self) -> Option<Vec<f64>> {
         let non_zeros = self.sparse_weights()?;
-        let mut weights = vec![0.0; self.classifier.features()];
+        let mut weights = vec![0.0; self.trained.support.width];
         non_zeros.into_iter().for_each(|(column, weight)| weights[column] = weight);
         Some(weights)
     }
 
     /// `w` as `(column, weight)` of its non-zeros, if the kernel is linear: for very wide data.
     pub fn sparse_weights(&self) -> Option<Vec<(usize, f64)>> {
-        Some(self.classifier.model.support.weights()?.by_machine.row(self.index).collect())
+        (self.trained.kernel.family() == Family::Linear)
+            .then(|| self.trained.support.sum(self.index))
     }
 
     /// How near the optimum this machine is.
@@ -187,12 +192,8 @@ impl<'a, L> Machine<'a, L> {
     }
 }
 
-impl<L: fmt::Debug> fmt::Debug for Machine<'_, L> {
+impl fmt::Debug for Machine<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Machine")
-            .field("negative_class", &self.negative_class())
-            .field("positive_class", self.positive_class())
-            .field("fit", self.fit())
-            .finish()
+        f.debug_struct("Machine").field("index", &self.index).field("fit", self.fit()).finish()
     }
 }

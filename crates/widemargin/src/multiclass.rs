@@ -50,30 +50,8 @@ impl Multiclass {
         (0..classes).flat_map(against).collect()
     }
 
-    /// Appends each class's score, given each machine's decision value.
-    pub(crate) fn score(self, classes: usize, values: &[f64], scores: &mut Vec<f64>) {
-        match (self, values) {
-            (_, &[value]) => scores.extend([0.0 - value, value]),
-            (Self::OneVsRest, _) => scores.extend(values),
-            (Self::OneVsOne, _) => {
-                let mut tally = vec![(0.0, 0.0_f64); classes];
-                let pairs = (0..classes)
-                    .flat_map(|lesser| (lesser + 1..classes).map(move |greater| (lesser, greater)));
-                for ((lesser, greater), &value) in pairs.zip(values) {
-                    tally[if value >= 0.0 { greater } else { lesser }].0 += 1.0;
-                    // Each term is shrunk first, so that the sum cannot overflow.
-                    tally[greater].1 += value / classes as f64;
-                    tally[lesser].1 -= value / classes as f64;
-                }
-                let tie_break = |mean: f64| mean / (mean.abs() + 1.0 / classes as f64) / 3.0;
-                scores.extend(tally.into_iter().map(|(votes, mean)| votes + tie_break(mean)));
-            }
-        }
+    /// How many [sides](Self::sides) there are.
+    pub(crate) fn machines(self, classes: usize) -> usize {
+        if self == Self::OneVsRest && classes > 2 { classes } else { classes * (classes - 1) / 2 }
     }
-}
-
-/// The class with the top score. Of equal ones the last wins, so `f(x) = 0` is positive.
-pub(crate) fn winner(scores: &[f64]) -> usize {
-    (1..scores.len())
-        .fold(0, |best, class| if scores[class] >= scores[best] { class } else { best })
 }

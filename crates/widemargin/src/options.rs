@@ -1,22 +1,34 @@
+use std::borrow::Cow;
 use std::fmt;
 use std::ops::ControlFlow;
 
 use widemargin_core::{Observer, Progress};
 
+use crate::settings::Settings;
+use crate::{Error, Folds};
+
 /// What a fit borrows beside its data. See [`Svc::fit_with`](crate::Svc::fit_with).
 ///
-/// Row `i` is penalised by `Cᵢ = C × its sample weight × its class's weight`.
-pub struct FitOptions<'a, L> {
+/// Row `i` is penalised by `Cᵢ = C × its sample weight × its class's weight`. A machine that has no C
+/// takes 1 for it, and only a classifier takes class weights.
+pub struct FitOptions<'a, L = ()> {
     pub(crate) sample_weights: Option<&'a [f64]>,
     pub(crate) class_weights: &'a [(L, f64)],
     pub(crate) balanced: bool,
+    pub(crate) folds: Option<&'a Folds>,
     pub(crate) observer: Option<&'a Observer<'a>>,
 }
 
 impl<'a, L> FitOptions<'a, L> {
     /// No weights and no observer.
     pub fn new() -> Self {
-        Self { sample_weights: None, class_weights: &[], balanced: false, observer: None }
+        Self {
+            sample_weights: None,
+            class_weights: &[],
+            balanced: false,
+            folds: None,
+            observer: None,
+        }
     }
 
     /// One weight for each row, finite and not negative. Weight `k` means `k` copies of the row,
@@ -37,10 +49,43 @@ impl<'a, L> FitOptions<'a, L> {
         Self { balanced: true, ..self }
     }
 
+    /// The folds that [probabilities](crate::Svc::probabilities) are cross-validated on, in place of five
+    /// drawn at random: for rows that come in groups, or in order of time.
+    pub fn folds(self, folds: &'a Folds) -> Self {
+        Self { folds: Some(folds), ..self }
+    }
+
     /// Calls `observer` often, from any worker thread. It cancels the fit by returning
-    /// [`ControlFlow::Break`]. Each binary machine is one of the progress's tasks.
+    /// [`ControlFlow::Break`]. Each machine is one of the progress's tasks.
     pub fn observer(self, observer: &'a (impl Fn(&Progress) -> ControlFlow<()> + Sync)) -> Self {
         Self { observer: Some(observer), ..self }
+    }
+
+    pub(crate) fn check(&self, rows: usize, settings: &Settings) -> Result<(), Error> {
+        if let Some(weights) = self.sample_weights {
+            Error::require_length("weights", weights, rows)?;
+            weights
+                .iter()
+                .try_for_each(|&weight| Error::require_weight("a sample weight", weight))?;
+        }
+        let is_idle = self.folds.is_some() && !settings.has_probabilities;
+        Error::refuse([(is_idle, "folds serve only a fit with probabilities")])?;
+        self.folds.map_or(Ok(()), |folds| folds.check(rows))
+    }
+
+    pub(crate) fn weight(&self, row: usize) -> f64 {
+        self.sample_weights.map_or(1.0, |weights| weights[row])
+    }
+
+    /// The folds to calibrate on, if the fit calibrates: the caller's, or some dealt from `groups`.
+    pub(crate) fn folds_or_dealt<'g>(
+        &self,
+        groups: impl IntoIterator<Item = &'g Vec<usize>>,
+        rows: usize,
+        settings: &Settings,
+    ) -> Option<Cow<'a, Folds>> {
+        let dealt = || Cow::Owned(Folds::for_calibration(groups, rows, settings.seed));
+        settings.has_probabilities.then(|| self.folds.map_or_else(dealt, Cow::Borrowed))
     }
 }
 

@@ -1,11 +1,11 @@
 //! Decision values, in `f64`. Each kernel value is computed once, however many machines use it.
 
 use rayon::prelude::*;
-use widemargin_core::{Features, Row};
+use widemargin_core::{Features, IndexBase, Row};
 use widemargin_kernel::{Family, KernelMatrix};
 
 use crate::Error;
-use crate::classifier::Model;
+use crate::trained::Trained;
 
 /// Decision values are computed for as many rows at a time as make this many.
 const VALUES_AT_ONCE: usize = 1 << 22;
@@ -13,7 +13,13 @@ const ROWS_AT_ONCE: usize = 8192;
 /// Fewer rows than this do not repay packing.
 const SMALLEST_BATCH: usize = 16;
 
-impl Model {
+impl Trained {
+    pub(crate) fn decision_values(&self, x: Features<'_>) -> Result<Vec<f64>, Error> {
+        let mut all = Vec::new();
+        self.decide(x, &mut |values| all.extend(values))?;
+        Ok(all)
+    }
+
     /// Hands each row's decision values to `visit`, in order.
     pub(crate) fn decide(
         &self,
@@ -21,12 +27,17 @@ impl Model {
         visit: &mut dyn FnMut(&[f64]),
     ) -> Result<(), Error> {
         x.iter().next().map_or(Ok(()), |row| self.check_shape(row))?;
-        let vectors = self.support.view();
+        // The shape is checked, and vectors that come from a file suit rows of any width.
+        let vectors = self.support.view().map(|vectors| vectors.indexed_from(IndexBase::One));
         if self.kernel.family() != Family::Precomputed || !x.is_computed() {
             x.check_finite()?;
         }
 
         let machines = self.fits.len();
+        if machines == 0 {
+            (0..x.rows()).for_each(|_| visit(&[]));
+            return Ok(());
+        }
         let at_once = (VALUES_AT_ONCE / machines).clamp(1, ROWS_AT_ONCE);
         let batched = vectors.as_ref().filter(|_| at_once.min(x.rows()) >= SMALLEST_BATCH);
         let matrix =
@@ -66,7 +77,8 @@ impl Model {
 
     fn check_shape(&self, row: Row<'_>) -> Result<(), Error> {
         Error::require_base(self.index_base, row.index_base())?;
-        Ok(row.check_width(self.support.width)?)
+        let width = if self.is_open_ended { row.width() } else { 0 };
+        Ok(row.check_width(width.max(self.support.width))?)
     }
 
     fn add_terms(

@@ -3,9 +3,12 @@
 use widemargin_core::Features;
 use widemargin_primal::{Method, Problem, Solution};
 
-use crate::classes::Members;
-use crate::classifier::Objective;
+use crate::csr::Csr;
+use crate::folds::{HeldOut, Split, side_by_side};
 use crate::machine::{Fit, Solved};
+use crate::members::Members;
+use crate::trained::Objective;
+use crate::weights::Weights;
 use crate::{Certificate, Error, Solver};
 
 /// The bytes that a problem on this many of the rows takes for its vectors and its copy of them, and
@@ -32,12 +35,27 @@ pub(crate) fn solve(
     x: Features<'_>,
     members: &Members,
     objective: Objective,
-    solver: &widemargin_primal::Solver<'_>,
-) -> Result<Solved, Error> {
-    let solution = with_problem(x, members, objective, |problem| solver.solve(problem))?;
-    let alphas = solution.alphas().unwrap_or_default().iter();
+    solver: widemargin_primal::Solver<'_>,
+    memory: usize,
+    splits: &[Split],
+) -> Result<(Solved, Vec<HeldOut>), Error> {
+    let whole =
+        with_problem(x, members, objective, |problem| solver.memory(memory).solve(problem))?;
+    let held_out = side_by_side(splits, memory, |split, memory| {
+        let (solver, penalties) = (solver.memory(memory), split.penalties(members));
+        let solve = |problem: &Problem<'_>| solver.solve(&problem.sample_weights(&penalties));
+        let fold = with_problem(x, members, objective, solve)?;
+        let weights = Weights::new(Csr::from_rows([fold.sparse_weights().iter().copied()]));
+        let value = |&k: &usize| {
+            let mut sum = [fold.bias()];
+            weights.add_products(x.row(members.rows[k]), &mut sum);
+            sum[0]
+        };
+        Ok(HeldOut { values: split.test.iter().map(value).collect(), stop: fold.stop() })
+    })?;
+    let alphas = whole.alphas().unwrap_or_default().iter();
     let terms = members.terms(alphas.zip(&members.y).map(|(alpha, y)| alpha * y));
-    Ok(Solved { terms, ..solved(&solution) })
+    Ok((Solved { terms, ..solved(&whole) }, held_out))
 }
 
 /// The machine without its support vectors.
@@ -45,7 +63,8 @@ pub(crate) fn solved(solution: &Solution) -> Solved {
     let weights = solution.sparse_weights().to_vec();
     let fit = Fit {
         bias: solution.bias(),
-        margin: Fit::margin_of(weights.iter().map(|(_, weight)| weight * weight).sum()),
+        squared_norm: Some(weights.iter().map(|(_, weight)| weight * weight).sum()),
+        implied: None,
         certificate: Certificate {
             dual: Some(solution.lower_bound()),
             gap: Some(solution.gap()),

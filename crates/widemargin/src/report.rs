@@ -3,9 +3,9 @@ use std::fmt;
 use widemargin_core::Stop;
 
 use crate::Certificate;
-use crate::classifier::Model;
+use crate::trained::Trained;
 
-/// A summary of a fit, over all of its binary machines. It prints as one line.
+/// A summary of a fit, over all of its machines. It prints as one line.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Report {
     stop: Stop,
@@ -16,7 +16,7 @@ pub struct Report {
 }
 
 impl Report {
-    pub(crate) fn new(model: &Model) -> Self {
+    pub(crate) fn new(model: &Trained) -> Self {
         let worst = |figure: fn(&Certificate) -> Option<f64>| {
             model
                 .fits
@@ -24,9 +24,9 @@ impl Report {
                 .try_fold(0.0, |worst: f64, fit| Some(worst.max(figure(&fit.certificate)?)))
         };
         // What ended the whole fit comes before what ended one machine.
-        use Stop::{Cancelled, Completed, Given, IterationLimit, Stalled, TimeLimit};
+        use Stop::{Cancelled, Completed, Given, IterationLimit, Stalled, TimeLimit, Vanished};
         let mut reasons =
-            [Cancelled, TimeLimit, Stalled, IterationLimit, Completed, Given].into_iter();
+            [Cancelled, TimeLimit, Vanished, Stalled, IterationLimit, Completed, Given].into_iter();
         Self {
             stop: reasons
                 .find(|&stop| model.fits.iter().any(|fit| fit.stop == stop))

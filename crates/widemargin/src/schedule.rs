@@ -1,4 +1,4 @@
-//! Runs a fit's binary problems side by side, under one memory budget and one set of limits.
+//! Runs a fit's problems side by side, under one memory budget and one set of limits.
 
 use std::ops::ControlFlow;
 use std::sync::OnceLock;
@@ -27,7 +27,7 @@ impl Shares {
     pub(crate) fn new(budget: usize, problems: usize, (copy, wanted): (usize, usize)) -> Self {
         let sated = budget / copy.saturating_add(wanted).max(1);
         let possible = budget / (2 * copy + (1 << 20));
-        let lanes = sated.max(LANES.min(possible)).clamp(1, problems);
+        let lanes = sated.max(LANES.min(possible)).min(problems).max(1);
         // One copy of the rows counts as data; further ones come out of the budget.
         Self { lanes, bytes: budget.saturating_sub((lanes - 1) * copy) / lanes }
     }
@@ -69,11 +69,11 @@ impl<'a> Schedule<'a> {
 
     /// Calls `solve` for each problem. Once the fit is cancelled or out of time, those that have not
     /// started are left empty. An error cancels only later problems, so that it is always the first.
-    pub(crate) fn run(
+    pub(crate) fn run<T: Default + Send + Sync>(
         &self,
         shares: &Shares,
-        solve: impl Fn(usize, Control<'_>) -> Result<Solved, Error> + Sync,
-    ) -> Result<Vec<Solved>, Error> {
+        solve: impl Fn(usize, Control<'_>) -> Result<(Solved, T), Error> + Sync,
+    ) -> Result<(Vec<Solved>, Vec<T>), Error> {
         let (next, first_failure) = (AtomicUsize::new(0), AtomicUsize::new(usize::MAX));
         let results: Vec<_> = (0..self.problems).map(|_| OnceLock::new()).collect();
         let work = |problem: usize| {
@@ -88,7 +88,7 @@ impl<'a> Schedule<'a> {
             let result =
                 results[problem].get_or_init(|| match control.poll(&Progress::default()) {
                     Ok(()) => solve(problem, control),
-                    Err(stop) => Ok(Solved::unstarted(stop)),
+                    Err(stop) => Ok((Solved::unstarted(stop), T::default())),
                 });
             if result.is_err() {
                 first_failure.fetch_min(problem, Relaxed);

@@ -12,6 +12,7 @@ use widemargin_kernel::Family;
 use crate::Error;
 use crate::csr::Csr;
 use crate::machine::Solved;
+use crate::support::sum_of_rows;
 
 /// A column is shifted if all its values are within this share of the first.
 const SPREAD: f64 = 1.0 / 16.0;
@@ -24,10 +25,10 @@ pub(crate) struct Shifted<'a> {
 }
 
 impl<'a> Shifted<'a> {
-    /// Under any other kernel, or without a bias, the rows stay as they are.
-    pub(crate) fn new(x: Features<'a>, family: Family, has_bias: bool) -> Result<Self, Error> {
+    /// Under any other kernel, or without a bias that absorbs a shift, the rows stay as they are.
+    pub(crate) fn new(x: Features<'a>, family: Family, absorbs_shift: bool) -> Result<Self, Error> {
         let mut origin = BTreeMap::new();
-        if family == Family::Linear && has_bias {
+        if family == Family::Linear && absorbs_shift {
             x.check_finite()?;
             origin.extend(x.row(0).iter().filter(|&(_, first)| first != 0.0));
             for row in x.iter() {
@@ -46,11 +47,7 @@ impl<'a> Shifted<'a> {
 
     /// The non-zeros of `Σ uᵢxᵢ` over `(row, u)`.
     pub(crate) fn sum(&self, terms: &[(usize, f64)]) -> Vec<(usize, f64)> {
-        let (x, mut sum) = (self.view(), BTreeMap::new());
-        for &(row, u) in terms {
-            x.row(row).for_each(|column, x| *sum.entry(column).or_insert(0.0) += u * x);
-        }
-        sum.into_iter().filter(|&(_, weight)| weight != 0.0).collect()
+        sum_of_rows(self.view(), terms.iter().copied())
     }
 
     /// Gives a linear machine its `w`, and its `b` for the rows as they were.

@@ -2,15 +2,16 @@
 
 use rayon::prelude::*;
 use widemargin_core::{Control, Progress, Stop};
-use widemargin_primal::{Method, Stream};
+use widemargin_primal::Stream;
 
 use crate::classes::{Classes, class_penalties};
 use crate::machine::Solved;
 use crate::multiclass::Sides;
-use crate::plan::Plan;
+use crate::plan::{Plan, Route};
 use crate::schedule::Schedule;
 use crate::spool::Batch;
-use crate::{Classifier, Error, FitOptions, Spool, primal};
+use crate::trained::Trained;
+use crate::{Error, FitOptions, Spool, primal};
 
 /// A machine that is still learning.
 struct Pupil<'a> {
@@ -19,14 +20,16 @@ struct Pupil<'a> {
     stream: Stream<'a>,
 }
 
+/// `arrange` gives the machines for so many classes. Returns the classes, too.
 pub(crate) fn train<L: Ord + Clone>(
     plan: &Plan<'_>,
     spool: &mut Spool<L>,
     options: &FitOptions<'_, L>,
-) -> Result<Classifier<L>, Error> {
-    if options.sample_weights.is_some() {
-        return Err(Error::Conflict("a spool's sample weights are given with its rows"));
-    }
+    arrange: impl Fn(usize) -> Result<Vec<Sides>, Error>,
+) -> Result<(Vec<L>, Trained), Error> {
+    let Route::Primal(solver) = plan.route else {
+        return Err(Error::Conflict("only the subgradient solver can learn from a stream"));
+    };
     let totals = spool.classes.iter().map(|(label, &(_, total))| (label, total)).collect();
     let penalties =
         class_penalties(&totals, |label| totals.contains_key(label), plan.penalty(), options)?;
@@ -37,11 +40,11 @@ pub(crate) fn train<L: Ord + Clone>(
     }
     let labels: Vec<L> = penalties.into_iter().map(|(label, _)| label.clone()).collect();
 
-    let sides = plan.svc.multiclass.sides(labels.len());
+    let sides = arrange(labels.len())?;
     let schedule = Schedule::new(sides.len(), plan.limits, options.observer);
     let relay = |progress: &Progress| schedule.relay(progress);
     let control = plan.limits.observer(&relay);
-    let solver = plan.primal_solver(Method::Subgradient).control(control);
+    let solver = solver.control(control);
     let pupil = |(machine, &sides)| {
         Ok(Pupil { machine, sides, stream: solver.stream().map_err(primal::error)? })
     };
@@ -63,7 +66,7 @@ pub(crate) fn train<L: Ord + Clone>(
             let (x, classes) =
                 (batch.x.view(spool.shape().columns()), classes(&batch, &class_of, labels.len())?);
             pupils.par_iter_mut().try_for_each(|Pupil { sides, stream, .. }| {
-                primal::with_problem(x, &classes.members_of(*sides), plan.objective(), |batch| {
+                primal::with_problem(x, &classes.members_of(*sides), plan.objective, |batch| {
                     stream.feed(batch)
                 })
             })?;
@@ -81,10 +84,7 @@ pub(crate) fn train<L: Ord + Clone>(
         .into_iter()
         .map(|solved| solved.unwrap_or_else(|| Solved::unstarted(halt)))
         .collect();
-    Ok(Classifier {
-        classes: labels,
-        model: plan.assemble(spool.shape(), plan.svc.kernel.clone(), sides, solved),
-    })
+    Ok((labels, plan.assemble(spool.shape(), plan.settings.kernel.clone(), solved)))
 }
 
 /// Why to leave at once. Past the time limit, what has been learnt is still worth a pass to certify.

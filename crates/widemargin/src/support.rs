@@ -1,5 +1,7 @@
 //! The support vectors of a model: each stored once, however many machines use it.
 
+use std::collections::BTreeMap;
+
 use widemargin_core::Features;
 use widemargin_kernel::Family;
 
@@ -24,7 +26,7 @@ pub(crate) struct Support {
     pub(crate) rows: Vec<usize>,
     pub(crate) width: usize,
     pub(crate) vectors: Vectors,
-    /// The coefficients `αy`, with a row for each machine, and the same with one for each vector.
+    /// The coefficients, with a row for each machine, and the same with one for each vector.
     pub(crate) by_machine: Csr,
     pub(crate) by_vector: Csr,
 }
@@ -41,7 +43,12 @@ impl Support {
     }
 
     /// Copies from `x` the rows that any machine has a `(row, coefficient)` for.
-    pub(crate) fn gather(x: Features<'_>, machines: &[Solved], family: Family) -> Self {
+    pub(crate) fn gather(
+        x: Features<'_>,
+        machines: &[Solved],
+        family: Family,
+        keeps_vectors: bool,
+    ) -> Self {
         let mut number = vec![None; x.rows()];
         machines
             .iter()
@@ -54,7 +61,7 @@ impl Support {
             .map(|machine| machine.terms.iter().filter_map(|&(row, u)| Some((number[row]?, u))));
 
         let chosen = || rows.iter().map(|&i| x.row(i));
-        let vectors = if family == Family::Linear {
+        let vectors = if family == Family::Linear && !keeps_vectors {
             let weights = machines.iter().map(|machine| machine.weights.iter().copied());
             Vectors::Summed(Weights::new(Csr::from_rows(weights)))
         } else if family == Family::Precomputed {
@@ -69,7 +76,7 @@ impl Support {
         Self::new(rows, x.columns(), vectors, Csr::from_rows(renumbered))
     }
 
-    /// The vectors; `None` under a linear or a precomputed kernel.
+    /// The vectors, unless they are absent or summed.
     pub(crate) fn view(&self) -> Option<Features<'_>> {
         match &self.vectors {
             Vectors::Dense(values) => Features::dense(values, self.rows.len(), self.width).ok(),
@@ -78,7 +85,28 @@ impl Support {
         }
     }
 
+    /// The non-zeros of one linear machine's `w`.
+    pub(crate) fn sum(&self, machine: usize) -> Vec<(usize, f64)> {
+        match (self.weights(), self.view()) {
+            (Some(weights), _) => weights.by_machine.row(machine).collect(),
+            (_, Some(vectors)) => sum_of_rows(vectors, self.by_machine.row(machine)),
+            _ => Vec::new(),
+        }
+    }
+
     pub(crate) fn weights(&self) -> Option<&Weights> {
         if let Vectors::Summed(weights) = &self.vectors { Some(weights) } else { None }
     }
+}
+
+/// The non-zeros of `Σ uᵢxᵢ` over `(row, u)`.
+pub(crate) fn sum_of_rows(
+    x: Features<'_>,
+    terms: impl IntoIterator<Item = (usize, f64)>,
+) -> Vec<(usize, f64)> {
+    let mut sum = BTreeMap::new();
+    for (row, u) in terms {
+        x.row(row).for_each(|column, x| *sum.entry(column).or_insert(0.0) += u * x);
+    }
+    sum.into_iter().filter(|&(_, weight)| weight != 0.0).collect()
 }

@@ -1,77 +1,51 @@
-use std::time::Duration;
+use widemargin_core::AsFeatures;
+use widemargin_kernel::Family;
+use widemargin_primal::{Loss, Method};
 
-use widemargin_core::{AsFeatures, SimdLevel};
-use widemargin_kernel::Kernel;
-use widemargin_primal::Loss;
-
+use crate::calibration::Calibration;
 use crate::classes::Classes;
-use crate::plan::Plan;
-use crate::{Classifier, Error, FitOptions, Multiclass, Solver, Spool};
+use crate::formulation::Formulation;
+use crate::plan::{Plan, Route};
+use crate::settings::{Settings, setters};
+use crate::sigmoid::Sigmoid;
+use crate::trained::{Objective, Trained};
+use crate::{Classifier, Error, FitOptions, Kind, Multiclass, Solver, Spool};
 
-/// The settings of a support vector classifier.
+const SMALLEST_MARGIN: f64 = 1e-4;
+
+/// The settings of a support vector classifier, by C or by ν.
 ///
 /// Setters cannot fail: [`fit`](Self::fit) checks them, and refuses one that the solver cannot
 /// honour. A fit runs in the caller's rayon pool, and gives the same bits for any number of threads.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Svc {
-    pub(crate) kernel: Kernel,
-    pub(crate) c: f64,
-    pub(crate) smallest_margin: Option<f64>,
-    pub(crate) loss: Loss,
-    pub(crate) has_bias: bool,
-    pub(crate) multiclass: Multiclass,
-    pub(crate) solver: Solver,
-    pub(crate) tolerance: Option<f64>,
-    pub(crate) gap: Option<f64>,
-    pub(crate) epochs: Option<u64>,
-    pub(crate) batch: Option<usize>,
-    pub(crate) seed: u64,
-    pub(crate) memory: usize,
-    pub(crate) max_iterations: Option<u64>,
-    pub(crate) time_limit: Option<Duration>,
-    accepts_unfinished: bool,
-    pub(crate) level: SimdLevel,
-}
-
-impl Default for Svc {
-    fn default() -> Self {
-        Self {
-            kernel: Kernel::default(),
-            c: 1.0,
-            smallest_margin: None,
-            loss: Loss::default(),
-            has_bias: true,
-            multiclass: Multiclass::default(),
-            solver: Solver::default(),
-            tolerance: None,
-            gap: None,
-            epochs: None,
-            batch: None,
-            seed: 0,
-            memory: 1 << 30,
-            max_iterations: None,
-            time_limit: None,
-            accepts_unfinished: false,
-            level: SimdLevel::default(),
-        }
-    }
+    settings: Settings,
+    c: Option<f64>,
+    nu: Option<f64>,
+    smallest_margin: Option<f64>,
+    loss: Loss,
+    lacks_bias: bool,
+    multiclass: Multiclass,
+    accepts_single_class: bool,
+    solver: Solver,
+    epochs: Option<u64>,
+    batch: Option<usize>,
 }
 
 impl Svc {
-    /// The default settings.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// The kernel. The default is RBF with an automatic γ.
-    pub fn kernel(self, kernel: Kernel) -> Self {
-        Self { kernel, ..self }
-    }
+    setters!();
 
     /// The penalty on margin violations: positive, 1 by default. A larger C fits the training rows
     /// more closely, with a narrower margin. Infinity is the [hard margin](Self::hard_margin).
     pub fn c(self, c: f64) -> Self {
-        Self { c, ..self }
+        Self { c: Some(c), ..self }
+    }
+
+    /// In place of C: in each machine, at most a share ν of the rows is inside the margin or beyond, and at
+    /// least that share are support vectors. Above 0 and at most 1, but the data narrows that range from
+    /// both ends: see [`Error::NuTooLarge`] and [`Error::MarginCollapsed`].
+    pub fn nu(self, nu: f64) -> Self {
+        Self { nu: Some(nu), ..self }
     }
 
     /// Allows no row inside the margin, which is to set C to infinity. The kernel must be positive
@@ -80,9 +54,9 @@ impl Svc {
         self.c(f64::INFINITY)
     }
 
-    /// The hard margin gives up once it has proven that no margin is wider than this share of the
-    /// data's radius in feature space: from 0 to 1, and 1e-4 by default. Below about 1e-6, `f64` is
-    /// likely to stall first.
+    /// The hard margin, or a fit by ν, gives up once it has proven that no margin is wider than this share
+    /// of the data's radius in feature space: from 0 to 1, and 1e-4 by default. Below about 1e-6, `f64`
+    /// is likely to stall first.
     pub fn smallest_margin(self, share: f64) -> Self {
         Self { smallest_margin: Some(share), ..self }
     }
@@ -94,7 +68,7 @@ impl Svc {
 
     /// Whether `f(x)` has a bias `b`, which is never penalised. By default it has.
     pub fn bias(self, has_bias: bool) -> Self {
-        Self { has_bias, ..self }
+        Self { lacks_bias: !has_bias, ..self }
     }
 
     /// How to handle more than two classes. The default is one-vs-one.
@@ -102,23 +76,25 @@ impl Svc {
         Self { multiclass, ..self }
     }
 
+    /// Whether data of one class gives a model that always predicts it, and has no machines, instead of
+    /// [`Error::TooFewClasses`]. Off by default.
+    pub fn accept_single_class(self, accept: bool) -> Self {
+        Self { accepts_single_class: accept, ..self }
+    }
+
+    /// Whether the model also gives [probabilities](Classifier::probabilities). Off by default.
+    ///
+    /// Each machine's decision values are cross-validated, on five stratified folds or on
+    /// [yours](FitOptions::folds), and a sigmoid is fitted to them. A machine with fewer than five rows
+    /// on one side cannot spare any, and uses its own training values.
+    pub fn probabilities(mut self, calibrate: bool) -> Self {
+        self.settings.has_probabilities = calibrate;
+        self
+    }
+
     /// How to minimise the objective, which is the same for all. The default is [`Solver::Auto`].
     pub fn solver(self, solver: Solver) -> Self {
         Self { solver, ..self }
-    }
-
-    /// The largest KKT violation to accept, in units of the decision function: positive, 1e-3 by
-    /// default. Where that function varies by less than 1, the fit aims lower in proportion. The
-    /// subgradient solver takes none.
-    pub fn tolerance(self, tolerance: f64) -> Self {
-        Self { tolerance: Some(tolerance), ..self }
-    }
-
-    /// The largest `(primal − dual) / primal` to accept: positive. The default is 1e-2 for SMO and
-    /// 1e-5 for Newton and coordinate descent; without one the subgradient solver just finishes its
-    /// epochs. A kernel that is not positive semidefinite has no gap, so setting one is an error.
-    pub fn gap(self, gap: f64) -> Self {
-        Self { gap: Some(gap), ..self }
     }
 
     /// The subgradient solver's passes over the data; with a [gap](Self::gap), the most. By default
@@ -133,45 +109,6 @@ impl Svc {
         Self { batch: Some(rows), ..self }
     }
 
-    /// Decides whatever is drawn at random; 0 by default. The same seed gives the same bits.
-    pub fn seed(self, seed: u64) -> Self {
-        Self { seed, ..self }
-    }
-
-    /// The bytes that the whole fit may use for kernel values or Newton's matrices, taken only as
-    /// needed. The default is 1 GiB. Less can slow a fit on wide data, and changes only its last digits.
-    pub fn memory(self, bytes: usize) -> Self {
-        Self { memory: bytes, ..self }
-    }
-
-    /// The most [iterations](crate::Machine::iterations) for each binary machine. By default there is
-    /// no limit.
-    pub fn max_iterations(self, iterations: u64) -> Self {
-        Self { max_iterations: Some(iterations), ..self }
-    }
-
-    /// The longest that the whole fit may take. Certifying what it has reached may add half a
-    /// second, or a pass over linear data. By default there is no limit.
-    pub fn time_limit(self, limit: Duration) -> Self {
-        Self { time_limit: Some(limit), ..self }
-    }
-
-    /// Whether a fit that is cut short returns its model instead of [`Error::Unfinished`].
-    /// Off by default. The model's [report](Classifier::report) says why it stopped.
-    pub fn accept_unfinished(self, accept: bool) -> Self {
-        Self { accepts_unfinished: accept, ..self }
-    }
-
-    /// The instruction set to train on. The default is the best that the processor has.
-    pub fn simd(self, level: SimdLevel) -> Self {
-        Self { level, ..self }
-    }
-
-    /// Checks the settings alone, as [`fit`](Self::fit) does first.
-    pub fn check(&self) -> Result<(), Error> {
-        Plan::new(self).map(drop)
-    }
-
     /// Trains on the rows of `x`, with one label for each.
     pub fn fit<L: Ord + Clone>(
         &self,
@@ -181,7 +118,7 @@ impl Svc {
         self.fit_with(x, y, FitOptions::new())
     }
 
-    /// Trains with weights, or with an observer.
+    /// Trains with weights, folds or an observer.
     ///
     /// ```
     /// use widemargin::{FitOptions, Kernel, Svc};
@@ -198,15 +135,32 @@ impl Svc {
         y: &[L],
         options: FitOptions<'_, L>,
     ) -> Result<Classifier<L>, Error> {
-        let plan = Plan::new(self)?;
-        plan.check_weights(&options)?;
-        let (x, weights) = (x.as_features()?, options.sample_weights);
+        let (plan, x) = (self.plan()?, x.as_features()?);
+        let scales_c =
+            options.balanced || options.class_weights.iter().any(|&(_, weight)| weight != 0.0);
+        Error::refuse([(
+            scales_c && self.c == Some(f64::INFINITY),
+            "class weights multiply C, which the hard margin does not have",
+        )])?;
         Error::require_length("labels", y, x.rows())?;
-        weights.map_or(Ok(()), |weights| Error::require_length("weights", weights, x.rows()))?;
+        options.check(x.rows(), &self.settings)?;
         let (classes, labels) = Classes::new(y, plan.penalty(), &options)?;
-        let kernel = self.kernel.fitted(&x, Some(&classes.kept(weights)))?;
-        let model = plan.train(x, &classes, kernel, options.observer)?;
-        self.accept(Classifier { classes: labels, model })
+        let sides = self.sides(labels.len())?;
+        self.nu.map_or(Ok(()), |nu| classes.check_nu(nu, &sides))?;
+
+        let kernel =
+            self.settings.kernel.fitted(&x, Some(&classes.kept(options.sample_weights)))?;
+        let folds = options.folds_or_dealt(&classes.members, x.rows(), &self.settings);
+        let largest = sides.iter().map(|&sides| classes.count(sides)).max().unwrap_or(0);
+        let (solved, sigmoids) = plan.tasks(x, &kernel, largest, folds.as_deref()).run(
+            sides.len(),
+            options.observer,
+            |machine| classes.members_of(sides[machine]),
+            |values| Sigmoid::fit(values, options.sample_weights),
+        )?;
+        let calibration = folds.map(|_| Calibration::Sigmoids(sigmoids));
+        let trained = Trained { calibration, ..plan.assemble(x, kernel, solved) };
+        self.accept(labels, trained)
     }
 
     /// Trains on rows that need not fit in memory, by the subgradient solver and with the linear kernel.
@@ -217,20 +171,105 @@ impl Svc {
         options: FitOptions<'_, L>,
     ) -> Result<Classifier<L>, Error> {
         let solver = if self.solver == Solver::Auto { Solver::Subgradient } else { self.solver };
-        if solver != Solver::Subgradient {
-            return Err(Error::Conflict("only the subgradient solver can learn from a stream"));
-        }
-        self.accept(crate::stream::train(
-            &Plan::new(&self.clone().solver(solver))?,
-            spool,
-            &options,
-        )?)
+        Error::refuse([
+            (options.sample_weights.is_some(), "a spool's sample weights are given with its rows"),
+            (
+                self.settings.has_probabilities || options.folds.is_some(),
+                "probabilities need cross-validation, which a stream does not allow",
+            ),
+        ])?;
+        let streaming = self.clone().solver(solver);
+        let sides = |classes| self.sides(classes);
+        let (labels, trained) = crate::stream::train(&streaming.plan()?, spool, &options, sides)?;
+        self.accept(labels, trained)
     }
 
-    fn accept<L>(&self, classifier: Classifier<L>) -> Result<Classifier<L>, Error> {
-        match classifier.report() {
-            report if report.stop().is_finished() || self.accepts_unfinished => Ok(classifier),
-            report => Err(Error::Unfinished(report)),
+    fn sides(&self, classes: usize) -> Result<Vec<crate::multiclass::Sides>, Error> {
+        match classes {
+            1 if self.accepts_single_class => Ok(Vec::new()),
+            0 | 1 => Err(Error::TooFewClasses(classes)),
+            _ => Ok(self.multiclass.sides(classes)),
         }
+    }
+
+    fn accept<L>(&self, labels: Vec<L>, trained: Trained) -> Result<Classifier<L>, Error> {
+        let classifier =
+            Classifier::new(labels, Trained { multiclass: self.multiclass, ..trained });
+        self.settings.accept(classifier.report()).map(|()| classifier)
+    }
+
+    fn plan(&self) -> Result<Plan<'_>, Error> {
+        let (c, has_bias) = (self.c.unwrap_or(1.0), !self.lacks_bias);
+        let smallest = self.smallest_margin.unwrap_or(SMALLEST_MARGIN);
+        self.settings.check()?;
+        Error::require(c > 0.0, "C", c, "positive")?;
+        self.nu.map_or(Ok(()), Error::require_nu)?;
+        let is_share = 0.0 < smallest && smallest < 1.0;
+        Error::require(is_share, "the smallest margin", smallest, "between 0 and 1")?;
+
+        let method = self.primal_method();
+        self.refuse_conflicts(method.is_some())?;
+        let route = match (method, self.nu) {
+            (Some(method), _) => Route::primal(&self.settings, method, self.epochs, self.batch)?,
+            (None, Some(nu)) => Route::Dual(Formulation::NuSvc { nu, smallest }),
+            (None, None) if c.is_infinite() => Route::Hulls { smallest },
+            (None, None) => Route::Dual(Formulation::Svc { has_bias }),
+        };
+        let (kind, c) = if self.nu.is_some() { (Kind::NuSvc, None) } else { (Kind::Svc, Some(c)) };
+        let objective = Objective { c, nu: self.nu, epsilon: None, loss: self.loss, has_bias };
+        Ok(Plan::new(&self.settings, kind, objective, route))
+    }
+
+    /// `None` for SMO.
+    fn primal_method(&self) -> Option<Method> {
+        let Settings { ref kernel, keeps_vectors, shrinking, .. } = self.settings;
+        let needs_smo =
+            self.c == Some(f64::INFINITY) || self.nu.is_some() || keeps_vectors || !shrinking;
+        match self.solver {
+            Solver::Auto if kernel.family() == Family::Linear && !needs_smo => Some(Method::Auto),
+            Solver::Auto | Solver::Smo => None,
+            Solver::Subgradient => Some(Method::Subgradient),
+            Solver::Newton => Some(Method::Newton),
+            Solver::Coordinate => Some(Method::Coordinate),
+        }
+    }
+
+    fn refuse_conflicts(&self, is_primal: bool) -> Result<(), Error> {
+        let Settings { ref kernel, keeps_vectors, shrinking, .. } = self.settings;
+        let (is_hard, is_nu) = (self.c == Some(f64::INFINITY), self.nu.is_some());
+        Error::refuse([
+            (is_nu && self.c.is_some(), "a classifier has C or nu, not both"),
+            (
+                is_primal && kernel.family() != Family::Linear,
+                "the subgradient, Newton and coordinate solvers need the linear kernel",
+            ),
+            (
+                is_primal && (is_hard || is_nu),
+                "the subgradient, Newton and coordinate solvers need a finite C: only SMO finds the hard margin, or takes nu",
+            ),
+            (
+                is_primal && (keeps_vectors || !shrinking),
+                "only SMO can keep the support vectors, or go without shrinking",
+            ),
+            (is_hard && self.loss != Loss::Hinge, "the hard margin has no loss to choose"),
+            (is_hard && self.lacks_bias, "the hard margin needs a bias"),
+            (is_nu && self.lacks_bias, "a fit by nu needs a bias"),
+            (
+                is_hard && !kernel.is_positive_semidefinite(),
+                "the hard margin needs a kernel that is known to be positive semidefinite",
+            ),
+            (
+                !is_hard && !is_nu && self.smallest_margin.is_some(),
+                "only the hard margin and a fit by nu have a smallest margin",
+            ),
+            (
+                !is_primal && self.loss != Loss::Hinge,
+                "the squared hinge needs the linear kernel, C, and a solver other than SMO",
+            ),
+            (
+                !is_primal && (self.epochs.is_some() || self.batch.is_some()),
+                "only the subgradient solver has epochs and batches",
+            ),
+        ])
     }
 }

@@ -81,8 +81,11 @@ pub(super) struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     pub(super) fn open(bytes: &'a [u8]) -> Result<(Self, Description), Error> {
-        let no_container =
-            |error| corrupt(format_args!("the file is cut short, or of another kind ({error})"));
+        let no_container = |error| {
+            corrupt(format_args!(
+                "the file is cut short, or is neither widemargin's nor LIBSVM's ({error})"
+            ))
+        };
         let (_, header) = SafeTensors::read_metadata(bytes).map_err(no_container)?;
         let text = header.metadata().as_ref().and_then(|metadata| metadata.get(KEY));
         let text = text.ok_or_else(|| corrupt("it is some other safetensors file"))?;

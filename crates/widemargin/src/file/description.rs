@@ -6,11 +6,10 @@ use widemargin_core::{IndexBase, MAX_COLUMNS};
 use widemargin_kernel::{Family, Kernel};
 
 use super::{are_distinct, corrupt, require};
-use crate::classifier::{Model, Objective};
-use crate::{Error, Label, Loss, MAX_CLASSES, Multiclass};
+use crate::trained::{Objective, Trained};
+use crate::{Error, Kind, Label, Loss, MAX_CLASSES, Multiclass, Rule};
 
 pub(super) const VERSION: u64 = 1;
-const KIND: &str = "svc";
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Description {
@@ -18,10 +17,12 @@ pub(super) struct Description {
     kind: String,
     classes: Vec<Value>,
     multiclass: String,
+    libsvm_order: Option<Vec<usize>>,
     kernel: StoredKernel,
     objective: Option<StoredObjective>,
     pub(super) tolerance: f64,
-    pub(super) features: usize,
+    features: usize,
+    pub(super) open_ended: bool,
     index_base: Option<u8>,
 }
 
@@ -29,6 +30,8 @@ pub(super) struct Description {
 struct StoredObjective {
     /// JSON has no infinity, so the hard margin has none.
     c: Option<f64>,
+    nu: Option<f64>,
+    epsilon: Option<f64>,
     loss: String,
     has_bias: bool,
 }
@@ -55,7 +58,7 @@ impl StoredKernel {
 }
 
 impl Description {
-    pub(super) fn new(model: &Model, labels: &[Label]) -> Self {
+    pub(super) fn new(model: &Trained, labels: &[Label]) -> Self {
         let to_json = |label: &Label| match label {
             Label::Boolean(value) => Value::from(*value),
             Label::Integer(value) => Value::from(*value),
@@ -63,32 +66,56 @@ impl Description {
         };
         Self {
             format_version: VERSION,
-            kind: KIND.to_owned(),
+            kind: model.kind.name().to_owned(),
             classes: labels.iter().map(to_json).collect(),
             multiclass: model.multiclass.name().to_owned(),
+            libsvm_order: model.rule.order().map(<[_]>::to_vec),
             kernel: StoredKernel::new(&model.kernel),
-            objective: model.objective.map(|Objective { c, loss, has_bias }| StoredObjective {
-                c: c.is_finite().then_some(c),
-                loss: loss.name().to_owned(),
-                has_bias,
+            objective: model.objective.map(|Objective { c, nu, epsilon, loss, has_bias }| {
+                StoredObjective {
+                    c: c.filter(|c| c.is_finite()),
+                    nu,
+                    epsilon,
+                    loss: loss.name().to_owned(),
+                    has_bias,
+                }
             }),
             tolerance: model.tolerance,
             features: model.support.width,
+            open_ended: model.is_open_ended,
             index_base: model.index_base.map(|base| base as u8),
         }
     }
 
-    pub(super) fn classes(&self) -> Result<Vec<Label>, Error> {
-        require(self.kind == KIND, "it is not a classifier")?;
-        require(self.features <= MAX_COLUMNS, "it has too many features")?;
+    pub(super) fn kind(&self) -> Result<Kind, Error> {
+        Kind::ALL
+            .into_iter()
+            .find(|kind| kind.name() == self.kind)
+            .ok_or_else(|| corrupt("its kind is unknown"))
+    }
+
+    pub(super) fn features(&self) -> Result<usize, Error> {
+        require(self.features <= MAX_COLUMNS, "it has too many features").map(|()| self.features)
+    }
+
+    pub(super) fn rule(&self, classes: usize, multiclass: Multiclass) -> Result<Rule, Error> {
+        let Some(order) = self.libsvm_order.clone() else { return Ok(Rule::Native) };
+        let (rule, is_pairwise) =
+            (Rule::Libsvm { order }, multiclass == Multiclass::OneVsOne || classes <= 2);
+        require(is_pairwise && rule.suits(classes), "its rule does not fit its classes")
+            .map(|()| rule)
+    }
+
+    pub(super) fn classes(&self, kind: Kind) -> Result<Vec<Label>, Error> {
+        let allowed = if kind.is_classification() { 1..=MAX_CLASSES } else { 0..=0 };
         let from_json = |value: &Value| match value {
             Value::Bool(value) => Some(Label::Boolean(*value)),
             Value::String(value) => Some(Label::Text(value.clone())),
             other => other.as_i64().map(Label::Integer),
         };
         let labels: Option<Vec<Label>> = self.classes.iter().map(from_json).collect();
-        let labels = labels
-            .filter(|labels| (2..=MAX_CLASSES).contains(&labels.len()) && are_distinct(labels));
+        let labels =
+            labels.filter(|labels| allowed.contains(&labels.len()) && are_distinct(labels));
         labels.ok_or_else(|| {
             corrupt("its classes are too few, too many, repeated, or of an unknown type")
         })
@@ -101,14 +128,25 @@ impl Description {
             .ok_or_else(|| corrupt("its multiclass scheme is unknown"))
     }
 
-    pub(super) fn objective(&self) -> Result<Option<Objective>, Error> {
-        let Some(StoredObjective { c, ref loss, has_bias }) = self.objective else {
+    pub(super) fn objective(&self, kind: Kind) -> Result<Option<Objective>, Error> {
+        let Some(StoredObjective { c, nu, epsilon, ref loss, has_bias }) = self.objective else {
             return Ok(None);
         };
-        require(c.is_none_or(|c| c > 0.0), "C is not positive")?;
+        let c = c.or((kind == Kind::Svc).then_some(f64::INFINITY));
+        let expected = match kind {
+            Kind::Svc => [true, false, false],
+            Kind::NuSvc | Kind::OneClass => [false, true, false],
+            Kind::Svr => [true, false, true],
+            Kind::NuSvr => [true, true, false],
+        };
+        let are_valid = [c, nu, epsilon].map(|value| value.is_some()) == expected
+            && c.is_none_or(|c| c > 0.0)
+            && nu.is_none_or(|nu| Error::require_nu(nu).is_ok())
+            && epsilon.is_none_or(|epsilon| epsilon >= 0.0);
+        require(are_valid, "its C, nu and epsilon are out of range, or do not fit its kind")?;
         let loss = [Loss::Hinge, Loss::SquaredHinge].into_iter().find(|known| known.name() == loss);
         let loss = loss.ok_or_else(|| corrupt("its loss is unknown"))?;
-        Ok(Some(Objective { c: c.unwrap_or(f64::INFINITY), loss, has_bias }))
+        Ok(Some(Objective { c, nu, epsilon, loss, has_bias }))
     }
 
     pub(super) fn index_base(&self) -> Result<Option<IndexBase>, Error> {

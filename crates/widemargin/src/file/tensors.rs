@@ -5,15 +5,16 @@ use widemargin_kernel::Family;
 
 use super::container::{Reader, Writer};
 use super::{corrupt, require};
-use crate::classifier::Model;
+use crate::calibration::Calibration;
 use crate::csr::Csr;
 use crate::machine::Fit;
 use crate::support::{Support, Vectors};
+use crate::trained::Trained;
 use crate::weights::Weights;
-use crate::{Certificate, Error, Solver};
+use crate::{Certificate, Error, Kind, Solver};
 
 /// A stop reason, or a solver, is stored as its position here.
-const STOPS: [Stop; 7] = [
+const STOPS: [Stop; 8] = [
     Stop::Converged,
     Stop::IterationLimit,
     Stop::TimeLimit,
@@ -21,6 +22,7 @@ const STOPS: [Stop; 7] = [
     Stop::Stalled,
     Stop::Completed,
     Stop::Given,
+    Stop::Vanished,
 ];
 const SOLVERS: [Option<Solver>; 5] = [
     None,
@@ -30,10 +32,15 @@ const SOLVERS: [Option<Solver>; 5] = [
     Some(Solver::Coordinate),
 ];
 /// The figures that a machine may lack. A tensor has no null, so NaN stands in for it.
-const FIGURES: [&str; 4] =
-    ["machines.margin", "machines.dual_objective", "machines.gap", "machines.kkt_violation"];
+const FIGURES: [&str; 5] = [
+    "machines.squared_norm",
+    "machines.implied",
+    "machines.dual_objective",
+    "machines.gap",
+    "machines.kkt_violation",
+];
 
-pub(super) fn write(model: &Model, writer: &mut Writer) {
+pub(super) fn write(model: &Trained, writer: &mut Writer) {
     let (support, fits) = (&model.support, &model.fits);
     writer.add("support.rows", support.rows.iter().map(|&row| row as u64));
     match &support.vectors {
@@ -48,11 +55,15 @@ pub(super) fn write(model: &Model, writer: &mut Writer) {
     writer.add("machines.stop", fits.iter().map(|fit| code(&STOPS, fit.stop)));
     writer.add("machines.solver", fits.iter().map(|fit| code(&SOLVERS, fit.solver)));
     writer.add("machines.iterations", fits.iter().map(|fit| fit.iterations));
-    let figures = |&Fit { margin, certificate: Certificate { dual, gap, violation }, .. }| {
-        [margin, dual, gap, violation]
-    };
+    let figures =
+        |&Fit {
+             squared_norm, implied, certificate: Certificate { dual, gap, violation }, ..
+         }| { [squared_norm, implied, dual, gap, violation] };
     for (k, name) in FIGURES.into_iter().enumerate() {
         writer.add(name, fits.iter().map(|fit| figures(fit)[k].unwrap_or(f64::NAN)));
+    }
+    if let Some(calibration) = &model.calibration {
+        writer.add("calibration", calibration.numbers().into_iter());
     }
 }
 
@@ -98,16 +109,17 @@ pub(super) fn read_fits(reader: &Reader<'_>) -> Result<Vec<Fit>, Error> {
     require(lengths.all(|len| len == biases.len()), "the machines' vectors differ in length")?;
 
     let fit = |m: usize| {
-        let [margin, dual, gap, violation] =
-            [0, 1, 2, 3].map(|k| Some(figures[k][m]).filter(|figure| !figure.is_nan()));
+        let [squared_norm, implied, dual, gap, violation] =
+            [0, 1, 2, 3, 4].map(|k| Some(figures[k][m]).filter(|figure| !figure.is_nan()));
         let is_size = |figure: &f64| (0.0..f64::INFINITY).contains(figure);
         let are_valid = biases[m].is_finite()
-            && dual.is_none_or(f64::is_finite)
-            && [margin, gap, violation].iter().flatten().all(is_size);
+            && [squared_norm, dual].iter().flatten().all(|figure| figure.is_finite())
+            && [implied, gap, violation].iter().flatten().all(is_size);
         let stop = *STOPS.get(usize::from(stops[m])).filter(|_| are_valid)?;
         Some(Fit {
             bias: biases[m],
-            margin,
+            squared_norm,
+            implied,
             certificate: Certificate { dual, gap, violation },
             solver: *SOLVERS.get(usize::from(solvers[m]))?,
             stop,
@@ -118,6 +130,18 @@ pub(super) fn read_fits(reader: &Reader<'_>) -> Result<Vec<Fit>, Error> {
         .map(fit)
         .collect::<Option<_>>()
         .ok_or_else(|| corrupt("a machine's figures are out of range"))
+}
+
+pub(super) fn read_calibration(
+    reader: &Reader<'_>,
+    kind: Kind,
+    machines: usize,
+) -> Result<Option<Calibration>, Error> {
+    let read = || {
+        Calibration::from_numbers(&reader.get("calibration")?, kind, machines)
+            .ok_or_else(|| corrupt("its calibration does not fit its machines"))
+    };
+    reader.has("calibration").then(read).transpose()
 }
 
 pub(super) fn read_support(
@@ -131,7 +155,7 @@ pub(super) fn read_support(
     require(rows.is_sorted_by(|a, b| a < b), "the support rows are not increasing")?;
 
     let coefficients = read_csr("coefficients", reader, machines, rows.len())?;
-    let vectors = if family == Family::Linear {
+    let vectors = if family == Family::Linear && reader.has("weights.values") {
         Vectors::Summed(Weights::new(read_csr("weights", reader, machines, width)?))
     } else if family == Family::Precomputed {
         require(

@@ -25,7 +25,7 @@ fn two_points_give_the_textbook_machine() {
     let (machine, certificate) = (model.machine(0), model.machine(0).certificate());
     assert_line(&model, 1.0, 0.0);
     assert_eq!((alphas(&machine, 2), machine.margin()), (vec![0.5, 0.5], Some(2.0)));
-    assert_eq!((machine.negative_class(), machine.positive_class()), (Some(&-1), &1));
+    assert_eq!(model.sides(0), (Some(&-1), &1));
     assert_eq!(
         (certificate.primal_objective(), certificate.dual_objective()),
         (Some(0.5), Some(0.5))

@@ -57,7 +57,7 @@ proptest! {
         let (machine, k) = (model.machine(0), |i: usize, j: usize| reference(model.kernel(), &data.x[i], &data.x[j]));
         let penalties: Vec<f64> = weights.iter().map(|weight| c * weight).collect();
         let magnitude = magnitude(model.kernel(), &data.x);
-        assert_certified(&machine, &k, magnitude, &data.classes, &penalties, tolerance);
+        assert_certified((&model, 0), &k, magnitude, &data.classes, &penalties, tolerance);
         prop_assert_eq!(machine.certificate().gap().is_some(), kernel.is_positive_semidefinite());
         prop_assert!(machine.margin().is_none() || kernel.is_positive_semidefinite());
 
@@ -85,9 +85,9 @@ proptest! {
         let totals = [0, 1, 2, 3].map(|class| weights.iter().zip(&data.classes).filter(|(_, k)| **k == class).map(|(w, _)| w).sum::<f64>());
         let factor = |class: usize| c * (totals.iter().sum::<f64>() / 4.0 / totals[class]) * if class == 2 { 0.5 } else { 1.0 };
         let penalties: Vec<f64> = weights.iter().zip(&data.classes).map(|(weight, &class)| factor(class) * weight).collect();
-        for machine in model.machines() {
+        for machine in 0..model.machines().len() {
             let k = |i: usize, j: usize| reference(model.kernel(), &data.x[i], &data.x[j]);
-            assert_certified(&machine, &k, magnitude(model.kernel(), &data.x), &data.classes, &penalties, 1e-3);
+            assert_certified((&model, machine), &k, magnitude(model.kernel(), &data.x), &data.classes, &penalties, 1e-3);
         }
     }
 
@@ -105,7 +105,7 @@ proptest! {
             let (kernel, x) = (if is_vouched { kernel.assume_positive_semidefinite() } else { kernel }, x.unwrap());
             let model = smo().kernel(kernel).c(c).memory(memory).fit(&x, &data.classes).unwrap();
             let machine = model.machine(0);
-            assert_certified(&machine, &k, 1.0, &data.classes, &vec![c; n], 1e-3);
+            assert_certified((&model, 0), &k, 1.0, &data.classes, &vec![c; n], 1e-3);
             prop_assert_eq!(machine.certificate().primal_objective().is_some(), is_vouched);
             let expected = Svm { kernel: &k, y: &data.signs(), c: &vec![c; n] }.decision_values(&alphas(&machine, n), machine.bias());
             model.decision_values(&x).unwrap().into_iter().zip(expected).for_each(|(found, expected)| assert_close(found, expected, 1e-11 * (1.0 + c)));

@@ -78,7 +78,7 @@ pub fn magnitude(kernel: &Kernel, x: &[Vec<f64>]) -> f64 {
 }
 
 /// A machine's `α` for every row.
-pub fn alphas<L>(machine: &Machine<'_, L>, rows: usize) -> Vec<f64> {
+pub fn alphas(machine: &Machine<'_>, rows: usize) -> Vec<f64> {
     let mut alpha = vec![0.0; rows];
     machine.support_vectors().for_each(|vector| alpha[vector.row()] = vector.alpha());
     alpha
@@ -87,20 +87,20 @@ pub fn alphas<L>(machine: &Machine<'_, L>, rows: usize) -> Vec<f64> {
 /// Checks a machine's optimality and its certificate against the testkit, and returns its measures.
 /// `c` has each row's penalty, whether or not the machine trains on that row.
 pub fn assert_certified<L: PartialEq>(
-    machine: &Machine<'_, L>,
+    (model, index): (&Classifier<L>, usize),
     kernel: &dyn Fn(usize, usize) -> f64,
     magnitude: f64,
     labels: &[L],
     c: &[f64],
     tolerance: f64,
 ) -> Measures {
+    let (machine, (negative, positive)) = (&model.machine(index), model.sides(index));
     let takes_part = |label| {
-        label == machine.positive_class()
-            || machine.negative_class().is_none_or(|class| class == label)
+label == positive || negative.is_none_or(|class| class == label)
     };
     let y: Vec<f64> = labels
         .iter()
-        .map(|label| if label == machine.positive_class() { 1.0 } else { -1.0 })
+        .map(|label| if label == positive { 1.0 } else { -1.0 })
         .collect();
     let c: Vec<f64> =
         labels.iter().zip(c).map(|(label, &c)| if takes_part(label) { c } else { 0.0 }).collect();

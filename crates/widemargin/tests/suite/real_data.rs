@@ -58,7 +58,7 @@ fn assert_optimum(name: &str, c: f64, gamma: f64, [low, high]: [f64; 2]) -> Clas
     let model = rbf(c, gamma).fit(&data, &y).unwrap();
     let x = dense(&data, model.features());
     let found = assert_certified(
-        &model.machine(0),
+        (&model, 0),
         &|i, j| kernels::rbf(&x[i], &x[j], gamma),
         1.0,
         &y,
@@ -138,7 +138,7 @@ fn news20_passes_the_audit() {
             0.0
         }
     };
-    assert_certified(&model.machine(0), &kernel, 1.0, &y, &vec![4.0; y.len()], 1e-3);
+    assert_certified((&model, 0), &kernel, 1.0, &y, &vec![4.0; y.len()], 1e-3);
 }
 
 /// The training and the test images, with their labels.
@@ -205,7 +205,7 @@ fn practical_guide(name: &str, tuned: Svc) -> [RangeInclusive<usize>; 3] {
     ]
     .map(|(svc, train, test)| {
         let model = svc.fit(train, &y).unwrap();
-        let sign = |label| if label == model.machine(0).positive_class() { 1.0 } else { -1.0 };
+        let sign = |label| if label == model.sides(0).1 { 1.0 } else { -1.0 };
         let values = model.decision_values(test).unwrap();
         let beyond = |margin| {
             values.iter().zip(&truth).filter(|&(f, label)| sign(label) * f > margin).count()

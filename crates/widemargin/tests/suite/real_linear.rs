@@ -82,7 +82,7 @@ fn mushrooms_are_separable() {
     let x = dense(&data, model.features());
     let y: Vec<f64> = y
         .iter()
-        .map(|label| if label == model.machine(0).positive_class() { 1.0 } else { -1.0 })
+        .map(|label| if label == model.sides(0).1 { 1.0 } else { -1.0 })
         .collect();
     assert_widest(&model, &|i, j| kernels::linear(&x[i], &x[j]), &y);
     let tight = linear().hard_margin().gap(1e-7).fit(&data, &data.class_labels().unwrap()).unwrap();

@@ -1,0 +1,113 @@
+//! LIBSVM's command lines.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use clap::{ArgAction, Args};
+
+const PROGRAMS: [&str; 2] = ["svm-train", "svm-predict"];
+
+#[derive(Args)]
+#[command(disable_help_flag = true, args_override_self = true, arg_required_else_help = true)]
+pub struct SvmTrain {
+    /// Training data: LIBSVM text
+    pub data: PathBuf,
+    /// Where to write the model [default: the data file's name with .model added, in this folder]
+    pub model: Option<PathBuf>,
+    /// 0 C-SVC, 1 ν-SVC, 2 one-class, 3 ε-SVR, 4 ν-SVR
+    #[arg(short = 's', value_name = "TYPE", default_value_t = 0, value_parser = whole::<4>)]
+    pub kind: u32,
+    /// 0 linear, 1 polynomial, 2 RBF, 3 sigmoid, 4 precomputed
+    #[arg(short = 't', value_name = "KERNEL", default_value_t = 2, value_parser = whole::<4>)]
+    pub kernel: u32,
+    /// The polynomial's degree [default: 3]
+    #[arg(short, value_parser = whole::<{ u32::MAX }>)]
+    pub degree: Option<u32>,
+    /// γ [default, and for 0: 1 / the largest index]
+    #[arg(short, allow_hyphen_values = true)]
+    pub gamma: Option<f64>,
+    /// The offset of a polynomial or sigmoid [default: 0]
+    #[arg(short = 'r', allow_hyphen_values = true)]
+    pub coef0: Option<f64>,
+    /// C of C-SVC and of regression [default: 1]
+    #[arg(short, allow_hyphen_values = true)]
+    pub c: Option<f64>,
+    /// ν of ν-SVC, one-class and ν-SVR [default: 0.5]
+    #[arg(short, allow_hyphen_values = true)]
+    pub nu: Option<f64>,
+    /// ε of ε-SVR [default: 0.1]
+    #[arg(short = 'p', allow_hyphen_values = true)]
+    pub epsilon: Option<f64>,
+    /// Mebibytes that may hold kernel values
+    #[arg(short, default_value_t = 100.0, allow_hyphen_values = true)]
+    pub memory: f64,
+    /// The largest KKT violation to accept
+    #[arg(short = 'e', default_value_t = 0.001, allow_hyphen_values = true)]
+    pub tolerance: f64,
+    /// Whether to shrink
+    #[arg(short = 'h', value_name = "0|1", default_value_t = 1, value_parser = whole::<1>)]
+    pub shrinking: u32,
+    /// Whether to train for probabilities
+    #[arg(short = 'b', value_name = "0|1", default_value_t = 0, value_parser = whole::<1>)]
+    pub probabilities: u32,
+    /// Multiply a class's C, as in `-w1 5` or `-w-1 5`; may be repeated
+    #[arg(short, num_args = 2, value_names = ["LABEL", "WEIGHT"], allow_hyphen_values = true)]
+    pub weights: Vec<f64>,
+    /// Cross-validate on this many folds, and write no model
+    #[arg(short = 'v', value_parser = whole::<{ u32::MAX }>)]
+    pub folds: Option<u32>,
+    /// Print nothing about the fit
+    #[arg(short)]
+    pub quiet: bool,
+    /// Print help
+    #[arg(long, action = ArgAction::Help)]
+    help: Option<bool>,
+}
+
+#[derive(Args)]
+#[command(args_override_self = true, arg_required_else_help = true)]
+pub struct SvmPredict {
+    /// Labelled LIBSVM text
+    pub data: PathBuf,
+    /// A model of LIBSVM's, or of ours
+    pub model: PathBuf,
+    /// Where to write the predictions
+    pub output: PathBuf,
+    /// Whether to give probabilities
+    #[arg(short = 'b', value_name = "0|1", default_value_t = 0, value_parser = whole::<1>)]
+    pub probabilities: u32,
+    /// Print nothing
+    #[arg(short)]
+    pub quiet: bool,
+}
+
+/// Scripts often print a whole number as `3.0`.
+fn whole<const MOST: u32>(text: &str) -> Result<u32, String> {
+    let is_allowed = |value: &f64| value.fract() == 0.0 && (0.0..=MOST.into()).contains(value);
+    let value = text.parse().ok().filter(is_allowed);
+    value
+        .map(|value| value as u32)
+        .ok_or_else(|| format!("expected a whole number from 0 to {MOST}"))
+}
+
+/// The command line as clap can parse it, and whether it is for one of LIBSVM's programs.
+///
+/// A link with the name of a program stands for that command, and `-w1 5` for `-w 1 5`.
+pub fn translated(mut words: Vec<OsString>) -> (Vec<OsString>, bool) {
+    let link = words.first().and_then(|path| Path::new(path).file_stem());
+    if let Some(program) = PROGRAMS.into_iter().find(|&program| link == Some(program.as_ref())) {
+        words.splice(..1, ["widemargin".into(), program.into()]);
+    }
+    let Some(command) =
+        words.iter().position(|word| PROGRAMS.iter().any(|program| word == program))
+    else {
+        return (words, false);
+    };
+    let split = |word: OsString| match word.to_str().and_then(|text| text.strip_prefix("-w")) {
+        Some(label) if !label.is_empty() => vec!["-w".into(), label.into()],
+        _ => vec![word],
+    };
+    let options = words.split_off(command);
+    words.extend(options.into_iter().flat_map(split));
+    (words, command == 1)
+}

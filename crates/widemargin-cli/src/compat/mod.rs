@@ -1,0 +1,74 @@
+//! `svm-train` and `svm-predict`: LIBSVM's two programs, translated onto the library.
+
+pub mod args;
+mod data;
+mod log;
+pub mod predict;
+pub mod train;
+
+use anyhow::{Context, Result, bail};
+use gpoint::GPoint;
+use widemargin::{Features, Label, Model};
+
+use crate::files;
+use crate::residuals::Residuals;
+
+/// A number for each row, as LIBSVM predicts it, and the probabilities in the order of its labels.
+struct Predictions {
+    values: Vec<f64>,
+    probabilities: Vec<Vec<f64>>,
+}
+
+impl Predictions {
+    fn new(model: &Model, x: Features<'_>, with_probabilities: bool) -> Result<Self> {
+        let mut probabilities = Vec::new();
+        let values = match model {
+            Model::Classifier(model) if with_probabilities => {
+                let (all, order) = (model.probabilities(&x)?, order(model));
+                let rows = all.chunks(order.len());
+                probabilities
+                    .extend(rows.clone().map(|row| order.iter().map(|&k| row[k]).collect()));
+                let label = |row| model.most_probable(row).context("a row lacks a probability");
+                rows.map(|row| number(label(row)?)).collect::<Result<_>>()?
+            }
+            Model::Classifier(model) => {
+                model.predict(&x)?.iter().map(number).collect::<Result<_>>()?
+            }
+            Model::Regressor(model) => model.predict(&x)?,
+            Model::Detector(model) => {
+                if with_probabilities {
+                    probabilities
+                        .extend(model.probabilities(&x)?.into_iter().map(|p| vec![p, 1.0 - p]));
+                }
+                let sign = |value: f64| if value > 0.0 { 1.0 } else { -1.0 };
+                model.decision_values(&x)?.into_iter().map(sign).collect()
+            }
+            _ => bail!(files::UNKNOWN_KIND),
+        };
+        Ok(Self { values, probabilities })
+    }
+}
+
+/// The positions in `classes()` of LIBSVM's labels, in its order. Our own models take the sorted one.
+fn order(model: &widemargin::Classifier<Label>) -> Vec<usize> {
+    match model.rule() {
+        widemargin::Rule::Libsvm { order } => order.clone(),
+        _ => (0..model.classes().len()).collect(),
+    }
+}
+
+fn number(label: &Label) -> Result<f64> {
+    Ok(files::integer(label)? as f64)
+}
+
+/// How many predictions are right, and that as a percentage in C's `%g`.
+fn accuracy(labels: &[f64], predicted: &[f64]) -> (usize, GPoint<f64>) {
+    let correct = labels.iter().zip(predicted).filter(|(label, value)| label == value).count();
+    (correct, GPoint(100.0 * correct as f64 / labels.len() as f64))
+}
+
+/// The mean squared error and the squared correlation, in C's `%g`.
+fn errors(targets: &[f64], predicted: &[f64]) -> [GPoint<f64>; 2] {
+    let residuals = Residuals::new(targets, predicted);
+    [residuals.mean_squared, residuals.squared_correlation()].map(GPoint)
+}

@@ -1,0 +1,26 @@
+use std::fmt;
+
+use crate::Matrix;
+use crate::columns::Columns;
+
+/// The values of a [costly](Matrix::is_costly) matrix that one run has paid for, kept for the next.
+/// See [`Solver::solve_in`](crate::Solver::solve_in).
+pub struct Workspace<'a> {
+    pub(crate) matrix: &'a dyn Matrix,
+    /// At most one of the two is kept, so that they share a budget.
+    pub(crate) rough: Option<Columns<'a, f32>>,
+    pub(crate) exact: Option<Columns<'a, f64>>,
+}
+
+impl<'a> Workspace<'a> {
+    /// An empty workspace for problems on `matrix`.
+    pub fn new(matrix: &'a dyn Matrix) -> Self {
+        Self { matrix, rough: None, exact: None }
+    }
+}
+
+impl fmt::Debug for Workspace<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Workspace({} variables)", self.matrix.size())
+    }
+}

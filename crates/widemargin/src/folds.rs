@@ -1,0 +1,195 @@
+//! Which rows each round of a cross-validation trains on, and which it tests.
+
+use std::collections::BTreeMap;
+
+use rayon::prelude::*;
+use widemargin_core::Stop;
+
+use crate::Error;
+use crate::members::Members;
+
+/// How many folds calibration draws for itself.
+pub(crate) const CALIBRATION_FOLDS: usize = 5;
+
+/// The folds of a cross-validation: for each, the rows to train on and the rows to test.
+///
+/// ```
+/// use widemargin::Folds;
+///
+/// let folds = Folds::stratified(&['a', 'a', 'b', 'b'], 2, 0)?;
+/// for (training, test) in folds.iter() {
+///     assert!(training[0] < 2 && training[1] >= 2 && test.len() == 2);
+/// }
+/// // Each fold tests what follows its training rows in time.
+/// let forward = Folds::new([(vec![0, 1], vec![2]), (vec![0, 1, 2], vec![3])])?;
+/// assert_eq!(forward.iter().len(), 2);
+/// # Ok::<(), widemargin::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Folds(Layout);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Layout {
+    /// Each row's fold, which tests it while all the others train on it.
+    Dealt { fold_of: Vec<usize>, count: usize, is_callers: bool },
+    /// Each fold's training and test rows, sorted.
+    Listed(Vec<[Vec<usize>; 2]>),
+}
+
+impl Folds {
+    /// Your own folds, each a list of training rows and a list of test rows, counted from 0. Neither
+    /// may be empty, and no fold may name a row twice.
+    pub fn new(folds: impl IntoIterator<Item = (Vec<usize>, Vec<usize>)>) -> Result<Self, Error> {
+        let mut folds: Vec<[Vec<usize>; 2]> = folds.into_iter().map(Into::into).collect();
+        folds.iter_mut().flatten().for_each(|rows| rows.sort_unstable());
+        let is_disjoint = |[training, test]: &[Vec<usize>; 2]| {
+            test.iter().all(|row| training.binary_search(row).is_err())
+        };
+        if folds.is_empty() || folds.iter().flatten().any(Vec::is_empty) {
+            Err(Error::Folds("there must be a fold, and each needs training rows and test rows"))
+        } else if folds.iter().flatten().all(|rows| rows.is_sorted_by(|a, b| a < b))
+            && folds.iter().all(is_disjoint)
+        {
+            Ok(Self(Layout::Listed(folds)))
+        } else {
+            Err(Error::Folds("a fold names a row twice, or tests a row that it trains on"))
+        }
+    }
+
+    /// Splits the rows at random into `count` folds, from 2 to one for each row, so that each fold has
+    /// its share of each class. Every row is tested once.
+    pub fn stratified<L: Ord>(y: &[L], count: usize, seed: u64) -> Result<Self, Error> {
+        if !(2..=y.len()).contains(&count) {
+            return Err(Error::Folds("there must be at least two folds, and a row for each"));
+        }
+        let mut classes: BTreeMap<&L, Vec<usize>> = BTreeMap::new();
+        y.iter().enumerate().for_each(|(row, label)| classes.entry(label).or_default().push(row));
+        Ok(Self(Layout::Dealt {
+            fold_of: deal(classes.values(), y.len(), count, seed),
+            count,
+            is_callers: true,
+        }))
+    }
+
+    /// Like [`stratified`](Self::stratified), for rows without classes.
+    pub fn shuffled(rows: usize, count: usize, seed: u64) -> Result<Self, Error> {
+        Self::stratified(&vec![(); rows], count, seed)
+    }
+
+    /// Each fold's training rows and test rows, in increasing order.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = (Vec<usize>, Vec<usize>)> {
+        (0..self.count()).map(|fold| match &self.0 {
+            Layout::Dealt { fold_of, .. } => {
+                (0..fold_of.len()).partition(|&row| fold_of[row] != fold)
+            }
+            Layout::Listed(folds) => folds[fold].clone().into(),
+        })
+    }
+
+    /// The folds that calibration draws if it is given none, over the rows of `groups`.
+    pub(crate) fn for_calibration<'a>(
+        groups: impl IntoIterator<Item = &'a Vec<usize>>,
+        rows: usize,
+        seed: u64,
+    ) -> Self {
+        let fold_of = deal(groups, rows, CALIBRATION_FOLDS, seed);
+        Self(Layout::Dealt { fold_of, count: CALIBRATION_FOLDS, is_callers: false })
+    }
+
+    fn count(&self) -> usize {
+        match &self.0 {
+            Layout::Dealt { count, .. } => *count,
+            Layout::Listed(folds) => folds.len(),
+        }
+    }
+
+    pub(crate) fn check(&self, rows: usize) -> Result<(), Error> {
+        let fits = match &self.0 {
+            Layout::Dealt { fold_of, .. } => fold_of.len() == rows,
+            Layout::Listed(folds) => folds.iter().flatten().flatten().all(|&row| row < rows),
+        };
+        if fits { Ok(()) } else { Err(Error::Folds("they are for another number of rows")) }
+    }
+
+    /// The folds as one machine sees them, without those that test none of its rows.
+    pub(crate) fn splits(&self, members: &Members, has_sides: bool) -> Result<Vec<Split>, Error> {
+        let everyone: Vec<usize> = (0..members.rows.len()).collect();
+        let fewest_on_a_side = |positions: &[usize]| {
+            let positive = positions.iter().filter(|&&k| members.y[k] > 0.0).count();
+            if has_sides { positive.min(positions.len() - positive) } else { positions.len() }
+        };
+        if matches!(self.0, Layout::Dealt { is_callers: false, .. })
+            && fewest_on_a_side(&everyone) < CALIBRATION_FOLDS
+        {
+            return Ok(vec![Split { training: everyone.clone(), test: everyone }]);
+        }
+
+        let has = |fold: usize, is_test: bool, row: usize| match &self.0 {
+            Layout::Dealt { fold_of, .. } => (fold_of[row] == fold) == is_test,
+            Layout::Listed(folds) => folds[fold][usize::from(is_test)].binary_search(&row).is_ok(),
+        };
+        let part = |fold, is_test| {
+            everyone.iter().copied().filter(|&k| has(fold, is_test, members.rows[k])).collect()
+        };
+        let split = |fold| Split { training: part(fold, false), test: part(fold, true) };
+        let splits: Vec<Split> =
+            (0..self.count()).map(split).filter(|split| !split.test.is_empty()).collect();
+        let tested: Vec<usize> = splits.iter().flat_map(|split| split.test.clone()).collect();
+        if splits.iter().any(|split| fewest_on_a_side(&split.training) == 0) {
+            Err(Error::Folds("each must train on rows that have weight, and on every class"))
+        } else if fewest_on_a_side(&tested) == 0 {
+            Err(Error::Folds("together they must test rows that have weight, and every class"))
+        } else {
+            Ok(splits)
+        }
+    }
+}
+
+/// Shuffles each group, and deals them one after the other like a pack of cards.
+fn deal<'a>(
+    groups: impl IntoIterator<Item = &'a Vec<usize>>,
+    rows: usize,
+    count: usize,
+    seed: u64,
+) -> Vec<usize> {
+    let (mut fold_of, mut random) = (vec![0; rows], fastrand::Rng::with_seed(seed));
+    let pack = groups.into_iter().cloned().flat_map(|mut group| {
+        random.shuffle(&mut group);
+        group
+    });
+    pack.enumerate().for_each(|(turn, row)| fold_of[row] = turn % count);
+    fold_of
+}
+
+/// One fold of one machine, by position among its members.
+pub(crate) struct Split {
+    pub(crate) training: Vec<usize>,
+    pub(crate) test: Vec<usize>,
+}
+
+impl Split {
+    /// The members' penalties, with 0 for those that do not train.
+    pub(crate) fn penalties(&self, members: &Members) -> Vec<f64> {
+        let mut penalties = vec![0.0; members.rows.len()];
+        self.training.iter().for_each(|&k| penalties[k] = members.penalties[k]);
+        penalties
+    }
+}
+
+/// The decision values of a [`Split`]'s test rows, and why its solver stopped.
+pub(crate) struct HeldOut {
+    pub(crate) values: Vec<f64>,
+    pub(crate) stop: Stop,
+}
+
+/// Solves a few folds at a time, each with its share of `memory`.
+pub(crate) fn side_by_side(
+    splits: &[Split],
+    memory: usize,
+    solve: impl Fn(&Split, usize) -> Result<HeldOut, Error> + Sync,
+) -> Result<Vec<HeldOut>, Error> {
+    let batch = |splits: &[Split]| -> Vec<_> {
+        splits.par_iter().map(|split| solve(split, memory / splits.len())).collect()
+    };
+    splits.chunks(CALIBRATION_FOLDS).flat_map(batch).collect()
+}

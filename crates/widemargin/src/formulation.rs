@@ -1,0 +1,112 @@
+//! The five machines, each as `minimise ½ uᵀKu + pᵀu` with every `uᵢ` between 0 and a signed bound.
+//!
+//! With `f(x) = Σ uᵢ K(xᵢ, x) + b`, each row's penalty or weight `Cᵢ`, and their total `W`:
+//!
+//! ```text
+//!             bound     p          sums                        from the multipliers λ
+//! C-SVC       yᵢCᵢ      −yᵢ        Σu = 0, or none             b = −λ
+//! ν-SVC       yᵢCᵢ      0          Σ₊u = νW/2, Σ₋u = −νW/2     ρ = (λ₊ − λ₋)/2, b = −(λ₊ + λ₋)/2
+//! one-class   Cᵢ        0          Σu = νW                     b = −λ
+//! ε-SVR       ±Cᵢ       ±ε − yᵢ    Σu = 0                      b = −λ
+//! ν-SVR       ±Cᵢ       −yᵢ        Σ₊u = νW/2, Σ₋u = −νW/2     ε = (λ₋ − λ₊)/2, b = −(λ₊ + λ₋)/2
+//! ```
+//!
+//! In regression a row has two variables, which pull `f` up and down. ν-SVC's margin lies at `f = ±ρ`,
+//! so it is divided by `ρ`, and is then the C-SVC with `C = 1/ρ` (Schölkopf et al. 2000). In each case
+//! the optimiser's gap is exactly the machine's primal minus its dual.
+
+use widemargin_qp::{Matrix, Problem};
+
+#[derive(Clone, Copy)]
+pub(crate) enum Formulation {
+    Svc {
+        has_bias: bool,
+    },
+    /// `smallest` is the margin to give up below, as a share of the radius.
+    NuSvc {
+        nu: f64,
+        smallest: f64,
+    },
+    OneClass {
+        nu: f64,
+    },
+    Svr {
+        epsilon: f64,
+    },
+    NuSvr {
+        nu: f64,
+    },
+}
+
+/// The machine `f = scale·Ku + bias`.
+#[derive(Clone, Copy)]
+pub(crate) struct Reading {
+    pub(crate) scale: f64,
+    pub(crate) bias: f64,
+    /// The C or the ε that ν stands for.
+    pub(crate) implied: Option<f64>,
+}
+
+impl Formulation {
+    pub(crate) fn variables_per_row(self) -> usize {
+        if matches!(self, Self::Svr { .. } | Self::NuSvr { .. }) { 2 } else { 1 }
+    }
+
+    /// `y` has each row's label or target. A row whose `c` is 0 takes no part.
+    pub(crate) fn problem<'a>(self, matrix: &'a dyn Matrix, y: &[f64], c: &[f64]) -> Problem<'a> {
+        let per_row = self.variables_per_row();
+        let sign = |k: usize| if per_row == 1 { y[k] } else { [-1.0, 1.0][k % 2] };
+        let linear = |k: usize| match self {
+            Self::Svc { .. } => -y[k],
+            Self::NuSvc { .. } | Self::OneClass { .. } => 0.0,
+            Self::Svr { epsilon } => sign(k) * epsilon - y[k / 2],
+            Self::NuSvr { .. } => -y[k / 2],
+        };
+        // No variable can exceed its group's sum. A bound far beyond would only inflate the gap.
+        let sum = self.sum(y, c);
+        let bound = |k: usize| sign(k) * c[k / per_row].min(sum.map_or(f64::MAX, |sum| 2.0 * sum));
+
+        let each = |value: &dyn Fn(usize) -> f64| (0..matrix.size()).map(value).collect::<Vec<_>>();
+        let problem = Problem::new(matrix)
+            .linear(each(&linear))
+            .bounds(each(&|k| bound(k).min(0.0)), each(&|k| bound(k).max(0.0)));
+        match (self, sum) {
+            (Self::Svc { has_bias: false }, _) => problem,
+            (Self::OneClass { .. }, Some(sum)) => problem.sum(sum),
+            (_, Some(sum)) => problem.groups([-sum, sum], |k| Some(usize::from(sign(k) > 0.0))),
+            (_, None) => problem.sum(0.0),
+        }
+    }
+
+    /// The size of each group's sum, where ν sets one.
+    pub(crate) fn sum(self, y: &[f64], c: &[f64]) -> Option<f64> {
+        let total: f64 = c.iter().sum();
+        let side = |sign| y.iter().zip(c).filter(|(y, _)| **y == sign).map(|(_, c)| c).sum();
+        match self {
+            Self::Svc { .. } | Self::Svr { .. } => None,
+            // A fold may be less balanced than the whole.
+            Self::NuSvc { nu, .. } => Some((nu * total / 2.0).min(side(-1.0)).min(side(1.0))),
+            Self::OneClass { nu } => Some(nu * total),
+            // Equal targets need no pull at all, and two that cancel would leave rounding.
+            Self::NuSvr { .. } if y.iter().all(|&target| target == y[0]) => Some(0.0),
+            Self::NuSvr { nu } => Some(nu * total / 2.0),
+        }
+    }
+
+    pub(crate) fn read(self, multipliers: &[f64]) -> Reading {
+        let (bias, half_distance) = match *multipliers {
+            [negative, positive] => (-negative.midpoint(positive), (positive - negative) / 2.0),
+            [multiplier] => (-multiplier, 0.0),
+            _ => (0.0, 0.0),
+        };
+        let (scale, implied) = match self {
+            Self::NuSvc { .. } => {
+                let c = Some(half_distance.recip()).filter(|c| *c > 0.0 && c.is_finite());
+                (c.unwrap_or(0.0), c)
+            }
+            Self::NuSvr { .. } => (1.0, Some((0.0 - half_distance).max(0.0))),
+            _ => (1.0, None),
+        };
+        Reading { scale, bias: scale * bias + 0.0, implied }
+    }
+}

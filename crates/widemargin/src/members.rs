@@ -1,0 +1,44 @@
+use crate::{Error, FitOptions};
+
+/// The rows that one machine trains on, with the label or target `y` and the `Cᵢ` of each.
+#[derive(Clone)]
+pub(crate) struct Members {
+    pub(crate) rows: Vec<usize>,
+    pub(crate) y: Vec<f64>,
+    pub(crate) penalties: Vec<f64>,
+}
+
+impl Members {
+    /// Every row that has any weight, for a machine without classes.
+    pub(crate) fn weighted(
+        rows: usize,
+        c: f64,
+        options: &FitOptions<'_>,
+        y: impl Fn(usize) -> f64,
+    ) -> Result<Self, Error> {
+        let has_classes = options.balanced || !options.class_weights.is_empty();
+        Error::refuse([(has_classes, "only a classifier has class weights")])?;
+        let rows: Vec<usize> = (0..rows).filter(|&row| options.weight(row) > 0.0).collect();
+        let penalties: Vec<f64> = rows.iter().map(|&row| c * options.weight(row)).collect();
+        penalties.iter().try_for_each(|&penalty| Error::require_penalty(penalty))?;
+        if rows.is_empty() {
+            return Err(Error::NoRows);
+        }
+        Ok(Self { y: rows.iter().map(|&row| y(row)).collect(), rows, penalties })
+    }
+
+    /// Those at these positions.
+    pub(crate) fn select(&self, positions: &[usize]) -> Self {
+        let pick = |values: &[f64]| positions.iter().map(|&k| values[k]).collect();
+        let rows = positions.iter().map(|&k| self.rows[k]).collect();
+        Self { rows, y: pick(&self.y), penalties: pick(&self.penalties) }
+    }
+
+    /// `(training row, u)` wherever `u` is not zero, by increasing row.
+    pub(crate) fn terms(&self, u: impl Iterator<Item = f64>) -> Vec<(usize, f64)> {
+        let mut terms: Vec<_> =
+            self.rows.iter().copied().zip(u).filter(|&(_, u)| u != 0.0).collect();
+        terms.sort_by_key(|&(row, _)| row);
+        terms
+    }
+}

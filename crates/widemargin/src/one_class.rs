@@ -1,0 +1,81 @@
+use widemargin_core::AsFeatures;
+
+use crate::calibration::{Calibration, density_marks};
+use crate::formulation::Formulation;
+use crate::members::Members;
+use crate::plan::{Plan, Route};
+use crate::settings::{Settings, setters};
+use crate::trained::Objective;
+use crate::{Detector, Error, FitOptions, Kind};
+
+/// The settings of a one-class machine, which draws a boundary around most of its training rows. They
+/// behave as those of [`Svc`](crate::Svc).
+///
+/// ```
+/// let x: Vec<[f64; 1]> = (0..100).map(|i| [f64::from(i) / 100.0]).collect();
+/// let model = widemargin::OneClass::new().nu(0.1).fit(&x)?;
+/// assert_eq!(model.predict(&[[0.5], [3.0]])?, [true, false]);
+/// # Ok::<(), widemargin::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct OneClass {
+    settings: Settings,
+    nu: Option<f64>,
+}
+
+impl OneClass {
+    setters!();
+
+    /// At most a share ν of the rows lies outside the boundary, and at least that share are support
+    /// vectors. Above 0 and at most 1; 0.5 by default.
+    pub fn nu(self, nu: f64) -> Self {
+        Self { nu: Some(nu), ..self }
+    }
+
+    /// Whether the model also gives [probabilities](Detector::probabilities), which takes five training
+    /// rows on each side of the boundary. Off by default.
+    pub fn probabilities(mut self, calibrate: bool) -> Self {
+        self.settings.has_probabilities = calibrate;
+        self
+    }
+
+    /// Trains on the rows of `x`.
+    pub fn fit(&self, x: &(impl AsFeatures + ?Sized)) -> Result<Detector, Error> {
+        self.fit_with(x, FitOptions::new())
+    }
+
+    /// Trains with sample weights, or with an observer.
+    pub fn fit_with(
+        &self,
+        x: &(impl AsFeatures + ?Sized),
+        options: FitOptions<'_>,
+    ) -> Result<Detector, Error> {
+        let (plan, x) = (self.plan()?, x.as_features()?);
+        Error::refuse([(options.folds.is_some(), "a one-class fit has no folds")])?;
+        options.check(x.rows(), &self.settings)?;
+        let members = Members::weighted(x.rows(), plan.penalty(), &options, |_| 1.0)?;
+
+        let kernel = self.settings.kernel.fitted(&x, options.sample_weights)?;
+        let tasks = plan.tasks(x, &kernel, members.rows.len(), None);
+        let (solved, _) = tasks.run(1, options.observer, |_| members.clone(), |_| ())?;
+        let mut model = Detector { trained: plan.assemble(x, kernel, solved) };
+        self.settings.accept(model.report())?;
+
+        // A fit that was cut short is not held up for its marks.
+        if self.settings.has_probabilities && model.report().kkt_violation().is_some() {
+            let values = model.decision_values(&x.select(&members.rows))?;
+            let marks = density_marks(values.into_iter().zip(members.penalties).collect())?;
+            model.trained.calibration = Some(Calibration::Marks(marks));
+        }
+        Ok(model)
+    }
+
+    fn plan(&self) -> Result<Plan<'_>, Error> {
+        let nu = self.nu.unwrap_or(0.5);
+        self.settings.check()?;
+        Error::require_nu(nu)?;
+        let objective = Objective { nu: Some(nu), ..Objective::default() };
+        let route = Route::Dual(Formulation::OneClass { nu });
+        Ok(Plan::new(&self.settings, Kind::OneClass, objective, route))
+    }
+}

@@ -1,0 +1,93 @@
+//! From one row's decision values to a score, or a probability, for each class.
+
+use crate::calibration::Calibration;
+use crate::coupling::Coupling;
+use crate::multiclass::Sides;
+use crate::sigmoid::Sigmoid;
+use crate::trained::Trained;
+
+/// No machine is trusted beyond this, which also keeps the coupling's diagonal positive.
+const LEAST_PROBABILITY: f64 = 1e-7;
+
+pub(crate) struct Scorer<'a> {
+    classes: usize,
+    sides: &'a [Sides],
+    pub(crate) sigmoids: Option<&'a [Sigmoid]>,
+    /// Under LIBSVM's rule, the classes in its order, and each one's place there.
+    order: Option<(&'a [usize], Vec<usize>)>,
+}
+
+impl<'a> Scorer<'a> {
+    pub(crate) fn new(trained: &'a Trained, sides: &'a [Sides], classes: usize) -> Self {
+        let sigmoids = match &trained.calibration {
+            Some(Calibration::Sigmoids(sigmoids)) => Some(&sigmoids[..]),
+            _ => None,
+        };
+        let order = trained.rule.order().map(|order| (order, crate::rule::places(order)));
+        Self { classes, sides, sigmoids, order }
+    }
+
+    /// Appends each class's score.
+    pub(crate) fn score(&self, values: &[f64], scores: &mut Vec<f64>) {
+        match (&self.order, self.sigmoids, values) {
+            (None, Some(sigmoids), _) => scores.extend(self.probabilities(sigmoids, values)),
+            (.., &[value]) => scores.extend([0.0 - value, value]),
+            (Some((_, places)), ..) => {
+                let mut votes = vec![0.0; self.classes];
+                for (lesser, greater, value) in self.pairs(values) {
+                    let wins = value > 0.0 || value == 0.0 && places[greater] > places[lesser];
+                    votes[if wins { greater } else { lesser }] += 1.0;
+                }
+                scores.extend(votes);
+            }
+            _ if self.is_against_the_rest() => scores.extend(values),
+            _ => scores.extend(self.votes_with_tie_break(values)),
+        }
+    }
+
+    fn votes_with_tie_break(&self, values: &[f64]) -> impl Iterator<Item = f64> {
+        let (classes, mut tally) = (self.classes as f64, vec![(0.0, 0.0_f64); self.classes]);
+        for (lesser, greater, value) in self.pairs(values) {
+            tally[if value >= 0.0 { greater } else { lesser }].0 += 1.0;
+            // Each term is shrunk first, so that the sum cannot overflow.
+            tally[greater].1 += value / classes;
+            tally[lesser].1 -= value / classes;
+        }
+        tally
+            .into_iter()
+            .map(move |(votes, mean)| votes + mean / (mean.abs() + 1.0 / classes) / 3.0)
+    }
+
+    pub(crate) fn probabilities(&self, sigmoids: &[Sigmoid], values: &[f64]) -> Vec<f64> {
+        let chance = |sigmoid: Sigmoid, value: f64| {
+            sigmoid.probability(value).clamp(LEAST_PROBABILITY, 1.0 - LEAST_PROBABILITY)
+        };
+        if let (&[sigmoid], &[value]) = (sigmoids, values) {
+            return vec![chance(sigmoid.mirrored(), -value), chance(sigmoid, value)];
+        }
+        if self.is_against_the_rest() {
+            let chances =
+                || sigmoids.iter().zip(values).map(|(&sigmoid, &value)| chance(sigmoid, value));
+            let total: f64 = chances().sum();
+            return chances().map(|chance| chance / total).collect();
+        }
+        let mut coupling = Coupling::new(self.classes);
+        for ((lesser, greater, value), &sigmoid) in self.pairs(values).zip(sigmoids) {
+            coupling.add(greater, lesser, chance(sigmoid, value));
+        }
+        match &self.order {
+            Some((order, _)) => coupling.solve(order, 0.005 / self.classes as f64),
+            None => coupling.solve(&(0..self.classes).collect::<Vec<_>>(), 1e-12),
+        }
+    }
+
+    fn is_against_the_rest(&self) -> bool {
+        self.sides.first().is_some_and(|sides| sides.negative.is_none())
+    }
+
+    /// Each one-vs-one machine's negative class, positive class and value.
+    fn pairs(&self, values: &[f64]) -> impl Iterator<Item = (usize, usize, f64)> {
+        let pair = |(sides, &value): (&Sides, &f64)| Some((sides.negative?, sides.positive, value));
+        self.sides.iter().zip(values).filter_map(pair)
+    }
+}

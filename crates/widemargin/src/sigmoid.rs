@@ -1,0 +1,92 @@
+//! Platt scaling: `P(y = +1) = 1 / (1 + exp(a·f + b))`, by maximum likelihood (Platt 1999).
+//!
+//! The targets are `(N₊ + 1)/(N₊ + 2)` and `1/(N₋ + 2)` in place of 1 and 0, so the minimum exists even
+//! where `f` separates the classes. The loss is convex, and damped Newton steps find it (Lin, Lin and
+//! Weng 2007). They work on standardised `f`, so that its units do not matter.
+
+use crate::calibration::Validated;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Sigmoid {
+    pub(crate) a: f64,
+    pub(crate) b: f64,
+}
+
+struct Sample {
+    f: f64,
+    target: f64,
+    /// Its share of all the weight.
+    share: f64,
+}
+
+impl Sigmoid {
+    pub(crate) fn probability(self, f: f64) -> f64 {
+        1.0 / (1.0 + (self.a * f + self.b).exp())
+    }
+
+    /// The sigmoid for `−f` that gives the other class's probability.
+    pub(crate) fn mirrored(self) -> Self {
+        Self { a: self.a, b: 0.0 - self.b }
+    }
+
+    /// It never falls as `f` rises: where the values speak against the machine, it is flat.
+    pub(crate) fn fit(values: &[Validated], weights: Option<&[f64]>) -> Self {
+        let side = |y| values.iter().filter(|v| v.y == y).map(|v| v.weight(weights)).sum::<f64>();
+        let (negative, positive) = (side(-1.0), side(1.0));
+        let sample = |value: &Validated| Sample {
+            f: value.f,
+            target: if value.y > 0.0 {
+                1.0 - 1.0 / (positive + 2.0)
+            } else {
+                1.0 / (negative + 2.0)
+            },
+            share: value.weight(weights) / (negative + positive),
+        };
+        let mut samples: Vec<Sample> = values.iter().map(sample).collect();
+
+        let (prior, centre) = (mean(&samples, |s| s.target), mean(&samples, |s| s.f));
+        let spread = mean(&samples, |s| (s.f - centre).powi(2)).sqrt();
+        let flat = Self { a: 0.0, b: ((1.0 - prior) / prior).ln() };
+        let agreement = mean(&samples, |s| (s.f - centre) * (s.target - prior));
+        if !(agreement > 0.0 && spread > 1e-12 * centre.abs()) {
+            return if flat.b.is_finite() { flat } else { Self::default() };
+        }
+        samples.iter_mut().for_each(|sample| sample.f = (sample.f - centre) / spread);
+        let steps = std::iter::successors(Some(flat), |sigmoid| sigmoid.step(&samples));
+        let Self { a, b } = steps.take(100).last().unwrap_or(flat);
+        Self { a: a / spread, b: b - a * centre / spread }
+    }
+
+    /// A Newton step that lowers the loss, until the loss has no digits left to show it.
+    fn step(self, samples: &[Sample]) -> Option<Self> {
+        let [mut by_a, mut by_b, mut aa, mut ab, mut bb] = [0.0; 5];
+        for &Sample { f, target, share } in samples {
+            let p = self.probability(f);
+            let (slope, bend) = (share * (target - p), share * p * (1.0 - p));
+            (by_a, by_b) = (by_a + slope * f, by_b + slope);
+            (aa, ab, bb) = (aa + bend * f * f, ab + bend * f, bb + bend);
+        }
+        let determinant = aa * bb - ab * ab;
+        let (da, db) =
+            ((ab * by_b - bb * by_a) / determinant, (ab * by_a - aa * by_b) / determinant);
+        let (decrement, loss) = (-(by_a * da + by_b * db), self.loss(samples));
+        let lengths = (0..40).map(|halvings| 0.5_f64.powi(halvings));
+        lengths.take_while(|length| length * decrement > 1e-13 * loss).find_map(|length| {
+            let next = Self { a: self.a + length * da, b: self.b + length * db };
+            (next.loss(samples) <= loss - length * decrement / 10.0).then_some(next)
+        })
+    }
+
+    /// The cross-entropy, in a form that neither overflows nor cancels.
+    fn loss(self, samples: &[Sample]) -> f64 {
+        mean(samples, |sample| {
+            let z = self.a * sample.f + self.b;
+            let wrong = if z > 0.0 { sample.target } else { 1.0 - sample.target };
+            wrong * z.abs() + (-z.abs()).exp().ln_1p()
+        })
+    }
+}
+
+fn mean(samples: &[Sample], value: impl Fn(&Sample) -> f64) -> f64 {
+    samples.iter().map(|sample| sample.share * value(sample)).sum()
+}

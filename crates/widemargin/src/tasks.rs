@@ -1,0 +1,105 @@
+//! Takes each of a model's machines along the plan's route, with its folds if it is to be calibrated.
+
+use widemargin_core::{Control, Features, Observer, Stop};
+use widemargin_kernel::{Kernel, KernelMatrix};
+
+use crate::calibration::Validated;
+use crate::dual::Dual;
+use crate::folds::{HeldOut, Split};
+use crate::gram::Gram;
+use crate::hulls::Hulls;
+use crate::machine::Solved;
+use crate::members::Members;
+use crate::plan::{Plan, Route};
+use crate::schedule::{Schedule, Shares};
+use crate::shift::Shifted;
+use crate::{Error, Folds, Kind, primal};
+
+const SMO_GAP: f64 = 1e-2;
+
+pub(crate) struct Tasks<'a> {
+    pub(crate) plan: &'a Plan<'a>,
+    pub(crate) x: Features<'a>,
+    pub(crate) kernel: &'a Kernel,
+    pub(crate) largest: usize,
+    pub(crate) folds: Option<&'a Folds>,
+}
+
+/// Solves one machine and its folds, within these bytes.
+type Solve<'a> = dyn Fn(&Members, &[Split], usize, Control<'_>) -> Result<(Solved, Vec<HeldOut>), Error>
+    + Sync
+    + 'a;
+
+impl Tasks<'_> {
+    /// Returns each machine, and what `calibrate` makes of its held-out decision values.
+    pub(crate) fn run<T: Default + Send + Sync>(
+        &self,
+        machines: usize,
+        observer: Option<&Observer<'_>>,
+        members: impl Fn(usize) -> Members + Sync,
+        calibrate: impl Fn(&[Validated]) -> T + Sync,
+    ) -> Result<(Vec<Solved>, Vec<T>), Error> {
+        let Plan { settings, kind, objective, route, limits } = *self.plan;
+        let schedule = |appetite, solve: &Solve<'_>| {
+            let shares = Shares::new(settings.memory, machines, appetite);
+            Schedule::new(machines, limits, observer).run(&shares, |machine, control| {
+                let members = members(machine);
+                let splits =
+                    self.folds.map(|folds| folds.splits(&members, kind.is_classification()));
+                let splits = splits.transpose()?.unwrap_or_default();
+                let (mut solved, held_out) = solve(&members, &splits, shares.bytes, control)?;
+                solved.fit.stop = overall_stop(solved.fit.stop, &held_out);
+                Ok((solved, calibrate(&validated(&members, &splits, &held_out))))
+            })
+        };
+
+        if let Route::Primal(solver) = route {
+            self.x.check_finite()?;
+            let appetite = primal::appetite(self.x, self.largest);
+            return schedule(appetite, &|members, splits, memory, control| {
+                primal::solve(self.x, members, objective, solver.control(control), memory, splits)
+            });
+        }
+        let absorbs_shift = objective.has_bias && kind != Kind::OneClass;
+        let shifted = Shifted::new(self.x, self.kernel.family(), absorbs_shift)?;
+        let x = shifted.view();
+        let gram = Gram::new(KernelMatrix::new(self.kernel, &x)?.simd(settings.level));
+        let variables = self.largest * if kind.is_regression() { 2 } else { 1 };
+        let (tolerance, gap) = (self.plan.tolerance(), settings.gap.unwrap_or(SMO_GAP));
+        let is_convex = self.kernel.is_positive_semidefinite();
+        let solver =
+            widemargin_qp::Solver::new().simd(settings.level).shrinking(settings.shrinking);
+
+        schedule(gram.appetite(variables), &|members, splits, memory, control| {
+            let (gram, solver) = (&gram, solver.gap(is_convex.then_some(gap)).control(control));
+            let (solved, held_out) = match route {
+                Route::Dual(formulation) => {
+                    Dual { gram, members, formulation, tolerance, memory, is_convex }
+                        .solve(solver, splits)?
+                }
+                Route::Hulls { smallest } => {
+                    Hulls { gram, shifted: &shifted, members, tolerance, gap, smallest }.solve(
+                        solver.memory(memory),
+                        control,
+                        splits,
+                    )?
+                }
+                Route::Primal(_) => unreachable!("that route needs no kernel matrix"),
+            };
+            Ok((shifted.restore(solved), held_out))
+        })
+    }
+}
+
+/// A fold that is cut short leaves the calibration unfinished. One that stalls is near enough.
+fn overall_stop(own: Stop, folds: &[HeldOut]) -> Stop {
+    let mut cuts = folds.iter().map(|fold| fold.stop);
+    let cut = cuts.find(|&stop| !stop.is_finished() && stop != Stop::Stalled);
+    cut.filter(|_| own.is_finished()).unwrap_or(own)
+}
+
+fn validated(members: &Members, splits: &[Split], held_out: &[HeldOut]) -> Vec<Validated> {
+    let pairs =
+        splits.iter().zip(held_out).flat_map(|(split, fold)| split.test.iter().zip(&fold.values));
+    pairs.map(|(&k, &f)| Validated { row: members.rows[k], y: members.y[k], f }).collect()
+}
