@@ -24,3 +24,10 @@ pub fn rbf(x: &[f64], z: &[f64], gamma: f64) -> f64 {
 pub fn sigmoid(x: &[f64], z: &[f64], gamma: f64, coef0: f64) -> f64 {
     (gamma * linear(x, z) + coef0).tanh()
 }
+
+/// `Σⱼ uⱼ K(i, j) + bias` for every row `i`.
+pub(crate) fn expansion(kernel: &dyn Fn(usize, usize) -> f64, u: &[f64], bias: f64) -> Vec<f64> {
+    let support: Vec<usize> = (0..u.len()).filter(|&j| u[j] != 0.0).collect();
+    let value = |i| support.iter().map(|&j| u[j] * kernel(i, j)).sum::<f64>() + bias;
+    (0..u.len()).map(value).collect()
+}

@@ -4,12 +4,16 @@ mod hulls;
 pub mod kernels;
 mod linear;
 mod measures;
+mod one_class;
 mod qp;
 pub mod strategies;
 mod svm;
+mod svr;
 
 pub use hulls::hull_distance;
 pub use linear::Linear;
 pub use measures::{Failure, Limits, Measures};
+pub use one_class::OneClass;
 pub use qp::Qp;
 pub use svm::Svm;
+pub use svr::Svr;

@@ -59,6 +59,21 @@ impl Measures {
         Self { infeasibility: 0.0, stationarity: 0.0, slackness: 0.0, primal: 0.0, dual: 0.0 }
     }
 
+    /// Takes in one multiplier, which belongs in `[0, c]`: at `c` if its row falls short, and at 0 if its
+    /// row has room to spare.
+    pub(crate) fn include(&mut self, alpha: f64, c: f64, shortfall: f64) {
+        raise(&mut self.infeasibility, relative(-alpha, c));
+        raise(&mut self.infeasibility, relative(alpha - c, c));
+        if alpha < c {
+            raise(&mut self.stationarity, shortfall);
+            raise(&mut self.slackness, (1.0 - alpha / c) * shortfall);
+        }
+        if alpha > 0.0 {
+            raise(&mut self.stationarity, -shortfall);
+            raise(&mut self.slackness, alpha / c * -shortfall);
+        }
+    }
+
     /// `primal − dual` over the larger of the two in size; 0 if they are equal.
     pub fn relative_gap(&self) -> f64 {
         match self.primal - self.dual {

@@ -1,3 +1,4 @@
+use crate::kernels::expansion;
 use crate::measures::{Measures, raise, relative};
 
 /// A two-class soft-margin problem:
@@ -28,11 +29,8 @@ impl Svm<'_> {
             "there must be one α and one C for each label"
         );
         assert!(self.y.iter().all(|y| y.abs() == 1.0), "labels must be −1 or +1");
-        let support: Vec<usize> = (0..n).filter(|&j| alpha[j] != 0.0).collect();
-        let value = |i| {
-            support.iter().map(|&j| alpha[j] * self.y[j] * (self.kernel)(i, j)).sum::<f64>() + bias
-        };
-        (0..n).map(value).collect()
+        let u: Vec<f64> = alpha.iter().zip(self.y).map(|(alpha, y)| alpha * y).collect();
+        expansion(self.kernel, &u, bias)
     }
 
     /// Measures an answer: one `α` for each row, and the bias. An α counts as on its bound only if
@@ -46,16 +44,7 @@ impl Svm<'_> {
         for (i, f) in self.decision_values(alpha, bias).into_iter().enumerate() {
             let (alpha, y, c) = (alpha[i], self.y[i], self.c[i]);
             let shortfall = 1.0 - y * f;
-            raise(&mut found.infeasibility, relative(-alpha, c));
-            raise(&mut found.infeasibility, relative(alpha - c, c));
-            if alpha < c {
-                raise(&mut found.stationarity, shortfall);
-                raise(&mut found.slackness, (1.0 - alpha / c) * shortfall);
-            }
-            if alpha > 0.0 {
-                raise(&mut found.stationarity, -shortfall);
-                raise(&mut found.slackness, alpha / c * -shortfall);
-            }
+            found.include(alpha, c, shortfall);
             balance += alpha * y;
             alpha_sum += alpha;
             squared_norm += alpha * y * (f - bias);
@@ -67,5 +56,19 @@ impl Svm<'_> {
             dual: alpha_sum - squared_norm / 2.0,
             ..found
         }
+    }
+
+    /// Measures an answer of ν-SVC, scaled so that its margin lies at `f = ±1`. Each `Cᵢ` must be the row's
+    /// weight times the C that the solver says ν matches.
+    ///
+    /// The answer is then also C-SVC's, and has `Σ αᵢ = ν Σ Cᵢ`. Both objectives lack that sum.
+    ///
+    /// # Panics
+    /// As [`measure`](Self::measure) does.
+    pub fn measure_nu(&self, alpha: &[f64], bias: f64, nu: f64) -> Measures {
+        let mut found = self.measure(alpha, bias);
+        let (sum, budget) = (alpha.iter().sum::<f64>(), nu * self.c.iter().sum::<f64>());
+        raise(&mut found.infeasibility, relative((sum - budget).abs(), budget));
+        Measures { primal: found.primal - budget, dual: found.dual - sum, ..found }
     }
 }

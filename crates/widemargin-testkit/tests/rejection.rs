@@ -2,7 +2,7 @@
 
 use proptest::prelude::*;
 use widemargin_testkit::strategies::{Shape, datasets, seeded};
-use widemargin_testkit::{Limits, Linear, Measures, Qp, Svm, hull_distance};
+use widemargin_testkit::{Limits, Linear, Measures, OneClass, Qp, Svm, Svr, hull_distance};
 
 // At C = 1 the optimum is w = 1, b = 0: two free vectors, two at the bound, and one outside.
 const X: [f64; 5] = [-1.0, 1.0, -0.125, 0.125, 3.0];
@@ -39,6 +39,49 @@ fn optima_pass_with_their_known_objectives() {
     let (svm, qp) = (svm(ALPHA, 0.0), qp([0.75, 0.25, 0.0, 1.0], -0.25));
     assert_eq!((verdict(svm), svm.primal, svm.dual), ("optimal", 2.25, 2.25));
     assert_eq!((verdict(qp), qp.primal, qp.dual), ("optimal", -2.0625, -2.0625));
+}
+
+#[test]
+fn a_classifier_by_nu_must_also_spend_its_budget() {
+    let problem = Svm { kernel: &|i, j| X[i] * X[j], y: &Y, c: &[1.0; 5] };
+    let found = problem.measure_nu(&ALPHA, 0.0, 0.55);
+    assert_eq!((verdict(found), found.primal, found.dual), ("optimal", -0.5, -0.5));
+    assert_eq!(verdict(problem.measure_nu(&ALPHA, 0.0, 0.56)), "feasibility");
+    assert_eq!(verdict(problem.measure_nu(&ALPHA, 0.01, 0.55)), "complementary slackness");
+}
+
+#[test]
+fn regression_is_judged() {
+    // The flattest line within ½ of these is f = x + 1.5, and the middle row lies on it.
+    let (x, y) = ([0.0, 2.0, 4.0], [1.0, 3.5, 6.0]);
+    let (problem, u) =
+        (Svr { kernel: &|i, j| x[i] * x[j], y: &y, c: &[1.0; 3] }, [-0.25, 0.0, 0.25]);
+    let found = problem.measure(&u, 1.5, 0.5);
+    assert_eq!((verdict(found), found.primal, found.dual), ("optimal", 0.5, 0.5));
+    assert_eq!(verdict(problem.measure(&[-0.25, 0.01, 0.25], 1.5, 0.5)), "feasibility");
+    assert_eq!(verdict(problem.measure(&[-2.0, 0.0, 2.0], 1.5, 0.5)), "feasibility");
+    for (bias, epsilon) in [(1.49, 0.5), (1.51, 0.5), (1.5, 0.49), (1.5, 0.51)] {
+        assert_eq!(verdict(problem.measure(&u, bias, epsilon)), "complementary slackness");
+    }
+
+    let found = problem.measure_nu(&u, 1.5, 0.5, 1.0 / 6.0);
+    assert_eq!((verdict(found), found.primal, found.dual), ("optimal", 0.75, 0.75));
+    assert_eq!(verdict(problem.measure_nu(&u, 1.5, 0.5, 0.16)), "feasibility");
+    assert_eq!(verdict(problem.measure_nu(&u, 1.5, 0.5, 0.17)), "complementary slackness");
+    assert_eq!(verdict(problem.measure_nu(&u, 1.5, -0.5, 1.0 / 6.0)), "feasibility");
+}
+
+#[test]
+fn one_class_is_judged() {
+    // The weight goes to the rows nearest the origin: w = 2, and the boundary lies at x = 2.
+    let x = [1.0, 2.0, 3.0];
+    let problem = OneClass { kernel: &|i, j| x[i] * x[j], c: &[1.0; 3] };
+    let found = problem.measure(&[1.0, 0.5, 0.0], -4.0, 0.5);
+    assert_eq!((verdict(found), found.primal, found.dual), ("optimal", -2.0, -2.0));
+    assert_eq!(verdict(problem.measure(&[1.0, 0.5, 0.0], -4.0, 0.6)), "feasibility");
+    assert_eq!(verdict(problem.measure(&[1.5, 0.0, 0.0], -1.5, 0.5)), "feasibility");
+    assert_eq!(verdict(problem.measure(&[1.0, 0.5, 0.0], -4.1, 0.5)), "complementary slackness");
+    assert_eq!(verdict(problem.measure(&[0.5, 1.0, 0.0], -2.5, 0.5)), "complementary slackness");
 }
 
 #[test]

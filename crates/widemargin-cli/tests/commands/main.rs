@@ -1,5 +1,9 @@
 //! The binary, as a script sees it.
 
 mod basics;
+mod compat;
+mod family;
 mod folder;
+#[cfg(unix)]
+mod interop;
 mod linear;

@@ -1,15 +1,14 @@
 //! Model files: nothing is lost, and nothing damaged is accepted.
 
-use std::collections::{BTreeMap, HashMap};
 use std::fs;
 
 use proptest::prelude::*;
-use safetensors::tensor::TensorView;
-use safetensors::{Dtype, SafeTensors};
+use safetensors::SafeTensors;
 use widemargin::{Classifier, Destination, Error, Features, Kernel, Label, Multiclass, Svc};
 use widemargin_testkit::strategies::{Dataset, Shape, seeded};
 
 use crate::oracle::{T, any_kernel, any_layout, linear};
+use crate::sealing::{Tensors, rewritten};
 
 fn small_sparse_model(svc: Svc) -> Vec<u8> {
     let data = Dataset::generate(Shape::Overlapping, 9, 4, 3, 0.4, 1);
@@ -17,33 +16,6 @@ fn small_sparse_model(svc: Svc) -> Vec<u8> {
     svc.fit(&Features::csr(&offsets, &indices, &values, 4).unwrap(), &data.classes)
         .unwrap()
         .to_bytes()
-        .unwrap()
-}
-
-type Tensors = BTreeMap<String, (Dtype, Vec<u8>)>;
-
-/// Edits a file and seals it again, by the specification and with none of the library's code.
-fn rewritten(bytes: &[u8], edit: impl FnOnce(&mut serde_json::Value, &mut Tensors)) -> Vec<u8> {
-    let header = SafeTensors::read_metadata(bytes).unwrap().1;
-    let mut description =
-        serde_json::from_str(&header.metadata().as_ref().unwrap()["widemargin"]).unwrap();
-    let original = SafeTensors::deserialize(bytes).unwrap();
-    let mut tensors: Tensors = original
-        .iter()
-        .map(|(name, view)| (name.into(), (view.dtype(), view.data().to_vec())))
-        .collect();
-    tensors.remove("checksum");
-    edit(&mut description, &mut tensors);
-
-    let description = description.to_string();
-    let covered: Vec<u8> =
-        description.bytes().chain(tensors.values().flat_map(|(_, data)| data.clone())).collect();
-    tensors
-        .insert("checksum".into(), (Dtype::U32, crc32fast::hash(&covered).to_le_bytes().to_vec()));
-    let views = tensors.iter().map(|(name, (dtype, data))| {
-        (name, TensorView::new(*dtype, vec![data.len() * 8 / dtype.bitsize()], data).unwrap())
-    });
-    safetensors::serialize(views, Some(HashMap::from([("widemargin".into(), description)])))
         .unwrap()
 }
 

@@ -2,15 +2,21 @@
 
 mod agreement;
 mod classification;
+mod family;
+mod family_by_hand;
 mod files;
 mod hard_margin;
 mod invariance;
+mod libsvm;
 mod limits;
 mod optimality;
 mod oracle;
+mod probabilities;
 #[cfg(feature = "io")]
 mod real_data;
 #[cfg(feature = "io")]
 mod real_linear;
+#[path = "../sealing/mod.rs"]
+mod sealing;
 mod streaming;
 mod textbook;

@@ -1,29 +1,18 @@
 //! Every fit is optimal, and says so truthfully, by the testkit's own arithmetic.
 
 use proptest::prelude::*;
-use widemargin::{Features, FitOptions, Kernel, Multiclass, SimdLevel, Solver, Svc};
-use widemargin_testkit::strategies::{Dataset, datasets, seeded};
+use widemargin::{Features, FitOptions, Kernel, Multiclass, Solver, Svc};
+use widemargin_testkit::strategies::{datasets, seeded};
 use widemargin_testkit::{Svm, kernels};
 
 use crate::oracle::{
-    alphas, any_c, any_kernel, any_layout, assert_certified, assert_close, budgets, linear,
-    magnitude, reference,
+    alphas, any_c, any_kernel, any_layout, assert_certified, assert_close, budgets, levels, linear,
+    magnitude, reference, uneven_weights,
 };
 
 /// The oracle here builds `f` from α, as SMO does. The other solvers hold `w`, and have their own.
 fn smo() -> Svc {
     Svc::new().solver(Solver::Smo)
-}
-
-fn levels() -> impl Strategy<Value = SimdLevel> {
-    prop::sample::select(SimdLevel::available().collect::<Vec<_>>())
-}
-
-/// Weights from 0 to 3. The first rows, which have one of each class, keep theirs.
-fn uneven_weights(data: &Dataset) -> Vec<f64> {
-    (0..data.x.len())
-        .map(|i| if i % 9 == 8 { 0.0 } else { 0.25 * (1 + i * 7 % 12) as f64 })
-        .collect()
 }
 
 proptest! {

@@ -1,7 +1,7 @@
 //! Inputs for property tests, and the testkit's view of a fit.
 
 use proptest::prelude::*;
-use widemargin::{Classifier, Family, FitOptions, Gamma, Kernel, Machine, Svc};
+use widemargin::{Classifier, Family, FitOptions, Gamma, Kernel, Machine, SimdLevel, Svc};
 use widemargin_testkit::strategies::{Dataset, datasets, log_uniform};
 use widemargin_testkit::{Limits, Measures, Svm, kernels};
 
@@ -57,6 +57,25 @@ pub fn budgets() -> impl Strategy<Value = usize> {
     prop::sample::select(&[24_000, 150_000, 1 << 30][..])
 }
 
+pub fn levels() -> impl Strategy<Value = SimdLevel> {
+    prop::sample::select(SimdLevel::available().collect::<Vec<_>>())
+}
+
+/// Weights from 0 to 3. The first rows, which have one of each class, keep theirs.
+pub fn uneven_weights(data: &Dataset) -> Vec<f64> {
+    (0..data.x.len())
+        .map(|i| if i % 9 == 8 { 0.0 } else { 0.25 * (1 + i * 7 % 12) as f64 })
+        .collect()
+}
+
+/// A smooth function of each row, a step for each class, and some noise.
+pub fn targets(data: &Dataset) -> Vec<f64> {
+    let target = |(i, x): (usize, &Vec<f64>)| {
+        x[0].sin() + data.classes[i] as f64 + (i * 37 % 11) as f64 / 30.0
+    };
+    data.x.iter().enumerate().map(target).collect()
+}
+
 pub fn reference(kernel: &Kernel, x: &[f64], z: &[f64]) -> f64 {
     let (gamma, coef0) = (kernel.gamma().unwrap_or(f64::NAN), kernel.coef0().unwrap_or(f64::NAN));
     match kernel.family() {
@@ -95,13 +114,9 @@ pub fn assert_certified<L: PartialEq>(
     tolerance: f64,
 ) -> Measures {
     let (machine, (negative, positive)) = (&model.machine(index), model.sides(index));
-    let takes_part = |label| {
-label == positive || negative.is_none_or(|class| class == label)
-    };
-    let y: Vec<f64> = labels
-        .iter()
-        .map(|label| if label == positive { 1.0 } else { -1.0 })
-        .collect();
+    let takes_part = |label| label == positive || negative.is_none_or(|class| class == label);
+    let y: Vec<f64> =
+        labels.iter().map(|label| if label == positive { 1.0 } else { -1.0 }).collect();
     let c: Vec<f64> =
         labels.iter().zip(c).map(|(label, &c)| if takes_part(label) { c } else { 0.0 }).collect();
     let alpha = alphas(machine, y.len());

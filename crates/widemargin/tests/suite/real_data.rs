@@ -9,16 +9,21 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use widemargin::io::{Dataset, Reader};
-use widemargin::{AsFeatures, Classifier, IndexBase, Kernel, Svc};
-use widemargin_testkit::kernels;
+use widemargin::{AsFeatures, Classifier, IndexBase, Kernel, Svc, Svr};
+use widemargin_testkit::{Limits, kernels};
 
+use crate::family::coefficients;
 use crate::oracle::assert_certified;
 
-pub fn read(name: &str) -> (Dataset, Vec<i64>) {
+fn open(name: &str) -> Dataset {
     let folder = PathBuf::from(
         std::env::var_os("WIDEMARGIN_DATA").expect("WIDEMARGIN_DATA names the data's folder"),
     );
-    let data = Reader::new().index_base(IndexBase::One).open(folder.join(name)).unwrap();
+    Reader::new().index_base(IndexBase::One).open(folder.join(name)).unwrap()
+}
+
+pub fn read(name: &str) -> (Dataset, Vec<i64>) {
+    let data = open(name);
     let labels = data.class_labels().unwrap();
     (data, labels)
 }
@@ -76,6 +81,34 @@ fn assert_optimum(name: &str, c: f64, gamma: f64, [low, high]: [f64; 2]) -> Clas
 #[ignore = "needs WIDEMARGIN_DATA"]
 fn heart_scale() {
     assert_optimum("heart_scale", 1.0, 1.0 / 13.0, [100.87725, 100.87735]);
+}
+
+#[test]
+#[ignore = "needs WIDEMARGIN_DATA"]
+fn nu_bounds_the_margin_errors_on_heart_scale() {
+    let (data, y) = read("heart_scale");
+    let model = Svc::new().kernel(Kernel::rbf(1.0 / 13.0)).nu(0.1).fit(&data, &y).unwrap();
+    let values = model.decision_values(&data).unwrap();
+    let errors = values.iter().zip(&y).filter(|&(f, &y)| f * (y as f64) < 1.0 - 1e-3).count();
+    assert!(errors <= 27 && model.support_rows().len() >= 27, "{errors} of 270");
+}
+
+/// The objectives are LIBSVM's own figures, at its default tolerance.
+#[test]
+#[ignore = "needs WIDEMARGIN_DATA"]
+fn regression() {
+    for (name, c, gamma, epsilon, objective) in
+        [("cpusmall_scale", 64.0, 1.0, 1.0, 622969.1), ("cadata.scale", 4.0, 2.0, 0.1, 23241.38)]
+    {
+        let (data, svr) = (open(name), Svr::new().kernel(Kernel::rbf(gamma)).c(c).epsilon(epsilon));
+        let (y, model) = (data.labels(), svr.fit(&data, data.labels()).unwrap());
+        let (x, machine) = (dense(&data, model.features()), model.machine(0));
+        let kernel = &|i: usize, j: usize| kernels::rbf(&x[i], &x[j], gamma);
+        let problem = widemargin_testkit::Svr { kernel, y, c: &vec![c; y.len()] };
+        let found = problem.measure(&coefficients(&machine, y.len()), machine.bias(), epsilon);
+        found.check(Limits::new(1e-3).gap(1e-4)).unwrap();
+        assert!((found.dual / objective - 1.0).abs() <= 1e-5, "{found:?}");
+    }
 }
 
 #[test]

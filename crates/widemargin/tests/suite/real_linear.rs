@@ -80,10 +80,8 @@ fn mushrooms_are_separable() {
     let (data, y) = read("mushrooms");
     let model = linear().hard_margin().fit(&data, &y).unwrap();
     let x = dense(&data, model.features());
-    let y: Vec<f64> = y
-        .iter()
-        .map(|label| if label == model.sides(0).1 { 1.0 } else { -1.0 })
-        .collect();
+    let y: Vec<f64> =
+        y.iter().map(|label| if label == model.sides(0).1 { 1.0 } else { -1.0 }).collect();
     assert_widest(&model, &|i, j| kernels::linear(&x[i], &x[j]), &y);
     let tight = linear().hard_margin().gap(1e-7).fit(&data, &data.class_labels().unwrap()).unwrap();
     assert_close(tight.machine(0).margin().unwrap(), 0.51392, 1e-5);

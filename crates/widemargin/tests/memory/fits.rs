@@ -1,15 +1,9 @@
-//! Memory follows the data plus the budget. The allocator is global, so the tests take turns.
+//! A fit's memory follows the data plus the budget.
 
-use std::sync::Mutex;
-
-use peak_alloc::PeakAlloc;
 use widemargin::{AsFeatures, Features, FitOptions, Kernel, Multiclass, Spool, Svc};
 use widemargin_testkit::strategies::{Dataset, Shape};
 
-#[global_allocator]
-static HEAP: PeakAlloc = PeakAlloc;
-
-static TURN: Mutex<()> = Mutex::new(());
+use crate::{HEAP, take_turn};
 
 const MIB: usize = 1 << 20;
 
@@ -20,13 +14,6 @@ fn peak(svc: Svc, x: &impl AsFeatures, y: &[usize]) -> usize {
     let x = x.as_features().unwrap();
     svc.fit(&x, y).unwrap().predict(&x).unwrap();
     HEAP.peak_usage() - before
-}
-
-fn take_turn() -> impl Sized {
-    let turn = TURN.lock();
-    // Whichever test comes first builds the pool.
-    let _ = rayon::ThreadPoolBuilder::new().num_threads(4).build_global();
-    turn
 }
 
 #[cfg(feature = "io")]

@@ -1,0 +1,225 @@
+//! ν-SVC, regression and one-class are optimal, and say so truthfully, by the testkit's own arithmetic.
+
+use proptest::prelude::*;
+use widemargin::{Error, FitOptions, Kernel, Machine, Model, OneClass, Solver, Stop, Svc, Svr};
+use widemargin_testkit::strategies::{Dataset, log_uniform, seeded};
+use widemargin_testkit::{self as testkit, Limits, Measures};
+
+use crate::oracle::{
+    alphas, any_kernel, any_layout, assert_close, budgets, convex_kernels, levels, magnitude,
+    reference, targets, uneven_weights,
+};
+
+const TOLERANCE: f64 = 1e-3;
+
+pub fn coefficients(machine: &Machine<'_>, rows: usize) -> Vec<f64> {
+    let mut u = vec![0.0; rows];
+    machine.support_vectors().for_each(|vector| u[vector.row()] = vector.coefficient());
+    u
+}
+
+fn weights(data: &Dataset, is_weighted: bool) -> Vec<f64> {
+    if is_weighted { uneven_weights(data) } else { vec![1.0; data.x.len()] }
+}
+
+fn scaled(weights: &[f64], c: f64) -> Vec<f64> {
+    weights.iter().map(|weight| c * weight).collect()
+}
+
+/// The largest ν that two classes allow.
+fn nu_limit(data: &Dataset, weights: &[f64]) -> f64 {
+    let side =
+        |class| (0..weights.len()).filter(move |&i| data.classes[i] == class).map(|i| weights[i]);
+    2.0 * side(0).sum::<f64>().min(side(1).sum()) / weights.iter().sum::<f64>()
+}
+
+/// The machine meets the conditions, and its certificate has the testkit's figures.
+fn assert_truthful(machine: &Machine<'_>, found: Measures, magnitude: f64, c: &[f64]) {
+    let size: f64 = machine.support_vectors().map(|vector| vector.alpha()).sum();
+    let rounding = 1e-15 * ((c.len() as f64).sqrt() + size * magnitude);
+    found.check(Limits::new(TOLERANCE + rounding)).unwrap();
+    let certificate = machine.certificate();
+    assert_close(certificate.kkt_violation().unwrap(), found.stationarity, rounding);
+    if let Some(dual) = certificate.dual_objective() {
+        assert_close(dual, found.dual, rounding * size);
+        let primal = certificate.primal_objective().unwrap();
+        assert_close(primal, found.primal, rounding * c.iter().sum::<f64>());
+        assert!(certificate.relative_gap().unwrap() <= 1e-2);
+    }
+}
+
+/// The shares of the weight that lie beyond the margin by more than the tolerance, and that support it.
+fn shares(
+    machine: &Machine<'_>,
+    shortfalls: impl Iterator<Item = f64>,
+    weights: &[f64],
+) -> [f64; 2] {
+    let errors = shortfalls.zip(weights).filter(|(shortfall, _)| *shortfall > 1.001 * TOLERANCE);
+    let support: f64 = machine.support_vectors().map(|vector| weights[vector.row()]).sum();
+    [errors.map(|(_, weight)| weight).sum(), support].map(|part| part / weights.iter().sum::<f64>())
+}
+
+proptest! {
+    #![proptest_config(seeded(120))]
+
+    #[test]
+    fn classification_by_nu(data in any_layout(2), kernel in any_kernel(), share in 0.2..1.0, memory in budgets(), level in levels(), is_weighted: bool) {
+        let (weights, y) = (weights(&data, is_weighted), data.signs());
+        let nu = share * nu_limit(&data, &weights);
+        let svc = Svc::new().kernel(kernel).nu(nu).memory(memory).simd(level);
+        let outcome = svc.fit_with(&data.x, &data.classes, FitOptions::new().sample_weights(&weights));
+        prop_assume!(!matches!(outcome, Err(Error::MarginCollapsed)));
+        let model = outcome.unwrap();
+
+        let (machine, kernel) = (model.machine(0), &|i: usize, j: usize| reference(model.kernel(), &data.x[i], &data.x[j]));
+        let c = scaled(&weights, machine.matching_c().unwrap());
+        let found = testkit::Svm { kernel, y: &y, c: &c }.measure_nu(&alphas(&machine, y.len()), machine.bias(), nu);
+        assert_truthful(&machine, found, magnitude(model.kernel(), &data.x), &c);
+        let values = model.decision_values(&data.x).unwrap();
+        let [errors, support] = shares(&machine, values.iter().zip(&y).map(|(f, y)| 1.0 - y * f), &weights);
+        prop_assert!(errors <= nu + 1e-12 && nu <= support + 1e-12, "{errors} ≤ {nu} ≤ {support}");
+    }
+
+    #[test]
+    fn regression(
+        data in any_layout(2), kernel in any_kernel(), c in log_uniform(1e-3..=1e3), memory in budgets(), level in levels(), is_weighted: bool,
+        epsilon in prop_oneof![1 => Just(0.0), 6 => log_uniform(0.01..=3.0)], nu in prop::option::of(prop_oneof![1 => Just(1.0), 6 => 0.05..1.0]),
+    ) {
+        let (weights, y) = (weights(&data, is_weighted), targets(&data));
+        let svr = Svr::new().kernel(kernel).c(c).memory(memory).simd(level);
+        let svr = if let Some(nu) = nu { svr.nu(nu) } else { svr.epsilon(epsilon) };
+        let model = svr.fit_with(&data.x, &y, FitOptions::new().sample_weights(&weights)).unwrap();
+
+        let (machine, kernel) = (model.machine(0), &|i: usize, j: usize| reference(model.kernel(), &data.x[i], &data.x[j]));
+        let (c, u, epsilon) = (scaled(&weights, c), coefficients(&machine, y.len()), model.epsilon().unwrap());
+        let problem = testkit::Svr { kernel, y: &y, c: &c };
+        let found = nu.map_or_else(|| problem.measure(&u, machine.bias(), epsilon), |nu| problem.measure_nu(&u, machine.bias(), epsilon, nu));
+        assert_truthful(&machine, found, magnitude(model.kernel(), &data.x), &c);
+        if let Some(nu) = nu {
+            let values = model.predict(&data.x).unwrap();
+            let [errors, support] = shares(&machine, values.iter().zip(&y).map(|(f, y)| (y - f).abs() - epsilon), &weights);
+            prop_assert!(errors <= nu + 1e-12 && (nu <= support + 1e-12 || epsilon <= TOLERANCE), "{errors} ≤ {nu} ≤ {support}");
+        }
+    }
+
+    #[test]
+    fn one_class(
+        data in any_layout(2), kernel in any_kernel(), nu in prop_oneof![1 => Just(1.0), 9 => 0.05..1.0], memory in budgets(), level in levels(), is_weighted: bool,
+    ) {
+        let weights = weights(&data, is_weighted);
+        let one_class = OneClass::new().kernel(kernel).nu(nu).memory(memory).simd(level).accept_unfinished(true);
+        let model = one_class.fit_with(&data.x, FitOptions::new().sample_weights(&weights)).unwrap();
+        let (machine, kernel) = (model.machine(0), &|i: usize, j: usize| reference(model.kernel(), &data.x[i], &data.x[j]));
+        let found = testkit::OneClass { kernel, c: &weights }.measure(&alphas(&machine, weights.len()), machine.bias(), nu);
+        let (magnitude, total) = (magnitude(model.kernel(), &data.x), nu * weights.iter().sum::<f64>());
+        if machine.stop() == Stop::Vanished {
+            prop_assert!(found.dual.abs() <= 1e-12 * magnitude * total * total);
+            return Ok(());
+        }
+        assert_truthful(&machine, found, magnitude, &weights);
+        let [errors, support] = shares(&machine, model.decision_values(&data.x).unwrap().into_iter().map(|f| -f), &weights);
+        prop_assert!(errors <= nu + 1e-12 && nu <= support + 1e-12, "{errors} ≤ {nu} ≤ {support}");
+    }
+}
+
+/// Each of the four, by the settings that the invariance tests share.
+fn fit_each(data: &Dataset, y: &[f64], weights: &[f64], calibrates: bool) -> [Model; 4] {
+    let (options, x) = (FitOptions::new().sample_weights(weights), &data.x);
+    let svc = Svc::new().nu(0.8 * nu_limit(data, weights)).probabilities(calibrates);
+    let svr = Svr::new().c(3.0).tolerance(1e-8).probabilities(calibrates);
+    let one_class = OneClass::new().nu(0.37).tolerance(1e-8).probabilities(calibrates);
+    [
+        svc.tolerance(1e-8)
+            .fit_with(x, &data.classes, FitOptions::new().sample_weights(weights))
+            .unwrap()
+            .to_bytes(),
+        svr.fit_with(x, y, options).unwrap().to_bytes(),
+        svr.nu(0.37).fit_with(x, y, options).unwrap().to_bytes(),
+        one_class.fit_with(x, options).unwrap().to_bytes(),
+    ]
+    .map(|bytes| Model::from_bytes(&bytes.unwrap()).unwrap())
+}
+
+pub fn decision_values(model: &Model, x: &[Vec<f64>]) -> Vec<f64> {
+    match model {
+        Model::Classifier(model) => model.decision_values(x),
+        Model::Regressor(model) => model.predict(x),
+        Model::Detector(model) => model.decision_values(x),
+        _ => unreachable!(),
+    }
+    .unwrap()
+}
+
+proptest! {
+    #![proptest_config(seeded(24))]
+
+    #[test]
+    fn nu_equals_the_matching_c(data in any_layout(2), kernel in convex_kernels(), share in 0.5..1.0) {
+        let svc = Svc::new().kernel(kernel).solver(Solver::Smo).tolerance(1e-7);
+        let outcome = svc.clone().nu(share * nu_limit(&data, &weights(&data, false))).fit(&data.x, &data.classes);
+        prop_assume!(!matches!(outcome, Err(Error::MarginCollapsed)));
+        let by_nu = outcome.unwrap();
+        let by_c = svc.c(by_nu.machine(0).matching_c().unwrap()).fit(&data.x, &data.classes).unwrap();
+
+        // Where no vector is free, the bias is any of an interval.
+        let [a, b] = [&by_nu, &by_c].map(|model| {
+            model.decision_values(&data.x).unwrap().into_iter().map(|f| f - model.machine(0).bias())
+        });
+        let radius: f64 = [&by_nu, &by_c].map(|model| (2.0 * model.machine(0).certificate().gap().unwrap()).sqrt()).iter().sum();
+        for (x, (a, b)) in data.x.iter().zip(a.zip(b)) {
+            assert_close(a, b, 1e-7 + radius * reference(by_c.kernel(), x, x).sqrt());
+        }
+        assert_close(by_nu.machine(0).margin().unwrap() / by_c.machine(0).margin().unwrap(), 1.0, 1e-4);
+    }
+
+    #[test]
+    fn a_weight_is_so_many_copies_in_any_order(data in any_layout(2)) {
+        let (n, y) = (data.x.len(), targets(&data));
+        let counts: Vec<usize> = (0..n).map(|i| (i + 1) % 4).collect();
+        let rows: Vec<usize> = (0..n).rev().flat_map(|i| std::iter::repeat_n(i, counts[i])).collect();
+        let mut copies = data.clone();
+        (copies.x, copies.classes) = rows.iter().map(|&i| (data.x[i].clone(), data.classes[i])).unzip();
+
+        let weighted = fit_each(&data, &y, &counts.iter().map(|&count| count as f64).collect::<Vec<_>>(), false);
+        let copied = fit_each(&copies, &rows.iter().map(|&i| y[i]).collect::<Vec<_>>(), &vec![1.0; rows.len()], false);
+        for (a, b) in weighted.iter().zip(&copied) {
+            decision_values(a, &data.x).into_iter().zip(decision_values(b, &data.x)).for_each(|(a, b)| assert_close(a, b, 1e-4));
+        }
+    }
+
+    #[test]
+    fn threads_change_no_bit_and_neither_does_a_reload(data in any_layout(2), calibrates: bool) {
+        let [one, three] = [1, 3].map(|threads| {
+            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+            pool.install(|| fit_each(&data, &targets(&data), &uneven_weights(&data), calibrates))
+        });
+        for (one, three) in one.iter().zip(three) {
+            prop_assert!(one.to_bytes().unwrap() == three.to_bytes().unwrap());
+            prop_assert_eq!(one.has_probabilities(), calibrates);
+            // LIBSVM's format keeps the rows sparse, and so may add in another order.
+            let exported = Model::from_bytes(one.to_libsvm().unwrap().as_bytes()).unwrap();
+            let size = 1.0 + one.machine(0).support_vectors().map(|vector| vector.alpha()).sum::<f64>();
+            let rounding = 1e-14 * size * magnitude(one.kernel(), &data.x);
+            decision_values(one, &data.x).into_iter().zip(decision_values(&exported, &data.x)).for_each(|(a, b)| assert_close(a, b, rounding));
+        }
+    }
+
+    #[test]
+    fn custom_and_precomputed_kernels_give_the_built_in_machine(data in any_layout(2), nu in 0.1..0.9) {
+        let (y, rbf) = (targets(&data), Kernel::rbf(0.5));
+        let gram: Vec<Vec<f64>> = data.x.iter().map(|x| data.x.iter().map(|z| reference(&rbf, x, z)).collect()).collect();
+        let custom = Kernel::custom(|x, z| (-0.5 * x.squared_distance(z)).exp());
+        let limit = nu_limit(&data, &weights(&data, false));
+        let [built_in, others @ ..] = [(rbf, &data.x), (custom, &data.x), (Kernel::precomputed(), &gram)].map(|(kernel, x)| {
+            let kernel = kernel.assume_positive_semidefinite();
+            let svr = Svr::new().kernel(kernel.clone()).tolerance(1e-8);
+            [
+                Svc::new().kernel(kernel.clone()).nu(0.9 * limit).tolerance(1e-8).fit(x, &data.classes).unwrap().decision_values(x),
+                svr.fit(x, &y).unwrap().predict(x),
+                svr.nu(nu).fit(x, &y).unwrap().predict(x),
+                OneClass::new().kernel(kernel).nu(nu).tolerance(1e-8).fit(x).unwrap().decision_values(x),
+            ].map(Result::unwrap).concat()
+        });
+        others.iter().flat_map(|other| other.iter().zip(&built_in)).for_each(|(a, b)| assert_close(*a, *b, 1e-4));
+    }
+}

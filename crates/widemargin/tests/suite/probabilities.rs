@@ -1,0 +1,254 @@
+//! Calibration, against the conditions that define it and against folds that are trained from nothing.
+
+use proptest::prelude::*;
+use widemargin::{
+    Classifier, Error, FitOptions, Folds, Kernel, Multiclass, OneClass, Solver, Svc, Svr,
+};
+use widemargin_testkit::strategies::{Dataset, Shape, datasets, seeded};
+
+use crate::oracle::{T, any_kernel, any_layout, assert_close, linear, targets, uneven_weights};
+
+/// Each machine's `[A, B]`, for `P(positive) = 1/(1 + exp(A·f + B))`, by way of the LIBSVM file.
+fn sigmoids(model: &Classifier<usize>) -> Vec<[f64; 2]> {
+    let text = model.to_libsvm().unwrap();
+    let line = |key| {
+        let values = text.lines().find_map(|line| line.strip_prefix(key)).unwrap();
+        values.split_whitespace().map(|value| value.parse::<f64>().unwrap())
+    };
+    // There the lesser class is the positive one.
+    line("probA").zip(line("probB")).map(|(a, b)| [a, -b]).collect()
+}
+
+fn pick<T: Clone>(values: &[T], rows: &[usize]) -> Vec<T> {
+    rows.iter().map(|&row| values[row].clone()).collect()
+}
+
+fn each_route() -> impl Strategy<Value = Svc> {
+    let rbf = Svc::new().kernel(Kernel::rbf(0.5));
+    prop::sample::select(vec![
+        rbf.clone().c(10.0),
+        rbf.clone().c(10.0).memory(150_000),
+        rbf.nu(0.07),
+        linear().solver(Solver::Smo),
+        linear().solver(Solver::Newton),
+        linear().solver(Solver::Coordinate).c(0.1),
+    ])
+}
+
+/// At the likeliest sigmoid, the errors against Platt's targets have no mean and no trend in `f`.
+fn assert_likeliest(
+    svc: Svc,
+    data: &Dataset,
+    weights: &[f64],
+    folds: &Folds,
+) -> Result<(), TestCaseError> {
+    let (svc, options) = (svc.tolerance(1e-7), FitOptions::new().sample_weights(weights));
+    let outcome =
+        svc.clone().probabilities(true).fit_with(&data.x, &data.classes, options.folds(folds));
+    prop_assume!(!matches!(
+        outcome,
+        Err(Error::MarginCollapsed | Error::NuTooLarge { .. } | Error::Folds(_))
+    ));
+    let [a, b] = sigmoids(&outcome.unwrap())[0];
+
+    let mut held_out = Vec::new();
+    for (training, test) in folds.iter() {
+        let weights = pick(weights, &training);
+        let options = FitOptions::new().sample_weights(&weights);
+        let outcome =
+            svc.fit_with(&pick(&data.x, &training), &pick(&data.classes, &training), options);
+        prop_assume!(!matches!(outcome, Err(Error::MarginCollapsed | Error::NuTooLarge { .. })));
+        held_out.extend(
+            outcome.unwrap().decision_values(&pick(&data.x, &test)).unwrap().into_iter().zip(test),
+        );
+    }
+    let side = |class| {
+        held_out
+            .iter()
+            .filter(|(_, i)| data.classes[*i] == class)
+            .map(|(_, i)| weights[*i])
+            .sum::<f64>()
+    };
+    let (targets, total) =
+        ([1.0 / (side(0) + 2.0), 1.0 - 1.0 / (side(1) + 2.0)], side(0) + side(1));
+    let error = |&(f, i): &(f64, usize)| {
+        weights[i] * (1.0 / (1.0 + (a * f + b).exp()) - targets[data.classes[i]]) / total
+    };
+    assert_close(held_out.iter().map(error).sum(), 0.0, 1e-4);
+    let trend: f64 = held_out.iter().map(|value| error(value) * value.0).sum();
+    prop_assert!(trend.abs() <= 1e-4 || a == 0.0 && trend > 0.0, "{trend} at A = {a}");
+    Ok(())
+}
+
+proptest! {
+    #![proptest_config(seeded(48))]
+
+    #[test]
+    fn warm_folds_give_the_sigmoid_of_cold_ones(data in any_layout(2), svc in each_route(), is_forward: bool) {
+        let quarter = data.x.len() / 4;
+        let forward = (2..4).map(|k| ((0..k * quarter).collect(), (k * quarter..(k + 1) * quarter).collect()));
+        let folds = if is_forward { Folds::new(forward) } else { Folds::stratified(&data.classes, 3, 7) };
+        assert_likeliest(svc, &data, &uneven_weights(&data), &folds.unwrap())?;
+    }
+
+    #[test]
+    fn probabilities_sum_to_one_and_the_label_is_the_most_probable(
+        data in (2..=5_usize).prop_flat_map(|classes| datasets(12..=150, 1..=6, classes, 1.0)), kernel in any_kernel(), is_ovr: bool, reach in 1.0..20.0,
+    ) {
+        let scheme = if is_ovr { Multiclass::OneVsRest } else { Multiclass::OneVsOne };
+        let svc = Svc::new().kernel(kernel).multiclass(scheme);
+        let (plain, model) = (svc.fit(&data.x, &data.classes).unwrap(), svc.probabilities(true).fit(&data.x, &data.classes).unwrap());
+        let queries: Vec<Vec<f64>> = data.x.iter().map(|x| x.iter().map(|x| reach * x).collect()).collect();
+        prop_assert_eq!(plain.decision_values(&queries).unwrap(), model.decision_values(&queries).unwrap());
+        prop_assert!(matches!(plain.probabilities(&queries), Err(Error::NoProbabilities)));
+
+        let (all, labels) = (model.probabilities(&queries).unwrap(), model.predict(&queries).unwrap());
+        for (row, &label) in all.chunks(model.classes().len()).zip(&labels) {
+            assert_close(row.iter().sum(), 1.0, 1e-12);
+            prop_assert!(row.iter().all(|&p| 0.0 < p && p <= row[label]), "{row:?} gives {label}");
+        }
+        model.probabilities_one(&queries[0]).unwrap().iter().zip(&all).for_each(|(a, b)| assert_close(*a, *b, 1e-8));
+        let reloaded = Classifier::<usize>::from_bytes(&model.to_bytes().unwrap()).unwrap();
+        prop_assert_eq!(reloaded.probabilities(&queries).unwrap(), all);
+    }
+
+    #[test]
+    fn coupling_minimises_the_pairs_disagreement(data in datasets(60..=150, 1..=6, 4, 1.0)) {
+        let model = Svc::new().probabilities(true).fit(&data.x, &data.classes).unwrap();
+        let sigmoids = sigmoids(&model);
+        for x in &data.x {
+            let (p, mut gradient) = (model.probabilities_one(x).unwrap(), [0.0; 4]);
+            for (machine, (f, [a, b])) in model.decision_values_one(x).unwrap().into_iter().zip(&sigmoids).enumerate() {
+                let (Some(&j), &i) = model.sides(machine) else { unreachable!() };
+                let r = (1.0 / (1.0 + (a * f + b).exp())).clamp(1e-7, 1.0 - 1e-7);
+                let disagreement = (1.0 - r) * p[i] - r * p[j];
+                gradient[i] += (1.0 - r) * disagreement;
+                gradient[j] -= r * disagreement;
+            }
+            gradient.iter().for_each(|&slope| assert_close(slope, gradient[0], 1e-10));
+        }
+    }
+
+    #[test]
+    fn the_laplace_scale_is_the_mean_error_of_cold_folds(data in any_layout(2), is_by_nu: bool) {
+        let svr = Svr::new().kernel(Kernel::rbf(0.5)).c(3.0).tolerance(1e-7);
+        let (svr, mut y) = (if is_by_nu { svr.nu(0.37) } else { svr }, targets(&data));
+        y[5] += 50.0;
+        let folds = Folds::shuffled(y.len(), 4, 1).unwrap();
+        let model = svr.clone().probabilities(true).fit_with(&data.x, &y, FitOptions::new().folds(&folds)).unwrap();
+
+        let mut errors = Vec::new();
+        for (training, test) in folds.iter() {
+            let fold = svr.fit(&pick(&data.x, &training), &pick(&y, &training)).unwrap();
+            errors.extend(test.iter().map(|&i| (fold.predict_one(&data.x[i]).unwrap() - y[i]).abs()));
+        }
+        let mean = |errors: &[f64]| errors.iter().sum::<f64>() / errors.len() as f64;
+        let limit = 5.0 * 2_f64.sqrt() * mean(&errors);
+        errors.retain(|&error| error <= limit);
+        prop_assert!(errors.len() < y.len());
+        assert_close(model.laplace_scale().unwrap(), mean(&errors), 1e-4);
+    }
+
+    #[test]
+    fn stratified_folds_test_each_row_once_and_share_each_class(y in prop::collection::vec(0..4, 7..60), count in 2..=7_usize, seed: u64) {
+        let folds = Folds::stratified(&y, count, seed).unwrap();
+        let mut tested = Vec::new();
+        for (training, test) in folds.iter() {
+            prop_assert!(training.len() + test.len() == y.len() && test.iter().all(|row| !training.contains(row)));
+            for class in 0..4 {
+                let [here, all] = [pick(&y, &test), y.clone()].map(|y| y.iter().filter(|&&k| k == class).count());
+                prop_assert!((all / count..=all.div_ceil(count)).contains(&here));
+            }
+            tested.extend(test);
+        }
+        tested.sort_unstable();
+        prop_assert!(tested.into_iter().eq(0..y.len()));
+    }
+}
+
+#[test]
+fn the_hard_margin_is_calibrated_too() {
+    let data = Dataset::generate(Shape::Separable, 120, 3, 2, 1.0, 1);
+    for svc in [linear(), Svc::new().kernel(Kernel::rbf(0.5))] {
+        let folds = Folds::stratified(&data.classes, 5, 0).unwrap();
+        assert_likeliest(svc.hard_margin(), &data, &[1.0; 120], &folds).unwrap();
+    }
+}
+
+#[test]
+fn probabilities_follow_the_truth_where_that_is_a_sigmoid() {
+    let (random, truth) =
+        (&mut fastrand::Rng::with_seed(1), |x: f64| 1.0 / (1.0 + (0.5 - 1.5 * x).exp()));
+    let x: Vec<[f64; 1]> = (0..20_000).map(|_| [6.0 * random.f64() - 3.0]).collect();
+    let y: Vec<bool> = x.iter().map(|&[x]| random.f64() < truth(x)).collect();
+    let model = linear().probabilities(true).fit(&x, &y).unwrap();
+    for x in [-2.0, -1.0, 0.0, 1.0, 2.0] {
+        assert_close(model.probabilities_one(&[x]).unwrap()[1], truth(x), 0.015);
+    }
+}
+
+#[test]
+fn two_rows_get_platts_targets() {
+    for svc in [
+        linear(),
+        Svc::new(),
+        Svc::new().nu(0.5),
+        linear().hard_margin(),
+        linear().solver(Solver::Subgradient),
+    ] {
+        let found = svc.probabilities(true).fit(&T.0, &T.1).unwrap().probabilities(&T.0).unwrap();
+        found
+            .iter()
+            .zip([2.0, 1.0, 1.0, 2.0])
+            .for_each(|(p, thirds)| assert_close(*p, thirds / 3.0, 1e-6));
+    }
+}
+
+#[test]
+fn the_seed_decides_the_folds() {
+    let data = Dataset::generate(Shape::Overlapping, 100, 3, 2, 1.0, 1);
+    let [a, again, b] = [1, 1, 2].map(|seed| {
+        sigmoids(&Svc::new().probabilities(true).seed(seed).fit(&data.x, &data.classes).unwrap())
+    });
+    assert!(a == again && a != b);
+}
+
+#[test]
+fn folds_that_cannot_serve_are_refused() {
+    for folds in
+        [vec![], vec![(vec![0], vec![])], vec![(vec![0, 1], vec![1])], vec![(vec![0, 0], vec![1])]]
+    {
+        assert!(matches!(Folds::new(folds), Err(Error::Folds(_))));
+    }
+    assert!([0, 1, 4].iter().all(|&count| Folds::shuffled(3, count, 0).is_err()));
+
+    let (x, y) = ([[0.0], [1.0], [2.0], [3.0]], [0, 0, 1, 1]);
+    let fit = |svc: Svc, training: &[usize], test: &[usize]| {
+        let folds = Folds::new([(training.to_vec(), test.to_vec())]).unwrap();
+        svc.fit_with(&x, &y, FitOptions::new().folds(&folds))
+    };
+    let calibrated = || Svc::new().probabilities(true);
+    assert!(fit(calibrated(), &[0, 3], &[1, 2]).is_ok());
+    assert!(matches!(fit(Svc::new(), &[0, 3], &[1, 2]), Err(Error::Conflict(_))));
+    for (training, test) in [(&[0, 1][..], &[2, 3][..]), (&[0, 3], &[1]), (&[0, 3], &[1, 2, 4])] {
+        assert!(matches!(fit(calibrated(), training, test), Err(Error::Folds(_))));
+    }
+}
+
+#[test]
+fn one_class_probabilities_rank_a_row_among_the_training_rows() {
+    let x: Vec<[f64; 1]> = (1..=101).map(|i| [f64::from(i)]).collect();
+    let one_class = OneClass::new().kernel(Kernel::linear()).probabilities(true);
+    // The boundary is at 51, with ten rows to each fifth of a side.
+    let found = one_class.fit(&x).unwrap().probabilities(&[
+        [1.0],
+        [10.0],
+        [30.0],
+        [51.0],
+        [70.0],
+        [90.0],
+        [101.0],
+    ]);
+    assert_eq!(found.unwrap(), [0.001, 0.1, 0.3, 0.5, 0.7, 0.9, 0.999]);
+    assert!(matches!(one_class.fit(&x[..7]), Err(Error::TooFewRows { inside: 4, outside: 3 })));
+}
