@@ -2,7 +2,7 @@
 
 import gzip
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +23,14 @@ class Case:
     # The forms of input to offer a peer.
     forms: tuple[str, ...] = ("dense",)
     edit: Callable[[Rows], Rows] | None = None
+    # Makes it a regression.
+    epsilon: float | None = None
+
+    def flags(self) -> list[object]:
+        """The case as options of `widemargin train`."""
+        kernel = ["--kernel", "linear"] if self.gamma is None else ["--gamma", self.gamma]
+        kind = [] if self.epsilon is None else ["--type", "svr", "--epsilon", self.epsilon]
+        return ["--c", self.c, *kernel, *kind]
 
 
 def parity(rows: Rows) -> Rows:
@@ -50,6 +58,8 @@ KERNEL_CASES = (
     Case("news20", "news20.unit", 4, 0.5, SPARSE),
     Case("fashion10k", 10_000, 10, 0.01),
     Case("fashion60k", 60_000, 10, 0.01),
+    Case("cpusmall", "cpusmall_scale", 64, 1, epsilon=1),
+    Case("cadata", "cadata.scale", 4, 2, epsilon=0.1),
 )
 LINEAR_CASES = (
     Case("a9a", "a9a", 1, forms=EITHER),
@@ -57,6 +67,12 @@ LINEAR_CASES = (
     Case("ijcnn1", "ijcnn1.val", 32),
     Case("fashion20k-parity", 20_000, 1, edit=parity),
     Case("news20-halves", "news20.unit", 1, forms=SPARSE, edit=halves),
+)
+CALIBRATION_CASES = (
+    *KERNEL_CASES,
+    *(replace(case, name=f"{case.name}-linear") for case in LINEAR_CASES),
+    Case("letter-linear", "letter.scale", 1),
+    Case("news20-linear", "news20.unit", 1),
 )
 HARD_CASES = (
     Case("mushrooms", "mushrooms", np.inf),

@@ -3,17 +3,26 @@
 import argparse
 from pathlib import Path
 
+import calibration
 import kernel
 import kernel_fit
 import linear
 import linear_fit
-from cases import FASHION_MNIST, HARD_CASES, KERNEL_CASES, LINEAR_CASES, data_file
+from cases import (
+    CALIBRATION_CASES,
+    FASHION_MNIST,
+    HARD_CASES,
+    KERNEL_CASES,
+    LINEAR_CASES,
+    data_file,
+)
 from harness import Widemargin
 
 SUITES = {
     "kernel": ("RBF training", KERNEL_CASES, list(kernel_fit.PEERS)),
     "linear": ("time against distance from the optimum", LINEAR_CASES, list(linear_fit.PEERS)),
     "hard": ("the linear hard margin, which has no peers", HARD_CASES, []),
+    "probabilities": ("a fit with probabilities against a plain one", CALIBRATION_CASES, []),
 }
 
 
@@ -49,6 +58,8 @@ def main() -> None:
         kernel.compare(ours, files, args.peers)
     elif args.suite == "linear":
         linear.compare(ours, files, args.peers, args.plot)
+    elif args.suite == "probabilities":
+        calibration.compare(ours, files)
     else:
         linear.hard_margins(ours, files)
 

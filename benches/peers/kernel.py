@@ -13,9 +13,8 @@ def forms(peer: str, case: Case) -> list[str]:
 
 
 def peer_seconds(peer: str, case: Case, file: Path) -> float:
-    times = (
-        run_peer("kernel_fit.py", peer, f, file, case.c, case.gamma) for f in forms(peer, case)
-    )
+    settings = [value for value in (case.c, case.gamma, case.epsilon) if value is not None]
+    times = (run_peer("kernel_fit.py", peer, form, file, *settings) for form in forms(peer, case))
     return float(min(times))
 
 
@@ -24,7 +23,7 @@ def compare(ours: Widemargin, files: dict[Case, Path], peers: list[str]) -> None
     print_header("case", "widemargin", *peers, "× fastest peer", "proven gap", "peak MB")
     ratios: dict[str, list[float]] = {name: [] for name in ["the fastest peer", *peers]}
     for case, file in files.items():
-        seconds, result = ours.converge(file, "--c", case.c, "--gamma", case.gamma)
+        seconds, result = ours.converge(file, *case.flags())
         theirs = [peer_seconds(peer, case, file) for peer in peers]
         for name, other in zip(ratios, [min(theirs), *theirs], strict=True):
             ratios[name].append(other / seconds)

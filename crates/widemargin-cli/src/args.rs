@@ -96,7 +96,7 @@ pub struct Train {
     /// The largest KKT violation to accept [default: 0.001]
     #[arg(long, value_name = "X")]
     pub tolerance: Option<f64>,
-    /// The largest (primal − dual) / primal to accept [default: 0.01 for smo, 0.00001 for newton and coordinate]
+    /// The largest relative duality gap to accept [default: 0.01 for smo, 0.00001 for newton and coordinate]
     #[arg(long, value_name = "X")]
     pub gap: Option<f64>,
     /// The subgradient solver's passes over the data [default: from 10 to 1000, by the number of rows]

@@ -3,6 +3,7 @@
 use faer::linalg::matmul::matmul;
 use faer::traits::ComplexField;
 use faer::{Accum, MatMut, MatRef, Par};
+use rayon::prelude::*;
 use widemargin_core::lanes::{Lanes, Real, Simd};
 use widemargin_core::{Row, vectorized};
 
@@ -31,15 +32,32 @@ fn centred<T: Real>(layout: &Layout, row: Row<'_>, out: &mut [T]) {
     }
 }
 
-pub(crate) fn gather<'a, T: Real>(
+/// Every sample as `f32` computes with it. Training packs the same narrow rows again and again, and
+/// reading them from here is several times faster.
+pub(crate) fn singles(layout: &Layout, samples: Samples<'_>) -> Vec<f32> {
+    let mut all = vec![0.0; samples.len() * layout.width];
+    let rows = all.par_chunks_mut(layout.width.max(1)).with_min_len(4096).enumerate();
+    rows.for_each(|(sample, out)| centred(layout, samples.get(sample), out));
+    all
+}
+
+pub(crate) fn gather<T: Real>(
     layout: &Layout,
-    rows: impl ExactSizeIterator<Item = Row<'a>>,
+    samples: Samples<'_>,
+    chosen: impl ExactSizeIterator<Item = usize>,
     out: &mut Vec<T>,
 ) {
     let width = layout.width;
-    out.resize(rows.len() * width, T::ZERO);
-    for (k, row) in rows.enumerate() {
-        centred(layout, row, &mut out[k * width..][..width]);
+    out.resize(chosen.len() * width, T::ZERO);
+    for (k, sample) in chosen.enumerate() {
+        let out = &mut out[k * width..][..width];
+        match layout.singles.as_ref().filter(|_| T::IS_SINGLE) {
+            Some(all) => out
+                .iter_mut()
+                .zip(&all[sample * width..])
+                .for_each(|(out, &x)| *out = T::from_f64(x.into())),
+            None => centred(layout, samples.get(sample), out),
+        }
     }
 }
 
@@ -50,7 +68,7 @@ pub(crate) fn pack<T: Real>(layout: &Layout, samples: Samples<'_>, tile: &mut Ti
     let mut group = Vec::new();
     tile.panels = zeros(tile.lanes() * width);
     for (first, rows) in (0..).step_by(GROUP).zip(tile.rows.chunks(GROUP)) {
-        gather(layout, rows.iter().map(|&i| samples.get(i)), &mut group);
+        gather(layout, samples, rows.iter().copied(), &mut group);
         group.resize(GROUP * width, T::ZERO);
         let group: [&[T]; GROUP] = std::array::from_fn(|k| &group[k * width..][..width]);
         let panel = &mut tile.panels[first / PANEL * PANEL * width..][..PANEL * width];

@@ -3,9 +3,9 @@
 use rayon::prelude::*;
 use widemargin_core::{Features, Row};
 
-use crate::Error;
 use crate::formula::Formula;
 use crate::sparse::SparseRows;
+use crate::{Error, dense};
 
 /// Up to this many columns, a register tile beats a general matrix product.
 const NARROW: usize = 64;
@@ -76,6 +76,8 @@ pub(crate) struct Layout {
     /// `‖x − centre‖²` of each sample.
     pub(crate) squared_norms: Vec<f64>,
     pub(crate) width: usize,
+    /// The [copy](dense::singles) of a narrow Gram matrix's samples.
+    pub(crate) singles: Option<Vec<f32>>,
 }
 
 impl Layout {
@@ -109,7 +111,9 @@ impl Layout {
             _ if rbf_gamma.is_some() => Method::Differences,
             _ => Method::NarrowDots,
         };
-        Ok(Some(Self { formula, method, centre, squared_norms, width }))
+        let layout = Self { formula, method, centre, squared_norms, width, singles: None };
+        let keeps_copy = samples.columns.is_none() && !is_sparse && width <= NARROW;
+        Ok(Some(Self { singles: keeps_copy.then(|| dense::singles(&layout, samples)), ..layout }))
     }
 
     /// Roughly the multiply-adds that one kernel value takes.

@@ -108,11 +108,7 @@ impl Engine<'_> {
                 .extend(chosen.clone().map(|sample| transform::offset::<T>(layout, sample)));
             match &layout.method {
                 Method::SparseDots(sparse) => sparse.gather(chosen, &mut queries.sparse),
-                _ => dense::gather(
-                    layout,
-                    chosen.map(|sample| samples.get(sample)),
-                    &mut queries.dense,
-                ),
+                _ => dense::gather(layout, samples, chosen, &mut queries.dense),
             }
         }
     }

@@ -72,11 +72,7 @@ impl Survey {
     }
 
     pub(crate) fn columns(&self, has_bias: bool) -> Result<Columns, Error> {
-        require(self.rows > 0, "there must be a row with a positive weight")?;
-        require(
-            !has_bias || (1..self.rows).contains(&self.positives),
-            "a free bias needs a row with a positive weight under each label",
-        )?;
+        Columns::require_rows(self.rows, self.positives, has_bias)?;
         let Table { near, far } = &self.tallies;
         let mut beyond: Vec<(usize, &Tally)> = far.iter().map(|(&j, tally)| (j, tally)).collect();
         beyond.sort_unstable_by_key(|&(j, _)| j);
@@ -120,6 +116,14 @@ impl Columns {
         survey.columns(problem.has_bias)
     }
 
+    pub(crate) fn require_rows(rows: u64, positives: u64, has_bias: bool) -> Result<(), Error> {
+        require(rows > 0, "there must be a row with a positive weight")?;
+        require(
+            !has_bias || (1..rows).contains(&positives),
+            "a free bias needs a row with a positive weight under each label",
+        )
+    }
+
     /// The length of a solver's vectors.
     pub(crate) fn len(&self) -> usize {
         1 + self.by_slot.len()
@@ -138,6 +142,14 @@ impl Columns {
         let mut weights: Vec<_> = weights.filter(|&(_, weight)| weight != 0.0).collect();
         weights.sort_by_key(|&(column, _)| column);
         (weights, v[0] - self.shifts(v).sum::<f64>())
+    }
+
+    /// The inverse of [`restore`](Self::restore), without the columns that have no slot.
+    pub(crate) fn vector(&self, weights: &[(usize, f64)], bias: f64) -> Vec<f64> {
+        let mut v = vec![0.0; self.len()];
+        weights.iter().for_each(|&(column, weight)| v[self.slot(column) as usize] = weight);
+        v[0] = bias + self.shifts(&v).sum::<f64>();
+        v
     }
 
     /// What [`restore`](Self::restore) may lose of a decision value.

@@ -51,6 +51,7 @@ struct Sweep {
 /// Returns a settled point. `patience` is in rows visited.
 pub(crate) fn solve(
     design: &Design,
+    start: Option<Point>,
     rule: Rule,
     seed: u64,
     patience: f64,
@@ -59,11 +60,15 @@ pub(crate) fn solve(
     let total = design.total();
     let stiffness = design.typical_square().map_or(1.0, |square| 0.1 * square * total);
     let rho = design.constant() * (stiffness + design.loss.softness()) / total;
-    let Point { mut v, beta, .. } = Point::zero(design);
     // At a small C the multiplier moves slowly, but from here it has as little way to go.
-    v[0] = design.constant()
-        * design.loss.best_constant(dot(design.level, &design.c, &design.y) / total);
-    let mut descent = Descent { design, v, beta, rho, imbalance: 0.0, reach: f64::INFINITY };
+    let balance = dot(design.level, &design.c, &design.y) / total;
+    let bias = start
+        .as_ref()
+        .map_or_else(|| design.constant() * design.loss.best_constant(balance), |start| start.v[0]);
+    let Point { combination: mut v, beta, .. } = start.unwrap_or_else(|| Point::zero(design));
+    let imbalance = v[0];
+    v[0] = bias + rho * imbalance;
+    let mut descent = Descent { design, v, beta, rho, imbalance, reach: f64::INFINITY };
     match descent.converge(rule, &mut Rng::with_seed(seed), Watchdog::new(patience), monitor) {
         Ok(point) => (point, Stop::Converged),
         Err(stop) => (descent.settled(), stop),

@@ -57,8 +57,8 @@ impl Design {
             offsets: Vec::with_capacity(rows + 1),
             slots: Vec::with_capacity(tail),
             values: Vec::with_capacity(tail),
-            y: problem.samples().map(|row| row.y).collect(),
-            c: problem.samples().map(|row| row.c).collect(),
+            y: Vec::with_capacity(rows),
+            c: Vec::with_capacity(rows),
             squared_norms: Vec::with_capacity(rows),
             all: (0..rows).collect(),
             len: columns.len(),
@@ -81,12 +81,35 @@ impl Design {
                 }
             });
             design.offsets.push(design.values.len());
+            design.y.push(row.y);
+            design.c.push(row.c);
             let Packed { head, values, .. } = design.row(i);
             design.squared_norms.push(dot(level, head, head) + dot(level, values, values));
         }
         require(is_surveyed, "every pass must have the same rows")?;
         let size = design.total() + dot(level, &design.c, &design.squared_norms);
         if size.is_finite() { Ok(design) } else { Err(Error::NotFinite) }
+    }
+
+    /// A copy of these rows, with the same slots.
+    pub(crate) fn select(&self, rows: &[usize]) -> Self {
+        let pick = |values: &[f64]| rows.iter().map(|&i| values[i]).collect();
+        let packed = || rows.iter().map(|&i| self.row(i));
+        let ends = packed().scan(0, |end, row| {
+            *end += row.slots.len();
+            Some(*end)
+        });
+        Self {
+            head: packed().map(|row| row.head).collect::<Vec<_>>().concat(),
+            offsets: std::iter::once(0).chain(ends).collect(),
+            slots: packed().map(|row| row.slots).collect::<Vec<_>>().concat(),
+            values: packed().map(|row| row.values).collect::<Vec<_>>().concat(),
+            y: pick(&self.y),
+            c: pick(&self.c),
+            squared_norms: pick(&self.squared_norms),
+            all: (0..rows.len()).collect(),
+            ..*self
+        }
     }
 
     pub(crate) fn rows(&self) -> usize {

@@ -9,6 +9,7 @@ mod hessian;
 mod loss;
 mod monitor;
 mod newton;
+mod prepared;
 mod problem;
 mod schedule;
 mod solution;
@@ -18,6 +19,7 @@ mod subgradient;
 
 pub use error::Error;
 pub use loss::Loss;
+pub use prepared::Prepared;
 pub use problem::Problem;
 pub use solution::Solution;
 pub use solver::{Method, Solver};

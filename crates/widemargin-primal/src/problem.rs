@@ -18,7 +18,6 @@ pub struct Problem<'a> {
 
 /// A row that has any weight.
 pub(crate) struct Sample<'a> {
-    pub(crate) index: usize,
     pub(crate) x: Row<'a>,
     pub(crate) y: f64,
     pub(crate) c: f64,
@@ -109,11 +108,15 @@ impl<'a> Problem<'a> {
         Ok(self.x.check_finite()?)
     }
 
+    pub(crate) fn penalty(&self, row: usize) -> f64 {
+        self.c * self.weights.map_or(1.0, |weights| weights[row])
+    }
+
     pub(crate) fn samples(&self) -> impl Iterator<Item = Sample<'a>> + use<'a> {
-        let Self { x, y, c, weights, .. } = *self;
+        let problem @ Self { x, y, .. } = *self;
         (0..x.rows()).filter_map(move |index| {
-            let c = c * weights.map_or(1.0, |weights| weights[index]);
-            (c > 0.0).then(|| Sample { index, x: x.row(index), y: y[index], c })
+            let c = problem.penalty(index);
+            (c > 0.0).then(|| Sample { x: x.row(index), y: y[index], c })
         })
     }
 }

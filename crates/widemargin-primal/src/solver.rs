@@ -1,12 +1,11 @@
 use widemargin_core::{Control, SimdLevel, Stop};
 
 use crate::certificate::{Point, Rule};
-use crate::columns::Columns;
 use crate::design::Design;
 use crate::error::{is_positive, require};
 use crate::hessian::Hessian;
 use crate::monitor::Monitor;
-use crate::{Error, Problem, Solution, Stream, coordinate, newton, subgradient};
+use crate::{Error, Prepared, Problem, Solution, Stream, coordinate, newton, subgradient};
 
 /// Newton's method leads while a factorisation takes at most this many multiplications for each
 /// stored value, which is as long as a few products with the data.
@@ -41,6 +40,7 @@ pub struct Solver<'a> {
     pub(crate) seed: u64,
     memory: usize,
     pub(crate) level: SimdLevel,
+    earlier: Option<&'a Solution>,
     pub(crate) control: Control<'a>,
 }
 
@@ -55,6 +55,7 @@ impl Default for Solver<'_> {
             seed: 0,
             memory: 1 << 30,
             level: SimdLevel::default(),
+            earlier: None,
             control: Control::new(),
         }
     }
@@ -112,6 +113,12 @@ impl<'a> Solver<'a> {
         Self { level, ..self }
     }
 
+    /// Starts from the solution of a related problem on the same rows: with other weights, say, or another
+    /// C. Not for the subgradient method.
+    pub fn warm_start(self, earlier: &'a Solution) -> Self {
+        Self { earlier: Some(earlier), ..self }
+    }
+
     /// Limits, progress and cancellation. See [`Solution::iterations`].
     pub fn control(self, control: Control<'a>) -> Self {
         Self { control, ..self }
@@ -126,6 +133,7 @@ impl<'a> Solver<'a> {
             "the epochs and the batch must be at least 1",
         )?;
         if self.method == Method::Subgradient {
+            require(self.earlier.is_none(), "the subgradient solver has no warm start")?;
             require(
                 self.tolerance.is_none(),
                 "the subgradient solver cannot reach a KKT tolerance: give it a gap, or epochs",
@@ -141,22 +149,31 @@ impl<'a> Solver<'a> {
     /// Minimises. A run that is cut short is no error: see [`Solution::stop`].
     pub fn solve(&self, problem: &Problem<'_>) -> Result<Solution, Error> {
         self.check()?;
-        problem.check()?;
-        let columns = Columns::of(problem)?;
-        let design = Design::new(problem, &columns, self.level)?;
+        self.solve_prepared(&self.prepare(problem)?)
+    }
 
+    /// Does the part of [`solve`](Self::solve) that related problems can share. The result keeps this
+    /// solver's instruction set.
+    pub fn prepare(&self, problem: &Problem<'_>) -> Result<Prepared, Error> {
+        Prepared::new(problem, self.level)
+    }
+
+    /// Does the rest.
+    pub fn solve_prepared(&self, prepared: &Prepared) -> Result<Solution, Error> {
+        self.check()?;
+        let Prepared { columns, design, .. } = prepared;
+        let start = self.earlier.map(|earlier| prepared.point(earlier)).transpose()?;
         let rule = self.rule();
         let mut monitor = Monitor::new(self.control);
-        let (method, (point, stop)) = self.minimise(&design, rule, &mut monitor)?;
-        let (figures, is_exact) = (point.figures(&design), method != Method::Subgradient);
+        let (method, (point, stop)) = self.minimise(design, start, rule, &mut monitor)?;
+        let (figures, is_exact) = (point.figures(design), method != Method::Subgradient);
         let is_met = stop == Stop::Stalled && is_exact && figures.meet(rule);
         let stop = if is_met { Stop::Converged } else { stop };
 
         let run = (method, stop, monitor.progress.iterations);
         let mut solution =
-            Solution::new(&columns, &point.v, [figures.lower_bound, figures.gap], rule, run)?;
-        let alphas = solution.alphas.insert(vec![0.0; problem.x.rows()]);
-        problem.samples().zip(point.beta).for_each(|(row, beta)| alphas[row.index] = beta * row.c);
+            Solution::new(columns, &point.v, [figures.lower_bound, figures.gap], rule, run)?;
+        solution.alphas = Some(prepared.alphas(&point));
         solution.violation = is_exact.then_some(figures.violation);
         Ok(solution)
     }
@@ -176,6 +193,7 @@ impl<'a> Solver<'a> {
     fn minimise(
         &self,
         design: &Design,
+        start: Option<Point>,
         rule: Rule,
         monitor: &mut Monitor<'_>,
     ) -> Result<(Method, (Point, Stop)), Error> {
@@ -190,16 +208,16 @@ impl<'a> Solver<'a> {
             Method::Coordinate => {
                 return Ok((
                     self.method,
-                    coordinate::solve(design, rule, self.seed, visits(5000.0), monitor),
+                    coordinate::solve(design, start, rule, self.seed, visits(5000.0), monitor),
                 ));
             }
             Method::Auto if !Hessian::is_small(design, self.memory, TALL) => {
-                match coordinate::solve(design, rule, self.seed, visits(150.0), monitor) {
+                match coordinate::solve(design, start, rule, self.seed, visits(150.0), monitor) {
                     (point, Stop::Stalled) => point,
                     ended => return Ok((Method::Coordinate, ended)),
                 }
             }
-            Method::Auto | Method::Newton => Point::zero(design),
+            Method::Auto | Method::Newton => start.unwrap_or_else(|| Point::zero(design)),
         };
         Ok((Method::Newton, newton::solve(design, start, rule, self.memory, monitor)))
     }

@@ -110,6 +110,7 @@ impl<'a, T: Real> Block<'a, T> {
     ) -> Result<(), Stop> {
         let problem = iterate.problem;
         let mut chosen = chosen.to_vec();
+        chosen.retain(|&i| problem.lower[i] < problem.upper[i]);
         chosen.sort_unstable_by_key(|&i| (problem.group[i], i));
         let extremes = iterate.extremes(chosen.iter().copied()).map_err(|_| Stop::Stalled)?;
         self.unit = Extremes::worst(&extremes).max(f64::MIN_POSITIVE);

@@ -119,7 +119,11 @@ impl<'a> Problem<'a> {
     /// The sum of `values` over each group that has a fixed one.
     pub(crate) fn group_sums(&self, values: impl IntoIterator<Item = f64>) -> Vec<f64> {
         let mut sums = vec![0.0; self.sums.len() + 1];
-        self.group.iter().zip(values).for_each(|(&group, value)| sums[group] += value);
+        let mut values = values.into_iter();
+        // Along a run, the sum stays in a register.
+        for run in self.group.chunk_by(|a, b| a == b) {
+            sums[run[0]] = values.by_ref().take(run.len()).fold(sums[run[0]], |sum, x| sum + x);
+        }
         sums.pop();
         sums
     }

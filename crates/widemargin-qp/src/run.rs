@@ -84,7 +84,7 @@ impl<'a> Run<'a> {
 
     pub(crate) fn finish(mut self, workspace: &mut Workspace<'_>) -> Result<Solution, Error> {
         let ((stop, audit), trail) = match self.converge(workspace) {
-            Ok((audit, trail)) => ((Stop::Converged, Some(audit)), Some(trail)),
+            Ok((audit, trail)) => ((Stop::Converged, audit), Some(trail)),
             Err(Halt::Stop(stop)) => (self.conclude(stop)?, None),
             Err(Halt::Fail(error)) => return Err(error),
         };
@@ -110,7 +110,7 @@ impl<'a> Run<'a> {
         self.iterate.problem.linear.iter().fold(0.0, |most: f64, p| most.max(p.abs()))
     }
 
-    fn converge(&mut self, workspace: &mut Workspace<'_>) -> Result<(Audit, Trail), Halt> {
+    fn converge(&mut self, workspace: &mut Workspace<'_>) -> Result<(Option<Audit>, Trail), Halt> {
         let (matrix, level, diagonal) = (workspace.matrix, self.settings.level, self.diagonal);
         let size = matrix.size();
 
@@ -156,7 +156,7 @@ impl<'a> Run<'a> {
         &mut self,
         columns: &mut Columns<'_, T>,
         fresh: impl FnOnce() -> Drift,
-    ) -> Result<(Audit, Trail), Halt> {
+    ) -> Result<(Option<Audit>, Trail), Halt> {
         let problem = self.iterate.problem;
         let mut active = ActiveSet::all(problem.size());
         let mut selector = Selector::new(problem.size());
@@ -178,14 +178,19 @@ impl<'a> Run<'a> {
                     continue;
                 }
                 let can_aim_lower = self.target >= reachable && violation > watchdog.noise();
-                if can_aim_lower && self.aim_lower(&Audit::new(&self.iterate)?, violation) {
-                    continue;
+                if can_aim_lower {
+                    let estimate = Audit::new(&self.iterate)?;
+                    if self.aim_lower(&estimate, violation) {
+                        continue;
+                    }
+                    if !self.settings.needs_audit && self.is_credible(&estimate, &drift) {
+                        return Ok((None, self.trail::<T>(drift)));
+                    }
                 }
                 let audit = self.check(columns, &mut drift)?;
                 let violation = Extremes::worst(&self.iterate.extremes(0..problem.size())?);
                 if !self.aim_lower(&audit, violation) {
-                    let verifier = std::mem::take(&mut self.verifier);
-                    return Ok((audit, Trail { is_rough: T::IS_SINGLE, drift, verifier }));
+                    return Ok((Some(audit), self.trail::<T>(drift)));
                 }
                 watchdog.failed_check(violation)?;
                 continue;
@@ -254,6 +259,10 @@ impl<'a> Run<'a> {
         self.settings.earlier.and_then(|solution| Some((solution, solution.trail.as_ref()?)))
     }
 
+    fn trail<T: Real>(&mut self, drift: Drift) -> Trail {
+        Trail { is_rough: T::IS_SINGLE, drift, verifier: std::mem::take(&mut self.verifier) }
+    }
+
     fn count_round<T: Real>(&mut self, steps: u64, newton_steps: u64) {
         self.work.iterations += steps;
         self.work.newton_steps += newton_steps;
@@ -283,13 +292,20 @@ impl<'a> Run<'a> {
         Ok(Audit::new(&self.iterate)?)
     }
 
+    /// The violation to aim at, for a point with this audit.
+    fn goal(&self, audit: &Audit) -> f64 {
+        self.tolerance(audit) * if self.settings.adaptive.is_some() { 1.0 } else { self.unit() }
+    }
+
+    fn is_credible(&self, estimate: &Audit, drift: &Drift) -> bool {
+        (drift.ample_error()..f64::INFINITY).contains(&self.goal(estimate))
+    }
+
     /// Lowers the target if `audit`, with its worst pair at `violation`, falls short.
     fn aim_lower(&mut self, audit: &Audit, violation: f64) -> bool {
         // An adaptive tolerance is only a guess until the point is near, so it is approached in stages.
-        let (tolerance, stage) = match self.settings.adaptive {
-            Some(_) => (self.tolerance(audit), violation / 100.0),
-            None => (self.settings.tolerance * self.unit(), 0.0),
-        };
+        let stage = if self.settings.adaptive.is_some() { violation / 100.0 } else { 0.0 };
+        let tolerance = self.goal(audit);
         if tolerance == f64::INFINITY {
             return false;
         }

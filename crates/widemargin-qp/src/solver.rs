@@ -23,6 +23,7 @@ pub struct Solver<'a> {
     pub(crate) tolerance: f64,
     pub(crate) adaptive: Option<Adaptive<'a>>,
     pub(crate) gap: Option<f64>,
+    pub(crate) needs_audit: bool,
     pub(crate) working_set: Option<usize>,
     pub(crate) shrinking: bool,
     pub(crate) memory: usize,
@@ -38,6 +39,7 @@ impl Default for Solver<'_> {
             tolerance: 1e-3,
             adaptive: None,
             gap: Some(1e-2),
+            needs_audit: true,
             working_set: None,
             shrinking: true,
             memory: 1 << 30,
@@ -73,6 +75,12 @@ impl<'a> Solver<'a> {
     /// applies wherever the gap is finite. Give `None` if `Q` may be indefinite, or the optimum 0.
     pub fn gap(self, gap: impl Into<Option<f64>>) -> Self {
         Self { gap: gap.into(), ..self }
+    }
+
+    /// Whether a converged run must have an [audit](Solution::audit). By default it must. Otherwise it
+    /// saves the check in `f64` whenever all of its `Qx` is likely to be within the tolerance.
+    pub fn always_audit(self, needs_audit: bool) -> Self {
+        Self { needs_audit, ..self }
     }
 
     /// How many variables are optimised together at first: from 2 to 4096. The default suits the
@@ -163,7 +171,8 @@ impl Solution {
     }
 
     /// `Qx`. With an [audit](Self::audit) it is exact wherever that depends on it, and elsewhere may
-    /// carry the error of the [rough matrix](crate::RoughMatrix). Without one it may be out of date.
+    /// carry the error of the [rough matrix](crate::RoughMatrix). Without one it is an estimate, and
+    /// out of date unless the run converged.
     pub fn product(&self) -> &[f64] {
         &self.product
     }
@@ -179,7 +188,8 @@ impl Solution {
     }
 
     /// The evidence. It is absent after a cancellation, when it could not be computed within half a
-    /// second of the time limit, and after a stall in which rounding has swamped `Qx`.
+    /// second of the time limit, after a stall in which rounding has swamped `Qx`, and where it was
+    /// [not needed](Solver::always_audit).
     pub fn audit(&self) -> Option<&Audit> {
         self.audit.as_ref()
     }

@@ -54,6 +54,11 @@ impl Drift {
     pub(crate) fn likely_error(&self) -> f64 {
         1e-4 * (self.weighted_path - self.checked_at)
     }
+
+    /// A high guess at the error of a row that was never checked.
+    pub(crate) fn ample_error(&self) -> f64 {
+        1e-2 * self.weighted_path
+    }
 }
 
 /// Remembers the last check, so that the next need only add what has moved since.

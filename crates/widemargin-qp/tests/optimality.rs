@@ -7,7 +7,9 @@ use clarabel::solver::{
     DefaultSettings, DefaultSolver, IPSolver, NonnegativeConeT, SolverStatus, ZeroConeT,
 };
 use proptest::prelude::*;
-use widemargin_qp::{Dense, Matrix, Problem, RoughMatrix, Rows, SimdLevel, Solution, Solver, Stop};
+use widemargin_qp::{
+    Audit, Dense, Matrix, Problem, RoughMatrix, Rows, SimdLevel, Solution, Solver, Stop, Workspace,
+};
 use widemargin_testkit::strategies::{RandomQp, Shape, qps, seeded};
 use widemargin_testkit::{Limits, Qp};
 
@@ -171,6 +173,45 @@ proptest! {
     }
 
     #[test]
+    fn a_run_that_goes_on_from_another_is_as_optimal(
+        random in qps(100..=260, 0..=3),
+        error in prop::sample::select(&[None, Some(1e-7), Some(1e-4), Some(3e-3)][..]),
+        is_costly: bool,
+        memory in prop::sample::select(&[80_000, 1 << 30][..]),
+    ) {
+        let (qp, solver) = (random.as_qp(), Solver::new().tolerance(1e-6).working_set(32).memory(memory));
+        let matrix = Instrumented::new(qp, error, is_costly);
+        let mut workspace = Workspace::new(&matrix);
+        let mut last = solver.solve_in(&problem(qp, &matrix), &mut workspace).unwrap();
+        for step in 1..=3 {
+            let p: Vec<f64> = qp.p.iter().enumerate().map(|(i, p)| if i % 7 == step { -p } else { *p }).collect();
+            let qp = Qp { p: &p, ..qp };
+            last = solver.resume(&last).solve_in(&problem(qp, &matrix), &mut workspace).unwrap();
+            assert_optimal(qp, &last, 1e-6);
+        }
+    }
+
+    #[test]
+    fn an_audit_is_saved_only_where_the_product_is_good_without(
+        random in qps(100..=260, 0..=3), error in prop::sample::select(&[1e-9, 1e-7, 1e-4][..]),
+    ) {
+        let qp = random.as_qp();
+        let matrix = Instrumented::new(qp, Some(error), false);
+        let solution = Solver::new().tolerance(1e-4).always_audit(false).solve(&problem(qp, &matrix)).unwrap();
+        qp.measure(solution.x(), solution.multipliers()).check(Limits::new(2e-4)).unwrap();
+        for (row, found) in qp.q.chunks(qp.p.len()).zip(solution.product()).filter(|_| solution.audit().is_none()) {
+            prop_assert!((widemargin_testkit::kernels::linear(row, solution.x()) - found).abs() <= 1e-4);
+        }
+    }
+
+    #[test]
+    fn a_tolerance_may_depend_on_the_answer(random in qps(20..=120, 0..=3)) {
+        let (qp, tolerance) = (random.as_qp(), |audit: &Audit| 1e-9 * (1.0 + audit.quadratic()));
+        let solution = Solver::new().adaptive_tolerance(&tolerance).solve(&problem(qp, &Dense::new(qp.q).unwrap())).unwrap();
+        assert_optimal(qp, &solution, tolerance(solution.audit().unwrap()));
+    }
+
+    #[test]
     fn an_audit_of_a_poor_answer_brackets_the_optimum(random in qps(5..=60, 0..=3)) {
         let qp = random.as_qp();
         let matrix = Dense::new(qp.q).unwrap();
@@ -225,4 +266,20 @@ fn a_costly_column_is_computed_once_if_the_budget_allows() {
     };
     assert_eq!(repeats(1 << 30), 0);
     assert!(repeats(80_000) > 0);
+}
+
+#[test]
+fn a_workspace_keeps_the_columns_of_its_own_matrix() {
+    let random = RandomQp::generate(Shape::Unbalanced, 260, 1, 2);
+    let [matrix, other] = [0, 1].map(|_| Instrumented::new(random.as_qp(), Some(1e-7), true));
+    let (solver, mut workspace) =
+        (Solver::new().working_set(32).always_audit(false), Workspace::new(&matrix));
+    let mut columns = || {
+        let solution = solver.solve_in(&problem(random.as_qp(), &matrix), &mut workspace).unwrap();
+        assert_eq!((solution.stop(), solution.work().checks), (Stop::Converged, 0));
+        std::mem::take(&mut *matrix.rough_columns.lock().unwrap()).len()
+    };
+    let (first, second) = (columns(), columns());
+    assert!(10 * second < first, "{first} and then {second}");
+    assert!(solver.solve_in(&problem(random.as_qp(), &other), &mut workspace).is_err());
 }

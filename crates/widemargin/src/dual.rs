@@ -7,8 +7,8 @@
 use widemargin_core::Stop;
 use widemargin_qp::{Audit, Matrix, Solution, Workspace};
 
-use crate::folds::{HeldOut, Split, side_by_side};
-use crate::formulation::Formulation;
+use crate::folds::{FOLD_SLACK, HeldOut, Split, side_by_side};
+use crate::formulation::{Formulation, Reading};
 use crate::gram::{Gram, radius};
 use crate::machine::{Fit, Solved};
 use crate::members::Members;
@@ -40,13 +40,11 @@ impl Dual<'_> {
 
         let whole = self.run(solver, &matrix, &self.members.penalties, &mut workspace)?;
         let solved = self.machine(&matrix, &whole)?;
+        let slack = if per_row == 1 { FOLD_SLACK } else { 1.0 };
+        let relaxed = Self { tolerance: slack * self.tolerance, ..*self };
         let fold = |split: &Split, memory: usize, workspace: &mut Workspace<'_>| {
-            let solver = solver.memory(memory).gap(None).resume(&whole);
-            let solution = self.run(solver, &matrix, &split.penalties(self.members), workspace)?;
-            let reading = self.formulation.read(solution.multipliers());
-            let value = |k: usize| reading.scale * solution.product()[k * per_row] + reading.bias;
-            let values = split.test.iter().map(|&k| value(k)).collect();
-            Ok(HeldOut { values, stop: solution.stop() })
+            let solver = solver.memory(memory).gap(None).always_audit(false).resume(&whole);
+            relaxed.fold(solver, &matrix, split, workspace)
         };
         let held_out = if matrix.is_costly() {
             splits.iter().map(|split| fold(split, self.memory, &mut workspace)).collect()
@@ -56,6 +54,31 @@ impl Dual<'_> {
             })
         };
         Ok((solved, held_out?))
+    }
+
+    fn fold(
+        &self,
+        solver: widemargin_qp::Solver<'_>,
+        matrix: &impl Matrix,
+        split: &Split,
+        workspace: &mut Workspace<'_>,
+    ) -> Result<HeldOut, Error> {
+        let penalties = split.penalties(self.members);
+        let solution = self.run(solver, matrix, &penalties, workspace)?;
+        let Reading { scale, bias, .. } = self.formulation.read(solution.multipliers());
+        let values = if self.has_collapsed(matrix, &penalties, &solution) {
+            vec![0.0; split.test.len()]
+        } else if solution.audit().is_some() && solution.stop().is_finished() {
+            // The solver doubted its gradient, and has checked only the rows that it trained on.
+            let products = self
+                .gram
+                .product(&self.members.select(&split.test).rows, &self.terms(&solution, scale));
+            products.into_iter().map(|product| product + bias).collect()
+        } else {
+            let product = |k: usize| solution.product()[k * self.formulation.variables_per_row()];
+            split.test.iter().map(|&k| scale * product(k) + bias).collect()
+        };
+        Ok(HeldOut { values, stop: solution.stop() })
     }
 
     fn run(
@@ -74,7 +97,9 @@ impl Dual<'_> {
                 };
                 solver.adaptive_tolerance(&tolerance).solve_in(&problem, workspace)
             }
-            None => solver.tolerance(self.tolerance).solve_in(&problem, workspace),
+            None => solver
+                .tolerance(self.tolerance * self.formulation.share_of_tolerance())
+                .solve_in(&problem, workspace),
         };
         // The settings are checked, the sums feasible and the box finite: only the numbers can fail.
         outcome.map_err(|_| Error::NotFinite)
@@ -88,8 +113,7 @@ impl Dual<'_> {
 
     fn machine(&self, matrix: &impl Matrix, solution: &Solution) -> Result<Solved, Error> {
         let (audit, reading) = (solution.audit(), self.formulation.read(solution.multipliers()));
-        let watched = self.margin_watch(matrix, &self.members.penalties).zip(audit);
-        if watched.is_some_and(|(watch, audit)| watch.margin(audit).is_none()) {
+        if self.has_collapsed(matrix, &self.members.penalties, solution) {
             return Err(Error::MarginCollapsed);
         }
         // Until ν-SVC has a margin, its figures have no units.
@@ -102,7 +126,7 @@ impl Dual<'_> {
             certificate: Certificate {
                 dual: proof.map(|audit| 0.0 - audit.objective() * scale * scale),
                 gap: proof.and_then(Audit::gap).map(|gap| gap * scale * scale),
-                violation: audit.map(|audit| audit.violation() * scale),
+                violation: audit.map(|audit| audit.violation() * scale + reading.correction),
             },
             solver: Some(Solver::Smo),
             stop: if self.has_vanished(matrix, solution) {
@@ -112,9 +136,18 @@ impl Dual<'_> {
             },
             iterations: solution.work().iterations,
         };
+        Ok(Solved { fit, terms: self.terms(solution, scale), weights: Vec::new() })
+    }
+
+    fn terms(&self, solution: &Solution, scale: f64) -> Vec<(usize, f64)> {
         let pulls = solution.x().chunks(self.formulation.variables_per_row());
-        let terms = self.members.terms(pulls.map(|pulls| scale * pulls.iter().sum::<f64>()));
-        Ok(Solved { fit, terms, weights: Vec::new() })
+        self.members.terms(pulls.map(|pulls| scale * pulls.iter().sum::<f64>()))
+    }
+
+    fn has_collapsed(&self, matrix: &impl Matrix, penalties: &[f64], solution: &Solution) -> bool {
+        solution.audit().is_some_and(|audit| {
+            self.margin_watch(matrix, penalties).is_some_and(|watch| watch.margin(audit).is_none())
+        })
     }
 
     /// One class is set apart from the origin of feature space. If it surrounds that, `w` is zero.

@@ -11,6 +11,10 @@ use crate::members::Members;
 /// How many folds calibration draws for itself.
 pub(crate) const CALIBRATION_FOLDS: usize = 5;
 
+/// A classifier's folds are solved to this many times its tolerance. They serve only to fit a sigmoid,
+/// which the choice of folds moves far more.
+pub(crate) const FOLD_SLACK: f64 = 10.0;
+
 /// The folds of a cross-validation: for each, the rows to train on and the rows to test.
 ///
 /// ```
@@ -124,14 +128,20 @@ impl Folds {
             return Ok(vec![Split { training: everyone.clone(), test: everyone }]);
         }
 
-        let has = |fold: usize, is_test: bool, row: usize| match &self.0 {
-            Layout::Dealt { fold_of, .. } => (fold_of[row] == fold) == is_test,
-            Layout::Listed(folds) => folds[fold][usize::from(is_test)].binary_search(&row).is_ok(),
+        let split = |fold: usize| match &self.0 {
+            Layout::Dealt { fold_of, .. } => {
+                let (test, training) =
+                    everyone.iter().partition(|&&k| fold_of[members.rows[k]] == fold);
+                Split { training, test }
+            }
+            Layout::Listed(folds) => {
+                let [training, test] = folds[fold].each_ref().map(|rows| {
+                    let is_listed = |k: &usize| rows.binary_search(&members.rows[*k]).is_ok();
+                    everyone.iter().copied().filter(is_listed).collect()
+                });
+                Split { training, test }
+            }
         };
-        let part = |fold, is_test| {
-            everyone.iter().copied().filter(|&k| has(fold, is_test, members.rows[k])).collect()
-        };
-        let split = |fold| Split { training: part(fold, false), test: part(fold, true) };
         let splits: Vec<Split> =
             (0..self.count()).map(split).filter(|split| !split.test.is_empty()).collect();
         let tested: Vec<usize> = splits.iter().flat_map(|split| split.test.clone()).collect();

@@ -45,11 +45,19 @@ pub(crate) struct Reading {
     pub(crate) bias: f64,
     /// The C or the ε that ν stands for.
     pub(crate) implied: Option<f64>,
+    /// How far that ε was raised to reach 0, which may add as much to a row's violation.
+    pub(crate) correction: f64,
 }
 
 impl Formulation {
     pub(crate) fn variables_per_row(self) -> usize {
         if matches!(self, Self::Svr { .. } | Self::NuSvr { .. }) { 2 } else { 1 }
+    }
+
+    /// The share of the tolerance that is the optimiser's. A [correction](Reading::correction) is at most its
+    /// violation, and may need the rest.
+    pub(crate) fn share_of_tolerance(self) -> f64 {
+        if matches!(self, Self::NuSvr { .. }) { 0.5 } else { 1.0 }
     }
 
     /// `y` has each row's label or target. A row whose `c` is 0 takes no part.
@@ -107,6 +115,8 @@ impl Formulation {
             Self::NuSvr { .. } => (1.0, Some((0.0 - half_distance).max(0.0))),
             _ => (1.0, None),
         };
-        Reading { scale, bias: scale * bias + 0.0, implied }
+        let correction =
+            if matches!(self, Self::NuSvr { .. }) { half_distance.max(0.0) } else { 0.0 };
+        Reading { scale, bias: scale * bias + 0.0, implied, correction }
     }
 }

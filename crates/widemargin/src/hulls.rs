@@ -18,7 +18,7 @@ use widemargin_core::{Control, Row, Stop};
 use widemargin_kernel::Family;
 use widemargin_qp::{Audit, Matrix, Problem};
 
-use crate::folds::{HeldOut, Split};
+use crate::folds::{FOLD_SLACK, HeldOut, Split};
 use crate::gram::{Gram, radius};
 use crate::machine::{Fit, Solved};
 use crate::members::Members;
@@ -93,8 +93,9 @@ impl Hulls<'_> {
         let fold = |split: &Split| {
             let [training, test] =
                 [&split.training, &split.test].map(|part| self.members.select(part));
-            let Solved { fit, terms, .. } =
-                Hulls { members: &training, ..*self }.separate(solver, control, &whole.terms)?;
+            let (tolerance, gap) = (FOLD_SLACK * self.tolerance, FOLD_SLACK * self.gap);
+            let relaxed = Hulls { members: &training, tolerance, gap, ..*self };
+            let Solved { fit, terms, .. } = relaxed.separate(solver, control, &whole.terms)?;
             let values = self.gram.product(&test.rows, &terms).into_iter().map(|f| f + fit.bias);
             Ok(HeldOut { values: values.collect(), stop: fit.stop })
         };
@@ -112,7 +113,7 @@ impl Hulls<'_> {
         for sign in [-1.0, 1.0] {
             let side = || (0..y.len()).filter(|&i| y[i] == sign);
             match side().map(|i| u[i].abs()).sum::<f64>() {
-                0.0 => side().take(1).for_each(|i| u[i] = sign),
+                0.0 => side().rev().take(1).for_each(|i| u[i] = sign),
                 total => side().for_each(|i| u[i] /= total),
             }
         }

@@ -78,5 +78,6 @@ pub use witness::Witness;
 #[cfg(all(doctest, feature = "io"))]
 #[doc = include_str!("../../../README.md")]
 #[doc = include_str!("../../../docs/library.md")]
+#[doc = include_str!("../../../docs/libsvm.md")]
 #[doc = include_str!("../../../docs/theory.md")]
 struct Pages;

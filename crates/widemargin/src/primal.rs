@@ -3,13 +3,14 @@
 use widemargin_core::Features;
 use widemargin_primal::{Method, Problem, Solution};
 
-use crate::csr::Csr;
-use crate::folds::{HeldOut, Split, side_by_side};
+use crate::folds::{FOLD_SLACK, HeldOut, Split, side_by_side};
 use crate::machine::{Fit, Solved};
 use crate::members::Members;
 use crate::trained::Objective;
-use crate::weights::Weights;
 use crate::{Certificate, Error, Solver};
+
+/// A fold's tolerance decides how far it goes. This gap is only a guard.
+const FOLD_GAP: f64 = 1e-2;
 
 /// The bytes that a problem on this many of the rows takes for its vectors and its copy of them, and
 /// the most that it could put to use for Newton's matrices.
@@ -35,24 +36,22 @@ pub(crate) fn solve(
     x: Features<'_>,
     members: &Members,
     objective: Objective,
-    solver: widemargin_primal::Solver<'_>,
+    (solver, tolerance): (widemargin_primal::Solver<'_>, f64),
     memory: usize,
     splits: &[Split],
 ) -> Result<(Solved, Vec<HeldOut>), Error> {
-    let whole =
-        with_problem(x, members, objective, |problem| solver.memory(memory).solve(problem))?;
-    let held_out = side_by_side(splits, memory, |split, memory| {
-        let (solver, penalties) = (solver.memory(memory), split.penalties(members));
-        let solve = |problem: &Problem<'_>| solver.solve(&problem.sample_weights(&penalties));
-        let fold = with_problem(x, members, objective, solve)?;
-        let weights = Weights::new(Csr::from_rows([fold.sparse_weights().iter().copied()]));
-        let value = |&k: &usize| {
-            let mut sum = [fold.bias()];
-            weights.add_products(x.row(members.rows[k]), &mut sum);
-            sum[0]
-        };
-        Ok(HeldOut { values: split.test.iter().map(value).collect(), stop: fold.stop() })
-    })?;
+    let all = with_problem(x, members, objective, |problem| solver.prepare(problem))?;
+    let whole = solver.memory(memory).solve_prepared(&all).map_err(error)?;
+    let solver = match whole.method() {
+        Method::Subgradient => solver,
+        _ => solver.warm_start(&whole).tolerance(FOLD_SLACK * tolerance).gap(FOLD_GAP),
+    };
+    let fold = |split: &Split, memory| {
+        let fold = solver.memory(memory).solve_prepared(&all.only(&split.training)?)?;
+        Ok(HeldOut { values: all.decision_values(&fold, &split.test)?, stop: fold.stop() })
+    };
+    let held_out =
+        side_by_side(splits, memory, |split, memory| fold(split, memory).map_err(error))?;
     let alphas = whole.alphas().unwrap_or_default().iter();
     let terms = members.terms(alphas.zip(&members.y).map(|(alpha, y)| alpha * y));
     Ok((Solved { terms, ..solved(&whole) }, held_out))

@@ -52,38 +52,45 @@ impl Sigmoid {
             return if flat.b.is_finite() { flat } else { Self::default() };
         }
         samples.iter_mut().for_each(|sample| sample.f = (sample.f - centre) / spread);
-        let steps = std::iter::successors(Some(flat), |sigmoid| sigmoid.step(&samples));
-        let Self { a, b } = steps.take(100).last().unwrap_or(flat);
+        let steps = std::iter::successors(Some(Guess::new(flat, &samples)), |at| at.next(&samples));
+        let Self { a, b } = steps.take(100).last().map_or(flat, |guess| guess.sigmoid);
         Self { a: a / spread, b: b - a * centre / spread }
     }
+}
 
-    /// A Newton step that lowers the loss, until the loss has no digits left to show it.
-    fn step(self, samples: &[Sample]) -> Option<Self> {
+/// A sigmoid, with the gradient of the cross-entropy there and the Newton step, each by `[a, b]`.
+struct Guess {
+    sigmoid: Sigmoid,
+    gradient: [f64; 2],
+    step: [f64; 2],
+}
+
+impl Guess {
+    fn new(sigmoid: Sigmoid, samples: &[Sample]) -> Self {
         let [mut by_a, mut by_b, mut aa, mut ab, mut bb] = [0.0; 5];
         for &Sample { f, target, share } in samples {
-            let p = self.probability(f);
+            let p = sigmoid.probability(f);
             let (slope, bend) = (share * (target - p), share * p * (1.0 - p));
             (by_a, by_b) = (by_a + slope * f, by_b + slope);
             (aa, ab, bb) = (aa + bend * f * f, ab + bend * f, bb + bend);
         }
-        let determinant = aa * bb - ab * ab;
-        let (da, db) =
-            ((ab * by_b - bb * by_a) / determinant, (ab * by_a - aa * by_b) / determinant);
-        let (decrement, loss) = (-(by_a * da + by_b * db), self.loss(samples));
-        let lengths = (0..40).map(|halvings| 0.5_f64.powi(halvings));
-        lengths.take_while(|length| length * decrement > 1e-13 * loss).find_map(|length| {
-            let next = Self { a: self.a + length * da, b: self.b + length * db };
-            (next.loss(samples) <= loss - length * decrement / 10.0).then_some(next)
-        })
+        let step = [ab * by_b - bb * by_a, ab * by_a - aa * by_b].map(|d| d / (aa * bb - ab * ab));
+        Self { sigmoid, gradient: [by_a, by_b], step }
     }
 
-    /// The cross-entropy, in a form that neither overflows nor cancels.
-    fn loss(self, samples: &[Sample]) -> f64 {
-        mean(samples, |sample| {
-            let z = self.a * sample.f + self.b;
-            let wrong = if z > 0.0 { sample.target } else { 1.0 - sample.target };
-            wrong * z.abs() + (-z.abs()).exp().ln_1p()
-        })
+    /// Halves the step until it is sure to lower the loss: because that still falls at its end, or because
+    /// no exponent moves by more than 1, and so the curvature cannot grow enough to undo the gain.
+    fn next(&self, samples: &[Sample]) -> Option<Self> {
+        let (Sigmoid { a, b }, [da, db]) = (self.sigmoid, self.step);
+        let reach = samples.iter().map(|sample| (da * sample.f + db).abs()).fold(0.0, f64::max);
+        let lengths = std::iter::successors(Some(1.0), |length| Some(length / 2.0));
+        lengths.take_while(|length| (1e-8..f64::INFINITY).contains(&(length * reach))).find_map(
+            |length| {
+                let next = Self::new(Sigmoid { a: a + length * da, b: b + length * db }, samples);
+                (length * reach <= 1.0 || next.gradient[0] * da + next.gradient[1] * db <= 0.0)
+                    .then_some(next)
+            },
+        )
     }
 }
 

@@ -57,7 +57,8 @@ impl Tasks<'_> {
             self.x.check_finite()?;
             let appetite = primal::appetite(self.x, self.largest);
             return schedule(appetite, &|members, splits, memory, control| {
-                primal::solve(self.x, members, objective, solver.control(control), memory, splits)
+                let solver = (solver.control(control), self.plan.tolerance());
+                primal::solve(self.x, members, objective, solver, memory, splits)
             });
         }
         let absorbs_shift = objective.has_bias && kind != Kind::OneClass;

@@ -15,7 +15,7 @@ fn train_and_inspect_give_the_promised_json() {
     assert_eq!((&trained["stop"], &trained["support_vectors"]), (&json!("converged"), &json!(2)));
     let expected = json!({
         "classes": [-1, 1], "solver": "smo", "stop": "converged", "support_vectors": 2, "primal_objective": 0.5, "dual_objective": 0.5,
-        "gap": 0.0, "relative_gap": 0.0, "kkt_violation": 0.0, "bias": 0.0, "margin": 2.0, "weights": [1.0],
+        "gap": 0.0, "relative_gap": 0.0, "kkt_violation": 0.0, "bias": 0.0, "margin": 2.0, "matching_c": null, "weights": [1.0],
     });
     assert_eq!(trained["machines"], json!([expected]));
     assert!(trained.as_object_mut().unwrap().remove("fit_seconds").unwrap().is_f64());
@@ -187,7 +187,7 @@ fn an_error_is_one_message_and_leaves_every_file_alone() {
         ("train t -o m --kernel sigmoid --gap 0.1", "gap cannot be proven"),
         ("train t -o m --class-weight 3=1", "the label 3"),
         ("train t -o m --time-limit 0", "time limit"),
-        ("predict m t", "m: not a valid widemargin model"),
+        ("predict m t", "m: not a valid model"),
         ("predict m t -o missing/out", "missing/out: "),
         ("inspect absent", "absent: "),
     ] {

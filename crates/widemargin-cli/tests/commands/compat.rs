@@ -1,5 +1,7 @@
 //! `svm-train` and `svm-predict`, by what is known of LIBSVM's without running them.
 
+use serde_json::Value;
+
 use crate::folder::{Folder, T, message};
 
 /// Standard output, and the warnings, of a command that succeeds.
@@ -148,7 +150,12 @@ fn every_command_takes_a_libsvm_model_of_any_type_and_kernel() {
             format!("explain model {data}"),
             "inspect model".into(),
         ] {
-            assert!(!folder.text(&command).is_empty() && folder.json(&command).is_object());
+            let [text, json] =
+                ["", "--json"].map(|flag| warned(&folder, &format!("{command} {flag}")));
+            assert!(
+                !text[0].is_empty() && serde_json::from_str::<Value>(&json[0]).unwrap().is_object()
+            );
+            assert_eq!(text[1].contains("epsilon"), kind >= 3 && command.starts_with("explain"));
         }
         folder.text("export model --format libsvm -o again");
         assert_eq!(folder.read("again"), folder.read("model"), "-s {kind} -t {kernel}");

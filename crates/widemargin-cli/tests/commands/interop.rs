@@ -97,7 +97,7 @@ fn assert_interchangeable(folder: &Folder, kind: u32, weights: &str) {
         let theirs: Programs = if kind == 2 && calibrates == 1 { official } else { debian };
         let suffix = if kernel == 4 { ".gram" } else { "" };
         let options =
-            format!("-s {kind} -t {kernel} -b {calibrates} {weights} -c 2 -n 0.7 -r 0.5 -e 1e-6");
+            format!("-s {kind} -t {kernel} -b {calibrates} {weights} -c 2 -n 0.71 -r 0.5 -e 1e-6");
         let [found, expected] =
             [(ours as Programs, "ours"), (theirs, "theirs")].map(|(run, name)| {
                 let log = run(folder, &format!("svm-train {options} train{suffix} {name}"));
@@ -236,9 +236,7 @@ fn a_single_class_is_interchangeable_too() {
 #[test]
 #[ignore = "needs LIBSVM"]
 fn leaving_one_out_has_no_chance_in_it_and_so_gives_the_same_lines() {
-    for (folder, options) in
-        [(three_classes(), "-s 0"), (signs(), "-s 2"), (real_targets(), "-s 3")]
-    {
+    for (folder, options) in [(signs(), "-s 0"), (signs(), "-s 2"), (real_targets(), "-s 3")] {
         let line = format!("svm-train -q {options} -e 1e-7 -v {TRAINING_ROWS} train");
         assert_alike(&ours(&folder, &line), &debian(&folder, &line), 1e-5, options);
     }

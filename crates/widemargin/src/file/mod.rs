@@ -15,8 +15,9 @@ use self::description::Description;
 use crate::trained::Trained;
 use crate::{Error, Label};
 
+/// The text may quote the file, so it is kept short, and free of what a terminal would act on.
 fn corrupt(what: impl ToString) -> Error {
-    Error::Corrupt(what.to_string())
+    Error::Corrupt(what.to_string().replace(char::is_control, " ").chars().take(200).collect())
 }
 
 fn require(holds: bool, what: &str) -> Result<(), Error> {

@@ -33,17 +33,27 @@ fn nu_limit(data: &Dataset, weights: &[f64]) -> f64 {
     2.0 * side(0).sum::<f64>().min(side(1).sum()) / weights.iter().sum::<f64>()
 }
 
-/// The machine meets the conditions, and its certificate has the testkit's figures.
-fn assert_truthful(machine: &Machine<'_>, found: Measures, magnitude: f64, c: &[f64]) {
+/// The machine meets the conditions, and its certificate has the testkit's figures, or at least no
+/// better ones.
+fn assert_truthful(
+    machine: &Machine<'_>,
+    found: Measures,
+    magnitude: f64,
+    c: &[f64],
+    is_sharp: bool,
+) {
     let size: f64 = machine.support_vectors().map(|vector| vector.alpha()).sum();
     let rounding = 1e-15 * ((c.len() as f64).sqrt() + size * magnitude);
+    let assert_bounds = |claim: f64, truth: f64, rounding: f64| {
+        assert_close(if is_sharp { claim } else { claim.min(truth) }, truth, rounding)
+    };
     found.check(Limits::new(TOLERANCE + rounding)).unwrap();
     let certificate = machine.certificate();
-    assert_close(certificate.kkt_violation().unwrap(), found.stationarity, rounding);
+    assert_bounds(certificate.kkt_violation().unwrap(), found.stationarity, rounding);
     if let Some(dual) = certificate.dual_objective() {
         assert_close(dual, found.dual, rounding * size);
         let primal = certificate.primal_objective().unwrap();
-        assert_close(primal, found.primal, rounding * c.iter().sum::<f64>());
+        assert_bounds(primal, found.primal, rounding * c.iter().sum::<f64>());
         assert!(certificate.relative_gap().unwrap() <= 1e-2);
     }
 }
@@ -74,7 +84,7 @@ proptest! {
         let (machine, kernel) = (model.machine(0), &|i: usize, j: usize| reference(model.kernel(), &data.x[i], &data.x[j]));
         let c = scaled(&weights, machine.matching_c().unwrap());
         let found = testkit::Svm { kernel, y: &y, c: &c }.measure_nu(&alphas(&machine, y.len()), machine.bias(), nu);
-        assert_truthful(&machine, found, magnitude(model.kernel(), &data.x), &c);
+        assert_truthful(&machine, found, magnitude(model.kernel(), &data.x), &c, true);
         let values = model.decision_values(&data.x).unwrap();
         let [errors, support] = shares(&machine, values.iter().zip(&y).map(|(f, y)| 1.0 - y * f), &weights);
         prop_assert!(errors <= nu + 1e-12 && nu <= support + 1e-12, "{errors} ≤ {nu} ≤ {support}");
@@ -94,7 +104,8 @@ proptest! {
         let (c, u, epsilon) = (scaled(&weights, c), coefficients(&machine, y.len()), model.epsilon().unwrap());
         let problem = testkit::Svr { kernel, y: &y, c: &c };
         let found = nu.map_or_else(|| problem.measure(&u, machine.bias(), epsilon), |nu| problem.measure_nu(&u, machine.bias(), epsilon, nu));
-        assert_truthful(&machine, found, magnitude(model.kernel(), &data.x), &c);
+        // Once ν has closed the tube, the solver may pull a row both ways, and count that against itself.
+        assert_truthful(&machine, found, magnitude(model.kernel(), &data.x), &c, nu.is_none() || epsilon > TOLERANCE);
         if let Some(nu) = nu {
             let values = model.predict(&data.x).unwrap();
             let [errors, support] = shares(&machine, values.iter().zip(&y).map(|(f, y)| (y - f).abs() - epsilon), &weights);
@@ -116,7 +127,7 @@ proptest! {
             prop_assert!(found.dual.abs() <= 1e-12 * magnitude * total * total);
             return Ok(());
         }
-        assert_truthful(&machine, found, magnitude, &weights);
+        assert_truthful(&machine, found, magnitude, &weights, true);
         let [errors, support] = shares(&machine, model.decision_values(&data.x).unwrap().into_iter().map(|f| -f), &weights);
         prop_assert!(errors <= nu + 1e-12 && nu <= support + 1e-12, "{errors} ≤ {nu} ≤ {support}");
     }

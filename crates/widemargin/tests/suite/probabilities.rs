@@ -62,6 +62,8 @@ fn assert_likeliest(
             outcome.unwrap().decision_values(&pick(&data.x, &test)).unwrap().into_iter().zip(test),
         );
     }
+    // Where w is zero, the sigmoid is fitted to each solver's own rounding.
+    prop_assume!(held_out.iter().any(|(f, _)| (f - held_out[0].0).abs() > 1e-3));
     let side = |class| {
         held_out
             .iter()

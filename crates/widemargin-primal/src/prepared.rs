@@ -1,0 +1,97 @@
+use std::fmt;
+use std::sync::Arc;
+
+use widemargin_core::SimdLevel;
+
+use crate::certificate::Point;
+use crate::columns::Columns;
+use crate::design::Design;
+use crate::error::{require, require_length};
+use crate::{Error, Problem, Solution};
+
+/// A problem that is checked, and copied into the solvers' own layout. On easy data that is a third of a
+/// fit, which the folds of a cross-validation can share.
+///
+/// ```
+/// use widemargin_primal::{Problem, Solver};
+///
+/// let problem = Problem::new(&[[0.0], [2.0], [3.0]], &[-1.0, 1.0, 1.0])?;
+/// let all = Solver::new().prepare(&problem)?;
+/// let whole = Solver::new().solve_prepared(&all)?;
+/// let fold = Solver::new().warm_start(&whole).solve_prepared(&all.only(&[0, 2])?)?;
+/// assert!((all.decision_values(&fold, &[1])?[0] - 1.0 / 3.0).abs() < 1e-9);
+/// # Ok::<(), widemargin_primal::Error>(())
+/// ```
+pub struct Prepared {
+    pub(crate) columns: Arc<Columns>,
+    pub(crate) design: Design,
+    /// The problem's number for each row of the design, increasing.
+    rows: Vec<usize>,
+    problem_rows: usize,
+}
+
+impl Prepared {
+    pub(crate) fn new(problem: &Problem<'_>, level: SimdLevel) -> Result<Self, Error> {
+        problem.check()?;
+        let columns = Arc::new(Columns::of(problem)?);
+        let design = Design::new(problem, &columns, level)?;
+        let rows = (0..problem.x.rows()).filter(|&row| problem.penalty(row) > 0.0).collect();
+        Ok(Self { columns, design, rows, problem_rows: problem.x.rows() })
+    }
+
+    /// The same problem, as if only these rows had any weight. They must increase, and have weight here.
+    pub fn only(&self, rows: &[usize]) -> Result<Self, Error> {
+        let design = self.design.select(&self.positions(rows)?);
+        let positives = design.y.iter().filter(|&&y| y > 0.0).count();
+        Columns::require_rows(rows.len() as u64, positives as u64, design.has_bias)?;
+        Ok(Self { columns: self.columns.clone(), design, rows: rows.to_vec(), ..*self })
+    }
+
+    /// A solution's `w·x + b` for these rows. They must increase, and have weight here.
+    pub fn decision_values(&self, solution: &Solution, rows: &[usize]) -> Result<Vec<f64>, Error> {
+        let (positions, mut margins) = (self.positions(rows)?, Vec::new());
+        self.design.margins(&positions, &self.vector(solution), &mut margins);
+        Ok(margins
+            .into_iter()
+            .zip(positions)
+            .map(|(margin, i)| margin * self.design.y[i])
+            .collect())
+    }
+
+    fn positions(&self, rows: &[usize]) -> Result<Vec<usize>, Error> {
+        let mut own = self.rows.iter().enumerate();
+        let positions: Vec<usize> =
+            rows.iter().map_while(|row| Some(own.find(|(_, own)| *own == row)?.0)).collect();
+        require(positions.len() == rows.len(), "the rows must increase, and have weight")?;
+        Ok(positions)
+    }
+
+    fn vector(&self, solution: &Solution) -> Vec<f64> {
+        self.columns.vector(solution.sparse_weights(), self.design.constant() * solution.bias())
+    }
+
+    /// A solution's machine and its `α`, as far as this problem allows them.
+    pub(crate) fn point(&self, solution: &Solution) -> Result<Point, Error> {
+        let (design, alphas) = (&self.design, solution.alphas().unwrap_or_default());
+        require_length("α in the warm start", alphas, self.problem_rows)?;
+        let share = |(&row, c): (&usize, &f64)| design.loss.clip(alphas[row] / c);
+        let beta: Vec<f64> = self.rows.iter().zip(&design.c).map(share).collect();
+        let (v, combination) = (self.vector(solution), design.combination(&beta));
+        Ok(Point { shortfalls: design.shortfalls(&v), combination, v, beta })
+    }
+
+    /// The `α` of each of the problem's rows.
+    pub(crate) fn alphas(&self, point: &Point) -> Vec<f64> {
+        let mut alphas = vec![0.0; self.problem_rows];
+        for ((&row, beta), c) in self.rows.iter().zip(&point.beta).zip(&self.design.c) {
+            alphas[row] = beta * c;
+        }
+        alphas
+    }
+}
+
+impl fmt::Debug for Prepared {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Prepared({} rows)", self.rows.len())
+    }
+}
