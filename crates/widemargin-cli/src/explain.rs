@@ -83,7 +83,10 @@ fn tube(model: &Regressor, data: &Dataset) -> Result<Explanation> {
         vec![row.into(), y.into(), f.into(), slack, role]
     };
     let rows = data.labels().iter().zip(model.predict(data)?).enumerate().map(row).collect();
-    Ok(Explanation::of_region(&[("target", Some("target")), ("prediction", Some("f(x)"))], rows))
+    let mut explanation =
+        Explanation::of_region(&[("target", Some("target")), ("prediction", Some("f(x)"))], rows);
+    explanation.roles.retain(|_| model.epsilon().is_some());
+    Ok(explanation)
 }
 
 fn boundary(model: &Detector, data: &Dataset) -> Result<Explanation> {

@@ -35,7 +35,12 @@ pub fn run(args: &Train) -> Result<()> {
     {
         return refuse(witness, labels, args.json.then_some(seconds));
     }
-    let model = outcome?;
+    let model = outcome.map_err(|error| match error.downcast_ref() {
+        Some(Error::MarginCollapsed) => {
+            anyhow!("{error} (a lower --smallest-margin searches further)")
+        }
+        _ => error,
+    })?;
 
     let report = model.report();
     let is_kept = report.stop().is_finished() || args.accept_unfinished;

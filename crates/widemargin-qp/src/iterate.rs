@@ -156,6 +156,15 @@ impl<'a> Iterate<'a> {
                 (false, false) => 0.0,
             }
         };
-        (0..sums.len()).map(multiplier).chain([0.0]).collect()
+        // The clearance outlasts the rounding of whoever computes a gradient again.
+        let ceiling = |k: usize| match extremes[k] {
+            group @ Extremes { rising, .. }
+                if self.problem.has_low_multipliers && rising.is_finite() =>
+            {
+                rising - group.violation().max(0.0) / 8.0 - 64.0 * f64::EPSILON * rising.abs()
+            }
+            _ => f64::INFINITY,
+        };
+        (0..sums.len()).map(|k| multiplier(k).min(ceiling(k))).chain([0.0]).collect()
     }
 }

@@ -17,6 +17,7 @@ pub struct Problem<'a> {
     /// Each variable's group. Those in none form a last group, which has no sum.
     pub(crate) group: Vec<usize>,
     pub(crate) sums: Vec<f64>,
+    pub(crate) has_low_multipliers: bool,
 }
 
 impl<'a> Problem<'a> {
@@ -24,7 +25,15 @@ impl<'a> Problem<'a> {
     pub fn new(matrix: &'a dyn Matrix) -> Self {
         let n = matrix.size();
         let (lower, upper) = (vec![f64::NEG_INFINITY; n], vec![f64::INFINITY; n]);
-        Self { matrix, linear: vec![0.0; n], lower, upper, group: vec![0; n], sums: Vec::new() }
+        Self {
+            matrix,
+            linear: vec![0.0; n],
+            lower,
+            upper,
+            group: vec![0; n],
+            sums: Vec::new(),
+            has_low_multipliers: false,
+        }
     }
 
     /// Sets `p`.
@@ -56,6 +65,12 @@ impl<'a> Problem<'a> {
             None => sums.len(),
         };
         Self { group: (0..self.size()).map(number).collect(), sums, ..self }
+    }
+
+    /// Takes each group's `λ` just below the gradient of every variable that can rise, and not at the mean
+    /// of the free ones. Then only variables that can fall violate the conditions, by up to twice as much.
+    pub fn low_multipliers(self) -> Self {
+        Self { has_low_multipliers: true, ..self }
     }
 
     /// Measures how near `x`, from any solver, is to the optimum, with one product in `f64`.

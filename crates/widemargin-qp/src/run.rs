@@ -298,7 +298,7 @@ impl<'a> Run<'a> {
     }
 
     fn is_credible(&self, estimate: &Audit, drift: &Drift) -> bool {
-        (drift.ample_error()..f64::INFINITY).contains(&self.goal(estimate))
+        (drift.largest_bound()..f64::INFINITY).contains(&self.goal(estimate))
     }
 
     /// Lowers the target if `audit`, with its worst pair at `violation`, falls short.

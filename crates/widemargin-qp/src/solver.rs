@@ -78,7 +78,7 @@ impl<'a> Solver<'a> {
     }
 
     /// Whether a converged run must have an [audit](Solution::audit). By default it must. Otherwise it
-    /// saves the check in `f64` whenever all of its `Qx` is likely to be within the tolerance.
+    /// saves the check in `f64` whenever all of its `Qx` is sure to be within the tolerance.
     pub fn always_audit(self, needs_audit: bool) -> Self {
         Self { needs_audit, ..self }
     }

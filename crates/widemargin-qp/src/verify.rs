@@ -55,9 +55,8 @@ impl Drift {
         1e-4 * (self.weighted_path - self.checked_at)
     }
 
-    /// A high guess at the error of a row that was never checked.
-    pub(crate) fn ample_error(&self) -> f64 {
-        1e-2 * self.weighted_path
+    pub(crate) fn largest_bound(&self) -> f64 {
+        (0..self.errors.len()).map(|i| self.bound(i)).fold(0.0, f64::max)
     }
 }
 
@@ -79,7 +78,11 @@ impl Verifier {
         let size = iterate.x().len();
         let whole = iterate.non_zeros();
         let recent = iterate.changes_since(self.x.iter().copied().enumerate());
-        let builds_on_last = !self.x.is_empty() && 2 * recent.0.len() < whole.0.len();
+        // Taking away more than remains would leave the rounding of what has gone.
+        let size_of = |weights: &[f64]| weights.iter().map(|weight| weight.abs()).sum::<f64>();
+        let builds_on_last = !self.x.is_empty()
+            && 2 * recent.0.len() < whole.0.len()
+            && size_of(&recent.1) <= size_of(&whole.1);
         let last = |i: usize| if builds_on_last { self.product[i] } else { None };
 
         let mut known: Vec<Option<f64>> = vec![None; size];

@@ -50,7 +50,7 @@ impl Destination {
             }
             Ok(_) => Ok(None),
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
-                AtomicWriteFile::open(&self.path).map(Some)
+                AtomicWriteFile::open(end_of_links(&self.path)).map(Some)
             }
             Err(error) => Err(error),
         }
@@ -59,4 +59,9 @@ impl Destination {
     fn error(&self, cause: io::Error) -> Error {
         Error::Io { path: self.path.clone(), cause }
     }
+}
+
+/// Where a file that does not exist yet would be made. The system has ruled out a loop.
+fn end_of_links(path: &Path) -> PathBuf {
+    fs::read_link(path).map_or(path.to_owned(), |target| end_of_links(&path.with_file_name(target)))
 }

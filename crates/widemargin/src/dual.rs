@@ -4,7 +4,7 @@
 //! from the whole solution, with its gradient and its cached columns, and the gradient that it ends with
 //! holds the held-out rows' decision values.
 
-use widemargin_core::Stop;
+use widemargin_core::{Control, Stop};
 use widemargin_qp::{Audit, Matrix, Solution, Workspace};
 
 use crate::folds::{FOLD_SLACK, HeldOut, Split, side_by_side};
@@ -24,6 +24,7 @@ pub(crate) struct Dual<'a> {
     pub(crate) tolerance: f64,
     pub(crate) memory: usize,
     pub(crate) is_convex: bool,
+    pub(crate) control: Control<'a>,
 }
 
 impl Dual<'_> {
@@ -66,19 +67,17 @@ impl Dual<'_> {
         let penalties = split.penalties(self.members);
         let solution = self.run(solver, matrix, &penalties, workspace)?;
         let Reading { scale, bias, .. } = self.formulation.read(solution.multipliers());
-        let values = if self.has_collapsed(matrix, &penalties, &solution) {
-            vec![0.0; split.test.len()]
+        let products = if self.has_collapsed(matrix, &penalties, &solution) {
+            return Ok(HeldOut { values: vec![0.0; split.test.len()], stop: solution.stop() });
         } else if solution.audit().is_some() && solution.stop().is_finished() {
             // The solver doubted its gradient, and has checked only the rows that it trained on.
-            let products = self
-                .gram
-                .product(&self.members.select(&split.test).rows, &self.terms(&solution, scale));
-            products.into_iter().map(|product| product + bias).collect()
+            let test = self.members.select(&split.test);
+            self.gram.product_within(&test.rows, &self.terms(&solution, scale), self.control)
         } else {
             let product = |k: usize| solution.product()[k * self.formulation.variables_per_row()];
-            split.test.iter().map(|&k| scale * product(k) + bias).collect()
+            Ok(split.test.iter().map(|&k| scale * product(k)).collect())
         };
-        Ok(HeldOut { values, stop: solution.stop() })
+        Ok(HeldOut::new(products, bias, solution.stop()))
     }
 
     fn run(

@@ -86,7 +86,7 @@ pub enum Error {
     /// At this [ν](crate::Svc::nu) some machine has no margin, or none above the
     /// [smallest](crate::Svc::smallest_margin).
     #[error(
-        "the margin collapses at this nu, since the classes overlap by more than it allows: raise nu, scale the features, or use C instead"
+        "the margin collapses at this nu: two classes overlap, or come nearer than the smallest margin; raise nu, scale the features, or use C instead"
     )]
     MarginCollapsed,
     /// The [folds](crate::Folds) are malformed, or do not suit the data. The text says why.
@@ -147,7 +147,7 @@ fn advice(report: &Report) -> String {
     let gap = report.relative_gap().map(|gap| format!(" {joint} a relative gap of {gap:.1e}"));
     let remedy = match report.stop() {
         Stop::Stalled => {
-            ": centre and scale the features; a lower C or degree, or a looser tolerance or gap, may also help"
+            ": centre and scale the features; where they apply, a lower C or degree, or a looser tolerance or gap, may also help"
         }
         Stop::Vanished => {
             ": the rows surround the origin of the kernel's feature space, so w is zero; use the RBF kernel, or a larger nu"

@@ -89,7 +89,7 @@ impl<L: Ord> Classifier<L> {
                 let Some(y) = sides.sign(classes[row]) else { continue };
                 let functional_margin = y * f + 0.0;
                 let role = match functional_margin {
-                    _ if (f >= 0.0) != (y > 0.0) => Role::Misclassified,
+                    _ if model.rule.votes_positive(f, *sides) != (y > 0.0) => Role::Misclassified,
                     margin if (margin - 1.0).abs() <= model.tolerance => Role::Edge,
                     ..1.0 => Role::Inside,
                     _ => Role::Outside,

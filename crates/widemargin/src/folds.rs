@@ -9,7 +9,7 @@ use crate::Error;
 use crate::members::Members;
 
 /// How many folds calibration draws for itself.
-pub(crate) const CALIBRATION_FOLDS: usize = 5;
+const CALIBRATION_FOLDS: usize = 5;
 
 /// A classifier's folds are solved to this many times its tolerance. They serve only to fit a sigmoid,
 /// which the choice of folds moves far more.
@@ -100,6 +100,11 @@ impl Folds {
         Self(Layout::Dealt { fold_of, count: CALIBRATION_FOLDS, is_callers: false })
     }
 
+    /// One fold, which tests the very rows that it trains on.
+    pub(crate) fn in_sample(rows: usize) -> Self {
+        Self(Layout::Dealt { fold_of: vec![0; rows], count: 1, is_callers: false })
+    }
+
     fn count(&self) -> usize {
         match &self.0 {
             Layout::Dealt { count, .. } => *count,
@@ -122,8 +127,7 @@ impl Folds {
             let positive = positions.iter().filter(|&&k| members.y[k] > 0.0).count();
             if has_sides { positive.min(positions.len() - positive) } else { positions.len() }
         };
-        if matches!(self.0, Layout::Dealt { is_callers: false, .. })
-            && fewest_on_a_side(&everyone) < CALIBRATION_FOLDS
+        if matches!(self.0, Layout::Dealt { is_callers: false, count, .. } if count == 1 || fewest_on_a_side(&everyone) < count)
         {
             return Ok(vec![Split { training: everyone.clone(), test: everyone }]);
         }
@@ -190,6 +194,16 @@ impl Split {
 pub(crate) struct HeldOut {
     pub(crate) values: Vec<f64>,
     pub(crate) stop: Stop,
+}
+
+impl HeldOut {
+    /// From each row's `f(x) − b`, or from why that was not computed.
+    pub(crate) fn new(products: Result<Vec<f64>, Stop>, bias: f64, stop: Stop) -> Self {
+        match products {
+            Ok(products) => Self { values: products.iter().map(|sum| sum + bias).collect(), stop },
+            Err(stop) => Self { values: Vec::new(), stop },
+        }
+    }
 }
 
 /// Solves a few folds at a time, each with its share of `memory`.

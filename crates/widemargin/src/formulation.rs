@@ -80,7 +80,8 @@ impl Formulation {
             .bounds(each(&|k| bound(k).min(0.0)), each(&|k| bound(k).max(0.0)));
         match (self, sum) {
             (Self::Svc { has_bias: false }, _) => problem,
-            (Self::OneClass { .. }, Some(sum)) => problem.sum(sum),
+            // The rows on the boundary come out just inside it, so that ν bounds the predicted outliers.
+            (Self::OneClass { .. }, Some(sum)) => problem.sum(sum).low_multipliers(),
             (_, Some(sum)) => problem.groups([-sum, sum], |k| Some(usize::from(sign(k) > 0.0))),
             (_, None) => problem.sum(0.0),
         }

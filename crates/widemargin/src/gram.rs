@@ -1,6 +1,6 @@
 //! Presents some rows of a kernel matrix as the optimiser's `Q`.
 
-use widemargin_core::Element;
+use widemargin_core::{Control, Element, Progress, Stop};
 use widemargin_kernel::{KernelMatrix, Packed};
 use widemargin_qp::{Matrix, RoughMatrix, Rows};
 
@@ -52,6 +52,22 @@ impl<'a> Gram<'a> {
         self.matrix.pack::<f64>(at).add_product(&columns, &weights, &mut sums);
         sums
     }
+
+    /// Like [`product`](Self::product), with a look at the limits now and then.
+    pub(crate) fn product_within(
+        &self,
+        at: &[usize],
+        terms: &[(usize, f64)],
+        control: Control<'_>,
+    ) -> Result<Vec<f64>, Stop> {
+        let part = |rows| control.poll(&Progress::default()).map(|()| self.product(rows, terms));
+        let parts = at.chunks(self.values_per_call().div_ceil(terms.len().max(1))).map(part);
+        Ok(parts.collect::<Result<Vec<_>, _>>()?.concat())
+    }
+
+    fn values_per_call(&self) -> usize {
+        self.cost.map_or(OWN_VALUES_PER_CALL, |cost| WORK_PER_CALL.div_ceil(cost))
+    }
 }
 
 pub(crate) struct Restricted<'a> {
@@ -69,8 +85,7 @@ impl Restricted<'_> {
     fn pack<T: Element>(&self, variables: &[usize]) -> Box<dyn Rows<T> + '_> {
         let mut rows: Vec<usize> = variables.iter().map(|&k| self.rows[k]).collect();
         let places = twins::merge(&mut rows);
-        let batch = self.gram.cost.map_or(OWN_VALUES_PER_CALL, |cost| WORK_PER_CALL / cost)
-            / rows.len().max(1);
+        let batch = self.gram.values_per_call() / rows.len().max(1);
         let packed = self.gram.matrix.pack(&rows);
         let distinct = PackedRows { packed, row_of: self.rows, columns: Vec::new(), batch };
         match places {
@@ -141,14 +156,18 @@ fn squared_distance(matrix: &impl Matrix, i: usize, j: usize) -> f64 {
     (matrix.entry(i, i) + matrix.entry(j, j) - 2.0 * matrix.entry(j, i)).max(0.0)
 }
 
-/// Half the distance between the row furthest from the first, and the row furthest from that. This is
-/// at most the radius of the smallest ball around the data, and at least a third of it.
+/// Half the median distance of the other rows from a typical one. A few far rows cannot inflate it, and it
+/// is at most the radius of the smallest ball around the data.
 pub(crate) fn radius(matrix: &impl Matrix) -> f64 {
-    let furthest_from = |j: usize| {
+    let median_from = |j: usize| {
         let distances = (0..matrix.size()).map(|i| (squared_distance(matrix, i, j), i));
-        distances.max_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or_default()
+        let mut others: Vec<_> = distances.filter(|&(distance, _)| distance > 0.0).collect();
+        let middle = others.len().checked_sub(1)? / 2;
+        Some(*others.select_nth_unstable_by(middle, |a, b| a.0.total_cmp(&b.0)).1)
     };
-    furthest_from(furthest_from(0).1).0.sqrt() / 2.0
+    median_from(0)
+        .and_then(|(_, typical)| median_from(typical))
+        .map_or(0.0, |(square, _)| square.sqrt() / 2.0)
 }
 
 #[cfg(test)]

@@ -96,8 +96,11 @@ impl Hulls<'_> {
             let (tolerance, gap) = (FOLD_SLACK * self.tolerance, FOLD_SLACK * self.gap);
             let relaxed = Hulls { members: &training, tolerance, gap, ..*self };
             let Solved { fit, terms, .. } = relaxed.separate(solver, control, &whole.terms)?;
-            let values = self.gram.product(&test.rows, &terms).into_iter().map(|f| f + fit.bias);
-            Ok(HeldOut { values: values.collect(), stop: fit.stop })
+            Ok(HeldOut::new(
+                self.gram.product_within(&test.rows, &terms, control),
+                fit.bias,
+                fit.stop,
+            ))
         };
         let held_out = splits.iter().map(fold).collect::<Result<_, Error>>()?;
         Ok((whole, held_out))

@@ -1,4 +1,4 @@
-use widemargin_core::AsFeatures;
+use widemargin_core::{AsFeatures, Stop};
 
 use crate::calibration::{Calibration, density_marks};
 use crate::formulation::Formulation;
@@ -6,7 +6,7 @@ use crate::members::Members;
 use crate::plan::{Plan, Route};
 use crate::settings::{Settings, setters};
 use crate::trained::Objective;
-use crate::{Detector, Error, FitOptions, Kind};
+use crate::{Detector, Error, FitOptions, Folds, Kind};
 
 /// The settings of a one-class machine, which draws a boundary around most of its training rows. They
 /// behave as those of [`Svc`](crate::Svc).
@@ -33,7 +33,7 @@ impl OneClass {
     }
 
     /// Whether the model also gives [probabilities](Detector::probabilities), which takes five training
-    /// rows on each side of the boundary. Off by default.
+    /// rows on each side of the boundary. A fit that is cut short has none. Off by default.
     pub fn probabilities(mut self, calibrate: bool) -> Self {
         self.settings.has_probabilities = calibrate;
         self
@@ -56,16 +56,19 @@ impl OneClass {
         let members = Members::weighted(x.rows(), plan.penalty(), &options, |_| 1.0)?;
 
         let kernel = self.settings.kernel.fitted(&x, options.sample_weights)?;
-        let tasks = plan.tasks(x, &kernel, members.rows.len(), None);
-        let (solved, _) = tasks.run(1, options.observer, |_| members.clone(), |_| ())?;
+        let folds = self.settings.has_probabilities.then(|| Folds::in_sample(x.rows()));
+        let (solved, mut values) = plan.tasks(x, &kernel, members.rows.len(), folds.as_ref()).run(
+            1,
+            options.observer,
+            |_| members.clone(),
+            |values| values.iter().map(|value| (value.f, options.weight(value.row))).collect(),
+        )?;
         let mut model = Detector { trained: plan.assemble(x, kernel, solved) };
         self.settings.accept(model.report())?;
 
-        // A fit that was cut short is not held up for its marks.
-        if self.settings.has_probabilities && model.report().kkt_violation().is_some() {
-            let values = model.decision_values(&x.select(&members.rows))?;
-            let marks = density_marks(values.into_iter().zip(members.penalties).collect())?;
-            model.trained.calibration = Some(Calibration::Marks(marks));
+        let has_boundary = matches!(model.report().stop(), Stop::Converged | Stop::Stalled);
+        if self.settings.has_probabilities && has_boundary {
+            model.trained.calibration = Some(Calibration::Marks(density_marks(values.remove(0))?));
         }
         Ok(model)
     }

@@ -81,7 +81,9 @@ impl<'a> Plan<'a> {
 
     /// Takes the support vectors, the width and the numbering from `x`.
     pub(crate) fn assemble(&self, x: Features<'_>, kernel: Kernel, solved: Vec<Solved>) -> Trained {
-        let support = Support::gather(x, &solved, kernel.family(), self.settings.keeps_vectors);
+        let keeps_vectors =
+            self.settings.keeps_vectors && !solved.iter().any(|solved| self.cancels(x, solved));
+        let support = Support::gather(x, &solved, kernel.family(), keeps_vectors);
         let fits = solved.into_iter().map(|solved| self.as_stored(solved.fit)).collect();
         Trained {
             objective: Some(self.objective),
@@ -89,6 +91,12 @@ impl<'a> Plan<'a> {
             index_base: x.index_base(),
             ..Trained::new(self.kind, kernel, support, fits)
         }
+    }
+
+    /// Whether a linear `f(x)` would lose the digits that matter if it were summed over the vectors.
+    fn cancels(&self, x: Features<'_>, solved: &Solved) -> bool {
+        let size = |&(row, u): &(usize, f64)| u.abs() * x.row(row).dot(x.row(row));
+        10.0 * f64::EPSILON * solved.terms.iter().map(size).sum::<f64>() > self.tolerance()
     }
 
     /// Linear fits are certified on shifted rows, and regression on shifted targets. Shifting back can

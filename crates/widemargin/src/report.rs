@@ -18,10 +18,8 @@ pub struct Report {
 impl Report {
     pub(crate) fn new(model: &Trained) -> Self {
         let worst = |figure: fn(&Certificate) -> Option<f64>| {
-            model
-                .fits
-                .iter()
-                .try_fold(0.0, |worst: f64, fit| Some(worst.max(figure(&fit.certificate)?)))
+            let figures = model.fits.iter().map(|fit| figure(&fit.certificate));
+            figures.reduce(|a, b| Some(a?.max(b?)))?
         };
         // What ended the whole fit comes before what ended one machine.
         use Stop::{Cancelled, Completed, Given, IterationLimit, Stalled, TimeLimit, Vanished};
@@ -30,7 +28,7 @@ impl Report {
         Self {
             stop: reasons
                 .find(|&stop| model.fits.iter().any(|fit| fit.stop == stop))
-                .unwrap_or(Stop::Converged),
+                .unwrap_or(if model.objective.is_some() { Stop::Converged } else { Given }),
             iterations: model.fits.iter().fold(0, |sum, fit| sum.saturating_add(fit.iterations)),
             support_vectors: model.support.rows.len(),
             relative_gap: worst(Certificate::relative_gap),

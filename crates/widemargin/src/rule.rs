@@ -1,3 +1,5 @@
+use crate::multiclass::Sides;
+
 /// How decision values become a prediction.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -50,6 +52,12 @@ impl Rule {
         .unwrap_or(0)
     }
 
+    /// Whether a machine between these classes votes for its positive one.
+    pub(crate) fn votes_positive(&self, value: f64, Sides { negative, positive }: Sides) -> bool {
+        let place = |class| self.order()?.iter().position(|&other| other == class);
+        value > 0.0 || value == 0.0 && place(positive) >= negative.and_then(place)
+    }
+
     /// The class that these scores predict.
     pub(crate) fn winner(&self, scores: &[f64]) -> usize {
         match self.order() {
@@ -57,11 +65,4 @@ impl Rule {
             _ => self.top(scores),
         }
     }
-}
-
-/// Each class's place in an order.
-pub(crate) fn places(order: &[usize]) -> Vec<usize> {
-    let mut places = vec![0; order.len()];
-    order.iter().enumerate().for_each(|(place, &class)| places[class] = place);
-    places
 }

@@ -1,5 +1,6 @@
 //! From one row's decision values to a score, or a probability, for each class.
 
+use crate::Rule;
 use crate::calibration::Calibration;
 use crate::coupling::Coupling;
 use crate::multiclass::Sides;
@@ -13,8 +14,7 @@ pub(crate) struct Scorer<'a> {
     classes: usize,
     sides: &'a [Sides],
     pub(crate) sigmoids: Option<&'a [Sigmoid]>,
-    /// Under LIBSVM's rule, the classes in its order, and each one's place there.
-    order: Option<(&'a [usize], Vec<usize>)>,
+    rule: &'a Rule,
 }
 
 impl<'a> Scorer<'a> {
@@ -23,19 +23,20 @@ impl<'a> Scorer<'a> {
             Some(Calibration::Sigmoids(sigmoids)) => Some(&sigmoids[..]),
             _ => None,
         };
-        let order = trained.rule.order().map(|order| (order, crate::rule::places(order)));
-        Self { classes, sides, sigmoids, order }
+        Self { classes, sides, sigmoids, rule: &trained.rule }
     }
 
     /// Appends each class's score.
     pub(crate) fn score(&self, values: &[f64], scores: &mut Vec<f64>) {
-        match (&self.order, self.sigmoids, values) {
+        match (self.rule.order(), self.sigmoids, values) {
             (None, Some(sigmoids), _) => scores.extend(self.probabilities(sigmoids, values)),
             (.., &[value]) => scores.extend([0.0 - value, value]),
-            (Some((_, places)), ..) => {
+            (Some(_), ..) => {
                 let mut votes = vec![0.0; self.classes];
                 for (lesser, greater, value) in self.pairs(values) {
-                    let wins = value > 0.0 || value == 0.0 && places[greater] > places[lesser];
+                    let wins = self
+                        .rule
+                        .votes_positive(value, Sides { negative: Some(lesser), positive: greater });
                     votes[if wins { greater } else { lesser }] += 1.0;
                 }
                 scores.extend(votes);
@@ -75,8 +76,8 @@ impl<'a> Scorer<'a> {
         for ((lesser, greater, value), &sigmoid) in self.pairs(values).zip(sigmoids) {
             coupling.add(greater, lesser, chance(sigmoid, value));
         }
-        match &self.order {
-            Some((order, _)) => coupling.solve(order, 0.005 / self.classes as f64),
+        match self.rule.order() {
+            Some(order) => coupling.solve(order, 0.005 / self.classes as f64),
             None => coupling.solve(&(0..self.classes).collect::<Vec<_>>(), 1e-12),
         }
     }

@@ -77,7 +77,8 @@ macro_rules! setters {
         }
 
         /// Whether a linear model keeps its support vectors in place of their sum `w`, as under any other
-        /// kernel. It is then trained by SMO, and is larger and slower. Off by default.
+        /// kernel. It is then trained by SMO, and is larger and slower. It keeps `w` all the same where huge
+        /// features would cancel in the vectors' sum. Off by default.
         pub fn keep_support_vectors(mut self, keep: bool) -> Self {
             self.settings.keeps_vectors = keep;
             self

@@ -75,7 +75,7 @@ impl Tasks<'_> {
             let (gram, solver) = (&gram, solver.gap(is_convex.then_some(gap)).control(control));
             let (solved, held_out) = match route {
                 Route::Dual(formulation) => {
-                    Dual { gram, members, formulation, tolerance, memory, is_convex }
+                    Dual { gram, members, formulation, tolerance, memory, is_convex, control }
                         .solve(solver, splits)?
                 }
                 Route::Hulls { smallest } => {

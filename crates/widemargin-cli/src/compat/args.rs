@@ -98,8 +98,10 @@ pub fn translated(mut words: Vec<OsString>) -> (Vec<OsString>, bool) {
     if let Some(program) = PROGRAMS.into_iter().find(|&program| link == Some(program.as_ref())) {
         words.splice(..1, ["widemargin".into(), program.into()]);
     }
-    let Some(command) =
-        words.iter().position(|word| PROGRAMS.iter().any(|program| word == program))
+    let is_option =
+        |k: usize| words[k - 1] == "--threads" || words[k].as_encoded_bytes().starts_with(b"-");
+    let command = (1..words.len()).find(|&k| !is_option(k));
+    let Some(command) = command.filter(|&k| PROGRAMS.iter().any(|program| words[k] == *program))
     else {
         return (words, false);
     };
@@ -109,5 +111,5 @@ pub fn translated(mut words: Vec<OsString>) -> (Vec<OsString>, bool) {
     };
     let options = words.split_off(command);
     words.extend(options.into_iter().flat_map(split));
-    (words, command == 1)
+    (words, true)
 }

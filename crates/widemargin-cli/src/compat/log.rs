@@ -60,13 +60,14 @@ pub fn text(
 
 pub fn laplace(scale: f64) -> String {
     format!(
-        "Errors z have the Laplace distribution e^(-|z|/sigma)/(2sigma),sigma={}\n",
+        "Prob. model for test data: target value = predicted value + z,\n\
+         z: Laplace distribution e^(-|z|/sigma)/(2sigma),sigma={}\n",
         GPoint(scale)
     )
 }
 
 fn alpha_sum(machine: Machine<'_>) -> f64 {
-    machine.support_vectors().map(SupportVector::alpha).sum()
+    machine.support_vectors().fold(0.0, |sum, vector| sum + vector.alpha())
 }
 
 /// The machines in LIBSVM's order. `counts` has each class's rows.

@@ -3,6 +3,7 @@
 pub mod args;
 mod data;
 mod log;
+mod nu;
 pub mod predict;
 pub mod train;
 

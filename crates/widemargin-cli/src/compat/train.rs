@@ -8,12 +8,14 @@ use widemargin::{Error, Folds, Kernel, Model, OneClass, Svc, Svr};
 
 use super::args::SvmTrain;
 use super::data::Data;
-use super::{Predictions, accuracy, errors, log};
+use super::{Predictions, accuracy, errors, log, nu};
 use crate::files;
 use crate::terminal::{self, FitBar};
 use crate::trainer::{Given, Trainer, adjusted};
 
+const NU_SVC: u32 = 1;
 const PRECOMPUTED: u32 = 4;
+const DEFAULT_NU: f64 = 0.5;
 
 pub fn run(args: &SvmTrain) -> Result<()> {
     warn_of_idle_options(args);
@@ -34,7 +36,16 @@ pub fn run(args: &SvmTrain) -> Result<()> {
     let class_weights = class_weights(args, classes.as_deref().unwrap_or_default())?;
     let fit = |lines: &[usize]| {
         let bar = FitBar::new(!args.quiet)?;
-        let model = data.fit(&trainer, lines, &class_weights, &|progress| bar.show(progress))?;
+        let attempt = |trainer: &Trainer| {
+            data.fit(trainer, lines, &class_weights, &|progress| bar.show(progress))
+        };
+        let model = match &trainer {
+            Trainer::Svc(svc) if args.kind == NU_SVC => {
+                let at = |nu| attempt(&Trainer::Svc(svc.clone().nu(nu)));
+                nu::nearest_workable(args.nu.unwrap_or(DEFAULT_NU), args.folds.is_some(), at)?
+            }
+            _ => attempt(&trainer)?,
+        };
         drop(bar);
         warn_of_shortcomings(&model);
         if !args.quiet {
@@ -55,7 +66,7 @@ pub fn run(args: &SvmTrain) -> Result<()> {
 fn trainer(args: &SvmTrain, largest_index: usize) -> Result<Trainer> {
     let gamma =
         args.gamma.filter(|&gamma| gamma != 0.0).unwrap_or(1.0 / largest_index.max(1) as f64);
-    let (coef0, nu) = (args.coef0.unwrap_or(0.0), args.nu.unwrap_or(0.5));
+    let (coef0, nu) = (args.coef0.unwrap_or(0.0), args.nu.unwrap_or(DEFAULT_NU));
     let kernel = match args.kernel {
         0 => Kernel::linear(),
         1 => Kernel::polynomial(args.degree.unwrap_or(3), gamma, coef0),
@@ -66,7 +77,7 @@ fn trainer(args: &SvmTrain, largest_index: usize) -> Result<Trainer> {
     let (svc, svr) = (Svc::new().accept_single_class(true), Svr::new().given(args.c, Svr::c));
     let trainer = match args.kind {
         0 => Trainer::Svc(svc.given(args.c, Svc::c)),
-        1 => Trainer::Svc(svc.nu(nu)),
+        NU_SVC => Trainer::Svc(svc.nu(nu)),
         2 => Trainer::OneClass(OneClass::new().nu(nu)),
         3 => Trainer::Svr(svr.given(args.epsilon, Svr::epsilon)),
         _ => Trainer::Svr(svr.nu(nu)),
@@ -113,6 +124,9 @@ fn class_weights(args: &SvmTrain, classes: &[i64]) -> Result<BTreeMap<i64, f64>>
     let mut factors = BTreeMap::new();
     for &[label, weight] in args.weights.as_chunks().0.iter().filter(|_| args.kind == 0) {
         ensure!(weight >= 0.0, "-w{label} must not be negative, and is {weight}");
+        if weight == 0.0 {
+            terminal::warn(&format!("-w{label} 0 leaves that class out of the model"));
+        }
         match classes.iter().find(|&&class| class as f64 == label) {
             Some(&class) => *factors.entry(class).or_insert(1.0) *= weight,
             None => {
@@ -129,7 +143,7 @@ fn warn_of_shortcomings(model: &Model) {
         terminal::warn(&Error::Unfinished(model.report()).to_string());
     }
     if model.machines().len() == 0 {
-        terminal::warn("the training data has only one class, which the model always predicts");
+        terminal::warn("only one class has any weight, which the model always predicts");
     }
 }
 
@@ -150,9 +164,19 @@ fn cross_validate(
         None => Folds::shuffled(labels.len(), count, 0)?,
     };
 
-    let mut predicted = vec![0.0; labels.len()];
+    if let Some(classes) = classes.filter(|_| args.kind == NU_SVC) {
+        nu::require_feasible(args.nu.unwrap_or(DEFAULT_NU), classes)?;
+    }
+
+    let mut predicted = vec![f64::NAN; labels.len()];
     for (training, test) in folds.iter() {
-        let model = fit(&training)?;
+        let model = match fit(&training) {
+            Err(error) if matches!(error.downcast_ref(), Some(Error::MarginCollapsed)) => {
+                terminal::warn("a fold has no margin at any nu, so its rows count as errors");
+                continue;
+            }
+            outcome => outcome?,
+        };
         let found = Predictions::new(&model, x.select(&test), model.has_probabilities())?;
         test.iter().zip(found.values).for_each(|(&line, value)| predicted[line] = value);
     }

@@ -87,6 +87,37 @@ fn cross_validation_prints_its_result_and_writes_nothing() {
 }
 
 #[test]
+fn nu_moves_with_a_warning_where_libsvm_would_give_a_result() {
+    let overlap = "0 1:-3\n0 1:-3\n0 1:1\n1 1:-1\n1 1:3\n1 1:3\n";
+    let lopsided = format!("{}{}", "1 1:1\n".repeat(3), "-1 1:-1\n".repeat(9));
+    let folder = Folder::with(&[
+        ("overlap", overlap),
+        ("lopsided", &lopsided),
+        ("twins", &"0 1:1\n1 1:1\n".repeat(2)),
+    ]);
+    let [_, warning] = warned(&folder, "svm-train -s 1 -t 0 -n 0.4 overlap model");
+    assert!(warning.contains("collapses at -n 0.4, so it was trained at 0.5"), "{warning}");
+
+    let [result, warning] = warned(&folder, "svm-train -q -s 1 -n 0.5 -v 4 lopsided");
+    assert!(
+        result.ends_with("= 100%\n") && warning.contains("a fold is too unbalanced"),
+        "{warning}"
+    );
+    for flags in ["", "-v 4"] {
+        assert!(
+            message(folder.run(&format!("svm-train -s 1 -n 0.6 {flags} lopsided")))
+                .contains("at most 0.5:")
+        );
+    }
+
+    assert!(message(folder.run("svm-train -s 1 twins")).contains("collapses"));
+    assert_eq!(
+        warned(&folder, "svm-train -q -s 1 -v 2 twins")[0],
+        "Cross Validation Accuracy = 0%\n"
+    );
+}
+
+#[test]
 fn every_failure_exits_with_1_and_writes_nothing() {
     let folder = Folder::with(&[("t", T), ("fractions", "0.5 1:1\n1.5 1:2\n")]);
     for arguments in [
@@ -101,7 +132,7 @@ fn every_failure_exits_with_1_and_writes_nothing() {
         "fractions",
         "t t",
     ] {
-        let output = folder.run(&format!("svm-train {arguments}"));
+        let output = folder.run(&format!("--threads 1 svm-train {arguments}"));
         assert!(output.status.code() == Some(1) && !output.stderr.is_empty(), "{arguments}");
     }
     assert_eq!(folder.files(), 2);

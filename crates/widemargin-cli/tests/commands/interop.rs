@@ -80,7 +80,10 @@ fn assert_same_predictions(folder: &Folder, theirs: Programs, arguments: &str, c
         [(ours as Programs, "found"), (theirs, "expected")].map(|(run, name)| {
             let report = run(folder, &format!("svm-predict {arguments} {name}"));
             (
-                lines_with(&report, &["Accuracy", "Mean squared", "Squared correlation"]),
+                lines_with(
+                    &report,
+                    &["Accuracy", "Mean squared", "Squared correlation", "Prob.", "z:"],
+                ),
                 text(folder, name),
             )
         });
@@ -169,13 +172,15 @@ fn one_class() {
 #[test]
 #[ignore = "needs LIBSVM"]
 fn one_class_has_the_same_marks() {
-    let folder = signs();
+    // No row lies on this boundary, where LIBSVM would put it on either side.
+    let rows: String = (1..=146).map(|i| format!("1 1:{}\n", f64::from(i).sqrt() / 8.0)).collect();
+    let folder = Folder::with(&[("train", &rows)]);
     let [found, expected] = [ours as Programs, official].map(|run| {
-        run(&folder, "svm-train -s 2 -b 1 -t 0 -n 0.41 -e 1e-9 train model");
+        run(&folder, "svm-train -s 2 -b 1 -t 0 train model");
         lines_with(&text(&folder, "model"), &["prob_density_marks"])
     });
-    // The rows on the boundary fall to either side by rounding, which can move a mark by one row.
-    assert_alike(&found, &expected, 0.05, "the marks");
+    assert!(!expected.is_empty());
+    assert_alike(&found, &expected, 1e-5, "the marks");
 }
 
 #[test]
@@ -236,7 +241,13 @@ fn a_single_class_is_interchangeable_too() {
 #[test]
 #[ignore = "needs LIBSVM"]
 fn leaving_one_out_has_no_chance_in_it_and_so_gives_the_same_lines() {
-    for (folder, options) in [(signs(), "-s 0"), (signs(), "-s 2"), (real_targets(), "-s 3")] {
+    for (folder, options) in [
+        (signs(), "-s 0"),
+        (signs(), "-s 1 -n 0.71"),
+        (signs(), "-s 2"),
+        (real_targets(), "-s 4"),
+        (real_targets(), "-s 3"),
+    ] {
         let line = format!("svm-train -q {options} -e 1e-7 -v {TRAINING_ROWS} train");
         assert_alike(&ours(&folder, &line), &debian(&folder, &line), 1e-5, options);
     }

@@ -81,10 +81,8 @@ pub(super) struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     pub(super) fn open(bytes: &'a [u8]) -> Result<(Self, Description), Error> {
-        let no_container = |error| {
-            corrupt(format_args!(
-                "the file is cut short, or is neither widemargin's nor LIBSVM's ({error})"
-            ))
+        let no_container = |_| {
+            corrupt("the file is cut short or damaged, or is neither widemargin's nor LIBSVM's")
         };
         let (_, header) = SafeTensors::read_metadata(bytes).map_err(no_container)?;
         let text = header.metadata().as_ref().and_then(|metadata| metadata.get(KEY));

@@ -62,7 +62,7 @@ fn load(bytes: &[u8]) -> Option<Model> {
 fn exercise(model: &Model) {
     Model::from_bytes(&model.to_bytes().unwrap()).unwrap();
     if let Ok(text) = model.to_libsvm() {
-        drop(Model::from_bytes(text.as_bytes()));
+        Model::from_bytes(text.as_bytes()).unwrap();
     }
     let Ok(x) = Features::csr(&[0_u32, 1], &[0_u32], &[0.5], model.features()) else { return };
     let values = match model {

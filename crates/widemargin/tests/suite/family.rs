@@ -1,7 +1,9 @@
 //! ν-SVC, regression and one-class are optimal, and say so truthfully, by the testkit's own arithmetic.
 
 use proptest::prelude::*;
-use widemargin::{Error, FitOptions, Kernel, Machine, Model, OneClass, Solver, Stop, Svc, Svr};
+use widemargin::{
+    Error, FitOptions, Kernel, Label, Machine, Model, OneClass, Solver, Stop, Svc, Svr,
+};
 use widemargin_testkit::strategies::{Dataset, log_uniform, seeded};
 use widemargin_testkit::{self as testkit, Limits, Measures};
 
@@ -128,9 +130,15 @@ proptest! {
             return Ok(());
         }
         assert_truthful(&machine, found, magnitude, &weights, true);
-        let [errors, support] = shares(&machine, model.decision_values(&data.x).unwrap().into_iter().map(|f| -f), &weights);
+        let outliers = model.predict(&data.x).unwrap().into_iter().map(|is_inlier| f64::from(!is_inlier));
+        let [errors, support] = shares(&machine, outliers, &weights);
         prop_assert!(errors <= nu + 1e-12 && nu <= support + 1e-12, "{errors} ≤ {nu} ≤ {support}");
     }
+}
+
+/// In one or two dimensions the margin may collapse at any ν.
+fn roomy_layouts() -> impl Strategy<Value = Dataset> {
+    any_layout(2).prop_filter("roomy", |data| data.x[0].len() > 4)
 }
 
 /// Each of the four, by the settings that the invariance tests share.
@@ -184,7 +192,7 @@ proptest! {
     }
 
     #[test]
-    fn a_weight_is_so_many_copies_in_any_order(data in any_layout(2)) {
+    fn a_weight_is_so_many_copies_in_any_order(data in roomy_layouts()) {
         let (n, y) = (data.x.len(), targets(&data));
         let counts: Vec<usize> = (0..n).map(|i| (i + 1) % 4).collect();
         let rows: Vec<usize> = (0..n).rev().flat_map(|i| std::iter::repeat_n(i, counts[i])).collect();
@@ -199,7 +207,31 @@ proptest! {
     }
 
     #[test]
-    fn threads_change_no_bit_and_neither_does_a_reload(data in any_layout(2), calibrates: bool) {
+    fn a_reload_loses_nothing(data in roomy_layouts(), kernel in convex_kernels(), is_by_nu: bool) {
+        let svr = Svr::new().kernel(kernel).probabilities(true);
+        let svr = if is_by_nu { svr.nu(0.4) } else { svr };
+        let labels: Vec<Label> = data.classes.iter().map(|&class| Label::Integer(class as i64)).collect();
+        let svc = Svc::new().nu(0.8 * nu_limit(&data, &weights(&data, false))).probabilities(true);
+        let all_it_shows = |model: &Model| {
+            let particular = match model {
+                Model::Classifier(model) => model.probabilities(&data.x).unwrap(),
+                Model::Regressor(model) => vec![model.epsilon().unwrap(), model.laplace_scale().unwrap()],
+                Model::Detector(model) => model.probabilities(&data.x).unwrap(),
+                _ => unreachable!(),
+            };
+            format!("{:?}", (model, model.machine(0), model.kind(), model.c(), model.nu(), particular, decision_values(model, &data.x)))
+        };
+        for model in [
+            Model::Classifier(svc.fit(&data.x, &labels).unwrap()),
+            Model::Regressor(svr.fit(&data.x, &targets(&data)).unwrap()),
+            Model::Detector(OneClass::new().probabilities(true).fit(&data.x).unwrap()),
+        ] {
+            prop_assert_eq!(all_it_shows(&Model::from_bytes(&model.to_bytes().unwrap()).unwrap()), all_it_shows(&model));
+        }
+    }
+
+    #[test]
+    fn threads_change_no_bit_and_an_export_only_the_last(data in roomy_layouts(), calibrates: bool) {
         let [one, three] = [1, 3].map(|threads| {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
             pool.install(|| fit_each(&data, &targets(&data), &uneven_weights(&data), calibrates))
@@ -216,7 +248,7 @@ proptest! {
     }
 
     #[test]
-    fn custom_and_precomputed_kernels_give_the_built_in_machine(data in any_layout(2), nu in 0.1..0.9) {
+    fn custom_and_precomputed_kernels_give_the_built_in_machine(data in roomy_layouts(), nu in 0.1..0.9) {
         let (y, rbf) = (targets(&data), Kernel::rbf(0.5));
         let gram: Vec<Vec<f64>> = data.x.iter().map(|x| data.x.iter().map(|z| reference(&rbf, x, z)).collect()).collect();
         let custom = Kernel::custom(|x, z| (-0.5 * x.squared_distance(z)).exp());

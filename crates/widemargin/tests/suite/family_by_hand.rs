@@ -45,10 +45,8 @@ fn regression_finds_the_flattest_line_in_the_tube() {
 #[test]
 fn one_class_leans_on_the_rows_nearest_the_origin() {
     let model = OneClass::new().kernel(Kernel::linear()).fit(&[[1.0], [2.0], [3.0]]).unwrap();
-    assert_eq!(
-        (coefficients(&model.machine(0), 3), model.machine(0).bias()),
-        (vec![1.0, 0.5, 0.0], -4.0)
-    );
+    assert_eq!(coefficients(&model.machine(0), 3), [1.0, 0.5, 0.0]);
+    assert_close(model.machine(0).bias(), -4.0, 1e-12);
     assert_eq!(model.predict(&[[1.9], [2.0], [2.1]]).unwrap(), [false, true, true]);
 }
 
@@ -88,6 +86,27 @@ fn a_margin_that_collapses_is_named() {
 }
 
 #[test]
+fn a_far_row_does_not_make_a_margin_look_thin() {
+    let mut data = Dataset::generate(Shape::Separable, 60, 2, 2, 1.0, 1);
+    for svc in [linear().nu(0.3), linear().hard_margin()] {
+        let [near, far] = [1e2, 1e6].map(|distance| {
+            data.x[0] = vec![-distance, 0.0];
+            svc.fit(&data.x, &data.classes).unwrap().machine(0).margin().unwrap()
+        });
+        assert_close(far / near, 1.0, 0.01);
+    }
+}
+
+#[test]
+fn support_vectors_are_not_kept_where_their_sum_would_cancel() {
+    let (x, kept) = ([[1.7e9], [1.7e9 + 2.0]], linear().keep_support_vectors(true));
+    assert!(kept.fit(&T.0, &T.1).unwrap().support_vectors().is_some());
+    assert_eq!(kept.fit(&x, &T.1).unwrap().decision_values(&x).unwrap(), [-1.0, 1.0]);
+    let svr = Svr::new().kernel(Kernel::linear()).keep_support_vectors(true).epsilon(0.0);
+    assert_eq!(svr.fit(&x, &[3.0, 4.0]).unwrap().predict(&x).unwrap(), [3.0, 4.0]);
+}
+
+#[test]
 fn one_class_at_nu_one_is_finite() {
     let x = [[0.0], [1.0], [3.0]];
     let model = OneClass::new().nu(1.0).fit(&x).unwrap();
@@ -98,8 +117,11 @@ fn one_class_at_nu_one_is_finite() {
 
 #[test]
 fn one_class_around_the_origin_has_no_boundary() {
-    let error =
-        OneClass::new().kernel(Kernel::linear()).fit(&[[-2.0], [-1.0], [1.0], [2.0]]).unwrap_err();
+    let error = OneClass::new()
+        .probabilities(true)
+        .kernel(Kernel::linear())
+        .fit(&[[-2.0], [-1.0], [1.0], [2.0]])
+        .unwrap_err();
     assert!(
         matches!(&error, Error::Unfinished(report) if report.stop() == Stop::Vanished),
         "{error}"

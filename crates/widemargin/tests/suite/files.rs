@@ -186,13 +186,14 @@ fn a_destination_is_checked_first_and_leaves_no_trace() {
 
 #[cfg(unix)]
 #[test]
-fn saving_through_a_link_replaces_its_target() {
+fn saving_through_a_link_makes_or_replaces_its_target() {
     let folder = tempfile::tempdir().unwrap();
     let (target, link) = (folder.path().join("target"), folder.path().join("link"));
-    fs::write(&target, "old").unwrap();
-    std::os::unix::fs::symlink(&target, &link).unwrap();
-    Destination::new(&link).unwrap().write(b"new").unwrap();
-    assert!(link.is_symlink() && fs::read(target).unwrap() == b"new");
+    std::os::unix::fs::symlink("target", &link).unwrap();
+    for bytes in [b"old", b"new"] {
+        Destination::new(&link).unwrap().write(bytes).unwrap();
+        assert!(link.is_symlink() && fs::read(&target).unwrap() == bytes);
+    }
 }
 
 #[cfg(feature = "serde")]

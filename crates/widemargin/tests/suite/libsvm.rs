@@ -1,7 +1,9 @@
 //! LIBSVM's model files, by examples worked out by hand. The CLI's tests run the real programs.
 
 use proptest::prelude::*;
-use widemargin::{Classifier, Detector, Error, Kernel, Model, Multiclass, Regressor, Rule, Svc};
+use widemargin::{
+    Classifier, Detector, Error, Kernel, Model, Multiclass, Regressor, Role, Rule, Svc,
+};
 use widemargin_testkit::strategies::{Dataset, Shape, seeded};
 
 use crate::oracle::{T, any_kernel, any_layout, assert_close, linear, magnitude};
@@ -31,6 +33,9 @@ fn pairs_signs_and_columns_are_read_as_libsvm_lays_them_out() {
     assert_eq!(model.decision_values_one(&[5.0]).unwrap(), [2.0, 5.0, -3.0]);
     // On a boundary the later label of the pair gets the vote.
     assert_eq!(model.predict(&[[-0.1], [0.0], [0.1], [1.9], [2.0]]).unwrap(), [2, 2, 7, 7, 5]);
+    let roles = [2, 7]
+        .map(|label| model.explain(&[[0.0]], &[label]).unwrap()[usize::from(label == 2)].role());
+    assert_eq!(roles, [Role::Inside, Role::Misclassified]);
     assert_eq!(model.to_libsvm().unwrap(), THREE);
     assert_eq!(
         Classifier::<i32>::from_bytes(&model.to_bytes().unwrap()).unwrap().to_libsvm().unwrap(),
@@ -75,6 +80,7 @@ fn a_file_that_has_been_through_an_editor_is_the_same_model() {
     let utf_16 = format!("\u{feff}{THREE}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     let edits = [
         THREE.replace('\n', "\r\n"),
+        THREE.replace('\n', "\r"),
         THREE.replace('\n', "\n\n"),
         THREE.replace(" \n", "\n").replace(' ', " \t"),
         THREE.to_uppercase(),
@@ -94,7 +100,7 @@ fn a_fault_is_named() {
         ("total_sv 3", "total_sv 4", "does not add up"),
         ("-2 -0.5", "-2 nan", "line 5: `nan` in `rho` is not a finite number"),
         ("7 2 5", "7 2 7", "a label is repeated"),
-        ("SV\n", "probA 1 1 1\nSV\n", "probabilities do not fit"),
+        ("SV\n", "probA 1 1 1\nSV\n", "no `probB`"),
         ("SV\n", "cost 1\nSV\n", "line 8: `cost` is no key"),
         ("0.5 0.5 1:1", "0.5 1:1", "line 9: a coefficient is missing"),
         ("-0.5 0.125", "0.5 0.125", "line 10: the coefficients' signs"),

@@ -190,6 +190,31 @@ fn probabilities_follow_the_truth_where_that_is_a_sigmoid() {
 }
 
 #[test]
+fn a_warm_fold_does_not_remember_its_test_rows() {
+    // Each machine learns these labels by heart, and they are noise.
+    let data = Dataset::generate(Shape::Overlapping, 600, 900, 2, 0.05, 1);
+    let random = &mut fastrand::Rng::with_seed(2);
+    let y: Vec<bool> = data.x.iter().map(|_| random.bool()).collect();
+    let exact = [Solver::Smo, Solver::Newton, Solver::Coordinate]
+        .map(|solver| linear().c(10.0).solver(solver));
+    for svc in
+        exact.into_iter().chain([Svc::new().c(100.0), Svc::new().nu(0.3), Svc::new().hard_margin()])
+    {
+        let [usual, tight] = [1e-3, 1e-7].map(|tolerance| {
+            svc.clone()
+                .tolerance(tolerance)
+                .probabilities(true)
+                .fit(&data.x, &y)
+                .unwrap()
+                .probabilities(&data.x)
+                .unwrap()
+        });
+        usual.iter().zip(tight).for_each(|(&p, exact)| assert_close(p, exact, 0.01));
+        usual.iter().for_each(|&p| assert_close(p, 0.5, 0.2));
+    }
+}
+
+#[test]
 fn two_rows_get_platts_targets() {
     for svc in [
         linear(),

@@ -9,7 +9,6 @@ use crate::calibration::Calibration;
 use crate::csr::Csr;
 use crate::file::{are_distinct, corrupt, require};
 use crate::machine::Fit;
-use crate::rule::places;
 use crate::sigmoid::Sigmoid;
 use crate::support::{Support, Vectors};
 use crate::trained::Trained;
@@ -20,8 +19,11 @@ pub(in crate::file) fn read(bytes: &[u8]) -> Result<(Vec<Label>, Trained), Error
     let mut lines = header::lines(&text);
     let header = Header::read(&mut lines)?;
     // A cut in the last line would leave a valid, different vector.
-    let is_whole = text.trim_end_matches([' ', '\t']).ends_with('\n');
-    require(is_whole, "its last line has no line break, so it may be cut short")?;
+    let is_whole = text.trim_end_matches([' ', '\t']).ends_with(['\n', '\r']);
+    require(
+        is_whole,
+        "its last line has no line break, so it may be cut short; if it is whole, add one",
+    )?;
 
     let (kind, kernel) = (header.choice("svm_type", &KINDS)?, kernel(&header)?);
     let Classes { labels, order, counts } = Classes::new(&header, kind)?;
@@ -90,7 +92,9 @@ impl Classes {
         let mut by_label: Vec<usize> = (0..classes).collect();
         by_label.sort_by_key(|&place| labels[place]);
         let labels = by_label.iter().map(|&place| labels[place].into()).collect();
-        Ok(Self { labels, order: places(&by_label), counts })
+        let mut order = vec![0; classes];
+        by_label.iter().enumerate().for_each(|(class, &place)| order[place] = class);
+        Ok(Self { labels, order, counts })
     }
 }
 
@@ -140,7 +144,7 @@ impl Listing {
         }
         match lines.next() {
             Some((number, _)) => {
-                Err(fault(number, "there are more support vectors than `total_sv`"))
+                Err(fault(number, "the file goes on after its `total_sv` support vectors"))
             }
             None => Ok(listing),
         }
@@ -208,7 +212,7 @@ fn calibration(
         [false, false, false] => return Ok(None),
         [true, false, false] if kind.is_regression() => header.reals("probA", 1)?,
         [false, false, true] if kind == Kind::OneClass => header.reals("prob_density_marks", 10)?,
-        [true, true, false] if kind.is_classification() => {
+        [_, _, false] if kind.is_classification() => {
             let (a, b) = (header.reals("probA", machines)?, header.reals("probB", machines)?);
             let mut sigmoids = vec![Sigmoid::default(); machines];
             for (pair, (a, b)) in Pair::all(order).zip(a.into_iter().zip(b)) {
