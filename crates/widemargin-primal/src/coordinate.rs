@@ -86,12 +86,13 @@ impl Descent<'_> {
         let design = self.design;
         let mut active = design.all.clone();
         let (mut visits, mut aim, mut objective) = (0, 1.0_f64, 0.0);
+        let (mut nearest, mut least_reach) = (f64::INFINITY, 0.0_f64);
         loop {
             monitor.next_iteration()?;
             let mut seen = self.sweep(&mut active, random, monitor)?;
             visits += active.len() + 1;
             self.v[0] += self.rho * self.imbalance;
-            self.reach = REACH * seen.violation;
+            self.reach = least_reach.max(REACH * seen.violation);
             active = seen.kept.iter().map(|&(i, _)| i).collect();
             visits += self.revisit_worst(&mut seen.kept, random, monitor)?;
 
@@ -108,6 +109,14 @@ impl Descent<'_> {
             }
             watchdog.note((std::mem::take(&mut visits) + design.rows()) as f64, distance)?;
             objective = figures.lower_bound;
+            // If the active rows cannot balance the classes, `b` overshoots, and the active sets can cycle.
+            // So checks that gain nothing keep more rows in.
+            least_reach = if distance < 0.99 * nearest {
+                0.0
+            } else {
+                figures.violation.max(2.0 * least_reach)
+            };
+            (nearest, self.reach) = (nearest.min(distance), self.reach.max(least_reach));
             if estimate <= aim {
                 aim = (estimate / 2.0).max(aim / 10.0);
             }

@@ -270,3 +270,18 @@ fn auto_chooses_by_shape_and_hands_over_when_coordinate_descent_crawls() {
     assert_eq!(method(Shape::Overlapping, 500, 3000, 0.01, 1.0), Method::Coordinate);
     assert_eq!(method(Shape::BadlyScaled, 2000, 700, 0.01, 1e4), Method::Newton);
 }
+
+/// With so few free rows, shrinking often leaves a set that cannot balance the classes.
+#[test]
+fn coordinate_descent_does_not_cycle_on_narrow_data() {
+    for seed in 0..240 {
+        let shape =
+            [Shape::Unbalanced, Shape::Overlapping, Shape::Duplicated, Shape::Separable][seed % 4];
+        let data =
+            Dataset::generate(shape, 20 + seed * 37 % 200, 1 + seed / 4 % 3, 2, 1.0, seed as u64);
+        let case = Case::new(data, [0.001, 0.01, 0.1, 1.0, 10.0][seed % 5], [true, false, true]);
+        case.assert_optimal(
+            &Solver::new().method(Method::Coordinate).solve(&case.problem()).unwrap(),
+        );
+    }
+}
