@@ -98,6 +98,8 @@ impl Formulation {
             Self::OneClass { nu } => Some(nu * total),
             // Equal targets need no pull at all, and two that cancel would leave rounding.
             Self::NuSvr { .. } if y.iter().all(|&target| target == y[0]) => Some(0.0),
+            // At ν = 1 the box implies the limit on `Σ|u|`, and ε is 0. Two sums would leave it to rounding.
+            Self::NuSvr { nu } if nu > 1.0 - 1e-12 => None,
             Self::NuSvr { nu } => Some(nu * total / 2.0),
         }
     }

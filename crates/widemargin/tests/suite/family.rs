@@ -53,7 +53,7 @@ fn assert_truthful(
     let certificate = machine.certificate();
     assert_bounds(certificate.kkt_violation().unwrap(), found.stationarity, rounding);
     if let Some(dual) = certificate.dual_objective() {
-        assert_close(dual, found.dual, rounding * size);
+        assert_close(dual, found.dual, rounding * if is_sharp { size } else { c.iter().sum() });
         let primal = certificate.primal_objective().unwrap();
         assert_bounds(primal, found.primal, rounding * c.iter().sum::<f64>());
         assert!(certificate.relative_gap().unwrap() <= 1e-2);

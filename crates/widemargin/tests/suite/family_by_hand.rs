@@ -43,6 +43,18 @@ fn regression_finds_the_flattest_line_in_the_tube() {
 }
 
 #[test]
+fn regression_at_nu_one_has_no_tube() {
+    let data = Dataset::generate(Shape::Duplicated, 100, 3, 2, 1.0, 1);
+    let [by_nu, by_epsilon] = [Svr::new().nu(1.0), Svr::new().epsilon(0.0)]
+        .map(|svr| svr.c(0.003).tolerance(1e-9).fit(&data.x, &targets(&data)).unwrap());
+    assert_eq!(by_nu.epsilon(), Some(0.0));
+    assert!(
+        distance(&by_nu.predict(&data.x).unwrap(), by_epsilon.predict(&data.x).unwrap(), |f| f)
+            < 1e-8
+    );
+}
+
+#[test]
 fn one_class_leans_on_the_rows_nearest_the_origin() {
     let model = OneClass::new().kernel(Kernel::linear()).fit(&[[1.0], [2.0], [3.0]]).unwrap();
     assert_eq!(coefficients(&model.machine(0), 3), [1.0, 0.5, 0.0]);
