@@ -57,19 +57,27 @@ fn assert_accuracy(model: &Classifier<i64>, (x, y): (impl AsFeatures, Vec<i64>),
     );
 }
 
+/// Rows of zeros and ones as bits, whose squared distances are counts: the same numbers, much sooner.
+fn as_bits(x: &[Vec<f64>]) -> Option<Vec<Vec<u64>>> {
+    let word = |values: &[f64]| values.iter().fold(0, |word, &value| word << 1 | value as u64);
+    let is_binary = x.iter().flatten().all(|&value| value == 0.0 || value == 1.0);
+    is_binary.then(|| x.iter().map(|row| row.chunks(64).map(word).collect()).collect())
+}
+
 /// Trains, has the testkit audit every row in `f64`, and compares with the known optimum.
 fn assert_optimum(name: &str, c: f64, gamma: f64, [low, high]: [f64; 2]) -> Classifier<i64> {
     let (data, y) = read(name);
     let model = rbf(c, gamma).fit(&data, &y).unwrap();
     let x = dense(&data, model.features());
-    let found = assert_certified(
-        (&model, 0),
-        &|i, j| kernels::rbf(&x[i], &x[j], gamma),
-        1.0,
-        &y,
-        &vec![c; y.len()],
-        1e-3,
-    );
+    let bits = as_bits(&x);
+    let kernel = |i: usize, j: usize| match &bits {
+        Some(bits) => {
+            let differences = bits[i].iter().zip(&bits[j]).map(|(a, b)| (a ^ b).count_ones());
+            (-gamma * f64::from(differences.sum::<u32>())).exp()
+        }
+        None => kernels::rbf(&x[i], &x[j], gamma),
+    };
+    let found = assert_certified((&model, 0), &kernel, 1.0, &y, &vec![c; y.len()], 1e-3);
     assert!(
         low * (1.0 - 1e-5) <= found.dual && found.dual <= high && low <= found.primal,
         "{found:?}"
