@@ -61,7 +61,7 @@ impl<L> Classifier<L> {
 
     /// The same machines under another rule. LIBSVM's needs one-vs-one, and each class once in its order.
     pub fn with_rule(mut self, rule: Rule) -> Result<Self, Error> {
-        let is_pairwise = self.sides.iter().all(|sides| sides.negative.is_some());
+        let is_pairwise = self.multiclass().is_pairwise(self.classes.len());
         Error::refuse([
             (rule != Rule::Native && !is_pairwise, "LIBSVM's rule needs one-vs-one machines"),
             (!rule.suits(self.classes.len()), "the rule's order must have each class once"),

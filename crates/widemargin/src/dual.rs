@@ -39,8 +39,12 @@ impl Dual<'_> {
         let matrix = self.gram.restricted(&rows);
         let (mut workspace, solver) = (Workspace::new(&matrix), solver.memory(self.memory));
 
-        let whole = self.run(solver, &matrix, &self.members.penalties, &mut workspace)?;
-        let solved = self.machine(&matrix, &whole)?;
+        let (whole, has_collapsed) =
+            self.run(solver, &matrix, &self.members.penalties, &mut workspace)?;
+        if has_collapsed {
+            return Err(Error::MarginCollapsed);
+        }
+        let solved = self.machine(&matrix, &whole);
         let slack = if per_row == 1 { FOLD_SLACK } else { 1.0 };
         let relaxed = Self { tolerance: slack * self.tolerance, ..*self };
         let fold = |split: &Split, memory: usize, workspace: &mut Workspace<'_>| {
@@ -65,9 +69,9 @@ impl Dual<'_> {
         workspace: &mut Workspace<'_>,
     ) -> Result<HeldOut, Error> {
         let penalties = split.penalties(self.members);
-        let solution = self.run(solver, matrix, &penalties, workspace)?;
+        let (solution, has_collapsed) = self.run(solver, matrix, &penalties, workspace)?;
         let Reading { scale, bias, .. } = self.formulation.read(solution.multipliers());
-        let products = if self.has_collapsed(matrix, &penalties, &solution) {
+        let products = if has_collapsed {
             return Ok(HeldOut { values: vec![0.0; split.test.len()], stop: solution.stop() });
         } else if solution.audit().is_some() && solution.stop().is_finished() {
             // The solver doubted its gradient, and has checked only the rows that it trained on.
@@ -80,15 +84,17 @@ impl Dual<'_> {
         Ok(HeldOut::new(products, bias, solution.stop()))
     }
 
+    /// Also returns whether a margin by ν has collapsed.
     fn run(
         &self,
         solver: widemargin_qp::Solver<'_>,
         matrix: &impl Matrix,
         penalties: &[f64],
         workspace: &mut Workspace<'_>,
-    ) -> Result<Solution, Error> {
+    ) -> Result<(Solution, bool), Error> {
         let problem = self.formulation.problem(matrix, &self.members.y, penalties);
-        let outcome = match self.margin_watch(matrix, penalties) {
+        let watch = self.margin_watch(matrix, penalties);
+        let outcome = match &watch {
             Some(watch) => {
                 let tolerance = |audit: &Audit| match watch.margin(audit) {
                     Some(margin) => self.tolerance * margin.max(0.0),
@@ -101,7 +107,10 @@ impl Dual<'_> {
                 .solve_in(&problem, workspace),
         };
         // The settings are checked, the sums feasible and the box finite: only the numbers can fail.
-        outcome.map_err(|_| Error::NotFinite)
+        let solution = outcome.map_err(|_| Error::NotFinite)?;
+        let has_collapsed =
+            watch.zip(solution.audit()).is_some_and(|(watch, audit)| watch.margin(audit).is_none());
+        Ok((solution, has_collapsed))
     }
 
     fn margin_watch(&self, matrix: &impl Matrix, penalties: &[f64]) -> Option<MarginWatch> {
@@ -110,11 +119,8 @@ impl Dual<'_> {
         Some(MarginWatch { sum, smallest: smallest * radius(matrix), is_convex: self.is_convex })
     }
 
-    fn machine(&self, matrix: &impl Matrix, solution: &Solution) -> Result<Solved, Error> {
+    fn machine(&self, matrix: &impl Matrix, solution: &Solution) -> Solved {
         let (audit, reading) = (solution.audit(), self.formulation.read(solution.multipliers()));
-        if self.has_collapsed(matrix, &self.members.penalties, solution) {
-            return Err(Error::MarginCollapsed);
-        }
         // Until ν-SVC has a margin, its figures have no units.
         let (audit, scale) = (audit.filter(|_| reading.scale > 0.0), reading.scale);
         let proof = audit.filter(|_| self.is_convex);
@@ -135,18 +141,12 @@ impl Dual<'_> {
             },
             iterations: solution.work().iterations,
         };
-        Ok(Solved { fit, terms: self.terms(solution, scale), weights: Vec::new() })
+        Solved { fit, terms: self.terms(solution, scale), weights: Vec::new() }
     }
 
     fn terms(&self, solution: &Solution, scale: f64) -> Vec<(usize, f64)> {
         let pulls = solution.x().chunks(self.formulation.variables_per_row());
         self.members.terms(pulls.map(|pulls| scale * pulls.iter().sum::<f64>()))
-    }
-
-    fn has_collapsed(&self, matrix: &impl Matrix, penalties: &[f64], solution: &Solution) -> bool {
-        solution.audit().is_some_and(|audit| {
-            self.margin_watch(matrix, penalties).is_some_and(|watch| watch.margin(audit).is_none())
-        })
     }
 
     /// One class is set apart from the origin of feature space. If it surrounds that, `w` is zero.

@@ -41,7 +41,7 @@ impl Multiclass {
     }
 
     pub(crate) fn sides(self, classes: usize) -> Vec<Sides> {
-        if self == Self::OneVsRest && classes > 2 {
+        if !self.is_pairwise(classes) {
             return (0..classes).map(|positive| Sides { negative: None, positive }).collect();
         }
         let against = |lesser: usize| {
@@ -52,6 +52,11 @@ impl Multiclass {
 
     /// How many [sides](Self::sides) there are.
     pub(crate) fn machines(self, classes: usize) -> usize {
-        if self == Self::OneVsRest && classes > 2 { classes } else { classes * (classes - 1) / 2 }
+        if self.is_pairwise(classes) { classes * (classes - 1) / 2 } else { classes }
+    }
+
+    /// Whether each machine is between two classes, as the one machine of two classes always is.
+    pub(crate) fn is_pairwise(self, classes: usize) -> bool {
+        self == Self::OneVsOne || classes <= 2
     }
 }

@@ -31,32 +31,26 @@ impl<'a> Scorer<'a> {
         match (self.rule.order(), self.sigmoids, values) {
             (None, Some(sigmoids), _) => scores.extend(self.probabilities(sigmoids, values)),
             (.., &[value]) => scores.extend([0.0 - value, value]),
-            (Some(_), ..) => {
-                let mut votes = vec![0.0; self.classes];
-                for (lesser, greater, value) in self.pairs(values) {
-                    let wins = self
-                        .rule
-                        .votes_positive(value, Sides { negative: Some(lesser), positive: greater });
-                    votes[if wins { greater } else { lesser }] += 1.0;
-                }
-                scores.extend(votes);
-            }
             _ if self.is_against_the_rest() => scores.extend(values),
-            _ => scores.extend(self.votes_with_tie_break(values)),
+            _ => scores.extend(self.votes(values)),
         }
     }
 
-    fn votes_with_tie_break(&self, values: &[f64]) -> impl Iterator<Item = f64> {
+    /// Under the native rule each class also gets a fraction of a vote, which breaks ties.
+    fn votes(&self, values: &[f64]) -> impl Iterator<Item = f64> {
         let (classes, mut tally) = (self.classes as f64, vec![(0.0, 0.0_f64); self.classes]);
         for (lesser, greater, value) in self.pairs(values) {
-            tally[if value >= 0.0 { greater } else { lesser }].0 += 1.0;
+            let sides = Sides { negative: Some(lesser), positive: greater };
+            tally[if self.rule.votes_positive(value, sides) { greater } else { lesser }].0 += 1.0;
             // Each term is shrunk first, so that the sum cannot overflow.
             tally[greater].1 += value / classes;
             tally[lesser].1 -= value / classes;
         }
+        let is_native = *self.rule == Rule::Native;
+        let tie_break = move |mean: f64| mean / (mean.abs() + 1.0 / classes) / 3.0;
         tally
             .into_iter()
-            .map(move |(votes, mean)| votes + mean / (mean.abs() + 1.0 / classes) / 3.0)
+            .map(move |(votes, mean)| if is_native { votes + tie_break(mean) } else { votes })
     }
 
     pub(crate) fn probabilities(&self, sigmoids: &[Sigmoid], values: &[f64]) -> Vec<f64> {

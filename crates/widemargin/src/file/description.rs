@@ -100,10 +100,12 @@ impl Description {
 
     pub(super) fn rule(&self, classes: usize, multiclass: Multiclass) -> Result<Rule, Error> {
         let Some(order) = self.libsvm_order.clone() else { return Ok(Rule::Native) };
-        let (rule, is_pairwise) =
-            (Rule::Libsvm { order }, multiclass == Multiclass::OneVsOne || classes <= 2);
-        require(is_pairwise && rule.suits(classes), "its rule does not fit its classes")
-            .map(|()| rule)
+        let rule = Rule::Libsvm { order };
+        require(
+            multiclass.is_pairwise(classes) && rule.suits(classes),
+            "its rule does not fit its classes",
+        )
+        .map(|()| rule)
     }
 
     pub(super) fn classes(&self, kind: Kind) -> Result<Vec<Label>, Error> {

@@ -8,17 +8,11 @@ use widemargin_testkit::strategies::{Dataset, log_uniform, seeded};
 use widemargin_testkit::{self as testkit, Limits, Measures};
 
 use crate::oracle::{
-    alphas, any_kernel, any_layout, assert_close, budgets, convex_kernels, levels, magnitude,
-    reference, targets, uneven_weights,
+    alphas, any_kernel, any_layout, assert_close, budgets, coefficients, convex_kernels, levels,
+    magnitude, reference, targets, uneven_weights,
 };
 
 const TOLERANCE: f64 = 1e-3;
-
-pub fn coefficients(machine: &Machine<'_>, rows: usize) -> Vec<f64> {
-    let mut u = vec![0.0; rows];
-    machine.support_vectors().for_each(|vector| u[vector.row()] = vector.coefficient());
-    u
-}
 
 fn weights(data: &Dataset, is_weighted: bool) -> Vec<f64> {
     if is_weighted { uneven_weights(data) } else { vec![1.0; data.x.len()] }

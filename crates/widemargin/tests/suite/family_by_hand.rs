@@ -8,8 +8,7 @@ use widemargin::{
 };
 use widemargin_testkit::strategies::{Dataset, Shape};
 
-use crate::family::coefficients;
-use crate::oracle::{T, assert_close, linear, targets};
+use crate::oracle::{T, assert_close, coefficients, linear, targets};
 
 fn line() -> Svr {
     Svr::new().kernel(Kernel::linear()).tolerance(1e-9)

@@ -1,7 +1,9 @@
 //! Inputs for property tests, and the testkit's view of a fit.
 
 use proptest::prelude::*;
-use widemargin::{Classifier, Family, FitOptions, Gamma, Kernel, Machine, SimdLevel, Svc};
+use widemargin::{
+    Classifier, Family, FitOptions, Gamma, Kernel, Machine, SimdLevel, SupportVector, Svc,
+};
 use widemargin_testkit::strategies::{Dataset, datasets, log_uniform};
 use widemargin_testkit::{Limits, Measures, Svm, kernels};
 
@@ -96,11 +98,20 @@ pub fn magnitude(kernel: &Kernel, x: &[Vec<f64>]) -> f64 {
         .fold(1.0, f64::max)
 }
 
+/// A machine's coefficient for every row.
+pub fn coefficients(machine: &Machine<'_>, rows: usize) -> Vec<f64> {
+    per_row(machine, rows, SupportVector::coefficient)
+}
+
 /// A machine's `α` for every row.
 pub fn alphas(machine: &Machine<'_>, rows: usize) -> Vec<f64> {
-    let mut alpha = vec![0.0; rows];
-    machine.support_vectors().for_each(|vector| alpha[vector.row()] = vector.alpha());
-    alpha
+    per_row(machine, rows, SupportVector::alpha)
+}
+
+fn per_row(machine: &Machine<'_>, rows: usize, figure: fn(SupportVector) -> f64) -> Vec<f64> {
+    let mut figures = vec![0.0; rows];
+    machine.support_vectors().for_each(|vector| figures[vector.row()] = figure(vector));
+    figures
 }
 
 /// Checks a machine's optimality and its certificate against the testkit, and returns its measures.

@@ -8,7 +8,7 @@ use widemargin_core::{Features, IndexBase};
 use super::{FAMILIES, KINDS, Pair};
 use crate::calibration::Calibration;
 use crate::trained::Trained;
-use crate::{Error, Label, Multiclass};
+use crate::{Error, Label};
 
 /// By `(place, vector)`, each `(column, coefficient)` of that line.
 type Lines = BTreeMap<(usize, usize), Vec<(usize, f64)>>;
@@ -17,7 +17,7 @@ pub(in crate::file) fn write(labels: &[Label], trained: &Trained) -> Result<Stri
     let refuse = |reason: &str| Error::Export(reason.to_owned());
     let kernel =
         name(&FAMILIES, trained.kernel.family()).ok_or_else(|| refuse("it has a custom kernel"))?;
-    if trained.multiclass != Multiclass::OneVsOne && labels.len() > 2 {
+    if !trained.multiclass.is_pairwise(labels.len()) {
         return Err(refuse("it is one-vs-rest, and LIBSVM has only one-vs-one"));
     }
     let base = trained.index_base.unwrap_or(IndexBase::One) as usize;
