@@ -34,8 +34,9 @@ pub struct Folds(Layout);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 enum Layout {
-    /// Each row's fold, which tests it while all the others train on it.
-    Dealt { fold_of: Vec<usize>, count: usize, is_callers: bool },
+    /// Each row's fold, which tests it while all the others train on it. A machine with fewer rows on a
+    /// side than `in_sample_below` tests the rows that it trains on instead.
+    Dealt { fold_of: Vec<usize>, count: usize, in_sample_below: usize },
     /// Each fold's training and test rows, sorted.
     Listed(Vec<[Vec<usize>; 2]>),
 }
@@ -71,7 +72,7 @@ impl Folds {
         Ok(Self(Layout::Dealt {
             fold_of: deal(classes.values(), y.len(), count, seed),
             count,
-            is_callers: true,
+            in_sample_below: 0,
         }))
     }
 
@@ -97,12 +98,16 @@ impl Folds {
         seed: u64,
     ) -> Self {
         let fold_of = deal(groups, rows, CALIBRATION_FOLDS, seed);
-        Self(Layout::Dealt { fold_of, count: CALIBRATION_FOLDS, is_callers: false })
+        Self(Layout::Dealt {
+            fold_of,
+            count: CALIBRATION_FOLDS,
+            in_sample_below: CALIBRATION_FOLDS,
+        })
     }
 
     /// One fold, which tests the very rows that it trains on.
     pub(crate) fn in_sample(rows: usize) -> Self {
-        Self(Layout::Dealt { fold_of: vec![0; rows], count: 1, is_callers: false })
+        Self(Layout::Dealt { fold_of: vec![0; rows], count: 1, in_sample_below: usize::MAX })
     }
 
     fn count(&self) -> usize {
@@ -127,7 +132,8 @@ impl Folds {
             let positive = positions.iter().filter(|&&k| members.y[k] > 0.0).count();
             if has_sides { positive.min(positions.len() - positive) } else { positions.len() }
         };
-        if matches!(self.0, Layout::Dealt { is_callers: false, count, .. } if count == 1 || fewest_on_a_side(&everyone) < count)
+        if let Layout::Dealt { in_sample_below, .. } = self.0
+            && fewest_on_a_side(&everyone) < in_sample_below
         {
             return Ok(vec![Split { training: everyone.clone(), test: everyone }]);
         }

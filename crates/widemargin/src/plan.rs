@@ -81,10 +81,10 @@ impl<'a> Plan<'a> {
 
     /// Takes the support vectors, the width and the numbering from `x`.
     pub(crate) fn assemble(&self, x: Features<'_>, kernel: Kernel, solved: Vec<Solved>) -> Trained {
-        let keeps_vectors = self.settings.keeps_vectors
-            && kernel.family() == Family::Linear
-            && !solved.iter().any(|solved| self.cancels(x, solved));
-        let support = Support::gather(x, &solved, kernel.family(), keeps_vectors);
+        let is_summed = kernel.family() == Family::Linear
+            && (!self.settings.keeps_vectors
+                || solved.iter().any(|solved| self.cancels(x, solved)));
+        let support = Support::gather(x, &solved, kernel.family(), is_summed);
         let fits = solved.into_iter().map(|solved| self.as_stored(solved.fit)).collect();
         Trained {
             objective: Some(self.objective),

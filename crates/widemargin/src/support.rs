@@ -42,12 +42,13 @@ impl Support {
         }
     }
 
-    /// Copies from `x` the rows that any machine has a `(row, coefficient)` for.
+    /// Copies from `x` the rows that any machine has a `(row, coefficient)` for, or only each machine's
+    /// `w` if `is_summed`.
     pub(crate) fn gather(
         x: Features<'_>,
         machines: &[Solved],
         family: Family,
-        keeps_vectors: bool,
+        is_summed: bool,
     ) -> Self {
         let mut number = vec![None; x.rows()];
         machines
@@ -61,7 +62,7 @@ impl Support {
             .map(|machine| machine.terms.iter().filter_map(|&(row, u)| Some((number[row]?, u))));
 
         let chosen = || rows.iter().map(|&i| x.row(i));
-        let vectors = if family == Family::Linear && !keeps_vectors {
+        let vectors = if is_summed {
             let weights = machines.iter().map(|machine| machine.weights.iter().copied());
             Vectors::Summed(Weights::new(Csr::from_rows(weights)))
         } else if family == Family::Precomputed {
