@@ -18,7 +18,7 @@ class Case:
     name: str
     # A file in the data folder, or a number of Fashion-MNIST's images.
     source: str | int
-    c: float
+    c: float = 1
     gamma: float | None = None
     # The forms of input to offer a peer.
     forms: tuple[str, ...] = ("dense",)
@@ -74,6 +74,7 @@ CALIBRATION_CASES = (
     Case("letter-linear", "letter.scale", 1),
     Case("news20-linear", "news20.unit", 1),
 )
+TUNING_CASES = (Case("svmguide1", "svmguide1"), Case("svmguide3", "svmguide3"))
 HARD_CASES = (
     Case("mushrooms", "mushrooms", np.inf),
     Case("heart_scale", "heart_scale", np.inf),

@@ -8,12 +8,14 @@ import kernel
 import kernel_fit
 import linear
 import linear_fit
+import tuning
 from cases import (
     CALIBRATION_CASES,
     FASHION_MNIST,
     HARD_CASES,
     KERNEL_CASES,
     LINEAR_CASES,
+    TUNING_CASES,
     data_file,
 )
 from harness import Widemargin
@@ -22,6 +24,7 @@ SUITES = {
     "kernel": ("RBF training", KERNEL_CASES, list(kernel_fit.PEERS)),
     "linear": ("time against distance from the optimum", LINEAR_CASES, list(linear_fit.PEERS)),
     "hard": ("the linear hard margin, which has no peers", HARD_CASES, []),
+    "tuning": ("the default grid of `tune`", TUNING_CASES, []),
     "probabilities": ("a fit with probabilities against a plain one", CALIBRATION_CASES, []),
 }
 
@@ -58,6 +61,8 @@ def main() -> None:
         kernel.compare(ours, files, args.peers)
     elif args.suite == "linear":
         linear.compare(ours, files, args.peers, args.plot)
+    elif args.suite == "tuning":
+        tuning.compare(ours, files)
     elif args.suite == "probabilities":
         calibration.compare(ours, files)
     else:

@@ -51,8 +51,13 @@ class Widemargin:
     scratch: Path
 
     def train(self, file: Path, *flags: object) -> tuple[float, dict[str, Any]]:
-        """The median seconds of a fit, and its JSON with `peak_mb` added. A refusal counts too."""
-        command = [self.binary, "train", file, "-o", self.scratch / "model", "--json", *flags]
+        return self.measure("train", file, "fit_seconds", *flags)
+
+    def measure(
+        self, verb: str, file: Path, key: str, *flags: object
+    ) -> tuple[float, dict[str, Any]]:
+        """The median of the seconds under `key`, and the JSON with `peak_mb`. A refusal counts too."""
+        command = [self.binary, verb, file, "-o", self.scratch / "model", "--json", *flags]
 
         def fit() -> tuple[float, dict[str, Any]]:
             # A child of this process would inherit its peak memory; one of GNU time does not.
@@ -62,7 +67,7 @@ class Widemargin:
                 raise RuntimeError(done.stderr)
             result = json.loads(done.stdout)
             result["peak_mb"] = int(done.stderr.split()[-1]) * 1024 / 1e6
-            return result["fit_seconds"], result
+            return result[key], result
 
         return repeat(fit)
 

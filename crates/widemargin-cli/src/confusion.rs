@@ -26,14 +26,14 @@ fn share(part: usize, whole: usize) -> Option<f64> {
 
 impl Confusion {
     /// `classes` is sorted, and has every label that occurs.
-    pub fn new(classes: Vec<i64>, truth: &[i64], predicted: &[i64]) -> Self {
+    pub fn new(classes: Vec<Label>, truth: &[Label], predicted: &[Label]) -> Self {
         let mut counts = vec![vec![0; classes.len()]; classes.len()];
-        let position = |label: &i64| classes.partition_point(|class| class < label);
+        let position = |label: &Label| classes.partition_point(|class| class < label);
         truth
             .iter()
             .zip(predicted)
             .for_each(|(truth, predicted)| counts[position(truth)][position(predicted)] += 1);
-        Self { classes: classes.into_iter().map(Label::Integer).collect(), counts }
+        Self { classes, counts }
     }
 
     fn correct_and_rows(&self) -> (usize, usize) {

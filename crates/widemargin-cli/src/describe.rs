@@ -1,7 +1,9 @@
 //! What `train` and `inspect` both say about a model.
 
 use serde_json::{Value, json};
-use widemargin::{Classifier, Label, Loss, Machine, Model, Regressor, Rule, Solver};
+use widemargin::{
+    Classifier, IndexBase, Label, Loss, Machine, Model, Regressor, Rule, Schema, Solver,
+};
 
 use crate::table::{figure, printable, rounded};
 
@@ -28,6 +30,9 @@ pub fn summary(model: &Model) -> String {
     let scheme = classifier.filter(|_| machines > 1).map(|model| model.multiclass().name());
     let shape = [
         Some(format!("{task}, {} features", model.features())),
+        model
+            .scaling()
+            .map(|scaling| format!("scaled ({})", scaling.scale().name().replace('_', "-"))),
         scheme.map(|scheme| format!("{machines} machines ({scheme})")),
         model.has_probabilities().then(|| "with probabilities".to_owned()),
         regressor
@@ -71,6 +76,16 @@ pub fn machine_name(model: &Classifier<Label>, machine: usize) -> String {
     format!("{} vs {}", negative.map_or("rest".to_owned(), printable), printable(positive))
 }
 
+/// A feature by its column's heading, or by its index in a sparse file.
+pub fn feature_name(schema: Option<&Schema>, base: Option<IndexBase>, feature: usize) -> String {
+    let name = match schema.and_then(|schema| schema.features().nth(feature)) {
+        Some((column, Some(value))) => format!("{}={value}", column.name()),
+        Some((column, None)) => column.name().to_owned(),
+        None => format!("feature {}", feature + base.unwrap_or(IndexBase::One) as usize),
+    };
+    printable(&name.into())
+}
+
 pub fn label_json(label: &Label) -> Value {
     match label {
         Label::Boolean(value) => json!(value),
@@ -94,6 +109,11 @@ pub fn json(model: &Model) -> Value {
         "classes": classifier.map(|model| model.classes().iter().map(label_json).collect::<Value>()),
         "features": model.features(),
         "index_base": model.index_base().map(|base| base as u8),
+        "label": model.schema().and_then(Schema::label),
+        "columns": model.schema().map(|schema| {
+            schema.columns().iter().map(|column| json!({ "name": column.name(), "values": column.values() })).collect::<Value>()
+        }),
+        "scale": model.scaling().map(|scaling| scaling.scale().name()),
         "kernel": kernel.family().name(),
         "gamma": kernel.gamma(),
         "degree": kernel.degree(),

@@ -3,27 +3,31 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Result, bail, ensure};
-use widemargin::io::Reader;
 use widemargin::{Label, MAX_CLASSES, Model};
 
 use crate::args::Evaluate;
 use crate::confusion::Confusion;
+use crate::data::Data;
 use crate::residuals::Residuals;
+use crate::table::printable;
 use crate::{files, terminal};
 
 pub fn run(args: &Evaluate) -> Result<()> {
     let model = files::load_model(&args.model)?;
-    let data = files::read_data_for(&model, &args.data, Reader::new())?;
-    let numbers = |labels: &[Label]| labels.iter().map(files::integer).collect::<Result<Vec<_>>>();
-    let (known, predicted) = match &model {
-        Model::Classifier(model) => (numbers(model.classes())?, numbers(&model.predict(&data)?)?),
+    report(&model, &Data::for_model(&model, &args.data, &args.layout, true)?, args.json)
+}
+
+pub fn report(model: &Model, data: &Data, as_json: bool) -> Result<()> {
+    let x = data.features();
+    let (known, predicted) = match model {
+        Model::Classifier(model) => (model.classes().to_vec(), model.predict(&x)?),
         Model::Detector(model) => {
-            let sign = |is_inlier| if is_inlier { 1 } else { -1 };
-            (vec![-1, 1], model.predict(&data)?.into_iter().map(sign).collect())
+            let sign = |is_inlier| Label::Integer(if is_inlier { 1 } else { -1 });
+            ([false, true].map(sign).to_vec(), model.predict(&x)?.into_iter().map(sign).collect())
         }
         Model::Regressor(model) => {
-            let residuals = Residuals::new(data.labels(), &model.predict(&data)?);
-            return if args.json {
+            let residuals = Residuals::new(data.targets()?, &model.predict(&x)?);
+            return if as_json {
                 terminal::print_json(&residuals.json())
             } else {
                 terminal::print(&residuals.text())
@@ -31,16 +35,16 @@ pub fn run(args: &Evaluate) -> Result<()> {
         }
         _ => bail!(files::UNKNOWN_KIND),
     };
-    let confusion = confusion(&known, &data.class_labels()?, &predicted)?;
-    if args.json {
+    let confusion = confusion(&known, &data.classes_among(&known)?, &predicted)?;
+    if as_json {
         terminal::print_json(&confusion.json())
     } else {
         terminal::print(&confusion.text())
     }
 }
 
-fn confusion(known: &[i64], truth: &[i64], predicted: &[i64]) -> Result<Confusion> {
-    let classes: BTreeSet<i64> = known.iter().chain(truth).copied().collect();
+fn confusion(known: &[Label], truth: &[Label], predicted: &[Label]) -> Result<Confusion> {
+    let classes: BTreeSet<&Label> = known.iter().chain(truth).collect();
     let unseen = classes.len() - known.len();
     ensure!(
         unseen <= MAX_CLASSES,
@@ -48,12 +52,12 @@ fn confusion(known: &[i64], truth: &[i64], predicted: &[i64]) -> Result<Confusio
     );
     if unseen > 0 {
         let unknown = classes.iter().filter(|label| !known.contains(label));
-        let shown: Vec<String> = unknown.take(10).map(i64::to_string).collect();
+        let shown: Vec<String> = unknown.take(10).copied().map(printable).collect();
         let more = if unseen > shown.len() { ", ..." } else { "" };
         terminal::warn(&format!(
             "rows count as errors if the model does not know their label: {}{more}",
             shown.join(", ")
         ));
     }
-    Ok(Confusion::new(classes.into_iter().collect(), truth, predicted))
+    Ok(Confusion::new(classes.into_iter().cloned().collect(), truth, predicted))
 }

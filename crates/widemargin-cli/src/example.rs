@@ -3,47 +3,61 @@
 use std::f64::consts::TAU;
 
 use anyhow::{Context, Result};
-use widemargin::io::write_libsvm;
-use widemargin::{Kernel, Label, Model, Svc};
+use widemargin::io::TableReader;
+use widemargin::{FitOptions, Grid, Model, Scale, Svc};
 
 use crate::args::Example;
-use crate::confusion::Confusion;
-use crate::{describe, files, terminal};
+use crate::data::Data;
+use crate::tune::Found;
+use crate::{evaluate, files, terminal};
 
-const ARMS: [i64; 3] = [1, 2, 3];
+const ARMS: [&str; 3] = ["ash", "birch", "cedar"];
 
-fn spirals(rows: usize, random: &mut fastrand::Rng) -> (Vec<[f64; 2]>, Vec<i64>) {
-    let point = |&arm: &i64| {
+/// The two features have very different units, as a spreadsheet's do.
+fn spirals(rows: usize, random: &mut fastrand::Rng) -> String {
+    let line = |arm: usize| {
         let radius = 0.1 + 0.9 * random.f64();
-        let angle = TAU * (radius + arm as f64 / ARMS.len() as f64);
-        let jittered =
-            [angle.cos(), angle.sin()].map(|x| radius * x + 0.15 * (random.f64() - random.f64()));
-        (jittered.map(|x| (x * 1e4).round() / 1e4), arm)
+        let angle = TAU * (0.8 * radius + arm as f64 / ARMS.len() as f64);
+        let [x, y] =
+            [angle.cos(), angle.sin()].map(|x| radius * x + 0.2 * (random.f64() - random.f64()));
+        format!("{:.0},{:.3},{}\n", 1500.0 + 1000.0 * x, 2.0 + y, ARMS[arm])
     };
-    ARMS.iter().cycle().take(rows).map(point).unzip()
+    ["mass,length,arm\n".to_owned()]
+        .into_iter()
+        .chain((0..ARMS.len()).cycle().take(rows).map(line))
+        .collect()
 }
 
 pub fn run(args: &Example) -> Result<()> {
     let mut random = fastrand::Rng::with_seed(1);
-    let (train, test) = (spirals(1500, &mut random), spirals(600, &mut random));
+    let files = [("spirals.csv", 450), ("spirals-test.csv", 600)]
+        .map(|(name, rows)| (name, spirals(rows, &mut random)));
     if let Some(folder) = &args.save {
         std::fs::create_dir_all(folder).with_context(|| folder.display().to_string())?;
-        for (name, (x, y)) in [("spirals.train", &train), ("spirals.test", &test)] {
-            let mut text = Vec::new();
-            write_libsvm(&mut text, x, &y.iter().map(|&label| label as f64).collect::<Vec<_>>())?;
-            files::save(&files::destination(&folder.join(name), &[])?, &text)?;
+        for (name, text) in &files {
+            files::save(&files::destination(&folder.join(name), &[])?, text.as_bytes())?;
         }
     }
+    let [(name, text), (test_name, test_text)] = &files;
+    let table = TableReader::new().read(text.as_bytes(), name)?;
+    let test = Data::Table(
+        TableReader::new().schema(table.schema()).read(test_text.as_bytes(), test_name)?,
+    );
+    let data = Data::Table(table);
 
-    let labels: Vec<Label> = train.1.iter().copied().map(Label::Integer).collect();
-    let model = Svc::new().kernel(Kernel::rbf(8.0)).c(10.0).fit(&train.0, &labels)?;
-    let predicted: Vec<i64> =
-        model.predict(&test.0)?.into_iter().map(i64::try_from).collect::<Result<_, _>>()?;
+    let grid = Grid::new().c(Grid::USUAL_C).gamma(Grid::USUAL_GAMMA);
+    let tuned = Svc::new().scale(Scale::Auto).tune(
+        &data.features(),
+        &data.classes()?,
+        &grid,
+        FitOptions::new(),
+    )?;
+    let found = Found::new(tuned, Model::Classifier);
+    let head: String = text.lines().take(3).map(|line| format!("  {line}\n")).collect();
     terminal::print(&format!(
-        "Training on {} points of three spirals\n{}\nEvaluating on {} others\n{}",
-        train.1.len(),
-        describe::summary(&Model::Classifier(model)),
-        test.1.len(),
-        Confusion::new(ARMS.to_vec(), &test.1, &predicted).text(),
-    ))
+        "Tuning on {name}, {} points of three spirals\n{head}  ...\n\n{}\nEvaluating on {test_name}\n",
+        data.file_rows(),
+        found.text()
+    ))?;
+    evaluate::report(&found.model, &test, false)
 }

@@ -2,10 +2,10 @@
 
 use anyhow::{Result, anyhow, bail};
 use serde_json::{Value, json};
-use widemargin::io::{Dataset, Reader};
 use widemargin::{Classifier, Detector, Error, Label, Model, Placement, Regressor, Role};
 
 use crate::args::Explain;
+use crate::data::Data;
 use crate::describe::{label_json, machine_name};
 use crate::table::{printable, table};
 use crate::{files, terminal};
@@ -25,11 +25,11 @@ struct Explanation {
 
 pub fn run(args: &Explain) -> Result<()> {
     let model = files::load_model(&args.model)?;
-    let read = |reader| files::read_data_for(&model, &args.data, reader);
+    let read = |is_labelled| Data::for_model(&model, &args.data, &args.layout, is_labelled);
     let explanation = match &model {
-        Model::Classifier(model) => margins(model, &read(Reader::new())?, args)?,
-        Model::Regressor(model) => tube(model, &read(Reader::new())?)?,
-        Model::Detector(model) => boundary(model, &read(Reader::new().ignore_labels())?)?,
+        Model::Classifier(model) => margins(model, &read(true)?, args)?,
+        Model::Regressor(model) => tube(model, &read(true)?)?,
+        Model::Detector(model) => boundary(model, &read(false)?)?,
         _ => bail!(files::UNKNOWN_KIND),
     };
     if args.json {
@@ -39,20 +39,28 @@ pub fn run(args: &Explain) -> Result<()> {
     }
 }
 
-fn margins(model: &Classifier<Label>, data: &Dataset, args: &Explain) -> Result<Explanation> {
-    let labels: Vec<Label> = data.class_labels()?.into_iter().map(Label::Integer).collect();
-    let placements = model.explain(data, &labels).map_err(|error| match error {
+fn margins(model: &Classifier<Label>, data: &Data, args: &Explain) -> Result<Explanation> {
+    let labels = data.classes_among(model.classes())?;
+    let placements = model.explain(&data.features(), &labels).map_err(|error| match error {
         Error::UnknownLabel { row } => anyhow!(
-            "{}: row {row}, counted from 0, has the label {}, which the model does not know",
+            "{}: row {}, counted from 0, has the label {}, which the model does not know",
             args.data.display(),
-            labels[row]
+            data.place(row),
+            printable(&labels[row])
         ),
         other => other.into(),
     })?;
     let row = |at: Placement| {
         let label = label_json(&labels[at.row()]);
         let (margin, slack) = (at.functional_margin().into(), at.slack().into());
-        vec![at.row().into(), label, at.machine().into(), margin, slack, at.role().name().into()]
+        vec![
+            data.place(at.row()).into(),
+            label,
+            at.machine().into(),
+            margin,
+            slack,
+            at.role().name().into(),
+        ]
     };
     let machines: Vec<String> =
         (0..model.machines().len()).map(|m| machine_name(model, m)).collect();
@@ -73,28 +81,29 @@ fn margins(model: &Classifier<Label>, data: &Dataset, args: &Explain) -> Result<
     })
 }
 
-fn tube(model: &Regressor, data: &Dataset) -> Result<Explanation> {
+fn tube(model: &Regressor, data: &Data) -> Result<Explanation> {
     if model.epsilon().is_none() {
         terminal::warn("LIBSVM's files do not record epsilon, so rows have no slack and no role");
     }
     let row = |(row, (&y, f)): (usize, (&f64, f64))| {
         let excess = model.epsilon().map(|epsilon| (y - f).abs() - epsilon);
         let [slack, role] = place(excess, model.tolerance());
-        vec![row.into(), y.into(), f.into(), slack, role]
+        vec![data.place(row).into(), y.into(), f.into(), slack, role]
     };
-    let rows = data.labels().iter().zip(model.predict(data)?).enumerate().map(row).collect();
+    let rows =
+        data.targets()?.iter().zip(model.predict(&data.features())?).enumerate().map(row).collect();
     let mut explanation =
         Explanation::of_region(&[("target", Some("target")), ("prediction", Some("f(x)"))], rows);
     explanation.roles.retain(|_| model.epsilon().is_some());
     Ok(explanation)
 }
 
-fn boundary(model: &Detector, data: &Dataset) -> Result<Explanation> {
+fn boundary(model: &Detector, data: &Data) -> Result<Explanation> {
     let row = |(row, f): (usize, f64)| {
         let [slack, role] = place(Some(0.0 - f), model.tolerance());
-        vec![row.into(), f.into(), slack, role]
+        vec![data.place(row).into(), f.into(), slack, role]
     };
-    let rows = model.decision_values(data)?.into_iter().enumerate().map(row).collect();
+    let rows = model.decision_values(&data.features())?.into_iter().enumerate().map(row).collect();
     Ok(Explanation::of_region(&[("decision_value", Some("f(x)"))], rows))
 }
 

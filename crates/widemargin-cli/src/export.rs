@@ -13,6 +13,11 @@ pub fn run(args: &Export) -> Result<()> {
         Format::Libsvm => model.to_libsvm()?,
     };
     files::save(&destination, text.as_bytes())?;
+    if model.schema().is_some() {
+        terminal::warn(
+            "LIBSVM's model has no columns: it takes the features in the order that `inspect` lists",
+        );
+    }
     match &model {
         Model::Classifier(_) if *model.rule() != Rule::Native => {}
         Model::Classifier(_) if model.has_probabilities() => terminal::warn(

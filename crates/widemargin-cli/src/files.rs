@@ -5,8 +5,7 @@ use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
-use widemargin::io::{Dataset, Reader};
-use widemargin::{Destination, Error, Family, IndexBase, Label, Model};
+use widemargin::{Destination, Error, Label, Model};
 
 use crate::terminal;
 
@@ -20,41 +19,6 @@ pub fn open(path: &Path) -> Result<(Box<dyn Read>, String)> {
     }
     let name = path.display().to_string();
     Ok((Box::new(File::open(path).with_context(|| name.clone())?), name))
-}
-
-pub fn read_data(path: &Path, reader: Reader) -> Result<Dataset> {
-    let (source, name) = open(path)?;
-    Ok(reader.read(source, &name)?)
-}
-
-/// Reads data for `model`, with the numbering of its training file.
-pub fn read_data_for(model: &Model, path: &Path, reader: Reader) -> Result<Dataset> {
-    let base = model.index_base().unwrap_or(IndexBase::One);
-    let is_precomputed = model.kernel().family() == Family::Precomputed;
-    let has_serials = is_precomputed && base == IndexBase::One;
-    let data = read_data(
-        path,
-        if has_serials { reader.serial_numbers() } else { reader.index_base(base) },
-    )?;
-    let (columns, needed) =
-        (data.features().columns(), model.support_rows().last().map_or(0, |row| row + 1));
-    if is_precomputed && columns < needed {
-        bail!(
-            "{}: the model's kernel is precomputed, and needs values against {needed} training rows, but the file has {columns}",
-            path.display()
-        );
-    }
-    if data.has_index_below_base() {
-        terminal::warn(
-            "the data has index 0, but the model counts from 1; it is taken as a feature that training never saw",
-        );
-    }
-    if data.features().iter().all(|row| row.stored() == 0) {
-        terminal::warn(
-            "no row has a feature: a bare number is a label, and features are `index:value`",
-        );
-    }
-    Ok(data)
 }
 
 pub fn load_model(path: &Path) -> Result<Model> {

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use serde_json::json;
-use widemargin::{IndexBase, Machine, Model, Stop, SupportVector};
+use widemargin::{Machine, Model, Stop, SupportVector};
 
 use crate::args::Inspect;
 use crate::describe::{self, machine_name};
@@ -25,7 +25,8 @@ pub fn run(args: &Inspect) -> Result<()> {
     }
 
     let (lines, machines) = if args.all { (usize::MAX, usize::MAX) } else { (LINES, MACHINES) };
-    let mut text = format!("{}\n{}", describe::summary(&model), overview(&model));
+    let mut text =
+        format!("{}\n{}{}", describe::summary(&model), features(&model, lines), overview(&model));
     for m in (0..model.machines().len()).take(machines) {
         text += &details(&model, m, lines);
     }
@@ -38,6 +39,27 @@ pub fn run(args: &Inspect) -> Result<()> {
 fn name(model: &Model, machine: usize) -> String {
     let classes = describe::classifier(model).map(|model| machine_name(model, machine));
     classes.unwrap_or_else(|| model.kind().name().replace('_', "-"))
+}
+
+/// Each feature's name and scaling, if the model has either.
+fn features(model: &Model, lines: usize) -> String {
+    let name = |feature| describe::feature_name(model.schema(), model.index_base(), feature);
+    let listed = match (model.scaling(), model.schema()) {
+        (Some(scaling), _) => {
+            let row = |(feature, centre, unit)| {
+                vec![name(feature), figure(Some(centre)), figure(Some(unit))]
+            };
+            list(&["feature", "less", "over"], scaling.columns().map(row), lines, "features")
+        }
+        (None, Some(_)) => list(
+            &["feature"],
+            (0..model.features()).map(|feature| vec![name(feature)]),
+            lines,
+            "features",
+        ),
+        (None, None) => return String::new(),
+    };
+    listed + "\n"
 }
 
 fn overview(model: &Model) -> String {
@@ -78,7 +100,6 @@ fn overview(model: &Model) -> String {
 
 fn details(model: &Model, m: usize, lines: usize) -> String {
     let (machine, name, mut text) = (model.machine(m), name(model, m), String::new());
-    let base = model.index_base().unwrap_or(IndexBase::One);
     if let Some(weights) = machine.sparse_weights() {
         let [negative, positive] = [-1.0, 1.0].map(|y| figure(Some(y - machine.bias())));
         text += &format!("\n{name}: the non-zeros of w");
@@ -87,9 +108,21 @@ fn details(model: &Model, m: usize, lines: usize) -> String {
         }
         text.push('\n');
         let row = |(column, weight): (usize, f64)| {
-            vec![(column + base as usize).to_string(), figure(Some(weight))]
+            let name = describe::feature_name(model.schema(), model.index_base(), column);
+            vec![
+                name.strip_prefix("feature ")
+                    .filter(|_| model.schema().is_none())
+                    .unwrap_or(&name)
+                    .to_owned(),
+                figure(Some(weight)),
+            ]
         };
-        text += &list(&["index", "w"], weights.into_iter().map(row), lines, "weights");
+        text += &list(
+            &[if model.schema().is_some() { "feature" } else { "index" }, "w"],
+            weights.into_iter().map(row),
+            lines,
+            "weights",
+        );
     }
     if machine.support_vectors().len() > 0 {
         let knows_rows = machine.stop() != Stop::Given || model.support_vectors().is_none();

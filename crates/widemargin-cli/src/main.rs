@@ -1,8 +1,12 @@
 //! The `widemargin` command.
 
+mod advice;
 mod args;
+mod cells;
 mod compat;
 mod confusion;
+mod cv;
+mod data;
 mod describe;
 mod evaluate;
 mod example;
@@ -10,6 +14,7 @@ mod explain;
 mod export;
 mod files;
 mod inspect;
+mod picture;
 mod predict;
 mod residuals;
 mod settings;
@@ -17,6 +22,8 @@ mod table;
 mod terminal;
 mod train;
 mod trainer;
+mod training;
+mod tune;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -33,6 +40,9 @@ fn run(cli: Cli) -> Result<()> {
     }
     match cli.command {
         Command::Train(args) => train::run(&args),
+        Command::Tune(args) => tune::run(&args),
+        Command::Cv(args) => cv::run(&args),
+        Command::Plot(args) => picture::run(&args),
         Command::Predict(args) => predict::run(&args),
         Command::Evaluate(args) => evaluate::run(&args),
         Command::Explain(args) => explain::run(&args),
@@ -58,8 +68,11 @@ fn main() -> ExitCode {
     match run(cli) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
+            let advice = advice::for_error(&error)
+                .filter(|_| !is_libsvm)
+                .map(|advice| format!(" ({advice})"));
             // If stderr is gone too, the exit code is all that can be said.
-            let _ = writeln!(io::stderr(), "error: {error:#}");
+            let _ = writeln!(io::stderr(), "error: {error:#}{}", advice.unwrap_or_default());
             ExitCode::FAILURE
         }
     }

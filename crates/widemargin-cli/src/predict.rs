@@ -3,10 +3,10 @@
 use std::fmt::Write;
 
 use anyhow::{Context, Result, bail};
-use widemargin::io::{Dataset, Reader};
-use widemargin::{Classifier, Detector, Label, Model, Regressor};
+use widemargin::{Classifier, Detector, Features, Label, Model, Regressor};
 
 use crate::args::Predict;
+use crate::data::Data;
 use crate::table::printable;
 use crate::{files, terminal};
 
@@ -23,37 +23,52 @@ pub fn run(args: &Predict) -> Result<()> {
     if args.scores && model.kind().is_regression() {
         bail!("a regression has no scores beside its predictions");
     }
-    let data = files::read_data_for(&model, &args.data, Reader::new().ignore_labels())?;
+    let data = Data::for_model(&model, &args.data, &args.layout, false)?;
 
-    let mut lines = Lines::default();
+    let (x, mut lines) =
+        (data.features(), Lines { data: &data, text: String::new(), written: 0, predicted: 0 });
     match &model {
-        Model::Classifier(model) => classify(model, &data, args, &mut lines)?,
-        Model::Regressor(model) => regress(model, &data, args, &mut lines)?,
-        Model::Detector(model) => detect(model, &data, args, &mut lines)?,
+        Model::Classifier(model) => classify(model, &x, args, &mut lines)?,
+        Model::Regressor(model) => regress(model, &x, args, &mut lines)?,
+        Model::Detector(model) => detect(model, &x, args, &mut lines)?,
         _ => bail!(files::UNKNOWN_KIND),
     }
+    lines.skip_to(data.file_rows());
     match destination {
-        Some(destination) => files::save(&destination, lines.0.as_bytes()),
-        None => terminal::print(&lines.0),
+        Some(destination) => files::save(&destination, lines.text.as_bytes()),
+        None => terminal::print(&lines.text),
     }
 }
 
-#[derive(Default)]
-struct Lines(String);
+/// One line for each of the file's rows.
+struct Lines<'a> {
+    data: &'a Data,
+    text: String,
+    written: usize,
+    predicted: usize,
+}
 
-impl Lines {
+impl Lines<'_> {
     fn push(&mut self, prediction: &str, figures: &[f64]) -> Result<()> {
-        self.0 += prediction;
-        figures.iter().try_for_each(|figure| write!(self.0, " {figure:?}"))?;
-        Ok(writeln!(self.0)?)
+        self.skip_to(self.data.place(self.predicted));
+        (self.written, self.predicted) = (self.written + 1, self.predicted + 1);
+        self.text += prediction;
+        figures.iter().try_for_each(|figure| write!(self.text, " {figure:?}"))?;
+        Ok(writeln!(self.text)?)
+    }
+
+    /// The rows before this one that have no line were dropped.
+    fn skip_to(&mut self, place: usize) {
+        self.text += &"NA\n".repeat(place - self.written);
+        self.written = place;
     }
 }
 
 fn classify(
     model: &Classifier<Label>,
-    data: &Dataset,
+    data: &Features<'_>,
     args: &Predict,
-    out: &mut Lines,
+    out: &mut Lines<'_>,
 ) -> Result<()> {
     if !args.scores && !args.probabilities {
         return model.predict(data)?.iter().try_for_each(|label| out.push(&printable(label), &[]));
@@ -65,7 +80,12 @@ fn classify(
     })
 }
 
-fn regress(model: &Regressor, data: &Dataset, args: &Predict, out: &mut Lines) -> Result<()> {
+fn regress(
+    model: &Regressor,
+    data: &Features<'_>,
+    args: &Predict,
+    out: &mut Lines<'_>,
+) -> Result<()> {
     let scale = model.laplace_scale().filter(|_| args.probabilities);
     model
         .predict(data)?
@@ -74,7 +94,12 @@ fn regress(model: &Regressor, data: &Dataset, args: &Predict, out: &mut Lines) -
 }
 
 /// Outliers and inliers are printed as the classes −1 and 1 would be.
-fn detect(model: &Detector, data: &Dataset, args: &Predict, out: &mut Lines) -> Result<()> {
+fn detect(
+    model: &Detector,
+    data: &Features<'_>,
+    args: &Predict,
+    out: &mut Lines<'_>,
+) -> Result<()> {
     let chances = args.probabilities.then(|| model.probabilities(data)).transpose()?;
     for (row, value) in model.decision_values(data)?.into_iter().enumerate() {
         let figures = match &chances {

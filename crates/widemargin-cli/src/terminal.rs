@@ -6,8 +6,11 @@ use std::sync::{LazyLock, Mutex};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
+use indicatif::{HumanDuration, MultiProgress, ProgressBar, ProgressStyle};
 use widemargin::Progress;
+use widemargin::io::Note;
+
+use crate::advice;
 
 /// What shells report for a command that SIGINT ended.
 const INTERRUPTED: i32 = 130;
@@ -49,20 +52,51 @@ pub fn warn(message: &str) {
     let _ = writeln!(io::stderr(), "warning: {message}");
 }
 
+pub fn note(message: &str) {
+    let _ = writeln!(io::stderr(), "note: {message}");
+}
+
+/// Passes on what a table's reader says, with the flag that changes it.
+pub fn tell(note: &Note) {
+    let advice = advice::for_note(note).map(|advice| format!(" ({advice})")).unwrap_or_default();
+    (if note.is_warning() { warn } else { self::note })(&format!("{note}{advice}"));
+}
+
 /// Shows a fit's progress until it is dropped.
 pub struct FitBar(ProgressBar);
 
 impl FitBar {
     pub fn new(is_shown: bool) -> Result<Self> {
-        if !is_shown {
-            return Ok(Self(ProgressBar::hidden()));
+        if is_shown {
+            Self::styled("{spinner} training {elapsed} {wide_msg}")
+        } else {
+            Ok(Self(ProgressBar::hidden()))
         }
-        let style = ProgressStyle::with_template("{spinner} training {elapsed} {wide_msg}")?;
-        let bar = BARS.add(ProgressBar::new_spinner().with_style(style));
+    }
+
+    pub fn for_search() -> Result<Self> {
+        Self::styled("searching {wide_bar} {percent:>3}%  {elapsed} gone, {msg}")
+    }
+
+    fn styled(template: &str) -> Result<Self> {
+        let bar =
+            BARS.add(ProgressBar::no_length().with_style(ProgressStyle::with_template(template)?));
         if !BARS.is_hidden() {
             bar.enable_steady_tick(Duration::from_millis(100));
         }
         Ok(Self(bar))
+    }
+
+    /// Fits differ so much in length that the time left is best told from the pace of all so far.
+    pub fn count(&self, progress: &Progress) -> ControlFlow<()> {
+        let (done, all) = (progress.tasks_done as u64, progress.tasks as u64);
+        if done > self.0.position() {
+            let left = self.0.elapsed().mul_f64(all.saturating_sub(done) as f64 / done as f64);
+            self.0.set_length(all);
+            self.0.set_position(done);
+            self.0.set_message(format!("about {} left", HumanDuration(left)));
+        }
+        ControlFlow::Continue(())
     }
 
     pub fn show(&self, progress: &Progress) -> ControlFlow<()> {

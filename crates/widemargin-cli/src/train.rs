@@ -2,48 +2,34 @@
 
 use std::time::Instant;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, bail, ensure};
 use serde_json::json;
-use widemargin::io::{Dataset, Reader};
-use widemargin::{Classifier, Error, FitOptions, Label, Model, Spool, Stop, Svc, Witness};
+use widemargin::{Error, FitOptions, Label, Model, Scale, Solver, Spool, Stop, Witness};
 
-use crate::args::{ClassWeight, Train};
+use crate::args::{KernelName, KindName, SolverName, Train};
+use crate::data::Source;
 use crate::describe::{self, label_json};
+use crate::table::printable;
 use crate::terminal::{self, FitBar};
-use crate::trainer::Trainer;
-use crate::{files, settings};
+use crate::trainer::{Trainer, adjusted};
+use crate::training::{ClassWeights, Training};
+use crate::{advice, files, settings};
 
 /// Beyond this relative gap, finishing the epochs is no assurance.
 const ROUGH_GAP: f64 = 0.25;
+const CALIBRATION_FOLDS: usize = 5;
 
-enum Data {
-    /// With its labels as classes, if it is to have any.
-    Loaded(Dataset, Vec<Label>),
-    Spooled(Spool<Label>),
-}
+/// A model, the rows that it was trained on, and the seconds that took.
+type Fitted = (Model, u64, f64);
 
 pub fn run(args: &Train) -> Result<()> {
-    let trainer = settings::trainer(args)?;
+    let trainer = trainer(args)?;
     let destination = files::destination(&args.output, &[&args.data])?;
-    let mut data = read(args, &trainer)?;
-
-    let start = Instant::now();
-    let outcome = fit(&trainer, &mut data, &args.class_weight);
-    let seconds = start.elapsed().as_secs_f64();
-    if let (Some(Error::NotSeparable(witness)), Data::Loaded(_, labels)) =
-        (outcome.as_ref().err().and_then(|error| error.downcast_ref()), &data)
-    {
-        return refuse(witness, labels, args.json.then_some(seconds));
-    }
-    let model = outcome.map_err(|error| match error.downcast_ref() {
-        Some(Error::MarginCollapsed) => {
-            anyhow!("{error} (a lower --smallest-margin searches further)")
-        }
-        _ => error,
-    })?;
+    let (model, rows, seconds) =
+        if args.stream { stream(args, &trainer)? } else { fit(args, &trainer)? };
 
     let report = model.report();
-    let is_kept = report.stop().is_finished() || args.accept_unfinished;
+    let is_kept = report.stop().is_finished() || args.fitting.accept_unfinished;
     if is_kept {
         files::save(&destination, &model.to_bytes()?)?;
     }
@@ -52,10 +38,6 @@ pub fn run(args: &Train) -> Result<()> {
         json["fit_seconds"] = seconds.into();
         terminal::print_json(&json)?;
     } else if is_kept {
-        let rows = match &data {
-            Data::Loaded(data, _) => data.features().rows() as u64,
-            Data::Spooled(spool) => spool.rows(),
-        };
         let saved =
             format!("trained on {rows} rows in {seconds:.3} s, saved to {}", args.output.display());
         terminal::print(&format!("{}{saved}\n", describe::summary(&model)))?;
@@ -72,67 +54,87 @@ pub fn run(args: &Train) -> Result<()> {
     Ok(())
 }
 
-fn read(args: &Train, trainer: &Trainer) -> Result<Data> {
-    if args.stream {
-        let (source, name) = files::open(&args.data)?;
-        return Ok(Data::Spooled(Spool::from_libsvm(source, &name)?));
-    }
-    let is_unlabelled = matches!(trainer, Trainer::OneClass(_));
-    let reader = if is_unlabelled { Reader::new().ignore_labels() } else { Reader::new() };
-    let data = files::read_data(&args.data, reader)?;
-    let classes =
-        if matches!(trainer, Trainer::Svc(_)) { data.class_labels()? } else { Vec::new() };
-    Ok(Data::Loaded(data, classes.into_iter().map(Label::Integer).collect()))
+fn trainer(args: &Train) -> Result<Trainer> {
+    ensure!(
+        args.probabilities || args.roles.group.is_none(),
+        "--group serves only the folds of --probabilities; --ignore leaves a column out"
+    );
+    let trainer = match settings::trainer(&args.fitting, &args.setting.lists(), Scale::None)? {
+        Trainer::Svc(svc) if args.stream && args.fitting.kind == KindName::Svc => {
+            let can_stream =
+                matches!(args.fitting.solver, SolverName::Auto | SolverName::Subgradient);
+            ensure!(
+                args.setting.kernel == KernelName::Linear,
+                "--stream needs the linear kernel: add --kernel linear"
+            );
+            ensure!(
+                !args.probabilities,
+                "--probabilities needs cross-validation, which --stream does not allow"
+            );
+            ensure!(can_stream, "only --solver subgradient can learn with --stream");
+            Trainer::Svc(svc.solver(Solver::Subgradient))
+        }
+        _ if args.stream => bail!("--stream has no meaning for this --type, only for svc"),
+        trainer => trainer,
+    };
+    // An unfinished fit is still reported, so the refusal to save it is made here.
+    Ok(adjusted!(trainer, |settings| settings
+        .probabilities(args.probabilities)
+        .accept_unfinished(true))
+    .checked()?)
 }
 
-fn fit(trainer: &Trainer, data: &mut Data, weights: &[ClassWeight]) -> Result<Model> {
-    let bar = FitBar::new(true)?;
-    let observer = |progress: &_| bar.show(progress);
-    let options = FitOptions::new().observer(&observer);
-    Ok(match (trainer, data) {
-        (Trainer::Svc(svc), data) => Model::Classifier(fit_classes(svc, data, weights, &bar)?),
-        (Trainer::Svr(svr), Data::Loaded(x, _)) => {
-            Model::Regressor(svr.fit_with(x, x.labels(), options)?)
-        }
-        (Trainer::OneClass(one_class), Data::Loaded(x, _)) => {
-            Model::Detector(one_class.fit_with(x, options)?)
-        }
-        (_, Data::Spooled(_)) => bail!("only a classifier can learn from a stream"),
-    })
+fn stream(args: &Train, trainer: &Trainer) -> Result<Fitted> {
+    let Trainer::Svc(svc) = trainer else { bail!("only a classifier can learn from a stream") };
+    let source = Source::open(&args.data, &args.layout, &args.roles, false)?;
+    ensure!(
+        !source.is_table,
+        "--stream reads LIBSVM text, and {} is a table, whose columns are known only at its end",
+        source.name
+    );
+    let mut spool = Spool::from_libsvm(source.text, &source.name)?;
+
+    let (start, bar) = (Instant::now(), FitBar::new(true)?);
+    let (observer, weights) =
+        (|progress: &_| bar.show(progress), ClassWeights::new(&args.fitting.class_weight, &[]));
+    let model = weights.apply(FitOptions::new().observer(&observer), |options| {
+        svc.fit_spool(&mut spool, options)
+    })?;
+    Ok((Model::Classifier(model), spool.rows(), start.elapsed().as_secs_f64()))
 }
 
-fn fit_classes(
-    svc: &Svc,
-    data: &mut Data,
-    weights: &[ClassWeight],
-    bar: &FitBar,
-) -> Result<Classifier<Label>> {
-    let named = |weight: &ClassWeight| match *weight {
-        ClassWeight::Of(label, weight) => Some((Label::Integer(label), weight)),
-        ClassWeight::Balanced => None,
-    };
-    let class_weights: Vec<_> = weights.iter().filter_map(named).collect();
-    let observer = |progress: &_| bar.show(progress);
-    let mut options = FitOptions::new().class_weights(&class_weights).observer(&observer);
-    if weights.contains(&ClassWeight::Balanced) {
-        options = options.balanced();
+fn fit(args: &Train, trainer: &Trainer) -> Result<Fitted> {
+    let training =
+        Training::read(&args.data, &args.fitting, (&args.layout, &args.roles), CALIBRATION_FOLDS)?;
+    let x = training.data.features();
+    if args.fitting.scale.is_none() {
+        advice::warn_of_ranges(x, training.weights());
     }
 
-    let outcome = match data {
-        Data::Loaded(x, y) => svc.fit_with(x, y, options),
-        Data::Spooled(spool) => svc.fit_spool(spool, options),
-    };
-    outcome.map_err(|error| match error {
-        Error::ClassWeight { position } => {
-            let label = &class_weights[position].0;
-            let is_repeated = class_weights[..position].iter().any(|(earlier, _)| earlier == label);
-            anyhow!(
-                "--class-weight names the label {label}{}",
-                if is_repeated { " twice" } else { ", which no row has" }
-            )
+    let (start, bar) = (Instant::now(), FitBar::new(true)?);
+    let observer = |progress: &_| bar.show(progress);
+    let outcome = match trainer {
+        Trainer::Svc(svc) => {
+            let fit = |options| svc.fit_with(&x, &training.classes, options);
+            training.class_weights.apply(training.options(&observer), fit).map(Model::Classifier)
         }
-        other => other.into(),
-    })
+        Trainer::Svr(svr) => Ok(Model::Regressor(svr.fit_with(
+            &x,
+            training.data.targets()?,
+            training.options(&observer),
+        )?)),
+        Trainer::OneClass(one_class) => {
+            Ok(Model::Detector(one_class.fit_with(&x, training.options(&observer))?))
+        }
+    };
+    let seconds = start.elapsed().as_secs_f64();
+    drop(bar);
+    if let Some(Error::NotSeparable(witness)) =
+        outcome.as_ref().err().and_then(|error| error.downcast_ref())
+    {
+        refuse(witness, &training.classes, args.json.then_some(seconds))?;
+    }
+    Ok((outcome?, x.rows() as u64, seconds))
 }
 
 /// Fails with the proof that there is no hard margin. With the fit's seconds, prints it as JSON too.
@@ -151,8 +153,9 @@ fn refuse(witness: &Witness, labels: &[Label], seconds: Option<f64>) -> Result<(
             "fit_seconds": seconds,
         }))?;
     }
-    let [negative, positive] =
-        classes.map(|label| label.map_or("the rest".to_owned(), |label| format!("class {label}")));
+    let [negative, positive] = classes.map(|label| {
+        label.map_or("the rest".to_owned(), |label| format!("class {}", printable(label)))
+    });
     let (verdict, remedy) = if witness.width() == 0.0 {
         ("", "")
     } else {

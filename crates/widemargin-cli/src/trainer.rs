@@ -1,6 +1,7 @@
 //! The library's three types of settings, as one.
 
-use widemargin::{OneClass, Svc, Svr};
+use widemargin::io::TableReader;
+use widemargin::{FitOptions, Grid, OneClass, Svc, Svr};
 
 #[derive(Clone)]
 pub enum Trainer {
@@ -42,6 +43,9 @@ pub trait Given: Sized {
     }
 }
 
+impl Given for Grid {}
+impl Given for TableReader {}
+impl<L> Given for FitOptions<'_, L> {}
 impl Given for Svc {}
 impl Given for Svr {}
 impl Given for OneClass {}

@@ -42,4 +42,10 @@ pub enum DataError {
         /// The value's column.
         column: usize,
     },
+    /// A record to [encode](crate::Schema::encode) lacks a column, or has no finite number in a numeric one.
+    #[error("the record has no usable cell for column {column} of the schema, counted from 0")]
+    Cell {
+        /// The first such column.
+        column: usize,
+    },
 }

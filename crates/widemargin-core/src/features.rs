@@ -2,7 +2,7 @@ use std::fmt;
 
 use crate::element::{Indices, Values};
 use crate::row::{Grid, Storage as RowStorage};
-use crate::{DataError, Element, Row, SparseIndex};
+use crate::{DataError, Element, Row, Schema, SparseIndex};
 
 /// The most columns that a view may have: 2³¹.
 pub const MAX_COLUMNS: usize = 1 << 31;
@@ -26,6 +26,7 @@ pub struct Features<'a> {
     rows: usize,
     columns: usize,
     index_base: Option<IndexBase>,
+    schema: Option<&'a Schema>,
 }
 
 #[derive(Clone, Copy)]
@@ -51,7 +52,7 @@ impl<'a> Features<'a> {
         if columns > MAX_COLUMNS {
             return Err(DataError::TooWide(columns));
         }
-        Ok(Self { storage, rows, columns, index_base: None })
+        Ok(Self { storage, rows, columns, index_base: None, schema: None })
     }
 
     /// A dense matrix, stored row after row.
@@ -106,7 +107,7 @@ impl<'a> Features<'a> {
             indices: Indices::Narrow(indices),
             values: Values::Double(values),
         };
-        Self { storage, rows: offsets.len() - 1, columns, index_base: None }
+        Self { storage, rows: offsets.len() - 1, columns, index_base: None, schema: None }
     }
 
     /// A matrix whose values `value(row, column)` computes on demand, possibly on several threads
@@ -160,6 +161,20 @@ impl<'a> Features<'a> {
     /// The numbering of the file that the view [comes from](Self::indexed_from), if any.
     pub fn index_base(self) -> Option<IndexBase> {
         self.index_base
+    }
+
+    /// Declares that the features were made from a table by this schema, which a model then carries.
+    ///
+    /// # Panics
+    /// If the schema has another number of features.
+    pub fn described_by(self, schema: &'a Schema) -> Self {
+        assert_eq!(schema.features().count(), self.columns, "the schema does not fit the matrix");
+        Self { schema: Some(schema), ..self }
+    }
+
+    /// The schema that [describes](Self::described_by) the features, if any.
+    pub fn schema(self) -> Option<&'a Schema> {
+        self.schema
     }
 
     /// The number of samples.

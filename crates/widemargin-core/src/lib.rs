@@ -9,6 +9,7 @@ mod features;
 pub mod lanes;
 mod level;
 mod row;
+mod schema;
 
 pub use control::{Control, Observer, Progress, Stop};
 pub use convert::{AsFeatures, AsRow};
@@ -17,3 +18,4 @@ pub use error::DataError;
 pub use features::{Features, IndexBase, MAX_COLUMNS};
 pub use level::SimdLevel;
 pub use row::Row;
+pub use schema::{Column, Missing, Schema};

@@ -1,6 +1,6 @@
 use widemargin_core::{AsFeatures, DataError, Features, IndexBase};
 
-use crate::{Cause, Error};
+use crate::{Error, parse};
 
 /// The rows of a file, in CSR form without zeros, and their labels.
 #[derive(Clone, Debug)]
@@ -8,8 +8,8 @@ pub struct Dataset {
     pub(crate) name: String,
     pub(crate) labels: Vec<f64>,
     pub(crate) serials: Vec<f64>,
-    /// The first label that cannot name a class, and its line.
-    pub(crate) odd_label: Option<(f64, usize)>,
+    /// The line of the first label that cannot name a class.
+    pub(crate) odd_label: Option<usize>,
     pub(crate) offsets: Vec<u64>,
     pub(crate) indices: Vec<u32>,
     pub(crate) values: Vec<f64>,
@@ -37,15 +37,9 @@ impl Dataset {
 
     /// The labels as classes, so that `+1`, `1` and `1.0` are one. Fractions are refused.
     pub fn class_labels(&self) -> Result<Vec<i64>, Error> {
-        let Some((label, line)) = self.odd_label else {
-            return Ok(self.labels.iter().map(|&label| label as i64).collect());
-        };
-        let cause = if label.fract() == 0.0 {
-            Cause::HugeLabel(label)
-        } else {
-            Cause::FractionalLabel(label)
-        };
-        Err(Error { name: self.name.clone(), line: Some(line), cause })
+        let line = self.odd_label;
+        let classes: Result<_, _> = self.labels.iter().copied().map(parse::class).collect();
+        classes.map_err(|cause| Error { name: self.name.clone(), line, cause })
     }
 
     /// The index that column 0 has in the file.

@@ -1,6 +1,6 @@
 use std::{fmt, io};
 
-use crate::{MAX_INDEX, MAX_LINE};
+use crate::{MAX_INDEX, MAX_LINE, TableFault};
 
 /// Why a file cannot be read: its name, the line, and the cause.
 #[derive(Debug)]
@@ -11,6 +11,10 @@ pub struct Error {
 }
 
 impl Error {
+    pub(crate) fn of(name: &str, cause: impl Into<Cause>) -> Self {
+        Self { name: name.to_owned(), line: None, cause: cause.into() }
+    }
+
     /// The line, counted from 1, if the fault has one.
     pub fn line(&self) -> Option<usize> {
         self.line
@@ -48,6 +52,9 @@ pub enum Cause {
         "this is not text: is it a model, UTF-16 without a byte-order mark, or compressed by something other than gzip? Unpack it first, as with `bzcat` or `xzcat`"
     )]
     NotText,
+    /// A table is malformed, or lacks what was asked of it.
+    #[error(transparent)]
+    Table(#[from] TableFault),
     /// A line exceeds [`MAX_LINE`].
     #[error("the line is longer than the limit of {MAX_LINE} bytes")]
     LongLine,

@@ -2,17 +2,23 @@
 
 mod dataset;
 mod error;
+mod format;
 mod parse;
 mod reader;
+mod table;
 mod writer;
 
 pub use dataset::Dataset;
 pub use error::{Cause, Error};
+pub use format::Format;
 pub use reader::{Batches, Reader};
-pub use widemargin_core::{AsFeatures, Features, IndexBase};
+pub use table::{DecimalMark, Note, Table, TableFault, TableReader};
+pub use widemargin_core::{AsFeatures, Column, Features, IndexBase, Missing, Schema};
 pub use writer::write_libsvm;
 
 /// The largest feature index that a file may have: 2³¹ − 1.
 pub const MAX_INDEX: u32 = i32::MAX as u32;
 /// The most bytes that a line may have: 256 MiB.
 pub const MAX_LINE: usize = 1 << 28;
+/// The most values that a text column may have.
+pub const MAX_VALUES: usize = 256;

@@ -61,7 +61,18 @@ fn item(token: &[u8]) -> Result<Option<(u32, f64)>, Cause> {
     if index > MAX_INDEX { refuse(Cause::HugeIndex) } else { Ok(Some((index, value))) }
 }
 
-fn finite(token: &[u8]) -> Option<f64> {
+/// The class that a label names.
+pub(crate) fn class(label: f64) -> Result<i64, Cause> {
+    /// From here on, different integers read as the same `f64`.
+    const INEXACT: f64 = (1_u64 << 53) as f64;
+    match label.abs() {
+        _ if label.fract() != 0.0 => Err(Cause::FractionalLabel(label)),
+        INEXACT.. => Err(Cause::HugeLabel(label)),
+        _ => Ok(label as i64),
+    }
+}
+
+pub(crate) fn finite(token: &[u8]) -> Option<f64> {
     fast_float2::parse::<f64, _>(token).ok().filter(|value| value.is_finite())
 }
 
@@ -73,5 +84,6 @@ fn has_separator(token: &[u8]) -> bool {
 pub(crate) fn quote(token: &[u8]) -> String {
     const LONGEST: usize = 40;
     let shown = String::from_utf8_lossy(&token[..token.len().min(LONGEST)]);
-    format!("{}{}", shown.escape_debug(), if token.len() > LONGEST { "..." } else { "" })
+    let shown = shown.escape_debug().to_string().replace("\\'", "'");
+    format!("{shown}{}", if token.len() > LONGEST { "..." } else { "" })
 }

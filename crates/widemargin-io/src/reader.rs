@@ -1,19 +1,15 @@
 use std::fmt;
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{BufRead, Read};
 use std::path::Path;
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
-use flate2::read::MultiGzDecoder;
 use widemargin_core::IndexBase;
 
+use crate::format::{decode, is_binary};
 use crate::{Cause, Dataset, Error, MAX_INDEX, MAX_LINE, parse};
 
-const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
 /// The rows and values, together, that end a batch.
 const BATCH: usize = 1 << 18;
-/// From here on, different integers read as the same `f64`.
-const INEXACT: f64 = (1_u64 << 53) as f64;
 
 /// Reads LIBSVM text, plain or gzipped.
 #[derive(Clone, Copy, Debug, Default)]
@@ -51,7 +47,7 @@ impl Reader {
         let name = path.as_ref().display().to_string();
         match File::open(path) {
             Ok(file) => self.read(file, &name),
-            Err(error) => Err(Error { name, line: None, cause: error.into() }),
+            Err(error) => Err(Error::of(&name, error)),
         }
     }
 
@@ -78,7 +74,7 @@ impl Reader {
                 has_rows: false,
                 has_ended: false,
             }),
-            Err(error) => Err(Error { name, line: None, cause: error.into() }),
+            Err(error) => Err(Error::of(&name, error)),
         }
     }
 }
@@ -145,8 +141,8 @@ impl Batches<'_> {
                 if !self.reader.ignores_labels {
                     let label =
                         label.ok_or_else(|| Cause::MissingLabel(parse::quote(row.trim_ascii())))?;
-                    if label.fract() != 0.0 || label.abs() >= INEXACT {
-                        data.odd_label.get_or_insert((label, self.line));
+                    if parse::class(label).is_err() {
+                        data.odd_label.get_or_insert(self.line);
                     }
                     data.labels.push(label);
                 }
@@ -189,23 +185,6 @@ impl fmt::Debug for Batches<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Batches({}, after line {})", self.name, self.line)
     }
-}
-
-/// Only used to word an error. Other formats have a zero byte in their header; bzip2 need not.
-fn is_binary(line: &[u8]) -> bool {
-    line.contains(&0) || line.starts_with(b"BZh")
-}
-
-/// The source as UTF-8 text.
-fn decode<'a>(mut source: impl Read + 'a) -> io::Result<impl BufRead + 'a> {
-    let mut start = Vec::new();
-    source.by_ref().take(GZIP_MAGIC.len() as u64).read_to_end(&mut start)?;
-    let is_gzip = start == GZIP_MAGIC;
-    let source = io::Cursor::new(start).chain(source);
-    let bytes: Box<dyn Read> =
-        if is_gzip { Box::new(MultiGzDecoder::new(source)) } else { Box::new(source) };
-    let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
-    Ok(BufReader::with_capacity(1 << 16, text))
 }
 
 /// Makes index 1 column 0. Index 0, if it occurs, goes to the one column that is left over.

@@ -48,6 +48,13 @@ pub(crate) struct Trail {
     verifier: Verifier,
 }
 
+impl Trail {
+    pub(crate) fn scale(&mut self, factor: f64) {
+        self.drift.scale(factor);
+        self.verifier.scale(factor);
+    }
+}
+
 pub(crate) struct Run<'a> {
     settings: &'a Solver<'a>,
     iterate: Iterate<'a>,

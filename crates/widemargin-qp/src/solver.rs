@@ -198,6 +198,19 @@ impl Solution {
     pub fn work(&self) -> Work {
         self.work
     }
+
+    /// This point and its `Qx`, times a positive factor: a start to [resume](Solver::resume) from when the bounds
+    /// and sums have grown by as much. What comes within rounding of one of `problem`'s bounds lands on it.
+    pub fn scaled(mut self, factor: f64, problem: &Problem<'_>) -> Self {
+        for (x, bounds) in self.x.iter_mut().zip(problem.lower.iter().zip(&problem.upper)) {
+            let scaled = factor * *x;
+            let is_near = |bound: &f64| (scaled - bound).abs() <= 4.0 * f64::EPSILON * scaled.abs();
+            *x = [*bounds.0, *bounds.1].into_iter().find(is_near).unwrap_or(scaled);
+        }
+        self.product.iter_mut().for_each(|product| *product *= factor);
+        self.trail.iter_mut().for_each(|trail| trail.scale(factor));
+        Self { audit: None, ..self }
+    }
 }
 
 /// Counts of what the solver did. They may change between versions.

@@ -41,6 +41,12 @@ impl Drift {
         }
     }
 
+    pub(crate) fn scale(&mut self, factor: f64) {
+        [&mut self.path, &mut self.weighted_path, &mut self.checked_at]
+            .into_iter()
+            .for_each(|sum| *sum *= factor.abs());
+    }
+
     pub(crate) fn entry_error(&self, i: usize) -> f64 {
         self.errors[i]
     }
@@ -68,6 +74,13 @@ pub(crate) struct Verifier {
 }
 
 impl Verifier {
+    pub(crate) fn scale(&mut self, factor: f64) {
+        self.x
+            .iter_mut()
+            .chain(self.product.iter_mut().flatten())
+            .for_each(|value| *value *= factor);
+    }
+
     /// Recomputes with `exact(rows, columns, weights)`, and returns how many rows that took.
     pub(crate) fn verify(
         &mut self,

@@ -58,12 +58,13 @@ impl Classes {
         (0..self.penalties.len()).map(|i| weight(i) * f64::from(self.penalties[i] > 0.0)).collect()
     }
 
-    /// How many rows a machine trains on.
-    pub(crate) fn count(&self, sides: Sides) -> usize {
-        match sides.negative {
+    /// The most rows that any of these machines trains on.
+    pub(crate) fn largest(&self, machines: &[Sides]) -> usize {
+        let count = |sides: &Sides| match sides.negative {
             Some(negative) => self.members[negative].len() + self.members[sides.positive].len(),
             None => self.members.iter().map(Vec::len).sum(),
-        }
+        };
+        machines.iter().map(count).max().unwrap_or(0)
     }
 
     /// Each side of a machine must bear a share ν/2 of its weight.

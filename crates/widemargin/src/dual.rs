@@ -34,17 +34,11 @@ impl Dual<'_> {
         splits: &[Split],
     ) -> Result<(Solved, Vec<HeldOut>), Error> {
         let per_row = self.formulation.variables_per_row();
-        let rows = self.members.rows.iter().flat_map(|&row| std::iter::repeat_n(row, per_row));
-        let rows: Vec<usize> = rows.collect();
+        let rows = self.members.variables(per_row);
         let matrix = self.gram.restricted(&rows);
-        let (mut workspace, solver) = (Workspace::new(&matrix), solver.memory(self.memory));
+        let mut workspace = Workspace::new(&matrix);
+        let (solved, whole) = self.whole(solver, &matrix, &mut workspace)?;
 
-        let (whole, has_collapsed) =
-            self.run(solver, &matrix, &self.members.penalties, &mut workspace)?;
-        if has_collapsed {
-            return Err(Error::MarginCollapsed);
-        }
-        let solved = self.machine(&matrix, &whole);
         let slack = if per_row == 1 { FOLD_SLACK } else { 1.0 };
         let relaxed = Self { tolerance: slack * self.tolerance, ..*self };
         let fold = |split: &Split, memory: usize, workspace: &mut Workspace<'_>| {
@@ -59,6 +53,19 @@ impl Dual<'_> {
             })
         };
         Ok((solved, held_out?))
+    }
+
+    /// The machine on all of the members.
+    pub(crate) fn whole(
+        &self,
+        solver: widemargin_qp::Solver<'_>,
+        matrix: &impl Matrix,
+        workspace: &mut Workspace<'_>,
+    ) -> Result<(Solved, Solution), Error> {
+        match self.run(solver.memory(self.memory), matrix, &self.members.penalties, workspace)? {
+            (_, true) => Err(Error::MarginCollapsed),
+            (solution, false) => Ok((self.machine(matrix, &solution), solution)),
+        }
     }
 
     fn fold(

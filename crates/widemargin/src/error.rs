@@ -3,7 +3,7 @@ use std::path::PathBuf;
 
 use widemargin_core::{DataError, IndexBase, Stop};
 
-use crate::{KernelError, Kind, MAX_CLASSES, Report, Witness};
+use crate::{Failure, KernelError, Kind, MAX_CLASSES, Report, Witness};
 
 /// Everything that can go wrong in fitting, predicting, saving or loading.
 #[derive(Debug, thiserror::Error)]
@@ -61,6 +61,9 @@ pub enum Error {
         /// The numbering to read with.
         expected: IndexBase,
     },
+    /// The rows come from a table that was not read with the model's [schema](crate::Classifier::schema).
+    #[error("the table's columns are not the model's; read it with the model's schema")]
+    Schema,
     /// The kernel gave NaN or an infinity, or a sum of its values overflowed.
     #[error(
         "a kernel value is not finite, or a sum overflows: look for huge features or targets, and scale them"
@@ -92,6 +95,9 @@ pub enum Error {
     /// The [folds](crate::Folds) are malformed, or do not suit the data. The text says why.
     #[error("the folds cannot be used: {0}")]
     Folds(&'static str),
+    /// Every cell of a [grid](crate::Grid) has failed: the first in this way.
+    #[error("no cell of the grid gives a model; in the first, {0}")]
+    NoCell(Failure),
     /// A one-class machine leaves too few training rows on one side for its probabilities.
     #[error(
         "too few rows for one-class probabilities: they need 5 on each side of the boundary, and there are {inside} inside and {outside} outside"
@@ -183,6 +189,11 @@ impl Error {
 
     pub(crate) fn require_weight(name: &'static str, value: f64) -> Result<(), Self> {
         Self::require(value >= 0.0 && value.is_finite(), name, value, "finite and not negative")
+    }
+
+    pub(crate) fn require_sample_weights(weights: &[f64], rows: usize) -> Result<(), Self> {
+        Self::require_length("weights", weights, rows)?;
+        weights.iter().try_for_each(|&weight| Self::require_weight("a sample weight", weight))
     }
 
     pub(crate) fn require_penalty(value: f64) -> Result<(), Self> {

@@ -1,11 +1,10 @@
 //! Which rows each round of a cross-validation trains on, and which it tests.
 
-use std::collections::BTreeMap;
-
 use rayon::prelude::*;
 use widemargin_core::Stop;
 
 use crate::Error;
+use crate::deal::{deal, deal_groups, strata};
 use crate::members::Members;
 
 /// How many folds calibration draws for itself.
@@ -64,16 +63,7 @@ impl Folds {
     /// Splits the rows at random into `count` folds, from 2 to one for each row, so that each fold has
     /// its share of each class. Every row is tested once.
     pub fn stratified<L: Ord>(y: &[L], count: usize, seed: u64) -> Result<Self, Error> {
-        if !(2..=y.len()).contains(&count) {
-            return Err(Error::Folds("there must be at least two folds, and a row for each"));
-        }
-        let mut classes: BTreeMap<&L, Vec<usize>> = BTreeMap::new();
-        y.iter().enumerate().for_each(|(row, label)| classes.entry(label).or_default().push(row));
-        Ok(Self(Layout::Dealt {
-            fold_of: deal(classes.values(), y.len(), count, seed),
-            count,
-            in_sample_below: 0,
-        }))
+        Self::dealt(&strata(y), y.len(), count, seed)
     }
 
     /// Like [`stratified`](Self::stratified), for rows without classes.
@@ -81,14 +71,56 @@ impl Folds {
         Self::stratified(&vec![(); rows], count, seed)
     }
 
+    /// Splits the rows into `count` folds, from 2 to one for each group, so that each group lies in one fold:
+    /// for rows of one patient, say. As far as the groups allow, each fold has its share of each class. For
+    /// rows without classes, give one label to all.
+    pub fn grouped<G: Ord, L: Ord>(
+        groups: &[G],
+        y: &[L],
+        count: usize,
+        seed: u64,
+    ) -> Result<Self, Error> {
+        Error::require_length("labels", y, groups.len())?;
+        let groups = strata(groups);
+        if !(2..=groups.len()).contains(&count) {
+            return Err(Error::Folds("there must be at least two folds, and a group for each"));
+        }
+        Ok(Self(Layout::Dealt {
+            fold_of: deal_groups(groups, &strata(y), count, seed),
+            count,
+            in_sample_below: 0,
+        }))
+    }
+
     /// Each fold's training rows and test rows, in increasing order.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (Vec<usize>, Vec<usize>)> {
-        (0..self.count()).map(|fold| match &self.0 {
+        (0..self.count()).map(|fold| self.get(fold))
+    }
+
+    pub(crate) fn get(&self, fold: usize) -> (Vec<usize>, Vec<usize>) {
+        match &self.0 {
             Layout::Dealt { fold_of, .. } => {
                 (0..fold_of.len()).partition(|&row| fold_of[row] != fold)
             }
             Layout::Listed(folds) => folds[fold].clone().into(),
-        })
+        }
+    }
+
+    /// Gives each fold its share of each stratum.
+    pub(crate) fn dealt(
+        strata: &[Vec<usize>],
+        rows: usize,
+        count: usize,
+        seed: u64,
+    ) -> Result<Self, Error> {
+        if !(2..=strata.iter().map(Vec::len).sum()).contains(&count) {
+            return Err(Error::Folds("there must be at least two folds, and a row for each"));
+        }
+        Ok(Self(Layout::Dealt {
+            fold_of: deal(strata, rows, count, seed),
+            count,
+            in_sample_below: 0,
+        }))
     }
 
     /// The folds that calibration draws if it is given none, over the rows of `groups`.
@@ -163,22 +195,6 @@ impl Folds {
             Ok(splits)
         }
     }
-}
-
-/// Shuffles each group, and deals them one after the other like a pack of cards.
-fn deal<'a>(
-    groups: impl IntoIterator<Item = &'a Vec<usize>>,
-    rows: usize,
-    count: usize,
-    seed: u64,
-) -> Vec<usize> {
-    let (mut fold_of, mut random) = (vec![0; rows], fastrand::Rng::with_seed(seed));
-    let pack = groups.into_iter().cloned().flat_map(|mut group| {
-        random.shuffle(&mut group);
-        group
-    });
-    pack.enumerate().for_each(|(turn, row)| fold_of[row] = turn % count);
-    fold_of
 }
 
 /// One fold of one machine, by position among its members.

@@ -17,7 +17,7 @@
 
 use widemargin_qp::{Matrix, Problem};
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Formulation {
     Svc {
         has_bias: bool,
@@ -85,6 +85,14 @@ impl Formulation {
             (_, Some(sum)) => problem.groups([-sum, sum], |k| Some(usize::from(sign(k) > 0.0))),
             (_, None) => problem.sum(0.0),
         }
+    }
+
+    /// Whether `u`, which was solved at penalties `ratio` times smaller than `c`, has to grow with them.
+    pub(crate) fn is_pressed(self, u: &[f64], c: &[f64], ratio: f64) -> bool {
+        let is_at_bound = |(k, u): (usize, &f64)| {
+            ratio * u.abs() > (1.0 - 1e-9) * c[k / self.variables_per_row()]
+        };
+        matches!(self, Self::NuSvr { .. }) || u.iter().enumerate().any(is_at_bound)
     }
 
     /// The size of each group's sum, where ν sets one.

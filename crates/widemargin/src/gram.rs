@@ -4,6 +4,7 @@ use widemargin_core::{Control, Element, Progress, Stop};
 use widemargin_kernel::{KernelMatrix, Packed};
 use widemargin_qp::{Matrix, RoughMatrix, Rows};
 
+use crate::stored::Stored;
 use crate::twins::{self, Twins};
 
 /// From this cost on, reading a value back from memory beats computing it again.
@@ -17,15 +18,26 @@ const OWN_VALUES_PER_CALL: usize = 4096;
 pub(crate) struct Gram<'a> {
     matrix: KernelMatrix<'a>,
     cost: Option<usize>,
+    stored: Option<Stored>,
 }
 
 impl<'a> Gram<'a> {
     pub(crate) fn new(matrix: KernelMatrix<'a>) -> Self {
-        Self { cost: matrix.cost(), matrix }
+        Self { cost: matrix.cost(), matrix, stored: None }
     }
 
-    fn is_costly(&self) -> bool {
-        self.cost.is_none_or(|cost| cost >= WORTH_CACHING)
+    pub(crate) fn is_costly(&self) -> bool {
+        self.stored.is_none() && self.cost.is_none_or(|cost| cost >= WORTH_CACHING)
+    }
+
+    pub(crate) fn stored_bytes(rows: usize) -> usize {
+        rows.saturating_mul(rows).saturating_mul(size_of::<f64>())
+    }
+
+    /// Keeps all values among these rows. No others may then be [trained on](Self::restricted).
+    pub(crate) fn store(&mut self, rows: &[usize], control: Control<'_>) -> Result<(), Stop> {
+        self.stored = Some(Stored::new(&self.matrix, rows, self.values_per_call(), control)?);
+        Ok(())
     }
 
     /// The bytes that a problem on this many rows takes for its vectors and its copy of them, and the most that it
@@ -34,15 +46,16 @@ impl<'a> Gram<'a> {
         const VECTORS: usize = 200;
         const BOTH_PRECISIONS: usize = size_of::<f32>() + size_of::<f64>();
         const BLOCK: usize = 96 << 20;
-        let whole = rows.saturating_mul(rows).saturating_mul(size_of::<f64>());
+        let whole = Self::stored_bytes(rows);
         let block = whole.saturating_mul(3).min(BLOCK);
         let cache = if self.is_costly() { whole.saturating_mul(2) } else { 0 };
-        (rows * (VECTORS + self.matrix.packed_len() * BOTH_PRECISIONS), block.saturating_add(cache))
+        let packed = if self.stored.is_some() { 0 } else { self.matrix.packed_len() };
+        (rows * (VECTORS + packed * BOTH_PRECISIONS), block.saturating_add(cache))
     }
 
     /// The matrix whose variable `k` is training row `rows[k]`. Neighbours may be the same row.
     pub(crate) fn restricted(&'a self, rows: &'a [usize]) -> Restricted<'a> {
-        Restricted { gram: self, rows, offers_rough: true }
+        Restricted { gram: self, rows, offers_rough: self.stored.is_none() }
     }
 
     /// `Σ u·K(row, x)` over `(row, u)`, for each of the rows `at`.
@@ -84,6 +97,9 @@ impl Restricted<'_> {
 
     fn pack<T: Element>(&self, variables: &[usize]) -> Box<dyn Rows<T> + '_> {
         let mut rows: Vec<usize> = variables.iter().map(|&k| self.rows[k]).collect();
+        if let Some(stored) = &self.gram.stored {
+            return Box::new(stored.rows(&rows, self.rows));
+        }
         let places = twins::merge(&mut rows);
         let batch = self.gram.values_per_call() / rows.len().max(1);
         let packed = self.gram.matrix.pack(&rows);
@@ -101,7 +117,11 @@ impl Matrix for Restricted<'_> {
     }
 
     fn entry(&self, i: usize, j: usize) -> f64 {
-        self.gram.matrix.entry(self.rows[i], self.rows[j])
+        let (i, j) = (self.rows[i], self.rows[j]);
+        self.gram
+            .stored
+            .as_ref()
+            .map_or_else(|| self.gram.matrix.entry(i, j), |stored| stored.entry(i, j))
     }
 
     fn rows(&self, rows: &[usize]) -> Box<dyn Rows<f64> + '_> {

@@ -5,6 +5,7 @@ mod classes;
 mod classifier;
 mod coupling;
 mod csr;
+mod deal;
 mod destination;
 mod detector;
 mod dual;
@@ -15,6 +16,7 @@ mod folds;
 mod formulation;
 mod gram;
 mod hulls;
+mod input;
 mod label;
 mod machine;
 mod members;
@@ -28,13 +30,17 @@ mod primal;
 mod regressor;
 mod report;
 mod rule;
+mod scaling;
 mod schedule;
 mod scoring;
+mod search;
 mod settings;
 mod shift;
 mod sigmoid;
+mod smo;
 mod solver;
 mod spool;
+mod stored;
 mod stream;
 mod support;
 mod svc;
@@ -61,12 +67,15 @@ pub use options::FitOptions;
 pub use regressor::Regressor;
 pub use report::Report;
 pub use rule::Rule;
+pub use scaling::{Scale, Scaling};
+pub use search::{Cell, Failure, Grid, MAX_CELLS, Metric, Scores, Tuned};
 pub use solver::Solver;
 pub use spool::Spool;
 pub use svc::Svc;
 pub use svr::Svr;
 pub use widemargin_core::{
-    AsFeatures, AsRow, DataError, Features, IndexBase, Progress, Row, SimdLevel, Stop,
+    AsFeatures, AsRow, Column, DataError, Features, IndexBase, Missing, Progress, Row, Schema,
+    SimdLevel, Stop,
 };
 #[cfg(feature = "io")]
 pub use widemargin_io as io;

@@ -27,6 +27,37 @@ impl Members {
         Ok(Self { y: rows.iter().map(|&row| y(row)).collect(), rows, penalties })
     }
 
+    /// A regression's rows, and the centre that their targets are measured from. The bias absorbs any offset,
+    /// which would otherwise take the gradient's digits.
+    pub(crate) fn of_targets(
+        y: &[f64],
+        c: f64,
+        options: &FitOptions<'_>,
+    ) -> Result<(Self, f64), Error> {
+        y.iter().try_for_each(|&y| Error::require(y.is_finite(), "a target", y, "finite"))?;
+        let mut members = Self::weighted(y.len(), c, options, |row| y[row])?;
+        let median =
+            *members.y.clone().select_nth_unstable_by(members.y.len() / 2, f64::total_cmp).1;
+        members.y.iter_mut().for_each(|y| *y -= median);
+        if members.y.iter().all(|y| y.is_finite()) {
+            Ok((members, median))
+        } else {
+            Err(Error::NotFinite)
+        }
+    }
+
+    /// The same at `c` times the penalty.
+    pub(crate) fn times(&self, c: f64) -> Result<Self, Error> {
+        let penalties: Vec<f64> = self.penalties.iter().map(|penalty| c * penalty).collect();
+        penalties.iter().try_for_each(|&penalty| Error::require_penalty(penalty))?;
+        Ok(Self { rows: self.rows.clone(), y: self.y.clone(), penalties })
+    }
+
+    /// The training row of each of the optimiser's variables.
+    pub(crate) fn variables(&self, per_row: usize) -> Vec<usize> {
+        self.rows.iter().flat_map(|&row| std::iter::repeat_n(row, per_row)).collect()
+    }
+
     /// Those at these positions.
     pub(crate) fn select(&self, positions: &[usize]) -> Self {
         let pick = |values: &[f64]| positions.iter().map(|&k| values[k]).collect();

@@ -2,6 +2,7 @@ use widemargin_core::{AsFeatures, Stop};
 
 use crate::calibration::{Calibration, density_marks};
 use crate::formulation::Formulation;
+use crate::input::Input;
 use crate::members::Members;
 use crate::plan::{Plan, Route};
 use crate::settings::{Settings, setters};
@@ -55,6 +56,8 @@ impl OneClass {
         options.check(x.rows(), &self.settings)?;
         let members = Members::weighted(x.rows(), plan.penalty(), &options, |_| 1.0)?;
 
+        let input = Input::new(x, &self.settings, options.sample_weights)?;
+        let x = input.view();
         let kernel = self.settings.kernel.fitted(&x, options.sample_weights)?;
         let folds = self.settings.has_probabilities.then(|| Folds::in_sample(x.rows()));
         let (solved, mut values) = plan.tasks(x, &kernel, members.rows.len(), folds.as_ref()).run(
@@ -63,7 +66,8 @@ impl OneClass {
             |_| members.clone(),
             |values| values.iter().map(|value| (value.f, options.weight(value.row))).collect(),
         )?;
-        let mut model = Detector { trained: plan.assemble(x, kernel, solved) };
+        let trained = plan.assemble(x, kernel, solved);
+        let mut model = Detector { trained: input.front(trained) };
         self.settings.accept(model.report())?;
 
         let has_boundary = matches!(model.report().stop(), Stop::Converged | Stop::Stalled);

@@ -49,28 +49,38 @@ impl<'a, L> FitOptions<'a, L> {
         Self { balanced: true, ..self }
     }
 
-    /// The folds that [probabilities](crate::Svc::probabilities) are cross-validated on, in place of five
-    /// drawn at random: for rows that come in groups, or in order of time.
+    /// The folds of a [search](crate::Svc::tune), and of [probabilities](crate::Svc::probabilities), in place of
+    /// some drawn at random: for rows that come in groups, or in order of time.
     pub fn folds(self, folds: &'a Folds) -> Self {
         Self { folds: Some(folds), ..self }
     }
 
     /// Calls `observer` often, from any worker thread. It cancels the fit by returning
-    /// [`ControlFlow::Break`]. Each machine is one of the progress's tasks.
+    /// [`ControlFlow::Break`]. Each machine is one of the progress's tasks: in a search, each of every cell and
+    /// fold, and then the last fit.
     pub fn observer(self, observer: &'a (impl Fn(&Progress) -> ControlFlow<()> + Sync)) -> Self {
         Self { observer: Some(observer), ..self }
     }
 
     pub(crate) fn check(&self, rows: usize, settings: &Settings) -> Result<(), Error> {
-        if let Some(weights) = self.sample_weights {
-            Error::require_length("weights", weights, rows)?;
-            weights
-                .iter()
-                .try_for_each(|&weight| Error::require_weight("a sample weight", weight))?;
-        }
         let is_idle = self.folds.is_some() && !settings.has_probabilities;
-        Error::refuse([(is_idle, "folds serve only a fit with probabilities")])?;
+        Error::refuse([(is_idle, "folds serve only a search, or a fit with probabilities")])?;
+        self.check_lengths(rows)
+    }
+
+    pub(crate) fn check_lengths(&self, rows: usize) -> Result<(), Error> {
+        self.sample_weights
+            .map_or(Ok(()), |weights| Error::require_sample_weights(weights, rows))?;
         self.folds.map_or(Ok(()), |folds| folds.check(rows))
+    }
+
+    /// A search's options, for its last fit.
+    pub(crate) fn for_refit(self, settings: &Settings, observer: &'a Observer<'a>) -> Self {
+        Self {
+            folds: self.folds.filter(|_| settings.has_probabilities),
+            observer: Some(observer),
+            ..self
+        }
     }
 
     pub(crate) fn weight(&self, row: usize) -> f64 {

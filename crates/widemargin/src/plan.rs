@@ -9,6 +9,7 @@ use widemargin_primal::Method;
 use crate::formulation::Formulation;
 use crate::machine::{Fit, Solved};
 use crate::settings::Settings;
+use crate::shift::Shifted;
 use crate::support::Support;
 use crate::tasks::Tasks;
 use crate::trained::{DEFAULT_TOLERANCE, Objective, Trained};
@@ -66,6 +67,11 @@ impl<'a> Plan<'a> {
 
     pub(crate) fn tolerance(&self) -> f64 {
         self.settings.tolerance.unwrap_or(DEFAULT_TOLERANCE)
+    }
+
+    pub(crate) fn shifted<'x>(&self, x: Features<'x>) -> Result<Shifted<'x>, Error> {
+        let absorbs_shift = self.objective.has_bias && self.kind != Kind::OneClass;
+        Shifted::new(x, self.settings.kernel.family(), absorbs_shift)
     }
 
     /// `largest` is the most rows that any machine trains on.

@@ -1,7 +1,7 @@
 //! Decision values, in `f64`. Each kernel value is computed once, however many machines use it.
 
 use rayon::prelude::*;
-use widemargin_core::{Features, IndexBase, Row};
+use widemargin_core::{Column, Features, IndexBase, Row};
 use widemargin_kernel::{Family, KernelMatrix};
 
 use crate::Error;
@@ -10,6 +10,7 @@ use crate::trained::Trained;
 /// Decision values are computed for as many rows at a time as make this many.
 const VALUES_AT_ONCE: usize = 1 << 22;
 const ROWS_AT_ONCE: usize = 8192;
+const SCALED_AT_ONCE: usize = 1 << 24;
 /// Fewer rows than this do not repay packing.
 const SMALLEST_BATCH: usize = 16;
 
@@ -27,12 +28,30 @@ impl Trained {
         visit: &mut dyn FnMut(&[f64]),
     ) -> Result<(), Error> {
         x.iter().next().map_or(Ok(()), |row| self.check_shape(row))?;
-        // The shape is checked, and vectors that come from a file suit rows of any width.
-        let vectors = self.support.view().map(|vectors| vectors.indexed_from(IndexBase::One));
+        if self
+            .schema
+            .as_ref()
+            .zip(x.schema())
+            .is_some_and(|(own, other)| !own.features().map(name).eq(other.features().map(name)))
+        {
+            return Err(Error::Schema);
+        }
         if self.kernel.family() != Family::Precomputed || !x.is_computed() {
             x.check_finite()?;
         }
+        let Some(scaling) = &self.scaling else { return self.decide_scaled(x, visit) };
+        // Scaling may fill in the zeros, so its copy is of a few rows at a time.
+        let at_once = (SCALED_AT_ONCE / scaling.row_len().max(1)).max(SMALLEST_BATCH);
+        (0..x.rows()).step_by(at_once).try_for_each(|first| {
+            let part = scaling.apply((first..x.rows().min(first + at_once)).map(|i| x.row(i)));
+            part.view().check_finite().map_err(|_| Error::NotFinite)?;
+            self.decide_scaled(part.view(), visit)
+        })
+    }
 
+    fn decide_scaled(&self, x: Features<'_>, visit: &mut dyn FnMut(&[f64])) -> Result<(), Error> {
+        // The shape is checked, and vectors that come from a file suit rows of any width.
+        let vectors = self.support.view().map(|vectors| vectors.indexed_from(IndexBase::One));
         let machines = self.fits.len();
         if machines == 0 {
             (0..x.rows()).for_each(|_| visit(&[]));
@@ -69,6 +88,8 @@ impl Trained {
         if self.kernel.family() != Family::Precomputed {
             row.check_finite()?;
         }
+        let scaled = self.scaling.as_ref().map(|scaling| scaling.apply([row].into_iter()));
+        let row = scaled.as_ref().map_or(row, |scaled| scaled.view().row(0));
         let mut values = vec![0.0; self.fits.len()];
         self.add_terms(row, vectors, &mut values)?;
         self.add_biases(&mut values)?;
@@ -108,4 +129,8 @@ impl Trained {
         sums.iter_mut().zip(&self.fits).for_each(|(sum, fit)| *sum += fit.bias);
         if sums.iter().all(|sum| sum.is_finite()) { Ok(()) } else { Err(Error::NotFinite) }
     }
+}
+
+fn name<'a>((column, value): (&'a Column, Option<&'a str>)) -> (&'a str, Option<&'a str>) {
+    (column.name(), value)
 }

@@ -42,9 +42,10 @@ pub(crate) fn solve(
 ) -> Result<(Solved, Vec<HeldOut>), Error> {
     let all = with_problem(x, members, objective, |problem| solver.prepare(problem))?;
     let whole = solver.memory(memory).solve_prepared(&all).map_err(error)?;
-    let solver = match whole.method() {
-        Method::Subgradient => solver,
-        _ => solver.warm_start(&whole).tolerance(FOLD_SLACK * tolerance).gap(FOLD_GAP),
+    let solver = if can_resume(&whole) {
+        solver.warm_start(&whole).tolerance(FOLD_SLACK * tolerance).gap(FOLD_GAP)
+    } else {
+        solver
     };
     let fold = |split: &Split, memory| {
         let fold = solver.memory(memory).solve_prepared(&all.only(&split.training)?)?;
@@ -55,6 +56,10 @@ pub(crate) fn solve(
     let alphas = whole.alphas().unwrap_or_default().iter();
     let terms = members.terms(alphas.zip(&members.y).map(|(alpha, y)| alpha * y));
     Ok((Solved { terms, ..solved(&whole) }, held_out))
+}
+
+pub(crate) fn can_resume(solution: &Solution) -> bool {
+    solution.method() != Method::Subgradient
 }
 
 /// The machine without its support vectors.

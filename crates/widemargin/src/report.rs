@@ -3,6 +3,7 @@ use std::fmt;
 use widemargin_core::Stop;
 
 use crate::Certificate;
+use crate::machine::Fit;
 use crate::trained::Trained;
 
 /// A summary of a fit, over all of its machines. It prints as one line.
@@ -21,18 +22,31 @@ impl Report {
             let figures = model.fits.iter().map(|fit| figure(&fit.certificate));
             figures.reduce(|a, b| Some(a?.max(b?)))?
         };
-        // What ended the whole fit comes before what ended one machine.
-        use Stop::{Cancelled, Completed, Given, IterationLimit, Stalled, TimeLimit, Vanished};
-        let mut reasons =
-            [Cancelled, TimeLimit, Vanished, Stalled, IterationLimit, Completed, Given].into_iter();
+        let unopposed = if model.objective.is_some() { Stop::Converged } else { Stop::Given };
         Self {
-            stop: reasons
-                .find(|&stop| model.fits.iter().any(|fit| fit.stop == stop))
-                .unwrap_or(if model.objective.is_some() { Stop::Converged } else { Given }),
+            stop: Self::stop_of(&model.fits).unwrap_or(unopposed),
             iterations: model.fits.iter().fold(0, |sum, fit| sum.saturating_add(fit.iterations)),
             support_vectors: model.support.rows.len(),
             relative_gap: worst(Certificate::relative_gap),
             kkt_violation: worst(Certificate::kkt_violation),
+        }
+    }
+
+    /// Why not all of these machines converged. What ended the whole fit comes before what ended one.
+    pub(crate) fn stop_of(fits: &[Fit]) -> Option<Stop> {
+        use Stop::{Cancelled, Completed, Given, IterationLimit, Stalled, TimeLimit, Vanished};
+        let reasons = [Cancelled, TimeLimit, Vanished, Stalled, IterationLimit, Completed, Given];
+        reasons.into_iter().find(|&stop| fits.iter().any(|fit| fit.stop == stop))
+    }
+
+    pub(crate) fn cancelled() -> Self {
+        let (relative_gap, kkt_violation) = (None, None);
+        Self {
+            stop: Stop::Cancelled,
+            iterations: 0,
+            support_vectors: 0,
+            relative_gap,
+            kkt_violation,
         }
     }
 

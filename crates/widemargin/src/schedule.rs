@@ -11,25 +11,53 @@ use crate::Error;
 use crate::machine::Solved;
 
 /// The budget is split at least this many ways, if the problems' copies of the data allow.
-const LANES: usize = 4;
+pub(crate) const LANES: usize = 4;
 
 /// How the budget is shared. It does not depend on the number of threads, because a problem's share
 /// decides what it caches, and so the last bits of its result.
 pub(crate) struct Shares {
     /// The most problems that run at once.
-    lanes: usize,
+    pub(crate) lanes: usize,
     /// The bytes that each may use for kernel values.
     pub(crate) bytes: usize,
 }
 
 impl Shares {
-    /// `copy` and `wanted` are the largest problem's [appetite](crate::gram::Gram::appetite).
-    pub(crate) fn new(budget: usize, problems: usize, (copy, wanted): (usize, usize)) -> Self {
+    /// From the largest problem's [appetite](crate::gram::Gram::appetite).
+    pub(crate) fn new(budget: usize, problems: usize, appetite: (usize, usize)) -> Self {
+        Self::at_least(LANES, budget, problems, appetite)
+    }
+
+    /// With another number of ways than the usual.
+    pub(crate) fn at_least(
+        ways: usize,
+        budget: usize,
+        problems: usize,
+        (copy, wanted): (usize, usize),
+    ) -> Self {
         let sated = budget / copy.saturating_add(wanted).max(1);
         let possible = budget / (2 * copy + (1 << 20));
-        let lanes = sated.max(LANES.min(possible)).min(problems).max(1);
+        let lanes = sated.max(ways.min(possible)).min(problems).max(1);
         // One copy of the rows counts as data; further ones come out of the budget.
         Self { lanes, bytes: budget.saturating_sub((lanes - 1) * copy) / lanes }
+    }
+
+    /// Starts the problems in order, on as many lanes as there are threads for.
+    pub(crate) fn run<T: Send + Sync>(
+        &self,
+        problems: usize,
+        solve: impl Fn(usize) -> T + Sync,
+    ) -> Vec<T> {
+        let (next, results) =
+            (AtomicUsize::new(0), Vec::from_iter((0..problems).map(|_| OnceLock::new())));
+        let lanes = (0..self.lanes.min(rayon::current_num_threads())).into_par_iter();
+        lanes.with_max_len(1).for_each(|_| {
+            let tickets = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
+            for problem in tickets.take_while(|&problem| problem < problems) {
+                results[problem].get_or_init(|| solve(problem));
+            }
+        });
+        results.into_iter().filter_map(OnceLock::into_inner).collect()
     }
 }
 
@@ -63,8 +91,12 @@ impl<'a> Schedule<'a> {
         }
     }
 
-    pub(crate) fn count_done(&self) {
-        self.done.fetch_add(1, Relaxed);
+    pub(crate) fn count_done(&self, problems: usize) {
+        self.done.fetch_add(problems, Relaxed);
+    }
+
+    pub(crate) fn is_cancelled(&self) -> bool {
+        self.is_cancelled.load(Relaxed)
     }
 
     /// Calls `solve` for each problem. Once the fit is cancelled or out of time, those that have not
@@ -74,8 +106,7 @@ impl<'a> Schedule<'a> {
         shares: &Shares,
         solve: impl Fn(usize, Control<'_>) -> Result<(Solved, T), Error> + Sync,
     ) -> Result<(Vec<Solved>, Vec<T>), Error> {
-        let (next, first_failure) = (AtomicUsize::new(0), AtomicUsize::new(usize::MAX));
-        let results: Vec<_> = (0..self.problems).map(|_| OnceLock::new()).collect();
+        let first_failure = AtomicUsize::new(usize::MAX);
         let work = |problem: usize| {
             let relay = |progress: &Progress| {
                 if problem > first_failure.load(Relaxed) {
@@ -85,21 +116,16 @@ impl<'a> Schedule<'a> {
                 }
             };
             let control = self.limits.observer(&relay);
-            let result =
-                results[problem].get_or_init(|| match control.poll(&Progress::default()) {
-                    Ok(()) => solve(problem, control),
-                    Err(stop) => Ok((Solved::unstarted(stop), T::default())),
-                });
+            let result = match control.poll(&Progress::default()) {
+                Ok(()) => solve(problem, control),
+                Err(stop) => Ok((Solved::unstarted(stop), T::default())),
+            };
             if result.is_err() {
                 first_failure.fetch_min(problem, Relaxed);
             }
-            self.count_done();
+            self.count_done(1);
+            result
         };
-        let lanes = (0..shares.lanes.min(rayon::current_num_threads())).into_par_iter();
-        lanes.with_max_len(1).for_each(|_| {
-            let tickets = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
-            tickets.take_while(|&problem| problem < self.problems).for_each(work);
-        });
-        results.into_iter().filter_map(OnceLock::into_inner).collect()
+        shares.run(self.problems, work).into_iter().collect()
     }
 }

@@ -3,13 +3,14 @@
 use std::time::Duration;
 
 use widemargin_core::SimdLevel;
-use widemargin_kernel::Kernel;
+use widemargin_kernel::{Family, Kernel};
 
-use crate::{Error, Report};
+use crate::{Error, Report, Scale};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Settings {
     pub(crate) kernel: Kernel,
+    pub(crate) scale: Scale,
     pub(crate) has_probabilities: bool,
     pub(crate) keeps_vectors: bool,
     pub(crate) tolerance: Option<f64>,
@@ -27,6 +28,7 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             kernel: Kernel::default(),
+            scale: Scale::None,
             has_probabilities: false,
             keeps_vectors: false,
             tolerance: None,
@@ -47,10 +49,16 @@ impl Settings {
         self.kernel.check()?;
         self.tolerance.map_or(Ok(()), |value| Error::require_positive("the tolerance", value))?;
         self.gap.map_or(Ok(()), |value| Error::require_positive("the gap", value))?;
-        Error::refuse([(
-            self.gap.is_some() && !self.kernel.is_positive_semidefinite(),
-            "a gap cannot be proven: the kernel is not known to be positive semidefinite",
-        )])
+        Error::refuse([
+            (
+                self.gap.is_some() && !self.kernel.is_positive_semidefinite(),
+                "a gap cannot be proven: the kernel is not known to be positive semidefinite",
+            ),
+            (
+                self.scale != Scale::None && self.kernel.family() == Family::Precomputed,
+                "a precomputed kernel has no features to scale",
+            ),
+        ])
     }
 
     pub(crate) fn accept(&self, report: Report) -> Result<(), Error> {
@@ -73,6 +81,13 @@ macro_rules! setters {
         /// The kernel. The default is RBF with an automatic γ.
         pub fn kernel(mut self, kernel: crate::Kernel) -> Self {
             self.settings.kernel = kernel;
+            self
+        }
+
+        /// How to scale the features; by default they are not. The [scaling](crate::Scaling) is fitted to the
+        /// training rows, and the model applies it to every row that it is given.
+        pub fn scale(mut self, scale: crate::Scale) -> Self {
+            self.settings.scale = scale;
             self
         }
 

@@ -77,7 +77,7 @@ pub(crate) fn train<L: Ord + Clone>(
         }
         pupils
             .extract_if(.., |pupil| solved[pupil.machine].is_some())
-            .for_each(|_| schedule.count_done());
+            .for_each(|_| schedule.count_done(1));
         is_survey = false;
     }
     let solved = solved

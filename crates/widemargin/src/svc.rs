@@ -5,11 +5,13 @@ use widemargin_primal::{Loss, Method};
 use crate::calibration::Calibration;
 use crate::classes::Classes;
 use crate::formulation::Formulation;
+use crate::input::Input;
 use crate::plan::{Plan, Route};
+use crate::search::{Point, Tunable};
 use crate::settings::{Settings, setters};
 use crate::sigmoid::Sigmoid;
 use crate::trained::{Objective, Trained};
-use crate::{Classifier, Error, FitOptions, Kind, Multiclass, Solver, Spool};
+use crate::{Classifier, Error, FitOptions, Kernel, Kind, Multiclass, Scale, Solver, Spool};
 
 const SMALLEST_MARGIN: f64 = 1e-4;
 
@@ -25,7 +27,7 @@ pub struct Svc {
     smallest_margin: Option<f64>,
     loss: Loss,
     lacks_bias: bool,
-    multiclass: Multiclass,
+    pub(crate) multiclass: Multiclass,
     accepts_single_class: bool,
     solver: Solver,
     epochs: Option<u64>,
@@ -136,22 +138,19 @@ impl Svc {
         options: FitOptions<'_, L>,
     ) -> Result<Classifier<L>, Error> {
         let (plan, x) = (self.plan()?, x.as_features()?);
-        let scales_c =
-            options.balanced || options.class_weights.iter().any(|&(_, weight)| weight != 0.0);
-        Error::refuse([(
-            scales_c && self.c == Some(f64::INFINITY),
-            "class weights multiply C, which the hard margin does not have",
-        )])?;
+        self.check_class_weights(&options)?;
         Error::require_length("labels", y, x.rows())?;
         options.check(x.rows(), &self.settings)?;
         let (classes, labels) = Classes::new(y, plan.penalty(), &options)?;
         let sides = self.sides(labels.len())?;
         self.nu.map_or(Ok(()), |nu| classes.check_nu(nu, &sides))?;
 
-        let kernel =
-            self.settings.kernel.fitted(&x, Some(&classes.kept(options.sample_weights)))?;
+        let weights = classes.kept(options.sample_weights);
+        let input = Input::new(x, &self.settings, Some(&weights))?;
+        let x = input.view();
+        let kernel = self.settings.kernel.fitted(&x, Some(&weights))?;
         let folds = options.folds_or_dealt(&classes.members, x.rows(), &self.settings);
-        let largest = sides.iter().map(|&sides| classes.count(sides)).max().unwrap_or(0);
+        let largest = classes.largest(&sides);
         let (solved, sigmoids) = plan.tasks(x, &kernel, largest, folds.as_deref()).run(
             sides.len(),
             options.observer,
@@ -160,7 +159,7 @@ impl Svc {
         )?;
         let calibration = folds.map(|_| Calibration::Sigmoids(sigmoids));
         let trained = Trained { calibration, ..plan.assemble(x, kernel, solved) };
-        self.accept(labels, trained)
+        self.accept(labels, input.front(trained))
     }
 
     /// Trains on rows that need not fit in memory, by the subgradient solver and with the linear kernel.
@@ -172,6 +171,7 @@ impl Svc {
     ) -> Result<Classifier<L>, Error> {
         let solver = if self.solver == Solver::Auto { Solver::Subgradient } else { self.solver };
         Error::refuse([
+            (self.settings.scale != Scale::None, "a stream cannot be scaled"),
             (options.sample_weights.is_some(), "a spool's sample weights are given with its rows"),
             (
                 self.settings.has_probabilities || options.folds.is_some(),
@@ -198,26 +198,13 @@ impl Svc {
         self.settings.accept(classifier.report()).map(|()| classifier)
     }
 
-    fn plan(&self) -> Result<Plan<'_>, Error> {
-        let (c, has_bias) = (self.c.unwrap_or(1.0), !self.lacks_bias);
-        let smallest = self.smallest_margin.unwrap_or(SMALLEST_MARGIN);
-        self.settings.check()?;
-        Error::require(c > 0.0, "C", c, "positive")?;
-        self.nu.map_or(Ok(()), Error::require_nu)?;
-        let is_share = 0.0 < smallest && smallest < 1.0;
-        Error::require(is_share, "the smallest margin", smallest, "between 0 and 1")?;
-
-        let method = self.primal_method();
-        self.refuse_conflicts(method.is_some())?;
-        let route = match (method, self.nu) {
-            (Some(method), _) => Route::primal(&self.settings, method, self.epochs, self.batch)?,
-            (None, Some(nu)) => Route::Dual(Formulation::NuSvc { nu, smallest }),
-            (None, None) if c.is_infinite() => Route::Hulls { smallest },
-            (None, None) => Route::Dual(Formulation::Svc { has_bias }),
-        };
-        let (kind, c) = if self.nu.is_some() { (Kind::NuSvc, None) } else { (Kind::Svc, Some(c)) };
-        let objective = Objective { c, nu: self.nu, epsilon: None, loss: self.loss, has_bias };
-        Ok(Plan::new(&self.settings, kind, objective, route))
+    pub(crate) fn check_class_weights<L>(&self, options: &FitOptions<'_, L>) -> Result<(), Error> {
+        let scales_c =
+            options.balanced || options.class_weights.iter().any(|&(_, weight)| weight != 0.0);
+        Error::refuse([(
+            scales_c && self.c == Some(f64::INFINITY),
+            "class weights multiply C, which the hard margin does not have",
+        )])
     }
 
     /// `None` for SMO.
@@ -271,5 +258,38 @@ impl Svc {
                 "only the subgradient solver has epochs and batches",
             ),
         ])
+    }
+}
+
+impl Tunable for Svc {
+    fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    fn at(&self, kernel: Kernel, Point { c, nu, epsilon }: Point) -> Result<Self, Error> {
+        Error::refuse([(epsilon.is_some(), "only a regression has epsilon")])?;
+        Ok(Self { c: c.or(self.c), nu: nu.or(self.nu), ..self.clone().kernel(kernel) })
+    }
+
+    fn plan(&self) -> Result<Plan<'_>, Error> {
+        let (c, has_bias) = (self.c.unwrap_or(1.0), !self.lacks_bias);
+        let smallest = self.smallest_margin.unwrap_or(SMALLEST_MARGIN);
+        self.settings.check()?;
+        Error::require(c > 0.0, "C", c, "positive")?;
+        self.nu.map_or(Ok(()), Error::require_nu)?;
+        let is_share = 0.0 < smallest && smallest < 1.0;
+        Error::require(is_share, "the smallest margin", smallest, "between 0 and 1")?;
+
+        let method = self.primal_method();
+        self.refuse_conflicts(method.is_some())?;
+        let route = match (method, self.nu) {
+            (Some(method), _) => Route::primal(&self.settings, method, self.epochs, self.batch)?,
+            (None, Some(nu)) => Route::Dual(Formulation::NuSvc { nu, smallest }),
+            (None, None) if c.is_infinite() => Route::Hulls { smallest },
+            (None, None) => Route::Dual(Formulation::Svc { has_bias }),
+        };
+        let (kind, c) = if self.nu.is_some() { (Kind::NuSvc, None) } else { (Kind::Svc, Some(c)) };
+        let objective = Objective { c, nu: self.nu, epsilon: None, loss: self.loss, has_bias };
+        Ok(Plan::new(&self.settings, kind, objective, route))
     }
 }

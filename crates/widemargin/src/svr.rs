@@ -2,11 +2,13 @@ use widemargin_core::AsFeatures;
 
 use crate::calibration::{Calibration, laplace_scale};
 use crate::formulation::Formulation;
+use crate::input::Input;
 use crate::members::Members;
 use crate::plan::{Plan, Route};
+use crate::search::{Point, Tunable};
 use crate::settings::{Settings, setters};
 use crate::trained::{Objective, Trained};
-use crate::{Error, FitOptions, Kind, Regressor};
+use crate::{Error, FitOptions, Kernel, Kind, Regressor};
 
 /// The settings of support vector regression, by ε or by ν. They behave as those of [`Svc`](crate::Svc).
 ///
@@ -67,16 +69,11 @@ impl Svr {
     ) -> Result<Regressor, Error> {
         let (plan, x, weights) = (self.plan()?, x.as_features()?, options.sample_weights);
         Error::require_length("targets", y, x.rows())?;
-        y.iter().try_for_each(|&y| Error::require(y.is_finite(), "a target", y, "finite"))?;
         options.check(x.rows(), &self.settings)?;
-        let mut members = Members::weighted(x.rows(), plan.penalty(), &options, |row| y[row])?;
-        // The bias absorbs any offset, which would otherwise take the gradient's digits.
-        let centre = median(&members.y);
-        members.y.iter_mut().for_each(|y| *y -= centre);
-        if !members.y.iter().all(|y| y.is_finite()) {
-            return Err(Error::NotFinite);
-        }
+        let (members, centre) = Members::of_targets(y, plan.penalty(), &options)?;
 
+        let input = Input::new(x, &self.settings, weights)?;
+        let x = input.view();
         let kernel = self.settings.kernel.fitted(&x, weights)?;
         let folds = options.folds_or_dealt([&members.rows], x.rows(), &self.settings);
         let (mut solved, scales) =
@@ -88,9 +85,20 @@ impl Svr {
             )?;
         solved[0].fit.bias += centre;
         let calibration = folds.map(|_| Calibration::Laplace(scales[0]));
-        let model =
-            Regressor { trained: Trained { calibration, ..plan.assemble(x, kernel, solved) } };
+        let trained = Trained { calibration, ..plan.assemble(x, kernel, solved) };
+        let model = Regressor { trained: input.front(trained) };
         self.settings.accept(model.report()).map(|()| model)
+    }
+}
+
+impl Tunable for Svr {
+    fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    fn at(&self, kernel: Kernel, Point { c, nu, epsilon }: Point) -> Result<Self, Error> {
+        let cell = self.clone().kernel(kernel);
+        Ok(Self { c: c.or(self.c), nu: nu.or(self.nu), epsilon: epsilon.or(self.epsilon), ..cell })
     }
 
     fn plan(&self) -> Result<Plan<'_>, Error> {
@@ -110,8 +118,4 @@ impl Svr {
         let objective = Objective { c: Some(c), nu: self.nu, epsilon, ..Objective::default() };
         Ok(Plan::new(&self.settings, kind, objective, Route::Dual(formulation)))
     }
-}
-
-fn median(values: &[f64]) -> f64 {
-    *values.to_vec().select_nth_unstable_by(values.len() / 2, f64::total_cmp).1
 }

@@ -1,21 +1,16 @@
 //! Takes each of a model's machines along the plan's route, with its folds if it is to be calibrated.
 
 use widemargin_core::{Control, Features, Observer, Stop};
-use widemargin_kernel::{Kernel, KernelMatrix};
+use widemargin_kernel::Kernel;
 
 use crate::calibration::Validated;
-use crate::dual::Dual;
 use crate::folds::{HeldOut, Split};
-use crate::gram::Gram;
-use crate::hulls::Hulls;
 use crate::machine::Solved;
 use crate::members::Members;
 use crate::plan::{Plan, Route};
 use crate::schedule::{Schedule, Shares};
-use crate::shift::Shifted;
-use crate::{Error, Folds, Kind, primal};
-
-const SMO_GAP: f64 = 1e-2;
+use crate::smo::Smo;
+use crate::{Error, Folds, primal};
 
 pub(crate) struct Tasks<'a> {
     pub(crate) plan: &'a Plan<'a>,
@@ -61,33 +56,12 @@ impl Tasks<'_> {
                 primal::solve(self.x, members, objective, solver, memory, splits)
             });
         }
-        let absorbs_shift = objective.has_bias && kind != Kind::OneClass;
-        let shifted = Shifted::new(self.x, self.kernel.family(), absorbs_shift)?;
+        let shifted = self.plan.shifted(self.x)?;
         let x = shifted.view();
-        let gram = Gram::new(KernelMatrix::new(self.kernel, &x)?.simd(settings.level));
+        let smo = Smo::new(self.plan, self.kernel, &shifted, &x)?;
         let variables = self.largest * if kind.is_regression() { 2 } else { 1 };
-        let (tolerance, gap) = (self.plan.tolerance(), settings.gap.unwrap_or(SMO_GAP));
-        let is_convex = self.kernel.is_positive_semidefinite();
-        let solver =
-            widemargin_qp::Solver::new().simd(settings.level).shrinking(settings.shrinking);
-
-        schedule(gram.appetite(variables), &|members, splits, memory, control| {
-            let (gram, solver) = (&gram, solver.gap(is_convex.then_some(gap)).control(control));
-            let (solved, held_out) = match route {
-                Route::Dual(formulation) => {
-                    Dual { gram, members, formulation, tolerance, memory, is_convex, control }
-                        .solve(solver, splits)?
-                }
-                Route::Hulls { smallest } => {
-                    Hulls { gram, shifted: &shifted, members, tolerance, gap, smallest }.solve(
-                        solver.memory(memory),
-                        control,
-                        splits,
-                    )?
-                }
-                Route::Primal(_) => unreachable!("that route needs no kernel matrix"),
-            };
-            Ok((shifted.restore(solved), held_out))
+        schedule(smo.gram.appetite(variables), &|members, splits, memory, control| {
+            smo.solve(route, members, splits, memory, control)
         })
     }
 }

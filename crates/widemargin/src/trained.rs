@@ -2,14 +2,14 @@
 
 use std::fmt;
 
-use widemargin_core::IndexBase;
+use widemargin_core::{IndexBase, Schema};
 use widemargin_kernel::Kernel;
 use widemargin_primal::Loss;
 
 use crate::calibration::Calibration;
 use crate::machine::Fit;
 use crate::support::Support;
-use crate::{Kind, Multiclass, Report, Rule};
+use crate::{Kind, Multiclass, Report, Rule, Scaling};
 
 pub(crate) const DEFAULT_TOLERANCE: f64 = 1e-3;
 
@@ -24,6 +24,8 @@ pub(crate) struct Trained {
     pub(crate) multiclass: Multiclass,
     pub(crate) rule: Rule,
     pub(crate) index_base: Option<IndexBase>,
+    pub(crate) schema: Option<Schema>,
+    pub(crate) scaling: Option<Scaling>,
     /// Whether the training rows may have been wider than the support vectors show.
     pub(crate) is_open_ended: bool,
     pub(crate) support: Support,
@@ -41,6 +43,8 @@ impl Trained {
             multiclass: Multiclass::default(),
             rule: Rule::Native,
             index_base: None,
+            schema: None,
+            scaling: None,
             is_open_ended: false,
             support,
             fits,
@@ -141,6 +145,17 @@ macro_rules! accessors {
         /// read with the same.
         pub fn index_base(&self) -> Option<crate::IndexBase> {
             self.trained().index_base
+        }
+
+        /// The columns of the table that it was trained on, if it was. Later tables must be read with it.
+        pub fn schema(&self) -> Option<&crate::Schema> {
+            self.trained().schema.as_ref()
+        }
+
+        /// What it does to each row before anything else, if it was trained with a [scale](crate::Scale). Its
+        /// support vectors, weights, margins and γ are in terms of the scaled features.
+        pub fn scaling(&self) -> Option<&crate::Scaling> {
+            self.trained().scaling.as_ref()
         }
 
         /// The training rows that are a support vector of any machine, increasing. LIBSVM's files record

@@ -7,8 +7,9 @@ use anyhow::{Context, Result, bail, ensure};
 use widemargin::io::{Dataset, Reader};
 use widemargin::{Error, Features, FitOptions, Label, Model, Progress, Rule};
 
+use crate::data::Source;
+use crate::terminal;
 use crate::trainer::Trainer;
-use crate::{files, terminal};
 
 /// A kernel matrix in text could not be this large.
 const MAX_SERIAL: f64 = 1e6;
@@ -22,7 +23,7 @@ pub struct Data {
 impl Data {
     pub fn read(path: &std::path::Path, is_precomputed: bool) -> Result<Self> {
         let reader = if is_precomputed { Reader::new().serial_numbers() } else { Reader::new() };
-        let file = files::read_data(path, reader)?;
+        let file = Source::libsvm(path)?.sparse(reader, true)?;
         let serials = is_precomputed.then(|| serials(&file)).transpose();
         Ok(Self { serials: serials.with_context(|| path.display().to_string())?, file })
     }

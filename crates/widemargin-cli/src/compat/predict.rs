@@ -4,11 +4,11 @@ use std::fmt::Write;
 
 use anyhow::{Result, ensure};
 use gpoint::GPoint;
-use widemargin::io::Reader;
 use widemargin::{Model, Multiclass, Rule};
 
 use super::args::SvmPredict;
 use super::{Predictions, accuracy, errors, log, order};
+use crate::data::{self, Source};
 use crate::{files, terminal};
 
 pub fn run(args: &SvmPredict) -> Result<()> {
@@ -28,7 +28,7 @@ pub fn run(args: &SvmPredict) -> Result<()> {
         model.has_probabilities() || !wants_probabilities,
         "-b 1 needs a model that was trained for probabilities"
     );
-    let data = files::read_data_for(&model, &args.data, Reader::new())?;
+    let data = data::sparse_for(&model, Source::libsvm(&args.data)?, true)?;
     let found = Predictions::new(&model, data.features(), wants_probabilities)?;
     files::save(&destination, output(&model, &found)?.as_bytes())?;
     if args.quiet {

@@ -5,6 +5,7 @@ use serde_json::Value;
 use widemargin_core::{IndexBase, MAX_COLUMNS};
 use widemargin_kernel::{Family, Kernel};
 
+use super::columns::StoredSchema;
 use super::{are_distinct, corrupt, require};
 use crate::trained::{Objective, Trained};
 use crate::{Error, Kind, Label, Loss, MAX_CLASSES, Multiclass, Rule};
@@ -24,6 +25,8 @@ pub(super) struct Description {
     features: usize,
     pub(super) open_ended: bool,
     index_base: Option<u8>,
+    pub(super) scale: Option<String>,
+    pub(super) schema: Option<StoredSchema>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -84,6 +87,8 @@ impl Description {
             features: model.support.width,
             open_ended: model.is_open_ended,
             index_base: model.index_base.map(|base| base as u8),
+            scale: model.scaling.as_ref().map(|scaling| scaling.scale.name().to_owned()),
+            schema: model.schema.as_ref().map(StoredSchema::new),
         }
     }
 

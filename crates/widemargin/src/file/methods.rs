@@ -24,7 +24,7 @@ macro_rules! writers {
         /// The text of a LIBSVM model file, with numbers that read back exactly.
         ///
         /// It holds no certificate, and is read under [LIBSVM's rule](crate::Rule::Libsvm). A linear
-        /// machine that keeps only `w` has that as its one support vector. A custom kernel, one-vs-rest
+        /// machine that keeps only `w` has that as its one support vector. A custom kernel, a scaling, one-vs-rest
         /// and labels other than 32-bit integers are [`Error::Export`].
         pub fn to_libsvm(&self) -> Result<String, Error> {
             libsvm::write(&self.labels()?, self.trained())

@@ -1,5 +1,6 @@
 //! Model files: our own, which `docs/model-format.md` specifies, and LIBSVM's.
 
+mod columns;
 mod container;
 mod description;
 mod libsvm;
@@ -31,6 +32,7 @@ fn are_distinct<L: Ord>(labels: &[L]) -> bool {
 fn encode(labels: &[Label], trained: &Trained) -> Result<Vec<u8>, Error> {
     let mut writer = Writer::default();
     tensors::write(trained, &mut writer);
+    trained.scaling.iter().for_each(|scaling| columns::write_scaling(scaling, &mut writer));
     writer.finish(&Description::new(trained, labels))
 }
 
@@ -40,7 +42,7 @@ fn decode(bytes: &[u8], custom: Option<Kernel>) -> Result<(Vec<Label>, Trained),
         Error::refuse([(custom.is_some(), "a model of LIBSVM's has no custom kernel")])?;
         return libsvm::read(bytes);
     }
-    let (reader, description) = Reader::open(bytes)?;
+    let (reader, mut description) = Reader::open(bytes)?;
     let (kind, kernel, multiclass) =
         (description.kind()?, description.kernel(custom)?, description.multiclass()?);
     let (labels, fits) = (description.classes(kind)?, tensors::read_fits(&reader)?);
@@ -48,14 +50,18 @@ fn decode(bytes: &[u8], custom: Option<Kernel>) -> Result<(Vec<Label>, Trained),
     require(fits.len() == machines, "the number of machines does not fit its kind and classes")?;
     require(description.tolerance > 0.0, "the tolerance is not positive")?;
 
-    let support =
-        tensors::read_support(&reader, description.features()?, machines, kernel.family())?;
+    let (width, family) = (description.features()?, kernel.family());
+    let support = tensors::read_support(&reader, width, machines, family)?;
+    let scaling =
+        description.scale.as_ref().map(|name| columns::read_scaling(&reader, name, width, family));
     let trained = Trained {
         objective: description.objective(kind)?,
         tolerance: description.tolerance,
         multiclass,
         rule: description.rule(labels.len(), multiclass)?,
         index_base: description.index_base()?,
+        schema: description.schema.take().map(|schema| schema.read(width)).transpose()?,
+        scaling: scaling.transpose()?,
         is_open_ended: description.open_ended,
         calibration: tensors::read_calibration(&reader, kind, machines)?,
         ..Trained::new(kind, kernel, support, fits)

@@ -20,6 +20,9 @@ pub(in crate::file) fn write(labels: &[Label], trained: &Trained) -> Result<Stri
     if !trained.multiclass.is_pairwise(labels.len()) {
         return Err(refuse("it is one-vs-rest, and LIBSVM has only one-vs-one"));
     }
+    if trained.scaling.is_some() {
+        return Err(refuse("it scales its features, and LIBSVM's models cannot"));
+    }
     let base = trained.index_base.unwrap_or(IndexBase::One) as usize;
     if trained.support.width + base > i32::MAX as usize + 1 {
         return Err(refuse("its last feature's index is above 2^31 - 1"));

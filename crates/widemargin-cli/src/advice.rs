@@ -1,0 +1,66 @@
+//! Which flag settles what the library can only describe, and warnings about the data's ranges.
+
+use widemargin::io::{self, Cause, Note, TableFault};
+use widemargin::{Error, Features, Scale, Scaling};
+
+use crate::describe::feature_name;
+use crate::terminal;
+
+/// From this ratio of ranges on, the narrower feature has next to no say in a distance.
+const LOPSIDED: f64 = 50.0;
+
+pub fn for_error(error: &anyhow::Error) -> Option<&'static str> {
+    if let Some(Error::MarginCollapsed) = error.downcast_ref() {
+        return Some("a lower --smallest-margin searches further");
+    }
+    let fault = match error.downcast_ref::<io::Error>()?.cause() {
+        Cause::Table(fault) => fault,
+        Cause::FractionalLabel(_) => return Some("--type svr trains a regression"),
+        _ => return None,
+    };
+    Some(match fault {
+        TableFault::MissingCell(_) => "use --missing drop or --missing mean",
+        TableFault::AllDropped => "use --missing mean, or --ignore the emptiest columns",
+        TableFault::EmptyColumn(_) => "--ignore leaves it out",
+        TableFault::StrayWord { .. } => {
+            "mend the cell; or --text makes the column text, and --skip-lines passes over a title"
+        }
+        TableFault::TooManyValues { .. } => "--ignore leaves it out",
+        TableFault::AmbiguousNumber(_) => "use --decimal comma or --decimal point",
+        TableFault::Ragged { .. } => {
+            "quote a cell that has the delimiter in it; or see --delimiter and --skip-lines"
+        }
+        TableFault::NoFeatures => "if the cells were not told apart, see --delimiter and --input",
+        TableFault::Width { .. } => "see --label, --ignore and --header",
+        TableFault::Target { .. } => "--label names another column",
+        _ => return None,
+    })
+}
+
+pub fn for_note(note: &Note) -> Option<&'static str> {
+    match note {
+        Note::NoHeader => Some("--header yes says otherwise"),
+        Note::LastIsLabel(_) => Some("--label names another"),
+        Note::HardlyRepeats(_) => Some("--ignore leaves it out"),
+        _ => None,
+    }
+}
+
+/// Warns if the widest feature drowns a quarter of them or more.
+pub fn warn_of_ranges(x: Features<'_>, weights: Option<&[f64]>) {
+    // The fit names any fault of the data.
+    let Ok(Some(scaling)) = Scaling::new(Scale::MinMax, &x, weights) else { return };
+    let mut ranges: Vec<(f64, usize)> =
+        scaling.columns().map(|(column, _, unit)| (unit, column)).collect();
+    ranges.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let Some(&(widest, wide)) = ranges.last() else { return };
+    let (narrower, narrow) = ranges[(ranges.len() - 1) / 4];
+    if widest >= LOPSIDED * narrower {
+        let [wide, narrow] =
+            [wide, narrow].map(|column| feature_name(x.schema(), x.index_base(), column));
+        terminal::warn(&format!(
+            "the range of {wide} is {} times that of {narrow}, and so drowns it (--scale evens them out)",
+            gpoint::GPoint(format!("{:.1e}", widest / narrower).parse().unwrap_or(f64::INFINITY))
+        ));
+    }
+}

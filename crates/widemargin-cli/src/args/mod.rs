@@ -1,0 +1,230 @@
+//! The command line.
+
+mod fit;
+mod names;
+mod table;
+mod values;
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+
+pub use self::fit::{Fitting, Lists, Setting};
+pub use self::names::*;
+pub use self::table::{Layout, Roles};
+pub use self::values::{ClassWeight, Numbers};
+use crate::compat::args::{SvmPredict, SvmTrain};
+
+/// Support vector machines whose every fit proves how near the optimum it is.
+#[derive(Parser)]
+#[command(name = "widemargin", version)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    /// Threads to use; never changes a result [default: all cores]
+    #[arg(long, global = true, help_heading = "Options", value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    pub threads: Option<u16>,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Find the best settings by cross-validation, then train with them and save the model
+    Tune(Tune),
+    /// Train a model and save it
+    Train(Train),
+    /// Score one setting by cross-validation
+    Cv(Cv),
+    /// Print one prediction for each row
+    Predict(Predict),
+    /// Compare predictions with a file's labels
+    Evaluate(Evaluate),
+    /// Place each row against the margin, the tube or the boundary
+    Explain(Explain),
+    /// Draw a model with its data, as SVG
+    Plot(Plot),
+    /// Describe a saved model
+    Inspect(Inspect),
+    /// Write a model in another program's format
+    Export(Export),
+    /// LIBSVM's svm-train; a link of that name does the same
+    SvmTrain(SvmTrain),
+    /// LIBSVM's svm-predict; a link of that name does the same
+    SvmPredict(SvmPredict),
+    /// Generate a small CSV file, then tune and evaluate on it
+    Example(Example),
+}
+
+#[derive(Args)]
+#[command(allow_negative_numbers = true)]
+pub struct Train {
+    /// Training data: CSV, TSV or LIBSVM text, plain or gzipped, or - for standard input
+    pub data: PathBuf,
+    /// Where to save the model
+    #[arg(short, long, value_name = "MODEL")]
+    pub output: PathBuf,
+    /// Also calibrate the model, for `predict --probabilities`
+    #[arg(long)]
+    pub probabilities: bool,
+    /// Learn from LIBSVM text in constant memory, through a temporary copy on disk, by the subgradient solver
+    #[arg(long, conflicts_with_all = ["memory_mb", "scale"])]
+    pub stream: bool,
+    /// Print the result as JSON
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub setting: Setting,
+    #[command(flatten)]
+    pub fitting: Fitting,
+    #[command(flatten)]
+    pub layout: Layout,
+    #[command(flatten)]
+    pub roles: Roles,
+}
+
+#[derive(Args)]
+#[command(allow_negative_numbers = true)]
+pub struct Tune {
+    /// Training data: CSV, TSV or LIBSVM text, plain or gzipped, or - for standard input
+    pub data: PathBuf,
+    /// Where to save the best model
+    #[arg(short, long, value_name = "MODEL")]
+    pub output: PathBuf,
+    /// Also draw the scores over C and γ, as SVG
+    #[arg(long, value_name = "FILE")]
+    pub plot: Option<PathBuf>,
+    /// Also calibrate the model, for `predict --probabilities`
+    #[arg(long)]
+    pub probabilities: bool,
+    #[command(flatten)]
+    pub scoring: Scoring,
+    #[command(flatten)]
+    pub lists: Lists,
+    #[command(flatten)]
+    pub fitting: Fitting,
+    #[command(flatten)]
+    pub layout: Layout,
+    #[command(flatten)]
+    pub roles: Roles,
+}
+
+#[derive(Args)]
+#[command(allow_negative_numbers = true)]
+pub struct Cv {
+    /// Training data: CSV, TSV or LIBSVM text, plain or gzipped, or - for standard input
+    pub data: PathBuf,
+    #[command(flatten)]
+    pub scoring: Scoring,
+    #[command(flatten)]
+    pub setting: Setting,
+    #[command(flatten)]
+    pub fitting: Fitting,
+    #[command(flatten)]
+    pub layout: Layout,
+    #[command(flatten)]
+    pub roles: Roles,
+}
+
+#[derive(Args)]
+pub struct Scoring {
+    /// How many folds to split the rows into
+    #[arg(long, value_name = "N", default_value_t = 5, value_parser = clap::value_parser!(u32).range(2..))]
+    pub folds: u32,
+    /// How to score the held-out rows [default: accuracy, or rmse for a regression]
+    #[arg(long, ignore_case = true)]
+    pub metric: Option<MetricName>,
+    /// Print the result as JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+pub struct Plot {
+    /// A model file, ours or LIBSVM's
+    pub model: PathBuf,
+    /// Labelled data, best the training file, or - for standard input
+    pub data: PathBuf,
+    /// Where to write the SVG
+    #[arg(short, long, value_name = "FILE")]
+    pub output: PathBuf,
+    /// Draw a slice along these one or two features, with the others at their means
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    pub features: Vec<String>,
+    #[command(flatten)]
+    pub layout: Layout,
+}
+
+#[derive(Args)]
+pub struct Predict {
+    /// A model file, ours or LIBSVM's
+    pub model: PathBuf,
+    /// Data, with or without labels, or - for standard input
+    pub data: PathBuf,
+    /// Write to this file instead of standard output
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// After each label, print a score for each class, in sorted order
+    #[arg(long)]
+    pub scores: bool,
+    /// After each label, print each class's probability, in sorted order; after a regression's value, its Laplace scale
+    #[arg(long, conflicts_with = "scores")]
+    pub probabilities: bool,
+    #[command(flatten)]
+    pub layout: Layout,
+}
+
+#[derive(Args)]
+pub struct Evaluate {
+    /// A model file, ours or LIBSVM's
+    pub model: PathBuf,
+    /// Labelled data, or - for standard input
+    pub data: PathBuf,
+    /// Print the result as JSON
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub layout: Layout,
+}
+
+#[derive(Args)]
+pub struct Explain {
+    /// A model file, ours or LIBSVM's
+    pub model: PathBuf,
+    /// Labelled data, or - for standard input
+    pub data: PathBuf,
+    /// Print the result as JSON
+    #[arg(long)]
+    pub json: bool,
+    #[command(flatten)]
+    pub layout: Layout,
+}
+
+#[derive(Args)]
+pub struct Inspect {
+    /// A model file, ours or LIBSVM's
+    pub model: PathBuf,
+    /// List every weight and support vector, as the JSON always does
+    #[arg(long)]
+    pub all: bool,
+    /// Print the result as JSON
+    #[arg(long)]
+    pub json: bool,
+}
+
+#[derive(Args)]
+pub struct Export {
+    /// A model file, ours or LIBSVM's
+    pub model: PathBuf,
+    /// The format to write
+    #[arg(long, ignore_case = true)]
+    pub format: Format,
+    /// Where to write it
+    #[arg(short, long, value_name = "FILE")]
+    pub output: PathBuf,
+}
+
+#[derive(Args)]
+pub struct Example {
+    /// Also write the data to this folder, replacing any spirals.csv and spirals-test.csv
+    #[arg(long, value_name = "FOLDER")]
+    pub save: Option<PathBuf>,
+}

@@ -1,0 +1,75 @@
+//! The values that flags take, beyond words and plain numbers.
+
+use std::time::Duration;
+
+/// A range of powers has at most this many.
+const LONGEST_RANGE: i32 = 200;
+
+#[derive(Clone, PartialEq)]
+pub enum ClassWeight {
+    Balanced,
+    /// With the label as it was typed.
+    Of(String, f64),
+}
+
+pub fn class_weight(text: &str) -> Result<ClassWeight, &'static str> {
+    if text.trim().eq_ignore_ascii_case("balanced") {
+        return Ok(ClassWeight::Balanced);
+    }
+    let parts = text.rsplit_once(['=', ':']);
+    let weight = parts.and_then(|(label, weight)| {
+        Some(ClassWeight::Of(label.trim().to_owned(), weight.trim().parse().ok()?))
+    });
+    weight.ok_or("expected `balanced`, or a label and a weight such as `-1=5`")
+}
+
+pub fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse().ok().filter(|&seconds: &f64| seconds >= 0.0);
+    let limit =
+        seconds.map(|seconds| Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX));
+    limit.ok_or("expected a number of seconds that is not negative")
+}
+
+pub fn delimiter(text: &str) -> Result<u8, &'static str> {
+    match text.to_ascii_lowercase().as_bytes() {
+        b"tab" | br"\t" => Ok(b'\t'),
+        b"comma" => Ok(b','),
+        b"semicolon" => Ok(b';'),
+        b"space" => Ok(b' '),
+        &[byte] if !b"\"\r\n".contains(&byte) => Ok(byte),
+        _ => Err("expected one ASCII character, or `tab`"),
+    }
+}
+
+pub fn number(text: &str) -> Result<f64, &'static str> {
+    let plain = || text.trim().parse().ok();
+    power(text)
+        .map(|(base, exponent)| base.powf(exponent))
+        .or_else(plain)
+        .ok_or("expected a number, such as 0.5 or 2^-1")
+}
+
+fn power(text: &str) -> Option<(f64, f64)> {
+    let (base, exponent) = text.split_once('^')?;
+    base.trim().parse().ok().zip(exponent.trim().parse().ok())
+}
+
+/// One item of a list: a number, or every whole power in a range.
+#[derive(Clone)]
+pub struct Numbers(pub Vec<f64>);
+
+pub fn numbers(text: &str) -> Result<Numbers, &'static str> {
+    let Some((first, last)) = text.split_once("..") else {
+        return Ok(Numbers(vec![number(text)?]));
+    };
+    match power(first).zip(power(last)) {
+        Some(((base, from), (same, to)))
+            if base == same && (0.0..f64::from(LONGEST_RANGE)).contains(&(to - from)) =>
+        {
+            Ok(Numbers(
+                (0..=(to - from) as i32).map(|step| base.powf(from + f64::from(step))).collect(),
+            ))
+        }
+        _ => Err("expected a rising range of at most 200 powers, such as 2^-3..2^4"),
+    }
+}

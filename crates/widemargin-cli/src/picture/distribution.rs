@@ -1,0 +1,82 @@
+//! Any number of features: a histogram of each class's decision values, against the margin.
+
+use anyhow::Result;
+use plotters::style::Color;
+
+use super::canvas::{self, Axis, Frame, INK, RULE, Stroke, Symbol, colour};
+use super::scene::Scene;
+
+const BINS: f64 = 70.0;
+/// The share of its band that a class's tallest bar takes.
+const HEIGHT: f64 = 0.85;
+
+pub fn draw(scene: &Scene<'_>) -> Result<String> {
+    let edges: &[f64] = match scene.classes.len() {
+        _ if !scene.has_margin() => &[],
+        2 => &[-1.0, 1.0],
+        _ => &[1.0],
+    };
+    let values = || scene.rows.iter().map(|row| scene.decision_value(row));
+    let range = canvas::span(values().chain(edges.iter().copied()).chain([0.0]))?;
+    // A power of two as the width puts the boundary and the margin's edges between bins.
+    let width = ((range.end - range.start) / BINS).log2().round().exp2();
+    // The support vectors on an edge lie on either side of it by rounding alone, and count as inside.
+    let bin = |f: f64| {
+        let edge = edges.iter().find(|&edge| (f - edge).abs() <= scene.model.tolerance());
+        (edge.map_or(f, |edge| edge - edge * width.min(1.0) / 2.0) / width).floor()
+    };
+    let (first, count) = (bin(range.start), (bin(range.end) - bin(range.start)) as usize + 1);
+    let mut histograms = vec![vec![[0.0_f64; 2]; count]; scene.classes.len()];
+    for (row, f) in scene.rows.iter().zip(values()) {
+        histograms[row.class][((bin(f) - first) as usize).min(count - 1)]
+            [usize::from(row.is_support)] += 1.0;
+    }
+
+    let bands = scene.classes.len() as f64;
+    let frame = Frame {
+        title: format!(
+            "Each row against the {}",
+            if scene.has_margin() { "margin" } else { "boundary" }
+        ),
+        subtitle: scene.subtitle(Some("each histogram has its own scale")),
+        axes: [
+            Axis::of(scene.decision_title(), range.clone()),
+            Axis::banded(scene.label_name("class"), scene.classes.iter().rev().cloned().collect()),
+        ],
+    };
+    canvas::draw(&frame, |canvas| {
+        if let Some(&edge) = edges.first() {
+            canvas.patch([(edge.min(0.0), 0.0), (1.0, bands)], INK.mix(0.07))?;
+        }
+        for (class, bars) in histograms.iter().enumerate() {
+            let (floor, tallest) = (
+                bands - 1.0 - class as f64,
+                bars.iter().map(|[others, support]| others + support).fold(1.0, f64::max),
+            );
+            for (k, &[others, support]) in
+                bars.iter().enumerate().filter(|(_, bar)| **bar != [0.0; 2])
+            {
+                let [left, right] = [0.04, 0.96]
+                    .map(|side| (width * (first + k as f64 + side)).clamp(range.start, range.end));
+                // One row among thousands is still to be seen.
+                let unit = (HEIGHT / tallest).max(0.004 * bands / (others + support));
+                canvas.patch(
+                    [(left, floor), (right, floor + unit * (others + support))],
+                    colour(class).mix(0.9),
+                )?;
+                canvas.patch([(left, floor), (right, floor + unit * support)], INK.mix(0.6))?;
+            }
+            canvas.curve([(range.start, floor), (range.end, floor)], RULE)?;
+            canvas.explain(Symbol::Patch(colour(class).mix(0.9)), &scene.classes[class]);
+        }
+        canvas.line([(0.0, 0.0), (0.0, bands)], Stroke::Solid)?;
+        edges
+            .iter()
+            .try_for_each(|&edge| canvas.line([(edge, 0.0), (edge, bands)], Stroke::Dashed))?;
+        if scene.rows.iter().any(|row| row.is_support) {
+            canvas.explain(Symbol::Patch(INK.mix(0.75)), "dark: support vectors");
+        }
+        scene.explain_lines(canvas);
+        Ok(())
+    })
+}

@@ -1,0 +1,251 @@
+//! A model and its rows, as the pictures see them.
+
+use anyhow::{Result, bail, ensure};
+use widemargin::{Classifier, Features, Label, Model, Stop};
+
+use super::canvas::{Canvas, MAX_CLASSES, Point, Stroke, Symbol};
+use crate::data::Data;
+use crate::table::printable;
+use crate::{cells, describe, files};
+
+/// More marks than this would hide each other.
+const MOST_MARKS: usize = 3000;
+
+/// How far a point is on one class's side, in units of the margin.
+#[derive(Clone, Copy)]
+pub struct Standing {
+    /// Positive where the class wins.
+    pub lead: f64,
+    /// The least `y·f(x)` of any machine that trains on the class: 1 on the margin's edge.
+    pub clearance: f64,
+}
+
+pub struct Row {
+    pub number: usize,
+    pub class: usize,
+    /// Its own class's clearance, or `f(x)` if there are no classes.
+    pub value: f64,
+    /// A regression's target.
+    pub target: f64,
+    pub is_support: bool,
+}
+
+pub struct Scene<'a> {
+    pub model: &'a Model,
+    pub x: Features<'a>,
+    pub classes: Vec<String>,
+    pub rows: Vec<Row>,
+    /// Whether the rows are those that the model's support vectors are counted among.
+    pub is_training: bool,
+}
+
+impl<'a> Scene<'a> {
+    pub fn new(model: &'a Model, data: &'a Data) -> Result<Self> {
+        let x = data.features();
+        ensure!(x.rows() > 0, "there is no row to draw");
+        let row = |(number, (class, value, target))| Row {
+            number,
+            class,
+            value,
+            target,
+            is_support: false,
+        };
+        let (classes, figures): (Vec<String>, Vec<(usize, f64, f64)>) = match model {
+            Model::Classifier(classifier) => (
+                classifier.classes().iter().map(printable).collect(),
+                classified(classifier, data)?,
+            ),
+            Model::Regressor(regressor) => {
+                let pairs = regressor.predict(&x)?.into_iter().zip(data.targets()?);
+                (vec!["row".to_owned()], pairs.map(|(f, &y)| (0, f, y)).collect())
+            }
+            Model::Detector(detector) => {
+                let figures = |f: f64| (usize::from(!detector.is_inlier(f)), f, 0.0);
+                (
+                    ["inlier", "outlier"].map(String::from).to_vec(),
+                    detector.decision_values(&x)?.into_iter().map(figures).collect(),
+                )
+            }
+            _ => bail!(files::UNKNOWN_KIND),
+        };
+        let mut scene = Self {
+            model,
+            x,
+            classes,
+            rows: figures.into_iter().enumerate().map(row).collect(),
+            is_training: false,
+        };
+        scene.is_training = model.report().stop() != Stop::Given
+            && model
+                .support_rows()
+                .iter()
+                .all(|&row| scene.rows.get(row).is_some_and(|row| scene.may_support(row)));
+        model
+            .support_rows()
+            .iter()
+            .filter(|_| scene.is_training)
+            .for_each(|&row| scene.rows[row].is_support = true);
+        Ok(scene)
+    }
+
+    fn may_support(&self, row: &Row) -> bool {
+        let slack = 10.0 * self.model.tolerance();
+        match self.model {
+            Model::Classifier(_) => row.value <= 1.0 + slack,
+            Model::Regressor(_) => {
+                (row.target - row.value).abs() >= self.epsilon().unwrap_or(0.0) - slack
+            }
+            _ => row.value <= slack,
+        }
+    }
+
+    pub fn epsilon(&self) -> Option<f64> {
+        if let Model::Regressor(regressor) = self.model { regressor.epsilon() } else { None }
+    }
+
+    pub fn has_margin(&self) -> bool {
+        self.model.kind().is_classification()
+    }
+
+    /// For each class, its standing at each of these rows. A model without classes has just its `f(x)`.
+    pub fn standings(&self, x: Features<'_>) -> Result<Vec<Vec<Standing>>> {
+        let values = match self.model {
+            Model::Classifier(classifier) => return standings(classifier, x),
+            Model::Regressor(regressor) => regressor.predict(&x)?,
+            Model::Detector(detector) => detector.decision_values(&x)?,
+            _ => bail!(files::UNKNOWN_KIND),
+        };
+        Ok(vec![values.into_iter().map(|f| Standing { lead: f, clearance: f }).collect()])
+    }
+
+    /// With two classes, `f(x)` is the second's clearance.
+    pub fn decision_value(&self, row: &Row) -> f64 {
+        if self.has_margin() && self.classes.len() == 2 && row.class == 0 {
+            -row.value
+        } else {
+            row.value
+        }
+    }
+
+    pub fn decision_title(&self) -> &'static str {
+        if self.classes.len() > 2 {
+            "least y·f(x) among the class's machines"
+        } else {
+            "decision value f(x)"
+        }
+    }
+
+    pub fn feature_name(&self, feature: usize) -> String {
+        describe::feature_name(self.model.schema(), self.model.index_base(), feature)
+    }
+
+    pub fn label_name(&self, otherwise: &str) -> String {
+        printable(
+            &self.model.schema().and_then(|schema| schema.label()).unwrap_or(otherwise).into(),
+        )
+    }
+
+    /// The model's settings, and then `remark`.
+    pub fn subtitle(&self, remark: Option<&str>) -> String {
+        let (model, kernel) = (self.model, self.model.kernel());
+        let short = |number: f64| {
+            cells::value(
+                format!("{number:.3e}")
+                    .parse()
+                    .ok()
+                    .filter(|_| number.log2().fract() != 0.0)
+                    .unwrap_or(number),
+            )
+        };
+        let named =
+            [("γ", kernel.gamma()), ("C", model.c()), ("ν", model.nu()), ("ε", self.epsilon())];
+        let settings: String = named
+            .iter()
+            .filter_map(|(name, number)| Some(format!(", {name} = {}", short((*number)?))))
+            .collect();
+        let calibrated =
+            (self.has_margin() && model.has_probabilities()).then_some("before calibration");
+        let remarks: String =
+            calibrated.into_iter().chain(remark).map(|remark| format!("; {remark}")).collect();
+        format!("{} kernel{settings}; {} rows{remarks}", kernel.family().name(), self.rows.len())
+    }
+
+    /// Marks the rows, or a fair sample of them, and rings the support vectors.
+    pub fn scatter(&self, canvas: &mut Canvas<'_, '_>, at: impl Fn(&Row) -> Point) -> Result<()> {
+        let mut shown: Vec<&Row> = self.rows.iter().collect();
+        // Shuffling also keeps the last class of a sorted file from lying on top of the others.
+        fastrand::Rng::with_seed(0).shuffle(&mut shown);
+        shown.truncate(MOST_MARKS);
+        let marks = shown.iter().map(|row| (Symbol::Mark(row.class), at(row)));
+        let rings = shown.iter().filter(|row| row.is_support).map(|row| (Symbol::Ring, at(row)));
+        canvas.scatter(&marks.chain(rings).collect::<Vec<_>>())?;
+
+        self.classes
+            .iter()
+            .enumerate()
+            .for_each(|(class, name)| canvas.explain(Symbol::Mark(class), name));
+        if shown.iter().any(|row| row.is_support) {
+            canvas.explain(Symbol::Ring, "support vector");
+        }
+        if shown.len() < self.rows.len() {
+            canvas.remark(format!("{MOST_MARKS} rows are shown"));
+        }
+        Ok(())
+    }
+
+    pub fn explain_lines(&self, canvas: &mut Canvas<'_, '_>) {
+        canvas.explain(Symbol::Line(Stroke::Solid), "boundary");
+        if self.has_margin() {
+            canvas.explain(Symbol::Line(Stroke::Dashed), "edge of the margin");
+        }
+    }
+}
+
+fn classified(model: &Classifier<Label>, data: &Data) -> Result<Vec<(usize, f64, f64)>> {
+    let classes = model.classes();
+    ensure!(
+        (2..=MAX_CLASSES).contains(&classes.len()),
+        "a picture needs from 2 to {MAX_CLASSES} classes, and the model has {}",
+        classes.len()
+    );
+    let standings = standings(model, data.features())?;
+    let figures =
+        |(row, label): (usize, Label)| match classes.iter().position(|class| *class == label) {
+            Some(class) => Ok((class, standings[class][row].clearance, 0.0)),
+            None => bail!(
+                "row {}, counted from 0, has the label {}, which the model does not know",
+                data.place(row),
+                printable(&label)
+            ),
+        };
+    data.classes_among(classes)?.into_iter().enumerate().map(figures).collect()
+}
+
+fn standings(model: &Classifier<Label>, x: Features<'_>) -> Result<Vec<Vec<Standing>>> {
+    let (values, machines) = (model.decision_values(&x)?, model.machines().len());
+    let of_class = |class: &Label| {
+        let sign = |machine| match model.sides(machine) {
+            (_, positive) if positive == class => Some((machine, 1.0)),
+            (negative, _) => {
+                negative.is_none_or(|negative| negative == class).then_some((machine, -1.0))
+            }
+        };
+        let signs: Vec<(usize, f64)> = (0..machines).filter_map(sign).collect();
+        let own = signs.iter().find(|&&(machine, y)| y > 0.0 && model.sides(machine).0.is_none());
+        let standing = |values: &[f64]| {
+            let least = |term: &dyn Fn(usize, f64) -> f64| {
+                signs.iter().map(|&(machine, y)| term(machine, y)).fold(f64::MAX, f64::min)
+            };
+            let clearance = least(&|machine, y| y * values[machine]);
+            // Against the rest, a class wins by its own machine's value alone.
+            let over_others = |&(own, _): &(usize, f64)| {
+                least(&|machine, _| {
+                    if machine == own { f64::MAX } else { values[own] - values[machine] }
+                })
+            };
+            Standing { lead: own.map_or(clearance, over_others), clearance }
+        };
+        values.chunks(machines).map(standing).collect()
+    };
+    Ok(model.classes().iter().map(of_class).collect())
+}

@@ -1,0 +1,123 @@
+//! Learns a schema from a table's columns, and turns their cells into features by one.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::cell::is_missing;
+use super::fault::shown;
+use super::records::Record;
+use super::sheet::{Sheet, folded};
+use super::{Note, TableFault};
+use crate::{Column, Error, MAX_VALUES};
+
+/// Below this many values, a text column is taken at its word even if they do not repeat.
+const FEW_VALUES: usize = 10;
+
+/// The rows that are kept, with their weights.
+pub(super) struct Body<'a> {
+    pub(super) sheet: &'a Sheet<'a>,
+    pub(super) rows: Vec<&'a Record>,
+    pub(super) weights: Option<&'a [f64]>,
+}
+
+impl Body<'_> {
+    pub(super) fn learn(
+        &self,
+        column: usize,
+        is_numeric: bool,
+        notes: &mut Vec<Note>,
+    ) -> Result<Column, Error> {
+        let sheet = self.sheet;
+        let present = || {
+            let weighted = self
+                .rows
+                .iter()
+                .enumerate()
+                .map(|(k, &row)| (row, self.weights.map_or(1.0, |weights| weights[k])));
+            weighted.filter(|(row, _)| !is_missing(row.cell(column)))
+        };
+        if present().next().is_none() {
+            return Err(sheet.refuse(TableFault::EmptyColumn(sheet.shown(column))));
+        }
+        let total = present().map(|(_, weight)| weight).sum::<f64>().max(f64::MIN_POSITIVE);
+        if is_numeric {
+            let terms =
+                present().map(|(row, weight)| Ok(weight / total * sheet.number(row, column)?));
+            let mean: f64 = terms.sum::<Result<_, Error>>()?;
+            return Ok(Column::numeric(sheet.heading(column), mean.clamp(f64::MIN, f64::MAX)));
+        }
+
+        let mut shares: BTreeMap<&str, f64> = BTreeMap::new();
+        for (row, weight) in present() {
+            *shares.entry(row.cell(column)).or_default() += weight / total;
+            if shares.len() > MAX_VALUES {
+                let (column, cell) = (sheet.shown(column), shown(row.cell(column)));
+                return Err(sheet.refuse(TableFault::TooManyValues { column, cell }));
+            }
+        }
+        notes.push(Note::Text { column: sheet.shown(column), values: shares.len() });
+        if shares.len() >= FEW_VALUES.max(self.rows.len() / 3) {
+            notes.push(Note::HardlyRepeats(sheet.shown(column)));
+        }
+        notes.extend(self.letter_case(column));
+        Ok(Column::text(
+            sheet.heading(column),
+            shares.into_iter().map(|(value, share)| (value.to_owned(), share)),
+        ))
+    }
+
+    /// `AA` and `Aa` may be a slip or two genotypes, so they stay apart, with a warning.
+    pub(super) fn letter_case(&self, column: usize) -> Option<Note> {
+        let mut first_spelling = HashMap::new();
+        self.rows.iter().map(|row| row.cell(column)).filter(|cell| !is_missing(cell)).find_map(
+            |cell| {
+                let first = *first_spelling.entry(folded(cell)).or_insert(cell);
+                (first != cell).then(|| Note::LetterCase {
+                    column: self.sheet.shown(column),
+                    values: [first, cell].map(shown),
+                })
+            },
+        )
+    }
+
+    /// The features of the file's columns at `positions`, in CSR form without zeros.
+    pub(super) fn encode(
+        &self,
+        columns: &[Column],
+        positions: &[usize],
+        notes: &mut Vec<Note>,
+    ) -> Result<(Vec<u64>, Vec<u32>, Vec<f64>), Error> {
+        let (mut offsets, mut indices, mut values) = (vec![0], Vec::new(), Vec::new());
+        let (mut filled, mut unseen) = (0, BTreeMap::new());
+        for row in &self.rows {
+            let mut first = 0;
+            for (column, &position) in columns.iter().zip(positions) {
+                let cell = row.cell(position);
+                let mut set = |k: usize, value: f64| {
+                    if value != 0.0 {
+                        indices.push((first + k) as u32);
+                        values.push(value);
+                    }
+                };
+                if is_missing(cell) {
+                    column.means().iter().enumerate().for_each(|(k, &mean)| set(k, mean));
+                    filled += 1;
+                } else if column.values().is_none() {
+                    set(0, self.sheet.number(row, position)?);
+                } else if let Some(k) = column.position(cell) {
+                    set(k, 1.0);
+                } else {
+                    unseen.entry(position).or_insert((cell, 0)).1 += 1;
+                }
+                first += column.means().len();
+            }
+            offsets.push(values.len() as u64);
+        }
+        notes.extend((filled > 0).then_some(Note::Filled(filled)));
+        notes.extend(unseen.into_iter().map(|(position, (cell, rows))| Note::Unseen {
+            column: self.sheet.shown(position),
+            cell: shown(cell),
+            rows,
+        }));
+        Ok((offsets, indices, values))
+    }
+}

@@ -1,0 +1,229 @@
+//! What a search finds.
+
+use std::cmp::Ordering;
+use std::fmt;
+
+use widemargin_core::Stop;
+use widemargin_kernel::{Family, Kernel};
+
+use super::Metric;
+use crate::{Error, Folds, KernelError};
+
+/// Means that differ by less than this share are equal but for the order of their sums.
+const TIE: f64 = 1e-12;
+
+/// Why a cell's fit, on some fold or on all rows, gave no finished machine.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Failure {
+    /// It reached a limit, or stalled.
+    Unfinished(Stop),
+    /// See [`Error::NuTooLarge`].
+    NuTooLarge,
+    /// See [`Error::MarginCollapsed`].
+    MarginCollapsed,
+    /// See [`Error::NotSeparable`].
+    NotSeparable,
+    /// The kernel's values, or some sum, are beyond `f64`.
+    Overflow,
+}
+
+impl Failure {
+    /// A stable name for scripts: the [stop's](Stop::name), `nu_too_large`, `margin_collapsed`, `not_separable`
+    /// or `overflow`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Unfinished(stop) => stop.name(),
+            Self::NuTooLarge => "nu_too_large",
+            Self::MarginCollapsed => "margin_collapsed",
+            Self::NotSeparable => "not_separable",
+            Self::Overflow => "overflow",
+        }
+    }
+
+    /// Fails with an error that is not one cell's alone.
+    pub(super) fn of(error: Error) -> Result<Self, Error> {
+        Ok(match error {
+            Error::Unfinished(report) if report.stop() != Stop::Cancelled => {
+                Self::Unfinished(report.stop())
+            }
+            Error::NuTooLarge { .. } => Self::NuTooLarge,
+            Error::MarginCollapsed => Self::MarginCollapsed,
+            Error::NotSeparable(_) => Self::NotSeparable,
+            Error::NotFinite | Error::Kernel(KernelError::Overflow) => Self::Overflow,
+            other => return Err(other),
+        })
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Unfinished(stop) => write!(f, "the fit {stop}"),
+            Self::NuTooLarge => f.write_str("nu is too large for the smaller class"),
+            Self::MarginCollapsed => f.write_str("the margin collapses at this nu"),
+            Self::NotSeparable => f.write_str("the classes are not separable"),
+            Self::Overflow => f.write_str("the kernel, or a sum, overflows"),
+        }
+    }
+}
+
+/// One combination of a [`Grid`](crate::Grid)'s values, and how it fared.
+#[derive(Clone, Debug)]
+pub struct Cell {
+    pub(super) kernel: Kernel,
+    pub(super) c: Option<f64>,
+    pub(super) nu: Option<f64>,
+    pub(super) epsilon: Option<f64>,
+    pub(super) failure: Option<Failure>,
+    /// Whether the failure leaves it without a mean.
+    pub(super) is_void: bool,
+    pub(super) scores: Vec<Option<f64>>,
+    pub(super) values: Vec<Option<Vec<f64>>>,
+}
+
+impl Cell {
+    /// Its kernel. An automatic γ is found in each fold.
+    pub fn kernel(&self) -> &Kernel {
+        &self.kernel
+    }
+
+    /// Its C, if the machine has one.
+    pub fn c(&self) -> Option<f64> {
+        self.c
+    }
+
+    /// Its ν, if the machine has one.
+    pub fn nu(&self) -> Option<f64> {
+        self.nu
+    }
+
+    /// Its ε, if the machine is given one.
+    pub fn epsilon(&self) -> Option<f64> {
+        self.epsilon
+    }
+
+    /// What first went wrong, if anything. Such a cell has no mean, unless it is only unfinished and that is
+    /// [accepted](crate::Svc::accept_unfinished).
+    pub fn failure(&self) -> Option<Failure> {
+        self.failure
+    }
+
+    /// The mean of its [scores](Self::scores).
+    pub fn mean(&self) -> Option<f64> {
+        self.mean_of(|score| score)
+    }
+
+    /// Their standard deviation about that mean, with the number of folds as the divisor.
+    pub fn spread(&self) -> Option<f64> {
+        let mean = self.mean()?;
+        self.mean_of(|score| (score - mean).powi(2)).map(f64::sqrt)
+    }
+
+    fn mean_of(&self, term: impl Fn(f64) -> f64) -> Option<f64> {
+        let scores = || self.scores.iter().flatten();
+        (!self.is_void).then(|| scores().copied().map(term).sum::<f64>() / scores().count() as f64)
+    }
+
+    /// Each fold's score, unless its fit failed or the metric is undefined there.
+    pub fn scores(&self) -> &[Option<f64>] {
+        &self.scores
+    }
+
+    /// If they were [kept](crate::Grid::keep_decision_values), the decision values of a fold's test rows, as the
+    /// model of its training rows would give them.
+    pub fn decision_values(&self, fold: usize) -> Option<&[f64]> {
+        self.values.get(fold)?.as_deref()
+    }
+
+    /// A classifier by ν is held back by a large ν, and a regression by a small one.
+    fn complexity(&self) -> [f64; 6] {
+        let family = match self.kernel.family() {
+            Family::Linear => 0.0,
+            Family::Polynomial => 1.0,
+            _ => 2.0,
+        };
+        let nu = self.nu.map(|nu| if self.c.is_some() { nu } else { -nu });
+        let [degree, c, nu, epsilon, gamma] =
+            [self.kernel.degree().map(f64::from), self.c, nu, self.epsilon, self.kernel.gamma()]
+                .map(Option::unwrap_or_default);
+        [family, degree, c, nu, -epsilon, gamma]
+    }
+}
+
+/// Every cell of a grid, cross-validated.
+#[derive(Clone, Debug)]
+pub struct Scores {
+    pub(super) metric: Metric,
+    pub(super) folds: Folds,
+    pub(super) cells: Vec<Cell>,
+}
+
+impl Scores {
+    /// What the scores are of.
+    pub fn metric(&self) -> Metric {
+        self.metric
+    }
+
+    /// The folds that they are from.
+    pub fn folds(&self) -> &Folds {
+        &self.folds
+    }
+
+    /// The cells by kernel, then degree, γ or σ, ν, ε and C. Kernels are in their given order, and values increase.
+    pub fn cells(&self) -> &[Cell] {
+        &self.cells
+    }
+
+    /// The cell with the best mean, if any has one. Of equal ones it is the simplest: by a linear kernel before
+    /// a polynomial before any other, then the lowest degree, the least C, the ν and the ε that hold the fit
+    /// back most, and the least γ.
+    pub fn best(&self) -> Option<&Cell> {
+        self.best_position().map(|position| &self.cells[position])
+    }
+
+    pub(super) fn best_position(&self) -> Option<usize> {
+        let sign = if self.metric.is_maximised() { 1.0 } else { -1.0 };
+        let merits =
+            || self.cells.iter().enumerate().filter_map(|(k, cell)| Some((k, sign * cell.mean()?)));
+        let top = merits().map(|(_, merit)| merit).reduce(f64::max)?;
+        let tied = merits().filter(|&(_, merit)| top - merit <= TIE * top.abs()).map(|(k, _)| k);
+        tied.min_by(|&a, &b| {
+            self.cells[a]
+                .complexity()
+                .partial_cmp(&self.cells[b].complexity())
+                .unwrap_or(Ordering::Equal)
+        })
+    }
+}
+
+/// A search's scores, and the model that its best cell gives on all rows.
+#[derive(Clone, Debug)]
+pub struct Tuned<M> {
+    pub(super) model: M,
+    pub(super) scores: Scores,
+    pub(super) best: usize,
+}
+
+impl<M> Tuned<M> {
+    /// The model.
+    pub fn model(&self) -> &M {
+        &self.model
+    }
+
+    /// The model and the scores, to keep.
+    pub fn into_parts(self) -> (M, Scores) {
+        (self.model, self.scores)
+    }
+
+    /// Every cell's scores.
+    pub fn scores(&self) -> &Scores {
+        &self.scores
+    }
+
+    /// The [best](Scores::best) cell, which the model has the settings of. Its score is a little hopeful, for
+    /// having been chosen by it.
+    pub fn best(&self) -> &Cell {
+        &self.scores.cells[self.best]
+    }
+}

@@ -1,0 +1,83 @@
+//! The two routes that work on a kernel matrix.
+
+use widemargin_core::{Control, Features};
+use widemargin_kernel::{Kernel, KernelMatrix};
+
+use crate::Error;
+use crate::dual::Dual;
+use crate::folds::{HeldOut, Split};
+use crate::formulation::Formulation;
+use crate::gram::Gram;
+use crate::hulls::Hulls;
+use crate::machine::Solved;
+use crate::members::Members;
+use crate::plan::{Plan, Route};
+use crate::settings::Settings;
+use crate::shift::Shifted;
+
+const DEFAULT_GAP: f64 = 1e-2;
+
+/// What all the machines on one kernel matrix share.
+pub(crate) struct Smo<'a> {
+    pub(crate) gram: Gram<'a>,
+    pub(crate) shifted: &'a Shifted<'a>,
+    solver: widemargin_qp::Solver<'static>,
+    tolerance: f64,
+    gap: f64,
+    is_convex: bool,
+}
+
+impl<'a> Smo<'a> {
+    /// `x` is the view of `shifted`.
+    pub(crate) fn new(
+        plan: &Plan<'_>,
+        kernel: &Kernel,
+        shifted: &'a Shifted<'a>,
+        x: &'a Features<'a>,
+    ) -> Result<Self, Error> {
+        let Settings { level, shrinking, gap, .. } = *plan.settings;
+        let (gap, is_convex) = (gap.unwrap_or(DEFAULT_GAP), kernel.is_positive_semidefinite());
+        let solver = widemargin_qp::Solver::new()
+            .simd(level)
+            .shrinking(shrinking)
+            .gap(is_convex.then_some(gap));
+        let gram = Gram::new(KernelMatrix::new(kernel, x)?.simd(level));
+        Ok(Self { gram, shifted, solver, tolerance: plan.tolerance(), gap, is_convex })
+    }
+
+    pub(crate) fn solver<'b>(&self, control: Control<'b>) -> widemargin_qp::Solver<'b> {
+        self.solver.control(control)
+    }
+
+    pub(crate) fn dual<'b>(
+        &'b self,
+        formulation: Formulation,
+        members: &'b Members,
+        memory: usize,
+        control: Control<'b>,
+    ) -> Dual<'b> {
+        let Self { ref gram, tolerance, is_convex, .. } = *self;
+        Dual { gram, members, formulation, tolerance, memory, is_convex, control }
+    }
+
+    pub(crate) fn solve(
+        &self,
+        route: Route,
+        members: &Members,
+        splits: &[Split],
+        memory: usize,
+        control: Control<'_>,
+    ) -> Result<(Solved, Vec<HeldOut>), Error> {
+        let Self { ref gram, shifted, tolerance, gap, .. } = *self;
+        let solver = self.solver(control);
+        let (solved, held_out) = match route {
+            Route::Dual(formulation) => {
+                self.dual(formulation, members, memory, control).solve(solver, splits)?
+            }
+            Route::Hulls { smallest } => Hulls { gram, shifted, members, tolerance, gap, smallest }
+                .solve(solver.memory(memory), control, splits)?,
+            Route::Primal(_) => unreachable!("that route needs no kernel matrix"),
+        };
+        Ok((shifted.restore(solved), held_out))
+    }
+}
