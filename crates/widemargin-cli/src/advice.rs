@@ -4,7 +4,7 @@ use widemargin::io::{self, Cause, Note, TableFault};
 use widemargin::{Error, Features, Scale, Scaling};
 
 use crate::describe::feature_name;
-use crate::terminal;
+use crate::{cells, terminal};
 
 /// From this ratio of ranges on, the narrower feature has next to no say in a distance.
 const LOPSIDED: f64 = 50.0;
@@ -60,7 +60,7 @@ pub fn warn_of_ranges(x: Features<'_>, weights: Option<&[f64]>) {
             [wide, narrow].map(|column| feature_name(x.schema(), x.index_base(), column));
         terminal::warn(&format!(
             "the range of {wide} is {} times that of {narrow}, and so drowns it (--scale evens them out)",
-            gpoint::GPoint(format!("{:.1e}", widest / narrower).parse().unwrap_or(f64::INFINITY))
+            cells::rough(widest / narrower)
         ));
     }
 }

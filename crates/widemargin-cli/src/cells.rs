@@ -43,6 +43,11 @@ pub fn score(score: f64) -> String {
     format!("{:#.4}", gpoint::GPoint(score)).trim_end_matches('.').to_owned()
 }
 
+/// A figure that is itself rough, to two digits.
+pub fn rough(figure: f64) -> String {
+    gpoint::GPoint(format!("{figure:.1e}").parse().unwrap_or(figure)).to_string()
+}
+
 /// Something that a grid can vary.
 #[derive(Clone, Copy)]
 pub struct Axis {
@@ -123,7 +128,7 @@ pub fn json(cell: &Cell) -> Value {
 /// Such as `accuracy 0.9910 ± 0.007 over 5 folds`.
 pub fn verdict(scores: &Scores, cell: &Cell) -> String {
     let [mean, spread] =
-        [cell.mean(), cell.spread()].map(|figure| figure.map_or("-".to_owned(), score));
+        [cell.mean().map(score), cell.spread().map(rough)].map(Option::unwrap_or_default);
     format!(
         "{} {mean} ± {spread} over {} folds",
         metric_name(scores.metric()),

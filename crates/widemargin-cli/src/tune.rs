@@ -47,7 +47,9 @@ impl Found {
             .map(|axis| axis.name)
             .chain([cells::metric_name(scores.metric()), "spread"]);
         let line = |cell: &Cell| {
-            let figures = [cell.mean(), cell.spread()].into_iter().flatten().map(cells::score);
+            let figures = [cell.mean().map(cells::score), cell.spread().map(cells::rough)]
+                .into_iter()
+                .flatten();
             axes.iter().map(|axis| axis.text(cell)).chain(figures).collect()
         };
         let leaders =

@@ -7,10 +7,11 @@
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use widemargin_core::lanes::{Real, Simd};
-use widemargin_core::{SimdLevel, Stop, vectorized};
+use widemargin_core::lanes::Real;
+use widemargin_core::{SimdLevel, Stop};
 
 use crate::columns::{Monitor, Pack, Packed};
+use crate::passes::add_columns;
 
 /// With room for fewer columns than this, a cache would only thrash.
 const FEWEST: usize = 32;
@@ -182,19 +183,3 @@ impl<'a, T: Real> Cache<'a, T> {
         Ok(if streams { positions.iter().map(|&at| sums[at]).collect() } else { sums })
     }
 }
-
-vectorized!(
-    /// Adds each weighted column, from row `first` on. The compiler vectorises this as it stands.
-    fn add_columns<T: Real, S: Simd>(
-        _simd: S,
-        terms: &[(&[T], f64)],
-        first: usize,
-        sums: &mut [f64],
-    ) {
-        for (column, weight) in terms {
-            for (sum, value) in sums.iter_mut().zip(&column[first..]) {
-                *sum += weight * value.to_f64();
-            }
-        }
-    }
-);

@@ -6,7 +6,6 @@ mod block;
 mod cache;
 mod columns;
 mod error;
-mod face;
 mod iterate;
 mod matrix;
 mod passes;

@@ -1,4 +1,4 @@
-//! The two branch-free passes of an SMO step.
+//! The branch-free passes over a block: two for an SMO step, and sums of columns.
 //!
 //! They work on the *descent* `d = −g`. A barrier is 0 where a variable can move that way and −∞
 //! where it cannot, so that adding it takes the place of a test.
@@ -109,5 +109,48 @@ vectorized!(
             faller.see(slope * slope / curvature.max(flattest));
         }
         (faller.finish(simd), steepest.greatest().to_f64())
+    }
+);
+
+vectorized!(
+    /// `descent −= Σ weight · column`
+    pub(crate) fn subtract_columns<T: Real, S: Simd>(
+        simd: S,
+        descent: &mut [T],
+        terms: &[(&[T], T)],
+    ) {
+        let len = Vector::<T, S>::LEN;
+        let (fours, rest) = terms.as_chunks::<4>();
+        for (first, descent) in (0..).step_by(len).zip(descent.chunks_exact_mut(len)) {
+            let mut sums = [Vector::splat(simd, T::ZERO); 4];
+            for terms in fours {
+                for (sum, &(column, weight)) in sums.iter_mut().zip(terms) {
+                    *sum = Vector::load(simd, &column[first..])
+                        .mul_add(Vector::splat(simd, weight), *sum);
+                }
+            }
+            let mut total = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+            for &(column, weight) in rest {
+                total = Vector::load(simd, &column[first..])
+                    .mul_add(Vector::splat(simd, weight), total);
+            }
+            (Vector::load(simd, descent) - total).store(descent);
+        }
+    }
+);
+
+vectorized!(
+    /// Adds each weighted column, from row `first` on. The compiler vectorises this as it stands.
+    pub(crate) fn add_columns<T: Real, S: Simd>(
+        _simd: S,
+        terms: &[(&[T], f64)],
+        first: usize,
+        sums: &mut [f64],
+    ) {
+        for (column, weight) in terms {
+            for (sum, value) in sums.iter_mut().zip(&column[first..]) {
+                *sum += weight * value.to_f64();
+            }
+        }
     }
 );

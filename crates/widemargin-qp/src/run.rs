@@ -5,7 +5,7 @@
 //!     while the worst pair of active variables violates the conditions by more than the target
 //!         set aside the variables that have settled                 active.rs
 //!         choose a working set                                      select.rs
-//!         solve it by SMO                                           block.rs
+//!         solve it by SMO                                           block/
 //!         update the active gradients from the variables that moved columns.rs
 //!     bring back what was set aside, and go on if any of it violates
 //!     recompute in f64 every gradient that could matter             verify.rs
@@ -222,19 +222,22 @@ impl<'a> Run<'a> {
                 selector.choose(&self.iterate, active.members(), &extremes, quota, is_paid);
             let is_everything = chosen.len() == active.members().len();
             block.load(&self.iterate, self.diagonal, chosen, columns, &self.monitor)?;
-            let goal = if is_everything { 1e-3 * violation } else { 0.1 * violation };
+            let goal = if is_everything { 1e-5 * violation } else { 0.1 * violation };
             let outcome = block.solve(goal.max(0.9 * reachable), allowed)?;
 
+            let is_updated = block.add_product(&mut self.iterate, active.members().len());
             let (moved, changes) = block.store(&mut self.iterate);
             self.count_round::<T>(outcome.steps, outcome.newton_steps);
             drift.record(&moved, &changes);
-            let update =
-                columns.active_product(active.members(), &moved, &changes, &self.monitor)?;
-            active
-                .members()
-                .iter()
-                .zip(update)
-                .for_each(|(&i, change)| self.iterate.product[i] += change);
+            if !is_updated {
+                let update =
+                    columns.active_product(active.members(), &moved, &changes, &self.monitor)?;
+                active
+                    .members()
+                    .iter()
+                    .zip(update)
+                    .for_each(|(&i, change)| self.iterate.product[i] += change);
+            }
             watchdog.round(&self.iterate, &drift, &moved, violation, outcome)?;
         }
     }

@@ -264,9 +264,7 @@ impl<'a, 'b> Canvas<'a, 'b> {
                 [(x - wide, y - high), (x + wide, y + high)],
                 colour.filled(),
             ))?,
-            Symbol::Box => self
-                .root
-                .draw(&Rectangle::new([(x - wide, y - high), (x + wide, y + high)], pen(2.5)))?,
+            Symbol::Box => self.outline([(x - wide, y - high), (x + wide, y + high)], pen(2.5))?,
             Symbol::Nothing => {}
         }
         Ok(())
@@ -279,6 +277,13 @@ impl<'a, 'b> Canvas<'a, 'b> {
                 self.root.draw(&DashedPathElement::new(pixels, 6 * FINE, 4 * FINE, pen(1.0)))
             }
         }?)
+    }
+
+    /// plotters' own rectangle has no width of line.
+    fn outline(&self, [(a, b), (c, d)]: [(i32, i32); 2], pen: ShapeStyle) -> Result<()> {
+        Ok(self
+            .root
+            .draw(&PathElement::new([(a, b), (c, b), (c, d), (a, d), (a, b), (c, b)], pen))?)
     }
 
     pub fn explain(&mut self, symbol: Symbol, text: impl Into<String>) {
@@ -315,8 +320,9 @@ impl<'a, 'b> Canvas<'a, 'b> {
     }
 
     pub fn boxed(&self, corners: [Point; 2]) -> Result<()> {
-        self.plot.draw(&Rectangle::new(corners, ShapeStyle { color: WHITE.into(), ..pen(5.5) }))?;
-        Ok(self.plot.draw(&Rectangle::new(corners, pen(2.5)))?)
+        let pens = [ShapeStyle { color: WHITE.into(), ..pen(6.0) }, pen(2.5)];
+        pens.into_iter()
+            .try_for_each(|pen| self.outline(corners.map(|corner| self.pixel(corner)), pen))
     }
 
     pub fn label(&self, text: &str, at: Point, colour: RGBColor) -> Result<()> {

@@ -47,18 +47,19 @@ pub fn heat_map(scores: &Scores, best: &Cell) -> Result<String> {
     };
 
     let banded = |k: usize| {
-        let names: BTreeMap<usize, String> = shown
-            .iter()
-            .map(|(at, cell)| {
-                (at[k], varied.get(k).map(|axis| axis.text(cell)).unwrap_or_default())
-            })
-            .collect();
-        let title = varied
-            .get(k)
-            .map_or("", |axis| axis.name)
-            .replace("gamma", "γ")
-            .replace("nu", "ν")
-            .replace("epsilon", "ε");
+        let Some((axis, places)) = &axes[k] else {
+            return canvas::Axis::banded("", vec![String::new()]);
+        };
+        let are_powers = axis.name != "kernel"
+            && axis.name != "degree"
+            && places.len() > 3
+            && places.iter().flatten().all(|place| place.log2().fract() == 0.0);
+        let name = |cell: &Cell| {
+            axis.place(cell).filter(|_| are_powers).map_or_else(|| axis.text(cell), power_of_two)
+        };
+        let names: BTreeMap<usize, String> =
+            shown.iter().map(|(at, cell)| (at[k], name(cell))).collect();
+        let title = axis.name.replace("gamma", "γ").replace("nu", "ν").replace("epsilon", "ε");
         canvas::Axis::banded(title, names.into_values().collect())
     };
     let hidden: Vec<&str> = varied.iter().skip(2).map(|axis| axis.name).collect();
@@ -106,4 +107,11 @@ pub fn heat_map(scores: &Scores, best: &Cell) -> Result<String> {
         }
         Ok(())
     })
+}
+
+fn power_of_two(value: f64) -> String {
+    let raised = |c: char| {
+        c.to_digit(10).and_then(|digit| "⁰¹²³⁴⁵⁶⁷⁸⁹".chars().nth(digit as usize)).unwrap_or('⁻')
+    };
+    ['2'].into_iter().chain(value.log2().to_string().chars().map(raised)).collect()
 }

@@ -1,4 +1,4 @@
-//! One feature: the decision function above it, and where that crosses the boundary and the margin.
+//! One feature: the decision function above the rows, and where that crosses the boundary and the margin.
 
 use anyhow::Result;
 use plotters::style::Color;
@@ -21,8 +21,12 @@ pub fn draw(slice: &Slice<'_, 1>) -> Result<String> {
         (true, _) => &[0.0, 1.0],
     };
     let heights = curves.iter().flatten().map(|at| at.clearance).chain(levels.iter().copied());
-    let range =
-        canvas::span(heights.chain(scene.rows.iter().map(|row| scene.decision_value(row))))?;
+    let range = canvas::span(heights)?;
+    // Below the curves, each class has a row of its own.
+    let (top, pitch) =
+        (range.start, (range.end - range.start) * (0.5 / scene.classes.len() as f64).min(0.09));
+    let range = top - pitch * scene.classes.len() as f64..range.end;
+    let jitter = |row: usize| 0.25 + 0.5 * fastrand::Rng::with_seed(row as u64).f64();
 
     let frame = Frame {
         title: format!("The decision along {}", axis.title),
@@ -55,7 +59,9 @@ pub fn draw(slice: &Slice<'_, 1>) -> Result<String> {
             let ink = if curves.len() == 1 { INK } else { colour(class) };
             canvas.curve(xs.iter().zip(curve).map(|(&x, at)| (x, at.clearance)), ink)?;
         }
-        scene.scatter(canvas, |row| (slice.place(row.number)[0], scene.decision_value(row)))?;
+        scene.scatter(canvas, |row| {
+            (slice.place(row.number)[0], top - pitch * (row.class as f64 + jitter(row.number)))
+        })?;
         scene.explain_lines(canvas);
         Ok(())
     })

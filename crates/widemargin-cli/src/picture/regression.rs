@@ -5,7 +5,7 @@ use plotters::style::Color;
 
 use super::canvas::{self, Axis, Canvas, Frame, Point, Stroke, Symbol, colour};
 use super::line::SAMPLES;
-use super::scene::Scene;
+use super::scene::{Row, Scene};
 use super::slice::Slice;
 
 pub fn along(slice: &Slice<'_, 1>) -> Result<String> {
@@ -24,8 +24,7 @@ pub fn along(slice: &Slice<'_, 1>) -> Result<String> {
         axes: [axis, Axis::of(scene.label_name("target"), canvas::span(heights)?)],
     };
     canvas::draw(&frame, |canvas| {
-        scene.scatter(canvas, |row| (slice.place(row.number)[0], row.target))?;
-        tube(canvas, scene, &fit, "fit")
+        tube(canvas, scene, (&fit, "fit"), |row| (slice.place(row.number)[0], row.target))
     })
 }
 
@@ -42,25 +41,28 @@ pub fn against_truth(scene: &Scene<'_>) -> Result<String> {
         axes: [Axis::of(format!("true {name}"), across), Axis::of(format!("predicted {name}"), up)],
     };
     canvas::draw(&frame, |canvas| {
-        scene.scatter(canvas, |row| (row.target, row.value))?;
-        tube(canvas, scene, &diagonal, "no error")
+        tube(canvas, scene, (&diagonal, "no error"), |row| (row.target, row.value))
     })
 }
 
+/// The rows, about a named line and its tube.
 fn tube(
     canvas: &mut Canvas<'_, '_>,
     scene: &Scene<'_>,
-    middle: &[Point],
-    name: &str,
+    (middle, name): (&[Point], &str),
+    at: impl Fn(&Row) -> Point,
 ) -> Result<()> {
+    let edge = |offset: f64| middle.iter().map(move |&(x, f)| (x, f + offset));
+    let epsilon = scene.epsilon().unwrap_or(0.0);
+    canvas.area(edge(epsilon).chain(edge(-epsilon).rev()), colour(1).mix(0.2))?;
+    scene.scatter(canvas, at)?;
+    canvas.line(edge(0.0), Stroke::Solid)?;
     canvas.explain(Symbol::Line(Stroke::Solid), name);
-    if let Some(epsilon) = scene.epsilon() {
-        let edge = |offset: f64| middle.iter().map(move |&(x, f)| (x, f + offset));
-        canvas.area(edge(epsilon).chain(edge(-epsilon).rev()), colour(1).mix(0.2))?;
+    if epsilon > 0.0 {
         [epsilon, -epsilon]
             .into_iter()
             .try_for_each(|offset| canvas.line(edge(offset), Stroke::Dashed))?;
         canvas.explain(Symbol::Line(Stroke::Dashed), "edge of the tube, ±ε");
     }
-    canvas.line(middle.iter().copied(), Stroke::Solid)
+    Ok(())
 }

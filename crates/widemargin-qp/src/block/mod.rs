@@ -2,7 +2,11 @@
 //!
 //! A step raises one variable and lowers another of the same group by as much, to the minimum along
 //! that line or to a bound. A variable without a sum moves alone. A step costs two SIMD passes over
-//! the set. When many steps go by, a Newton step on the free variables follows (`face.rs`).
+//! the set. When many steps go by, Newton steps on the free variables follow (`newton.rs`).
+
+mod face;
+mod factor;
+mod newton;
 
 use std::ops::Range;
 
@@ -12,7 +16,6 @@ use widemargin_core::{SimdLevel, Stop};
 
 use crate::Error;
 use crate::columns::{BlockColumns, Columns, Monitor};
-use crate::face::{self, Face};
 use crate::iterate::{Extremes, Freedom, Iterate};
 use crate::passes::{self, Choice, PADDING, Riser};
 
@@ -162,6 +165,24 @@ impl<'a, T: Real> Block<'a, T> {
         columns.load_block(rows, &mut self.columns, monitor)
     }
 
+    /// If the block has all of the `active` variables, adds its changes to their `Qx` from the columns at hand.
+    pub(crate) fn add_product(&self, iterate: &mut Iterate<'_>, active: usize) -> bool {
+        if self.members.iter().flatten().count() < active {
+            return false;
+        }
+        let members =
+            || self.members.iter().enumerate().filter_map(|(k, &member)| Some((k, member?)));
+        let changes = members().map(|(k, i)| (k, self.variables[k].x - iterate.x()[i]));
+        let terms: Vec<_> = changes
+            .filter(|&(_, change)| change != 0.0)
+            .map(|(k, change)| (self.columns.get(Some(k)), change))
+            .collect();
+        let mut sums = vec![0.0; self.members.len()];
+        passes::add_columns(self.level, &terms, 0, &mut sums);
+        members().for_each(|(k, i)| iterate.product[i] += sums[k]);
+        true
+    }
+
     /// Writes the result back, and returns the variables that moved with their changes.
     pub(crate) fn store(&mut self, iterate: &mut Iterate<'_>) -> (Vec<usize>, Vec<f64>) {
         self.columns.release();
@@ -186,9 +207,8 @@ impl<'a, T: Real> Block<'a, T> {
         while outcome.steps < allowed {
             let Some(pair) = self.choose(goal / self.unit) else { break };
             outcome.steps += 1;
-            if since_newton >= 2 * self.free + 64 && self.credit >= face::cost(self.free, len) {
-                outcome.gain += self.newton_step();
-                outcome.newton_steps += 1;
+            if since_newton >= 2 * self.free + 64 && self.credit >= face::cost(self.free) {
+                self.newton_steps(goal / self.unit, allowed, &mut outcome);
                 since_newton = 0;
                 continue;
             }
@@ -274,26 +294,10 @@ impl<'a, T: Real> Block<'a, T> {
         Ok(has_moved.then_some(step * (slope - step * curvature / 2.0)))
     }
 
-    fn newton_step(&mut self) -> f64 {
-        let mut face = Face::default();
-        for segment in &self.segments {
-            let free = segment.range.clone().filter(|&k| self.variables[k].freedom().is_free());
-            face.add_group(free, segment.has_sum, &self.variables);
-        }
-        face.positions().iter().for_each(|&k| self.columns.fetch(Some(k)));
-        let outcome = face.minimise(
-            &self.variables,
-            |k| self.descent[k].to_f64() * self.unit,
-            |i, j| self.columns.get(Some(j))[i].to_f64(),
-            T::ROUNDOFF,
-        );
-        self.credit = self.credit.min(face::cost(self.free, self.members.len())) - outcome.cost;
-        for (k, x) in outcome.moves {
-            let change = x - self.variables[k].x;
-            self.set(k, x);
-            self.update(Pair { up: Some(k), down: None }, change);
-        }
-        outcome.gain
+    /// A flat direction allows any step, and `∞ · 0` would spoil the descent.
+    fn in_units(&self, step: f64) -> T {
+        let largest = if T::IS_SINGLE { f32::MAX.into() } else { f64::MAX };
+        T::from_f64((step / self.unit).clamp(-largest, largest))
     }
 
     fn set(&mut self, k: usize, x: f64) {
@@ -308,9 +312,7 @@ impl<'a, T: Real> Block<'a, T> {
 
     /// Brings the descent up to date with a step, and finds each group's next riser.
     fn update(&mut self, pair: Pair, step: f64) {
-        // A flat direction allows any step, and `∞ · 0` would spoil the descent.
-        let largest = if T::IS_SINGLE { f32::MAX.into() } else { f64::MAX };
-        let step = T::from_f64((step / self.unit).clamp(-largest, largest));
+        let step = self.in_units(step);
         for Segment { range, riser, .. } in &mut self.segments {
             let columns =
                 [pair.up, pair.down].map(|position| &self.columns.get(position)[range.clone()]);
