@@ -59,8 +59,8 @@ fn is_sparse_row(line: &str) -> bool {
         token.split_once(':').is_some_and(|(index, _)| is_number(index) || index == "qid")
     };
     let mut tokens = line.split_ascii_whitespace().take(4).peekable();
-    tokens.next_if(|labels| labels.split(',').all(is_number));
-    tokens.peek().is_some() && tokens.all(is_item)
+    let has_label = tokens.next_if(|labels| labels.split(',').all(is_number)).is_some();
+    (has_label || !line.contains([',', ';', '|'])) && tokens.peek().is_some() && tokens.all(is_item)
 }
 
 /// The source as text: unpacked, and in UTF-8 if a byte-order mark names its encoding.

@@ -122,6 +122,25 @@ impl<'a> Iterate<'a> {
         self.changes_since((0..self.x.len()).map(|i| (i, 0.0)))
     }
 
+    /// Puts a group's free variables on their bounds if all are within the rounding of its sum, and returns
+    /// them with their changes. Left free, they would pin the multiplier to one end of a whole interval.
+    pub(crate) fn land_strays(&mut self) -> (Vec<usize>, Vec<f64>) {
+        let Problem { lower, upper, group, .. } = self.problem;
+        let nearest =
+            |i: usize, x: f64| if x - lower[i] < upper[i] - x { lower[i] } else { upper[i] };
+        let free = || {
+            (0..self.x.len())
+                .filter(|&i| self.freedom[i].is_free() && self.problem.has_sum(group[i]))
+        };
+        let mut allowances =
+            self.problem.group_sums(self.x.iter().map(|x| 4.0 * self.problem.noise() * x.abs()));
+        free().for_each(|i| allowances[group[i]] -= (nearest(i, self.x[i]) - self.x[i]).abs());
+        let strays: Vec<(usize, f64)> =
+            free().filter(|&i| allowances[group[i]] >= 0.0).map(|i| (i, self.x[i])).collect();
+        strays.iter().for_each(|&(i, x)| self.set(i, nearest(i, x)));
+        self.changes_since(strays)
+    }
+
     /// Each group's extremes among `variables`.
     pub(crate) fn extremes(
         &self,

@@ -131,6 +131,11 @@ impl<'a> Problem<'a> {
         }
     }
 
+    /// The likely rounding of a sum over the variables, as a share of their sizes.
+    pub(crate) fn noise(&self) -> f64 {
+        4.0 * f64::EPSILON * (self.size() as f64).sqrt()
+    }
+
     /// The sum of `values` over each group that has a fixed one.
     pub(crate) fn group_sums(&self, values: impl IntoIterator<Item = f64>) -> Vec<f64> {
         let mut sums = vec![0.0; self.sums.len() + 1];
@@ -153,7 +158,7 @@ impl<'a> Problem<'a> {
         let mut missing = self.group_sums(x.iter().copied());
         missing.iter_mut().zip(&self.sums).for_each(|(missing, sum)| *missing = sum - *missing);
         let mut rounding = self.group_sums(x.iter().map(|x| x.abs()));
-        let noise = 4.0 * f64::EPSILON * (self.size() as f64).sqrt();
+        let noise = self.noise();
         rounding
             .iter_mut()
             .zip(&self.sums)

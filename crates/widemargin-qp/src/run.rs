@@ -184,6 +184,12 @@ impl<'a> Run<'a> {
                     self.work.restores += 1;
                     continue;
                 }
+                let (strays, changes) = self.iterate.land_strays();
+                if !strays.is_empty() {
+                    drift.record(&strays, &changes);
+                    self.update(columns, &active, &strays, &changes)?;
+                    continue;
+                }
                 let can_aim_lower = self.target >= reachable && violation > watchdog.noise();
                 if can_aim_lower {
                     let estimate = Audit::new(&self.iterate)?;
@@ -230,16 +236,26 @@ impl<'a> Run<'a> {
             self.count_round::<T>(outcome.steps, outcome.newton_steps);
             drift.record(&moved, &changes);
             if !is_updated {
-                let update =
-                    columns.active_product(active.members(), &moved, &changes, &self.monitor)?;
-                active
-                    .members()
-                    .iter()
-                    .zip(update)
-                    .for_each(|(&i, change)| self.iterate.product[i] += change);
+                self.update(columns, &active, &moved, &changes)?;
             }
             watchdog.round(&self.iterate, &drift, &moved, violation, outcome)?;
         }
+    }
+
+    fn update<T: Real>(
+        &mut self,
+        columns: &mut Columns<'_, T>,
+        active: &ActiveSet,
+        moved: &[usize],
+        changes: &[f64],
+    ) -> Result<(), Stop> {
+        let update = columns.active_product(active.members(), moved, changes, &self.monitor)?;
+        active
+            .members()
+            .iter()
+            .zip(update)
+            .for_each(|(&i, change)| self.iterate.product[i] += change);
+        Ok(())
     }
 
     /// Computes `Qx`, from an earlier run's if that was in the same precision.

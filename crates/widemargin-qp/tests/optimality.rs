@@ -192,6 +192,21 @@ proptest! {
     }
 
     #[test]
+    fn a_scaled_solution_is_a_sound_start(
+        random in qps(100..=260, 0..=3), error in prop::sample::select(&[None, Some(1e-7), Some(1e-4)][..]), factor in 0.3..4.0,
+    ) {
+        let (qp, solver) = (random.as_qp(), Solver::new().tolerance(1e-6));
+        let matrix = Instrumented::new(qp, error, false);
+        let first = solver.solve(&problem(qp, &matrix)).unwrap();
+        let [p, lower, upper, sums] = [qp.p, qp.lower, qp.upper, qp.sums].map(|values| Vec::from_iter(values.iter().map(|value| factor * value)));
+        for p in [qp.p, &p] {
+            let grown = Qp { p, lower: &lower, upper: &upper, sums: &sums, ..qp };
+            let problem = problem(grown, &matrix);
+            assert_optimal(grown, &solver.resume(&first.clone().scaled(factor, &problem)).solve(&problem).unwrap(), 1e-6);
+        }
+    }
+
+    #[test]
     fn an_audit_is_saved_only_where_the_product_is_good_without(
         random in qps(100..=260, 0..=3), error in prop::sample::select(&[1e-9, 1e-7, 1e-4][..]),
     ) {

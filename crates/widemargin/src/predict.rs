@@ -5,6 +5,7 @@ use widemargin_core::{Column, Features, IndexBase, Row};
 use widemargin_kernel::{Family, KernelMatrix};
 
 use crate::Error;
+use crate::scaling::Scaled;
 use crate::trained::Trained;
 
 /// Decision values are computed for as many rows at a time as make this many.
@@ -44,7 +45,7 @@ impl Trained {
         let at_once = (SCALED_AT_ONCE / scaling.row_len().max(1)).max(SMALLEST_BATCH);
         (0..x.rows()).step_by(at_once).try_for_each(|first| {
             let part = scaling.apply((first..x.rows().min(first + at_once)).map(|i| x.row(i)));
-            part.view().check_finite().map_err(|_| Error::NotFinite)?;
+            part.check()?;
             self.decide_scaled(part.view(), visit)
         })
     }
@@ -90,6 +91,7 @@ impl Trained {
         }
         let scaled = self.scaling.as_ref().map(|scaling| scaling.apply([row].into_iter()));
         let row = scaled.as_ref().map_or(row, |scaled| scaled.view().row(0));
+        scaled.iter().try_for_each(Scaled::check)?;
         let mut values = vec![0.0; self.fits.len()];
         self.add_terms(row, vectors, &mut values)?;
         self.add_biases(&mut values)?;

@@ -94,7 +94,7 @@ impl Scaling {
         let ranges = census.ranges();
         let of_range = |&(least, most): &(f64, f64)| match scale {
             Scale::MaxAbs => (0.0, most.max(-least)),
-            _ => (least.midpoint(most), most / 2.0 - least / 2.0),
+            _ => (least.midpoint(most), most.midpoint(-least)),
         };
         let mut frames: Vec<(f64, f64)> = ranges.iter().map(of_range).collect();
         if scale == Scale::Standard {
@@ -182,6 +182,11 @@ enum Values {
 }
 
 impl Scaled {
+    /// A row far outside the training range can overflow.
+    pub(crate) fn check(&self) -> Result<(), Error> {
+        self.view().check_finite().map_err(|_| Error::NotFinite)
+    }
+
     pub(crate) fn view(&self) -> Features<'_> {
         match &self.values {
             Values::Dense(values, rows) => {

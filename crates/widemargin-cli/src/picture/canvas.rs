@@ -185,10 +185,7 @@ impl<'a, 'b> Canvas<'a, 'b> {
         let write = |text: &str, longest, at, style: TextStyle<'_>| {
             self.root.draw(&Text::new(fitted(text, longest), at, style))
         };
-        self.root.draw(&Rectangle::new(
-            [(across.start, down.start), (across.end, down.end)],
-            pen(0.8),
-        ))?;
+        self.outline([(across.start, down.start), (across.end, down.end)], pen(0.8))?;
         write(title, 70, (across.start, 24 * FINE), font(17.0, INK, HPos::Left))?;
         write(subtitle, 115, (across.start, 48 * FINE), font(12.0, FAINT_INK, HPos::Left))?;
         write(

@@ -141,20 +141,24 @@ fn a_file_on_standard_input_is_not_overwritten() {
 fn the_example_learns_and_threads_change_no_byte_in_another_process() {
     let folder = Folder::with(&[]);
     assert!(folder.text("example --save .").contains("converged"));
-    folder.text("train spirals.train -o one --gamma 8 --c 10 --threads 1");
+    folder.text("train spirals.csv -o one --scale --gamma 8 --c 10 --threads 1");
     let mut child =
-        folder.command("train - -o three --gamma 8 --c 10 --threads 3").spawn().unwrap();
-    child.stdin.take().unwrap().write_all(&folder.read("spirals.train")).unwrap();
+        folder.command("train - -o three --scale --gamma 8 --c 10 --threads 3").spawn().unwrap();
+    child.stdin.take().unwrap().write_all(&folder.read("spirals.csv")).unwrap();
     assert!(
         child.wait_with_output().unwrap().status.success()
             && folder.read("one") == folder.read("three")
     );
-    assert!(folder.json("evaluate one spirals.test")["accuracy"].as_f64().unwrap() > 0.9);
+    assert!(folder.json("evaluate one spirals-test.csv")["accuracy"].as_f64().unwrap() > 0.9);
 
-    let data = widemargin::io::Reader::new().open(folder.0.path().join("spirals.train")).unwrap();
-    let svc = widemargin::Svc::new().kernel(widemargin::Kernel::rbf(8.0)).c(10.0);
-    let unsaved = svc.fit(&data, &data.class_labels().unwrap()).unwrap().scores(&data).unwrap();
-    let printed = folder.text("predict one spirals.train --scores");
+    let data =
+        widemargin::io::TableReader::new().open(folder.0.path().join("spirals.csv")).unwrap();
+    let svc = widemargin::Svc::new()
+        .kernel(widemargin::Kernel::rbf(8.0))
+        .c(10.0)
+        .scale(widemargin::Scale::Auto);
+    let unsaved = svc.fit(&data, data.labels()).unwrap().scores(&data).unwrap();
+    let printed = folder.text("predict one spirals.csv --scores");
     let reloaded = printed
         .lines()
         .flat_map(|line| line.split(' ').skip(1))

@@ -28,15 +28,19 @@ impl Folder {
         self.command(arguments).output().unwrap()
     }
 
-    /// Standard output of a command that succeeds and says nothing else.
-    pub fn text(&self, arguments: &str) -> String {
+    /// Standard output and standard error of a command that succeeds.
+    pub fn both(&self, arguments: &str) -> (String, String) {
         let Output { status, stdout, stderr } = self.run(arguments);
-        assert!(
-            status.success() && stderr.is_empty(),
-            "{arguments}: {}",
-            String::from_utf8_lossy(&stderr)
-        );
-        String::from_utf8(stdout).unwrap()
+        let [stdout, stderr] = [stdout, stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        assert!(status.success(), "{arguments}: {stderr}");
+        (stdout, stderr)
+    }
+
+    /// Standard output of a command that succeeds and warns of nothing.
+    pub fn text(&self, arguments: &str) -> String {
+        let (stdout, stderr) = self.both(arguments);
+        assert!(stderr.lines().all(is_note), "{arguments}: {stderr}");
+        stdout
     }
 
     pub fn json(&self, arguments: &str) -> Value {
@@ -52,9 +56,14 @@ impl Folder {
     }
 }
 
-/// The one line that a failed command prints.
+fn is_note(line: &str) -> bool {
+    line.starts_with("note: ")
+}
+
+/// The one line that a failed command prints, after any notes on a table.
 pub fn message(output: Output) -> String {
-    let message = String::from_utf8(output.stderr).unwrap();
+    let said = String::from_utf8(output.stderr).unwrap();
+    let message: String = said.split_inclusive('\n').skip_while(|line| is_note(line)).collect();
     assert!(
         !output.status.success() && message.starts_with("error: ") && message.lines().count() == 1,
         "{message}"

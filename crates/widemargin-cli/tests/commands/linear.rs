@@ -51,7 +51,10 @@ fn the_objective_and_the_seed_reach_the_model() {
     folder.text("example --save .");
     let [a, again, b] = [1, 1, 2].map(|seed| {
         let flags = format!("--kernel linear --solver subgradient --epochs 2 --seed {seed}");
-        assert_eq!(folder.json(&format!("train spirals.train -o m {flags}"))["iterations"], 6);
+        assert_eq!(
+            folder.json(&format!("train spirals.csv --scale -o m {flags}"))["iterations"],
+            6
+        );
         folder.read("m")
     });
     assert!(a == again && a != b);

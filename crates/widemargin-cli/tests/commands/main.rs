@@ -7,3 +7,6 @@ mod folder;
 #[cfg(unix)]
 mod interop;
 mod linear;
+mod pictures;
+mod tables;
+mod tuning;

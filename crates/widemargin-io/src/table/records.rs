@@ -46,11 +46,16 @@ pub(super) fn text(bytes: &[u8], skipped: usize) -> String {
 }
 
 pub(super) fn delimiter(text: &str) -> u8 {
-    let sample = &text[..text.floor_char_boundary(SAMPLE)];
+    // Padding and blank rows would only distract.
+    let lines = || {
+        text[..text.floor_char_boundary(SAMPLE)]
+            .lines()
+            .filter(|line| line.contains(char::is_alphanumeric))
+    };
+    let sample = Vec::from_iter(lines()).join("\n").replace(' ', "");
     let sniffed = csv_nose::Sniffer::new().sniff_bytes(sample.as_bytes());
     let sniffed = sniffed.map(|found| found.dialect.delimiter).ok();
     // Decimal commas can look as regular as the delimiter between them.
-    let lines = || sample.lines().filter(|line| !line.trim().is_empty());
     let has_decimal_commas = |other: char| {
         let is_numbers = |line: &&str| {
             let cells = || line.split(other).map(|cell| cell.trim().trim_matches('"'));

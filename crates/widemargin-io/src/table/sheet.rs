@@ -164,6 +164,7 @@ fn is_header(rows: &[Record]) -> bool {
         top.len() > 3 && top.cells().zip(0..).all(|(cell, number)| cell.parse() == Ok(number));
     match words.next() {
         None => counts,
+        Some(_) if below.is_empty() => !top.cells().any(is_number),
         Some(first) => {
             let words: Vec<_> = std::iter::once(first).chain(words).collect();
             words.iter().any(|&(column, _)| are_numbers(sample(column)))

@@ -1,6 +1,6 @@
 //! A fit's memory follows the data plus the budget.
 
-use widemargin::{AsFeatures, Features, FitOptions, Kernel, Multiclass, Spool, Svc};
+use widemargin::{AsFeatures, Features, FitOptions, Grid, Kernel, Multiclass, Scale, Spool, Svc};
 use widemargin_testkit::strategies::{Dataset, Shape};
 
 use crate::{HEAP, take_turn};
@@ -60,6 +60,28 @@ fn memory_follows_the_data_plus_the_budget() {
             bounded < budget + 2 * data && free > 2 * bounded,
             "{bounded} with the budget, {free} without"
         );
+    }
+}
+
+#[test]
+fn a_search_keeps_to_the_budget_whether_or_not_the_matrix_fits() {
+    let _turn = take_turn();
+    let wide = Dataset::generate(Shape::Overlapping, 1500, 100, 2, 1.0, 1);
+    rayon::broadcast(|_| Svc::new().fit(&wide.x[..70], &wide.classes[..70]).unwrap());
+    let (data, grid) =
+        (1500 * 100 * size_of::<f64>(), Grid::new().c([0.5, 2.0, 8.0]).gamma([0.01, 0.1]));
+    // The whole matrix takes 17 MiB.
+    for (budget, scale) in [
+        (6 * MIB, Scale::None),
+        (6 * MIB, Scale::MinMax),
+        (28 * MIB, Scale::None),
+        (28 * MIB, Scale::MinMax),
+    ] {
+        HEAP.reset_peak_usage();
+        let (before, svc) = (HEAP.current_usage(), Svc::new().scale(scale).memory(budget));
+        svc.tune(&wide.x, &wide.classes, &grid, FitOptions::new()).unwrap();
+        let used = HEAP.peak_usage() - before;
+        assert!(used < budget + 4 * data, "{used} of {budget} with {scale:?}");
     }
 }
 

@@ -168,3 +168,15 @@ fn settings_and_models_can_be_shared_between_threads() {
         std::thread::scope(|scope| scope.spawn(|| svc.fit(&T.0, &model.predict(&T.0)?)).join());
     assert_line(&refitted.unwrap().unwrap(), 1.0, 0.0);
 }
+
+/// At a tiny C every row of balanced classes is on its bound, and any bias in a wide interval is optimal.
+#[test]
+fn rounding_in_the_weights_does_not_move_the_bias_off_the_middle() {
+    for rows in (50..1500).step_by(97) {
+        let x: Vec<[f64; 1]> =
+            (0..rows).map(|i| [f64::from(i % 7 == 0) + f64::from(i % 5) / 100.0]).collect();
+        let y: Vec<bool> = (0..rows).map(|i| i % 7 == 0).collect();
+        let model = Svc::new().c(1e-5).fit_with(&x, &y, FitOptions::new().balanced()).unwrap();
+        assert!(model.predict(&x).unwrap() == y, "{rows} rows, bias {}", model.machine(0).bias());
+    }
+}

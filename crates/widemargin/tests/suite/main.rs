@@ -16,7 +16,9 @@ mod probabilities;
 mod real_data;
 #[cfg(feature = "io")]
 mod real_linear;
+mod scaling;
 #[path = "../sealing/mod.rs"]
 mod sealing;
+mod search;
 mod streaming;
 mod textbook;

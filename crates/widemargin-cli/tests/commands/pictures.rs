@@ -1,0 +1,112 @@
+//! `plot` and `tune --plot` give well-formed SVG with the right things in it.
+
+use crate::folder::{Folder, message};
+
+/// Each text of a picture, and the places of its rings beside the legend's.
+fn read(folder: &Folder) -> (Vec<String>, Vec<[f64; 2]>) {
+    let svg = String::from_utf8(folder.read("p.svg")).unwrap();
+    let document = roxmltree::Document::parse(&svg).unwrap();
+    let tagged =
+        |tag: &'static str| document.descendants().filter(move |node| node.has_tag_name(tag));
+    let mut rings: Vec<_> = tagged("circle")
+        .map(|ring| ["cx", "cy"].map(|key| ring.attribute(key).unwrap().parse().unwrap()))
+        .collect();
+    rings.pop();
+    (tagged("text").map(|node| node.text().unwrap_or_default().trim().to_owned()).collect(), rings)
+}
+
+#[test]
+fn each_kind_of_model_gets_its_picture() {
+    let folder = Folder::with(&[]);
+    folder.text("example --save .");
+    for (training, flags, title, has_rings) in [
+        ("", "", "The boundary and its margin", true),
+        ("--multiclass ovr --kernel linear", "", "The boundary and its margin", true),
+        ("", "--features LENGTH", "The decision along length", true),
+        ("--type one-class --ignore arm", "", "The boundary around the inliers", true),
+        ("--type one-class", "", "Each row against the boundary", false),
+        ("--type one-class", "--features mass,arm=ash", "The boundary around the inliers", true),
+        ("--type svr --label mass --ignore arm", "", "The fit and its tube", true),
+        ("--type nu-svr --label mass", "", "Predicted against true", true),
+    ] {
+        let vectors =
+            folder.json(&format!("train spirals.csv -o m --scale {training}"))["support_vectors"]
+                .as_u64()
+                .unwrap();
+        folder.text(&format!("plot m spirals.csv -o p.svg {flags}"));
+        let (texts, rings) = read(&folder);
+        assert!(texts.iter().any(|text| text == title), "{training}: {texts:?}");
+        assert_eq!(rings.len() as u64, if has_rings { vectors } else { 0 }, "{training}");
+    }
+    for (flags, expected) in [
+        ("-o p.svg --features width", "no feature `width`"),
+        ("-o p.png", "SVG"),
+        ("-o m", "also an input"),
+    ] {
+        assert!(message(folder.run(&format!("plot m spirals.csv {flags}"))).contains(expected));
+    }
+
+    let json = folder.json("tune spirals.csv -o m --c 1,1000 --gamma 0.25,4 --plot p.svg");
+    let texts = read(&folder).0;
+    for cell in json["cells"].as_array().unwrap() {
+        assert!(texts.contains(&format!("{:.4}", cell["score"].as_f64().unwrap())), "{texts:?}");
+    }
+}
+
+#[test]
+fn the_margin_passes_through_the_ringed_rows() {
+    let folder = Folder::with(&[
+        ("d", "x,y,c\n10,0,a\n0,5,a\n30,0,b\n40,5,b\n"),
+        ("other", "x,y,c\n0,0,a\n40,5,b\n"),
+    ]);
+    folder.text("train d -o m --kernel poly --degree 1 --hard-margin --scale");
+    for data in ["d", "other"] {
+        folder.text(&format!("plot m {data} -o p.svg"));
+        let (svg, rings) = (String::from_utf8(folder.read("p.svg")).unwrap(), read(&folder).1);
+        // The long, upright lines of each width: the dashes are short.
+        let uprights = |width: &str| -> Vec<f64> {
+            let lines = svg.lines().filter(|line| {
+                line.contains("<polyline") && line.contains(&format!("stroke-width=\"{width}\""))
+            });
+            let ends = lines.map(|line| {
+                line.split('"')
+                    .nth_back(1)
+                    .unwrap()
+                    .split_whitespace()
+                    .map(|point| point.split(',').next().unwrap().parse().unwrap())
+                    .collect::<Vec<f64>>()
+            });
+            ends.filter(|xs| xs.iter().all(|x| (x - xs[0]).abs() <= 2.0)).map(|xs| xs[0]).collect()
+        };
+        let (edges, boundary) = (uprights("8"), uprights("16"));
+        assert!(rings.len() == 2 && !edges.is_empty() && !boundary.is_empty());
+        assert!(
+            edges.iter().all(|x| rings.iter().any(|ring| (ring[0] - x).abs() <= 8.0)),
+            "{edges:?} {rings:?}"
+        );
+        assert!(boundary.iter().all(|x| (rings[0][0].midpoint(rings[1][0]) - x).abs() <= 8.0));
+    }
+}
+
+#[test]
+fn odd_text_stays_text_and_odd_numbers_do_not_hang() {
+    let names = "<a>&amp;,\u{1}]]>\u{ffff},k\n0,0,<script>\n1,1,\"b\"\"'\"\n";
+    let folder = Folder::with(&[
+        ("d", names),
+        ("flat", "0 1:1e-300 2:7\n1 1:2e-300 2:7\n"),
+        ("near", "0 1:1e15\n1 1:1000000000000001\n"),
+        ("huge", "0 1:1e200\n1 1:-1e200\n"),
+    ]);
+    for data in ["flat", "near", "d"] {
+        folder.text(&format!("train {data} -o m --scale"));
+        folder.text(&format!("plot m {data} -o p.svg"));
+        assert_eq!(read(&folder).1.len(), 2);
+    }
+    let texts = read(&folder).0;
+    assert!(
+        ["<a>&amp;", "<script>", "b\"'"].iter().all(|name| texts.iter().any(|text| text == name)),
+        "{texts:?}"
+    );
+    folder.text("train huge -o m --scale");
+    assert!(message(folder.run("plot m huge -o p.svg")).contains("cannot be drawn"));
+}

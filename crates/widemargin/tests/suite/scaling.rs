@@ -1,0 +1,132 @@
+//! A model that scales is the model of the scaled rows, and carries its scaling and its columns.
+
+use proptest::prelude::*;
+use widemargin::{
+    Column, Error, Features, FitOptions, IndexBase, Kernel, Missing, Model, OneClass, Scale,
+    Scaling, Schema, Svc, Svr,
+};
+use widemargin_testkit::strategies::{Dataset, Shape, datasets, seeded};
+
+use crate::oracle::{assert_close, targets};
+use crate::sealing::rewritten;
+
+/// The textbook formulas, on as many copies of each row as its weight.
+fn by_hand(scale: Scale, x: &[Vec<f64>], weights: &[f64], rows: &[Vec<f64>]) -> Vec<Vec<f64>> {
+    let scaled = |(j, value): (usize, &f64)| {
+        let column: Vec<f64> = x
+            .iter()
+            .zip(weights)
+            .flat_map(|(row, &weight)| vec![row[j]; weight as usize])
+            .collect();
+        let [least, most] =
+            [f64::min, f64::max].map(|pick| column.iter().copied().reduce(pick).unwrap());
+        let mean = column.iter().sum::<f64>() / column.len() as f64;
+        match scale {
+            Scale::MaxAbs if most.max(-least) > 0.0 => value / most.max(-least),
+            _ if least == most => 0.0,
+            Scale::MinMax => 2.0 * (value - least) / (most - least) - 1.0,
+            _ => {
+                (value - mean)
+                    / (column.iter().map(|x| (x - mean).powi(2)).sum::<f64>() / column.len() as f64)
+                        .sqrt()
+            }
+        }
+    };
+    rows.iter().map(|row| row.iter().enumerate().map(scaled).collect()).collect()
+}
+
+proptest! {
+    #![proptest_config(seeded(40))]
+
+    #[test]
+    fn a_scaled_model_is_the_model_of_the_scaled_rows(
+        data in prop_oneof![datasets(20..=60, 1..=8, 2, 1.0), datasets(20..=60, 30..=60, 2, 0.03)],
+        scale in prop::sample::select(&[Scale::Standard, Scale::MinMax, Scale::MaxAbs][..]), is_linear: bool,
+    ) {
+        let weights: Vec<f64> = (0..data.x.len()).map(|i| ((i + 1) % 4) as f64).collect();
+        let queries: Vec<Vec<f64>> = data.x.iter().map(|row| row.iter().map(|x| 1.5 * x + 0.001).collect()).collect();
+        let [scaled, scaled_queries] = [&data.x, &queries].map(|rows| by_hand(scale, &data.x, &weights, rows));
+        let (y, options) = (targets(&data), FitOptions::new().sample_weights(&weights));
+        let svr = Svr::new().kernel(if is_linear { Kernel::linear() } else { Kernel::default() }).tolerance(1e-10);
+        let expected = svr.fit_with(&scaled, &y, options).unwrap().predict(&scaled_queries).unwrap();
+
+        let (offsets, indices, values) = data.csr();
+        let sparse = Features::csr(&offsets, &indices, &values, data.x[0].len()).unwrap();
+        let model = svr.scale(scale).fit_with(&sparse, &y, options).unwrap();
+        let found = model.predict(&queries).unwrap();
+        for ((query, &found), expected) in queries.iter().zip(&found).zip(expected) {
+            assert_close(found, expected, 1e-6 * (1.0 + expected.abs()));
+            assert_close(model.predict_one(query).unwrap(), found, 1e-9 * (1.0 + expected.abs()));
+        }
+        let reloaded = widemargin::Regressor::from_bytes(&model.to_bytes().unwrap()).unwrap();
+        prop_assert_eq!((reloaded.predict(&queries).unwrap(), reloaded.scaling()), (found, model.scaling()));
+    }
+}
+
+#[test]
+fn sparse_data_stays_sparse_or_is_refused() {
+    let (offsets, indices): (Vec<u32>, Vec<u32>) =
+        ((0..=2000).collect(), (0..2000).map(|i| i * 1_000_000).collect());
+    let x = Features::csr(&offsets, &indices, &[-4.0; 2000], 1 << 31).unwrap();
+    let model = OneClass::new().scale(Scale::Auto).fit(&x).unwrap();
+    assert_eq!(model.scaling().unwrap().scale(), Scale::MaxAbs);
+    assert!(
+        model.support_vectors().unwrap().iter().all(|row| row.iter().map(|(_, x)| x).eq([-1.0]))
+    );
+    let refusal = OneClass::new().scale(Scale::Standard).memory(1 << 20).fit(&x).unwrap_err();
+    assert!(refusal.to_string().contains("max-abs"), "{refusal}");
+}
+
+#[test]
+fn extreme_and_unseen_values_do_no_harm() {
+    for scale in [Scale::Standard, Scale::MinMax, Scale::MaxAbs] {
+        let scaling =
+            Scaling::new(scale, &[[-1e308, -1e-310], [1e308, 1e-310]], None).unwrap().unwrap();
+        assert_eq!(scaling.columns().collect::<Vec<_>>(), [(0, 0.0, 1e308), (1, 0.0, 1e-310)]);
+        let model = Svc::new().scale(scale).fit(&[[-1e-300], [1e-300]], &[0, 1]).unwrap();
+        let wider = Features::dense(&[1e-300, 5.0], 1, 2).unwrap().indexed_from(IndexBase::One);
+        assert_eq!(
+            model.decision_values(&wider).unwrap(),
+            model.decision_values(&[[1e-300]]).unwrap()
+        );
+        assert!(matches!(model.predict(&[[1e300]]), Err(Error::NotFinite)));
+        assert!(matches!(model.predict_one(&[1e300]), Err(Error::NotFinite)));
+        assert!(matches!(model.to_libsvm(), Err(Error::Export(_))));
+    }
+    assert!(Svc::new().scale(Scale::Auto).kernel(Kernel::precomputed()).check().is_err());
+}
+
+#[test]
+fn a_model_carries_its_schema_and_refuses_another() {
+    let schema = |value: &str| {
+        let text = Column::text("kind", [("a".to_owned(), 0.5), (value.to_owned(), 0.5)]);
+        Schema::new([Column::numeric("size", 0.1), text], Some("y".into()), Missing::Drop)
+    };
+    let (data, own, other) =
+        (Dataset::generate(Shape::Separable, 20, 3, 2, 1.0, 1), schema("b"), schema("c"));
+    let values = data.x.concat();
+    let x = Features::dense(&values, 20, 3).unwrap();
+    let model = Svc::new().scale(Scale::MinMax).fit(&x.described_by(&own), &data.classes).unwrap();
+    assert!(
+        model.predict(&x).is_ok()
+            && matches!(model.predict(&x.described_by(&other)), Err(Error::Schema))
+    );
+
+    let bytes = model.to_bytes().unwrap();
+    assert_eq!(Model::from_bytes(&bytes).unwrap().schema(), Some(&own));
+    for (pointer, value) in [
+        ("/scale", serde_json::json!("max_abs")),
+        ("/scale", "auto".into()),
+        ("/schema/missing", "guess".into()),
+        ("/schema/columns/1/values", ["b", "a"].into()),
+        ("/schema/columns/1/values", ().into()),
+        ("/schema/columns", serde_json::json!([])),
+    ] {
+        let damaged = rewritten(&bytes, |json, _| *json.pointer_mut(pointer).unwrap() = value);
+        assert!(matches!(Model::from_bytes(&damaged), Err(Error::Corrupt(_))), "{pointer}");
+    }
+    for name in ["scaling.columns", "scaling.units"] {
+        let damaged = rewritten(&bytes, |_, tensors| tensors.get_mut(name).unwrap().1.fill(0));
+        assert!(matches!(Model::from_bytes(&damaged), Err(Error::Corrupt(_))), "{name}");
+    }
+}
