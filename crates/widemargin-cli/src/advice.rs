@@ -41,7 +41,7 @@ pub fn for_note(note: &Note) -> Option<&'static str> {
     match note {
         Note::NoHeader => Some("--header yes says otherwise"),
         Note::LastIsLabel(_) => Some("--label names another"),
-        Note::HardlyRepeats(_) => Some("--ignore leaves it out"),
+        Note::ManyTexts(_) => Some("--ignore leaves it out"),
         _ => None,
     }
 }

@@ -188,6 +188,19 @@ fn labels_stay_as_typed_unless_they_are_plain_numbers() {
 }
 
 #[test]
+fn units_in_cells_and_a_row_of_totals_get_a_warning() {
+    let body: String = (0..90).map(|i| format!("{} kg,{}\n", i % 12, ["a", "b"][i % 2])).collect();
+    let table = read(new(), &format!("mass,y\n{body}495 kg,Total\n"));
+    let expected =
+        [Note::ManyTexts("mass".into()), Note::LoneLabel { label: "Total".into(), line: 92 }];
+    assert!(
+        table.notes().iter().filter(|note| note.is_warning()).eq(&expected),
+        "{:?}",
+        table.notes()
+    );
+}
+
+#[test]
 fn faults_name_their_line_and_cause() {
     let ids: String = (0..300).map(|i| format!("id{i},{i}\n")).collect();
     for (reader, text, expected) in [

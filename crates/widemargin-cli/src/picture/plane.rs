@@ -17,10 +17,7 @@ pub fn draw(slice: &Slice<'_, 2>) -> Result<String> {
     let lattice: Vec<_> =
         axes[1].samples(SIDE).flat_map(|y| axes[0].samples(SIDE).map(move |x| [x, y])).collect();
     let mut outlines = Vec::new();
-    let standings = slice.standings(&lattice)?;
-    let has_ties = scene.has_margin()
-        && (0..lattice.len()).any(|k| standings.iter().all(|class| class[k].lead < 0.0));
-    for (class, standings) in standings.iter().enumerate() {
+    for (class, standings) in slice.standings(&lattice)?.iter().enumerate() {
         outlines.push((
             class,
             Stroke::Solid,
@@ -59,9 +56,6 @@ pub fn draw(slice: &Slice<'_, 2>) -> Result<String> {
             canvas.explain(Symbol::Ring, "support vector");
         }
         scene.explain_lines(canvas);
-        if has_ties {
-            canvas.remark("white: votes are tied");
-        }
         Ok(())
     })
 }

@@ -1,7 +1,7 @@
 //! A model and its rows, as the pictures see them.
 
 use anyhow::{Result, bail, ensure};
-use widemargin::{Classifier, Features, Label, Model, Stop};
+use widemargin::{Classifier, Features, Label, Model, Multiclass, Stop};
 
 use super::canvas::{Canvas, MAX_CLASSES, Point, Stroke, Symbol};
 use crate::data::Data;
@@ -163,8 +163,8 @@ impl<'a> Scene<'a> {
             .iter()
             .filter_map(|(name, number)| Some(format!(", {name} = {}", short((*number)?))))
             .collect();
-        let calibrated =
-            (self.has_margin() && model.has_probabilities()).then_some("before calibration");
+        let calibrated = (self.has_margin() && model.has_probabilities())
+            .then_some("calibration moves the boundary off f(x) = 0");
         let remarks: String =
             calibrated.into_iter().chain(remark).map(|remark| format!("; {remark}")).collect();
         format!("{} kernel{settings}; {} rows{remarks}", kernel.family().name(), self.rows.len())
@@ -222,8 +222,9 @@ fn classified(model: &Classifier<Label>, data: &Data) -> Result<Vec<(usize, f64,
 }
 
 fn standings(model: &Classifier<Label>, x: Features<'_>) -> Result<Vec<Vec<Standing>>> {
-    let (values, machines) = (model.decision_values(&x)?, model.machines().len());
-    let of_class = |class: &Label| {
+    let (classes, machines) = (model.classes(), model.machines().len());
+    let (values, scores) = (model.decision_values(&x)?, model.scores(&x)?);
+    let clearances = |class: &Label| {
         let sign = |machine| match model.sides(machine) {
             (_, positive) if positive == class => Some((machine, 1.0)),
             (negative, _) => {
@@ -231,21 +232,27 @@ fn standings(model: &Classifier<Label>, x: Features<'_>) -> Result<Vec<Vec<Stand
             }
         };
         let signs: Vec<(usize, f64)> = (0..machines).filter_map(sign).collect();
-        let own = signs.iter().find(|&&(machine, y)| y > 0.0 && model.sides(machine).0.is_none());
-        let standing = |values: &[f64]| {
-            let least = |term: &dyn Fn(usize, f64) -> f64| {
-                signs.iter().map(|&(machine, y)| term(machine, y)).fold(f64::MAX, f64::min)
-            };
-            let clearance = least(&|machine, y| y * values[machine]);
-            // Against the rest, a class wins by its own machine's value alone.
-            let over_others = |&(own, _): &(usize, f64)| {
-                least(&|machine, _| {
-                    if machine == own { f64::MAX } else { values[own] - values[machine] }
-                })
-            };
-            Standing { lead: own.map_or(clearance, over_others), clearance }
+        let least = |values: &[f64]| {
+            signs.iter().map(|&(machine, y)| y * values[machine]).fold(f64::MAX, f64::min)
         };
-        values.chunks(machines).map(standing).collect()
+        values.chunks(machines).map(least).collect()
     };
-    Ok(model.classes().iter().map(of_class).collect())
+    let clearances: Vec<Vec<f64>> = classes.iter().map(clearances).collect();
+
+    // Votes jump at a boundary. Where one class wins all of its machines, the clearances agree with them smoothly.
+    let counts_votes = model.multiclass() == Multiclass::OneVsOne && !model.has_probabilities();
+    let standing = |class: usize, (row, scores): (usize, &[f64])| {
+        let others = (0..classes.len()).filter(|&other| other != class).map(|other| scores[other]);
+        let (clearance, is_clear) =
+            (clearances[class][row], clearances.iter().any(|class| class[row] > 0.0));
+        let lead = if counts_votes && is_clear {
+            clearance
+        } else {
+            scores[class] - others.fold(f64::MIN, f64::max)
+        };
+        Standing { lead, clearance }
+    };
+    let of_class =
+        |class| scores.chunks(classes.len()).enumerate().map(|row| standing(class, row)).collect();
+    Ok((0..classes.len()).map(of_class).collect())
 }

@@ -33,8 +33,7 @@ impl<'a, const N: usize> Slice<'a, N> {
     }
 
     pub fn remark(&self) -> Option<&'static str> {
-        (self.means.len() > N)
-            .then_some("the lines hold the other features at their means; the rows do not")
+        (self.means.len() > N).then_some("lines: the other features at their means")
     }
 
     pub fn place(&self, row: usize) -> [f64; N] {

@@ -15,6 +15,10 @@ fn spirals() -> Folder {
 #[test]
 fn tune_searches_the_usual_grid_and_saves_what_train_would() {
     let folder = spirals();
+    assert!(
+        folder.read("spirals.csv") == include_bytes!("../../../../docs/spirals.csv"),
+        "the README's copy is out of date"
+    );
     let json = folder.json("tune spirals.csv -o tuned");
     let axis = |key: &str| {
         json["cells"]

@@ -2,15 +2,23 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::cell::is_missing;
+use super::cell::{is_missing, is_number};
 use super::fault::shown;
 use super::records::Record;
 use super::sheet::{Sheet, folded};
 use super::{Note, TableFault};
 use crate::{Column, Error, MAX_VALUES};
 
-/// Below this many values, a text column is taken at its word even if they do not repeat.
-const FEW_VALUES: usize = 10;
+/// Fewer values, or rows, than this give no ground for doubt.
+const FEW: usize = 10;
+
+/// Features in CSR form, without zeros.
+#[derive(Clone, Debug)]
+pub(super) struct Encoded {
+    pub(super) offsets: Vec<u64>,
+    pub(super) indices: Vec<u32>,
+    pub(super) values: Vec<f64>,
+}
 
 /// The rows that are kept, with their weights.
 pub(super) struct Body<'a> {
@@ -55,8 +63,13 @@ impl Body<'_> {
             }
         }
         notes.push(Note::Text { column: sheet.shown(column), values: shares.len() });
-        if shares.len() >= FEW_VALUES.max(self.rows.len() / 3) {
-            notes.push(Note::HardlyRepeats(sheet.shown(column)));
+        let starts_as_number = |value: &&str| {
+            value.trim_start_matches(['-', '$', '€', '£', ' ']).starts_with(char::is_numeric)
+        };
+        if shares.len() >= FEW
+            && (3 * shares.len() >= self.rows.len() || shares.keys().all(starts_as_number))
+        {
+            notes.push(Note::ManyTexts(sheet.shown(column)));
         }
         notes.extend(self.letter_case(column));
         Ok(Column::text(
@@ -79,13 +92,23 @@ impl Body<'_> {
         )
     }
 
-    /// The features of the file's columns at `positions`, in CSR form without zeros.
+    pub(super) fn lone_label(&self, column: usize) -> Option<Note> {
+        let mut counts: HashMap<&str, usize> = HashMap::new();
+        self.rows.iter().for_each(|row| *counts.entry(row.cell(column)).or_default() += 1);
+        let is_lone = |cell: &str| {
+            counts[cell] == 1 && !is_number(cell) && self.rows.len() >= FEW * counts.len()
+        };
+        let row = self.rows.iter().find(|row| is_lone(row.cell(column)))?;
+        Some(Note::LoneLabel { label: shown(row.cell(column)), line: row.line })
+    }
+
+    /// The features of the file's columns at `positions`.
     pub(super) fn encode(
         &self,
         columns: &[Column],
         positions: &[usize],
         notes: &mut Vec<Note>,
-    ) -> Result<(Vec<u64>, Vec<u32>, Vec<f64>), Error> {
+    ) -> Result<Encoded, Error> {
         let (mut offsets, mut indices, mut values) = (vec![0], Vec::new(), Vec::new());
         let (mut filled, mut unseen) = (0, BTreeMap::new());
         for row in &self.rows {
@@ -118,6 +141,6 @@ impl Body<'_> {
             cell: shown(cell),
             rows,
         }));
-        Ok((offsets, indices, values))
+        Ok(Encoded { offsets, indices, values })
     }
 }

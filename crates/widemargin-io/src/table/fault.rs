@@ -109,9 +109,11 @@ pub enum Note {
         /// How many.
         values: usize,
     },
-    /// Most of a text column's values occur once.
-    #[error("the column `{0}` has text that hardly repeats: is it an id, or numbers with a unit?")]
-    HardlyRepeats(String),
+    /// A text column has many values, which hardly repeat or which start like numbers.
+    #[error(
+        "the column `{0}` has many different texts: is it an id, a date, or numbers with a unit?"
+    )]
+    ManyTexts(String),
     /// Two labels, or two values of a text column, differ only in letter case.
     #[error("in the column `{column}`, `{}` and `{}` count as different", values[0], values[1])]
     LetterCase {
@@ -119,6 +121,14 @@ pub enum Note {
         column: String,
         /// The first such pair.
         values: [String; 2],
+    },
+    /// Among many rows, a text label occurs once.
+    #[error("the label `{label}` occurs only in line {line}: is it a slip, or a row of totals?")]
+    LoneLabel {
+        /// The first such.
+        label: String,
+        /// Its line, from 1.
+        line: usize,
     },
     /// A text column has values that its schema lacks.
     #[error(
@@ -143,7 +153,13 @@ pub enum Note {
 impl Note {
     /// Whether the result may well not be what was meant.
     pub fn is_warning(&self) -> bool {
-        matches!(self, Self::HardlyRepeats(_) | Self::LetterCase { .. } | Self::Unseen { .. })
+        matches!(
+            self,
+            Self::ManyTexts(_)
+                | Self::LetterCase { .. }
+                | Self::LoneLabel { .. }
+                | Self::Unseen { .. }
+        )
     }
 }
 

@@ -11,7 +11,7 @@ mod sheet;
 use widemargin_core::DataError;
 
 pub use self::cell::DecimalMark;
-use self::columns::Body;
+use self::columns::{Body, Encoded};
 pub use self::fault::{Note, TableFault};
 pub use self::reader::TableReader;
 use crate::{AsFeatures, Cause, Error, Features, Schema, parse};
@@ -21,9 +21,7 @@ use crate::{AsFeatures, Cause, Error, Features, Schema, parse};
 pub struct Table {
     name: String,
     schema: Schema,
-    offsets: Vec<u64>,
-    indices: Vec<u32>,
-    values: Vec<f64>,
+    encoded: Encoded,
     labels: Labels,
     weights: Option<Vec<f64>>,
     groups: Option<Vec<String>>,
@@ -62,9 +60,9 @@ impl Labels {
 impl Table {
     /// The features. They carry the [schema](Self::schema), and so does a model that trains on them.
     pub fn features(&self) -> Features<'_> {
-        let width = self.schema.features().count();
-        Features::checked_csr(&self.offsets, &self.indices, &self.values, width)
-            .described_by(&self.schema)
+        let (Encoded { offsets, indices, values }, width) =
+            (&self.encoded, self.schema.features().count());
+        Features::checked_csr(offsets, indices, values, width).described_by(&self.schema)
     }
 
     /// How the columns became features. [Later files](TableReader::schema) must be read with it.

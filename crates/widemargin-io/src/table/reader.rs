@@ -139,12 +139,15 @@ impl TableReader {
                 let columns =
                     roles.features.iter().map(|&j| body.learn(j, is_numeric(j), &mut notes));
                 let columns = columns.collect::<Result<Vec<_>, _>>()?;
-                notes.extend(label.and_then(|label| body.letter_case(label)));
+                notes.extend(
+                    label.and_then(|label| {
+                        body.letter_case(label).or_else(|| body.lone_label(label))
+                    }),
+                );
                 Schema::new(columns, roles.label.map(|label| sheet.heading(label)), missing)
             }
         };
-        let (offsets, indices, values) =
-            body.encode(schema.columns(), &roles.features, &mut notes)?;
+        let encoded = body.encode(schema.columns(), &roles.features, &mut notes)?;
         let texts = |column| body.rows.iter().map(|row| row.cell(column).to_owned()).collect();
         Ok(Table {
             labels: Labels::new(
@@ -156,9 +159,7 @@ impl TableReader {
             file_rows: sheet.rows.len(),
             name: name.to_owned(),
             schema,
-            offsets,
-            indices,
-            values,
+            encoded,
             weights,
             kept,
             notes,

@@ -45,10 +45,11 @@ pub(super) struct Path<'a> {
 }
 
 /// Where the last cell's solver ended.
-enum Footing {
-    None,
-    Dual { solution: Solution, formulation: Formulation, c: f64 },
-    Primal(widemargin_primal::Solution),
+#[derive(Default)]
+struct Footing {
+    /// With its formulation and its C.
+    dual: Option<(Solution, Formulation, f64)>,
+    primal: Option<widemargin_primal::Solution>,
 }
 
 impl Path<'_> {
@@ -57,7 +58,7 @@ impl Path<'_> {
         let variables = members.variables(1 + usize::from(self.plans[0].kind.is_regression()));
         let matrix = self.smo.map(|smo| smo.gram.restricted(&variables));
         let mut dual = matrix.as_ref().map(|matrix| (matrix, Workspace::new(matrix)));
-        let mut footing = Footing::None;
+        let mut footing = Footing::default();
 
         let relay = |progress: &Progress| self.schedule.relay(progress);
         let cell = |(plan, stopwatch): (&Plan<'_>, &Stopwatch)| {
@@ -68,10 +69,7 @@ impl Path<'_> {
                 }
                 self.fold.check_nu(plan.objective.nu)?;
                 let members = members.times(plan.penalty())?;
-                let last = std::mem::replace(&mut footing, Footing::None);
-                let solved;
-                (solved, footing) = self.step(plan, &members, control, last, dual.as_mut())?;
-                Ok(solved)
+                self.step(plan, &members, control, &mut footing, dual.as_mut())
             });
             self.schedule.count_done(1);
             outcome.map(Ok).or_else(|error| Failure::of(error).map(Err))
@@ -84,22 +82,20 @@ impl Path<'_> {
         plan: &Plan<'_>,
         members: &Members,
         control: Control<'_>,
-        last: Footing,
+        footing: &mut Footing,
         dual: Option<&mut (&impl Matrix, Workspace<'_>)>,
-    ) -> Result<(Solved, Footing), Error> {
+    ) -> Result<Solved, Error> {
         match (plan.route, self.smo.zip(dual)) {
             (Route::Dual(formulation), Some((smo, (matrix, workspace)))) => {
                 let c = plan.penalty();
-                let start = match last {
-                    Footing::Dual { solution, formulation: same, c: was }
-                        if same == formulation =>
-                    {
+                let start = match footing.dual.take() {
+                    Some((solution, same, was)) if same == formulation => {
                         let problem = formulation.problem(*matrix, &members.y, &members.penalties);
                         let is_pressed =
                             formulation.is_pressed(solution.x(), &members.penalties, c / was);
                         Some(if is_pressed { solution.scaled(c / was, &problem) } else { solution })
                     }
-                    Footing::Dual { solution, c: was, .. } if was == c => Some(solution),
+                    Some((solution, _, was)) if was == c => Some(solution),
                     _ => None,
                 };
                 // A score needs no proof, only the tolerance.
@@ -107,24 +103,19 @@ impl Path<'_> {
                 let solver = start.as_ref().map_or(solver, |start| solver.resume(start));
                 let dual = smo.dual(formulation, members, self.memory, control);
                 let (solved, solution) = dual.whole(solver, *matrix, workspace)?;
-                Ok((smo.shifted.restore(solved), Footing::Dual { solution, formulation, c }))
+                footing.dual = Some((solution, formulation, c));
+                Ok(smo.shifted.restore(solved))
             }
             (Route::Primal(solver), _) => {
                 let solver = solver.control(control).memory(self.memory);
-                let solver = match &last {
-                    Footing::Primal(earlier) if primal::can_resume(earlier) => {
-                        solver.warm_start(earlier)
-                    }
-                    _ => solver,
-                };
+                let earlier = footing.primal.take().filter(primal::can_resume);
+                let solver = earlier.as_ref().map_or(solver, |earlier| solver.warm_start(earlier));
                 let solution = primal::with_problem(self.x, members, plan.objective, |problem| {
                     solver.solve(problem)
                 })?;
-                Ok((primal::solved(&solution), Footing::Primal(solution)))
+                Ok(primal::solved(footing.primal.insert(solution)))
             }
-            (route, Some((smo, _))) => {
-                Ok((smo.solve(route, members, &[], self.memory, control)?.0, Footing::None))
-            }
+            (route, Some((smo, _))) => Ok(smo.solve(route, members, &[], self.memory, control)?.0),
             (_, None) => unreachable!("a kernel matrix is made for every route that needs one"),
         }
     }
