@@ -1,7 +1,7 @@
 //! Which flag settles what the library can only describe, and warnings about the data's ranges.
 
 use widemargin::io::{self, Cause, Note, TableFault};
-use widemargin::{Error, Features, Scale, Scaling};
+use widemargin::{Error, Failure, Features, Scale, Scaling};
 
 use crate::describe::feature_name;
 use crate::{cells, terminal};
@@ -10,8 +10,17 @@ use crate::{cells, terminal};
 const LOPSIDED: f64 = 50.0;
 
 pub fn for_error(error: &anyhow::Error) -> Option<&'static str> {
-    if let Some(Error::MarginCollapsed) = error.downcast_ref() {
-        return Some("a lower --smallest-margin searches further");
+    match error.downcast_ref() {
+        Some(Error::MarginCollapsed) => return Some("a lower --smallest-margin searches further"),
+        Some(Error::Folds(_)) => {
+            return Some(
+                "see --folds, and look for a class that has one row or lies in one --group",
+            );
+        }
+        Some(Error::NoCell(Failure::Unfinished(_))) => {
+            return Some("see --time-limit and --accept-unfinished");
+        }
+        _ => {}
     }
     let fault = match error.downcast_ref::<io::Error>()?.cause() {
         Cause::Table(fault) => fault,
@@ -22,9 +31,7 @@ pub fn for_error(error: &anyhow::Error) -> Option<&'static str> {
         TableFault::MissingCell(_) => "use --missing drop or --missing mean",
         TableFault::AllDropped => "use --missing mean, or --ignore the emptiest columns",
         TableFault::EmptyColumn(_) => "--ignore leaves it out",
-        TableFault::StrayWord { .. } => {
-            "mend the cell; or --text makes the column text, and --skip-lines passes over a title"
-        }
+        TableFault::StrayWord { .. } => "mend the cell, or see --text, --label and --skip-lines",
         TableFault::TooManyValues { .. } => "--ignore leaves it out",
         TableFault::AmbiguousNumber(_) => "use --decimal comma or --decimal point",
         TableFault::Ragged { .. } => {
@@ -40,6 +47,7 @@ pub fn for_error(error: &anyhow::Error) -> Option<&'static str> {
 pub fn for_note(note: &Note) -> Option<&'static str> {
     match note {
         Note::NoHeader => Some("--header yes says otherwise"),
+        Note::Title { .. } => Some("--skip-lines says otherwise"),
         Note::LastIsLabel(_) => Some("--label names another"),
         Note::ManyTexts(_) => Some("--ignore leaves it out"),
         _ => None,
@@ -59,7 +67,7 @@ pub fn warn_of_ranges(x: Features<'_>, weights: Option<&[f64]>) {
         let [wide, narrow] =
             [wide, narrow].map(|column| feature_name(x.schema(), x.index_base(), column));
         terminal::warn(&format!(
-            "the range of {wide} is {} times that of {narrow}, and so drowns it (--scale evens them out)",
+            "the range of {wide} is {} times that of {narrow}, and so drowns it (--scale auto evens them out)",
             cells::rough(widest / narrower)
         ));
     }

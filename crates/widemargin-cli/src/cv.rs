@@ -18,6 +18,7 @@ pub fn run(args: &Cv) -> Result<()> {
         settings::trainer(&args.fitting, &args.setting.lists(), Scale::None)?.checked()?;
     let folds = args.scoring.folds as usize;
     let training = Training::read(&args.data, &args.fitting, (&args.layout, &args.roles), folds)?;
+    training.warn_of_rare_classes(folds);
     let (x, grid) = (training.data.features(), cells::grid(&args.scoring));
     if args.fitting.scale.is_none() {
         advice::warn_of_ranges(x, training.weights());

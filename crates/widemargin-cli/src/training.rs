@@ -1,5 +1,6 @@
 //! The rows of a command that fits, with their labels, weights and groups.
 
+use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 use std::path::Path;
 
@@ -9,6 +10,8 @@ use widemargin::{Error, FitOptions, Folds, Label, Progress};
 
 use crate::args::{ClassWeight, Fitting, KindName, Layout, Roles};
 use crate::data::{ClassNames, Data};
+use crate::table::printable;
+use crate::terminal;
 use crate::trainer::Given;
 
 pub struct Training {
@@ -48,6 +51,20 @@ impl Training {
             classes,
             folds,
         })
+    }
+
+    pub fn warn_of_rare_classes(&self, folds: usize) {
+        let mut counts: BTreeMap<&Label, usize> = BTreeMap::new();
+        self.classes.iter().for_each(|class| *counts.entry(class).or_default() += 1);
+        let rare: Vec<_> = counts.iter().filter(|&(_, &rows)| rows < folds).collect();
+        if let Some((class, _)) = rare.first().filter(|_| folds < self.classes.len()) {
+            let doubt =
+                if rare.len() > 10 { " (if the label is a quantity, use --type svr)" } else { "" };
+            let (count, class) = (rare.len(), printable(class));
+            terminal::warn(&format!(
+                "in {count} of the classes, such as `{class}`, there are fewer rows than folds{doubt}"
+            ));
+        }
     }
 
     pub fn weights(&self) -> Option<&[f64]> {

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use anyhow::{Result, bail, ensure};
 use serde_json::{Value, json};
-use widemargin::{Cell, Grid, Kernel, Model, Scale, Scores, Tuned};
+use widemargin::{Cell, Grid, Kernel, Model, Scale, Scaling, Scores, Tuned};
 
 use crate::args::{KernelName, KindName, Numbers, Tune};
 use crate::cells::{self, Axis, merit};
@@ -79,9 +79,12 @@ pub fn run(args: &Tune) -> Result<()> {
     ensure!(!args.plot.as_deref().is_some_and(same_place), "--plot and -o name the same file");
     let folds = args.scoring.folds as usize;
     let training = Training::read(&args.data, &args.fitting, (&args.layout, &args.roles), folds)?;
+    training.warn_of_rare_classes(folds);
 
+    let unit =
+        if matches!(trainer, Trainer::Svr(_)) { unit(training.data.targets()?) } else { 1.0 };
     let start = Instant::now();
-    let found = search(&trainer, &training, &grid(args))?;
+    let found = search(&trainer, &training, &grid(args, unit))?;
     let (seconds, rows) = (start.elapsed().as_secs_f64(), training.data.features().rows());
     files::save(&destination, &found.model.to_bytes()?)?;
     if let Some(plot) = plot {
@@ -109,7 +112,14 @@ pub fn run(args: &Tune) -> Result<()> {
     }
 }
 
-fn grid(Tune { scoring, lists, fitting, .. }: &Tune) -> Grid {
+/// A regression's C and ε are in the targets' units. This is the power of four that the usual ones need.
+fn unit(targets: &[f64]) -> f64 {
+    let spread = Scaling::new(Scale::Standard, targets.as_chunks::<1>().0, None).ok().flatten();
+    let spread = spread.and_then(|scaling| scaling.columns().next()).map_or(1.0, |(.., unit)| unit);
+    4_f64.powf((spread / spread.clamp(0.5, 16.0)).log(4.0).round())
+}
+
+fn grid(Tune { scoring, lists, fitting, .. }: &Tune, unit: f64) -> Grid {
     let given = |list: &[Numbers]| (!list.is_empty()).then(|| settings::values(list));
     let is_by_nu = fitting.kind == KindName::NuSvc;
     let kernels = |&name: &KernelName| match name {
@@ -120,11 +130,17 @@ fn grid(Tune { scoring, lists, fitting, .. }: &Tune) -> Grid {
     };
     cells::grid(scoring)
         .kernels(lists.kernel.iter().flat_map(kernels))
-        .given(given(&lists.c).or((!is_by_nu).then(|| Grid::USUAL_C.to_vec())), Grid::c)
+        .given(
+            given(&lists.c).or((!is_by_nu).then(|| Grid::USUAL_C.map(|c| unit * c).to_vec())),
+            Grid::c,
+        )
         .given(given(&lists.nu).or(is_by_nu.then(|| USUAL_NU.to_vec())), Grid::nu)
         .given(given(&lists.gamma), Grid::gamma)
         .given(given(&lists.sigma), Grid::sigma)
-        .given(given(&lists.epsilon), Grid::epsilon)
+        .given(
+            given(&lists.epsilon).or((fitting.kind == KindName::Svr).then(|| vec![unit / 10.0])),
+            Grid::epsilon,
+        )
         .given((!lists.degree.is_empty()).then(|| lists.degree.clone()), Grid::degree)
 }
 
@@ -171,9 +187,8 @@ fn warn_of_edges(Found { scores, best, .. }: &Found) {
             |cell: &Cell| axis.place(cell) != own && merit(scores, cell) >= merit(scores, best);
         if is_at_end && !scores.cells().iter().any(is_matched) {
             terminal::warn(&format!(
-                "the best {} is at the end of its list, so a better one may lie beyond (--{} takes another list)",
-                axis.name,
-                axis.name.to_lowercase()
+                "the best {} is at the end of its list, so a better one may lie beyond",
+                axis.name
             ));
         }
     }

@@ -126,13 +126,18 @@ fn a_later_file_is_read_by_the_schema() {
 #[test]
 fn a_header_is_told_from_a_first_row_of_data() {
     for (text, count, first) in [
-        ("5.1,3.5,setosa\n4.9,3,setosa\n", 2, "1"),
-        ("1,2,0\n3,4,1\n", 2, "1"),
-        ("p,x,e\np,y,e\nq,x,f\n", 3, "1"),
+        ("5.1,3.5,setosa\n4.9,3,setosa\n", 2, "column 1"),
+        ("1,2,0\n3,4,1\n", 2, "column 1"),
+        ("p,x,e\np,y,e\nq,x,f\n", 3, "column 1"),
         ("cap,stem,class\np,y,e\nq,x,f\n", 2, "cap"),
-        ("400,410,class\n0.1,0.2,a\n0.3,0.4,b\n", 2, "400"),
+        ("400,class\n0.1,a\n0.3,b\n0.2,a\n0.5,b\n0.1,a\n", 5, "400"),
+        ("0.4,rare\n0.1,a\n0.3,b\n0.2,a\n0.5,b\n0.1,a\n", 6, "column 1"),
+        ("0.1,0.2,a\n0.3,0.4,b\n", 2, "column 1"),
+        ("Spirals,,2024-03-01\nAuthor:,Jo,\nx,z,y\n1,2,a\n3,4,b\n5,6,a\n", 3, "x"),
+        ("Dose response, trial 3\nx,y\n1,2\n3,4\n", 2, "x"),
+        ("Survey,2024,\ncap,stem,class\np,y,e\np,x,f\nq,x,f\n", 3, "cap"),
         ("0,1,2,3\n0.5,0.1,0.2,1\n", 1, "0"),
-        ("1,5;2,25;3,5\n2,5;3,25;4,5\n7,5;2,25;3,5\n", 3, "1"),
+        ("1,5;2,25;3,5\n2,5;3,25;4,5\n7,5;2,25;3,5\n", 3, "column 1"),
         (",a,y\n0,1.5,u\n1,2.5,v\n", 2, "a"),
     ] {
         let table = read(new(), text);
@@ -164,7 +169,19 @@ fn separators_between_thousands_are_read_or_asked_about() {
     assert_eq!(first(new(), ["1.234", "5"]), 1.234);
     assert_eq!(first(new(), ["−1 234 567,5", "5"]), -1_234_567.5);
     assert_eq!(first(new().decimal_mark(DecimalMark::Point), ["1,234", "5"]), 1234.0);
-    assert!(error(new(), "x\ty\n1,234\ta\n5\tb\n").contains("line 2: in `1,234`, the comma may"));
+    assert!(error(new(), "x\ty\n1,234\ta\n5\tb\n").contains("line 2: in `1,234`, the mark may"));
+    assert!(error(new(), "x;y\n1.234;a\n5;b\n").contains("the mark may"));
+    assert_eq!(rows(&read(new().ignore("note"), "x,note,y\n1.250,\"1,2\",a\n")), [[1.25]]);
+
+    let grams = read(new(), "mass;y\n4.500,5;a\n3.000;b\n");
+    let later = || new().schema(grams.schema()).ignore_labels();
+    assert!(error(later(), "mass\tz\n4.500\t1\n").contains("the mark may"));
+    assert_eq!(rows(&read(later(), "mass\n0,9\n5,5\n")), [[0.9], [5.5]]);
+    assert_eq!(
+        rows(&read(later().decimal_mark(DecimalMark::Comma), "0,9\n4.500\n")),
+        [[0.9], [4500.0]]
+    );
+    assert_eq!(read(later().missing(Missing::Drop), "mass\n5\n\"\"\n\n7\n").kept_rows(), [0, 2]);
 }
 
 #[test]
@@ -192,11 +209,19 @@ fn units_in_cells_and_a_row_of_totals_get_a_warning() {
     let body: String = (0..90).map(|i| format!("{} kg,{}\n", i % 12, ["a", "b"][i % 2])).collect();
     let table = read(new(), &format!("mass,y\n{body}495 kg,Total\n"));
     let expected =
-        [Note::ManyTexts("mass".into()), Note::LoneLabel { label: "Total".into(), line: 92 }];
+        [Note::ManyTexts("mass".into()), Note::OddLabel { label: "Total".into(), line: 92 }];
     assert!(
         table.notes().iter().filter(|note| note.is_warning()).eq(&expected),
         "{:?}",
         table.notes()
+    );
+    assert!(
+        read(new(), "x,y\n1,0\n2,O\n3,1\n4,O\n5,1\n")
+            .notes()
+            .contains(&Note::OddLabel { label: "O".into(), line: 3 })
+    );
+    assert!(
+        read(new(), "x,y\n1,\"a\n2,b\n3,\"a\n4,b\n").notes().contains(&Note::LongCell { line: 2 })
     );
 }
 
@@ -209,6 +234,7 @@ fn faults_name_their_line_and_cause() {
             "x,y\n1,a\n2,b\noops,a\n",
             "line 4: the column `x` is of numbers, but this row has `oops`",
         ),
+        (new(), "x,y\noops,a\n2,b\n3,a\n", "line 2: the column `x` is of numbers"),
         (new(), "x,y\n1,a\ninf,b\n", "line 3: the column `x` is of numbers"),
         (
             new(),

@@ -50,7 +50,7 @@ pub struct Lists {
         ignore_case = true
     )]
     pub kernel: Vec<KernelName>,
-    /// The penalties on violations [default: 2^-5, 2^-3, … 2^15]
+    /// The penalties on violations [default: 2^-5, 2^-3, … 2^15, in step with a regression's targets]
     #[arg(long, short, value_name = "LIST", value_delimiter = ',', value_parser = numbers)]
     pub c: Vec<Numbers>,
     /// The values of γ [default: 2^-15, 2^-13, … 2^3 for rbf, and otherwise 1 / (features × variance)]
@@ -65,7 +65,7 @@ pub struct Lists {
     /// The values of ν [default: 0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.7 for nu-svc, and 0.5 for nu-svr]
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = numbers)]
     pub nu: Vec<Numbers>,
-    /// The errors that cost nothing in svr [default: 0.1]
+    /// The errors that cost nothing in svr [default: 0.1, in step with the targets]
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = numbers)]
     pub epsilon: Vec<Numbers>,
 }

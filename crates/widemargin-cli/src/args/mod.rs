@@ -146,7 +146,7 @@ pub struct Plot {
     /// Where to write the SVG
     #[arg(short, long, value_name = "FILE")]
     pub output: PathBuf,
-    /// Draw a slice along these one or two features, with the others at their means
+    /// Draw a slice along these one or two features, with the others at typical values
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     pub features: Vec<String>,
     #[command(flatten)]

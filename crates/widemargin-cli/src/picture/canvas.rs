@@ -165,7 +165,11 @@ impl<'a, 'b> Canvas<'a, 'b> {
             .x_label_area_size(fine(58))
             .y_label_area_size(fine(if y.bands.is_some() { 120 } else { 92 }))
             .build_cartesian_2d(x.range.clone(), y.range.clone())?;
-        let count = |axis: &Axis| if axis.bands.is_some() { 0 } else { 8 };
+        let count = |axis: &Axis| match axis.bands {
+            Some(_) => 0,
+            None if tick(&axis.range.end, &axis.range).len() > 10 => 4,
+            None => 8,
+        };
         chart
             .configure_mesh()
             .disable_mesh()

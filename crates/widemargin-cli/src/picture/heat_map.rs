@@ -54,8 +54,10 @@ pub fn heat_map(scores: &Scores, best: &Cell) -> Result<String> {
             && axis.name != "degree"
             && places.len() > 3
             && places.iter().flatten().all(|place| place.log2().fract() == 0.0);
-        let name = |cell: &Cell| {
-            axis.place(cell).filter(|_| are_powers).map_or_else(|| axis.text(cell), power_of_two)
+        let name = |cell: &Cell| match axis.place(cell) {
+            None => cell.kernel().family().name().to_owned(),
+            Some(place) if are_powers => power_of_two(place),
+            Some(_) => axis.text(cell),
         };
         let names: BTreeMap<usize, String> =
             shown.iter().map(|(at, cell)| (at[k], name(cell))).collect();

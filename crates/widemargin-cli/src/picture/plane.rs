@@ -56,6 +56,10 @@ pub fn draw(slice: &Slice<'_, 2>) -> Result<String> {
             canvas.explain(Symbol::Ring, "support vector");
         }
         scene.explain_lines(canvas);
+        let boundaries = outlines.iter().filter(|(_, stroke, _)| matches!(stroke, Stroke::Solid));
+        if boundaries.flat_map(|(.., rings)| rings).flatten().all(is_outside) {
+            canvas.remark("no boundary in view");
+        }
         Ok(())
     })
 }
@@ -83,13 +87,16 @@ fn placed((x, y): Point, axes: &[Axis; 2]) -> Point {
     (along(x, &axes[0]), along(y, &axes[1]))
 }
 
+fn is_outside(&(x, y): &Point) -> bool {
+    ![x, y].iter().all(|share| (0.0..=1.0).contains(share))
+}
+
 fn trace(
     canvas: &Canvas<'_, '_>,
     rings: &[Vec<Point>],
     stroke: Stroke,
     axes: &[Axis; 2],
 ) -> Result<()> {
-    let is_outside = |&(x, y): &Point| ![x, y].iter().all(|share| (0.0..=1.0).contains(share));
     let mut parts =
         rings.iter().flat_map(|ring| ring.split(is_outside)).filter(|part| part.len() > 1);
     parts.try_for_each(|part| canvas.line(part.iter().map(|&point| placed(point, axes)), stroke))

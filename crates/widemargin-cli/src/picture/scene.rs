@@ -239,18 +239,14 @@ fn standings(model: &Classifier<Label>, x: Features<'_>) -> Result<Vec<Vec<Stand
     };
     let clearances: Vec<Vec<f64>> = classes.iter().map(clearances).collect();
 
-    // Votes jump at a boundary. Where one class wins all of its machines, the clearances agree with them smoothly.
+    // Votes jump at a boundary, where the best clearance passes smoothly through zero.
     let counts_votes = model.multiclass() == Multiclass::OneVsOne && !model.has_probabilities();
     let standing = |class: usize, (row, scores): (usize, &[f64])| {
         let others = (0..classes.len()).filter(|&other| other != class).map(|other| scores[other]);
-        let (clearance, is_clear) =
-            (clearances[class][row], clearances.iter().any(|class| class[row] > 0.0));
-        let lead = if counts_votes && is_clear {
-            clearance
-        } else {
-            scores[class] - others.fold(f64::MIN, f64::max)
-        };
-        Standing { lead, clearance }
+        let lead = scores[class] - others.fold(f64::MIN, f64::max);
+        let best = clearances.iter().map(|class| class[row]).fold(f64::MIN, f64::max);
+        let lead = if counts_votes { lead.clamp(-best.abs(), best.abs()) } else { lead };
+        Standing { lead, clearance: clearances[class][row] }
     };
     let of_class =
         |class| scores.chunks(classes.len()).enumerate().map(|row| standing(class, row)).collect();

@@ -1,4 +1,4 @@
-//! The model along one or two features, with any others at their means.
+//! The model along one or two features, with other numbers at their means and other texts at their commonest.
 
 use std::ops::Range;
 
@@ -16,6 +16,8 @@ pub struct Slice<'a, const N: usize> {
     pub scene: &'a Scene<'a>,
     features: [usize; N],
     means: Vec<f64>,
+    /// For an axis that is a text value, the feature that falls as it rises.
+    complements: Vec<(usize, usize)>,
 }
 
 impl<'a, const N: usize> Slice<'a, N> {
@@ -29,11 +31,23 @@ impl<'a, const N: usize> Slice<'a, N> {
         for (j, value) in scene.x.iter().flat_map(|row| row.iter()).filter(|&(j, _)| j < width) {
             means[j] += value / scene.rows.len() as f64;
         }
-        Ok(Self { scene, features, means })
+        // A blend of a text column's values would lie far from every row.
+        let (mut first, mut complements) = (0, Vec::new());
+        for column in scene.model.schema().iter().flat_map(|schema| schema.columns()) {
+            let own = first..first + column.means().len();
+            let held = own.clone().filter(|j| !features.contains(j) && column.values().is_some());
+            if let Some(commonest) = held.max_by(|&a, &b| means[a].total_cmp(&means[b])) {
+                own.clone().for_each(|j| means[j] = f64::from(j == commonest));
+                complements
+                    .extend((0..N).filter(|&k| own.contains(&features[k])).map(|k| (k, commonest)));
+            }
+            first = own.end;
+        }
+        Ok(Self { scene, features, means, complements })
     }
 
     pub fn remark(&self) -> Option<&'static str> {
-        (self.means.len() > N).then_some("lines: the other features at their means")
+        (self.means.len() > N).then_some("lines: other features at typical values")
     }
 
     pub fn place(&self, row: usize) -> [f64; N] {
@@ -73,6 +87,7 @@ impl<'a, const N: usize> Slice<'a, N> {
             let mut values = self.means.repeat(places.len());
             for (row, place) in values.chunks_mut(width).zip(places) {
                 self.features.iter().zip(place).for_each(|(&j, &value)| row[j] = value);
+                self.complements.iter().for_each(|&(k, j)| row[j] -= place[k]);
             }
             let part = self.scene.standings(Features::dense(&values, places.len(), width)?)?;
             all.resize(part.len(), Vec::new());

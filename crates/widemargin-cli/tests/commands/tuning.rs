@@ -81,6 +81,19 @@ fn every_list_and_metric_reaches_the_search() {
 }
 
 #[test]
+fn a_regression_is_tuned_well_in_any_units() {
+    for unit in [1e-6, 1.0, 1e7] {
+        let row = |i: i32| format!("{i},{}\n", unit * (f64::from(i) / 8.0).sin());
+        let folder =
+            Folder::with(&[("d", &format!("x,y\n{}", (0..60).map(row).collect::<String>()))]);
+        let json: Value =
+            serde_json::from_str(&folder.both("tune d -o m --type svr --metric r2 --json").0)
+                .unwrap();
+        assert!(json["best"]["score"].as_f64().unwrap() > 0.9, "{unit}: {}", json["best"]);
+    }
+}
+
+#[test]
 fn groups_keep_copies_of_a_row_from_leaking() {
     let row = |i: usize| format!("{},{},{}\n", i / 6, i / 6, i / 6 % 2);
     let folder =

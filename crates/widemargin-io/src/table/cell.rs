@@ -1,5 +1,7 @@
 //! What one cell of a table says.
 
+use std::collections::HashSet;
+
 use crate::parse::finite;
 
 const MISSING: [&str; 7] = ["", "NA", "N/A", "#N/A", "NaN", "null", "?"];
@@ -37,8 +39,8 @@ impl Readings {
         }
     }
 
-    pub(super) fn is_number(self) -> bool {
-        self.point.or(self.comma).is_some()
+    pub(super) fn either(self) -> Option<f64> {
+        self.point.or(self.comma)
     }
 
     /// The mark that this cell must have been written with.
@@ -52,7 +54,15 @@ impl Readings {
 }
 
 pub(super) fn is_number(cell: &str) -> bool {
-    Readings::of(cell).is_number()
+    Readings::of(cell).either().is_some()
+}
+
+/// Whether any words among these cells are strays: half of the cells are numbers, or two thirds of the values.
+pub(super) fn are_numbers<'a>(cells: impl Iterator<Item = &'a str>) -> bool {
+    let (numbers, words): (Vec<_>, Vec<_>) =
+        cells.filter(|cell| !is_missing(cell)).partition(|cell| is_number(cell));
+    let distinct = |cells: Vec<&str>| cells.into_iter().collect::<HashSet<_>>().len();
+    !numbers.is_empty() && (numbers.len() >= words.len() || distinct(numbers) > 2 * distinct(words))
 }
 
 /// A number with this decimal mark, whose whole part may be grouped in threes.

@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::cell::{is_missing, is_number};
 use super::fault::shown;
+use super::header::folded;
 use super::records::Record;
-use super::sheet::{Sheet, folded};
+use super::sheet::Sheet;
 use super::{Note, TableFault};
 use crate::{Column, Error, MAX_VALUES};
 
@@ -48,8 +49,8 @@ impl Body<'_> {
         }
         let total = present().map(|(_, weight)| weight).sum::<f64>().max(f64::MIN_POSITIVE);
         if is_numeric {
-            let terms =
-                present().map(|(row, weight)| Ok(weight / total * sheet.number(row, column)?));
+            let terms = present()
+                .map(|(row, weight)| Ok(weight / total * sheet.number(row, column, None)?));
             let mean: f64 = terms.sum::<Result<_, Error>>()?;
             return Ok(Column::numeric(sheet.heading(column), mean.clamp(f64::MIN, f64::MAX)));
         }
@@ -92,14 +93,15 @@ impl Body<'_> {
         )
     }
 
-    pub(super) fn lone_label(&self, column: usize) -> Option<Note> {
+    pub(super) fn odd_label(&self, column: usize) -> Option<Note> {
         let mut counts: HashMap<&str, usize> = HashMap::new();
         self.rows.iter().for_each(|row| *counts.entry(row.cell(column)).or_default() += 1);
-        let is_lone = |cell: &str| {
-            counts[cell] == 1 && !is_number(cell) && self.rows.len() >= FEW * counts.len()
-        };
-        let row = self.rows.iter().find(|row| is_lone(row.cell(column)))?;
-        Some(Note::LoneLabel { label: shown(row.cell(column)), line: row.line })
+        let (has_many_rows, has_numbers) =
+            (self.rows.len() >= FEW * counts.len(), self.sheet.is_numeric(column));
+        let is_odd =
+            |cell: &str| !is_number(cell) && (has_numbers || has_many_rows && counts[cell] == 1);
+        let row = self.rows.iter().find(|row| is_odd(row.cell(column)))?;
+        Some(Note::OddLabel { label: shown(row.cell(column)), line: row.line })
     }
 
     /// The features of the file's columns at `positions`.
@@ -125,7 +127,7 @@ impl Body<'_> {
                     column.means().iter().enumerate().for_each(|(k, &mean)| set(k, mean));
                     filled += 1;
                 } else if column.values().is_none() {
-                    set(0, self.sheet.number(row, position)?);
+                    set(0, self.sheet.number(row, position, Some(column.means()[0]))?);
                 } else if let Some(k) = column.position(cell) {
                     set(k, 1.0);
                 } else {

@@ -29,8 +29,8 @@ pub enum TableFault {
         /// The first few of those that there are.
         found: String,
     },
-    /// A column was named for two purposes.
-    #[error("the column `{0}` is named for two purposes")]
+    /// A column is wanted for two purposes, such as a feature of the schema that is also to be ignored.
+    #[error("the column `{0}` is wanted for two purposes")]
     TwoRoles(String),
     /// Every column has some other purpose.
     #[error("no column is left for the features")]
@@ -70,8 +70,8 @@ pub enum TableFault {
         /// The first such label.
         cell: String,
     },
-    /// Nothing in the file shows whether a comma stands before decimals or between thousands.
-    #[error("in `{0}`, the comma may stand before decimals or between thousands")]
+    /// Nothing in the file shows whether a comma, or a point, stands before decimals or between thousands.
+    #[error("in `{0}`, the mark may stand before decimals or between thousands")]
     AmbiguousNumber(String),
     /// A text column has more than [`MAX_VALUES`] values.
     #[error(
@@ -92,6 +92,26 @@ pub enum TableFault {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Note {
+    /// What lies above the table is passed over.
+    #[error("the table starts in line {table}, below a title")]
+    Title {
+        /// Its first line, from 1.
+        table: usize,
+    },
+    /// Among the rows, some have delimiters and nothing else. They count as empty lines.
+    #[error("rows that have only empty cells are passed over, as is line {line}")]
+    EmptyRow {
+        /// The first such, from 1.
+        line: usize,
+    },
+    /// A quoted cell has line breaks, and as many delimiters as a row.
+    #[error(
+        "a cell in line {line} runs over what look like further rows: is its quotation mark a stray one?"
+    )]
+    LongCell {
+        /// The first such, from 1.
+        line: usize,
+    },
     /// The first row is data.
     #[error("the table has no header, so its columns go by their numbers, from 1")]
     NoHeader,
@@ -122,9 +142,11 @@ pub enum Note {
         /// The first such pair.
         values: [String; 2],
     },
-    /// Among many rows, a text label occurs once.
-    #[error("the label `{label}` occurs only in line {line}: is it a slip, or a row of totals?")]
-    LoneLabel {
+    /// A text label occurs once among many rows, or the others are numbers.
+    #[error(
+        "the label `{label}` in line {line} is unlike the others: is it a slip, or a row of totals?"
+    )]
+    OddLabel {
         /// The first such.
         label: String,
         /// Its line, from 1.
@@ -156,8 +178,9 @@ impl Note {
         matches!(
             self,
             Self::ManyTexts(_)
+                | Self::LongCell { .. }
                 | Self::LetterCase { .. }
-                | Self::LoneLabel { .. }
+                | Self::OddLabel { .. }
                 | Self::Unseen { .. }
         )
     }

@@ -3,6 +3,7 @@
 mod cell;
 mod columns;
 mod fault;
+mod header;
 mod reader;
 mod records;
 mod roles;
@@ -45,7 +46,7 @@ impl Labels {
         let Some(column) = column else { return Self::default() };
         let texts: Vec<String> = body.rows.iter().map(|row| row.cell(column).to_owned()).collect();
         let numbers: Vec<f64> =
-            body.rows.iter().map_while(|row| body.sheet.number(row, column).ok()).collect();
+            body.rows.iter().map_while(|row| body.sheet.number(row, column, None).ok()).collect();
         let is_code = |text: &String| matches!(text.as_bytes(), [b'0', b'0'..=b'9', ..]);
         Self {
             heading: body.sheet.shown(column),

@@ -5,6 +5,7 @@ use std::path::Path;
 use super::cell::is_missing;
 use super::columns::Body;
 use super::fault::shown;
+use super::header::{Expected, folded};
 use super::records::{self, Record};
 use super::roles::Roles;
 use super::sheet::{Hints, Sheet};
@@ -14,7 +15,7 @@ use crate::{Cause, Error, Missing, Schema};
 
 /// Reads CSV and TSV, plain or gzipped.
 ///
-/// A column is named by its heading, in any letter case, or by its number from 1 if it has none. The
+/// A column is named by its heading, in any letter case, or by its number from 1. The
 /// encoding, the delimiter, the decimal mark, a title and the header are found from the file.
 #[derive(Clone, Debug, Default)]
 pub struct TableReader {
@@ -116,10 +117,21 @@ impl TableReader {
 
     /// Reads any source, such as standard input. Errors call it `name`.
     pub fn read(&self, source: impl Read, name: &str) -> Result<Table, Error> {
-        let sheet = self.sheet(source, name)?;
-        let mut notes = Vec::from_iter((!sheet.has_header).then_some(Note::NoHeader));
+        let mut notes = Vec::new();
+        let mut sheet = self.sheet(source, name, &mut notes)?;
         let roles = Roles::new(&sheet, self, &mut notes)?;
+        let is_numeric = |(k, &j): (usize, &usize)| match &self.schema {
+            Some(schema) => schema.columns()[k].values().is_none(),
+            None => self.width.is_some() || !roles.texts.contains(&j) && sheet.is_numeric(j),
+        };
+        let are_numeric: Vec<bool> = roles.features.iter().enumerate().map(is_numeric).collect();
+        let features = || roles.features.iter().copied().zip(are_numeric.iter().copied());
         let label = roles.label.filter(|_| !self.ignores_labels);
+        let numeric =
+            features().filter(|&(_, is_numeric)| is_numeric).map(|(j, _)| j).chain(roles.weight);
+        sheet.find_marks(&Vec::from_iter(
+            numeric.chain(label.filter(|&label| sheet.is_numeric(label))),
+        ));
         let missing =
             self.missing.or(self.schema.as_ref().map(Schema::missing)).unwrap_or_default();
 
@@ -131,22 +143,19 @@ impl TableReader {
         let weights = roles.weight.map(|column| weights(&sheet, &rows, column)).transpose()?;
         let body = Body { sheet: &sheet, rows, weights: weights.as_deref() };
 
-        let schema = match &self.schema {
-            Some(schema) => schema.clone(),
-            None => {
-                let is_numeric =
-                    |j| self.width.is_some() || !roles.texts.contains(&j) && sheet.is_numeric(j);
-                let columns =
-                    roles.features.iter().map(|&j| body.learn(j, is_numeric(j), &mut notes));
-                let columns = columns.collect::<Result<Vec<_>, _>>()?;
-                notes.extend(
-                    label.and_then(|label| {
-                        body.letter_case(label).or_else(|| body.lone_label(label))
-                    }),
-                );
-                Schema::new(columns, roles.label.map(|label| sheet.heading(label)), missing)
-            }
-        };
+        let schema =
+            match &self.schema {
+                Some(schema) => schema.clone(),
+                None => {
+                    let columns =
+                        features().map(|(j, is_numeric)| body.learn(j, is_numeric, &mut notes));
+                    let columns = columns.collect::<Result<Vec<_>, _>>()?;
+                    notes.extend(label.and_then(|label| {
+                        body.letter_case(label).or_else(|| body.odd_label(label))
+                    }));
+                    Schema::new(columns, roles.label.map(|label| sheet.heading(label)), missing)
+                }
+            };
         let encoded = body.encode(schema.columns(), &roles.features, &mut notes)?;
         let texts = |column| body.rows.iter().map(|row| row.cell(column).to_owned()).collect();
         Ok(Table {
@@ -166,7 +175,12 @@ impl TableReader {
         })
     }
 
-    fn sheet<'a>(&self, source: impl Read, name: &'a str) -> Result<Sheet<'a>, Error> {
+    fn sheet<'a>(
+        &self,
+        source: impl Read,
+        name: &'a str,
+        notes: &mut Vec<Note>,
+    ) -> Result<Sheet<'a>, Error> {
         let mut bytes = Vec::new();
         decode(source)
             .and_then(|mut text| text.read_to_end(&mut bytes))
@@ -175,20 +189,46 @@ impl TableReader {
             return Err(Error::of(name, Cause::NotText));
         }
         let text = records::text(&bytes, self.skipped.unwrap_or(0));
-        let delimiter = self.delimiter.unwrap_or_else(|| records::delimiter(&text));
+        let delimiter = self.delimiter.unwrap_or_else(|| self.delimiter_of(&text));
         let rows = records::split(&text, delimiter)
             .map_err(|(line, fault)| Error { line: Some(line), ..Error::of(name, fault) })?;
 
         let named =
             [&self.label, &self.weight, &self.group].into_iter().flatten().chain(&self.ignored);
         let learnt = self.schema.iter().flat_map(Schema::columns).map(|column| column.name());
-        let headings = named.map(String::as_str).chain(learnt).collect();
+        let expected = Expected::new(named.map(String::as_str), learnt);
         let Self { has_header, mark, .. } = *self;
         Sheet::new(
             name,
             rows,
-            &Hints { has_header, has_title: self.skipped.is_none(), mark, delimiter, headings },
+            &Hints {
+                has_header,
+                may_have_title: self.skipped.is_none(),
+                mark,
+                delimiter,
+                expected,
+            },
+            notes,
         )
+    }
+
+    /// A single column has no delimiter to find, and its decimal commas would pass for one.
+    fn delimiter_of(&self, text: &str) -> u8 {
+        let is_alone = match self.schema.as_ref().map(Schema::columns) {
+            Some([only]) => {
+                let (heading, mut lines) = (folded(only.name()), text.lines().map(folded));
+                lines
+                    .rfind(|line| line.contains(&heading))
+                    .is_some_and(|line| line.trim_matches('"') == heading)
+            }
+            _ => false,
+        };
+        match records::delimiter(text) {
+            b',' if is_alone || self.mark == Some(DecimalMark::Comma) && !text.contains('"') => {
+                b';'
+            }
+            found => found,
+        }
     }
 
     fn usable_rows(
@@ -228,7 +268,7 @@ impl TableReader {
 }
 
 fn weights(sheet: &Sheet<'_>, rows: &[&Record], column: usize) -> Result<Vec<f64>, Error> {
-    let weight = |row: &&Record| match sheet.number(row, column)? {
+    let weight = |row: &&Record| match sheet.number(row, column, None)? {
         ..0.0 => Err(sheet.error(row, TableFault::NegativeWeight(shown(row.cell(column))))),
         weight => Ok(weight),
     };

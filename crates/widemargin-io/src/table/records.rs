@@ -8,7 +8,6 @@ use crate::format::SAMPLE;
 
 const DELIMITERS: &[u8] = b",;\t|";
 
-/// A row that has something in it.
 pub(super) struct Record {
     pub(super) line: usize,
     cells: StringRecord,
@@ -26,6 +25,15 @@ impl Record {
 
     pub(super) fn len(&self) -> usize {
         self.cells.len()
+    }
+
+    pub(super) fn filled(&self) -> usize {
+        self.cells().filter(|cell| !cell.is_empty()).count()
+    }
+
+    /// Whether the row is `""`: a truly empty line gives no record.
+    pub(super) fn is_quoted_nothing(&self) -> bool {
+        self.cells.as_slice().is_empty()
     }
 
     /// The length without the empty cells at the end.
@@ -88,7 +96,7 @@ pub(super) fn split(text: &str, delimiter: u8) -> Result<Vec<Record>, (usize, Ta
         let empty = text.as_bytes()[start..].iter().take_while(|&&byte| byte == b'\n').count();
         Record { line: line as usize + empty, cells }
     });
-    Ok(records.filter(|record| record.reach() > 0).collect())
+    Ok(records.collect())
 }
 
 /// Takes away the padding before an opening quote, which would make that quote plain text. A quote that

@@ -4,7 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use super::cell::is_missing;
 use super::fault::shown;
-use super::sheet::{Sheet, folded};
+use super::header::folded;
+use super::sheet::{Sheet, UNNAMED};
 use super::{Note, TableFault, TableReader};
 use crate::{Error, Schema};
 
@@ -53,6 +54,9 @@ impl Roles {
             Some(schema) if sheet.has_header || has_numbered_columns(schema, spare.len()) => {
                 let names = schema.columns().iter().map(|column| finder.find(column.name()));
                 roles.features = names.collect::<Result<_, _>>()?;
+                if let Some(&needed) = roles.features.iter().find(|j| taken.contains(j)) {
+                    return Err(sheet.refuse(TableFault::TwoRoles(sheet.shown(needed))));
+                }
                 if roles.label.is_none() && !asked.ignores_labels {
                     roles.label = Some(finder.find(schema.label().unwrap_or("label"))?);
                 }
@@ -86,7 +90,7 @@ impl Roles {
 /// Whether a file without a header is laid out as the schema's was, and has more than its features.
 fn has_numbered_columns(schema: &Schema, spare: usize) -> bool {
     spare > schema.columns().len()
-        && schema.columns().iter().all(|column| column.name().parse::<usize>().is_ok())
+        && schema.columns().iter().all(|column| column.name().starts_with(UNNAMED))
 }
 
 fn has_row_names(sheet: &Sheet<'_>) -> bool {
@@ -97,7 +101,7 @@ fn has_row_names(sheet: &Sheet<'_>) -> bool {
         && sheet.cells(0).all(|cell| is_name(cell) && seen.insert(cell))
 }
 
-/// Looks up a column by its heading, in any letter case if none matches exactly.
+/// Looks up a column by its heading, in any letter case if none matches exactly, or else by its number.
 struct Finder<'a> {
     sheet: &'a Sheet<'a>,
     by_folded: HashMap<String, Vec<usize>>,
@@ -117,8 +121,11 @@ impl<'a> Finder<'a> {
         let alike = self.by_folded.get(&folded(name)).map_or(&[][..], Vec::as_slice);
         let exact: Vec<usize> =
             alike.iter().copied().filter(|&j| sheet.heading(j) == name).collect();
+        let numbered =
+            name.trim().parse().ok().filter(|number| (1..=sheet.headings.len()).contains(number));
         match if exact.is_empty() { alike } else { &exact } {
             &[column] => Ok(column),
+            [] if let Some(number) = numbered => Ok(number - 1),
             [] => {
                 let count = sheet.headings.len();
                 let listed: Vec<_> =

@@ -1,79 +1,110 @@
-//! Finds the table in a file's rows: below any title, with or without a header.
+//! A file's rows as a table: without any title, with headings, and with a reading for each number.
 
-use std::collections::HashSet;
-
-use super::TableFault;
-use super::cell::{DecimalMark, Readings, is_missing, is_number};
+use super::cell::{DecimalMark, Readings, are_numbers, is_number};
 use super::fault::shown;
+use super::header::{self, Expected};
 use super::records::Record;
+use super::{Note, TableFault};
 use crate::{Cause, Error};
 
-/// The rows that the table's shape is told from.
-const SAMPLE_ROWS: usize = 200;
+/// What a column without a heading is called, before its number.
+pub(super) const UNNAMED: &str = "column ";
 
 pub(super) struct Sheet<'a> {
     pub(super) name: &'a str,
-    /// A column without one goes by its number.
     pub(super) headings: Vec<Option<String>>,
     pub(super) has_header: bool,
     pub(super) rows: Vec<Record>,
-    /// What `1.234` and `1,234` are read with, where that is known.
-    marks: [Option<DecimalMark>; 2],
+    delimiter: u8,
+    /// Each column's, where that is known.
+    marks: Vec<Option<DecimalMark>>,
 }
 
 /// What the caller knows of a file.
-pub(super) struct Hints<'a> {
+pub(super) struct Hints {
     pub(super) has_header: Option<bool>,
-    pub(super) has_title: bool,
+    pub(super) may_have_title: bool,
     pub(super) mark: Option<DecimalMark>,
     pub(super) delimiter: u8,
-    /// Headings that it should have.
-    pub(super) headings: Vec<&'a str>,
+    pub(super) expected: Expected,
 }
 
 impl<'a> Sheet<'a> {
     pub(super) fn new(
         name: &'a str,
-        mut rows: Vec<Record>,
-        hints: &Hints<'_>,
+        records: Vec<Record>,
+        hints: &Hints,
+        notes: &mut Vec<Note>,
     ) -> Result<Self, Error> {
+        // In a single column, `""` is how a missing cell is kept apart from an empty line.
+        let is_single = records.iter().all(|record| record.len() == 1);
+        let (mut rows, blanks): (Vec<_>, Vec<_>) = records
+            .into_iter()
+            .partition(|row| row.reach() > 0 || is_single && row.is_quoted_nothing());
         if rows.is_empty() {
             return Err(Error::of(name, Cause::Empty));
         }
-        let expected: HashSet<String> = hints
-            .headings
-            .iter()
-            .filter(|heading| !is_number(heading))
-            .map(|heading| folded(heading))
-            .collect();
-        let is_expected = |row: &Record| row.cells().any(|cell| expected.contains(&folded(cell)));
-        let start = if hints.has_title { start(&rows, is_expected) } else { 0 };
-        let has_header = hints
-            .has_header
-            .unwrap_or_else(|| is_expected(&rows[start]) || is_header(&rows[start..]));
+        let start = if hints.may_have_title { header::start(&rows, &hints.expected) } else { 0 };
+        let has_header = hints.has_header.unwrap_or_else(|| {
+            hints.expected.is_in(&rows[start]) || header::is_header(&rows[start..])
+        });
         // What lies above a first row of data is a title only if it has no numbers, and few cells.
-        let is_title = |row: &Record| {
-            has_header || 2 * filled(row) <= rows[start].len() && !row.cells().any(is_number)
+        let is_title = |row: &&Record| {
+            has_header || 2 * row.filled() <= rows[start].len() && !row.cells().any(is_number)
         };
-        rows.drain(..rows[..start].iter().take_while(|row| is_title(row)).count());
+        let title = rows[..start].iter().take_while(is_title).count();
+        rows.drain(..title);
 
         let top = &rows[0];
         let width = rows.iter().map(Record::reach).max().unwrap_or(0).min(top.len());
         let heading =
             |j| Some(top.cell(j)).filter(|cell| has_header && !cell.is_empty()).map(String::from);
         let headings = (0..width).map(heading).collect();
+        let body = top.line..rows[rows.len() - 1].line;
+        let swallows_rows = |row: &&Record| {
+            row.cells().any(|cell| {
+                cell.contains('\n')
+                    && cell.matches(char::from(hints.delimiter)).count() + 1 >= width.max(2)
+            })
+        };
+        let remarks = [
+            (title > 0).then_some(Note::Title { table: top.line }),
+            (!has_header).then_some(Note::NoHeader),
+            blanks
+                .iter()
+                .find(|row| row.len() > 1 && body.contains(&row.line))
+                .map(|row| Note::EmptyRow { line: row.line }),
+            rows.iter().find(swallows_rows).map(|row| Note::LongCell { line: row.line }),
+        ];
+        notes.extend(remarks.into_iter().flatten());
         rows.drain(..usize::from(has_header));
 
-        let mark = hints.mark.or_else(|| evident_mark(&rows));
-        let of_semicolons = (hints.delimiter == b';').then_some(DecimalMark::Comma);
-        let marks = [mark.or(Some(DecimalMark::Point)), mark.or(of_semicolons)];
-        let sheet = Self { name, headings, has_header, rows, marks };
+        let sheet = Self {
+            name,
+            headings,
+            has_header,
+            rows,
+            delimiter: hints.delimiter,
+            marks: vec![hints.mark; width],
+        };
         match sheet.rows.iter().find(|row| row.len() < width || row.reach() > width) {
             Some(row) => {
                 Err(sheet.error(row, TableFault::Ragged { found: row.len(), expected: width }))
             }
             None if sheet.rows.is_empty() => Err(Error::of(name, Cause::Empty)),
             None => Ok(sheet),
+        }
+    }
+
+    /// Gives each of these numeric columns the decimal mark that its own cells show, or else that the others do.
+    pub(super) fn find_marks(&mut self, columns: &[usize]) {
+        let of_column = |&column: &usize| {
+            agreed(self.cells(column).filter_map(|cell| Readings::of(cell).mark()))
+        };
+        let own: Vec<_> = columns.iter().map(of_column).collect();
+        let common = agreed(own.iter().flatten().copied());
+        for (&column, own) in columns.iter().zip(own) {
+            self.marks[column] = self.marks[column].or(own).or(common);
         }
     }
 
@@ -86,7 +117,7 @@ impl<'a> Sheet<'a> {
     }
 
     pub(super) fn heading(&self, column: usize) -> String {
-        self.headings[column].clone().unwrap_or_else(|| (column + 1).to_string())
+        self.headings[column].clone().unwrap_or_else(|| format!("{UNNAMED}{}", column + 1))
     }
 
     /// The heading, for a message.
@@ -98,87 +129,43 @@ impl<'a> Sheet<'a> {
         self.rows.iter().map(move |row| row.cell(column))
     }
 
-    /// The number in a cell that is not missing.
-    pub(super) fn number(&self, row: &Record, column: usize) -> Result<f64, Error> {
-        let cell = row.cell(column);
-        let Readings { point, comma } = Readings::of(cell);
-        match (point, comma, self.marks[usize::from(cell.contains(','))]) {
-            (None, None, _) => {
-                Err(TableFault::StrayWord { column: self.shown(column), cell: shown(cell) })
-            }
-            (Some(point), Some(comma), None) if point != comma => {
-                Err(TableFault::AmbiguousNumber(shown(cell)))
-            }
-            (_, Some(number), Some(DecimalMark::Comma))
-            | (Some(number), ..)
-            | (_, Some(number), _) => Ok(number),
-        }
-        .map_err(|fault| self.error(row, fault))
-    }
-
     pub(super) fn is_numeric(&self, column: usize) -> bool {
         are_numbers(self.cells(column))
     }
-}
 
-/// A heading as it is compared when none matches exactly.
-pub(super) fn folded(heading: &str) -> String {
-    heading.trim().to_lowercase()
-}
-
-/// Whether any words among these cells are strays: at least half are numbers, by rows or by values.
-fn are_numbers<'a>(cells: impl Iterator<Item = &'a str>) -> bool {
-    let (numbers, words): (Vec<_>, Vec<_>) =
-        cells.filter(|cell| !is_missing(cell)).partition(|cell| is_number(cell));
-    let distinct = |cells: Vec<&str>| cells.into_iter().collect::<HashSet<_>>().len();
-    !numbers.is_empty() && (numbers.len() >= words.len() || distinct(numbers) > 2 * distinct(words))
-}
-
-fn filled(row: &Record) -> usize {
-    row.cells().filter(|cell| !cell.is_empty()).count()
-}
-
-/// The first row that has the shape of those further down, and if possible an expected heading.
-fn start(rows: &[Record], is_expected: impl Fn(&Record) -> bool) -> usize {
-    let sample = &rows[..rows.len().min(SAMPLE_ROWS)];
-    let typical = |measure: fn(&Record) -> usize| {
-        let mut values: Vec<usize> = sample[sample.len() / 2..].iter().map(measure).collect();
-        values.sort_unstable();
-        values[values.len() / 2]
-    };
-    let (reach, len) = (typical(Record::reach), typical(Record::len));
-    let fits = |row: &Record| row.len() >= reach && row.reach() <= len && 2 * filled(row) > reach;
-    let named = sample.iter().position(|row| fits(row) && is_expected(row));
-    named.or_else(|| sample.iter().position(fits)).unwrap_or(0)
-}
-
-/// Whether the first row is unlike the others: it has a word above numbers, or texts that never recur,
-/// or counts the columns as pandas does.
-fn is_header(rows: &[Record]) -> bool {
-    let (top, below) = (&rows[0], &rows[1..]);
-    let sample = |column: usize| below.iter().take(SAMPLE_ROWS).map(move |row| row.cell(column));
-    let mut words =
-        top.cells().enumerate().filter(|(_, cell)| !is_missing(cell) && !is_number(cell));
-    let recurs = |(column, word): (usize, &str)| below.iter().any(|row| row.cell(column) == word);
-    let counts =
-        top.len() > 3 && top.cells().zip(0..).all(|(cell, number)| cell.parse() == Ok(number));
-    match words.next() {
-        None => counts,
-        Some(_) if below.is_empty() => !top.cells().any(is_number),
-        Some(first) => {
-            let words: Vec<_> = std::iter::once(first).chain(words).collect();
-            words.iter().any(|&(column, _)| are_numbers(sample(column)))
-                || !words.into_iter().any(recurs)
-        }
+    /// The number in a cell that is not missing. `mean` is the column's in training, if that is past.
+    pub(super) fn number(
+        &self,
+        row: &Record,
+        column: usize,
+        mean: Option<f64>,
+    ) -> Result<f64, Error> {
+        let cell = row.cell(column);
+        let readings = Readings::of(cell);
+        let number = match (readings.point, readings.comma, self.marks[column]) {
+            (Some(point), Some(comma), None) if point != comma => {
+                let (as_fraction, as_thousands) =
+                    if cell.contains(',') { (comma, point) } else { (point, comma) };
+                // Semicolons go with decimal commas, and other delimiters with points.
+                let is_usual = cell.contains(',') == (self.delimiter == b';');
+                let is_likely = mean.map_or(is_usual, |mean| {
+                    (as_fraction - mean).abs() <= (as_thousands - mean).abs()
+                        || is_usual && self.delimiter == b','
+                });
+                is_likely
+                    .then_some(as_fraction)
+                    .ok_or_else(|| TableFault::AmbiguousNumber(shown(cell)))
+            }
+            (_, Some(comma), Some(DecimalMark::Comma)) => Ok(comma),
+            _ => readings.either().ok_or_else(|| TableFault::StrayWord {
+                column: self.shown(column),
+                cell: shown(cell),
+            }),
+        };
+        number.map_err(|fault| self.error(row, fault))
     }
 }
 
-/// The decimal mark, if the cells that allow only one agree on it.
-fn evident_mark(rows: &[Record]) -> Option<DecimalMark> {
-    if !rows.iter().flat_map(Record::cells).any(|cell| cell.contains(',')) {
-        return None;
-    }
-    let mut marks =
-        rows.iter().flat_map(Record::cells).filter_map(|cell| Readings::of(cell).mark());
+fn agreed(mut marks: impl Iterator<Item = DecimalMark>) -> Option<DecimalMark> {
     marks.next().filter(|&first| marks.all(|mark| mark == first))
 }

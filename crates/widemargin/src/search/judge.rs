@@ -4,6 +4,7 @@
 use widemargin_core::Features;
 use widemargin_kernel::Kernel;
 
+use super::metric::Tally;
 use super::task::{Fold, Problems, Task};
 use super::{Failure, Metric};
 use crate::machine::Solved;
@@ -18,6 +19,7 @@ pub(super) struct Verdict {
     pub(super) failure: Option<Failure>,
     pub(super) is_void: bool,
     pub(super) score: Option<f64>,
+    pub(super) tallies: Vec<Tally>,
     pub(super) values: Option<Vec<f64>>,
 }
 
@@ -93,6 +95,7 @@ impl Judge<'_> {
                 _ => Verdict {
                     failure,
                     is_void: false,
+                    tallies: self.metric.tallies(&truth, &figures, self.task.classes()),
                     score,
                     values: self.keeps_values.then_some(values),
                 },

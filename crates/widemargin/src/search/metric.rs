@@ -2,7 +2,8 @@
 
 /// How a search judges predictions.
 ///
-/// Where one fold's test rows leave it undefined, that fold is left out of every cell's mean.
+/// Where one fold's test rows leave it undefined, that fold is left out of every cell's mean. Where they
+/// lack a class, balanced accuracy and macro F1 are taken over all folds' rows together, in place of a mean.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Metric {
@@ -48,19 +49,56 @@ impl Metric {
         if self == Self::RocAuc { classes } else { 1 }
     }
 
+    /// Empty unless the metric is a mean over the classes' tallies.
+    pub(super) fn tallies(
+        self,
+        rows: &[(f64, f64)],
+        figures: &[f64],
+        classes: usize,
+    ) -> Vec<Tally> {
+        if !matches!(self, Self::BalancedAccuracy | Self::MacroF1) {
+            return Vec::new();
+        }
+        let mut tallies = vec![Tally::default(); classes];
+        for (&(y, weight), &f) in rows.iter().zip(figures) {
+            tallies[y as usize].actual += weight;
+            tallies[f as usize].predicted += weight;
+            tallies[y as usize].right += if y == f { weight } else { 0.0 };
+        }
+        tallies
+    }
+
+    fn of_tallies(self, tallies: &[Tally]) -> Option<f64> {
+        macro_mean(tallies.iter().map(|class| match self {
+            Self::MacroF1 => share(2.0 * class.right, class.actual + class.predicted),
+            _ => share(class.right, class.actual),
+        }))
+    }
+
+    /// The score of all folds' rows together, if some fold lacks a class and so would be spared its errors.
+    pub(super) fn pooled<'a>(
+        self,
+        folds: impl Iterator<Item = &'a [Tally]> + Clone,
+    ) -> Option<f64> {
+        folds.clone().flatten().find(|class| class.actual == 0.0)?;
+        let mut sums = vec![Tally::default(); folds.clone().map(<[_]>::len).max()?];
+        for (k, class) in folds.flat_map(|fold| fold.iter().enumerate()) {
+            sums[k].actual += class.actual;
+            sums[k].predicted += class.predicted;
+            sums[k].right += class.right;
+        }
+        self.of_tallies(&sums)
+    }
+
     /// `rows` has each one's target or class number, and its weight.
     pub(super) fn score(self, rows: &[(f64, f64)], figures: &[f64], classes: usize) -> Option<f64> {
         let pairs = || rows.iter().zip(figures).map(|(&(y, weight), &f)| (y, f, weight));
-        let tallies = || tallies(pairs(), classes).into_iter();
         let squared_error = || mean(pairs().map(|(y, f, weight)| ((y - f).powi(2), weight)));
         match self {
             Self::Accuracy => mean(pairs().map(|(y, f, weight)| (f64::from(y == f), weight))),
-            Self::BalancedAccuracy => {
-                macro_mean(tallies().map(|class| share(class.right, class.actual)))
+            Self::BalancedAccuracy | Self::MacroF1 => {
+                self.of_tallies(&self.tallies(rows, figures, classes))
             }
-            Self::MacroF1 => macro_mean(
-                tallies().map(|class| share(2.0 * class.right, class.actual + class.predicted)),
-            ),
             Self::RocAuc => macro_mean((0..classes).map(|class| {
                 let scores = figures.iter().skip(class).step_by(classes);
                 area_under_curve(
@@ -88,7 +126,7 @@ fn share(part: f64, whole: f64) -> Option<f64> {
 }
 
 /// Of `(value, weight)`.
-fn mean(terms: impl Iterator<Item = (f64, f64)>) -> Option<f64> {
+pub(super) fn mean(terms: impl Iterator<Item = (f64, f64)>) -> Option<f64> {
     let counted = terms.filter(|&(_, weight)| weight > 0.0);
     let (sum, total) = counted
         .fold((0.0, 0.0), |(sum, total), (value, weight)| (sum + weight * value, total + weight));
@@ -101,20 +139,10 @@ fn macro_mean(by_class: impl Iterator<Item = Option<f64>>) -> Option<f64> {
 
 /// The weight of the rows that have a class, that get it, and that do both.
 #[derive(Clone, Copy, Default)]
-struct Tally {
+pub(super) struct Tally {
     actual: f64,
     predicted: f64,
     right: f64,
-}
-
-fn tallies(rows: impl Iterator<Item = (f64, f64, f64)>, classes: usize) -> Vec<Tally> {
-    let mut tallies = vec![Tally::default(); classes];
-    for (y, f, weight) in rows {
-        tallies[y as usize].actual += weight;
-        tallies[f as usize].predicted += weight;
-        tallies[y as usize].right += if y == f { weight } else { 0.0 };
-    }
-    tallies
 }
 
 /// From `(score, is positive, weight)`. A tie counts as half.

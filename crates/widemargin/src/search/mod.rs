@@ -37,7 +37,7 @@ impl Svc {
     /// Scores each cell of the grid by cross-validation, and trains the [best](Scores::best) on all rows.
     ///
     /// Each fold is fitted as if its training rows were all that there are, with its own scaling, automatic γ
-    /// and balance. The [time limit](Self::time_limit) is for each such fit, and the memory budget for the whole
+    /// and balance. The [time limit](Self::time_limit) is for each such fit, its machines' times added up, and the memory budget for the whole
     /// search. A cell whose fit fails, in a fold or on all rows, is [marked](Cell::failure) and passed over.
     /// Only the last fit is [calibrated](Self::probabilities).
     ///
@@ -88,6 +88,12 @@ impl Svc {
         let (classes, labels) = Classes::new(y, 1.0, options)?;
         if labels.len() < 2 {
             return Err(Error::TooFewClasses(labels.len()));
+        }
+        if let Some(folds) = options.folds.filter(|_| self.settings().has_probabilities) {
+            // The last fit would find this out only after the whole search.
+            let mut machines = self.multiclass.sides(labels.len()).into_iter();
+            machines
+                .try_for_each(|sides| folds.splits(&classes.members_of(sides), true).map(drop))?;
         }
         let number = |label: &L| labels.binary_search(label).ok();
         let goal = Goal::Classes {
@@ -202,8 +208,11 @@ impl<'a, T: Tunable> Search<'a, T> {
         let judge = Judge { task: &self.task, metric, keeps_values };
         let study = Study { x, settings: plans[0].settings, rows, folds: &self.folds, judge };
         let (verdicts, fits) = study.run(self.observer, later_tasks)?;
-        let cells =
-            plans.iter().zip(verdicts).map(|(plan, verdicts)| cell(plan, verdicts)).collect();
+        let cells = plans
+            .iter()
+            .zip(verdicts)
+            .map(|(plan, verdicts)| cell(plan, metric, verdicts))
+            .collect();
         Ok((Scores { metric, folds: self.folds.clone(), cells }, fits))
     }
 
@@ -223,7 +232,7 @@ impl<'a, T: Tunable> Search<'a, T> {
                 Ok(model) => return Ok(Tuned { model, scores, best }),
                 Err(error) => {
                     let cell = &mut scores.cells[best];
-                    (cell.failure, cell.is_void) = (Some(Failure::of(error)?), true);
+                    (cell.failure, cell.mean) = (Some(Failure::of(error)?), None);
                 }
             }
         }
@@ -231,15 +240,17 @@ impl<'a, T: Tunable> Search<'a, T> {
     }
 }
 
-fn cell(plan: &Plan<'_>, verdicts: Vec<Verdict>) -> Cell {
+fn cell(plan: &Plan<'_>, metric: Metric, verdicts: Vec<Verdict>) -> Cell {
     let fatal = verdicts.iter().find(|verdict| verdict.is_void).and_then(|verdict| verdict.failure);
+    let pooled = metric.pooled(verdicts.iter().map(|verdict| &verdict.tallies[..]));
+    let scores = verdicts.iter().filter_map(|verdict| Some((verdict.score?, 1.0)));
     Cell {
         kernel: plan.settings.kernel.clone(),
         c: plan.objective.c,
         nu: plan.objective.nu,
         epsilon: plan.objective.epsilon,
         failure: fatal.or_else(|| verdicts.iter().find_map(|verdict| verdict.failure)),
-        is_void: fatal.is_some(),
+        mean: pooled.or_else(|| metric::mean(scores)).filter(|_| fatal.is_none()),
         scores: verdicts.iter().map(|verdict| verdict.score).collect(),
         values: verdicts.into_iter().map(|verdict| verdict.values).collect(),
     }

@@ -7,6 +7,7 @@ use widemargin_core::Stop;
 use widemargin_kernel::{Family, Kernel};
 
 use super::Metric;
+use super::metric::mean;
 use crate::{Error, Folds, KernelError};
 
 /// Means that differ by less than this share are equal but for the order of their sums.
@@ -76,8 +77,7 @@ pub struct Cell {
     pub(super) nu: Option<f64>,
     pub(super) epsilon: Option<f64>,
     pub(super) failure: Option<Failure>,
-    /// Whether the failure leaves it without a mean.
-    pub(super) is_void: bool,
+    pub(super) mean: Option<f64>,
     pub(super) scores: Vec<Option<f64>>,
     pub(super) values: Vec<Option<Vec<f64>>>,
 }
@@ -109,20 +109,16 @@ impl Cell {
         self.failure
     }
 
-    /// The mean of its [scores](Self::scores).
+    /// The mean of its [scores](Self::scores), but see [`Metric`] for folds that lack a class.
     pub fn mean(&self) -> Option<f64> {
-        self.mean_of(|score| score)
+        self.mean
     }
 
-    /// Their standard deviation about that mean, with the number of folds as the divisor.
+    /// The scores' root mean square distance from that.
     pub fn spread(&self) -> Option<f64> {
-        let mean = self.mean()?;
-        self.mean_of(|score| (score - mean).powi(2)).map(f64::sqrt)
-    }
-
-    fn mean_of(&self, term: impl Fn(f64) -> f64) -> Option<f64> {
-        let scores = || self.scores.iter().flatten();
-        (!self.is_void).then(|| scores().copied().map(term).sum::<f64>() / scores().count() as f64)
+        let centre = self.mean?;
+        mean(self.scores.iter().flatten().map(|score| ((score - centre).powi(2), 1.0)))
+            .map(f64::sqrt)
     }
 
     /// Each fold's score, unless its fit failed or the metric is undefined there.

@@ -19,7 +19,7 @@ use crate::settings::Settings;
 use crate::smo::Smo;
 use crate::{Error, Folds, Report, Scaling, primal};
 
-/// A job holds the machines of this many folds at once.
+/// The most folds whose machines a job holds at once.
 const FOLDS_AT_ONCE: usize = 8;
 /// A whole matrix in `f64` costs about as much as this many fits.
 const FITS_TO_REPAY: usize = 3;
@@ -142,13 +142,14 @@ impl Study<'_> {
             |gram| gram.appetite(fold.largest()),
         );
         let whole = Gram::stored_bytes(self.training_rows(view).len());
+        let models = fold.model_bytes().saturating_mul(self.rows[0].len());
         let stores = gram.is_some_and(|gram| gram.is_costly())
             && view.folds.len() * self.rows[0].len() >= FITS_TO_REPAY
             && whole.saturating_add(2 * copy) <= budget - budget / 8;
         let shares = if stores {
-            Shares::at_least(1, budget, jobs, (scaled + copy, whole + whole / 8))
+            Shares::at_least(1, budget, jobs, (scaled + copy, whole + whole / 8 + 2 * models))
         } else {
-            Shares::new(budget, jobs, (scaled + copy, wanted))
+            Shares::new(budget, jobs, (scaled + copy, wanted.saturating_add(2 * models)))
         };
         Ok((shares, stores))
     }
@@ -210,11 +211,25 @@ impl Job<'_> {
             |smo| smo.gram.appetite(first.largest()),
         );
 
+        // The machines wait to predict together, in up to half of the share. Many classes may cut a path short.
+        let models = (memory / 2 / first.model_bytes())
+            .clamp(1, self.plans.len() * FOLDS_AT_ONCE.min(view.folds.len()));
+        let memory = memory.saturating_sub(models * first.model_bytes()).max(memory / 2);
         let mut verdicts = Vec::new();
-        for numbers in view.folds.chunks(FOLDS_AT_ONCE) {
+        for numbers in view.folds.chunks((models / self.plans.len()).max(1)) {
             let folds: Vec<Fold> =
                 numbers.iter().map(|&number| self.study.fold(number)).collect::<Result<_, _>>()?;
-            verdicts.extend(self.folds(x, (&kernel, smo.as_ref()), &folds, (memory, appetite))?);
+            let mut found = vec![Vec::new(); folds.len()];
+            for plans in self.plans.chunks(models) {
+                let part = Self { plans, ..*self }.folds(
+                    x,
+                    (&kernel, smo.as_ref()),
+                    &folds,
+                    (memory, appetite),
+                )?;
+                found.iter_mut().zip(part).for_each(|(found, part)| found.extend(part));
+            }
+            verdicts.extend(found);
         }
         Ok(verdicts)
     }

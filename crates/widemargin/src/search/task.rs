@@ -95,6 +95,19 @@ impl Fold {
         }
     }
 
+    /// The most that its machines take for one cell, as they are solved and as one model.
+    pub(super) fn model_bytes(&self) -> usize {
+        const TERM: usize = 48;
+        const MACHINE: usize = 640;
+        let terms = match &self.problems {
+            Problems::Classes { classes, sides, .. } => {
+                sides.iter().map(|sides| classes.largest(&[*sides])).sum()
+            }
+            Problems::Targets { members, .. } => members.rows.len(),
+        };
+        TERM * terms + MACHINE * self.machines()
+    }
+
     pub(super) fn check_nu(&self, nu: Option<f64>) -> Result<(), Error> {
         match (&self.problems, nu) {
             (Problems::Classes { classes, sides, .. }, Some(nu)) => classes.check_nu(nu, sides),

@@ -83,6 +83,14 @@ fn a_search_keeps_to_the_budget_whether_or_not_the_matrix_fits() {
         let used = HEAP.peak_usage() - before;
         assert!(used < budget + 4 * data, "{used} of {budget} with {scale:?}");
     }
+
+    // Here it is the machines that would pass the budget, were a whole row of the grid kept for every fold.
+    let many = Dataset::generate(Shape::Overlapping, 600, 3, 40, 1.0, 1);
+    HEAP.reset_peak_usage();
+    let (before, grid) =
+        (HEAP.current_usage(), Grid::new().c(Grid::USUAL_C.map(|c| c / 1e4)).gamma([1.0]));
+    Svc::new().memory(8 * MIB).tune(&many.x, &many.classes, &grid, FitOptions::new()).unwrap();
+    assert!(HEAP.peak_usage() - before < 8 * MIB, "{}", HEAP.peak_usage() - before);
 }
 
 #[test]

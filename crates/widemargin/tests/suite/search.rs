@@ -92,6 +92,18 @@ proptest! {
     }
 
     #[test]
+    fn so_are_those_at_the_far_end_of_the_usual_grid(data in datasets(90..=200, 2..=6, 2, 1.0), gamma in select(&Grid::USUAL_GAMMA[3..])) {
+        let svc = Svc::new().scale(Scale::MinMax).kernel(Kernel::rbf(gamma)).tolerance(TIGHT).gap(1e-5);
+        let grid = Grid::new().c(Grid::USUAL_C).folds(2).keep_decision_values(true);
+        let scores = svc.cross_validate(&data.x, &data.classes, &grid, FitOptions::new()).unwrap();
+        prop_assert!(scores.cells().iter().all(|cell| cell.mean().is_some()));
+        assert_as_cold(&scores, |cell, training, test| {
+            let model = svc.clone().c(cell.c().unwrap()).fit(&pick(&data.x, training), &pick(&data.classes, training))?;
+            model.decision_values(&pick(&data.x, test))
+        });
+    }
+
+    #[test]
     fn a_regression_s_held_out_values_are_those_of_cold_fits(
         data in layouts(2), kernels in kernel_pairs(), scale in scales(), by_nu: bool, is_weighted: bool,
     ) {
@@ -152,6 +164,21 @@ fn the_metrics_are_as_worked_out_by_hand() {
     assert_eq!(score_of(Metric::BalancedAccuracy, &[(-2.0, 0, 1.0), (2.0, 2, 1.0)]).unwrap(), 0.5);
     for metric in [Metric::RocAuc, Metric::R2] {
         assert!(matches!(score_of(metric, &[(1.0, 1, 1.0), (2.0, 1, 1.0)]), Err(Error::Folds(_))));
+    }
+}
+
+#[test]
+fn a_fold_that_lacks_a_class_earns_nothing_by_it() {
+    let (x, y): (Vec<[f64; 1]>, Vec<bool>) =
+        (0..100).map(|i| ([f64::from(i)], i % 40 == 0)).unzip();
+    for (metric, expected) in [(Metric::BalancedAccuracy, 0.5), (Metric::MacroF1, 97.0 / 197.0)] {
+        let scores = Svc::new().c(1e-3).cross_validate(
+            &x,
+            &y,
+            &Grid::new().metric(metric),
+            FitOptions::new(),
+        );
+        assert_close(scores.unwrap().cells()[0].mean().unwrap(), expected, 1e-15);
     }
 }
 
