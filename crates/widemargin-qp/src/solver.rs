@@ -105,9 +105,10 @@ impl<'a> Solver<'a> {
         Self { level, ..self }
     }
 
-    /// Starts from this point, first made feasible, instead of from zero.
+    /// Starts from this point, first made feasible, instead of from zero. After [`resume`](Self::resume), it
+    /// pays only for where the two points differ.
     pub fn warm_start(self, x: &'a [f64]) -> Self {
-        Self { start: Some(x), earlier: None, ..self }
+        Self { start: Some(x), ..self }
     }
 
     /// A [warm start](Self::warm_start) that also takes over `Qx`, and so pays only for the variables

@@ -87,14 +87,6 @@ impl Formulation {
         }
     }
 
-    /// Whether `u`, which was solved at penalties `ratio` times smaller than `c`, has to grow with them.
-    pub(crate) fn is_pressed(self, u: &[f64], c: &[f64], ratio: f64) -> bool {
-        let is_at_bound = |(k, u): (usize, &f64)| {
-            ratio * u.abs() > (1.0 - 1e-9) * c[k / self.variables_per_row()]
-        };
-        matches!(self, Self::NuSvr { .. }) || u.iter().enumerate().any(is_at_bound)
-    }
-
     /// The size of each group's sum, where ν sets one.
     pub(crate) fn sum(self, y: &[f64], c: &[f64]) -> Option<f64> {
         let total: f64 = c.iter().sum();

@@ -107,7 +107,7 @@ fn groups_keep_copies_of_a_row_from_leaking() {
 #[ignore = "needs WIDEMARGIN_DATA"]
 fn tuning_reaches_the_reference_scores() {
     let (folder, data) = (Folder::with(&[]), std::env::var("WIDEMARGIN_DATA").unwrap());
-    for name in ["svmguide1", "svmguide1.t", "penguins.csv"] {
+    for name in ["svmguide1", "svmguide1.t", "penguins.csv", "a9a"] {
         std::fs::copy(Path::new(&data).join(name), folder.0.path().join(name)).unwrap();
     }
     let accuracy = || folder.json("evaluate m svmguide1.t")["accuracy"].as_f64().unwrap();
@@ -115,6 +115,10 @@ fn tuning_reaches_the_reference_scores() {
     assert!((accuracy() - 0.669).abs() < 0.001);
     folder.text("tune svmguide1 -o m");
     assert!(accuracy() >= 0.96);
+
+    // Its kernel matrix would take 8 GB.
+    let json = folder.json("tune a9a -o m --c 2,8 --gamma 2^-7 --folds 2 --memory-mb 64");
+    assert!(json["best"]["score"].as_f64().unwrap() > 0.84 && json["model"]["scale"] == "max_abs");
 
     let json = folder.json("tune penguins.csv --label species --missing drop -o m");
     assert!(json["best"]["score"].as_f64().unwrap() >= 0.98);

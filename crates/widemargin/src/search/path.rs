@@ -1,8 +1,8 @@
 //! One machine of one fold, through all the cells of one kernel.
 //!
 //! From one C to the next, `u` and `Ku` are multiplied by their ratio. The variables on their bounds then
-//! stay there, and the start is feasible for the price of a pass over a vector. Once none is on its bound,
-//! every larger C has the same solution, and the solver has only to confirm it.
+//! stay there, and the start is feasible for the price of a pass over a vector. If few are on their bounds,
+//! the free ones hardly change with C, and only those few grow. If none is, the solver has only to confirm the start.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
@@ -19,6 +19,9 @@ use crate::plan::{Plan, Route};
 use crate::schedule::Schedule;
 use crate::smo::Smo;
 use crate::{Error, primal};
+
+/// The variables on their bounds are few if at most one non-zero in this many is.
+const FEW: usize = 10;
 
 /// What a fold's fit of one cell has used of its time limit, over all of its machines.
 #[derive(Default)]
@@ -88,19 +91,15 @@ impl Path<'_> {
         match (plan.route, self.smo.zip(dual)) {
             (Route::Dual(formulation), Some((smo, (matrix, workspace)))) => {
                 let c = plan.penalty();
-                let start = match footing.dual.take() {
-                    Some((solution, same, was)) if same == formulation => {
-                        let problem = formulation.problem(*matrix, &members.y, &members.penalties);
-                        let is_pressed =
-                            formulation.is_pressed(solution.x(), &members.penalties, c / was);
-                        Some(if is_pressed { solution.scaled(c / was, &problem) } else { solution })
-                    }
-                    Some((solution, _, was)) if was == c => Some(solution),
-                    _ => None,
-                };
+                let start = footing
+                    .dual
+                    .take()
+                    .and_then(|last| start(last, formulation, c, members, *matrix));
                 // A score needs no proof, only the tolerance.
                 let solver = smo.solver(control).always_audit(false);
-                let solver = start.as_ref().map_or(solver, |start| solver.resume(start));
+                let solver = start
+                    .as_ref()
+                    .map_or(solver, |(earlier, u)| solver.resume(earlier).warm_start(u));
                 let dual = smo.dual(formulation, members, self.memory, control);
                 let (solved, solution) = dual.whole(solver, *matrix, workspace)?;
                 footing.dual = Some((solution, formulation, c));
@@ -119,4 +118,29 @@ impl Path<'_> {
             (_, None) => unreachable!("a kernel matrix is made for every route that needs one"),
         }
     }
+}
+
+/// A solution to go on from, and the point to start at, if the last cell is a neighbour.
+fn start(
+    (last, last_formulation, last_c): (Solution, Formulation, f64),
+    formulation: Formulation,
+    c: f64,
+    members: &Members,
+    matrix: &impl Matrix,
+) -> Option<(Solution, Vec<f64>)> {
+    let (ratio, mut u) = (c / last_c, last.x().to_vec());
+    if last_formulation != formulation {
+        return (ratio == 1.0).then_some((last, u));
+    }
+    let bound = |k: usize| members.penalties[k / formulation.variables_per_row()];
+    let pressed: Vec<usize> =
+        (0..u.len()).filter(|&k| ratio * u[k].abs() > (1.0 - 1e-9) * bound(k)).collect();
+    let has_sums_in_c = matches!(formulation, Formulation::NuSvr { .. });
+    if !has_sums_in_c && FEW * pressed.len() <= u.iter().filter(|&&u| u != 0.0).count() {
+        pressed.into_iter().for_each(|k| u[k] = bound(k).copysign(u[k]));
+        return Some((last, u));
+    }
+    let scaled = last.scaled(ratio, &formulation.problem(matrix, &members.y, &members.penalties));
+    let u = scaled.x().to_vec();
+    Some((scaled, u))
 }
