@@ -56,7 +56,7 @@ class Widemargin:
     def measure(
         self, verb: str, file: Path, key: str, *flags: object
     ) -> tuple[float, dict[str, Any]]:
-        """The median of the seconds under `key`, and the JSON with `peak_mb`. A refusal counts too."""
+        """The median seconds under `key`, and the JSON with `peak_mb`. A refusal counts too."""
         command = [self.binary, verb, file, "-o", self.scratch / "model", "--json", *flags]
 
         def fit() -> tuple[float, dict[str, Any]]:

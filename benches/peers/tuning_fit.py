@@ -1,7 +1,7 @@
 """Prints the seconds and the best accuracy of GridSearchCV on the default grid: tuning_fit.py FILE
 
-It gets all cores, a 2000 MB cache, and dense rows that are scaled once beforehand, which is less work than
-scaling each fold. Its workers are started before the clock. The refit is timed, as ours is.
+It gets all cores, a 2000 MB cache, and dense rows that are scaled once beforehand, which is less
+work than scaling each fold. Its workers start before the clock. The refit is timed, as ours is.
 """
 
 import json
