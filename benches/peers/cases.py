@@ -3,9 +3,12 @@
 import gzip
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
+
+from harness import SCRATCH
 
 FASHION_MNIST = Path("/usr/share/datasets/fashion-mnist")
 
@@ -14,10 +17,21 @@ Rows = Iterator[tuple[int, str]]
 
 
 @dataclass(frozen=True)
+class Fashion:
+    """The first images of Fashion-MNIST's training or test set."""
+
+    count: int
+    part: str = "train"
+
+
+# Any other source is a file in the data folder.
+Source = Fashion | str
+
+
+@dataclass(frozen=True)
 class Case:
     name: str
-    # A file in the data folder, or a number of Fashion-MNIST's images.
-    source: str | int
+    source: Source
     c: float = 1
     gamma: float | None = None
     # The forms of input to offer a peer.
@@ -25,6 +39,17 @@ class Case:
     edit: Callable[[Rows], Rows] | None = None
     # Makes it a regression.
     epsilon: float | None = None
+    classes: int = 2
+    # The rows to predict, if not the training rows.
+    test: Source | None = None
+
+    def is_binary(self) -> bool:
+        return self.classes == 2 and self.epsilon is None
+
+    def settings(self) -> list[object]:
+        """The case as options of a contestant."""
+        given = {"--c": self.c, "--gamma": self.gamma, "--epsilon": self.epsilon}
+        return [f"{name}={value}" for name, value in given.items() if value is not None]
 
     def flags(self) -> list[object]:
         """The case as options of `widemargin train`."""
@@ -48,16 +73,21 @@ def without_contradictions(rows: Rows) -> Rows:
     return ((label, items) for label, items in listed if (-label, items) not in seen)
 
 
+def twenty(rows: Rows) -> Rows:
+    return islice(rows, 20)
+
+
 EITHER, SPARSE = ("dense", "sparse"), ("sparse",)
+FASHION_TEST = Fashion(10_000, "t10k")
 KERNEL_CASES = (
-    Case("a9a", "a9a", 32, 2**-7, EITHER),
-    Case("w8a", "w8a", 8, 2**-5, EITHER),
+    Case("a9a", "a9a", 32, 2**-7, EITHER, test="a9a.t"),
+    Case("w8a", "w8a", 8, 2**-5, EITHER, test="w8a.t"),
     Case("ijcnn1", "ijcnn1.val", 32, 2),
     Case("skin", "skin", 32, 1e-4),
-    Case("letter", "letter.scale", 16, 4),
-    Case("news20", "news20.unit", 4, 0.5, SPARSE),
-    Case("fashion10k", 10_000, 10, 0.01),
-    Case("fashion60k", 60_000, 10, 0.01),
+    Case("letter", "letter.scale", 16, 4, classes=26, test="letter.scale.t"),
+    Case("news20", "news20.unit", 4, 0.5, SPARSE, classes=20),
+    Case("fashion10k", Fashion(10_000), 10, 0.01, classes=10, test=FASHION_TEST),
+    Case("fashion60k", Fashion(60_000), 10, 0.01, classes=10, test=FASHION_TEST),
     Case("cpusmall", "cpusmall_scale", 64, 1, epsilon=1),
     Case("cadata", "cadata.scale", 4, 2, epsilon=0.1),
 )
@@ -65,7 +95,7 @@ LINEAR_CASES = (
     Case("a9a", "a9a", 1, forms=EITHER),
     Case("w8a", "w8a", 1, forms=EITHER),
     Case("ijcnn1", "ijcnn1.val", 32),
-    Case("fashion20k-parity", 20_000, 1, edit=parity),
+    Case("fashion20k-parity", Fashion(20_000), 1, edit=parity),
     Case("news20-halves", "news20.unit", 1, forms=SPARSE, edit=halves),
 )
 CALIBRATION_CASES = (
@@ -74,6 +104,11 @@ CALIBRATION_CASES = (
     Case("letter-linear", "letter.scale", 1),
     Case("news20-linear", "news20.unit", 1),
 )
+SMALL_CASES = (
+    Case("heart_scale", "heart_scale", 1, 1 / 13),
+    Case("20-rows", "heart_scale", 1, 1 / 13, edit=twenty),
+)
+READING_CASES = tuple(case for case in KERNEL_CASES if case.name != "fashion60k")
 TUNING_CASES = (Case("svmguide1", "svmguide1"), Case("svmguide3", "svmguide3"))
 HARD_CASES = (
     Case("mushrooms", "mushrooms", np.inf),
@@ -83,19 +118,33 @@ HARD_CASES = (
 )
 
 
-def data_file(case: Case, data: Path, fashion: Path, scratch: Path) -> Path:
-    """The case's file, which is written to `scratch` first if it has to be made."""
-    if isinstance(case.source, str) and not case.edit:
-        return (data / case.source).resolve(strict=True)
-    path = scratch / case.name
-    if not path.exists():
-        source = case.source
-        rows = images(fashion, source) if isinstance(source, int) else lines(data / source)
-        partial = path.with_suffix(".partial")
-        with partial.open("w") as out:
-            out.writelines(f"{y} {x}\n" for y, x in (case.edit(rows) if case.edit else rows))
-        partial.rename(path)
-    return path
+@dataclass(frozen=True)
+class Files:
+    training: Path
+    test: Path
+
+
+@dataclass(frozen=True)
+class Folders:
+    data: Path
+    fashion: Path
+
+    def files(self, case: Case) -> Files:
+        training = self.file(case.name, case.source, case.edit)
+        return Files(training, self.file(f"{case.name}.t", case.test) if case.test else training)
+
+    def file(self, name: str, source: Source, edit: Callable[[Rows], Rows] | None = None) -> Path:
+        """A file that has to be made is kept under `name`."""
+        if isinstance(source, str) and not edit:
+            return (self.data / source).resolve(strict=True)
+        path = SCRATCH / name
+        if not path.exists():
+            rows = lines(self.data / source) if isinstance(source, str) else images(self.fashion, source)
+            partial = path.with_suffix(".partial")
+            with partial.open("w") as out:
+                out.writelines(f"{y} {x}\n" for y, x in (edit(rows) if edit else rows))
+            partial.rename(path)
+        return path
 
 
 def lines(file: Path) -> Rows:
@@ -104,14 +153,14 @@ def lines(file: Path) -> Rows:
         yield int(label), items
 
 
-def images(folder: Path, count: int) -> Rows:
-    """The first training images, with pixels divided by 255."""
+def images(folder: Path, wanted: Fashion) -> Rows:
+    """With pixels divided by 255."""
 
     def payload(name: str, header: int) -> np.ndarray:
         return np.frombuffer(gzip.decompress((folder / name).read_bytes()), np.uint8, offset=header)
 
-    pixels = payload("train-images-idx3-ubyte.gz", 16).reshape(-1, 784)[:count]
-    labels = payload("train-labels-idx1-ubyte.gz", 8)[:count]
+    pixels = payload(f"{wanted.part}-images-idx3-ubyte.gz", 16).reshape(-1, 784)[: wanted.count]
+    labels = payload(f"{wanted.part}-labels-idx1-ubyte.gz", 8)[: wanted.count]
     shades = [f"{level / 255:.7g}" for level in range(256)]
     for label, image in zip(labels.tolist(), pixels.tolist(), strict=True):
         yield label, " ".join(f"{j}:{shades[level]}" for j, level in enumerate(image, 1) if level)

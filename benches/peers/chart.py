@@ -1,4 +1,4 @@
-"""Draws time against distance from the optimum, one panel for each case."""
+"""The charts of the performance page."""
 
 from pathlib import Path
 
@@ -11,6 +11,7 @@ Curve = list[tuple[float, float]]
 COLUMNS = 3
 # Okabe and Ito's colours, which readers with colour blindness can tell apart.
 COLOURS = ["#0072B2", "#009E73", "#56B4E9", "#000000", "#D55E00", "#E69F00", "#CC79A7", "#888888"]
+MARKERS = "os^DvP*X"
 
 
 def frontier(curve: Curve, floor: float) -> Curve:
@@ -22,7 +23,8 @@ def frontier(curve: Curve, floor: float) -> Curve:
     return kept
 
 
-def draw(cases: dict[str, dict[str, Curve]], ours: set[str], floor: float, path: Path) -> None:
+def draw_curves(cases: dict[str, dict[str, Curve]], ours: set[str], floor: float, path: Path) -> None:
+    """Time against distance from the optimum, one panel for each case."""
     rows = len(cases) // COLUMNS + 1
     figure = Figure(figsize=(3.6 * COLUMNS, 3.1 * rows), layout="constrained")
     for position, (case, curves) in enumerate(cases.items(), 1):
@@ -38,5 +40,25 @@ def draw(cases: dict[str, dict[str, Curve]], ours: set[str], floor: float, path:
     key = figure.add_subplot(rows, COLUMNS, len(cases) + 1)
     key.legend(*panel.get_legend_handles_labels(), loc="center", frameon=False)
     key.set_axis_off()
+    save(figure, path)
+
+
+def draw_leads(panels: dict[str, dict[str, dict[str, float]]], path: Path) -> None:
+    """Takes `[work][peer][case]`: how many times as long as widemargin the peer took."""
+    figure = Figure(figsize=(10, 4.6), layout="constrained")
+    axes = figure.subplots(1, len(panels), sharey=True, squeeze=False)[0]
+    for panel, (work, peers) in zip(axes, panels.items(), strict=True):
+        for (peer, leads), colour, marker in zip(peers.items(), COLOURS, MARKERS, strict=False):
+            panel.semilogx(list(leads.values()), list(leads), marker, color=colour, label=peer)
+        panel.axvline(1, color="black")
+        panel.set(title=work, xlabel="a peer's time ÷ widemargin's")
+        panel.xaxis.set_major_formatter("{x:g}×")
+        panel.grid(alpha=0.3, which="both")
+    axes[0].invert_yaxis()
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside right center", frameon=False)
+    save(figure, path)
+
+
+def save(figure: Figure, path: Path) -> None:
     with rc_context({"svg.fonttype": "none"}):
         figure.savefig(path, format="svg", metadata={"Date": None, "Creator": None})

@@ -6,19 +6,22 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 from statistics import median
 from typing import Any, TypeVar
 
+from joblib import Memory
 from sklearn.datasets import load_svmlight_file
 
 T = TypeVar("T")
 
+TARGET = Path(__file__).resolve().parents[2] / "target"
+PROGRAMS, SCRATCH = TARGET / "release", TARGET / "compare"
+
 # A fit is repeated until it has run this often or this long.
 REPEATS = 5
-PATIENCE_SECONDS = 10.0
+PATIENCE_SECONDS = 4.0
 # Settings that hold a peer's BLAS back would make the comparison unfair.
 PEER_ENVIRONMENT = {k: v for k, v in os.environ.items() if not k.startswith("OPENBLAS_")}
 
@@ -40,15 +43,13 @@ def timed(fit: Callable[[], T]) -> tuple[float, T]:
 
 def load(file: Path | str) -> tuple[Any, Any]:
     """A CSR matrix with the 32-bit indices that the peers need, and its labels."""
-    x, y = load_svmlight_file(file)
+    x, y = Memory(SCRATCH, verbose=0).cache(load_svmlight_file)(file)
     x.indices, x.indptr = x.indices.astype("int32"), x.indptr.astype("int32")
     return x, y
 
 
-@dataclass(frozen=True)
 class Widemargin:
-    binary: Path
-    scratch: Path
+    """The command line."""
 
     def train(self, file: Path, *flags: object) -> tuple[float, dict[str, Any]]:
         return self.measure("train", file, "fit_seconds", *flags)
@@ -57,7 +58,7 @@ class Widemargin:
         self, verb: str, file: Path, key: str, *flags: object
     ) -> tuple[float, dict[str, Any]]:
         """The median seconds under `key`, and the JSON with `peak_mb`. A refusal counts too."""
-        command = [self.binary, verb, file, "-o", self.scratch / "model", "--json", *flags]
+        command = [PROGRAMS / "widemargin", verb, file, "-o", SCRATCH / "model", "--json", *flags]
 
         def fit() -> tuple[float, dict[str, Any]]:
             # A child of this process would inherit its peak memory; one of GNU time does not.

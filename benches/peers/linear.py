@@ -7,10 +7,12 @@ import chart
 from cases import Case
 from chart import Curve
 from harness import Widemargin, print_header, print_row, print_versions, run_peer
-from linear_fit import LONGEST_SECONDS, NEAREST, PEERS
+from linear_fit import LONGEST_SECONDS, PEERS
 
 # How near a peer must come for its time to count.
 NEAR = 1e-4
+# Where the chart ends.
+NEAREST = 1e-7
 # Where no setting of the gap ends a fit sooner than this, the time limit does.
 LIMIT_SECONDS = 2 * LONGEST_SECONDS
 EXACT = [("--tolerance", 1, "--gap", 10.0**-digits) for digits in range(1, 8)]
@@ -36,11 +38,11 @@ def our_curve(ours: Widemargin, case: Case, file: Path, solver: str, optimum: fl
     return curve
 
 
-def peer_curve(peer: str, case: Case, file: Path, optimum: float) -> Curve:
+def peer_curve(peer: str, case: Case, file: Path, optimum: float, goal: float) -> Curve:
     """Over every form of input that suits both. Data that can be dense can also be sparse."""
     takes = PEERS[peer][1]
     forms = takes & set(case.forms) or takes & {"sparse"}
-    runs = (run_peer("linear_fit.py", peer, form, file, case.c, optimum) for form in forms)
+    runs = (run_peer("linear_fit.py", peer, form, file, case.c, optimum, goal) for form in forms)
     return [(seconds, excess) for run in runs for seconds, excess in run]
 
 
@@ -67,7 +69,8 @@ def compare(ours: Widemargin, files: dict[Case, Path], peers: list[str], plot: P
         optimum = ours.converge(file, *flags, "--gap", 1e-9)[1]["machines"][0]["dual_objective"]
         seconds, _ = ours.converge(file, *flags)
         alone, _ = ours.converge(file, *flags, "--threads", 1)
-        theirs = {peer: peer_curve(peer, case, file, optimum) for peer in peers}
+        goal = NEAREST if plot else NEAR
+        theirs = {peer: peer_curve(peer, case, file, optimum, goal) for peer in peers}
         best = min(filter(None, map(seconds_to_come_near, theirs.values())), default=None)
         _, rough = ours.train(file, *flags, "--solver", "subgradient", "--epochs", 100)
         excess = rough["machines"][0]["primal_objective"] / optimum - 1
@@ -84,7 +87,7 @@ def compare(ours: Widemargin, files: dict[Case, Path], peers: list[str], plot: P
             solvers = {solver: our_curve(ours, case, file, solver, optimum) for solver in LADDERS}
             curves[case.name] = solvers | theirs
     if plot:
-        chart.draw(curves, set(LADDERS), NEAREST, plot)
+        chart.draw_curves(curves, set(LADDERS), NEAREST, plot)
 
 
 def hard_margins(ours: Widemargin, files: dict[Case, Path]) -> None:

@@ -1,4 +1,4 @@
-"""Prints a peer's seconds and distances: linear_fit.py PEER dense|sparse FILE C OPTIMUM
+"""Prints a peer's seconds and distances: linear_fit.py PEER dense|sparse FILE C OPTIMUM GOAL
 
 Every peer's `w` is judged on the hinge objective with a free bias, and with the bias that is best
 for it, since the peers penalise theirs. Loading and converting the data are not timed.
@@ -15,9 +15,8 @@ import numpy as np
 
 from harness import load, repeat, timed
 
-# A peer climbs its ladder of settings until a fit takes this long or comes this near.
+# A peer climbs its ladder of settings until a fit takes this long or comes as near as the goal.
 LONGEST_SECONDS = 8.0
-NEAREST = 1e-7
 
 # Fits that return `w`, from the roughest on.
 Ladder = Iterator[Callable[[], Any]]
@@ -96,14 +95,15 @@ def objective(x: Any, y: np.ndarray, c: float, w: np.ndarray) -> float:
 
 
 def main() -> None:
-    peer, form, file, c, optimum = *sys.argv[1:4], float(sys.argv[4]), float(sys.argv[5])
+    peer, form, file = sys.argv[1:4]
+    c, optimum, goal = map(float, sys.argv[4:])
     warnings.simplefilter("ignore")
     x, y = load(file)
     curve = []
     for fit in PEERS[peer][0](x.toarray() if form == "dense" else x, y, c):
         seconds, w = repeat(partial(timed, fit))
         curve.append((seconds, objective(x, y, c, w) / optimum - 1))
-        if seconds > LONGEST_SECONDS or curve[-1][1] < NEAREST:
+        if seconds > LONGEST_SECONDS or curve[-1][1] <= goal:
             break
     print(json.dumps(curve))
 

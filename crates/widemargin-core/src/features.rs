@@ -199,7 +199,7 @@ impl<'a> Features<'a> {
     ///
     /// # Panics
     /// If there is no such row.
-    #[inline]
+    #[inline(always)]
     pub fn row(self, mut i: usize) -> Row<'a> {
         assert!(i < self.rows, "row {i} is out of range for {} rows", self.rows);
         let (width, mut whole) = (self.columns, &self);

@@ -100,6 +100,9 @@ pub trait Real:
     fn reduce_sum<S: Simd>(simd: S, a: Self::Vector<S>) -> Self;
     /// Moves the lowest bits of the mantissa into the exponent.
     fn shift_into_exponent(self) -> Self;
+    /// `1/x` within an eighth, for a positive `x` whose reciprocal is normal too: negating a float's bits
+    /// negates its logarithm.
+    fn rough_reciprocal(self) -> Self;
 
     fn erase(values: &[Self]) -> Values<'_>;
     fn erase_vecs(rows: &[Vec<Self>]) -> Storage<'_>;
@@ -155,6 +158,10 @@ macro_rules! real {
             fn shift_into_exponent(self) -> Self {
                 Self::from_bits(self.to_bits() << (Self::MANTISSA_DIGITS - 1))
             }
+            #[inline(always)]
+            fn rough_reciprocal(self) -> Self {
+                Self::from_bits((2 * Self::to_bits(1.0)).wrapping_sub(self.to_bits()))
+            }
 
             fn erase(values: &[Self]) -> Values<'_> {
                 Values::$values(values)
@@ -196,6 +203,13 @@ real!(
         vector_max = max_f64s
     ]
 );
+
+/// Reads a value from each cache line. The processor fetches these together, where the scattered reads of later
+/// work would wait for one line after another.
+#[inline(always)]
+pub fn warm<T: Copy>(values: &[T]) {
+    values.iter().step_by(64 / size_of::<T>()).for_each(|&value| _ = std::hint::black_box(value));
+}
 
 /// `N` registers that act as one long vector. Independent registers hide each other's latency.
 #[derive(Clone, Copy)]
@@ -283,6 +297,15 @@ impl<T: Real, S: Simd, const N: usize> Lanes<T, S, N> {
         // pulp has no 64-bit shift; the compiler turns this loop into one shift a register.
         for value in bytemuck::cast_slice_mut::<_, T>(&mut self.registers) {
             *value = value.shift_into_exponent();
+        }
+        self
+    }
+
+    /// [`Real::rough_reciprocal`] of each lane, which takes a twentieth of a division's time.
+    #[inline(always)]
+    pub fn rough_reciprocal(mut self) -> Self {
+        for value in bytemuck::cast_slice_mut::<_, T>(&mut self.registers) {
+            *value = value.rough_reciprocal();
         }
         self
     }

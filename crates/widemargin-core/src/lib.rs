@@ -10,6 +10,8 @@ pub mod lanes;
 mod level;
 mod row;
 mod schema;
+#[doc(hidden)]
+pub mod scratch;
 
 pub use control::{Control, Observer, Progress, Stop};
 pub use convert::{AsFeatures, AsRow};

@@ -1,4 +1,3 @@
-use std::cmp::Ordering;
 use std::fmt;
 
 use crate::element::{Indices, Values};
@@ -132,22 +131,33 @@ impl<'a> Row<'a> {
         self.sum_over_columns(other, |x, z| (x - z) * (x - z))
     }
 
-    /// Sums `term` over the columns that either row stores.
+    /// Sums `term` over the columns that either row stores. Each column goes to the same partial sum whatever
+    /// the rows' layouts, so those do not change a bit.
     #[inline]
     fn sum_over_columns(self, other: Row<'_>, term: impl Fn(f64, f64) -> f64) -> f64 {
-        let (mut left, mut right, mut sum) = (0, 0, 0.0);
-        while left < self.stored() && right < other.stored() {
-            let ((i, x), (j, z)) = (self.entry(left), other.entry(right));
-            sum += match i.cmp(&j) {
-                Ordering::Less => term(x, 0.0),
-                Ordering::Equal => term(x, z),
-                Ordering::Greater => term(0.0, z),
-            };
-            left += usize::from(i <= j);
-            right += usize::from(j <= i);
-        }
-        sum = (left..self.stored()).fold(sum, |sum, k| sum + term(self.entry(k).1, 0.0));
-        (right..other.stored()).fold(sum, |sum, k| sum + term(0.0, other.entry(k).1))
+        use {
+            Indices::Narrow,
+            Storage::{Dense, Sparse},
+            Values::Double,
+        };
+        let sums = match (self.storage, other.storage) {
+            (Dense(Double(x)) | Sparse(_, Double(x)), Dense(Double(z)) | Sparse(_, Double(z)))
+                if [x.len(), z.len(), other.width] == [self.width; 3] =>
+            {
+                zipped_sums(x, z, term)
+            }
+            (Sparse(Narrow(i), Double(x)), Sparse(Narrow(j), Double(z))) => merged_sums(
+                (x.len(), |k| (i[k] as usize, x[k])),
+                (z.len(), |k| (j[k] as usize, z[k])),
+                term,
+            ),
+            _ => merged_sums(
+                (self.stored(), |k| self.entry(k)),
+                (other.stored(), |k| other.entry(k)),
+                term,
+            ),
+        };
+        sums.iter().sum()
     }
 
     /// Checks that the row has `expected` columns, unless it
@@ -173,6 +183,41 @@ impl<'a> Row<'a> {
         self.for_each(|_, x| finite &= x.is_finite());
         if finite { None } else { self.iter().find(|(_, x)| !x.is_finite()).map(|(j, _)| j) }
     }
+}
+
+/// Independent sums need not wait for each other.
+const PARTIAL_SUMS: usize = 8;
+
+#[inline]
+fn zipped_sums(x: &[f64], z: &[f64], term: impl Fn(f64, f64) -> f64) -> [f64; PARTIAL_SUMS] {
+    let mut sums = [0.0; PARTIAL_SUMS];
+    let mut add = |x: &[f64], z: &[f64]| {
+        sums.iter_mut().zip(x.iter().zip(z)).for_each(|(sum, (&x, &z))| *sum += term(x, z));
+    };
+    let ((x, x_rest), (z, z_rest)) = (x.as_chunks::<PARTIAL_SUMS>(), z.as_chunks::<PARTIAL_SUMS>());
+    x.iter().zip(z).for_each(|(x, z)| add(x, z));
+    add(x_rest, z_rest);
+    sums
+}
+
+/// Each row is its number of entries, and the `(column, value)` at a position.
+#[inline]
+fn merged_sums(
+    (left_len, left): (usize, impl Fn(usize) -> (usize, f64)),
+    (right_len, right): (usize, impl Fn(usize) -> (usize, f64)),
+    term: impl Fn(f64, f64) -> f64,
+) -> [f64; PARTIAL_SUMS] {
+    // A branch on which row is ahead would be mispredicted half of the time.
+    let kept = |value: f64, is_kept: bool| f64::from_bits(value.to_bits() * u64::from(is_kept));
+    let (mut a, mut b, mut sums) = (0, 0, [0.0; PARTIAL_SUMS]);
+    while a < left_len && b < right_len {
+        let ((i, x), (j, z)) = (left(a), right(b));
+        sums[i.min(j) % PARTIAL_SUMS] += term(kept(x, i <= j), kept(z, j <= i));
+        (a, b) = (a + usize::from(i <= j), b + usize::from(j <= i));
+    }
+    (a..left_len).map(left).for_each(|(i, x)| sums[i % PARTIAL_SUMS] += term(x, 0.0));
+    (b..right_len).map(right).for_each(|(j, z)| sums[j % PARTIAL_SUMS] += term(0.0, z));
+    sums
 }
 
 impl fmt::Debug for Row<'_> {

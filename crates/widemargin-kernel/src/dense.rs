@@ -1,23 +1,24 @@
 //! Dot products and distances between dense panels and dense queries.
 
-use faer::linalg::matmul::matmul;
-use faer::traits::ComplexField;
-use faer::{Accum, MatMut, MatRef, Par};
+use std::array::from_fn;
+
 use rayon::prelude::*;
 use widemargin_core::lanes::{Lanes, Real, Simd};
-use widemargin_core::{Row, vectorized};
+use widemargin_core::{Row, SimdLevel, vectorized};
 
-use crate::layout::{Layout, Method, Samples};
+use crate::layout::{Layout, Samples};
 use crate::tile::{PANEL, Tile, zeros};
 
-/// A wide product sums this many features at a time. That keeps a panel's slice in the first-level
+/// Wide rows are summed this many features at a time. That keeps a panel's slice in the first-level
 /// cache, and the bound on its rounding error short.
 pub(crate) const SLICE: usize = 128;
+/// Packing this many rows at a time writes whole cache lines.
+const GROUP: usize = 16;
 
 /// Writes a sample, less the centre, as dense values of `T`.
 fn centred<T: Real>(layout: &Layout, row: Row<'_>, out: &mut [T]) {
     // Differences of `f64` inputs are more exact than those of their centred copies.
-    let helps = T::IS_SINGLE || !matches!(layout.method, Method::Differences);
+    let helps = T::IS_SINGLE || !layout.takes_differences();
     match layout.centre.as_ref().filter(|_| helps) {
         Some(centre) => {
             if row.stored() < out.len() {
@@ -32,11 +33,11 @@ fn centred<T: Real>(layout: &Layout, row: Row<'_>, out: &mut [T]) {
     }
 }
 
-/// Every sample as `f32` computes with it. Training packs the same narrow rows again and again, and
+/// Every sample as `f32` computes with it. Training packs the same rows again and again, and
 /// reading them from here is several times faster.
 pub(crate) fn singles(layout: &Layout, samples: Samples<'_>) -> Vec<f32> {
     let mut all = vec![0.0; samples.len() * layout.width];
-    let rows = all.par_chunks_mut(layout.width.max(1)).with_min_len(4096).enumerate();
+    let rows = all.par_chunks_mut(layout.width.max(1)).with_min_len(samples.per_task()).enumerate();
     rows.for_each(|(sample, out)| centred(layout, samples.get(sample), out));
     all
 }
@@ -61,125 +62,143 @@ pub(crate) fn gather<T: Real>(
     }
 }
 
-pub(crate) fn pack<T: Real>(layout: &Layout, samples: Samples<'_>, tile: &mut Tile<T>) {
-    // Transposing 16 rows at a time writes whole cache lines.
-    const GROUP: usize = 16;
+pub(crate) fn pack<T: Real>(
+    level: SimdLevel,
+    layout: &Layout,
+    samples: Samples<'_>,
+    tile: &mut Tile<T>,
+) {
     let width = layout.width;
-    let mut group = Vec::new();
+    let mut group = Vec::with_capacity(GROUP * width);
     tile.panels = zeros(tile.lanes() * width);
     for (first, rows) in (0..).step_by(GROUP).zip(tile.rows.chunks(GROUP)) {
         gather(layout, samples, rows.iter().copied(), &mut group);
         group.resize(GROUP * width, T::ZERO);
-        let group: [&[T]; GROUP] = std::array::from_fn(|k| &group[k * width..][..width]);
-        let panel = &mut tile.panels[first / PANEL * PANEL * width..][..PANEL * width];
-        for (j, feature) in panel.as_chunks_mut::<PANEL>().0.iter_mut().enumerate() {
-            feature[first % PANEL..][..GROUP]
-                .iter_mut()
-                .zip(&group)
-                .for_each(|(out, row)| *out = row[j]);
-        }
+        let panel = &mut tile.panels.as_chunks_mut::<PANEL>().0[first / PANEL * width..][..width];
+        transpose(level, &group, first % PANEL, panel);
     }
 }
+
+vectorized!(
+    /// Writes a group's rows into the lanes from `lane` on.
+    fn transpose<T: Real, S: Simd>(_simd: S, group: &[T], lane: usize, panel: &mut [[T; PANEL]]) {
+        // The compiler transposes a strip this wide in registers.
+        const STRIP: usize = 4;
+        let (width, lane) = (panel.len(), lane % PANEL / GROUP);
+        let rows: [_; GROUP] = from_fn(|k| group[k * width..][..width].as_chunks::<STRIP>());
+        let (strips, rest) = panel.as_chunks_mut::<STRIP>();
+        for (s, strip) in strips.iter_mut().enumerate() {
+            let mut values = [[T::ZERO; STRIP]; GROUP];
+            for k in 0..GROUP {
+                values[k] = rows[k].0[s];
+            }
+            for (j, feature) in strip.iter_mut().enumerate() {
+                for k in 0..GROUP {
+                    feature[lane * GROUP + k] = values[k][j];
+                }
+            }
+        }
+        for (j, feature) in rest.iter_mut().enumerate() {
+            (0..GROUP).for_each(|k| feature[lane * GROUP + k] = rows[k].1[j]);
+        }
+    }
+);
 
 vectorized!(
     pub(crate) fn squared_distances<T: Real, S: Simd>(
         simd: S,
-        tile: &Tile<T>,
+        panels: (&[T], usize),
         queries: &[T],
         block: &mut [T],
     ) {
-        sweep::<T, S, true>(simd, tile, queries, block);
+        sweep::<T, S, true, 4>(simd, panels, queries, block);
     }
 );
 
 vectorized!(
-    pub(crate) fn narrow_dots<T: Real, S: Simd>(
+    pub(crate) fn dots<T: Real, S: Simd>(
         simd: S,
-        tile: &Tile<T>,
+        panels: (&[T], usize),
         queries: &[T],
         block: &mut [T],
     ) {
-        sweep::<T, S, false>(simd, tile, queries, block);
+        if S::REGISTER_COUNT >= 32 || block.len() < 2 * panels.1.max(PANEL) {
+            sweep::<T, S, false, 4>(simd, panels, queries, block);
+        } else {
+            sweep::<T, S, false, 2>(simd, panels, queries, block);
+        }
     }
 );
 
-/// Takes as many queries at once as there are registers for.
+/// Runs all the queries past each slice of `N` registers of samples, as many at once as the other registers allow.
+/// The panels come with their number of rows, past which the block may be left as it was.
 #[inline(always)]
-fn sweep<T: Real, S: Simd, const DISTANCE: bool>(
+fn sweep<T: Real, S: Simd, const DISTANCE: bool, const N: usize>(
     simd: S,
-    tile: &Tile<T>,
-    mut queries: &[T],
-    mut block: &mut [T],
+    (panels, rows): (&[T], usize),
+    queries: &[T],
+    block: &mut [T],
 ) {
-    let width = tile.panels.len() / tile.lanes();
-    while !block.is_empty() {
-        let left = block.len() / tile.lanes();
-        let done = if left >= 4 && S::REGISTER_COUNT >= 32 {
-            register_tiles::<T, S, DISTANCE, 4>(simd, tile, width, queries, block)
-        } else if left >= 2 {
-            register_tiles::<T, S, DISTANCE, 2>(simd, tile, width, queries, block)
-        } else {
-            register_tiles::<T, S, DISTANCE, 1>(simd, tile, width, queries, block)
-        };
-        queries = &queries[done * width..];
-        block = &mut block[done * tile.lanes()..];
+    let (lanes, step) = (rows.next_multiple_of(PANEL), Lanes::<T, S, N>::LEN);
+    let (width, count) = (panels.len() / lanes, block.len() / lanes);
+    let most = S::REGISTER_COUNT / N - 1 - usize::from(DISTANCE);
+    for first in (0..rows).step_by(step) {
+        let panel = &panels.as_chunks::<PANEL>().0[first / PANEL * width..][..width];
+        for start in (0..width.max(1)).step_by(SLICE) {
+            let features = &panel[start..width.min(start + SLICE)];
+            let slice = Slice { features, lane: first % PANEL, width, lanes, adds: start > 0 };
+            let mut done = 0;
+            while done < count {
+                let (queries, out) =
+                    (&queries[done * width + start..], &mut block[done * lanes + first..]);
+                done += match most.min(count - done) {
+                    6.. => slice.against::<S, DISTANCE, N, 6>(simd, queries, out),
+                    4.. => slice.against::<S, DISTANCE, N, 4>(simd, queries, out),
+                    2.. => slice.against::<S, DISTANCE, N, 2>(simd, queries, out),
+                    _ => slice.against::<S, DISTANCE, N, 1>(simd, queries, out),
+                };
+            }
+        }
     }
 }
 
-/// The first `Q` queries against the whole tile, four registers of samples at a time.
-#[inline(always)]
-fn register_tiles<T: Real, S: Simd, const DISTANCE: bool, const Q: usize>(
-    simd: S,
-    tile: &Tile<T>,
+/// Some features of a panel's samples from `lane` on.
+#[derive(Clone, Copy)]
+struct Slice<'a, T> {
+    features: &'a [[T; PANEL]],
+    lane: usize,
+    /// The distances from one query to the next, and from its results to the next.
     width: usize,
-    queries: &[T],
-    block: &mut [T],
-) -> usize {
-    let step = Lanes::<T, S, 4>::LEN;
-    let queries: [&[T]; Q] = std::array::from_fn(|q| &queries[q * width..][..width]);
-    for first in (0..tile.lanes()).step_by(step) {
-        let panel = &tile.panels.as_chunks::<PANEL>().0[first / PANEL * width..][..width];
-        let lane = first % PANEL / step * step;
-        let mut sums = [Lanes::<T, S, 4>::splat(simd, T::ZERO); Q];
-        for (j, feature) in panel.iter().enumerate() {
-            let x = Lanes::load(simd, &feature[lane..]);
+    lanes: usize,
+    /// Whether the results hold the sums of earlier slices.
+    adds: bool,
+}
+
+impl<T: Real> Slice<'_, T> {
+    /// Takes the first `Q` queries, with all of their sums in registers.
+    #[inline(always)]
+    fn against<S: Simd, const DISTANCE: bool, const N: usize, const Q: usize>(
+        self,
+        simd: S,
+        queries: &[T],
+        out: &mut [T],
+    ) -> usize {
+        let (len, step) = (self.features.len(), Lanes::<T, S, N>::LEN);
+        // These lengths, and this rounding that changes nothing, prove every index below in range.
+        let queries: [&[T]; Q] = from_fn(|q| &queries[q * self.width..][..len]);
+        let lane = self.lane % PANEL / step * step;
+        let mut sums = [Lanes::<T, S, N>::splat(simd, T::ZERO); Q];
+        for j in 0..len {
+            let x = Lanes::load(simd, &self.features[j][lane..]);
             for (sum, query) in sums.iter_mut().zip(queries) {
                 let z = Lanes::splat(simd, query[j]);
                 *sum = if DISTANCE { (x - z).mul_add(x - z, *sum) } else { x.mul_add(z, *sum) };
             }
         }
-        for (q, sum) in sums.into_iter().enumerate() {
-            sum.store(&mut block[q * tile.lanes() + first..]);
+        for q in 0..Q {
+            let out = &mut out[q * self.lanes..];
+            if self.adds { sums[q] + Lanes::load(simd, out) } else { sums[q] }.store(out);
         }
-    }
-    Q
-}
-
-/// A wide tile is one panel, which is a column-major matrix as it lies.
-pub(crate) fn wide_dots<T: Real>(tile: &Tile<T>, queries: &[T], block: &mut [T]) {
-    use bytemuck::{cast_slice, cast_slice_mut};
-    if T::IS_SINGLE {
-        product(cast_slice(&tile.panels), cast_slice(queries), cast_slice_mut(block), 1.0_f32);
-    } else {
-        product(cast_slice(&tile.panels), cast_slice(queries), cast_slice_mut(block), 1.0_f64);
-    }
-}
-
-fn product<T: ComplexField + Copy>(panel: &[T], queries: &[T], block: &mut [T], one: T) {
-    let (width, count) = (panel.len() / PANEL, block.len() / PANEL);
-    let panel = MatRef::from_column_major_slice(panel, PANEL, width);
-    let queries = MatRef::from_column_major_slice(queries, width, count);
-    for first in (0..width).step_by(SLICE) {
-        let len = SLICE.min(width - first);
-        let block = MatMut::from_column_major_slice_mut(block, PANEL, count);
-        let accumulate = if first == 0 { Accum::Replace } else { Accum::Add };
-        matmul(
-            block,
-            accumulate,
-            panel.subcols(first, len),
-            queries.subrows(first, len),
-            one,
-            Par::Seq,
-        );
+        Q
     }
 }

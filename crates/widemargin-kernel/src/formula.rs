@@ -12,10 +12,12 @@ pub(crate) enum Formula {
 impl Formula {
     /// The definition, which every vectorised path approximates.
     pub(crate) fn evaluate(self, x: Row<'_>, z: Row<'_>) -> f64 {
-        match self {
-            Self::Rbf { .. } => self.of(x.squared_distance(z)),
-            _ => self.of(x.dot(z)),
-        }
+        self.of(self.argument(x, z))
+    }
+
+    /// The dot product or, for RBF, the squared distance.
+    pub(crate) fn argument(self, x: Row<'_>, z: Row<'_>) -> f64 {
+        if let Self::Rbf { .. } = self { x.squared_distance(z) } else { x.dot(z) }
     }
 
     /// `K(x, x)`
@@ -23,8 +25,8 @@ impl Formula {
         self.of(if let Self::Rbf { .. } = self { 0.0 } else { squared_norm })
     }
 
-    /// The value for a dot product or, for RBF, a squared distance.
-    fn of(self, argument: f64) -> f64 {
+    /// The value for an [argument](Self::argument).
+    pub(crate) fn of(self, argument: f64) -> f64 {
         match self {
             Self::Linear => argument,
             Self::Polynomial { gamma, coef0, degree } => {

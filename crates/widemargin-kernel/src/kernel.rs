@@ -1,10 +1,10 @@
 use std::fmt;
 use std::sync::Arc;
 
-use widemargin_core::{AsFeatures, AsRow, Row};
+use widemargin_core::{AsFeatures, AsRow, Features, Row};
 
-use crate::Error;
 use crate::formula::Formula;
+use crate::{Error, Panels, lone};
 
 const MAX_DEGREE: u32 = 1000;
 
@@ -214,6 +214,23 @@ impl Kernel {
             Some(function) => Ok(function(x, z)),
             None => Ok(self.formula()?.evaluate(x, z)),
         }
+    }
+
+    /// Hands `visit` the number of each row of `z`, and the kernel's value on it and `x`, with no allocation.
+    /// Any `panels` must be those of `z`. This serves the facade, and is no part of the public API.
+    #[doc(hidden)]
+    pub fn evaluate_each(
+        &self,
+        x: Row<'_>,
+        (z, panels): (Features<'_>, Option<&Panels>),
+        mut visit: impl FnMut(usize, f64),
+    ) -> Result<(), Error> {
+        match (&self.function, panels) {
+            (Some(function), _) => z.iter().enumerate().for_each(|(k, z)| visit(k, function(x, z))),
+            (None, Some(panels)) => panels.evaluate_each(self.formula()?, x, visit),
+            (None, None) => lone::evaluate_each(self.formula()?, x, z, visit),
+        }
+        Ok(())
     }
 
     fn formula(&self) -> Result<Formula, Error> {

@@ -5,10 +5,15 @@ use widemargin_core::{Features, Row};
 
 use crate::formula::Formula;
 use crate::sparse::SparseRows;
+use crate::tile::PANEL;
 use crate::{Error, dense};
 
-/// Up to this many columns, a register tile beats a general matrix product.
-const NARROW: usize = 64;
+/// Up to this many columns, RBF can afford differences, which take twice the arithmetic of dot products.
+pub(crate) const NARROW: usize = 64;
+/// Narrow rows still take dot products if they have this many columns, and if `γ‖x‖²` is so small, on average
+/// and at most, that cancellation costs `f32` about one digit.
+const FEWEST_FOR_DOTS: usize = 6;
+const MILD_CANCELLATION: [f64; 2] = [8.0, 100.0];
 /// Data is sparse when fewer than one value in this many is non-zero.
 const SPARSITY: usize = 4;
 /// `‖x‖² + ‖z‖² − 2x·z` cancels. Past this `γ‖x‖²` it would cost an `f64` kernel 5 of its digits.
@@ -37,6 +42,7 @@ impl<'a> Samples<'a> {
         if self.columns.is_some() { self.rows.rows() + j } else { j }
     }
 
+    #[inline(always)]
     pub(crate) fn get(&self, sample: usize) -> Row<'a> {
         match (self.columns, sample.checked_sub(self.rows.rows())) {
             (Some(columns), Some(j)) => columns.row(j),
@@ -48,22 +54,24 @@ impl<'a> Samples<'a> {
         (0..self.len()).map(|sample| self.get(sample))
     }
 
-    /// Maps every sample, on several threads if there is enough to read.
-    fn survey<R: Send>(&self, measure: impl Fn(Row<'_>) -> R + Sync) -> Vec<R> {
-        let rows_per_task = (1 << 16) / self.width().clamp(8, 1 << 10);
-        let samples = (0..self.len()).into_par_iter().with_min_len(rows_per_task);
-        samples.map(|sample| measure(self.get(sample))).collect()
+    /// How many are worth another thread's while to read.
+    pub(crate) fn per_task(&self) -> usize {
+        (1 << 16) / self.width().clamp(8, 1 << 10)
+    }
+
+    /// Maps every sample, with a buffer to work in.
+    fn survey<R: Send>(&self, measure: impl Fn(Row<'_>, &mut Vec<f64>) -> R + Sync) -> Vec<R> {
+        let samples = (0..self.len()).into_par_iter().with_min_len(self.per_task());
+        samples.map_init(Vec::new, |buffer, sample| measure(self.get(sample), buffer)).collect()
     }
 }
 
 /// What the first stage computes for a pair of samples.
 pub(crate) enum Method {
-    /// `‖x − z‖²` in register tiles.
+    /// `‖x − z‖²`
     Differences,
-    /// `x·z` in register tiles.
-    NarrowDots,
-    /// `x·z` by faer.
-    WideDots,
+    /// `x·z`
+    Dots,
     /// `x·z` over non-zeros.
     SparseDots(SparseRows),
 }
@@ -76,7 +84,7 @@ pub(crate) struct Layout {
     /// `‖x − centre‖²` of each sample.
     pub(crate) squared_norms: Vec<f64>,
     pub(crate) width: usize,
-    /// The [copy](dense::singles) of a narrow Gram matrix's samples.
+    /// The [copy](dense::singles) of a dense Gram matrix's samples.
     pub(crate) singles: Option<Vec<f32>>,
 }
 
@@ -84,7 +92,7 @@ impl Layout {
     /// `None` if no vectorised method is both accurate and proportionate in memory.
     pub(crate) fn choose(formula: Formula, samples: Samples<'_>) -> Result<Option<Self>, Error> {
         let (non_zeros, mut squared_norms): (Vec<_>, Vec<_>) =
-            samples.survey(count_and_square).into_iter().unzip();
+            samples.survey(|row, _| count_and_square(row)).into_iter().unzip();
         if !squared_norms.iter().all(|norm| norm.is_finite()) {
             samples.rows.check_finite()?;
             samples.columns.map_or(Ok(()), Features::check_finite)?;
@@ -96,24 +104,33 @@ impl Layout {
         let (width, non_zeros) = (samples.width(), non_zeros.iter().sum::<usize>());
         let is_sparse = width > 16 && non_zeros * SPARSITY < width.saturating_mul(samples.len());
         let rbf_gamma = if let Formula::Rbf { gamma } = formula { Some(gamma) } else { None };
-        let centre = rbf_gamma.filter(|_| !is_sparse).map(|_| mean(samples));
+        // So few narrow rows take differences, which need no centre, and are done before one is found.
+        let is_tiny = samples.len() <= PANEL && width <= NARROW;
+        let centre = rbf_gamma.filter(|_| !is_sparse && !is_tiny).map(|_| mean(samples));
         if let Some(centre) = &centre {
-            squared_norms = samples.survey(|row| squared_distance(row, centre));
+            squared_norms = samples.survey(|row, buffer| squared_distance(row, centre, buffer));
         }
-        let cancels =
-            rbf_gamma.is_some_and(|gamma| gamma * largest(&squared_norms) > CANCELLATION_LIMIT);
+        let [typical, worst] =
+            [squared_norms.iter().sum::<f64>() / samples.len() as f64, largest(&squared_norms)]
+                .map(|norm| rbf_gamma.map_or(0.0, |gamma| gamma * norm));
+        let is_mild = typical <= MILD_CANCELLATION[0] && worst <= MILD_CANCELLATION[1];
+        let cancels = worst > CANCELLATION_LIMIT;
 
         let method = match (is_sparse, cancels) {
             (true, false) => Method::SparseDots(SparseRows::new(samples, non_zeros)),
             (true, true) if width > NARROW => return Ok(None),
             (_, true) => Method::Differences,
-            _ if width > NARROW => Method::WideDots,
-            _ if rbf_gamma.is_some() => Method::Differences,
-            _ => Method::NarrowDots,
+            _ if width > NARROW || rbf_gamma.is_none() => Method::Dots,
+            _ if width < FEWEST_FOR_DOTS || !is_mild || is_tiny => Method::Differences,
+            _ => Method::Dots,
         };
         let layout = Self { formula, method, centre, squared_norms, width, singles: None };
-        let keeps_copy = samples.columns.is_none() && !is_sparse && width <= NARROW;
+        let keeps_copy = samples.columns.is_none() && !is_sparse && samples.len() > PANEL;
         Ok(Some(Self { singles: keeps_copy.then(|| dense::singles(&layout, samples)), ..layout }))
+    }
+
+    pub(crate) fn takes_differences(&self) -> bool {
+        matches!(self.method, Method::Differences)
     }
 
     /// Roughly the multiply-adds that one kernel value takes.
@@ -146,8 +163,8 @@ fn mean(samples: Samples<'_>) -> Vec<f64> {
     mean
 }
 
-fn squared_distance(row: Row<'_>, centre: &[f64]) -> f64 {
-    let mut centred = centre.to_vec();
+fn squared_distance(row: Row<'_>, centre: &[f64], centred: &mut Vec<f64>) -> f64 {
+    centre.clone_into(centred);
     row.for_each(|j, x| centred[j] -= x);
-    centred.iter().map(|x| x * x).sum()
+    Row::dense(centred).dot(Row::dense(centred))
 }

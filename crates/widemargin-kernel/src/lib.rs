@@ -6,6 +6,7 @@ mod formula;
 mod gamma;
 mod kernel;
 mod layout;
+mod lone;
 mod matrix;
 mod packed;
 mod reduce;
@@ -16,6 +17,8 @@ mod transform;
 
 pub use error::Error;
 pub use kernel::{Family, Gamma, Kernel};
+#[doc(hidden)]
+pub use lone::Panels;
 pub use matrix::KernelMatrix;
 pub use packed::Packed;
 pub use widemargin_core::{AsFeatures, AsRow, DataError, Element, Features, Row, SimdLevel};

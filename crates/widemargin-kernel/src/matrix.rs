@@ -3,7 +3,7 @@ use std::fmt;
 use widemargin_core::{AsFeatures, Element, Features, SimdLevel};
 
 use crate::kernel::Rule;
-use crate::layout::{Layout, Method, Samples};
+use crate::layout::{Layout, Method, NARROW, Samples};
 use crate::tile::Engine;
 use crate::{Error, Kernel, Packed, rounding};
 
@@ -60,7 +60,7 @@ impl<'a> KernelMatrix<'a> {
         Ok(Self { samples, level: SimdLevel::default(), rule, layout, single_is_safe })
     }
 
-    /// Computes on this instruction set instead of the best. faer's products choose their own.
+    /// Computes on this instruction set instead of the best.
     pub fn simd(self, level: SimdLevel) -> Self {
         Self { level, ..self }
     }
@@ -137,12 +137,27 @@ impl<'a> KernelMatrix<'a> {
         }
     }
 
-    /// For a Gram matrix, a number `e(i)` such that a value computed in `f32` is within
-    /// `e(i) + e(j)` of the true one, and a product within `Σⱼ |vⱼ| (e(i) + e(j))`.
-    /// `None`, for every row, if this matrix gains nothing from `f32`.
+    /// A number `e(i)` such that a value computed in `f32` is within `e(i) + e(j)` of the true one, and a
+    /// product within `Σⱼ |vⱼ| (e(i) + e(j))`. In a matrix [between](Self::between) two sets, column `j`
+    /// has the number `rows + j`. `None`, for every sample, if this matrix gains nothing from `f32`.
     pub fn f32_error(&self, i: usize) -> Option<f64> {
-        let applies = self.single_is_safe && self.samples.columns.is_none();
-        self.layout.as_ref().filter(|_| applies).map(|layout| rounding::single_error(layout, i))
+        let layout = self.layout.as_ref().filter(|_| self.single_is_safe);
+        layout.map(|layout| rounding::single_error(layout, i))
+    }
+
+    /// The part of that [error](Self::f32_error) that a product's sums add. The rest is in the values, each of which
+    /// is the same however it is asked for.
+    pub fn f32_summing_error(&self, i: usize) -> Option<f64> {
+        let layout = self.layout.as_ref().filter(|_| self.single_is_safe);
+        layout.map(|layout| rounding::summing_error(layout, i))
+    }
+
+    /// Whether many columns together take far less time than one by one, as those of wide, dense rows do.
+    pub fn gains_from_batches(&self) -> bool {
+        let is_wide = |layout: &Layout| layout.width > NARROW;
+        self.layout.as_ref().is_some_and(|layout| {
+            is_wide(layout) && !matches!(layout.method, Method::SparseDots(_))
+        })
     }
 
     /// Roughly what one value costs, in multiply-adds of one SIMD lane: a guide to caching and to

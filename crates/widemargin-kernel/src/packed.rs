@@ -17,7 +17,7 @@ const TASK: usize = 1 << 20;
 /// The assumed cost of a value that is computed alone.
 const ENTRYWISE_COST: usize = 2048;
 /// Queries are gathered this many at a time, which bounds their memory.
-const GATHER: usize = 512;
+const GATHER: usize = 576;
 
 /// Some rows `I` of a [`KernelMatrix`], laid out for computing in `T`.
 ///
@@ -87,6 +87,43 @@ impl<'a, T: Element> Packed<'a, T> {
         }
     }
 
+    /// Writes `K[I, :] · weights`, row after row: many products for the price of one set of kernel
+    /// values. `weights` has a row for each column of the matrix, and may be sparse.
+    pub fn multiply(&mut self, weights: Features<'_>, out: &mut [f64]) {
+        let (level, outputs) = (self.matrix.level, weights.columns());
+        assert_eq!(
+            (weights.rows(), out.len()),
+            (self.matrix.columns(), self.rows * outputs),
+            "the lengths do not fit"
+        );
+        let columns: Vec<usize> = (0..weights.rows()).collect();
+        if outputs == 1 {
+            out.fill(0.0);
+            return self.add_product(
+                &columns,
+                &Vec::from_iter(weights.iter().map(|row| row.get(0))),
+                out,
+            );
+        }
+        let mut sums: Vec<_> = self
+            .tiles
+            .iter()
+            .map(|tile| (tile.lanes(), zeros::<f64>(outputs * tile.lanes())))
+            .collect();
+        for columns in columns.chunks(GATHER) {
+            self.for_each_block(columns, &mut sums, 1, |sums, first, block| {
+                let (lanes, sums) = &mut sums[0];
+                reduce::add_to_outputs(level, block, *lanes, weights, columns[first], sums);
+            });
+        }
+        let mut out = out.iter_mut();
+        for (tile, (lanes, sums)) in self.tiles.iter().zip(&sums) {
+            for lane in 0..tile.rows.len() {
+                sums.chunks(*lanes).zip(&mut out).for_each(|(sums, out)| *out = sums[lane]);
+            }
+        }
+    }
+
     /// Computes every block, and hands it to `consume` with its tile's `share` of `out` and the
     /// position of its first column.
     fn for_each_block<O: Send>(
@@ -121,34 +158,6 @@ impl<'a, T: Element> Packed<'a, T> {
         } else {
             let jobs = self.tiles.par_iter().zip(out.par_chunks_mut(share));
             jobs.with_min_len(tiles_per_task).for_each_init(|| zeros(0), run);
-        }
-    }
-}
-
-impl Packed<'_, f64> {
-    /// Writes `K[I, :] · weights`, row after row: many products for the price of one set of kernel
-    /// values. `weights` has a row for each column of the matrix, and may be sparse.
-    pub fn multiply(&mut self, weights: Features<'_>, out: &mut [f64]) {
-        let (level, outputs) = (self.matrix.level, weights.columns());
-        assert_eq!(
-            (weights.rows(), out.len()),
-            (self.matrix.columns(), self.rows * outputs),
-            "the lengths do not fit"
-        );
-        let mut sums: Vec<_> =
-            self.tiles.iter().map(|tile| (tile.lanes(), zeros(outputs * tile.lanes()))).collect();
-        let columns: Vec<usize> = (0..weights.rows()).collect();
-        for columns in columns.chunks(GATHER) {
-            self.for_each_block(columns, &mut sums, 1, |sums, first, block| {
-                let (lanes, sums) = &mut sums[0];
-                reduce::add_to_outputs(level, block, *lanes, weights, columns[first], sums);
-            });
-        }
-        let mut out = out.iter_mut();
-        for (tile, (lanes, sums)) in self.tiles.iter().zip(&sums) {
-            for lane in 0..tile.rows.len() {
-                sums.chunks(*lanes).zip(&mut out).for_each(|(sums, out)| *out = sums[lane]);
-            }
         }
     }
 }

@@ -53,15 +53,24 @@ vectorized!(
         lanes: usize,
         weights: Features<'_>,
         first: usize,
-        sums: &mut [T],
+        sums: &mut [f64],
     ) {
-        let step = Lanes::<T, S, 4>::LEN;
+        let step = Lanes::<f64, S, 4>::LEN;
         for (query, values) in (first..).zip(block.chunks_exact(lanes)) {
-            for (output, weight) in weights.row(query).iter() {
-                let weight = Lanes::<T, S, 4>::splat(simd, T::from_f64(weight));
-                let sums = &mut sums[output * lanes..][..lanes];
-                for (sums, values) in sums.chunks_exact_mut(step).zip(values.chunks_exact(step)) {
-                    Lanes::load(simd, values).mul_add(weight, Lanes::load(simd, sums)).store(sums);
+            let mut wide = [0.0; PANEL];
+            let weights = weights.row(query);
+            for (panel, values) in values.as_chunks::<PANEL>().0.iter().enumerate() {
+                for (wide, value) in wide.iter_mut().zip(values) {
+                    *wide = value.to_f64();
+                }
+                for (output, weight) in weights.iter() {
+                    let weight = Lanes::<f64, S, 4>::splat(simd, weight);
+                    let sums = &mut sums[output * lanes + panel * PANEL..][..PANEL];
+                    for (sums, values) in sums.chunks_exact_mut(step).zip(wide.chunks_exact(step)) {
+                        Lanes::load(simd, values)
+                            .mul_add(weight, Lanes::load(simd, sums))
+                            .store(sums);
+                    }
                 }
             }
         }

@@ -33,29 +33,34 @@ pub(crate) fn single_error(layout: &Layout, sample: usize) -> f64 {
     let s = layout.squared_norms[sample];
     let a = 3.0
         + match &layout.method {
-            Method::Differences | Method::NarrowDots => layout.width,
-            Method::WideDots => SLICE + layout.width.div_ceil(SLICE),
             Method::SparseDots(rows) => rows.non_zeros(sample),
+            _ => layout.width.min(SLICE) + layout.width / SLICE,
         } as f64;
-    let sum = SUM_DEPTH as f64;
     let roundings = match layout.formula {
-        Formula::Linear => (a + sum) * s / 2.0,
+        Formula::Linear => a * s / 2.0,
         Formula::Polynomial { degree, .. } => {
-            (f64::from(degree) * (a + 4.0) + sum) * layout.formula.magnitude(s) / 2.0
+            f64::from(degree) * (a + 4.0) * layout.formula.magnitude(s) / 2.0
         }
-        Formula::Sigmoid { .. } => {
-            ((a + 3.0) * layout.formula.magnitude(s) + TANH_ERROR + sum) / 2.0
-        }
+        Formula::Sigmoid { .. } => ((a + 3.0) * layout.formula.magnitude(s) + TANH_ERROR) / 2.0,
         Formula::Rbf { gamma } => {
             let exponent = match layout.method {
                 Method::Differences => 0.37 * (a + 2.0) / 2.0 + 0.86 * (gamma * s).sqrt(),
                 _ => (a + 6.0) * gamma * s,
             };
-            exponent + (EXP_ERROR + sum) / 2.0
+            exponent + EXP_ERROR / 2.0
         }
     };
+    SLACK * f32::ROUNDOFF * roundings + summing_error(layout, sample)
+}
+
+/// The part of `e` that is not in the values.
+pub(crate) fn summing_error(layout: &Layout, sample: usize) -> f64 {
+    let size = match layout.formula {
+        Formula::Sigmoid { .. } => 1.0,
+        formula => formula.magnitude(layout.squared_norms[sample]),
+    };
     // What underflows is far below the last term.
-    SLACK * f32::ROUNDOFF * roundings + 1e-7 / (RANGE * RANGE)
+    SLACK * f32::ROUNDOFF * SUM_DEPTH as f64 * size / 2.0 + 1e-7 / (RANGE * RANGE)
 }
 
 /// Whether `f32` has the range for these samples, and keeps at least two digits of every value.

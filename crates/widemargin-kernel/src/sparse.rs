@@ -2,12 +2,12 @@
 //!
 //! A column that many rows use is cheapest in a dense panel, where one multiply-add serves a whole
 //! register of samples. The others go into posting lists, which cost only their actual matches.
-//! Narrow data has hardly any of the second kind and text has mostly those. Either way the work
+//! Narrow data has none of the second kind and text has mostly those. Either way the work
 //! follows the query's non-zeros, and the memory follows the data's.
 
 use std::ops::Range;
 
-use widemargin_core::lanes::{Lanes, Real, Simd};
+use widemargin_core::lanes::{Lanes, Real, Simd, warm};
 use widemargin_core::{SimdLevel, vectorized};
 
 use crate::layout::Samples;
@@ -15,6 +15,9 @@ use crate::tile::{PANEL, Tile, zeros};
 
 /// A column is frequent when at least one row in this many uses it.
 const FREQUENT: usize = 16;
+/// All columns count as frequent if there are no more than this, and at most so many for each non-zero of a row.
+const FEW_COLUMNS: usize = 512;
+const FILL: usize = 32;
 /// In multiply-adds of one SIMD lane: a value loaded from a panel, a match in a posting list, and
 /// finding a list.
 const PANEL_COST: f64 = 2.0;
@@ -74,8 +77,10 @@ impl SparseRows {
     pub(crate) fn new(samples: Samples<'_>, non_zeros: usize) -> Self {
         let census = Census::new(samples, non_zeros);
         let (mut kinds, mut rare_entries, mut cost) = ([0, 0], 0, 0.0);
+        let in_use = census.counts.iter().filter(|&&count| count > 0).count();
+        let is_narrow = in_use <= FEW_COLUMNS && in_use * samples.len() <= FILL * non_zeros;
         let mut renumber = |&count: &usize| {
-            let is_rare = count * FREQUENT < samples.len();
+            let is_rare = !is_narrow && count * FREQUENT < samples.len();
             let share = count as f64 / samples.len() as f64;
             cost += if is_rare { MATCH_COST * share * share } else { PANEL_COST * share };
             rare_entries += if is_rare { count } else { 0 };
@@ -107,7 +112,8 @@ impl SparseRows {
         // Each tile has a directory of all rare columns, so it takes as many entries as that.
         let rows_to_fill_directory =
             (rare as f64 * samples.len() as f64 / rare_entries.max(1) as f64) as usize;
-        let tile_rows = rows_to_fill_directory.max(8 * PANEL).next_multiple_of(PANEL);
+        let fewest = if rare == 0 { PANEL } else { 8 * PANEL };
+        let tile_rows = rows_to_fill_directory.max(fewest).next_multiple_of(PANEL);
         cost += LOOKUP_COST * rare_entries as f64 / (samples.len() as f64 * tile_rows as f64);
         Self { bounds, columns, values, frequent, rare, tile_rows, cost: cost as usize }
     }
@@ -152,6 +158,9 @@ impl SparseRows {
             }
         }
 
+        if self.rare == 0 {
+            return;
+        }
         // A counting sort by column, which leaves each list's end at the start of the next.
         let mut starts = vec![0_u32; self.rare + 2];
         for &i in &tile.rows {
@@ -221,6 +230,9 @@ impl<T: Real> SparseQueries<T> {
     pub(crate) fn dots(&self, level: SimdLevel, tile: &Tile<T>, first: usize, block: &mut [T]) {
         let bounds = &self.bounds[2 * first..];
         frequent_dots(level, tile, bounds, &self.entries, block);
+        if tile.postings.entries.is_empty() {
+            return;
+        }
         for (q, dots) in block.chunks_exact_mut(tile.lanes()).enumerate() {
             for &(column, z) in &self.entries[bounds[2 * q + 1]..bounds[2 * q + 2]] {
                 for &(lane, x) in tile.postings.of(column as usize) {
@@ -257,9 +269,13 @@ fn strips<T: Real, S: Simd, const N: usize>(
     block: &mut [T],
 ) {
     let (step, width) = (Lanes::<T, S, N>::LEN, tile.panels.len() / tile.lanes());
+    let warms = bounds[0] == 0 && block.len() >= 16 * tile.lanes();
     for first in (0..tile.lanes()).step_by(step) {
         let panel = &tile.panels.as_chunks::<PANEL>().0[first / PANEL * width..][..width];
         let lane = first % PANEL / step * step;
+        if warms {
+            warm(panel.as_flattened());
+        }
         for (dots, bounds) in block.chunks_exact_mut(tile.lanes()).zip(bounds.as_chunks::<2>().0) {
             let mut sum = Lanes::<T, S, N>::splat(simd, T::ZERO);
             for &(column, z) in &entries[bounds[0]..bounds[1]] {

@@ -7,7 +7,7 @@ use aligned_vec::AVec;
 use widemargin_core::lanes::Real;
 
 use crate::KernelMatrix;
-use crate::layout::{Layout, Method, Samples};
+use crate::layout::{Layout, Method, NARROW, Samples};
 use crate::sparse::{Postings, SparseQueries};
 use crate::{dense, transform};
 
@@ -33,7 +33,7 @@ pub(crate) struct Tile<T> {
     pub(crate) panels: AVec<T>,
     pub(crate) postings: Postings<T>,
     /// Each row's share of an RBF exponent.
-    pub(crate) offsets: Vec<T>,
+    pub(crate) offsets: AVec<T>,
 }
 
 impl<T> Tile<T> {
@@ -72,9 +72,9 @@ impl Engine<'_> {
         match self {
             Self::Entrywise(_) => (PANEL, 16),
             Self::Vectorised(_, layout) => match &layout.method {
-                Method::Differences | Method::NarrowDots => (2 * PANEL, 32),
-                Method::WideDots => (PANEL, 256),
                 Method::SparseDots(rows) => (rows.tile_rows(), 32),
+                _ if layout.width > NARROW => (PANEL, 192),
+                _ => (2 * PANEL, 24),
             },
         }
     }
@@ -84,15 +84,15 @@ impl Engine<'_> {
             rows: rows.to_vec(),
             panels: zeros(0),
             postings: Postings::empty(),
-            offsets: Vec::new(),
+            offsets: zeros(0),
         };
         if let Self::Vectorised(matrix, layout) = self {
             match &layout.method {
                 Method::SparseDots(sparse) => sparse.pack(&mut tile),
-                _ => dense::pack(layout, matrix.samples, &mut tile),
+                _ => dense::pack(matrix.level, layout, matrix.samples, &mut tile),
             }
-            tile.offsets = rows.iter().map(|&i| transform::offset(layout, i)).collect();
-            tile.offsets.resize(tile.lanes(), T::ZERO);
+            let offset = |k| rows.get(k).map_or(T::ZERO, |&i| transform::offset(layout, i));
+            tile.offsets = AVec::from_iter(0, (0..tile.lanes()).map(offset));
         }
         tile
     }
@@ -131,14 +131,15 @@ impl Engine<'_> {
                 }
             }
             Self::Vectorised(matrix, layout) => {
-                let level = matrix.level;
+                let (level, panels) = (matrix.level, (&tile.panels[..], tile.rows.len()));
                 let dense =
                     || &queries.dense[chosen.start * layout.width..chosen.end * layout.width];
                 match &layout.method {
-                    Method::Differences => dense::squared_distances(level, tile, dense(), block),
-                    Method::NarrowDots => dense::narrow_dots(level, tile, dense(), block),
-                    Method::WideDots => dense::wide_dots(tile, dense(), block),
                     Method::SparseDots(_) => queries.sparse.dots(level, tile, first, block),
+                    _ if layout.takes_differences() => {
+                        dense::squared_distances(level, panels, dense(), block)
+                    }
+                    _ => dense::dots(level, panels, dense(), block),
                 }
                 transform::apply(level, layout, &tile.offsets, &queries.offsets[chosen], block);
             }

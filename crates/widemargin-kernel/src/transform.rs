@@ -6,7 +6,7 @@ use widemargin_core::lanes::{Lanes, Real, Simd};
 use widemargin_core::vectorized;
 
 use crate::formula::Formula;
-use crate::layout::{Layout, Method};
+use crate::layout::Layout;
 
 type Vector<T, S> = Lanes<T, S, 4>;
 
@@ -47,9 +47,8 @@ vectorized!(
                 let (gamma, coef0) = (zero.constant(gamma), zero.constant(coef0));
                 map_in_place!(simd, block, |dot| tanh(dot.mul_add(gamma, coef0)));
             }
-            Formula::Rbf { gamma } if matches!(layout.method, Method::Differences) => {
-                let rate = zero.constant(-gamma * LOG2_E);
-                map_in_place!(simd, block, |distance| exp2(distance * rate));
+            Formula::Rbf { gamma } if layout.takes_differences() => {
+                decay::<T, S>(simd, gamma, block);
             }
             Formula::Rbf { gamma } => {
                 let rate = zero.constant(2.0 * gamma * LOG2_E);
@@ -68,6 +67,19 @@ vectorized!(
         }
     }
 );
+
+vectorized!(
+    /// RBF values from squared distances, in whole [panels](crate::tile::PANEL).
+    pub(crate) fn of_distances<S: Simd>(simd: S, gamma: f64, distances: &mut [f64]) {
+        decay::<f64, S>(simd, gamma, distances);
+    }
+);
+
+#[inline(always)]
+fn decay<T: Real, S: Simd>(simd: S, gamma: f64, distances: &mut [T]) {
+    let rate = Vector::<T, S>::splat(simd, T::from_f64(-gamma * LOG2_E));
+    map_in_place!(simd, distances, |distance| exp2(distance * rate));
+}
 
 /// `base^degree` for `degree ≥ 1`, by squaring.
 #[inline(always)]

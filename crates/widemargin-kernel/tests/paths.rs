@@ -105,6 +105,36 @@ fn every_path_is_exact_in_f64_and_within_its_bound_in_f32() {
 }
 
 #[test]
+fn an_f32_value_is_the_same_however_it_is_asked_for() {
+    for (name, x) in corpus() {
+        let (rows, columns): (Vec<usize>, Vec<usize>) = ((0..x.len()).collect(), (0..41).collect());
+        let weights: Vec<f64> = columns.iter().map(|&j| (j as f64).sin()).collect();
+        for (kernel, level) in kernels(&x)
+            .iter()
+            .flat_map(|kernel| SimdLevel::available().map(move |level| (kernel, level)))
+        {
+            let matrix = KernelMatrix::new(kernel, &x).unwrap().simd(level);
+            let (mut block, mut product) =
+                (vec![0.0_f32; x.len() * columns.len()], vec![0.0; x.len()]);
+            matrix.pack(&rows).fill(&columns, &mut block);
+            matrix.pack::<f32>(&rows).add_product(&columns, &weights, &mut product);
+            let summing = |i| matrix.f32_summing_error(i).unwrap();
+            for i in [3, 66, x.len() - 1] {
+                let (mut alone, mut sum, mut bound) = (matrix.pack(&[i]), 0.0, 0.0);
+                for (j, weight) in weights.iter().enumerate() {
+                    let mut value = [0.0_f32];
+                    alone.fill(&[j], &mut value);
+                    assert_eq!(value[0], block[j * x.len() + i], "{name}, {kernel}, {level:?}");
+                    sum += weight * f64::from(value[0]);
+                    bound += weight.abs() * (summing(i) + summing(j));
+                }
+                assert!((product[i] - sum).abs() <= bound, "{name}, {kernel}, {level:?}");
+            }
+        }
+    }
+}
+
+#[test]
 fn distances_survive_clusters_far_from_the_origin_and_from_each_other() {
     for (name, mut x) in corpus() {
         x.iter_mut().step_by(2).for_each(|row| row[0] += 1e9);
@@ -177,7 +207,7 @@ fn multiply_equals_one_sum_for_each_output() {
         let matrix = KernelMatrix::between(&kernel, &x, &z).unwrap();
         let mut out = [0.0; 2 * 69];
         let view = Features::dense(weights.as_flattened(), z.len(), 2).unwrap();
-        matrix.pack(&(0..69).collect::<Vec<_>>()).multiply(view, &mut out);
+        matrix.pack::<f64>(&(0..69).collect::<Vec<_>>()).multiply(view, &mut out);
         for (k, value) in out.into_iter().enumerate() {
             let sum: f64 =
                 z.iter().zip(&weights).map(|(z, w)| w[k % 2] * twin(&kernel, &x[k / 2], z)).sum();

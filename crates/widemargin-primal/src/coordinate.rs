@@ -27,6 +27,9 @@ const WORST: usize = 64;
 const REVISITS: usize = 32;
 /// A check on all rows comes at the latest after visits that add up to this many passes.
 const PASSES_PER_CHECK: usize = 8;
+/// A sweep over more values than this would wait for memory, so it shuffles whole runs of neighbouring rows.
+const CACHED: usize = 1 << 16;
+const RUN: usize = 8;
 
 struct Descent<'a> {
     design: &'a Design,
@@ -133,7 +136,12 @@ impl Descent<'_> {
         random: &mut Rng,
         monitor: &Monitor<'_>,
     ) -> Result<Sweep, Stop> {
-        random.shuffle(rows);
+        if rows.len() * self.design.row_cost() > CACHED {
+            rows.sort_unstable();
+            random.shuffle(rows.as_chunks_mut::<RUN>().0);
+        } else {
+            random.shuffle(rows);
+        }
         let mut seen = Sweep::default();
         for rows in rows.chunks(WORK_PER_POLL.div_ceil(self.design.row_cost())) {
             monitor.poll()?;

@@ -233,7 +233,7 @@ impl Packed<'_> {
 
 /// Over the length of `a`.
 #[inline(always)]
-fn dense_dot<S: Simd>(simd: S, a: &[f64], b: &[f64]) -> f64 {
+pub(crate) fn dense_dot<S: Simd>(simd: S, a: &[f64], b: &[f64]) -> f64 {
     #[inline(always)]
     fn blocks<S: Simd, const N: usize>(simd: S, a: &mut &[f64], b: &mut &[f64]) -> f64 {
         let len = Lanes::<f64, S, N>::LEN;

@@ -17,8 +17,9 @@
 use widemargin_core::lanes::{Lanes, Simd};
 use widemargin_core::{Stop, vectorized};
 
+use crate::Loss;
 use crate::certificate::{Point, Rule};
-use crate::design::{Design, add_scaled, dot};
+use crate::design::{Design, add_scaled, dense_dot, dot};
 use crate::hessian::Hessian;
 use crate::monitor::{Monitor, Watchdog};
 
@@ -32,6 +33,8 @@ const SLACK: f64 = 0.1;
 const PATIENCE: f64 = 15.0;
 /// Up to this many values a round takes microseconds, so the rounds go on while they gain digits.
 const TINY: usize = 256;
+/// The rows that respond together, one to each bit of a word.
+const BATCH: usize = u64::BITS as usize;
 
 struct Newton<'a> {
     design: &'a Design,
@@ -162,19 +165,21 @@ impl Newton<'_> {
     /// Brings `β` and all that follows from it up to date with the shortfalls. Returns how many rows
     /// are on another piece of the quadratic than before, and `Σ Cᵢ(βᵢ − anchorᵢ)² / slope`.
     fn respond(&mut self) -> (usize, f64) {
+        let (mut changes, mut crossings) = (Vec::with_capacity(2 * self.curved.len()), 0);
         let Self { design, point, anchors, slope, curved, .. } = self;
-        let (mut changes, mut crossings, mut movement) = (Vec::new(), 0, 0.0);
+        let (mut pulls, mut movement) = ([0.0; BATCH], 0.0);
         curved.clear();
-        for (i, ((beta, shortfall), &anchor)) in
-            point.beta.iter_mut().zip(&point.shortfalls).zip(&*anchors).enumerate()
-        {
-            let new = design.loss.clip(anchor + *slope * shortfall);
-            let is_curved = design.loss.is_free(new);
-            movement += design.c[i] * (new - anchor).powi(2);
-            if (new != *beta) | is_curved {
-                crossings += usize::from(!(is_curved && design.loss.is_free(*beta)));
-                changes.push((i, new - std::mem::replace(beta, new)));
-                curved.extend(is_curved.then_some(i));
+        for (first, beta) in (0..).step_by(BATCH).zip(point.beta.chunks_mut(BATCH)) {
+            let rows = [&point.shortfalls[first..], &anchors[first..], &design.c[first..], beta];
+            let (mut stirred, moved) = pull(design.level, design.loss, *slope, rows, &mut pulls);
+            movement += moved;
+            while stirred != 0 {
+                let k = stirred.trailing_zeros() as usize;
+                stirred &= stirred - 1;
+                let is_curved = design.loss.is_free(pulls[k]);
+                crossings += usize::from(!(is_curved & design.loss.is_free(beta[k])));
+                changes.push((first + k, pulls[k] - std::mem::replace(&mut beta[k], pulls[k])));
+                curved.extend(is_curved.then_some(first + k));
             }
         }
         design.add(&changes, &mut point.combination);
@@ -202,6 +207,29 @@ impl Newton<'_> {
         short
     }
 }
+
+vectorized!(
+    /// Writes the new `β` of a batch of rows, from their shortfalls, anchors, `C` and old `β`. Returns a bit for
+    /// each row that changes or is not clipped, and `Σ Cᵢ(βᵢ − anchorᵢ)²`. With no branch, the loops vectorise.
+    fn pull<S: Simd>(
+        simd: S,
+        loss: Loss,
+        slope: f64,
+        rows: [&[f64]; 4],
+        out: &mut [f64; BATCH],
+    ) -> (u64, f64) {
+        let len = rows[3].len().min(BATCH);
+        let [shortfalls, anchors, c, old] =
+            [&rows[0][..len], &rows[1][..len], &rows[2][..len], &rows[3][..len]];
+        let (mut stirred, mut squares) = (0, [0.0; BATCH]);
+        for k in 0..len {
+            out[k] = loss.clip(anchors[k] + slope * shortfalls[k]);
+            squares[k] = (out[k] - anchors[k]) * (out[k] - anchors[k]);
+            stirred |= u64::from((out[k] != old[k]) | loss.is_free(out[k])) << k;
+        }
+        (stirred, dense_dot(simd, c, &squares))
+    }
+);
 
 vectorized!(
     /// What the rows add to the first and second derivative, `length` along the step.

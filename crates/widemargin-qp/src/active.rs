@@ -5,6 +5,7 @@ use widemargin_core::lanes::Real;
 
 use crate::columns::{Columns, Monitor};
 use crate::iterate::{Extremes, Iterate};
+use crate::verify::{Drift, Path};
 
 /// Shrinking repacks the matrix's rows, so it waits until this share of them can go.
 const WORTHWHILE: f64 = 0.3;
@@ -22,6 +23,7 @@ struct Dropped {
     variables: Vec<usize>,
     /// The values at that moment of those that stayed: no others can move.
     snapshot: Vec<(usize, f64)>,
+    path: Path,
 }
 
 impl ActiveSet {
@@ -38,7 +40,12 @@ impl ActiveSet {
     }
 
     /// Drops the variables that are in no violating pair, if there are enough of them.
-    pub(crate) fn shrink(&mut self, iterate: &Iterate<'_>, extremes: &[Extremes]) -> bool {
+    pub(crate) fn shrink(
+        &mut self,
+        iterate: &Iterate<'_>,
+        extremes: &[Extremes],
+        path: Path,
+    ) -> bool {
         let settled = self.members.iter().filter(|&&i| has_settled(iterate, extremes, i)).count();
         if self.members.len() <= FEW || (settled as f64) < WORTHWHILE * self.members.len() as f64 {
             return false;
@@ -46,7 +53,7 @@ impl ActiveSet {
         let variables =
             self.members.extract_if(.., |i| has_settled(iterate, extremes, *i)).collect();
         let snapshot = self.members.iter().map(|&i| (i, iterate.x()[i])).collect();
-        self.dropped.push(Dropped { variables, snapshot });
+        self.dropped.push(Dropped { variables, snapshot, path });
         true
     }
 
@@ -55,13 +62,15 @@ impl ActiveSet {
         &mut self,
         iterate: &mut Iterate<'_>,
         columns: &mut Columns<'_, T>,
+        drift: &mut Drift,
         monitor: &Monitor<'_>,
     ) -> Result<(), Stop> {
         columns.forget_active_rows();
-        for Dropped { variables, snapshot } in self.dropped.drain(..) {
+        for Dropped { variables, snapshot, path } in self.dropped.drain(..) {
             let (moved, changes) = iterate.changes_since(snapshot);
             let missed = columns.product(&variables, &moved, &changes, monitor)?;
             variables.iter().zip(missed).for_each(|(&i, change)| iterate.product[i] += change);
+            drift.shortcut(&variables, path, &moved, &changes);
         }
         *self = Self::all(self.size);
         Ok(())

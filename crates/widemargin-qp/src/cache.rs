@@ -4,8 +4,6 @@
 //! column once anyway, and restoring shrunk variables then costs no new values. Once the budget
 //! binds, they are cut down to the active rows.
 
-use std::sync::Arc;
-
 use rayon::prelude::*;
 use widemargin_core::lanes::Real;
 use widemargin_core::{SimdLevel, Stop};
@@ -29,7 +27,7 @@ pub(crate) struct Cache<'a, T> {
     position: Vec<usize>,
     packed_span: Option<Packed<'a, T>>,
     /// Each variable's column, if it is here, and when it was last asked for.
-    columns: Vec<Option<Arc<[T]>>>,
+    columns: Vec<Option<Box<[T]>>>,
     last_used: Vec<u64>,
     present: Vec<usize>,
     staging: Vec<T>,
@@ -119,13 +117,15 @@ impl<'a, T: Real> Cache<'a, T> {
         }
     }
 
-    /// These columns, of which no more than the [capacity](Self::capacity) may be distinct.
-    pub(crate) fn fetch(
+    /// Makes room for these columns, of which no more than the [capacity](Self::capacity) may be distinct. If
+    /// it `buys`, also computes them.
+    pub(crate) fn reserve(
         &mut self,
         pack: &Pack<'a, T>,
         wanted: &[usize],
+        buys: bool,
         monitor: &Monitor<'_>,
-    ) -> Result<Vec<Arc<[T]>>, Stop> {
+    ) -> Result<(), Stop> {
         self.clock += 1;
         let mut missing = Vec::new();
         for &j in wanted {
@@ -137,7 +137,7 @@ impl<'a, T: Real> Cache<'a, T> {
 
         let (len, batch) = (self.span.len(), self.batch());
         let source = self.packed_span.get_or_insert_with(|| pack(&self.span));
-        for missing in missing.chunks(source.batch().clamp(1, batch)) {
+        for missing in missing.chunks(source.batch().clamp(1, batch)).filter(|_| buys) {
             monitor.poll()?;
             self.staging.resize(self.staging.len().max(len * missing.len()), T::ZERO);
             let staging = &mut self.staging[..len * missing.len()];
@@ -147,7 +147,17 @@ impl<'a, T: Real> Cache<'a, T> {
                 self.present.push(j);
             }
         }
-        Ok(wanted.iter().filter_map(|&j| self.columns[j].clone()).collect())
+        Ok(())
+    }
+
+    /// A column that is [reserved](Self::reserve).
+    pub(crate) fn column(&mut self, j: usize) -> &[T] {
+        self.columns[j].get_or_insert_with(|| {
+            let mut values: Box<[T]> = vec![T::ZERO; self.span.len()].into();
+            self.packed_span.as_mut().expect("reserving packs the rows").fill(&[j], &mut values);
+            self.present.push(j);
+            values
+        })
     }
 
     /// `Q[rows, columns] · weights`, for rows that the cache covers.
@@ -165,9 +175,9 @@ impl<'a, T: Real> Cache<'a, T> {
         let mut sums = vec![0.0; if streams { self.span.len() } else { rows.len() }];
         let at_once = self.capacity().min(2 * BATCH);
         for (columns, weights) in columns.chunks(at_once).zip(weights.chunks(at_once)) {
-            let columns = self.fetch(pack, columns, monitor)?;
-            let terms: Vec<(&[T], f64)> =
-                columns.iter().map(|column| &column[..]).zip(weights.iter().copied()).collect();
+            self.reserve(pack, columns, true, monitor)?;
+            let term = |(&j, &weight): (&usize, &f64)| Some((self.columns[j].as_deref()?, weight));
+            let terms: Vec<(&[T], f64)> = columns.iter().zip(weights).filter_map(term).collect();
             sums.par_chunks_mut(TASK_ROWS).enumerate().for_each(|(task, sums)| {
                 let first = task * TASK_ROWS;
                 if streams {

@@ -1,7 +1,5 @@
 //! The solver's one way to values of `Q`: straight from the matrix, or through the cache.
 
-use std::sync::Arc;
-
 use aligned_vec::AVec;
 use widemargin_core::lanes::Real;
 use widemargin_core::{Control, Progress, SimdLevel, Stop};
@@ -11,7 +9,7 @@ use crate::cache::Cache;
 use crate::select::Quota;
 
 /// Rows that are needed once are packed this many at a time, which bounds their memory.
-const ROWS_AT_ONCE: usize = 8192;
+const ROWS_AT_ONCE: usize = 4096;
 
 /// The caller's limits, with the progress to report whenever they are looked at.
 pub(crate) struct Monitor<'a> {
@@ -102,11 +100,11 @@ impl<'a, T: Real> Columns<'a, T> {
     }
 
     /// How large the next working set may be, up to `size`.
-    pub(crate) fn quota(&mut self, active: &[usize], size: usize) -> Quota {
+    pub(crate) fn quota(&mut self, active: &[usize], size: usize, buys_batches: bool) -> Quota {
         let Some(cache) = &mut self.cache else { return Quota { size, unpaid: 0 } };
         cache.focus(active);
         // Enough for an efficient batch, and more as the solution proves to be large.
-        let unpaid = (cache.len() / 8).max(32);
+        let unpaid = if buys_batches { (cache.len() / 8).max(32) } else { size };
         Quota { size: size.min(cache.capacity()), unpaid }
     }
 
@@ -116,22 +114,33 @@ impl<'a, T: Real> Columns<'a, T> {
         self.cache.as_ref().is_none_or(|cache| cache.has(column))
     }
 
-    /// Points `block` at `Q[rows, rows]`, whose columns it takes as steps need them.
-    pub(crate) fn load_block(
+    /// Points `block` at `Q[rows, rows]`, whose columns it takes as steps need them. It keeps the cache meanwhile.
+    pub(crate) fn lend(
         &mut self,
         rows: Vec<usize>,
         block: &mut BlockColumns<'a, T>,
+        buys_batches: bool,
         monitor: &Monitor<'_>,
     ) -> Result<(), Stop> {
-        let source = match &mut self.cache {
-            Some(cache) => Source::Cached {
-                columns: cache.fetch(&self.pack, &rows, monitor)?,
-                positions: cache.positions(&rows),
-            },
+        if let Some(cache) = &mut self.cache {
+            cache.reserve(&self.pack, &rows, buys_batches, monitor)?;
+        }
+        let source = match self.cache.take() {
+            Some(cache) => {
+                let positions = cache.positions(&rows);
+                let in_place = positions.iter().zip(0..).take_while(|&(&at, k)| at == k).count();
+                Source::Cached { cache: Box::new(cache), positions, in_place }
+            }
             None => Source::Matrix((self.pack)(&rows)),
         };
         block.reset(rows, source);
         Ok(())
+    }
+
+    pub(crate) fn take_back(&mut self, block: &mut BlockColumns<'a, T>) {
+        if let Some(Source::Cached { cache, .. }) = block.source.take() {
+            self.cache = Some(*cache);
+        }
     }
 }
 
@@ -155,10 +164,11 @@ const ABSENT: usize = 0;
 
 enum Source<'a, T> {
     Matrix(Packed<'a, T>),
-    /// The whole columns, and where the block's rows lie in them.
+    /// With where the block's rows lie in its columns. The first `in_place` lie as they do in the block.
     Cached {
-        columns: Vec<Arc<[T]>>,
+        cache: Box<Cache<'a, T>>,
         positions: Vec<usize>,
+        in_place: usize,
     },
 }
 
@@ -185,11 +195,6 @@ impl<'a, T: Real> BlockColumns<'a, T> {
         self.values[..len].fill(T::ZERO);
     }
 
-    /// Lets go of the source, so that the cache can free what it evicts.
-    pub(crate) fn release(&mut self) {
-        self.source = None;
-    }
-
     /// Makes sure that [`get`](Self::get) has this column.
     #[inline]
     pub(crate) fn fetch(&mut self, position: Option<usize>) {
@@ -205,9 +210,13 @@ impl<'a, T: Real> BlockColumns<'a, T> {
         let out = &mut self.values[self.starts[k]..self.used];
         match self.source.as_mut().expect("a block has its source while it is solved") {
             Source::Matrix(rows) => rows.fill(&[self.rows[k]], out),
-            Source::Cached { columns, positions } => {
-                let column = &columns[k][..];
-                out.iter_mut().zip(positions).for_each(|(value, at)| *value = column[*at]);
+            Source::Cached { cache, positions, in_place } => {
+                let (column, (head, tail)) =
+                    (cache.column(self.rows[k]), out.split_at_mut(*in_place));
+                head.copy_from_slice(&column[..*in_place]);
+                tail.iter_mut()
+                    .zip(&positions[*in_place..])
+                    .for_each(|(value, at)| *value = column[*at]);
             }
         }
     }

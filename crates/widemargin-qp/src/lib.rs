@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 
 mod active;
+mod aim;
 mod audit;
 mod block;
 mod cache;
@@ -13,6 +14,7 @@ mod problem;
 mod run;
 mod select;
 mod solver;
+mod symmetric;
 mod verify;
 mod watchdog;
 mod workspace;

@@ -22,9 +22,21 @@ pub trait Matrix: Sync {
     }
 
     /// Whether a value takes much longer to compute than to read from memory. If so the solver
-    /// asks for columns in batches and caches them within its budget. The default is no.
+    /// caches columns within its budget. The default is no.
     fn is_costly(&self) -> bool {
         false
+    }
+
+    /// Whether row `i` is known to equal the row before it. The check in `f64` then computes one of the two.
+    /// The default is no.
+    fn repeats(&self, _i: usize) -> bool {
+        false
+    }
+
+    /// Whether a costly matrix must be asked for its columns in batches, with a look at the limits between them.
+    /// If not, a small problem asks for each column when a step needs it. The default is yes.
+    fn needs_batches(&self) -> bool {
+        true
     }
 }
 
@@ -36,6 +48,12 @@ pub trait RoughMatrix {
     /// A number `e(i)` such that value `(i, j)` is within `e(i) + e(j)` of the true one, and row
     /// `i` of a product within `Σⱼ |weightⱼ| (e(i) + e(j))`. The solver's proof rests on it.
     fn error(&self, i: usize) -> f64;
+
+    /// The part of `e(i)` that a product's sums add, if a value is the same whenever it is computed. The rest
+    /// then cancels when a variable moves back, and the check in `f64` has fewer rows to doubt. The default is all.
+    fn summing_error(&self, i: usize) -> f64 {
+        self.error(i)
+    }
 }
 
 /// Some rows `I` of a matrix, computed in `T`.

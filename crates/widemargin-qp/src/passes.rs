@@ -83,7 +83,7 @@ pub(crate) struct Riser<'a, T> {
 }
 
 vectorized!(
-    /// The partner whose fall gains most, by `slope² / curvature` (Fan, Chen and Lin 2005),
+    /// The partner whose fall gains about the most, by `slope² / curvature` (Fan, Chen and Lin 2005),
     /// and the steepest slope of any.
     pub(crate) fn find_faller<T: Real, S: Simd>(
         simd: S,
@@ -106,7 +106,7 @@ vectorized!(
             let diagonals = own_diagonal + Vector::load(simd, diagonal);
             let curvature = Vector::load(simd, column).mul_add(zero.constant(-2.0), diagonals);
             steepest = steepest.max(slope);
-            faller.see(slope * slope / curvature.max(flattest));
+            faller.see(slope * slope * curvature.max(flattest).rough_reciprocal());
         }
         (faller.finish(simd), steepest.greatest().to_f64())
     }
@@ -147,7 +147,16 @@ vectorized!(
         first: usize,
         sums: &mut [f64],
     ) {
-        for (column, weight) in terms {
+        let len = sums.len();
+        let (fours, rest) = terms.as_chunks::<4>();
+        for terms in fours {
+            let [a, b, c, d] = terms.map(|(column, weight)| (&column[first..][..len], weight));
+            for (k, sum) in sums.iter_mut().enumerate() {
+                let term = |(column, weight): (&[T], f64)| weight * column[k].to_f64();
+                *sum += (term(a) + term(b)) + (term(c) + term(d));
+            }
+        }
+        for (column, weight) in rest {
             for (sum, value) in sums.iter_mut().zip(&column[first..]) {
                 *sum += weight * value.to_f64();
             }

@@ -94,6 +94,10 @@ impl<'a> Problem<'a> {
         self.matrix.size()
     }
 
+    pub(crate) fn largest_linear(&self) -> f64 {
+        self.linear.iter().fold(0.0, |most: f64, p| most.max(p.abs()))
+    }
+
     pub(crate) fn has_sum(&self, group: usize) -> bool {
         group < self.sums.len()
     }

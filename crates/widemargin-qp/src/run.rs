@@ -9,7 +9,7 @@
 //!         update the active gradients from the variables that moved columns.rs
 //!     bring back what was set aside, and go on if any of it violates
 //!     recompute in f64 every gradient that could matter             verify.rs
-//! until the stopping rule holds
+//! until the stopping rule holds                                     aim.rs
 //! ```
 //!
 //! A round costs `active × moved` values of `Q`, and a check `checked × non-zero`.
@@ -20,6 +20,7 @@ use widemargin_core::lanes::Real;
 use widemargin_core::{Progress, Stop};
 
 use crate::active::ActiveSet;
+use crate::aim::Aim;
 use crate::block::Block;
 use crate::columns::{Columns, Monitor};
 use crate::error::Halt;
@@ -27,7 +28,7 @@ use crate::iterate::{Extremes, Iterate};
 use crate::select::Selector;
 use crate::verify::{Drift, Verifier};
 use crate::watchdog::{self, Watchdog};
-use crate::{Audit, Error, Problem, Solution, Solver, Work, Workspace};
+use crate::{Audit, Error, Problem, Solution, Solver, Work, Workspace, symmetric};
 
 /// How long after the time limit an audit of the unfinished point may run.
 const GRACE: Duration = Duration::from_millis(500);
@@ -62,8 +63,9 @@ pub(crate) struct Run<'a> {
     monitor: Monitor<'a>,
     verifier: Verifier,
     working_set: usize,
-    /// The violation of the worst pair at which to try the stopping rule.
-    target: f64,
+    aim: Aim<'a>,
+    /// Whether a cache buys a working set's columns ahead, or each when a step needs it.
+    buys_batches: bool,
     work: Work,
 }
 
@@ -74,9 +76,13 @@ impl<'a> Run<'a> {
         diagonal: &'a [f64],
     ) -> Result<Self, Error> {
         let iterate = Iterate::new(problem, problem.feasible_start(settings.start)?);
-        let wanted = settings.working_set.unwrap_or_else(|| Selector::default_size(problem));
-        // A costly matrix keeps half of the budget for its cache.
-        let bytes = settings.memory / if problem.matrix.is_costly() { 2 } else { 1 };
+        let (matrix, size) = (problem.matrix, problem.size());
+        let fits_whole = size <= LARGEST && size * size * BYTES_PER_PAIR <= settings.memory / 3 * 2;
+        let buys_batches = matrix.is_costly() && (matrix.needs_batches() || !fits_whole);
+        let wanted =
+            settings.working_set.unwrap_or_else(|| Selector::default_size(size, buys_batches));
+        // Half of the budget is then for the cache.
+        let bytes = settings.memory / if buys_batches { 2 } else { 1 };
         Ok(Self {
             settings,
             iterate,
@@ -84,7 +90,8 @@ impl<'a> Run<'a> {
             monitor: Monitor { control: settings.control, progress: Progress::default() },
             verifier: Verifier::default(),
             working_set: wanted.min((bytes / BYTES_PER_PAIR).isqrt().max(16)),
-            target: settings.adaptive.map_or(settings.tolerance, |_| f64::INFINITY),
+            aim: Aim::new(settings, diagonal),
+            buys_batches,
             work: Work::default(),
         })
     }
@@ -101,26 +108,18 @@ impl<'a> Run<'a> {
 
         // Figures that rounding has swamped would be a false proof.
         let rounding = watchdog::rounding(&self.iterate, self.diagonal);
-        let is_resolved = rounding <= self.tolerance(&last);
-        let audit = audit.filter(|_| is_resolved || rounding <= 1e-6 * self.largest_linear());
+        let is_resolved = rounding <= self.aim.tolerance(&last);
+        let audit = audit
+            .filter(|_| is_resolved || rounding <= 1e-6 * self.iterate.problem.largest_linear());
         let stop = if stop == Stop::Converged && !is_resolved { Stop::Stalled } else { stop };
         let (x, multipliers) = (self.iterate.x().to_vec(), last.multipliers().to_vec());
         let (product, work) = (self.iterate.product, self.work);
         Ok(Solution { x, product, trail, multipliers, stop, audit, work })
     }
 
-    fn tolerance(&self, audit: &Audit) -> f64 {
-        self.settings.adaptive.map_or(self.settings.tolerance, |adaptive| adaptive.0(audit))
-    }
-
-    fn largest_linear(&self) -> f64 {
-        self.iterate.problem.linear.iter().fold(0.0, |most: f64, p| most.max(p.abs()))
-    }
-
     fn converge(&mut self, workspace: &mut Workspace<'_>) -> Result<(Option<Audit>, Trail), Halt> {
         let (matrix, level, diagonal) = (workspace.matrix, self.settings.level, self.diagonal);
         let size = matrix.size();
-
         let is_promising = size > SMALL && self.earlier().is_none_or(|(_, trail)| trail.is_rough);
         if let Some(rough) = matrix.rough().filter(|_| is_promising) {
             workspace.exact = None;
@@ -175,12 +174,12 @@ impl<'a> Run<'a> {
         loop {
             let extremes = self.iterate.extremes(active.members().iter().copied())?;
             let violation = Extremes::worst(&extremes);
-            let reachable = self.target.max(watchdog.noise()).max(drift.likely_error());
+            let reachable = self.aim.target.max(watchdog.noise()).max(drift.likely_error());
             self.monitor.progress.violation = Some(violation);
 
             if violation <= reachable {
                 if active.is_shrunk() {
-                    active.restore(&mut self.iterate, columns, &self.monitor)?;
+                    active.restore(&mut self.iterate, columns, &mut drift, &self.monitor)?;
                     self.work.restores += 1;
                     continue;
                 }
@@ -190,10 +189,10 @@ impl<'a> Run<'a> {
                     self.update(columns, &active, &strays, &changes)?;
                     continue;
                 }
-                let can_aim_lower = self.target >= reachable && violation > watchdog.noise();
+                let can_aim_lower = self.aim.target >= reachable && violation > watchdog.noise();
                 if can_aim_lower {
                     let estimate = Audit::new(&self.iterate)?;
-                    if self.aim_lower(&estimate, violation) {
+                    if self.aim.lower(&self.iterate, &estimate, violation) {
                         continue;
                     }
                     if !self.settings.needs_audit && self.is_credible(&estimate, &drift) {
@@ -202,7 +201,7 @@ impl<'a> Run<'a> {
                 }
                 let audit = self.check(columns, &mut drift)?;
                 let violation = Extremes::worst(&self.iterate.extremes(0..problem.size())?);
-                if !self.aim_lower(&audit, violation) {
+                if !self.aim.lower(&self.iterate, &audit, violation) {
                     return Ok((Some(audit), self.trail::<T>(drift)));
                 }
                 watchdog.failed_check(violation)?;
@@ -214,7 +213,14 @@ impl<'a> Run<'a> {
             if allowed == 0 {
                 return Err(Stop::IterationLimit.into());
             }
-            if self.settings.shrinking && active.shrink(&self.iterate, &extremes) {
+            // A warm start's gradient misleads. Where one block holds all variables, a rough first round is cheap.
+            let waits = self.settings.start.is_some()
+                && self.work.rounds == 0
+                && problem.size() <= self.working_set;
+            if self.settings.shrinking
+                && !waits
+                && active.shrink(&self.iterate, &extremes, drift.path)
+            {
                 columns.forget_active_rows();
                 self.work.shrinks += 1;
             }
@@ -222,18 +228,28 @@ impl<'a> Run<'a> {
             if selector.is_outgrown() {
                 self.grow(columns);
             }
-            let quota = columns.quota(active.members(), self.working_set);
+            let quota = columns.quota(active.members(), self.working_set, self.buys_batches);
             let is_paid = |i| columns.is_paid(i);
             let chosen =
                 selector.choose(&self.iterate, active.members(), &extremes, quota, is_paid);
             let is_everything = chosen.len() == active.members().len();
-            block.load(&self.iterate, self.diagonal, chosen, columns, &self.monitor)?;
-            let goal = if is_everything { 1e-5 * violation } else { 0.1 * violation };
-            let outcome = block.solve(goal.max(0.9 * reachable), allowed)?;
+            let rows = block.load(&self.iterate, self.diagonal, chosen)?;
+            columns.lend(rows, &mut block.columns, self.buys_batches, &self.monitor)?;
+            let share = match (is_everything, waits) {
+                (true, false) => 1e-5,
+                (true, true) => 0.03,
+                (false, _) => 0.1,
+            };
+            let outcome = block.solve((share * violation).max(0.9 * reachable), allowed)?;
 
             let is_updated = block.add_product(&mut self.iterate, active.members().len());
             let (moved, changes) = block.store(&mut self.iterate);
+            columns.take_back(&mut block.columns);
             self.count_round::<T>(outcome.steps, outcome.newton_steps);
+            // A column that is bought for a sample is often bought in vain.
+            if !self.buys_batches {
+                selector.learn(&self.iterate, &moved);
+            }
             drift.record(&moved, &changes);
             if !is_updated {
                 self.update(columns, &active, &moved, &changes)?;
@@ -262,7 +278,7 @@ impl<'a> Run<'a> {
     fn start<T: Real>(
         &mut self,
         columns: &mut Columns<'_, T>,
-        everything: &[usize],
+        active: &[usize],
         fresh: impl FnOnce() -> Drift,
     ) -> Result<Drift, Stop> {
         let earlier = self.earlier().filter(|(_, trail)| trail.is_rough == T::IS_SINGLE);
@@ -274,9 +290,12 @@ impl<'a> Run<'a> {
             }
             None => (fresh(), self.iterate.non_zeros()),
         };
-        self.iterate.product = columns.product(everything, &moved, &changes, &self.monitor)?;
-        let known = earlier.map_or(&[][..], |(solution, _)| &solution.product);
-        self.iterate.product.iter_mut().zip(known).for_each(|(product, known)| *product += known);
+        match earlier {
+            Some((solution, _)) => self.iterate.product.clone_from(&solution.product),
+            None => self.iterate.product.fill(0.0),
+        }
+        let update = columns.product(active, &moved, &changes, &self.monitor)?;
+        active.iter().zip(update).for_each(|(&i, change)| self.iterate.product[i] += change);
         drift.record(&moved, &changes);
         Ok(drift)
     }
@@ -303,63 +322,33 @@ impl<'a> Run<'a> {
         columns: &mut Columns<'_, T>,
         drift: &mut Drift,
     ) -> Result<Audit, Halt> {
-        let (matrix, monitor) = (self.iterate.problem.matrix, &self.monitor);
-        let mut exact =
-            Columns::new(|rows| matrix.rows(rows), matrix.size(), None, self.settings.level);
-        let checked = self.verifier.verify(&mut self.iterate, drift, |rows, moved, weights| {
-            if T::IS_SINGLE {
-                exact.product(rows, moved, weights, monitor)
-            } else {
-                columns.product(rows, moved, weights, monitor)
-            }
-        })?;
         self.work.checks += 1;
+        if !T::IS_SINGLE && drift.is_direct(self.iterate.x()) {
+            return Ok(Audit::new(&self.iterate)?);
+        }
+        let (matrix, monitor) = (self.iterate.problem.matrix, &self.monitor);
+        let level = self.settings.level;
+        let mut exact = Columns::new(|rows| matrix.rows(rows), matrix.size(), None, level);
+        let is_cached = !T::IS_SINGLE && matrix.is_costly();
+        let rough = matrix.rough().filter(|_| T::IS_SINGLE);
+        let checked =
+            self.verifier.verify(&mut self.iterate, (drift, rough), |rows, moved, weights| {
+                if rows.len() > 2 * SMALL && rows == moved && !is_cached {
+                    symmetric::product(matrix, (rows, weights), level, monitor)
+                } else if T::IS_SINGLE {
+                    exact.product(rows, moved, weights, monitor)
+                } else {
+                    columns.product(rows, moved, weights, monitor)
+                }
+            })?;
         self.work.checked_rows += checked as u64;
         Ok(Audit::new(&self.iterate)?)
     }
 
-    /// The violation to aim at, for a point with this audit.
-    fn goal(&self, audit: &Audit) -> f64 {
-        self.tolerance(audit) * if self.settings.adaptive.is_some() { 1.0 } else { self.unit() }
-    }
-
+    /// Whether `Qx` is near enough without a check.
     fn is_credible(&self, estimate: &Audit, drift: &Drift) -> bool {
-        (drift.largest_bound()..f64::INFINITY).contains(&self.goal(estimate))
-    }
-
-    /// Lowers the target if `audit`, with its worst pair at `violation`, falls short.
-    fn aim_lower(&mut self, audit: &Audit, violation: f64) -> bool {
-        // An adaptive tolerance is only a guess until the point is near, so it is approached in stages.
-        let stage = if self.settings.adaptive.is_some() { violation / 100.0 } else { 0.0 };
-        let tolerance = self.goal(audit);
-        if tolerance == f64::INFINITY {
-            return false;
-        }
-        let gap_excess =
-            self.settings.gap.zip(audit.relative_gap()).map_or(0.0, |(wanted, gap)| gap / wanted);
-        if gap_excess > 1.0 {
-            // The gap falls roughly in step with the violation.
-            self.target = self.target.min(violation * (0.5 / gap_excess).max(0.01));
-        }
-        if audit.violation() > tolerance {
-            self.target = self.target.min(tolerance.max(stage)).min(violation / 2.0);
-        }
-        gap_excess > 1.0 || audit.violation() > tolerance
-    }
-
-    /// What the tolerance is a share of: 1, or less if `Qx` varies by less. The reach of a single
-    /// variable is a floor, or an optimum with a constant `Qx` could never be accepted. Until anything
-    /// has moved, `p` gives the units.
-    fn unit(&self) -> f64 {
-        let (mut least, mut most, mut reach) = (f64::INFINITY, f64::NEG_INFINITY, 0.0_f64);
-        for ((&product, x), diagonal) in
-            self.iterate.product.iter().zip(self.iterate.x()).zip(self.diagonal)
-        {
-            (least, most, reach) =
-                (least.min(product), most.max(product), reach.max((x * diagonal).abs()));
-        }
-        let units = [(most - least).max(reach), self.largest_linear()];
-        units.into_iter().find(|&unit| unit > 0.0).map_or(1.0, |unit| unit.min(1.0))
+        (drift.probable_bound(self.iterate.x())..f64::INFINITY)
+            .contains(&self.aim.goal(&self.iterate, estimate))
     }
 
     /// Audits a point that the descent did not finish with. It may pass the rule all the same.
@@ -379,13 +368,10 @@ impl<'a> Run<'a> {
         }
 
         let audit = Audit::new(&self.iterate)?;
-        let gap_holds =
-            self.settings.gap.zip(audit.relative_gap()).is_none_or(|(wanted, gap)| gap <= wanted);
         if stop == Stop::Stalled && watchdog::has_run_away(&self.iterate, self.diagonal, &audit) {
             return Err(Error::Unbounded);
         }
-        let passes =
-            stop == Stop::Stalled && gap_holds && audit.violation() <= self.tolerance(&audit);
+        let passes = stop == Stop::Stalled && self.aim.is_met(&audit);
         Ok((if passes { Stop::Converged } else { stop }, Some(audit)))
     }
 }

@@ -1,14 +1,18 @@
 //! Chooses the working set: the free variables of the last one, and the worst violators.
 //!
+//! The worst violators lie close together. While many variables still go from bound to bound, a set of them
+//! overshoots there and few of them move, so the set is then a random sample of the violators instead.
+//!
 //! When columns are costly, those in the cache are *paid for* and may all take part, but a round
 //! admits only a few others. So a column is bought only when the variables at hand have done what
 //! they can, and few are bought that the solution does not need.
 
-use crate::Problem;
 use crate::iterate::{Extremes, Iterate};
 
 /// A round serves at most this many groups, the worst first, so that each gets a fair share.
 const GROUPS_PER_ROUND: usize = 8;
+/// Multiples of the golden ratio spread evenly over sorted input.
+const GOLDEN: u64 = 0x9E37_79B9_7F4A_7C15;
 
 pub(crate) struct Selector {
     /// The last working set, its newest members first.
@@ -16,6 +20,9 @@ pub(crate) struct Selector {
     is_chosen: Vec<bool>,
     /// The rounds in a row that had more free variables than they could keep.
     crowded_rounds: usize,
+    /// Whether the next set is to be a sample of the violators.
+    samples: bool,
+    rounds: u64,
 }
 
 /// How large a working set may be.
@@ -27,10 +34,10 @@ pub(crate) struct Quota {
 }
 
 impl Selector {
-    pub(crate) fn default_size(problem: &Problem<'_>) -> usize {
-        match problem.size() {
+    pub(crate) fn default_size(variables: usize, buys_batches: bool) -> usize {
+        match variables {
             // Its block is gathered from long columns, one cache miss a value.
-            size if problem.matrix.is_costly() => size.min(512),
+            size if buys_batches => size.min(512),
             // One block, filled as needed, saves all the rounds of a small problem.
             size @ ..=2048 => size,
             _ => 1024,
@@ -39,7 +46,13 @@ impl Selector {
     }
 
     pub(crate) fn new(variables: usize) -> Self {
-        Self { chosen: Vec::new(), is_chosen: vec![false; variables], crowded_rounds: 0 }
+        Self {
+            chosen: Vec::new(),
+            is_chosen: vec![false; variables],
+            crowded_rounds: 0,
+            samples: false,
+            rounds: 0,
+        }
     }
 
     /// Whether the working set has long been too small for the free variables. Optimising those a
@@ -85,12 +98,17 @@ impl Selector {
         for &group in &groups {
             let Extremes { rising, falling } = extremes[group];
             let side = |limit| [unpaid, quota].map(|quota| Best::new(quota, limit));
-            let (mut risers, mut fallers) = (side(falling), side(-rising));
+            let free = kept.iter().find(|&&i| group_of[i] == group);
+            let centre = free.map_or(rising.midpoint(falling), |&i| iterate.gradient(i));
+            let (mut risers, mut fallers) = (side(falling - centre), side(centre - rising));
+            let worst = [rising - centre, centre - falling];
             for &i in active {
                 if group_of[i] == group && !self.is_chosen[i] {
                     let (rising, falling) = iterate.freedom(i).candidates(iterate.gradient(i));
-                    risers[usize::from(is_paid(i))].offer(rising, i);
-                    fallers[usize::from(is_paid(i))].offer(-falling, i);
+                    risers[usize::from(is_paid(i))]
+                        .offer(self.key(rising - centre, worst[0], i), i);
+                    fallers[usize::from(is_paid(i))]
+                        .offer(self.key(centre - falling, worst[1], i), i);
                 }
             }
             for [unpaid, mut all] in [risers, fallers] {
@@ -105,6 +123,21 @@ impl Selector {
         self.chosen.append(&mut kept);
         self.chosen.iter().for_each(|&i| self.is_chosen[i] = false);
         &self.chosen
+    }
+
+    /// Notes which variables the last round has moved.
+    pub(crate) fn learn(&mut self, iterate: &Iterate<'_>, moved: &[usize]) {
+        let free = moved.iter().filter(|&&i| iterate.freedom(i).is_free()).count();
+        self.samples = 2 * (moved.len() - free) > free;
+        self.rounds += 1;
+    }
+
+    /// A variable's place in the queue, from its slope. While the set is a sample, violators but the worst draw lots.
+    #[inline]
+    fn key(&self, slope: f64, worst: f64, variable: usize) -> f64 {
+        let lot = (variable as u64 ^ self.rounds.wrapping_mul(GOLDEN)).wrapping_mul(GOLDEN) >> 32;
+        let draws = self.samples & (slope < 0.0) & (slope > worst);
+        if draws { worst * lot as f64 / (1_u64 << 32) as f64 } else { slope }
     }
 }
 
@@ -123,8 +156,7 @@ impl Best {
 
     #[inline]
     fn offer(&mut self, key: f64, variable: usize) {
-        // Ties go by multiples of the golden ratio, which spread evenly over sorted input.
-        let rank = (key, (variable as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15));
+        let rank = (key, (variable as u64).wrapping_mul(GOLDEN));
         if key <= self.cutoff.0 && rank < self.cutoff {
             self.found.push((rank, variable));
             if self.found.len() == 4 * self.quota {

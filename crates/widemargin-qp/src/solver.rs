@@ -78,7 +78,8 @@ impl<'a> Solver<'a> {
     }
 
     /// Whether a converged run must have an [audit](Solution::audit). By default it must. Otherwise it
-    /// saves the check in `f64` whenever all of its `Qx` is sure to be within the tolerance.
+    /// saves the check in `f64` whenever its `Qx` is within the tolerance by a cautious estimate, which takes
+    /// the roundings of different variables to be independent.
     pub fn always_audit(self, needs_audit: bool) -> Self {
         Self { needs_audit, ..self }
     }

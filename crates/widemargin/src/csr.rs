@@ -1,4 +1,4 @@
-use widemargin_core::Features;
+use widemargin_core::{Features, Row};
 
 /// An owned, valid matrix in compressed sparse row form.
 #[derive(Clone, Debug)]
@@ -20,6 +20,21 @@ impl Csr {
     ) -> Self {
         let mut csr = Self::default();
         rows.into_iter().for_each(|row| csr.push(row));
+        csr
+    }
+
+    pub(crate) fn copy<'a>(rows: impl ExactSizeIterator<Item = Row<'a>> + Clone) -> Self {
+        let (mut csr, stored) = (Self::default(), rows.clone().map(Row::stored).sum());
+        csr.offsets.reserve_exact(rows.len());
+        csr.indices.reserve_exact(stored);
+        csr.values.reserve_exact(stored);
+        for row in rows {
+            row.for_each(|j, x| {
+                csr.indices.push(j as u32);
+                csr.values.push(x);
+            });
+            csr.offsets.push(csr.values.len() as u64);
+        }
         csr
     }
 
@@ -51,6 +66,7 @@ impl Csr {
         Features::checked_csr(&self.offsets, &self.indices, &self.values, columns)
     }
 
+    #[inline]
     pub(crate) fn row(&self, i: usize) -> impl ExactSizeIterator<Item = (usize, f64)> + use<'_> {
         let range = self.offsets[i] as usize..self.offsets[i + 1] as usize;
         self.indices[range.clone()]

@@ -31,7 +31,7 @@ impl Detector {
 
     /// `f(x)` of one row.
     pub fn decision_value_one(&self, row: &(impl AsRow + ?Sized)) -> Result<f64, Error> {
-        Ok(self.trained.decide_one(row.as_row())?[0])
+        self.trained.decide_one(row.as_row(), |values| values[0])
     }
 
     /// Whether a decision value is an inlier's, under the model's [rule](Self::rule).

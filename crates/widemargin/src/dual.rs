@@ -7,6 +7,7 @@
 use widemargin_core::{Control, Stop};
 use widemargin_qp::{Audit, Matrix, Solution, Workspace};
 
+use crate::copies::Merged;
 use crate::folds::{FOLD_SLACK, HeldOut, Split, side_by_side};
 use crate::formulation::{Formulation, Reading};
 use crate::gram::{Gram, radius};
@@ -19,7 +20,9 @@ const VANISHED: f64 = 1e-6;
 
 pub(crate) struct Dual<'a> {
     pub(crate) gram: &'a Gram<'a>,
+    /// If copies are `merged`, the distinct members. Splits and terms are still those of all.
     pub(crate) members: &'a Members,
+    pub(crate) merged: Option<&'a Merged<'a>>,
     pub(crate) formulation: Formulation,
     pub(crate) tolerance: f64,
     pub(crate) memory: usize,
@@ -75,18 +78,24 @@ impl Dual<'_> {
         split: &Split,
         workspace: &mut Workspace<'_>,
     ) -> Result<HeldOut, Error> {
-        let penalties = split.penalties(self.members);
+        let (penalties, test) = match self.merged {
+            Some(merged) => {
+                let test = split.test.iter().map(|&k| merged.places[k]).collect();
+                (merged.penalties(split.training.iter().copied()), test)
+            }
+            None => (split.penalties(self.members), split.test.clone()),
+        };
         let (solution, has_collapsed) = self.run(solver, matrix, &penalties, workspace)?;
         let Reading { scale, bias, .. } = self.formulation.read(solution.multipliers());
         let products = if has_collapsed {
-            return Ok(HeldOut { values: vec![0.0; split.test.len()], stop: solution.stop() });
+            return Ok(HeldOut { values: vec![0.0; test.len()], stop: solution.stop() });
         } else if solution.audit().is_some() && solution.stop().is_finished() {
             // The solver doubted its gradient, and has checked only the rows that it trained on.
-            let test = self.members.select(&split.test);
-            self.gram.product_within(&test.rows, &self.terms(&solution, scale), self.control)
+            let terms = self.members.terms(self.pulls(&solution).map(|u| scale * u));
+            self.gram.product_within(&self.members.select(&test).rows, &terms, self.control)
         } else {
             let product = |k: usize| solution.product()[k * self.formulation.variables_per_row()];
-            Ok(split.test.iter().map(|&k| scale * product(k)).collect())
+            Ok(test.iter().map(|&k| scale * product(k)).collect())
         };
         Ok(HeldOut::new(products, bias, solution.stop()))
     }
@@ -148,12 +157,16 @@ impl Dual<'_> {
             },
             iterations: solution.work().iterations,
         };
-        Solved { fit, terms: self.terms(solution, scale), weights: Vec::new() }
+        let terms = match self.merged {
+            Some(merged) => merged.terms(&Vec::from_iter(self.pulls(solution)), scale),
+            None => self.members.terms(self.pulls(solution).map(|u| scale * u)),
+        };
+        Solved { fit, terms, weights: Vec::new() }
     }
 
-    fn terms(&self, solution: &Solution, scale: f64) -> Vec<(usize, f64)> {
-        let pulls = solution.x().chunks(self.formulation.variables_per_row());
-        self.members.terms(pulls.map(|pulls| scale * pulls.iter().sum::<f64>()))
+    /// Each member's `u`.
+    fn pulls(&self, solution: &Solution) -> impl Iterator<Item = f64> {
+        solution.x().chunks(self.formulation.variables_per_row()).map(|pulls| pulls.iter().sum())
     }
 
     /// One class is set apart from the origin of feature space. If it surrounds that, `w` is zero.

@@ -9,6 +9,8 @@ use crate::twins::{self, Twins};
 
 /// From this cost on, reading a value back from memory beats computing it again.
 const WORTH_CACHING: usize = 100;
+/// Up to this cost, all of a small problem's columns together take no longer than one call may.
+const SLOWEST_ALONE: usize = 1000;
 /// The multiply-adds of one call, between which limits are looked at: a tenth of a second or so.
 const WORK_PER_CALL: usize = 4_000_000_000;
 /// The values that one call may ask of the user's own kernel, whose speed is unknown.
@@ -44,13 +46,12 @@ impl<'a> Gram<'a> {
     /// could put to use for kernel values.
     pub(crate) fn appetite(&self, rows: usize) -> (usize, usize) {
         const VECTORS: usize = 200;
-        const BOTH_PRECISIONS: usize = size_of::<f32>() + size_of::<f64>();
         const BLOCK: usize = 96 << 20;
         let whole = Self::stored_bytes(rows);
         let block = whole.saturating_mul(3).min(BLOCK);
         let cache = if self.is_costly() { whole.saturating_mul(2) } else { 0 };
         let packed = if self.stored.is_some() { 0 } else { self.matrix.packed_len() };
-        (rows * (VECTORS + packed * BOTH_PRECISIONS), block.saturating_add(cache))
+        (rows * (VECTORS + packed * size_of::<f64>()), block.saturating_add(cache))
     }
 
     /// The matrix whose variable `k` is training row `rows[k]`. Neighbours may be the same row.
@@ -135,6 +136,15 @@ impl Matrix for Restricted<'_> {
     fn is_costly(&self) -> bool {
         self.gram.is_costly()
     }
+
+    fn repeats(&self, i: usize) -> bool {
+        i > 0 && self.rows[i] == self.rows[i - 1]
+    }
+
+    fn needs_batches(&self) -> bool {
+        self.gram.matrix.gains_from_batches()
+            || self.gram.cost.is_none_or(|cost| cost > SLOWEST_ALONE)
+    }
 }
 
 impl RoughMatrix for Restricted<'_> {
@@ -144,6 +154,10 @@ impl RoughMatrix for Restricted<'_> {
 
     fn error(&self, i: usize) -> f64 {
         self.gram.matrix.f32_error(self.rows[i]).unwrap_or(f64::INFINITY)
+    }
+
+    fn summing_error(&self, i: usize) -> f64 {
+        self.gram.matrix.f32_summing_error(self.rows[i]).unwrap_or(f64::INFINITY)
     }
 }
 
@@ -193,10 +207,11 @@ pub(crate) fn radius(matrix: &impl Matrix) -> f64 {
 #[cfg(test)]
 mod tests {
     use widemargin_kernel::Kernel;
-    use widemargin_qp::{Problem, Solver};
+    use widemargin_qp::{Audit, Problem, Solution, Solver};
     use widemargin_testkit::strategies::{Dataset, Shape};
 
     use super::*;
+    use crate::formulation::Formulation;
 
     /// The sizes and budgets are those of the property tests, so this also shows what they reach.
     #[test]
@@ -218,17 +233,39 @@ mod tests {
             assert!(work.shrinks > 0 && work.restores > 0 && work.rough_rounds > 1, "{work:?}");
             assert!(work.checks > 1 && work.checked_rows < 200 * work.checks, "{work:?}");
 
-            let figures = |audit: &widemargin_qp::Audit| {
-                [audit.objective(), audit.gap().unwrap(), audit.violation(), audit.multipliers()[0]]
-            };
-            let (partial, full) = (
-                figures(solution.audit().unwrap()),
-                figures(&problem.audit(solution.x()).unwrap()),
-            );
-            assert!(
-                partial.iter().zip(full).all(|(a, b)| (a - b).abs() < 1e-12),
-                "{partial:?} against {full:?}"
-            );
+            assert_equals_full(&problem, &solution, 1e-12);
         }
+    }
+
+    /// These are large enough for sampled working sets, a check by triangles, and twins that share their gradient.
+    #[test]
+    fn so_it_does_in_a_large_regression() {
+        for (columns, density) in [(2, 1.0), (9, 1.0), (40, 0.12)] {
+            let data = Dataset::generate(Shape::Overlapping, 2500, columns, 2, density, 1);
+            let rows: Vec<usize> = (0..5000).map(|k| k / 2).collect();
+            let gram = Gram::new(KernelMatrix::new(&Kernel::rbf(0.02), &data.x).unwrap());
+            let matrix = gram.restricted(&rows);
+            let problem =
+                Formulation::Svr { epsilon: 0.4 }.problem(&matrix, &data.signs(), &[3.0; 2500]);
+            let solution = Solver::new().solve(&problem).unwrap();
+            let work = solution.work();
+            assert!(
+                work.rough_rounds > 3 && (1000..5000).contains(&(work.checked_rows / work.checks)),
+                "{work:?}"
+            );
+            assert_equals_full(&problem, &solution, 1e-8);
+        }
+    }
+
+    fn assert_equals_full(problem: &Problem<'_>, solution: &Solution, within: f64) {
+        let figures = |audit: &Audit| {
+            [audit.objective(), audit.gap().unwrap(), audit.violation(), audit.multipliers()[0]]
+        };
+        let (partial, full) =
+            (figures(solution.audit().unwrap()), figures(&problem.audit(solution.x()).unwrap()));
+        assert!(
+            partial.iter().zip(full).all(|(a, b)| (a - b).abs() < within),
+            "{partial:?} against {full:?}"
+        );
     }
 }

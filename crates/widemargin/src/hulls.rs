@@ -12,12 +12,12 @@
 //! scaled by the last one's `2/‖z‖²`: then the optimiser's tolerance is in units of the decision function.
 
 use std::collections::HashMap;
-use std::hash::{DefaultHasher, Hash, Hasher};
 
-use widemargin_core::{Control, Row, Stop};
+use widemargin_core::{Control, Stop};
 use widemargin_kernel::Family;
 use widemargin_qp::{Audit, Matrix, Problem};
 
+use crate::copies::fingerprint;
 use crate::folds::{FOLD_SLACK, HeldOut, Split};
 use crate::gram::{Gram, radius};
 use crate::machine::{Fit, Solved};
@@ -244,10 +244,4 @@ impl Hulls<'_> {
         // A square below the range of `f64` reads as zero.
         Witness::new(&terms, width.max(1e-150))
     }
-}
-
-fn fingerprint(row: Row<'_>) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    row.iter().filter(|&(_, x)| x != 0.0).for_each(|(j, x)| (j, x.to_bits()).hash(&mut hasher));
-    hasher.finish()
 }

@@ -3,6 +3,7 @@
 mod calibration;
 mod classes;
 mod classifier;
+mod copies;
 mod coupling;
 mod csr;
 mod deal;
@@ -26,6 +27,7 @@ mod one_class;
 mod options;
 mod plan;
 mod predict;
+mod predict_one;
 mod primal;
 mod regressor;
 mod report;

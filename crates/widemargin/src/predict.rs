@@ -1,11 +1,15 @@
-//! Decision values, in `f64`. Each kernel value is computed once, however many machines use it.
+//! Predictions for many rows. Each kernel value is computed once, however many machines use it.
+//!
+//! Decision values are computed in `f64`. A label needs only their signs or their order, which `f32` and a bound
+//! on its error settle for most rows in half of the time. The other rows are computed again.
 
 use rayon::prelude::*;
-use widemargin_core::{Column, Features, IndexBase, Row};
+use widemargin_core::{Column, Element, Features, IndexBase};
 use widemargin_kernel::{Family, KernelMatrix};
 
 use crate::Error;
-use crate::scaling::Scaled;
+use crate::machine::Fit;
+use crate::scoring::Scorer;
 use crate::trained::Trained;
 
 /// Decision values are computed for as many rows at a time as make this many.
@@ -14,6 +18,8 @@ const ROWS_AT_ONCE: usize = 8192;
 const SCALED_AT_ONCE: usize = 1 << 24;
 /// Fewer rows than this do not repay packing.
 const SMALLEST_BATCH: usize = 16;
+/// The decision values that are worth another thread's while to score.
+const TASK_VALUES: usize = 1 << 13;
 
 impl Trained {
     pub(crate) fn decision_values(&self, x: Features<'_>) -> Result<Vec<f64>, Error> {
@@ -28,6 +34,50 @@ impl Trained {
         x: Features<'_>,
         visit: &mut dyn FnMut(&[f64]),
     ) -> Result<(), Error> {
+        self.for_each_batch(x, &mut |batch| {
+            let values = batch.values::<f64>(batch.rows)?;
+            (0..batch.rows.len()).for_each(|k| visit(self.of_row(&values, k)));
+            Ok(())
+        })
+    }
+
+    /// Each row's class, as its decision values in `f64` would give it.
+    pub(crate) fn classify(
+        &self,
+        x: Features<'_>,
+        scorer: &Scorer<'_>,
+    ) -> Result<Vec<usize>, Error> {
+        let (mut classes, mut tries_single) = (Vec::new(), scorer.can_be_sure());
+        let per_task = TASK_VALUES / self.fits.len().max(1);
+        self.for_each_batch(x, &mut |batch| {
+            let rows = batch.rows.par_iter().enumerate().with_min_len(per_task);
+            let mut found = vec![None; batch.rows.len()];
+            if let Some(errors) = tries_single.then(|| batch.single_errors()).flatten() {
+                let values = batch.values::<f32>(batch.rows)?;
+                let sure =
+                    |(k, &row)| scorer.sure_winner(self.of_row(&values, k), errors.of_row(row));
+                rows.map(sure).collect_into_vec(&mut found);
+            }
+
+            let doubtful = batch.rows.iter().zip(&found).filter(|(_, class)| class.is_none());
+            let doubtful: Vec<usize> = doubtful.map(|(&row, _)| row).collect();
+            tries_single &= 2 * doubtful.len() <= found.len();
+            let values = batch.values::<f64>(&doubtful)?;
+            let again = (0..doubtful.len()).into_par_iter().with_min_len(per_task);
+            let again: Vec<usize> = again.map(|k| scorer.winner(self.of_row(&values, k))).collect();
+            let mut again = again.into_iter();
+            classes.extend(found.into_iter().filter_map(|class| class.or_else(|| again.next())));
+            Ok(())
+        })?;
+        Ok(classes)
+    }
+
+    fn of_row<'a>(&self, values: &'a [f64], k: usize) -> &'a [f64] {
+        &values[k * self.fits.len()..][..self.fits.len()]
+    }
+
+    /// Checks the rows, scales them, and hands them on in order.
+    fn for_each_batch(&self, x: Features<'_>, visit: &mut Visit<'_>) -> Result<(), Error> {
         x.iter().next().map_or(Ok(()), |row| self.check_shape(row))?;
         if self
             .schema
@@ -40,96 +90,86 @@ impl Trained {
         if self.kernel.family() != Family::Precomputed || !x.is_computed() {
             x.check_finite()?;
         }
-        let Some(scaling) = &self.scaling else { return self.decide_scaled(x, visit) };
+        let Some(scaling) = &self.scaling else { return self.for_each_scaled_batch(x, visit) };
         // Scaling may fill in the zeros, so its copy is of a few rows at a time.
         let at_once = (SCALED_AT_ONCE / scaling.row_len().max(1)).max(SMALLEST_BATCH);
         (0..x.rows()).step_by(at_once).try_for_each(|first| {
             let part = scaling.apply((first..x.rows().min(first + at_once)).map(|i| x.row(i)));
             part.check()?;
-            self.decide_scaled(part.view(), visit)
+            self.for_each_scaled_batch(part.view(), visit)
         })
     }
 
-    fn decide_scaled(&self, x: Features<'_>, visit: &mut dyn FnMut(&[f64])) -> Result<(), Error> {
+    fn for_each_scaled_batch(&self, x: Features<'_>, visit: &mut Visit<'_>) -> Result<(), Error> {
         // The shape is checked, and vectors that come from a file suit rows of any width.
         let vectors = self.support.view().map(|vectors| vectors.indexed_from(IndexBase::One));
-        let machines = self.fits.len();
-        if machines == 0 {
-            (0..x.rows()).for_each(|_| visit(&[]));
-            return Ok(());
-        }
-        let at_once = (VALUES_AT_ONCE / machines).clamp(1, ROWS_AT_ONCE);
+        let at_once = (VALUES_AT_ONCE / self.fits.len().max(1)).clamp(1, ROWS_AT_ONCE);
         let batched = vectors.as_ref().filter(|_| at_once.min(x.rows()) >= SMALLEST_BATCH);
         let matrix =
             batched.map(|vectors| KernelMatrix::between(&self.kernel, &x, vectors)).transpose()?;
-        let coefficients = self.support.by_vector.view(machines);
-
-        let mut values = Vec::new();
-        for rows in (0..x.rows()).collect::<Vec<_>>().chunks(at_once) {
-            values.clear();
-            values.resize(rows.len() * machines, 0.0);
-            match &matrix {
-                Some(matrix) => matrix.pack(rows).multiply(coefficients, &mut values),
-                None => {
-                    let jobs = rows.par_iter().zip(values.par_chunks_mut(machines));
-                    jobs.try_for_each(|(&i, sums)| self.add_terms(x.row(i), vectors, sums))?;
-                }
-            }
-            for values in values.chunks_mut(machines) {
-                self.add_biases(values)?;
-                visit(values);
-            }
-        }
-        Ok(())
+        let all: Vec<usize> = (0..x.rows()).collect();
+        all.chunks(at_once)
+            .try_for_each(|rows| visit(&Batch { model: self, x, matrix: matrix.as_ref(), rows }))
     }
+}
 
-    pub(crate) fn decide_one(&self, row: Row<'_>) -> Result<Vec<f64>, Error> {
-        self.check_shape(row)?;
-        let vectors = self.support.view();
-        if self.kernel.family() != Family::Precomputed {
-            row.check_finite()?;
+type Visit<'a> = dyn FnMut(&Batch<'_>) -> Result<(), Error> + 'a;
+
+/// Some rows of `x`, which is checked and scaled.
+struct Batch<'a> {
+    model: &'a Trained,
+    x: Features<'a>,
+    /// Between `x` and the support vectors, if that pays.
+    matrix: Option<&'a KernelMatrix<'a>>,
+    rows: &'a [usize],
+}
+
+impl Batch<'_> {
+    /// These rows' decision values, row after row, from kernel values in `T`.
+    fn values<T: Element>(&self, rows: &[usize]) -> Result<Vec<f64>, Error> {
+        let (model, machines) = (self.model, self.model.fits.len());
+        let mut values = vec![0.0; rows.len() * machines];
+        if values.is_empty() {
+            return Ok(values);
         }
-        let scaled = self.scaling.as_ref().map(|scaling| scaling.apply([row].into_iter()));
-        let row = scaled.as_ref().map_or(row, |scaled| scaled.view().row(0));
-        scaled.iter().try_for_each(Scaled::check)?;
-        let mut values = vec![0.0; self.fits.len()];
-        self.add_terms(row, vectors, &mut values)?;
-        self.add_biases(&mut values)?;
+        match self.matrix {
+            Some(matrix) => {
+                matrix.pack::<T>(rows).multiply(model.support.by_vector.view(machines), &mut values)
+            }
+            None => {
+                let jobs = rows.par_iter().zip(values.par_chunks_mut(machines));
+                jobs.try_for_each(|(&i, sums)| model.add_terms(self.x.row(i), sums))?;
+            }
+        }
+        values.chunks_mut(machines).try_for_each(|sums| model.add_biases(sums))?;
         Ok(values)
     }
 
-    fn check_shape(&self, row: Row<'_>) -> Result<(), Error> {
-        Error::require_base(self.index_base, row.index_base())?;
-        let width = if self.is_open_ended { row.width() } else { 0 };
-        Ok(row.check_width(width.max(self.support.width))?)
+    /// How far decision values from `f32` can be off, if it is of any use.
+    fn single_errors(&self) -> Option<SingleErrors<'_>> {
+        let (matrix, model) = (self.matrix?, self.model);
+        let of_machine = |(machine, fit): (usize, &Fit)| {
+            let mut terms = model.support.by_machine.row(machine);
+            terms.try_fold((0.0, 4.0 * f64::EPSILON * fit.bias.abs()), |(size, own), (k, u)| {
+                Some((size + u.abs(), own + u.abs() * matrix.f32_error(matrix.rows() + k)?))
+            })
+        };
+        let machines = model.fits.iter().enumerate().map(of_machine).collect::<Option<_>>()?;
+        Some(SingleErrors { matrix, machines })
     }
+}
 
-    fn add_terms(
-        &self,
-        row: Row<'_>,
-        vectors: Option<Features<'_>>,
-        sums: &mut [f64],
-    ) -> Result<(), Error> {
-        if let Some(weights) = self.support.weights() {
-            weights.add_products(row, sums);
-            return Ok(());
-        }
-        for (k, &training_row) in self.support.rows.iter().enumerate() {
-            let value = match vectors {
-                Some(vectors) => self.kernel.evaluate(&row, &vectors.row(k))?,
-                None => row.get(training_row),
-            };
-            self.support
-                .by_vector
-                .row(k)
-                .for_each(|(machine, coefficient)| sums[machine] += coefficient * value);
-        }
-        Ok(())
-    }
+struct SingleErrors<'a> {
+    matrix: &'a KernelMatrix<'a>,
+    /// `Σ |uⱼ|` and `Σ |uⱼ| e(j)` of each.
+    machines: Vec<(f64, f64)>,
+}
 
-    fn add_biases(&self, sums: &mut [f64]) -> Result<(), Error> {
-        sums.iter_mut().zip(&self.fits).for_each(|(sum, fit)| *sum += fit.bias);
-        if sums.iter().all(|sum| sum.is_finite()) { Ok(()) } else { Err(Error::NotFinite) }
+impl SingleErrors<'_> {
+    /// `Σ |uⱼ| (e(row) + e(j))` for each machine.
+    fn of_row(&self, row: usize) -> impl Iterator<Item = f64> {
+        let error = self.matrix.f32_error(row).unwrap_or(f64::INFINITY);
+        self.machines.iter().map(move |(size, own)| error * size + own)
     }
 }
 

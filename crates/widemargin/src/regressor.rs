@@ -20,7 +20,7 @@ impl Regressor {
 
     /// `f(x)` of one row.
     pub fn predict_one(&self, row: &(impl AsRow + ?Sized)) -> Result<f64, Error> {
-        Ok(self.trained.decide_one(row.as_row())?[0])
+        self.trained.decide_one(row.as_row(), |values| values[0])
     }
 
     /// The error that costs nothing: as it was set, or as ν found it. LIBSVM's files do not record it.

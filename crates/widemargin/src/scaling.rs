@@ -1,5 +1,6 @@
 //! Brings the features to one range, so that none decides the distances by its units alone.
 
+use widemargin_core::scratch::with_zeros;
 use widemargin_core::{AsFeatures, Features, Row};
 
 use crate::Error;
@@ -144,28 +145,60 @@ impl Scaling {
     }
 
     pub(crate) fn apply<'a>(&self, rows: impl ExactSizeIterator<Item = Row<'a>>) -> Scaled {
-        let shifted = |row: Row<'a>| {
-            self.columns().map(move |(j, centre, unit)| (j, (row.get(j) - centre) / unit))
-        };
         let values = if self.is_dense() {
             let (count, mut values) = (rows.len(), vec![0.0; rows.len() * self.width]);
-            for (row, out) in rows.zip(values.chunks_mut(self.width.max(1))) {
-                row.for_each(|j, x| out.get_mut(j).into_iter().for_each(|out| *out = x));
-                let mut kept = self.columns().peekable();
-                for (j, x) in out.iter_mut().enumerate() {
-                    *x = kept
-                        .next_if(|column| column.0 == j)
-                        .map_or(0.0, |(_, centre, unit)| (*x - centre) / unit);
-                }
-            }
+            rows.zip(values.chunks_mut(self.width.max(1)))
+                .for_each(|(row, out)| self.write_dense(row, out));
             Values::Dense(values, count)
-        } else if self.scale == Scale::MaxAbs {
-            let divided = |(j, x): (usize, f64)| Some((j, x / self.units[slot(&self.kept, j)?]));
-            Values::Sparse(Csr::from_rows(rows.map(|row| row.iter().filter_map(divided))))
         } else {
-            Values::Sparse(Csr::from_rows(rows.map(shifted)))
+            Values::Sparse(Csr::from_rows(rows.map(|row| self.entries(row))))
         };
         Scaled { values, width: self.width }
+    }
+
+    /// Hands one scaled row to `visit`.
+    pub(crate) fn with_row(
+        &self,
+        row: Row<'_>,
+        visit: impl FnOnce(Row<'_>) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let checked = |row: Row<'_>| {
+            row.check_finite().map_err(|_| Error::NotFinite).and_then(|()| visit(row))
+        };
+        if self.is_dense() {
+            return with_zeros(self.width, |out| {
+                self.write_dense(row, out);
+                checked(Row::dense(out))
+            });
+        }
+        let len = self.entries(row).count();
+        with_zeros(len, |indices: &mut [u32]| {
+            with_zeros(len, |values: &mut [f64]| {
+                self.entries(row)
+                    .enumerate()
+                    .for_each(|(k, (j, x))| (indices[k], values[k]) = (j as u32, x));
+                checked(Row::sparse(indices, values, self.width)?)
+            })
+        })
+    }
+
+    /// Writes a scaled row over zeros.
+    fn write_dense(&self, row: Row<'_>, out: &mut [f64]) {
+        row.for_each(|j, x| out.get_mut(j).into_iter().for_each(|out| *out = x));
+        let mut kept = self.columns().peekable();
+        for (j, x) in out.iter_mut().enumerate() {
+            *x = kept
+                .next_if(|column| column.0 == j)
+                .map_or(0.0, |(_, centre, unit)| (*x - centre) / unit);
+        }
+    }
+
+    /// The `(column, value)` of a scaled row: of its own entries under max-abs, and otherwise of all that are kept.
+    fn entries(&self, row: Row<'_>) -> impl Iterator<Item = (usize, f64)> {
+        let own = row.iter().take(if self.scale == Scale::MaxAbs { usize::MAX } else { 0 });
+        let divided = own.filter_map(|(j, x)| Some((j, x / self.units[slot(&self.kept, j)?])));
+        let shifted = self.columns().take(self.row_len());
+        divided.chain(shifted.map(move |(j, centre, unit)| (j, (row.get(j) - centre) / unit)))
     }
 }
 

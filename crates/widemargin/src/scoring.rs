@@ -1,8 +1,10 @@
 //! From one row's decision values to a score, or a probability, for each class.
 
+use widemargin_core::scratch::with_zeros;
+
 use crate::Rule;
 use crate::calibration::Calibration;
-use crate::coupling::Coupling;
+use crate::coupling::couple;
 use crate::multiclass::Sides;
 use crate::sigmoid::Sigmoid;
 use crate::trained::Trained;
@@ -26,53 +28,102 @@ impl<'a> Scorer<'a> {
         Self { classes, sides, sigmoids, rule: &trained.rule }
     }
 
-    /// Appends each class's score.
-    pub(crate) fn score(&self, values: &[f64], scores: &mut Vec<f64>) {
+    /// Writes each class's score.
+    pub(crate) fn score(&self, values: &[f64], scores: &mut [f64]) {
         match (self.rule.order(), self.sigmoids, values) {
-            (None, Some(sigmoids), _) => scores.extend(self.probabilities(sigmoids, values)),
-            (.., &[value]) => scores.extend([0.0 - value, value]),
-            _ if self.is_against_the_rest() => scores.extend(values),
-            _ => scores.extend(self.votes(values)),
+            (None, Some(sigmoids), _) => self.probabilities(sigmoids, values, scores),
+            (.., &[value]) => scores.copy_from_slice(&[0.0 - value, value]),
+            _ if self.is_against_the_rest() => scores.copy_from_slice(values),
+            _ => self.count_votes(values, scores),
         }
+    }
+
+    pub(crate) fn winner(&self, values: &[f64]) -> usize {
+        with_zeros(self.classes, |scores| {
+            self.score(values, scores);
+            self.rule.winner(scores)
+        })
+    }
+
+    /// Whether there can be a [sure winner](Self::sure_winner). Coupled probabilities have no simple bounds.
+    pub(crate) fn can_be_sure(&self) -> bool {
+        self.sides.len() == 1 || self.sigmoids.is_none() || self.rule.order().is_some()
+    }
+
+    /// The winner, if it is the same for all decision values within `errors` of these.
+    pub(crate) fn sure_winner(
+        &self,
+        values: &[f64],
+        errors: impl Iterator<Item = f64>,
+    ) -> Option<usize> {
+        let mut ranges =
+            values.iter().zip(errors).map(|(value, error)| [value - error, value + error]);
+        if values.len() == 1 {
+            let [low, high] = ranges.next()?.map(|value| self.winner(&[value]));
+            return (low == high).then_some(low);
+        }
+        // The least and the most that each class can score. The fractions that break ties are less than a vote apart.
+        with_zeros(self.classes, |bounds: &mut [[f64; 2]]| {
+            for (sides, [low, high]) in self.sides.iter().zip(ranges) {
+                let Some(negative) = sides.negative else {
+                    bounds[sides.positive] = [low, high];
+                    continue;
+                };
+                for (class, votes) in [
+                    (sides.positive, [low > 0.0, high >= 0.0]),
+                    (negative, [high < 0.0, low <= 0.0]),
+                ] {
+                    bounds[class] = [0, 1].map(|end| bounds[class][end] + f64::from(votes[end]));
+                }
+            }
+            let leader =
+                (0..self.classes).max_by(|&a, &b| bounds[a][0].total_cmp(&bounds[b][0]))?;
+            let is_beaten = |class: usize| class == leader || bounds[class][1] < bounds[leader][0];
+            (0..self.classes).all(is_beaten).then_some(leader)
+        })
     }
 
     /// Under the native rule each class also gets a fraction of a vote, which breaks ties.
-    fn votes(&self, values: &[f64]) -> impl Iterator<Item = f64> {
-        let (classes, mut tally) = (self.classes as f64, vec![(0.0, 0.0_f64); self.classes]);
-        for (lesser, greater, value) in self.pairs(values) {
-            let sides = Sides { negative: Some(lesser), positive: greater };
-            tally[if self.rule.votes_positive(value, sides) { greater } else { lesser }].0 += 1.0;
-            // Each term is shrunk first, so that the sum cannot overflow.
-            tally[greater].1 += value / classes;
-            tally[lesser].1 -= value / classes;
-        }
-        let is_native = *self.rule == Rule::Native;
-        let tie_break = move |mean: f64| mean / (mean.abs() + 1.0 / classes) / 3.0;
-        tally
-            .into_iter()
-            .map(move |(votes, mean)| if is_native { votes + tie_break(mean) } else { votes })
+    fn count_votes(&self, values: &[f64], votes: &mut [f64]) {
+        let classes = self.classes as f64;
+        votes.fill(0.0);
+        with_zeros(self.classes, |means: &mut [f64]| {
+            for (lesser, greater, value) in self.pairs(values) {
+                let sides = Sides { negative: Some(lesser), positive: greater };
+                votes[if self.rule.votes_positive(value, sides) { greater } else { lesser }] += 1.0;
+                // Each term is shrunk first, so that the sum cannot overflow.
+                means[greater] += value / classes;
+                means[lesser] -= value / classes;
+            }
+            for (votes, mean) in votes.iter_mut().zip(means).filter(|_| *self.rule == Rule::Native)
+            {
+                *votes += *mean / (mean.abs() + 1.0 / classes) / 3.0;
+            }
+        });
     }
 
-    pub(crate) fn probabilities(&self, sigmoids: &[Sigmoid], values: &[f64]) -> Vec<f64> {
+    /// Writes each class's probability.
+    pub(crate) fn probabilities(&self, sigmoids: &[Sigmoid], values: &[f64], out: &mut [f64]) {
         let chance = |sigmoid: Sigmoid, value: f64| {
             sigmoid.probability(value).clamp(LEAST_PROBABILITY, 1.0 - LEAST_PROBABILITY)
         };
         if let (&[sigmoid], &[value]) = (sigmoids, values) {
-            return vec![chance(sigmoid.mirrored(), -value), chance(sigmoid, value)];
+            return out
+                .copy_from_slice(&[chance(sigmoid.mirrored(), -value), chance(sigmoid, value)]);
         }
         if self.is_against_the_rest() {
-            let chances =
-                || sigmoids.iter().zip(values).map(|(&sigmoid, &value)| chance(sigmoid, value));
-            let total: f64 = chances().sum();
-            return chances().map(|chance| chance / total).collect();
+            (0..self.classes).for_each(|class| out[class] = chance(sigmoids[class], values[class]));
+            let total: f64 = out.iter().sum();
+            return out.iter_mut().for_each(|chance| *chance /= total);
         }
-        let mut coupling = Coupling::new(self.classes);
-        for ((lesser, greater, value), &sigmoid) in self.pairs(values).zip(sigmoids) {
-            coupling.add(greater, lesser, chance(sigmoid, value));
-        }
+        let contests = self.pairs(values).zip(sigmoids);
+        let contests = contests
+            .map(|((lesser, greater, value), &sigmoid)| (greater, lesser, chance(sigmoid, value)));
         match self.rule.order() {
-            Some(order) => coupling.solve(order, 0.005 / self.classes as f64),
-            None => coupling.solve(&(0..self.classes).collect::<Vec<_>>(), 1e-12),
+            Some(order) => {
+                couple(contests, order.iter().copied(), 0.005 / self.classes as f64, out)
+            }
+            None => couple(contests, 0..self.classes, 1e-12, out),
         }
     }
 

@@ -1,9 +1,10 @@
 //! The two routes that work on a kernel matrix.
 
 use widemargin_core::{Control, Features};
-use widemargin_kernel::{Kernel, KernelMatrix};
+use widemargin_kernel::{Family, Kernel, KernelMatrix};
 
 use crate::Error;
+use crate::copies::Fingerprints;
 use crate::dual::Dual;
 use crate::folds::{HeldOut, Split};
 use crate::formulation::Formulation;
@@ -21,6 +22,7 @@ const DEFAULT_GAP: f64 = 1e-2;
 pub(crate) struct Smo<'a> {
     pub(crate) gram: Gram<'a>,
     pub(crate) shifted: &'a Shifted<'a>,
+    fingerprints: Option<Fingerprints<'a>>,
     solver: widemargin_qp::Solver<'static>,
     tolerance: f64,
     gap: f64,
@@ -42,7 +44,24 @@ impl<'a> Smo<'a> {
             .shrinking(shrinking)
             .gap(is_convex.then_some(gap));
         let gram = Gram::new(KernelMatrix::new(kernel, x)?.simd(level));
-        Ok(Self { gram, shifted, solver, tolerance: plan.tolerance(), gap, is_convex })
+        Ok(Self {
+            gram,
+            shifted,
+            fingerprints: None,
+            solver,
+            tolerance: plan.tolerance(),
+            gap,
+            is_convex,
+        })
+    }
+
+    /// Makes [`solve`](Self::solve) merge [copies](crate::copies), if the kernel is a formula of the rows' values.
+    pub(crate) fn merging_copies(self) -> Self {
+        let is_formula = !matches!(self.shifted.family, Family::Precomputed | Family::Custom);
+        Self {
+            fingerprints: is_formula.then(|| Fingerprints::new(self.shifted.view())).flatten(),
+            ..self
+        }
     }
 
     pub(crate) fn solver<'b>(&self, control: Control<'b>) -> widemargin_qp::Solver<'b> {
@@ -57,7 +76,7 @@ impl<'a> Smo<'a> {
         control: Control<'b>,
     ) -> Dual<'b> {
         let Self { ref gram, tolerance, is_convex, .. } = *self;
-        Dual { gram, members, formulation, tolerance, memory, is_convex, control }
+        Dual { gram, members, merged: None, formulation, tolerance, memory, is_convex, control }
     }
 
     pub(crate) fn solve(
@@ -72,7 +91,10 @@ impl<'a> Smo<'a> {
         let solver = self.solver(control);
         let (solved, held_out) = match route {
             Route::Dual(formulation) => {
-                self.dual(formulation, members, memory, control).solve(solver, splits)?
+                let merged = self.fingerprints.as_ref().and_then(|rows| rows.merge(members));
+                let distinct = merged.as_ref().map_or(members, |merged| &merged.distinct);
+                let dual = self.dual(formulation, distinct, memory, control);
+                Dual { merged: merged.as_ref(), ..dual }.solve(solver, splits)?
             }
             Route::Hulls { smallest } => Hulls { gram, shifted, members, tolerance, gap, smallest }
                 .solve(solver.memory(memory), control, splits)?,

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use widemargin_core::Features;
-use widemargin_kernel::Family;
+use widemargin_kernel::{Family, Panels};
 
 use crate::csr::Csr;
 use crate::machine::Solved;
@@ -26,6 +26,8 @@ pub(crate) struct Support {
     pub(crate) rows: Vec<usize>,
     pub(crate) width: usize,
     pub(crate) vectors: Vectors,
+    /// The same again, if that speeds up the prediction of one row.
+    pub(crate) panels: Option<Panels>,
     /// The coefficients, with a row for each machine, and the same with one for each vector.
     pub(crate) by_machine: Csr,
     pub(crate) by_vector: Csr,
@@ -33,13 +35,9 @@ pub(crate) struct Support {
 
 impl Support {
     pub(crate) fn new(rows: Vec<usize>, width: usize, vectors: Vectors, by_machine: Csr) -> Self {
-        Self {
-            by_vector: by_machine.transposed(rows.len(), |k| k),
-            rows,
-            width,
-            vectors,
-            by_machine,
-        }
+        let by_vector = by_machine.transposed(rows.len(), |k| k);
+        let support = Self { rows, width, vectors, panels: None, by_machine, by_vector };
+        Self { panels: support.view().and_then(Panels::new), ..support }
     }
 
     /// Copies from `x` the rows that any machine has a `(row, coefficient)` for, or only each machine's
@@ -72,7 +70,7 @@ impl Support {
             chosen().for_each(|row| row.for_each(|_, value| values.push(value)));
             Vectors::Dense(values)
         } else {
-            Vectors::Sparse(Csr::from_rows(chosen().map(|row| row.iter())))
+            Vectors::Sparse(Csr::copy(chosen()))
         };
         Self::new(rows, x.columns(), vectors, Csr::from_rows(renumbered))
     }

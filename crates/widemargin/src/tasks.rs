@@ -58,7 +58,7 @@ impl Tasks<'_> {
         }
         let shifted = self.plan.shifted(self.x)?;
         let x = shifted.view();
-        let smo = Smo::new(self.plan, self.kernel, &shifted, &x)?;
+        let smo = Smo::new(self.plan, self.kernel, &shifted, &x)?.merging_copies();
         let variables = self.largest * if kind.is_regression() { 2 } else { 1 };
         schedule(smo.gram.appetite(variables), &|members, splits, memory, control| {
             smo.solve(route, members, splits, memory, control)

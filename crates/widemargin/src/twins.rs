@@ -5,11 +5,13 @@ use widemargin_qp::Rows;
 
 /// Spreading values out again costs something, so twins are merged only if this share of rows goes.
 const WORTHWHILE: f64 = 0.2;
+/// This many rows fill one panel, and cost no less by being fewer.
+const FEW: usize = 64;
 
 /// Leaves one of each run of equal rows, if that pays, and returns where each has gone.
 pub(crate) fn merge(rows: &mut Vec<usize>) -> Option<Vec<usize>> {
     let runs = || rows.chunk_by(|a, b| a == b);
-    if rows.is_empty() || runs().count() as f64 > (1.0 - WORTHWHILE) * rows.len() as f64 {
+    if rows.len() <= FEW || runs().count() as f64 > (1.0 - WORTHWHILE) * rows.len() as f64 {
         return None;
     }
     let places =

@@ -15,7 +15,7 @@ use widemargin_core::lanes::Real;
 use widemargin_core::{SimdLevel, Stop};
 
 use crate::Error;
-use crate::columns::{BlockColumns, Columns, Monitor};
+use crate::columns::BlockColumns;
 use crate::iterate::{Extremes, Freedom, Iterate};
 use crate::passes::{self, Choice, PADDING, Riser};
 
@@ -74,7 +74,7 @@ pub(crate) struct Block<'a, T> {
     segments: Vec<Segment>,
     variables: Vec<Variable>,
     free: usize,
-    columns: BlockColumns<'a, T>,
+    pub(crate) columns: BlockColumns<'a, T>,
     /// `(λ − g) / unit`, for a rough `λ`: centred and scaled, so that `f32` keeps the differences.
     descent: AVec<T>,
     unit: f64,
@@ -103,14 +103,13 @@ impl<'a, T: Real> Block<'a, T> {
         }
     }
 
+    /// Returns the matrix's row at each position, for [`columns`](Self::columns) to be pointed at.
     pub(crate) fn load(
         &mut self,
         iterate: &Iterate<'_>,
         diagonal: &[f64],
         chosen: &[usize],
-        columns: &mut Columns<'a, T>,
-        monitor: &Monitor<'_>,
-    ) -> Result<(), Stop> {
+    ) -> Result<Vec<usize>, Stop> {
         let problem = iterate.problem;
         let mut chosen = chosen.to_vec();
         chosen.retain(|&i| problem.lower[i] < problem.upper[i]);
@@ -161,8 +160,7 @@ impl<'a, T: Real> Block<'a, T> {
             self.set(k, x);
         }
         // Padding repeats a real variable, so that the matrix sees only valid rows.
-        let rows = self.members.iter().map(|member| member.unwrap_or(chosen[0])).collect();
-        columns.load_block(rows, &mut self.columns, monitor)
+        Ok(self.members.iter().map(|member| member.unwrap_or(chosen[0])).collect())
     }
 
     /// If the block has all of the `active` variables, adds its changes to their `Qx` from the columns at hand.
@@ -184,8 +182,7 @@ impl<'a, T: Real> Block<'a, T> {
     }
 
     /// Writes the result back, and returns the variables that moved with their changes.
-    pub(crate) fn store(&mut self, iterate: &mut Iterate<'_>) -> (Vec<usize>, Vec<f64>) {
-        self.columns.release();
+    pub(crate) fn store(&self, iterate: &mut Iterate<'_>) -> (Vec<usize>, Vec<f64>) {
         let (mut moved, mut changes) = (Vec::new(), Vec::new());
         for (member, variable) in self.members.iter().zip(&self.variables) {
             if let Some(i) = member.filter(|&i| variable.x != iterate.x()[i]) {

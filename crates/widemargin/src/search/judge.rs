@@ -115,7 +115,7 @@ impl Judge<'_> {
             let Problems::Classes { numbers, sides, .. } = &fold.problems else {
                 return figures.extend(values);
             };
-            scores.clear();
+            scores.resize(numbers.len(), 0.0);
             Scorer::new(model, sides, numbers.len()).score(values, &mut scores);
             if self.metric != Metric::RocAuc {
                 return figures.push(numbers[model.rule.winner(&scores)] as f64);

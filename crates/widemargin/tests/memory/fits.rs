@@ -1,6 +1,8 @@
 //! A fit's memory follows the data plus the budget.
 
-use widemargin::{AsFeatures, Features, FitOptions, Grid, Kernel, Multiclass, Scale, Spool, Svc};
+use widemargin::{
+    AsFeatures, Features, FitOptions, Grid, Kernel, Multiclass, Scale, Solver, Spool, Svc,
+};
 use widemargin_testkit::strategies::{Dataset, Shape};
 
 use crate::{HEAP, take_turn};
@@ -14,6 +16,13 @@ fn peak(svc: Svc, x: &impl AsFeatures, y: &[usize]) -> usize {
     let x = x.as_features().unwrap();
     svc.fit(&x, y).unwrap().predict(&x).unwrap();
     HEAP.peak_usage() - before
+}
+
+/// faer keeps a buffer for each thread that has ever multiplied, which is no part of a fit.
+fn warm_threads() {
+    let data = Dataset::generate(Shape::Overlapping, 600, 90, 2, 1.0, 1);
+    let newton = Svc::new().kernel(Kernel::linear()).solver(Solver::Newton);
+    rayon::broadcast(|_| newton.fit(&data.x, &data.classes).unwrap());
 }
 
 #[cfg(feature = "io")]
@@ -31,9 +40,7 @@ fn skin_takes_under_150_megabytes() {
 #[test]
 fn memory_follows_the_data_plus_the_budget() {
     let _turn = take_turn();
-    // faer keeps a buffer for each thread that has ever multiplied, which is no part of a fit.
-    let square = Dataset::generate(Shape::Separable, 70, 100, 2, 1.0, 1);
-    rayon::broadcast(|_| Svc::new().fit(&square.x, &square.classes).unwrap());
+    warm_threads();
 
     // The kernel matrix would take 160 GB, and the default budget is not touched.
     let tall = Dataset::generate(Shape::Separable, 200_000, 2, 2, 1.0, 1);
@@ -67,7 +74,7 @@ fn memory_follows_the_data_plus_the_budget() {
 fn a_search_keeps_to_the_budget_whether_or_not_the_matrix_fits() {
     let _turn = take_turn();
     let wide = Dataset::generate(Shape::Overlapping, 1500, 100, 2, 1.0, 1);
-    rayon::broadcast(|_| Svc::new().fit(&wide.x[..70], &wide.classes[..70]).unwrap());
+    warm_threads();
     let (data, grid) =
         (1500 * 100 * size_of::<f64>(), Grid::new().c([0.5, 2.0, 8.0]).gamma([0.01, 0.1]));
     // The whole matrix takes 17 MiB.

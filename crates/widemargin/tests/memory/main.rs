@@ -2,6 +2,7 @@
 
 mod fits;
 mod loaders;
+mod one_row;
 #[path = "../sealing/mod.rs"]
 mod sealing;
 

@@ -20,5 +20,6 @@ mod scaling;
 #[path = "../sealing/mod.rs"]
 mod sealing;
 mod search;
+mod shortcuts;
 mod streaming;
 mod textbook;

@@ -1,0 +1,109 @@
+//! What is done for speed changes no answer: labels from `f32`, one row alone, and merged copies.
+
+use proptest::prelude::*;
+use widemargin::{Classifier, Features, Kernel, Multiclass, Rule, Scale, Svc};
+use widemargin_testkit::kernels;
+use widemargin_testkit::strategies::{Dataset, Shape, seeded};
+
+use crate::oracle::{alphas, any_kernel, any_layout, assert_certified, assert_close, levels};
+
+fn labels_from_scores(model: &Classifier<usize>, x: &[Vec<f64>]) -> Vec<usize> {
+    let scores = model.scores(x).unwrap();
+    scores.chunks(model.classes().len()).map(|row| *model.class_of(row).unwrap()).collect()
+}
+
+/// Points on the line between each row and the next. Where those differ in their label, they close in on the boundary
+/// until only `f64` can tell its sides apart.
+fn towards_the_boundary(model: &Classifier<usize>, x: &[Vec<f64>]) -> Vec<Vec<f64>> {
+    let (mut near, mut far, mut all) = (x[..24].to_vec(), x[1..25].to_vec(), x.to_vec());
+    let own = labels_from_scores(model, &near);
+    for _ in 0..36 {
+        let halfway =
+            |(a, b): (&Vec<f64>, &Vec<f64>)| a.iter().zip(b).map(|(a, b)| a.midpoint(*b)).collect();
+        let middles: Vec<Vec<f64>> = near.iter().zip(&far).map(halfway).collect();
+        for (k, label) in labels_from_scores(model, &middles).into_iter().enumerate() {
+            *if label == own[k] { &mut near[k] } else { &mut far[k] } = middles[k].clone();
+        }
+        all.extend(middles);
+    }
+    all
+}
+
+proptest! {
+    #![proptest_config(seeded(48))]
+
+    #[test]
+    fn labels_are_those_of_f64(
+        data in prop_oneof![any_layout(2), any_layout(5)], kernel in any_kernel(), level in levels(),
+        is_ovr in prop::bool::weighted(0.3), is_calibrated in prop::bool::weighted(0.3), is_libsvm in prop::bool::weighted(0.3),
+    ) {
+        let scheme = if is_ovr { Multiclass::OneVsRest } else { Multiclass::OneVsOne };
+        let svc = Svc::new().kernel(kernel).multiclass(scheme).probabilities(is_calibrated).simd(level);
+        let mut model = svc.fit(&data.x, &data.classes).unwrap();
+        if is_libsvm && !is_ovr {
+            let order = (0..model.classes().len()).rev().collect();
+            model = model.with_rule(Rule::Libsvm { order }).unwrap();
+        }
+        let x = towards_the_boundary(&model, &data.x);
+        prop_assert_eq!(model.predict(&x).unwrap(), labels_from_scores(&model, &x));
+    }
+}
+
+#[test]
+fn one_row_has_the_values_of_a_batch() {
+    // In panels; too many for that; sparse; and too wide for the stack.
+    for (rows, columns, density) in
+        [(150, 5, 1.0), (700, 500, 1.0), (150, 200, 0.03), (60, 5000, 0.01)]
+    {
+        let data = Dataset::generate(Shape::Overlapping, rows, columns, 3, density, 1);
+        let (offsets, indices, values) = data.csr();
+        let x = Features::csr(&offsets, &indices, &values, columns).unwrap();
+        for kernel in [Kernel::rbf(0.01), Kernel::rbf(30.0), Kernel::polynomial(2, 0.01, 1.0)] {
+            for scale in [Scale::None, Scale::MaxAbs, Scale::MinMax] {
+                let model =
+                    Svc::new().kernel(kernel.clone()).scale(scale).fit(&x, &data.classes).unwrap();
+                for (i, batch) in model.decision_values(&x).unwrap().chunks(3).enumerate().take(20)
+                {
+                    for alone in [
+                        model.decision_values_one(&x.row(i)),
+                        model.decision_values_one(&data.x[i]),
+                    ] {
+                        alone
+                            .unwrap()
+                            .iter()
+                            .zip(batch)
+                            .for_each(|(a, b)| assert_close(*a, *b, 1e-9));
+                    }
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn copies_fill_up_one_after_another_and_calibrate_as_separate_rows_do() {
+    const DISTINCT: usize = 60;
+    let data = Dataset::generate(Shape::Overlapping, DISTINCT, 2, 2, 1.0, 1);
+    let x: Vec<Vec<f64>> = data.x.iter().cycle().take(5 * DISTINCT).cloned().collect();
+    // A few copies contradict the others.
+    let y: Vec<usize> =
+        (0..x.len()).map(|i| data.classes[i % DISTINCT] ^ usize::from(i % 23 == 0)).collect();
+    let svc = Svc::new().c(0.3).tolerance(1e-9).probabilities(true);
+    let merged = svc.clone().kernel(Kernel::rbf(1.0)).fit(&x, &y).unwrap();
+
+    let k = |i: usize, j: usize| kernels::rbf(&x[i], &x[j], 1.0);
+    assert_certified((&merged, 0), &k, 10.0, &y, &vec![0.3; x.len()], 1e-9);
+    let alpha = alphas(&merged.machine(0), x.len());
+    let mut free: Vec<_> = (0..x.len())
+        .filter(|&i| 0.0 < alpha[i] && alpha[i] < 0.3)
+        .map(|i| (i % DISTINCT, y[i]))
+        .collect();
+    free.sort_unstable();
+    assert!(free.len() > 5 && free.is_sorted_by(|a, b| a < b), "{free:?}");
+
+    // A custom kernel's rows are never merged.
+    let custom = Kernel::custom(|x, z| (-x.squared_distance(z)).exp());
+    let separate = svc.kernel(custom).fit(&x, &y).unwrap();
+    let [found, expected] = [merged, separate].map(|model| model.probabilities(&data.x).unwrap());
+    found.iter().zip(expected).for_each(|(found, expected)| assert_close(*found, expected, 1e-6));
+}
