@@ -88,7 +88,7 @@ impl<'a, T: Element> Packed<'a, T> {
     }
 
     /// Writes `K[I, :] · weights`, row after row: many products for the price of one set of kernel
-    /// values. `weights` has a row for each column of the matrix, and may be sparse.
+    /// values. `weights` has a row for each column of the matrix, and may be sparse: an empty one costs nothing.
     pub fn multiply(&mut self, weights: Features<'_>, out: &mut [f64]) {
         let (level, outputs) = (self.matrix.level, weights.columns());
         assert_eq!(
@@ -96,12 +96,13 @@ impl<'a, T: Element> Packed<'a, T> {
             (self.matrix.columns(), self.rows * outputs),
             "the lengths do not fit"
         );
-        let columns: Vec<usize> = (0..weights.rows()).collect();
+        let columns: Vec<usize> =
+            (0..weights.rows()).filter(|&j| weights.row(j).stored() > 0).collect();
         if outputs == 1 {
             out.fill(0.0);
             return self.add_product(
                 &columns,
-                &Vec::from_iter(weights.iter().map(|row| row.get(0))),
+                &Vec::from_iter(columns.iter().map(|&j| weights.row(j).get(0))),
                 out,
             );
         }
@@ -113,7 +114,7 @@ impl<'a, T: Element> Packed<'a, T> {
         for columns in columns.chunks(GATHER) {
             self.for_each_block(columns, &mut sums, 1, |sums, first, block| {
                 let (lanes, sums) = &mut sums[0];
-                reduce::add_to_outputs(level, block, *lanes, weights, columns[first], sums);
+                reduce::add_to_outputs(level, block, *lanes, weights, &columns[first..], sums);
             });
         }
         let mut out = out.iter_mut();

@@ -46,19 +46,19 @@ vectorized!(
 );
 
 vectorized!(
-    /// `sums[output] += block[query] · weights[first + query, output]`, each `lanes` long.
+    /// `sums[output] += block[query] · weights[columns[query], output]`, each `lanes` long.
     pub(crate) fn add_to_outputs<T: Real, S: Simd>(
         simd: S,
         block: &[T],
         lanes: usize,
         weights: Features<'_>,
-        first: usize,
+        columns: &[usize],
         sums: &mut [f64],
     ) {
         let step = Lanes::<f64, S, 4>::LEN;
-        for (query, values) in (first..).zip(block.chunks_exact(lanes)) {
+        for (&column, values) in columns.iter().zip(block.chunks_exact(lanes)) {
             let mut wide = [0.0; PANEL];
-            let weights = weights.row(query);
+            let weights = weights.row(column);
             for (panel, values) in values.as_chunks::<PANEL>().0.iter().enumerate() {
                 for (wide, value) in wide.iter_mut().zip(values) {
                     *wide = value.to_f64();

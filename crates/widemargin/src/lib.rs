@@ -12,6 +12,7 @@ mod detector;
 mod dual;
 mod error;
 mod explain;
+mod favourites;
 mod file;
 mod folds;
 mod formulation;

@@ -8,14 +8,16 @@ use widemargin_core::{Column, Element, Features, IndexBase};
 use widemargin_kernel::{Family, KernelMatrix};
 
 use crate::Error;
+use crate::favourites::Favourites;
 use crate::machine::Fit;
 use crate::scoring::Scorer;
 use crate::trained::Trained;
 
 /// Decision values are computed for as many rows at a time as make this many.
 const VALUES_AT_ONCE: usize = 1 << 22;
-const ROWS_AT_ONCE: usize = 8192;
-const SCALED_AT_ONCE: usize = 1 << 24;
+const ROWS_AT_ONCE: usize = 16_384;
+/// The most values in a scaled or packed copy of rows.
+const COPIED_AT_ONCE: usize = 1 << 24;
 /// Fewer rows than this do not repay packing.
 const SMALLEST_BATCH: usize = 16;
 /// The decision values that are worth another thread's while to score.
@@ -50,15 +52,8 @@ impl Trained {
         let (mut classes, mut tries_single) = (Vec::new(), scorer.can_be_sure());
         let per_task = TASK_VALUES / self.fits.len().max(1);
         self.for_each_batch(x, &mut |batch| {
-            let rows = batch.rows.par_iter().enumerate().with_min_len(per_task);
-            let mut found = vec![None; batch.rows.len()];
-            if let Some(errors) = tries_single.then(|| batch.single_errors()).flatten() {
-                let values = batch.values::<f32>(batch.rows)?;
-                let sure =
-                    |(k, &row)| scorer.sure_winner(self.of_row(&values, k), errors.of_row(row));
-                rows.map(sure).collect_into_vec(&mut found);
-            }
-
+            let found = tries_single.then(|| batch.sure_classes(scorer)).flatten();
+            let found = found.unwrap_or_else(|| vec![None; batch.rows.len()]);
             let doubtful = batch.rows.iter().zip(&found).filter(|(_, class)| class.is_none());
             let doubtful: Vec<usize> = doubtful.map(|(&row, _)| row).collect();
             tries_single &= 2 * doubtful.len() <= found.len();
@@ -92,7 +87,7 @@ impl Trained {
         }
         let Some(scaling) = &self.scaling else { return self.for_each_scaled_batch(x, visit) };
         // Scaling may fill in the zeros, so its copy is of a few rows at a time.
-        let at_once = (SCALED_AT_ONCE / scaling.row_len().max(1)).max(SMALLEST_BATCH);
+        let at_once = (COPIED_AT_ONCE / scaling.row_len().max(1)).max(SMALLEST_BATCH);
         (0..x.rows()).step_by(at_once).try_for_each(|first| {
             let part = scaling.apply((first..x.rows().min(first + at_once)).map(|i| x.row(i)));
             part.check()?;
@@ -107,8 +102,12 @@ impl Trained {
         let batched = vectors.as_ref().filter(|_| at_once.min(x.rows()) >= SMALLEST_BATCH);
         let matrix =
             batched.map(|vectors| KernelMatrix::between(&self.kernel, &x, vectors)).transpose()?;
+        let packed_len = matrix.as_ref().map_or(0, KernelMatrix::packed_len);
+        let batches =
+            x.rows().div_ceil(at_once.min(COPIED_AT_ONCE / (1 + packed_len) + SMALLEST_BATCH));
         let all: Vec<usize> = (0..x.rows()).collect();
-        all.chunks(at_once)
+        let mut equal_parts = all.chunks(x.rows().div_ceil(batches.max(1)).max(1));
+        equal_parts
             .try_for_each(|rows| visit(&Batch { model: self, x, matrix: matrix.as_ref(), rows }))
     }
 }
@@ -145,6 +144,23 @@ impl Batch<'_> {
         Ok(values)
     }
 
+    /// Each row's class, where `f32` settles it.
+    fn sure_classes(&self, scorer: &Scorer<'_>) -> Option<Vec<Option<usize>>> {
+        let (model, errors) = (self.model, self.single_errors()?);
+        if let Some(favourites) =
+            Favourites::new(model, (scorer.sides, scorer.classes), errors.matrix, self.rows.len())
+        {
+            return Some(favourites.sure_winners(self.rows, &errors));
+        }
+        let values = self.values::<f32>(self.rows).ok()?;
+        let rows =
+            self.rows.par_iter().enumerate().with_min_len(TASK_VALUES / model.fits.len().max(1));
+        Some(
+            rows.map(|(k, &row)| scorer.sure_winner(model.of_row(&values, k), errors.of_row(row)))
+                .collect(),
+        )
+    }
+
     /// How far decision values from `f32` can be off, if it is of any use.
     fn single_errors(&self) -> Option<SingleErrors<'_>> {
         let (matrix, model) = (self.matrix?, self.model);
@@ -159,7 +175,7 @@ impl Batch<'_> {
     }
 }
 
-struct SingleErrors<'a> {
+pub(crate) struct SingleErrors<'a> {
     matrix: &'a KernelMatrix<'a>,
     /// `Σ |uⱼ|` and `Σ |uⱼ| e(j)` of each.
     machines: Vec<(f64, f64)>,
@@ -167,7 +183,7 @@ struct SingleErrors<'a> {
 
 impl SingleErrors<'_> {
     /// `Σ |uⱼ| (e(row) + e(j))` for each machine.
-    fn of_row(&self, row: usize) -> impl Iterator<Item = f64> {
+    pub(crate) fn of_row(&self, row: usize) -> impl Iterator<Item = f64> {
         let error = self.matrix.f32_error(row).unwrap_or(f64::INFINITY);
         self.machines.iter().map(move |(size, own)| error * size + own)
     }

@@ -13,8 +13,8 @@ use crate::trained::Trained;
 const LEAST_PROBABILITY: f64 = 1e-7;
 
 pub(crate) struct Scorer<'a> {
-    classes: usize,
-    sides: &'a [Sides],
+    pub(crate) classes: usize,
+    pub(crate) sides: &'a [Sides],
     pub(crate) sigmoids: Option<&'a [Sigmoid]>,
     rule: &'a Rule,
 }
