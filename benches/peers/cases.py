@@ -139,7 +139,11 @@ class Folders:
             return (self.data / source).resolve(strict=True)
         path = SCRATCH / name
         if not path.exists():
-            rows = lines(self.data / source) if isinstance(source, str) else images(self.fashion, source)
+            rows = (
+                lines(self.data / source)
+                if isinstance(source, str)
+                else images(self.fashion, source)
+            )
             partial = path.with_suffix(".partial")
             with partial.open("w") as out:
                 out.writelines(f"{y} {x}\n" for y, x in (edit(rows) if edit else rows))

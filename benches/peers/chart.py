@@ -23,7 +23,9 @@ def frontier(curve: Curve, floor: float) -> Curve:
     return kept
 
 
-def draw_curves(cases: dict[str, dict[str, Curve]], ours: set[str], floor: float, path: Path) -> None:
+def draw_curves(
+    cases: dict[str, dict[str, Curve]], ours: set[str], floor: float, path: Path
+) -> None:
     """Time against distance from the optimum, one panel for each case."""
     rows = len(cases) // COLUMNS + 1
     figure = Figure(figsize=(3.6 * COLUMNS, 3.1 * rows), layout="constrained")

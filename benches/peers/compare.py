@@ -18,7 +18,11 @@ from harness import Widemargin
 SUITES = {
     "kernel": ("RBF training and prediction", cases.KERNEL_CASES, kernel.PEERS),
     "small": ("small fits, and predicting one row", cases.SMALL_CASES, []),
-    "linear": ("time against distance from the optimum", cases.LINEAR_CASES, list(linear_fit.PEERS)),
+    "linear": (
+        "time against distance from the optimum",
+        cases.LINEAR_CASES,
+        list(linear_fit.PEERS),
+    ),
     "hard": ("the linear hard margin, which has no peers", cases.HARD_CASES, []),
     "tuning": ("the default grid of `tune`", cases.TUNING_CASES, []),
     "probabilities": ("a fit with probabilities against a plain one", cases.CALIBRATION_CASES, []),

@@ -88,7 +88,9 @@ def order(time: float | str) -> float:
     return time if isinstance(time, float) else math.inf
 
 
-def run_peers(case: Case, files: Files, options: list[object], names: list[str]) -> dict[str, Result]:
+def run_peers(
+    case: Case, files: Files, options: list[object], names: list[str]
+) -> dict[str, Result]:
     peers, fastest = {}, math.inf
     for peer in names:
         tries = []
@@ -155,5 +157,7 @@ def compare(files: dict[Case, Files], peers: list[str], plot: Path | None) -> No
 
     if plot:
         works = {"Training": "fit", "Batch prediction": "predict"}
-        panels = {title: {peer: leads(work, peer) for peer in peers} for title, work in works.items()}
+        panels = {
+            title: {peer: leads(work, peer) for peer in peers} for title, work in works.items()
+        }
         chart.draw_leads(panels, plot)

@@ -10,7 +10,7 @@ use widemargin_core::{Control, Observer, Progress};
 use crate::Error;
 use crate::machine::Solved;
 
-/// The budget is split at least this many ways, if the problems' copies of the data allow.
+/// The budget is split at least this many ways, if the problems' copies of the data and their caches allow.
 pub(crate) const LANES: usize = 4;
 
 /// How the budget is shared. It does not depend on the number of threads, because a problem's share
@@ -25,7 +25,9 @@ pub(crate) struct Shares {
 impl Shares {
     /// From the largest problem's [appetite](crate::gram::Gram::appetite).
     pub(crate) fn new(budget: usize, problems: usize, appetite: (usize, usize)) -> Self {
-        Self::at_least(LANES, budget, problems, appetite)
+        // A tenth of all that a cache could use holds the columns of most solutions. Less would compute them twice.
+        let comfortable = budget / appetite.0.saturating_add(appetite.1 / 10).max(1);
+        Self::at_least(comfortable.clamp(2, LANES), budget, problems, appetite)
     }
 
     /// With another number of ways than the usual.

@@ -49,6 +49,28 @@ proptest! {
     }
 }
 
+/// Classes on a line differ mostly from their neighbours, so few of the vectors serve any one of them.
+#[test]
+fn so_are_those_that_a_favourite_class_settles() {
+    let mut data = Dataset::generate(Shape::Separable, 2400, 70, 2, 1.0, 1);
+    for (i, (row, class)) in data.x.iter_mut().zip(&mut data.classes).enumerate() {
+        *class = i % 12;
+        row.iter_mut().for_each(|x| *x *= 0.3);
+        row[0] += *class as f64;
+    }
+    let native = Svc::new().kernel(Kernel::rbf(0.01)).c(10.0).fit(&data.x, &data.classes).unwrap();
+    let (vectors, terms) = (
+        native.support_rows().len(),
+        native.machines().map(|machine| machine.support_vectors().len()).sum::<usize>(),
+    );
+    assert!(vectors + terms < 4 * vectors, "{terms} terms of {vectors} vectors");
+    let libsvm = native.clone().with_rule(Rule::Libsvm { order: (0..12).rev().collect() }).unwrap();
+    for model in [native, libsvm] {
+        let x = towards_the_boundary(&model, &data.x);
+        assert_eq!(model.predict(&x).unwrap(), labels_from_scores(&model, &x));
+    }
+}
+
 #[test]
 fn one_row_has_the_values_of_a_batch() {
     // In panels; too many for that; sparse; and too wide for the stack.
