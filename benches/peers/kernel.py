@@ -52,7 +52,7 @@ class Race:
 
 
 def forms(peer: str, case: Case) -> list[str]:
-    """The forms of input to try, of which the faster counts. None if the peer cannot do the case."""
+    """The forms of input that the peer can do the case in. The faster counts."""
     if peer in {"LIBSVM", "libsvm-rs"}:
         return ["sparse"]
     if peer in RUST_PEERS:
@@ -74,13 +74,15 @@ def measure(contestant: Contestant, case: Case, files: Files, limit: float | Non
         result.fit = contestant.seconds("fit", limit)
     except UnansweredError as reason:
         return Result(str(reason))
-    if case.is_binary():
-        x, y = load(files.training)
-        result.gap = relative_gap(case, x.toarray(), y, contestant.ask("model"))
+    machine = contestant.ask("model") if case.is_binary() else None
     try:
         result.predict = contestant.seconds("predict", limit)
     except UnansweredError as reason:
         result.predict = str(reason)
+    # This comes last, since BLAS's threads go on spinning for a while.
+    if machine:
+        x, y = load(files.training)
+        result.gap = relative_gap(case, x.toarray(), y, machine)
     return result
 
 

@@ -8,13 +8,18 @@ pub const ON_STACK: usize = 4096;
 /// Hands `len` zeros to `work`.
 #[inline]
 pub fn with_zeros<T: Copy + Default, R>(len: usize, work: impl FnOnce(&mut [T]) -> R) -> R {
-    // Clearing the largest buffer takes longer than a small model's whole prediction.
+    // Clearing the largest buffer, or even making room for it, takes longer than a small model's whole prediction.
     let zero = T::default();
     let buffer: &mut [T] = match len {
         ..=16 => &mut [zero; 16],
         17..=256 => &mut [zero; 256],
-        257..=ON_STACK => &mut [zero; ON_STACK],
-        _ => &mut vec![zero; len],
+        _ => return with_many_zeros(len, work),
     };
     work(&mut buffer[..len])
+}
+
+#[inline(never)]
+fn with_many_zeros<T: Copy + Default, R>(len: usize, work: impl FnOnce(&mut [T]) -> R) -> R {
+    let zero = T::default();
+    if len <= ON_STACK { work(&mut [zero; ON_STACK][..len]) } else { work(&mut vec![zero; len]) }
 }

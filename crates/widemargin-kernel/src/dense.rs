@@ -175,7 +175,7 @@ struct Slice<'a, T> {
 }
 
 impl<T: Real> Slice<'_, T> {
-    /// Takes the first `Q` queries, with all of their sums in registers.
+    /// Takes the first `Q` queries.
     #[inline(always)]
     fn against<S: Simd, const DISTANCE: bool, const N: usize, const Q: usize>(
         self,
@@ -183,22 +183,38 @@ impl<T: Real> Slice<'_, T> {
         queries: &[T],
         out: &mut [T],
     ) -> usize {
-        let (len, step) = (self.features.len(), Lanes::<T, S, N>::LEN);
-        // These lengths, and this rounding that changes nothing, prove every index below in range.
-        let queries: [&[T]; Q] = from_fn(|q| &queries[q * self.width..][..len]);
-        let lane = self.lane % PANEL / step * step;
-        let mut sums = [Lanes::<T, S, N>::splat(simd, T::ZERO); Q];
-        for j in 0..len {
-            let x = Lanes::load(simd, &self.features[j][lane..]);
-            for (sum, query) in sums.iter_mut().zip(queries) {
-                let z = Lanes::splat(simd, query[j]);
-                *sum = if DISTANCE { (x - z).mul_add(x - z, *sum) } else { x.mul_add(z, *sum) };
-            }
-        }
+        let sums =
+            sums::<T, S, DISTANCE, N, Q>(simd, (self.features, self.lane), (queries, self.width));
         for q in 0..Q {
             let out = &mut out[q * self.lanes..];
             if self.adds { sums[q] + Lanes::load(simd, out) } else { sums[q] }.store(out);
         }
         Q
     }
+}
+
+/// The dot products or squared distances between a panel's samples from a lane on, and `Q` queries that lie a
+/// stride apart. All of them stay in registers.
+#[inline(always)]
+pub(crate) fn sums<T: Real, S: Simd, const DISTANCE: bool, const N: usize, const Q: usize>(
+    simd: S,
+    (features, lane): (&[[T; PANEL]], usize),
+    (queries, stride): (&[T], usize),
+) -> [Lanes<T, S, N>; Q] {
+    let (len, step) = (features.len(), Lanes::<T, S, N>::LEN);
+    // These lengths, and this rounding that changes nothing, prove every index below in range.
+    let mut queries = [queries; Q];
+    for (q, query) in queries.iter_mut().enumerate() {
+        *query = &query[q * stride..][..len];
+    }
+    let lane = lane % PANEL / step * step;
+    let mut sums = [Lanes::splat(simd, T::ZERO); Q];
+    for j in 0..len {
+        let x = Lanes::load(simd, &features[j][lane..]);
+        for (sum, query) in sums.iter_mut().zip(queries) {
+            let z = Lanes::splat(simd, query[j]);
+            *sum = if DISTANCE { (x - z).mul_add(x - z, *sum) } else { x.mul_add(z, *sum) };
+        }
+    }
+    sums
 }

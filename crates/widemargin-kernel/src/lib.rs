@@ -3,6 +3,7 @@
 mod dense;
 mod error;
 mod formula;
+mod fused;
 mod gamma;
 mod kernel;
 mod layout;

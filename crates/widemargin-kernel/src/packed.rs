@@ -74,15 +74,14 @@ impl<'a, T: Element> Packed<'a, T> {
             (columns.len(), self.rows),
             "the lengths do not fit"
         );
-        let (level, tile_rows) = (self.matrix.level, self.engine.block_shape().0);
+        let (engine, tile_rows) = (self.engine, self.engine.block_shape().0);
         for (columns, weights) in columns.chunks(GATHER).zip(weights.chunks(GATHER)) {
             // Weights may lie outside the range of `f32`.
             let largest = weights.iter().fold(f64::MIN_POSITIVE, |largest, w| largest.max(w.abs()));
             let scale = if T::IS_SINGLE { largest } else { 1.0 };
             let weights: Vec<T> = weights.iter().map(|w| T::from_f64(w / scale)).collect();
-            self.for_each_block(columns, out, tile_rows, |out, first, block| {
-                let count = block.len() / out.len().next_multiple_of(crate::tile::PANEL);
-                reduce::add_weighted(level, block, &weights[first..][..count], scale, out);
+            self.for_each_tile(columns, out, tile_rows, |tile, queries, block, out| {
+                engine.add_product(tile, queries, block, (&weights, scale), out);
             });
         }
     }
@@ -134,19 +133,25 @@ impl<'a, T: Element> Packed<'a, T> {
         share: usize,
         consume: impl Fn(&mut [O], usize, &[T]) + Sync,
     ) {
-        assert!(columns.iter().all(|&j| j < self.matrix.columns()), "a column is out of range");
         let engine = self.engine;
+        self.for_each_tile(columns, out, share, |tile, queries, block, out| {
+            engine.for_each_block(tile, queries, block, |first, block| consume(out, first, block));
+        });
+    }
+
+    /// Hands every tile to `work`, with the columns, room for a block, and its `share` of `out`.
+    fn for_each_tile<O: Send>(
+        &mut self,
+        columns: &[usize],
+        out: &mut [O],
+        share: usize,
+        work: impl Fn(&Tile<T>, &Queries<T>, &mut AVec<T>, &mut [O]) + Sync,
+    ) {
+        assert!(columns.iter().all(|&j| j < self.matrix.columns()), "a column is out of range");
+        let (engine, tile_rows) = (self.engine, self.engine.block_shape().0);
         engine.gather(columns, &mut self.queries);
-        let (queries, (tile_rows, batch)) = (&self.queries, engine.block_shape());
         let run = |block: &mut AVec<T>, (tile, out): (&Tile<T>, &mut [O])| {
-            for first in (0..queries.len()).step_by(batch) {
-                let len = tile.lanes() * batch.min(queries.len() - first);
-                if block.len() < len {
-                    block.resize(len, T::ZERO);
-                }
-                engine.compute(tile, queries, first, &mut block[..len]);
-                consume(out, first, &block[..len]);
-            }
+            work(tile, &self.queries, block, out)
         };
 
         let cost = match engine {

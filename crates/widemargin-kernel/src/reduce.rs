@@ -6,7 +6,7 @@ use widemargin_core::{Features, vectorized};
 use crate::tile::PANEL;
 
 /// Terms are summed in `T` four by four, and four such sums once more, before they reach `f64`.
-const FAN: usize = 4;
+pub(crate) const FAN: usize = 4;
 /// The most roundings that a term meets on that way: its weight, its product and the additions.
 pub(crate) const SUM_DEPTH: usize = 2 + 2 * (FAN - 1);
 

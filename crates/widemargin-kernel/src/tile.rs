@@ -7,9 +7,11 @@ use aligned_vec::AVec;
 use widemargin_core::lanes::Real;
 
 use crate::KernelMatrix;
+use crate::formula::Formula;
+use crate::fused::Terms;
 use crate::layout::{Layout, Method, NARROW, Samples};
 use crate::sparse::{Postings, SparseQueries};
-use crate::{dense, transform};
+use crate::{dense, fused, reduce, transform};
 
 /// The samples in a panel: four AVX-512 registers of `f32`.
 pub(crate) const PANEL: usize = 64;
@@ -113,14 +115,59 @@ impl Engine<'_> {
         }
     }
 
-    /// Fills `block` with the kernel values of the queries from `first` on.
-    pub(crate) fn compute<T: Real>(
+    /// Hands each block of a tile to `consume`, with the position of its first query.
+    pub(crate) fn for_each_block<T: Real>(
         self,
         tile: &Tile<T>,
         queries: &Queries<T>,
-        first: usize,
-        block: &mut [T],
+        block: &mut AVec<T>,
+        mut consume: impl FnMut(usize, &[T]),
     ) {
+        let batch = self.block_shape().1;
+        for first in (0..queries.len()).step_by(batch) {
+            let len = tile.lanes() * batch.min(queries.len() - first);
+            if block.len() < len {
+                block.resize(len, T::ZERO);
+            }
+            self.compute(tile, queries, first, &mut block[..len]);
+            consume(first, &block[..len]);
+        }
+    }
+
+    /// `out += scale · K[tile, queries] · weights`
+    pub(crate) fn add_product<T: Real>(
+        self,
+        tile: &Tile<T>,
+        queries: &Queries<T>,
+        block: &mut AVec<T>,
+        (weights, scale): (&[T], f64),
+        out: &mut [f64],
+    ) {
+        let (Self::Vectorised(matrix, _) | Self::Entrywise(matrix)) = self;
+        if let Self::Vectorised(_, layout) = self
+            && let Formula::Rbf { gamma } = layout.formula
+            && layout.width <= NARROW
+            && !matches!(layout.method, Method::SparseDots(_))
+        {
+            let (takes_differences, offsets) = (layout.takes_differences(), &queries.offsets[..]);
+            let terms = Terms {
+                gamma,
+                takes_differences,
+                queries: &queries.dense,
+                offsets,
+                weights,
+                scale,
+            };
+            return fused::add_product(matrix.level, tile, terms, out);
+        }
+        self.for_each_block(tile, queries, block, |first, block| {
+            let weights = &weights[first..][..block.len() / tile.lanes()];
+            reduce::add_weighted(matrix.level, block, weights, scale, out);
+        });
+    }
+
+    /// Fills `block` with the kernel values of the queries from `first` on.
+    fn compute<T: Real>(self, tile: &Tile<T>, queries: &Queries<T>, first: usize, block: &mut [T]) {
         let chosen = first..first + block.len() / tile.lanes();
         match self {
             Self::Entrywise(matrix) => {

@@ -48,19 +48,16 @@ vectorized!(
                 map_in_place!(simd, block, |dot| tanh(dot.mul_add(gamma, coef0)));
             }
             Formula::Rbf { gamma } if layout.takes_differences() => {
-                decay::<T, S>(simd, gamma, block);
+                map_in_place!(simd, block, |distance| rbf_of_distance(distance, gamma));
             }
             Formula::Rbf { gamma } => {
-                let rate = zero.constant(2.0 * gamma * LOG2_E);
                 let step = Vector::<T, S>::LEN;
                 for (dots, &query) in block.chunks_exact_mut(row_offsets.len()).zip(query_offsets) {
                     for (chunk, rows) in
                         dots.chunks_exact_mut(step).zip(row_offsets.chunks_exact(step))
                     {
                         let offset = Vector::load(simd, rows) + Vector::splat(simd, query);
-                        // Cancellation can leave a distance slightly negative.
-                        exp2(Vector::load(simd, chunk).mul_add(rate, offset).min(zero))
-                            .store(chunk);
+                        rbf_of_dot(Vector::load(simd, chunk), gamma, offset).store(chunk);
                     }
                 }
             }
@@ -70,15 +67,28 @@ vectorized!(
 
 vectorized!(
     /// RBF values from squared distances, in whole [panels](crate::tile::PANEL).
-    pub(crate) fn of_distances<S: Simd>(simd: S, gamma: f64, distances: &mut [f64]) {
-        decay::<f64, S>(simd, gamma, distances);
+    pub(crate) fn of_distances<T: Real, S: Simd>(simd: S, gamma: f64, distances: &mut [T]) {
+        map_in_place!(simd, distances, |distance| rbf_of_distance(distance, gamma));
     }
 );
 
 #[inline(always)]
-fn decay<T: Real, S: Simd>(simd: S, gamma: f64, distances: &mut [T]) {
-    let rate = Vector::<T, S>::splat(simd, T::from_f64(-gamma * LOG2_E));
-    map_in_place!(simd, distances, |distance| exp2(distance * rate));
+pub(crate) fn rbf_of_distance<T: Real, S: Simd, const N: usize>(
+    squared: Lanes<T, S, N>,
+    gamma: f64,
+) -> Lanes<T, S, N> {
+    exp2(squared * squared.constant(-gamma * LOG2_E))
+}
+
+/// With the sum of the two samples' [offsets](offset).
+#[inline(always)]
+pub(crate) fn rbf_of_dot<T: Real, S: Simd, const N: usize>(
+    dot: Lanes<T, S, N>,
+    gamma: f64,
+    offsets: Lanes<T, S, N>,
+) -> Lanes<T, S, N> {
+    // Cancellation can leave a distance slightly negative.
+    exp2(dot.mul_add(dot.constant(2.0 * gamma * LOG2_E), offsets).min(dot.constant(0.0)))
 }
 
 /// `base^degree` for `degree ≥ 1`, by squaring.
@@ -96,7 +106,7 @@ fn power<T: Real, S: Simd>(base: Vector<T, S>, degree: u32) -> Vector<T, S> {
 
 /// `2^t` for `t ≤ 0`.
 #[inline(always)]
-fn exp2<T: Real, S: Simd>(t: Vector<T, S>) -> Vector<T, S> {
+fn exp2<T: Real, S: Simd, const N: usize>(t: Lanes<T, S, N>) -> Lanes<T, S, N> {
     let (scale, excess) = split_exp2(t);
     excess.mul_add(scale, scale)
 }
@@ -114,7 +124,9 @@ fn tanh<T: Real, S: Simd>(x: Vector<T, S>) -> Vector<T, S> {
 /// For `t ≤ 0`, returns `2^n` and `2^(t−n) − 1`, where `n` is the nearest integer.
 /// Below the normal range the first is exactly zero.
 #[inline(always)]
-fn split_exp2<T: Real, S: Simd>(t: Vector<T, S>) -> (Vector<T, S>, Vector<T, S>) {
+fn split_exp2<T: Real, S: Simd, const N: usize>(
+    t: Lanes<T, S, N>,
+) -> (Lanes<T, S, N>, Lanes<T, S, N>) {
     let (bias, coefficients) =
         if T::IS_SINGLE { (127.0, &SINGLE[..]) } else { (1023.0, &DOUBLE[..]) };
     // Adding this rounds `t` to an integer, and leaves `n + bias` in the lowest bits.

@@ -43,10 +43,12 @@ pub(crate) struct Extremes {
 impl Extremes {
     /// The extremes of no variables, for each group of `problem`.
     pub(crate) fn empty(problem: &Problem<'_>) -> Vec<Self> {
-        let mut groups =
-            vec![Self { rising: f64::INFINITY, falling: f64::NEG_INFINITY }; problem.sums.len()];
+        let mut groups = vec![
+            Self { rising: f64::INFINITY, falling: f64::NEG_INFINITY };
+            problem.sums.len() + 1
+        ];
         // Variables without a sum trade against an imaginary free one, whose gradient is zero.
-        groups.push(Self { rising: 0.0, falling: 0.0 });
+        groups[problem.sums.len()] = Self { rising: 0.0, falling: 0.0 };
         groups
     }
 

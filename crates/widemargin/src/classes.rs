@@ -41,6 +41,7 @@ impl Classes {
         let mut classes =
             Self { members: vec![Vec::new(); kept.len()], penalties: vec![0.0; y.len()] };
         for (class, (label, c)) in kept.iter().enumerate() {
+            classes.members[class].reserve_exact(groups[label].len());
             groups[label].iter().try_for_each(|&i| classes.add(class, i, c * weight(i)))?;
         }
         Ok((classes, kept.into_iter().map(|(label, _)| label.clone()).collect()))
@@ -87,9 +88,13 @@ impl Classes {
             .iter()
             .enumerate()
             .filter_map(|(class, rows)| Some((sides.sign(class)?, rows)));
-        let (rows, y): (Vec<usize>, _) =
-            labelled.flat_map(|(y, rows)| rows.iter().map(move |&i| (i, y))).unzip();
-        Members { penalties: rows.iter().map(|&i| self.penalties[i]).collect(), rows, y }
+        let len = labelled.clone().map(|(_, rows)| rows.len()).sum();
+        let (mut rows, mut y) = (Vec::with_capacity(len), Vec::with_capacity(len));
+        for (sign, own) in labelled {
+            rows.extend(own);
+            y.resize(rows.len(), sign);
+        }
+        Members { penalties: rows.iter().map(|&i: &usize| self.penalties[i]).collect(), rows, y }
     }
 }
 

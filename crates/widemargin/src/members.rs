@@ -67,8 +67,9 @@ impl Members {
 
     /// `(training row, u)` wherever `u` is not zero, by increasing row.
     pub(crate) fn terms(&self, u: impl Iterator<Item = f64>) -> Vec<(usize, f64)> {
-        let mut terms: Vec<_> =
-            self.rows.iter().copied().zip(u).filter(|&(_, u)| u != 0.0).collect();
+        let mut terms: Vec<_> = self.rows.iter().copied().zip(u).collect();
+        terms.retain(|&(_, u)| u != 0.0);
+        terms.shrink_to_fit();
         terms.sort_by_key(|&(row, _)| row);
         terms
     }

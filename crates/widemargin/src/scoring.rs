@@ -59,8 +59,15 @@ impl<'a> Scorer<'a> {
         let mut ranges =
             values.iter().zip(errors).map(|(value, error)| [value - error, value + error]);
         if values.len() == 1 {
-            let [low, high] = ranges.next()?.map(|value| self.winner(&[value]));
-            return (low == high).then_some(low);
+            let is_by_sign = self.sigmoids.is_none() || self.rule.order().is_some();
+            return match ranges.next()? {
+                [low, high] if is_by_sign => {
+                    (low > 0.0 || high < 0.0).then_some(usize::from(low > 0.0))
+                }
+                [low, high] => {
+                    Some(self.winner(&[low])).filter(|&class| class == self.winner(&[high]))
+                }
+            };
         }
         // The least and the most that each class can score. The fractions that break ties are less than a vote apart.
         with_zeros(self.classes, |bounds: &mut [[f64; 2]]| {

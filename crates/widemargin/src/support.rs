@@ -53,7 +53,8 @@ impl Support {
             .iter()
             .flat_map(|machine| &machine.terms)
             .for_each(|&(row, _)| number[row] = Some(0));
-        let rows: Vec<usize> = (0..x.rows()).filter(|&row| number[row].is_some()).collect();
+        let mut rows = Vec::with_capacity(number.iter().flatten().count());
+        rows.extend((0..x.rows()).filter(|&row| number[row].is_some()));
         rows.iter().enumerate().for_each(|(k, &row)| number[row] = Some(k));
         let renumbered = machines
             .iter()

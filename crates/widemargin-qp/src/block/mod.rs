@@ -118,6 +118,7 @@ impl<'a, T: Real> Block<'a, T> {
         self.unit = Extremes::worst(&extremes).max(f64::MIN_POSITIVE);
 
         self.members.clear();
+        self.members.reserve(chosen.len() + PADDING);
         self.segments.clear();
         for members in chosen.chunk_by(|&i, &j| problem.group[i] == problem.group[j]) {
             let start = self.members.len();
@@ -171,10 +172,12 @@ impl<'a, T: Real> Block<'a, T> {
         let members =
             || self.members.iter().enumerate().filter_map(|(k, &member)| Some((k, member?)));
         let changes = members().map(|(k, i)| (k, self.variables[k].x - iterate.x()[i]));
-        let terms: Vec<_> = changes
-            .filter(|&(_, change)| change != 0.0)
-            .map(|(k, change)| (self.columns.get(Some(k)), change))
-            .collect();
+        let mut terms = Vec::with_capacity(active);
+        terms.extend(
+            changes
+                .filter(|&(_, change)| change != 0.0)
+                .map(|(k, change)| (self.columns.get(Some(k)), change)),
+        );
         let mut sums = vec![0.0; self.members.len()];
         passes::add_columns(self.level, &terms, 0, &mut sums);
         members().for_each(|(k, i)| iterate.product[i] += sums[k]);
@@ -183,7 +186,8 @@ impl<'a, T: Real> Block<'a, T> {
 
     /// Writes the result back, and returns the variables that moved with their changes.
     pub(crate) fn store(&self, iterate: &mut Iterate<'_>) -> (Vec<usize>, Vec<f64>) {
-        let (mut moved, mut changes) = (Vec::new(), Vec::new());
+        let len = self.members.len();
+        let (mut moved, mut changes) = (Vec::with_capacity(len), Vec::with_capacity(len));
         for (member, variable) in self.members.iter().zip(&self.variables) {
             if let Some(i) = member.filter(|&i| variable.x != iterate.x()[i]) {
                 moved.push(i);
