@@ -2,6 +2,7 @@
 
 import math
 import sys
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import geometric_mean
@@ -68,15 +69,24 @@ def start(peer: str, form: str, options: list[object]) -> Contestant:
     return Contestant.in_python("kernel_fit.py", name, f"{form}-{precision or 'f64'}", *options)
 
 
-def measure(contestant: Contestant, case: Case, files: Files, limit: float | None) -> Result:
+def order(time: float | str) -> float:
+    return time if isinstance(time, float) else math.inf
+
+
+def limit(times: Iterable[float | str]) -> float | None:
+    fastest = min(map(order, times), default=math.inf)
+    return None if fastest == math.inf else max(LIMIT_SECONDS, math.ceil(fastest))
+
+
+def measure(contestant: Contestant, case: Case, files: Files, rivals: list[Result]) -> Result:
     result = Result()
     try:
-        result.fit = contestant.seconds("fit", limit)
+        result.fit = contestant.seconds("fit", limit(rival.fit for rival in rivals))
     except UnansweredError as reason:
         return Result(str(reason))
     machine = contestant.ask("model") if case.is_binary() else None
     try:
-        result.predict = contestant.seconds("predict", limit)
+        result.predict = contestant.seconds("predict", limit(rival.predict for rival in rivals))
     except UnansweredError as reason:
         result.predict = str(reason)
     # This comes last, since BLAS's threads go on spinning for a while.
@@ -86,22 +96,16 @@ def measure(contestant: Contestant, case: Case, files: Files, limit: float | Non
     return result
 
 
-def order(time: float | str) -> float:
-    return time if isinstance(time, float) else math.inf
-
-
 def run_peers(
     case: Case, files: Files, options: list[object], names: list[str]
 ) -> dict[str, Result]:
-    peers, fastest = {}, math.inf
+    peers: dict[str, Result] = {}
     for peer in names:
-        tries = []
+        tries: list[Result] = []
         for form in forms(peer, case):
-            limit = None if fastest == math.inf else max(LIMIT_SECONDS, math.ceil(fastest))
             with start(peer, form, options) as contestant:
-                tries.append(measure(contestant, case, files, limit))
+                tries.append(measure(contestant, case, files, [*peers.values(), *tries]))
             print(case.name, peer, form, tries[-1], file=sys.stderr)
-            fastest = min(fastest, order(tries[-1].fit))
         best = min(tries or [Result()], key=lambda result: order(result.fit))
         predict = min((result.predict for result in tries), key=order, default=best.predict)
         peers[peer] = Result(best.fit, predict, best.gap)
@@ -110,22 +114,25 @@ def run_peers(
 
 def run(case: Case, files: Files, peers: list[str]) -> Race:
     options = ["--data", files.training, "--test", files.test, *case.settings()]
+    with Contestant.in_rust("widemargin", *options) as once:
+        once.ask("fit")
+        peak_mb = once.peak_mb()
     with Contestant.in_rust("widemargin", *options, "--simd", "avx2") as forced:
         avx2 = forced.seconds("fit")
     with Contestant.in_rust("widemargin", *options, threads=1) as single:
         alone, product = single.seconds("fit"), single.seconds("product")
     with Contestant.in_rust("widemargin", *options) as ours:
-        ours.ask("fit")
-        peak_mb, gain = ours.peak_mb(), product / ours.seconds("product")
-        result, model = measure(ours, case, files, None), ours.ask("model")
+        result, model = measure(ours, case, files, []), ours.ask("model")
+        gain = product / ours.seconds("product")
     if not model.get("labels_are_exact", True):
         raise RuntimeError(f"the labels of {case.name} are not those of f64")
-    print(case.name, "widemargin", result, file=sys.stderr)
+    print(case.name, "widemargin", result, f"faer: {gain / product:.2e}/s", file=sys.stderr)
     return Race(result, model, peak_mb, avx2, alone, gain, run_peers(case, files, options, peers))
 
 
 def cell(time: float | str, gap: float | None = None) -> str:
-    return time if isinstance(time, str) else f"{time:.3g}" + (f" ({gap:.0e})" if gap else "")
+    audit = "" if gap is None else f" ({gap:.0e})" if gap < math.inf else " (infeasible)"
+    return time if isinstance(time, str) else f"{time:.3g}{audit}"
 
 
 def print_times(races: dict[str, Race], peers: list[str], work: str) -> None:

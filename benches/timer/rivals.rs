@@ -8,6 +8,7 @@ use libsvm_rs::{SvmModel, SvmNode, SvmParameter, SvmProblem, SvmType};
 use linfa::traits::{Fit, Predict};
 use linfa_svm::Svm;
 use ndarray::{Array1, Array2};
+use rayon::prelude::*;
 use serde_json::Value;
 use smartcore::linalg::basic::matrix::DenseMatrix;
 use smartcore::svm::Kernels;
@@ -62,7 +63,7 @@ impl Contestant for LibsvmRs {
     }
 
     fn predict(&self) -> Result<()> {
-        (0..self.test.len()).try_for_each(|row| self.predict_one(row))
+        (0..self.test.len()).into_par_iter().try_for_each(|row| self.predict_one(row))
     }
 
     fn predict_one(&self, row: usize) -> Result<()> {
@@ -123,7 +124,7 @@ impl Contestant for Linfa {
     }
 
     fn predict(&self) -> Result<()> {
-        (0..self.test.nrows()).try_for_each(|row| self.predict_one(row))
+        (0..self.test.nrows()).into_par_iter().try_for_each(|row| self.predict_one(row))
     }
 
     fn predict_one(&self, row: usize) -> Result<()> {

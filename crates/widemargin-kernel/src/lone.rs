@@ -28,11 +28,11 @@ pub struct Panels {
 }
 
 impl Panels {
-    /// `None` if the copy would be large, or mostly zeros.
+    /// `None` if the copy would be empty, large, or mostly zeros.
     pub fn new(z: Features<'_>) -> Option<Self> {
         let (rows, width) = (z.rows(), z.columns());
         let len = rows.div_ceil(PANEL).saturating_mul(width);
-        if len > MOST_VALUES / PANEL
+        if !(1..=MOST_VALUES / PANEL).contains(&len)
             || len * PANEL > FILL * z.iter().map(Row::stored).sum::<usize>()
         {
             return None;

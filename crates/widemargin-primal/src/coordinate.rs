@@ -30,6 +30,8 @@ const PASSES_PER_CHECK: usize = 8;
 /// A sweep over more values than this would wait for memory, so it shuffles whole runs of neighbouring rows.
 const CACHED: usize = 1 << 16;
 const RUN: usize = 8;
+/// Fewer runs than this would mix too little.
+const FEWEST_RUNS: usize = 64;
 
 struct Descent<'a> {
     design: &'a Design,
@@ -136,7 +138,7 @@ impl Descent<'_> {
         random: &mut Rng,
         monitor: &Monitor<'_>,
     ) -> Result<Sweep, Stop> {
-        if rows.len() * self.design.row_cost() > CACHED {
+        if rows.len() * self.design.row_cost() > CACHED && rows.len() >= FEWEST_RUNS * RUN {
             rows.sort_unstable();
             random.shuffle(rows.as_chunks_mut::<RUN>().0);
         } else {

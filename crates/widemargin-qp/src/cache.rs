@@ -137,7 +137,10 @@ impl<'a, T: Real> Cache<'a, T> {
 
         let (len, batch) = (self.span.len(), self.batch());
         let source = self.packed_span.get_or_insert_with(|| pack(&self.span));
-        for missing in missing.chunks(source.batch().clamp(1, batch)).filter(|_| buys) {
+        if !buys {
+            return Ok(());
+        }
+        for missing in missing.chunks(source.batch().clamp(1, batch)) {
             monitor.poll()?;
             self.staging.resize(self.staging.len().max(len * missing.len()), T::ZERO);
             let staging = &mut self.staging[..len * missing.len()];

@@ -70,7 +70,7 @@ impl<L> Classifier<L> {
         Ok(self)
     }
 
-    /// The class of each row: the one that its [scores](Self::scores) give, in about half of their time.
+    /// The class of each row: the one that its [scores](Self::scores) give, often in half of their time.
     pub fn predict(&self, x: &(impl AsFeatures + ?Sized)) -> Result<Vec<L>, Error>
     where
         L: Clone,

@@ -70,9 +70,8 @@ impl Formulation {
             Self::Svr { epsilon } => sign(k) * epsilon - y[k / 2],
             Self::NuSvr { .. } => -y[k / 2],
         };
-        // No variable can exceed its group's sum. A bound far beyond would only inflate the gap.
-        let sum = self.sum(y, c);
-        let bound = |k: usize| sign(k) * c[k / per_row].min(sum.map_or(f64::MAX, |sum| 2.0 * sum));
+        let (sum, cap) = (self.sum(y, c), self.cap(y, c));
+        let bound = |k: usize| sign(k) * c[k / per_row].min(cap);
 
         let each = |value: &dyn Fn(usize) -> f64| (0..matrix.size()).map(value).collect::<Vec<_>>();
         let problem = Problem::new(matrix)
@@ -85,6 +84,11 @@ impl Formulation {
             (_, Some(sum)) => problem.groups([-sum, sum], |k| Some(usize::from(sign(k) > 0.0))),
             (_, None) => problem.sum(0.0),
         }
+    }
+
+    /// The largest bound. No variable can exceed its group's sum, and a bound far beyond would only inflate the gap.
+    pub(crate) fn cap(self, y: &[f64], c: &[f64]) -> f64 {
+        self.sum(y, c).map_or(f64::MAX, |sum| 2.0 * sum)
     }
 
     /// The size of each group's sum, where ν sets one.

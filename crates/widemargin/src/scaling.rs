@@ -1,5 +1,6 @@
 //! Brings the features to one range, so that none decides the distances by its units alone.
 
+use rayon::iter::Either;
 use widemargin_core::scratch::with_zeros;
 use widemargin_core::{AsFeatures, Features, Row};
 
@@ -195,10 +196,13 @@ impl Scaling {
 
     /// The `(column, value)` of a scaled row: of its own entries under max-abs, and otherwise of all that are kept.
     fn entries(&self, row: Row<'_>) -> impl Iterator<Item = (usize, f64)> {
-        let own = row.iter().take(if self.scale == Scale::MaxAbs { usize::MAX } else { 0 });
-        let divided = own.filter_map(|(j, x)| Some((j, x / self.units[slot(&self.kept, j)?])));
-        let shifted = self.columns().take(self.row_len());
-        divided.chain(shifted.map(move |(j, centre, unit)| (j, (row.get(j) - centre) / unit)))
+        if self.scale == Scale::MaxAbs {
+            let divided = |(j, x): (usize, f64)| Some((j, x / self.units[slot(&self.kept, j)?]));
+            Either::Left(row.iter().filter_map(divided))
+        } else {
+            let shifted = move |(j, centre, unit)| (j, (row.get(j) - centre) / unit);
+            Either::Right(self.columns().map(shifted))
+        }
     }
 }
 

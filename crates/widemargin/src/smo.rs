@@ -92,6 +92,12 @@ impl<'a> Smo<'a> {
         let (solved, held_out) = match route {
             Route::Dual(formulation) => {
                 let merged = self.fingerprints.as_ref().and_then(|rows| rows.merge(members));
+                // A capped bound would leave some copies out of the gap.
+                let merged = merged.filter(|merged| {
+                    let Members { y, penalties, .. } = &merged.distinct;
+                    let cap = formulation.cap(y, penalties);
+                    penalties.iter().all(|&penalty| penalty <= cap)
+                });
                 let distinct = merged.as_ref().map_or(members, |merged| &merged.distinct);
                 let dual = self.dual(formulation, distinct, memory, control);
                 Dual { merged: merged.as_ref(), ..dual }.solve(solver, splits)?

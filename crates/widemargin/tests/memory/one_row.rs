@@ -43,9 +43,11 @@ fn predicting_one_row_allocates_nothing() {
             assert!(!allocates(|| model.predict_one(&row).unwrap()), "{svc:?}");
         }
         let regressor = Svr::new().scale(scale).fit(&x, &data.signs()).unwrap();
+        let without_vectors = Svr::new().scale(scale).epsilon(9.0).fit(&x, &data.signs()).unwrap();
         let detector = OneClass::new().scale(scale).fit(&x).unwrap();
         assert!(!allocates(|| (
             regressor.predict_one(&row).unwrap(),
+            without_vectors.predict_one(&row).unwrap(),
             detector.predict_one(&row).unwrap()
         )));
     }

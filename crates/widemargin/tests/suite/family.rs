@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use widemargin::{
     Error, FitOptions, Kernel, Label, Machine, Model, OneClass, Solver, Stop, Svc, Svr,
 };
-use widemargin_testkit::strategies::{Dataset, log_uniform, seeded};
+use widemargin_testkit::strategies::{Dataset, Shape, log_uniform, seeded};
 use widemargin_testkit::{self as testkit, Limits, Measures};
 
 use crate::oracle::{
@@ -127,6 +127,24 @@ proptest! {
         let outliers = model.predict(&data.x).unwrap().into_iter().map(|is_inlier| f64::from(!is_inlier));
         let [errors, support] = shares(&machine, outliers, &weights);
         prop_assert!(errors <= nu + 1e-12 && nu <= support + 1e-12, "{errors} ≤ {nu} ≤ {support}");
+    }
+}
+
+#[test]
+fn copies_that_outweigh_nu_all_count_in_the_gap() {
+    for seed in 0..4 {
+        let data = Dataset::generate(Shape::Separable, 40, 5, 2, 1.0, seed);
+        let rows = || (0..40).cycle().take(40 * 25);
+        let (x, y): (Vec<_>, Vec<_>) = rows().map(|i| (&data.x[i][..], data.classes[i])).unzip();
+        let model = Svc::new().kernel(Kernel::rbf(0.5)).nu(0.005).fit(&x, &y).unwrap();
+
+        let (machine, signs) = (model.machine(0), data.signs());
+        let kernel = &|i: usize, j: usize| reference(model.kernel(), x[i], x[j]);
+        let y: Vec<f64> = rows().map(|i| signs[i]).collect();
+        let c = vec![machine.matching_c().unwrap(); y.len()];
+        let problem = testkit::Svm { kernel, y: &y, c: &c };
+        let found = problem.measure_nu(&alphas(&machine, y.len()), machine.bias(), 0.005);
+        assert_truthful(&machine, found, magnitude(model.kernel(), &data.x), &c, true);
     }
 }
 

@@ -2,8 +2,8 @@
 
 use proptest::prelude::*;
 use widemargin::{Classifier, Features, Kernel, Multiclass, Rule, Scale, Svc};
-use widemargin_testkit::kernels;
 use widemargin_testkit::strategies::{Dataset, Shape, seeded};
+use widemargin_testkit::{Limits, Svm, kernels};
 
 use crate::oracle::{alphas, any_kernel, any_layout, assert_certified, assert_close, levels};
 
@@ -128,4 +128,23 @@ fn copies_fill_up_one_after_another_and_calibrate_as_separate_rows_do() {
     let separate = svc.kernel(custom).fit(&x, &y).unwrap();
     let [found, expected] = [merged, separate].map(|model| model.probabilities(&data.x).unwrap());
     found.iter().zip(expected).for_each(|(found, expected)| assert_close(*found, expected, 1e-6));
+}
+
+/// The check reads one triangle, and the descent whole columns.
+#[test]
+fn a_nearly_symmetric_matrix_converges_within_its_asymmetry() {
+    let data = Dataset::generate(Shape::Overlapping, 1000, 4, 2, 1.0, 1);
+    let kernel = &|i: usize, j: usize| kernels::rbf(&data.x[i], &data.x[j], 1.0);
+    let (y, c, mut random) = (data.signs(), [100.0; 1000], fastrand::Rng::with_seed(0));
+    for noise in [1e-7, 2.5e-5] {
+        let mut value = |i, j| kernel(i, j) * (1.0 + noise * (2.0 * random.f64() - 1.0));
+        let gram: Vec<f64> = (0..1000 * 1000).map(|k| value(k / 1000, k % 1000)).collect();
+        let svc = Svc::new().kernel(Kernel::precomputed()).c(100.0);
+        let model = svc.fit(&Features::dense(&gram, 1000, 1000).unwrap(), &data.classes).unwrap();
+        assert!(model.support_rows().len() > 200);
+
+        let alpha = alphas(&model.machine(0), 1000);
+        let found = Svm { kernel, y: &y, c: &c }.measure(&alpha, model.machine(0).bias());
+        found.check(Limits::new(1e-3 + noise * alpha.iter().sum::<f64>())).unwrap();
+    }
 }
