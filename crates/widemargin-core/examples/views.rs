@@ -20,7 +20,7 @@ fn main() -> Result<(), widemargin_core::DataError> {
     let dense = [[0.0_f32, 0.0], [3.0, 0.0], [0.0, 4.0]];
     let sparse = Features::csr(&[0_u32, 0, 1, 2], &[0, 1], &[3.0, 4.0], 2)?;
 
-    let patient = Control::new().time_limit(Duration::from_secs(1));
+    let patient = Control::new().deadline_in(Duration::from_secs(1));
     println!("dense:     {:?}", diameter(dense.as_features()?, patient));
     println!("sparse:    {:?}", diameter(sparse, patient));
 

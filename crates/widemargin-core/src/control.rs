@@ -76,6 +76,7 @@ pub type Observer<'a> = dyn Fn(&Progress) -> ControlFlow<()> + Sync + 'a;
 
 /// The caller's hold on a running solver. The default sets no limit.
 #[derive(Clone, Copy, Default)]
+#[must_use]
 pub struct Control<'a> {
     max_iterations: Option<u64>,
     deadline: Option<Instant>,
@@ -94,7 +95,7 @@ impl<'a> Control<'a> {
     }
 
     /// Stops once this much time has passed, counted from this call.
-    pub fn time_limit(self, limit: Duration) -> Self {
+    pub fn deadline_in(self, limit: Duration) -> Self {
         Self { deadline: Instant::now().checked_add(limit), ..self }
     }
 
@@ -104,6 +105,7 @@ impl<'a> Control<'a> {
     }
 
     /// The same control with its time limit, if any, ending `grace` later.
+    #[doc(hidden)]
     pub fn extended_by(self, grace: Duration) -> Self {
         Self { deadline: self.deadline.and_then(|end| end.checked_add(grace)), ..self }
     }

@@ -3,12 +3,14 @@
 use std::ops::Range;
 
 /// A float type that views can borrow and kernels can compute in: `f32` or `f64`.
+///
+/// It is sealed, and what its supertrait offers is no part of the API.
 pub trait Element: crate::lanes::Real {}
 
 impl Element for f32 {}
 impl Element for f64 {}
 
-/// An integer type that a CSR matrix can be indexed by: `u32`, `i32`, `u64`, `i64` or `usize`.
+/// An integer type that a CSR matrix can be indexed by: `u32`, `i32`, `u64`, `i64` or `usize`. It is sealed.
 pub trait SparseIndex: Erase {}
 
 pub trait Erase: Sized {

@@ -147,6 +147,7 @@ impl<'a> Features<'a> {
     ///
     /// # Panics
     /// If there is no such row.
+    #[must_use]
     pub fn select(&'a self, rows: &'a [usize]) -> Self {
         assert!(rows.iter().all(|&i| i < self.rows), "a selected row is out of range");
         Self { storage: Storage::Selection(self, rows), rows: rows.len(), ..*self }
@@ -154,6 +155,7 @@ impl<'a> Features<'a> {
 
     /// Declares that the view comes from a sparse text file with this numbering. Such a file is
     /// only as wide as its data happens to reach, so the view suits a model of any width.
+    #[must_use]
     pub fn indexed_from(self, base: IndexBase) -> Self {
         Self { index_base: Some(base), ..self }
     }
@@ -167,6 +169,7 @@ impl<'a> Features<'a> {
     ///
     /// # Panics
     /// If the schema has another number of features.
+    #[must_use]
     pub fn described_by(self, schema: &'a Schema) -> Self {
         assert_eq!(schema.features().count(), self.columns, "the schema does not fit the matrix");
         Self { schema: Some(schema), ..self }

@@ -13,7 +13,9 @@ pub use error::{Cause, Error};
 pub use format::Format;
 pub use reader::{Batches, Reader};
 pub use table::{DecimalMark, Note, Table, TableFault, TableReader};
-pub use widemargin_core::{AsFeatures, Column, Features, IndexBase, Missing, Schema};
+pub use widemargin_core::{
+    AsFeatures, Column, DataError, Features, IndexBase, Missing, Row, Schema,
+};
 pub use writer::write_libsvm;
 
 /// The largest feature index that a file may have: 2³¹ − 1.

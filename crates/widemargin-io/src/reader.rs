@@ -13,6 +13,7 @@ const BATCH: usize = 1 << 18;
 
 /// Reads LIBSVM text, plain or gzipped.
 #[derive(Clone, Copy, Debug, Default)]
+#[must_use]
 pub struct Reader {
     base: Option<IndexBase>,
     ignores_labels: bool,

@@ -65,6 +65,7 @@ type Function = dyn Fn(Row<'_>, Row<'_>) -> f64 + Send + Sync;
 ///
 /// Constructors cannot fail: parameters are checked when the kernel meets data.
 #[derive(Clone)]
+#[must_use]
 pub struct Kernel {
     family: Family,
     gamma: Option<Gamma>,

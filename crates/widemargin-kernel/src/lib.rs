@@ -22,4 +22,6 @@ pub use kernel::{Family, Gamma, Kernel};
 pub use lone::Panels;
 pub use matrix::KernelMatrix;
 pub use packed::Packed;
-pub use widemargin_core::{AsFeatures, AsRow, DataError, Element, Features, Row, SimdLevel};
+pub use widemargin_core::{
+    AsFeatures, AsRow, DataError, Element, Features, Row, SimdLevel, SparseIndex,
+};

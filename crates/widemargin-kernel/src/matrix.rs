@@ -61,6 +61,7 @@ impl<'a> KernelMatrix<'a> {
     }
 
     /// Computes on this instruction set instead of the best.
+    #[must_use]
     pub fn simd(self, level: SimdLevel) -> Self {
         Self { level, ..self }
     }
@@ -147,12 +148,14 @@ impl<'a> KernelMatrix<'a> {
 
     /// The part of that [error](Self::f32_error) that a product's sums add. The rest is in the values, each of which
     /// is the same however it is asked for.
+    #[doc(hidden)]
     pub fn f32_summing_error(&self, i: usize) -> Option<f64> {
         let layout = self.layout.as_ref().filter(|_| self.single_is_safe);
         layout.map(|layout| rounding::summing_error(layout, i))
     }
 
     /// Whether many columns together take far less time than one by one, as those of wide, dense rows do.
+    #[doc(hidden)]
     pub fn gains_from_batches(&self) -> bool {
         let is_wide = |layout: &Layout| layout.width > NARROW;
         self.layout.as_ref().is_some_and(|layout| {
@@ -162,6 +165,7 @@ impl<'a> KernelMatrix<'a> {
 
     /// Roughly what one value costs, in multiply-adds of one SIMD lane: a guide to caching and to
     /// batch sizes. `None` if the caller's own code computes the values.
+    #[doc(hidden)]
     pub fn cost(&self) -> Option<usize> {
         const SCALAR: usize = 64;
         match (&self.rule, &self.layout) {
@@ -175,6 +179,7 @@ impl<'a> KernelMatrix<'a> {
     }
 
     /// Roughly how many values of `T` one row takes when it is [packed](Self::pack).
+    #[doc(hidden)]
     pub fn packed_len(&self) -> usize {
         self.layout.as_ref().map_or(0, |layout| match &layout.method {
             Method::SparseDots(rows) => rows.packed_len(),

@@ -24,4 +24,7 @@ pub use problem::Problem;
 pub use solution::Solution;
 pub use solver::{Method, Solver};
 pub use stream::Stream;
-pub use widemargin_core::{AsFeatures, Control, DataError, Features, Progress, SimdLevel, Stop};
+pub use widemargin_core::{
+    AsFeatures, Control, DataError, Element, Features, Observer, Progress, Row, SimdLevel,
+    SparseIndex, Stop,
+};

@@ -18,7 +18,7 @@ use crate::{Error, Problem, Solution};
 /// let problem = Problem::new(&[[0.0], [2.0], [3.0]], &[-1.0, 1.0, 1.0])?;
 /// let all = Solver::new().prepare(&problem)?;
 /// let whole = Solver::new().solve_prepared(&all)?;
-/// let fold = Solver::new().warm_start(&whole).solve_prepared(&all.only(&[0, 2])?)?;
+/// let fold = Solver::new().resume(&whole).solve_prepared(&all.only(&[0, 2])?)?;
 /// assert!((all.decision_values(&fold, &[1])?[0] - 1.0 / 3.0).abs() < 1e-9);
 /// # Ok::<(), widemargin_primal::Error>(())
 /// ```

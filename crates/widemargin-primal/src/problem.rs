@@ -7,6 +7,7 @@ use crate::{Error, Loss};
 ///
 /// Setters cannot fail: the problem is checked when it is used.
 #[derive(Clone, Copy, Debug)]
+#[must_use]
 pub struct Problem<'a> {
     pub(crate) x: Features<'a>,
     y: &'a [f64],

@@ -31,6 +31,7 @@ pub enum Method {
 ///
 /// Work runs in the caller's rayon pool, and the number of threads never changes the result.
 #[derive(Clone, Copy, Debug)]
+#[must_use]
 pub struct Solver<'a> {
     method: Method,
     pub(crate) gap: Option<f64>,
@@ -74,27 +75,27 @@ impl<'a> Solver<'a> {
 
     /// The largest `(objective − lower bound) / objective` to accept: positive, 1e-5 by default.
     /// The subgradient method has no default: without a gap it ends well by finishing its epochs.
-    pub fn gap(self, gap: impl Into<Option<f64>>) -> Self {
-        Self { gap: gap.into(), ..self }
+    pub fn gap(self, gap: f64) -> Self {
+        Self { gap: Some(gap), ..self }
     }
 
     /// The largest [KKT violation](Solution::kkt_violation) to accept: positive, 1e-3 by default. Where
     /// `f` varies by less than 1, the solver aims lower in proportion. Not for the subgradient method.
-    pub fn tolerance(self, tolerance: impl Into<Option<f64>>) -> Self {
-        Self { tolerance: tolerance.into(), ..self }
+    pub fn tolerance(self, tolerance: f64) -> Self {
+        Self { tolerance: Some(tolerance), ..self }
     }
 
     /// The subgradient method's passes over the data; with a [gap](Self::gap), the most. By default
     /// they are as many as visit four million rows, from 10 to 1,000, or as many as the gap takes.
-    pub fn epochs(self, epochs: impl Into<Option<u64>>) -> Self {
-        Self { epochs: epochs.into(), ..self }
+    pub fn epochs(self, epochs: u64) -> Self {
+        Self { epochs: Some(epochs), ..self }
     }
 
     /// The rows in each of the subgradient method's steps: 1 by default, which needs the fewest
     /// epochs. `usize::MAX` means all. Large batches use threads. A [`Stream`] never waits for more
     /// rows than it is fed at once: it takes their part of the step.
-    pub fn batch(self, rows: impl Into<Option<usize>>) -> Self {
-        Self { batch: rows.into(), ..self }
+    pub fn batch(self, rows: usize) -> Self {
+        Self { batch: Some(rows), ..self }
     }
 
     /// Decides the order in which rows are visited; 0 by default. The same seed gives the same bits.
@@ -115,7 +116,7 @@ impl<'a> Solver<'a> {
 
     /// Starts from the solution of a related problem on the same rows: with other weights, say, or another
     /// C. Not for the subgradient method.
-    pub fn warm_start(self, earlier: &'a Solution) -> Self {
+    pub fn resume(self, earlier: &'a Solution) -> Self {
         Self { earlier: Some(earlier), ..self }
     }
 

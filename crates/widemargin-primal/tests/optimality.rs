@@ -149,17 +149,17 @@ proptest! {
         let all = solver.prepare(&case.problem()).unwrap();
         let (training, test): (Vec<usize>, Vec<usize>) = (0..case.y.len()).filter(|&i| case.penalties[i] > 0.0).partition(|i| i % 4 < 3);
         let (whole, mut reduced) = (solver.solve_prepared(&all).unwrap(), case.clone());
-        let fold = solver.warm_start(&whole).solve_prepared(&all.only(&training).unwrap()).unwrap();
+        let fold = solver.resume(&whole).solve_prepared(&all.only(&training).unwrap()).unwrap();
         test.iter().for_each(|&i| reduced.penalties[i] = 0.0);
         reduced.assert_optimal(&fold);
         for (&i, value) in test.iter().zip(all.decision_values(&fold, &test).unwrap()) {
             prop_assert!((linear(&fold.weights(), &case.data.x[i]) + fold.bias() - value).abs() <= case.rounding(&fold).0);
         }
 
-        case.assert_optimal(&solver.warm_start(&fold).solve(&case.problem()).unwrap());
+        case.assert_optimal(&solver.resume(&fold).solve(&case.problem()).unwrap());
         prop_assert!(all.only(&[1, 0]).is_err() && all.only(&[]).is_err() && all.only(&[0]).is_err() == case.has_bias);
-        prop_assert!(solver.warm_start(&fold).solve(&case.rows(0..10)).is_err());
-        prop_assert!(solver.method(Method::Subgradient).warm_start(&fold).check().is_err());
+        prop_assert!(solver.resume(&fold).solve(&case.rows(0..10)).is_err());
+        prop_assert!(solver.method(Method::Subgradient).resume(&fold).check().is_err());
     }
 
     #[test]

@@ -51,7 +51,7 @@ fn limits_stop_every_method() {
     for method in METHODS {
         for (control, stop) in [
             (Control::new().max_iterations(0), Stop::IterationLimit),
-            (Control::new().time_limit(Duration::ZERO), Stop::TimeLimit),
+            (Control::new().deadline_in(Duration::ZERO), Stop::TimeLimit),
             (Control::new().observer(&cancel), Stop::Cancelled),
         ] {
             let solution =

@@ -25,7 +25,7 @@ impl<'a> Aim<'a> {
 
     /// Whether a point meets the rule as stated, which may be less than the [goal](Self::goal).
     pub(crate) fn is_met(&self, audit: &Audit) -> bool {
-        self.gap_excess(audit) <= 1.0 && audit.violation() <= self.tolerance(audit)
+        self.gap_excess(audit) <= 1.0 && audit.kkt_violation() <= self.tolerance(audit)
     }
 
     /// The violation to aim at, for a point with this audit.
@@ -46,10 +46,10 @@ impl<'a> Aim<'a> {
             // The gap falls roughly in step with the violation.
             self.target = self.target.min(violation * (0.5 / gap_excess).max(0.01));
         }
-        if audit.violation() > goal {
+        if audit.kkt_violation() > goal {
             self.target = self.target.min(goal.max(stage)).min(violation / 2.0);
         }
-        gap_excess > 1.0 || audit.violation() > goal
+        gap_excess > 1.0 || audit.kkt_violation() > goal
     }
 
     fn gap_excess(&self, audit: &Audit) -> f64 {

@@ -83,7 +83,7 @@ impl Audit {
 
     /// The largest violation of the KKT conditions: `|gᵢ − λ|` for a variable that could move
     /// downhill.
-    pub fn violation(&self) -> f64 {
+    pub fn kkt_violation(&self) -> f64 {
         self.violation
     }
 
@@ -99,6 +99,7 @@ impl Audit {
 
     /// In each group, the least gradient of a variable that can rise and the greatest of one that can
     /// fall; infinite if there is none. At the optimum the first is not below the second.
+    #[doc(hidden)]
     pub fn extremes(&self) -> &[(f64, f64)] {
         &self.extremes
     }

@@ -24,5 +24,5 @@ pub use error::Error;
 pub use matrix::{Dense, Matrix, RoughMatrix, Rows};
 pub use problem::Problem;
 pub use solver::{Solution, Solver, Work};
-pub use widemargin_core::{Control, Progress, SimdLevel, Stop};
+pub use widemargin_core::{Control, Observer, Progress, SimdLevel, Stop};
 pub use workspace::Workspace;

@@ -29,19 +29,21 @@ pub trait Matrix: Sync {
 
     /// Whether row `i` is known to equal the row before it. The check in `f64` then computes one of the two.
     /// The default is no.
+    #[doc(hidden)]
     fn repeats(&self, _i: usize) -> bool {
         false
     }
 
     /// Whether a costly matrix must be asked for its columns in batches, with a look at the limits between them.
     /// If not, a small problem asks for each column when a step needs it. The default is yes.
+    #[doc(hidden)]
     fn needs_batches(&self) -> bool {
         true
     }
 }
 
 /// An `f32` copy of a [`Matrix`], with a bound on its error.
-pub trait RoughMatrix {
+pub trait RoughMatrix: Sync {
     /// Prepares `Q[rows, :]`, as [`Matrix::rows`] does.
     fn rows(&self, rows: &[usize]) -> Box<dyn Rows<f32> + '_>;
 
@@ -51,13 +53,14 @@ pub trait RoughMatrix {
 
     /// The part of `e(i)` that a product's sums add, if a value is the same whenever it is computed. The rest
     /// then cancels when a variable moves back, and the check in `f64` has fewer rows to doubt. The default is all.
+    #[doc(hidden)]
     fn summing_error(&self, i: usize) -> f64 {
         self.error(i)
     }
 }
 
 /// Some rows `I` of a matrix, computed in `T`.
-pub trait Rows<T> {
+pub trait Rows<T>: Send {
     /// Writes `Q[I, columns]`, column after column.
     fn fill(&mut self, columns: &[usize], out: &mut [T]);
 

@@ -9,6 +9,7 @@ use crate::{Audit, Error, Matrix};
 /// when it is solved or audited. An equality with other coefficients than 1 reduces to a sum by
 /// rescaling the variables.
 #[derive(Clone)]
+#[must_use]
 pub struct Problem<'a> {
     pub(crate) matrix: &'a dyn Matrix,
     pub(crate) linear: Vec<f64>,
@@ -69,6 +70,7 @@ impl<'a> Problem<'a> {
 
     /// Takes each group's `λ` just below the gradient of every variable that can rise, and not at the mean
     /// of the free ones. Then only variables that can fall violate the conditions, by up to twice as much.
+    #[doc(hidden)]
     pub fn low_multipliers(self) -> Self {
         Self { has_low_multipliers: true, ..self }
     }

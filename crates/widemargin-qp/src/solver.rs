@@ -19,6 +19,7 @@ impl fmt::Debug for Adaptive<'_> {
 ///
 /// Work runs in the caller's rayon pool, and the number of threads never changes the result.
 #[derive(Clone, Copy, Debug)]
+#[must_use]
 pub struct Solver<'a> {
     pub(crate) tolerance: f64,
     pub(crate) adaptive: Option<Adaptive<'a>>,
@@ -57,7 +58,7 @@ impl<'a> Solver<'a> {
         Self::default()
     }
 
-    /// The largest [KKT violation](Audit::violation) to accept: positive, 1e-3 by default.
+    /// The largest [KKT violation](Audit::kkt_violation) to accept: positive, 1e-3 by default.
     ///
     /// Where `Qx` varies by less than 1 the solver aims lower in proportion, so that a problem in
     /// small units is solved as well as any other.
@@ -67,6 +68,7 @@ impl<'a> Solver<'a> {
 
     /// In place of a fixed tolerance, the largest violation to accept of a point with this audit: for
     /// a problem whose units are known only from its answer. Infinity accepts the point whatever its gap.
+    #[doc(hidden)]
     pub fn adaptive_tolerance(self, tolerance: &'a (impl Fn(&Audit) -> f64 + Sync)) -> Self {
         Self { adaptive: Some(Adaptive(tolerance)), ..self }
     }
@@ -203,6 +205,7 @@ impl Solution {
 
     /// This point and its `Qx`, times a positive factor: a start to [resume](Solver::resume) from when the bounds
     /// and sums have grown by as much. What comes within rounding of one of `problem`'s bounds lands on it.
+    #[must_use]
     pub fn scaled(mut self, factor: f64, problem: &Problem<'_>) -> Self {
         for (x, bounds) in self.x.iter_mut().zip(problem.lower.iter().zip(&problem.upper)) {
             let scaled = factor * *x;
@@ -222,17 +225,24 @@ pub struct Work {
     /// Steps of either kind.
     pub iterations: u64,
     /// Newton steps on the free variables.
+    #[doc(hidden)]
     pub newton_steps: u64,
     /// Working sets.
+    #[doc(hidden)]
     pub rounds: u64,
     /// Working sets that were solved on the `f32` copy.
+    #[doc(hidden)]
     pub rough_rounds: u64,
     /// Times that variables were set aside.
+    #[doc(hidden)]
     pub shrinks: u64,
     /// Times that they were brought back.
+    #[doc(hidden)]
     pub restores: u64,
     /// Checks in `f64`. Each beyond the first follows a refinement.
+    #[doc(hidden)]
     pub checks: u64,
     /// Gradients that those checks recomputed.
+    #[doc(hidden)]
     pub checked_rows: u64,
 }

@@ -25,7 +25,10 @@ fn assert_optimal(qp: Qp<'_>, solution: &Solution, tolerance: f64) {
     found.check(Limits::new(tolerance + 1e-11)).unwrap();
     let close = |a: f64, b: f64| (a - b).abs() <= 1e-10 * (1.0 + found.primal.abs());
     assert!(close(audit.objective(), found.primal), "{audit:?} against {found:?}");
-    assert!((audit.violation() - found.stationarity).abs() <= 1e-11, "{audit:?} against {found:?}");
+    assert!(
+        (audit.kkt_violation() - found.stationarity).abs() <= 1e-11,
+        "{audit:?} against {found:?}"
+    );
     if let Some(gap) = audit.gap().filter(|_| found.dual.is_finite()) {
         assert!(close(gap, found.primal - found.dual), "{audit:?} against {found:?}");
     }

@@ -114,7 +114,7 @@ fn a_run_that_is_cut_short_returns_a_feasible_point_and_the_reason() {
     let solver = Solver::new().working_set(16);
     for (solver, stop) in [
         (solver.control(Control::new().max_iterations(25)), Stop::IterationLimit),
-        (solver.control(Control::new().time_limit(Duration::ZERO)), Stop::TimeLimit),
+        (solver.control(Control::new().deadline_in(Duration::ZERO)), Stop::TimeLimit),
         (solver.control(Control::new().observer(&cancel)), Stop::Cancelled),
         (solver.tolerance(1e-30), Stop::Stalled),
     ] {
@@ -125,7 +125,9 @@ fn a_run_that_is_cut_short_returns_a_feasible_point_and_the_reason() {
         match (stop, solution.audit()) {
             (Stop::Cancelled, audit) => assert_eq!(audit, None),
             (Stop::TimeLimit, _) => assert_eq!(solution.work().iterations, 0),
-            (_, audit) => assert!((audit.unwrap().violation() - found.stationarity).abs() < 1e-10),
+            (_, audit) => {
+                assert!((audit.unwrap().kkt_violation() - found.stationarity).abs() < 1e-10)
+            }
         }
         assert!(stop != Stop::IterationLimit || solution.work().iterations == 25);
     }

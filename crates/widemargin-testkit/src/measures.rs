@@ -18,6 +18,7 @@ pub struct Measures {
 
 /// What [`Measures::check`] accepts.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[must_use]
 pub struct Limits {
     kkt: f64,
     feasibility: f64,

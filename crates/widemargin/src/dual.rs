@@ -147,7 +147,7 @@ impl Dual<'_> {
             certificate: Certificate {
                 dual: proof.map(|audit| 0.0 - audit.objective() * scale * scale),
                 gap: proof.and_then(Audit::gap).map(|gap| gap * scale * scale),
-                violation: audit.map(|audit| audit.violation() * scale + reading.correction),
+                violation: audit.map(|audit| audit.kkt_violation() * scale + reading.correction),
             },
             solver: Some(Solver::Smo),
             stop: if self.has_vanished(matrix, solution) {
@@ -194,7 +194,7 @@ struct MarginWatch {
 impl MarginWatch {
     /// The estimate of `ρ`, unless the margin has collapsed.
     fn margin(&self, audit: &Audit) -> Option<f64> {
-        let (multipliers, error) = (audit.multipliers(), audit.violation());
+        let (multipliers, error) = (audit.multipliers(), audit.kkt_violation());
         let rho = (multipliers[1] - multipliers[0]) / 2.0;
         // Every support vector has `y·f ≤ ρ`, so `‖w‖² ≤ 2ρ·sum`. That serves where there is no `‖w‖`.
         let squared_distance =

@@ -12,10 +12,10 @@ pub enum Error {
     /// The features are malformed.
     #[error(transparent)]
     Data(#[from] DataError),
-    /// The kernel's parameters are out of range, or it overflows on this data.
+    /// The kernel does not suit this data: it overflows, say, or a precomputed one is not square.
     #[error(transparent)]
     Kernel(KernelError),
-    /// A setting or a weight is out of range.
+    /// A setting, a kernel's parameter or a weight is out of range.
     #[error("{name} must be {allowed}, not {value:?}")]
     Setting {
         /// Which one.
@@ -167,6 +167,9 @@ impl From<KernelError> for Error {
     fn from(error: KernelError) -> Self {
         match error {
             KernelError::Data(error) => Self::Data(error),
+            KernelError::Parameter { name, value, allowed } => {
+                Self::Setting { name, value, allowed }
+            }
             other => Self::Kernel(other),
         }
     }

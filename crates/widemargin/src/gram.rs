@@ -259,7 +259,7 @@ mod tests {
 
     fn assert_equals_full(problem: &Problem<'_>, solution: &Solution, within: f64) {
         let figures = |audit: &Audit| {
-            [audit.objective(), audit.gap().unwrap(), audit.violation(), audit.multipliers()[0]]
+            [audit.objective(), audit.gap().unwrap(), audit.kkt_violation(), audit.multipliers()[0]]
         };
         let (partial, full) =
             (figures(solution.audit().unwrap()), figures(&problem.audit(solution.x()).unwrap()));

@@ -56,6 +56,7 @@ mod witness;
 
 pub use classes::MAX_CLASSES;
 pub use classifier::Classifier;
+#[doc(hidden)]
 pub use destination::Destination;
 pub use detector::Detector;
 pub use error::Error;
@@ -71,14 +72,14 @@ pub use regressor::Regressor;
 pub use report::Report;
 pub use rule::Rule;
 pub use scaling::{Scale, Scaling};
-pub use search::{Cell, Failure, Grid, MAX_CELLS, Metric, Scores, Tuned};
+pub use search::{Cell, Failure, Grid, Metric, Scores, Tuned};
 pub use solver::Solver;
 pub use spool::Spool;
 pub use svc::Svc;
 pub use svr::Svr;
 pub use widemargin_core::{
-    AsFeatures, AsRow, Column, DataError, Features, IndexBase, Missing, Progress, Row, Schema,
-    SimdLevel, Stop,
+    AsFeatures, AsRow, Column, DataError, Element, Features, IndexBase, MAX_COLUMNS, Missing,
+    Progress, Row, Schema, SimdLevel, SparseIndex, Stop,
 };
 #[cfg(feature = "io")]
 pub use widemargin_io as io;

@@ -19,6 +19,7 @@ use crate::{Detector, Error, FitOptions, Folds, Kind};
 /// # Ok::<(), widemargin::Error>(())
 /// ```
 #[derive(Clone, Debug, Default)]
+#[must_use]
 pub struct OneClass {
     settings: Settings,
     nu: Option<f64>,

@@ -11,6 +11,7 @@ use crate::{Error, Folds};
 ///
 /// Row `i` is penalised by `Cᵢ = C × its sample weight × its class's weight`. A machine that has no C
 /// takes 1 for it, and only a classifier takes class weights.
+#[must_use]
 pub struct FitOptions<'a, L = ()> {
     pub(crate) sample_weights: Option<&'a [f64]>,
     pub(crate) class_weights: &'a [(L, f64)],

@@ -33,7 +33,10 @@ impl Route {
         batch: Option<usize>,
     ) -> Result<Self, Error> {
         let solver = widemargin_primal::Solver::new().method(method).seed(seed).simd(level);
-        let solver = solver.tolerance(tolerance).gap(gap).epochs(epochs).batch(batch);
+        let solver = tolerance.map_or(solver, |tolerance| solver.tolerance(tolerance));
+        let solver = gap.map_or(solver, |gap| solver.gap(gap));
+        let solver = epochs.map_or(solver, |epochs| solver.epochs(epochs));
+        let solver = batch.map_or(solver, |rows| solver.batch(rows));
         solver.check().map_err(primal::error).map(|()| Self::Primal(solver))
     }
 }
@@ -56,7 +59,7 @@ impl<'a> Plan<'a> {
     ) -> Self {
         let limits = Control::new()
             .max_iterations(settings.max_iterations.unwrap_or(u64::MAX))
-            .time_limit(settings.time_limit.unwrap_or(Duration::MAX));
+            .deadline_in(settings.time_limit.unwrap_or(Duration::MAX));
         Self { settings, kind, objective, route, limits }
     }
 

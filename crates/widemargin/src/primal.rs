@@ -43,7 +43,7 @@ pub(crate) fn solve(
     let all = with_problem(x, members, objective, |problem| solver.prepare(problem))?;
     let whole = solver.memory(memory).solve_prepared(&all).map_err(error)?;
     let solver = if can_resume(&whole) {
-        solver.warm_start(&whole).tolerance(FOLD_SLACK * tolerance).gap(FOLD_GAP)
+        solver.resume(&whole).tolerance(FOLD_SLACK * tolerance).gap(FOLD_GAP)
     } else {
         solver
     };

@@ -79,6 +79,7 @@ pub struct Scaling {
 
 impl Scaling {
     /// Fits `scale` to the rows of `x`, each of weight `k` counting as `k` copies. `None` for [`Scale::None`].
+    #[doc(hidden)]
     pub fn new(
         scale: Scale,
         x: &(impl AsFeatures + ?Sized),

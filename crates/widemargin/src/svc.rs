@@ -20,6 +20,7 @@ const SMALLEST_MARGIN: f64 = 1e-4;
 /// Setters cannot fail: [`fit`](Self::fit) checks them, and refuses one that the solver cannot
 /// honour. A fit runs in the caller's rayon pool, and gives the same bits for any number of threads.
 #[derive(Clone, Debug, Default)]
+#[must_use]
 pub struct Svc {
     settings: Settings,
     c: Option<f64>,

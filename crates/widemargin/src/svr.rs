@@ -21,6 +21,7 @@ use crate::{Error, FitOptions, Kernel, Kind, Regressor};
 /// # Ok::<(), widemargin::Error>(())
 /// ```
 #[derive(Clone, Debug, Default)]
+#[must_use]
 pub struct Svr {
     settings: Settings,
     c: Option<f64>,

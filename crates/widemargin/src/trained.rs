@@ -1,6 +1,7 @@
 //! What every kind of model holds, and the methods that show it.
 
 use std::fmt;
+use std::sync::Arc;
 
 use widemargin_core::{IndexBase, Schema};
 use widemargin_kernel::Kernel;
@@ -28,7 +29,8 @@ pub(crate) struct Trained {
     pub(crate) scaling: Option<Scaling>,
     /// Whether the training rows may have been wider than the support vectors show.
     pub(crate) is_open_ended: bool,
-    pub(crate) support: Support,
+    /// Shared, so that a clone is cheap.
+    pub(crate) support: Arc<Support>,
     pub(crate) fits: Vec<Fit>,
     pub(crate) calibration: Option<Calibration>,
 }
@@ -46,7 +48,7 @@ impl Trained {
             schema: None,
             scaling: None,
             is_open_ended: false,
-            support,
+            support: Arc::new(support),
             fits,
             calibration: None,
         }

@@ -77,10 +77,10 @@ fn stripes(
 ) -> Result<()> {
     let (samples, [across, up]) =
         (Vec::from_iter(samples), frame.axes.each_ref().map(|axis| &axis.range));
-    let crossing = |&[(a, fa), (b, fb)]: &[(f64, f64); 2]| {
+    let crossing = |(&(a, fa), &(b, fb)): (&(f64, f64), &(f64, f64))| {
         ((fa >= 0.0) != (fb >= 0.0)).then(|| a + (b - a) * fa / (fa - fb))
     };
-    let crossings: Vec<f64> = samples.array_windows().filter_map(crossing).collect();
+    let crossings: Vec<f64> = samples.iter().zip(&samples[1..]).filter_map(crossing).collect();
     let ends: Vec<f64> = (samples[0].1 >= 0.0)
         .then_some(across.start)
         .into_iter()

@@ -18,6 +18,7 @@ use crate::{Cause, Error, Missing, Schema};
 /// A column is named by its heading, in any letter case, or by its number from 1. The
 /// encoding, the delimiter, the decimal mark, a title and the header are found from the file.
 #[derive(Clone, Debug, Default)]
+#[must_use]
 pub struct TableReader {
     pub(super) label: Option<String>,
     pub(super) ignores_labels: bool,

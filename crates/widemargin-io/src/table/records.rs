@@ -55,11 +55,8 @@ pub(super) fn text(bytes: &[u8], skipped: usize) -> String {
 
 pub(super) fn delimiter(text: &str) -> u8 {
     // Padding and blank rows would only distract.
-    let lines = || {
-        text[..text.floor_char_boundary(SAMPLE)]
-            .lines()
-            .filter(|line| line.contains(char::is_alphanumeric))
-    };
+    let end = text.char_indices().nth(SAMPLE).map_or(text.len(), |(at, _)| at);
+    let lines = || text[..end].lines().filter(|line| line.contains(char::is_alphanumeric));
     let sample = Vec::from_iter(lines()).join("\n").replace(' ', "");
     let sniffed = csv_nose::Sniffer::new().sniff_bytes(sample.as_bytes());
     let sniffed = sniffed.map(|found| found.dialect.delimiter).ok();

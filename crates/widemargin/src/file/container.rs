@@ -91,7 +91,7 @@ impl<'a> Reader<'a> {
         // The version comes first: a later one may lay out everything else differently.
         let json: serde_json::Value = serde_json::from_str(text).map_err(corrupt)?;
         match json.get("format_version").and_then(serde_json::Value::as_u64) {
-            Some(VERSION) => {}
+            Some(1..=VERSION) => {}
             Some(version) if version > VERSION => return Err(Error::Version(version)),
             _ => return Err(corrupt("it has no valid format version")),
         }

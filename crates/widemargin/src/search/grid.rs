@@ -3,12 +3,12 @@ use widemargin_kernel::{Family, Gamma, Kernel};
 use super::Metric;
 use crate::Error;
 
-/// The most cells that a grid may have.
-pub const MAX_CELLS: usize = 100_000;
+const MAX_CELLS: usize = 100_000;
 
-/// What to cross-validate, and how to score it. Each combination of the lists is one cell, and what has no
-/// list stays as the machine's settings have it. See [`Svc::tune`](crate::Svc::tune).
+/// What to cross-validate, and how to score it. Each combination of the lists is one cell, up to 100,000, and what
+/// has no list stays as the machine's settings have it. See [`Svc::tune`](crate::Svc::tune).
 #[derive(Clone, Debug)]
+#[must_use]
 pub struct Grid {
     kernels: Option<Vec<Kernel>>,
     gamma: Option<Vec<f64>>,

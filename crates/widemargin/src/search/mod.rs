@@ -13,8 +13,8 @@ use std::ops::ControlFlow;
 use widemargin_core::{AsFeatures, Features, Observer, Progress};
 use widemargin_kernel::Kernel;
 
+pub use self::grid::Grid;
 pub(crate) use self::grid::Point;
-pub use self::grid::{Grid, MAX_CELLS};
 use self::judge::{Judge, Verdict};
 pub use self::metric::Metric;
 pub use self::scores::{Cell, Failure, Scores, Tuned};

@@ -66,7 +66,7 @@ impl Path<'_> {
         let relay = |progress: &Progress| self.schedule.relay(progress);
         let cell = |(plan, stopwatch): (&Plan<'_>, &Stopwatch)| {
             let outcome = stopwatch.time(plan.settings.time_limit, |left| {
-                let control = plan.limits.time_limit(left).observer(&relay);
+                let control = plan.limits.deadline_in(left).observer(&relay);
                 if let Err(stop) = control.poll(&Progress::default()) {
                     return Ok(Solved::unstarted(stop));
                 }
@@ -108,7 +108,7 @@ impl Path<'_> {
             (Route::Primal(solver), _) => {
                 let solver = solver.control(control).memory(self.memory);
                 let earlier = footing.primal.take().filter(primal::can_resume);
-                let solver = earlier.as_ref().map_or(solver, |earlier| solver.warm_start(earlier));
+                let solver = earlier.as_ref().map_or(solver, |earlier| solver.resume(earlier));
                 let solution = primal::with_problem(self.x, members, plan.objective, |problem| {
                     solver.solve(problem)
                 })?;

@@ -205,3 +205,9 @@ fn serde_carries_the_model_file() {
     assert_eq!(reloaded.to_bytes().unwrap(), model.to_bytes().unwrap());
     assert!(serde_json::from_str::<Classifier<i32>>("[1, 2, 3]").is_err());
 }
+
+/// Models and errors can cross threads, or this does not compile.
+const _: () = {
+    const fn is_shareable<T: Send + Sync + 'static>() {}
+    is_shareable::<(widemargin::Model, widemargin::Classifier<String>, widemargin::Error)>()
+};
