@@ -16,6 +16,7 @@ mod probabilities;
 mod real_data;
 #[cfg(feature = "io")]
 mod real_linear;
+mod released;
 mod scaling;
 #[path = "../sealing/mod.rs"]
 mod sealing;
