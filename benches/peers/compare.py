@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+import binding
 import calibration
 import cases
 import growth
@@ -27,6 +28,7 @@ SUITES = {
     "tuning": ("the default grid of `tune`", cases.TUNING_CASES, []),
     "probabilities": ("a fit with probabilities against a plain one", cases.CALIBRATION_CASES, []),
     "reading": ("reading LIBSVM text", cases.READING_CASES, []),
+    "python": ("a fit from Python against the same from Rust", cases.KERNEL_CASES, []),
 }
 
 
@@ -75,6 +77,8 @@ def main() -> None:
             calibration.compare(ours, training)
         case "reading":
             reading.compare(training)
+        case "python":
+            binding.compare(training)
 
 
 if __name__ == "__main__":

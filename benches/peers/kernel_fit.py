@@ -84,7 +84,22 @@ class OneDal(ScikitLearn):
             raise RuntimeError("scikit-learn-intelex fell back to scikit-learn")
 
 
+class Widemargin(ScikitLearn):
+    """Our own package, with the Rust library's default budget."""
+
+    def __init__(self, x: Any, y: np.ndarray, test: Any, settings: Settings) -> None:
+        super().__init__(x, y, test, settings)
+        self.estimator.set_params(cache_size=1024)
+
+    @staticmethod
+    def module() -> Any:
+        import widemargin
+
+        return widemargin
+
+
 PEERS: dict[str, type[Libsvm | ScikitLearn]] = {
+    "widemargin": Widemargin,
     "oneDAL": OneDal,
     "LIBSVM": Libsvm,
     "scikit-learn": ScikitLearn,

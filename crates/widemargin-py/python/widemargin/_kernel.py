@@ -1,0 +1,126 @@
+"""What the estimators with a kernel share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array, csr_matrix, issparse
+from sklearn import get_config
+from sklearn.utils import Tags, check_array, check_X_y
+from sklearn.utils.validation import check_is_fitted
+
+from . import _settings
+from ._estimator import Estimator, Path
+from ._problem import BORROWABLE, Data, Problem, Rows, borrow
+
+if TYPE_CHECKING:
+    from ._native import Facts
+
+Kernel = str | Callable[[Data, Data], Data]
+KERNELS = ("linear", "poly", "rbf", "sigmoid", "precomputed")
+
+
+def as_sparse(matrix: Data) -> Data:
+    """In the class that scikit-learn is set to return."""
+    return (csr_array if get_config().get("sparse_interface") == "sparray" else csr_matrix)(matrix)
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class KernelEstimator(Estimator):
+    kernel: Kernel = "rbf"
+    degree: int = 3
+    gamma: float | str = "scale"
+    coef0: float = 0.0
+    tol: float = 1e-3
+    shrinking: bool = True
+    cache_size: float = 200
+    max_iter: int = -1
+
+    def _settings(self, features: int) -> _settings.Settings:
+        kernel = "precomputed" if callable(self.kernel) else self.kernel
+        return _settings.Settings(
+            kind=self._kind,
+            kernel=_settings.choice("kernel", kernel, KERNELS),
+            degree=_settings.integer("degree", self.degree, 0, 1000),
+            gamma=_settings.gamma(self.gamma, features),
+            coef0=_settings.number("coef0", self.coef0),
+            tolerance=_settings.number("tol", self.tol),
+            shrinking=_settings.flag("shrinking", self.shrinking),
+            memory=_settings.memory(self.cache_size),
+            max_iterations=_settings.iteration_limit(self.max_iter),
+            seed=_settings.seed(getattr(self, "random_state", None)),
+            c=self._own("C"),
+            nu=self._own("nu"),
+            epsilon=self._own("epsilon"),
+        )
+
+    def _own(self, name: str) -> float | None:
+        """A parameter that only some machines have."""
+        return _settings.number(name, getattr(self, name)) if hasattr(self, name) else None
+
+    def _checked(self, X: Data, y: Data) -> tuple[Data, Data]:
+        if not callable(self.kernel):
+            return super()._checked(X, y)
+        self._training_rows = X
+        gram = check_array(self.kernel(X, X), **BORROWABLE)
+        if not self.__sklearn_tags__().target_tags.required:
+            return gram, None
+        return gram, check_X_y(gram, y, **BORROWABLE)[1]
+
+    def _rows(self, X: Data) -> Rows:
+        if not callable(self.kernel):
+            return super()._rows(X)
+        check_is_fitted(self)
+        return borrow(check_array(self.kernel(X, self._training_rows), **BORROWABLE))
+
+    def _arrange(self, facts: Facts, coefficients: csr_array) -> tuple[NDArray[Any], Data]:
+        """The support rows' order in `support_`, and `dual_coef_` in that order."""
+        self.n_support_ = np.array([coefficients.shape[1]], np.int32)
+        return np.arange(coefficients.shape[1]), coefficients.toarray()
+
+    def _sign(self, facts: Facts) -> float:
+        """What turns the model's decision values into scikit-learn's."""
+        return 1.0
+
+    def _describe(self, facts: Facts, problem: Problem | None) -> None:
+        rows, machines, sign = self._model.support_rows(), facts["machines"], self._sign(facts)
+        coefficients = csr_array(self._model.coefficients(), (len(machines), len(rows)))
+        order, dual = self._arrange(facts, coefficients)
+        self.support_ = rows[order].astype(np.int32)
+        self.support_vectors_ = self._vectors(facts, problem, order)
+        is_sparse = issparse(self.support_vectors_)
+        self.dual_coef_ = as_sparse(sign * dual) if is_sparse else sign * dual
+        self.intercept_ = sign * np.array([machine["bias"] for machine in machines])
+        if facts["kernel"] == "linear":
+            weights = sign * self._weights(facts)
+            self.coef_ = as_sparse(weights) if is_sparse else weights.toarray()
+        iterations = np.array([machine["iterations"] for machine in machines])
+        self.n_iter_ = iterations if facts["classes"] else int(iterations[0])
+        self.fit_status_ = int(facts["complaint"] is not None)
+        if problem is not None:
+            self.shape_fit_ = problem.X.shape
+
+    def _vectors(self, facts: Facts, problem: Problem | None, order: NDArray[Any]) -> Data:
+        if problem is not None and facts["kernel"] != "precomputed":
+            vectors = problem.X[self.support_].astype(np.float64, copy=False)
+            return as_sparse(vectors) if issparse(vectors) else vectors
+        if (stored := self._model.support_vectors()) is None:
+            return np.empty((0, 0))
+        vectors = csr_array(stored, (len(order), facts["features"]))[order]
+        is_full = vectors.nnz == len(order) * facts["features"]
+        return vectors.toarray() if is_full else as_sparse(vectors)
+
+    def save(self, path: Path) -> None:
+        """Writes a model file, which the Rust library and the command line also read."""
+        if callable(self.kernel):
+            raise ValueError("a model file cannot hold a Python function; pickle this")
+        super().save(path)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self.kernel == "precomputed"
+        return tags

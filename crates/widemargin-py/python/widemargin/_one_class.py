@@ -1,0 +1,53 @@
+"""Outlier detection."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import OutlierMixin
+
+from ._kernel import KernelEstimator
+from ._problem import Data, Problem
+
+if TYPE_CHECKING:
+    from ._native import Facts
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class OneClassSVM(OutlierMixin, KernelEstimator):
+    """A boundary around most of the training rows, in place of `sklearn.svm.OneClassSVM`.
+
+    It has that class's parameters and fitted attributes, and `n_jobs` and `certificate_` as `SVC`
+    has them.
+    """
+
+    _kind = "one_class"
+
+    nu: float = 0.5
+
+    def fit(self, X: Data, y: Data = None, sample_weight: Data = None) -> Self:
+        """Trains on the rows of `X`, and ignores `y`."""
+        return self._fit(X, None, sample_weight)
+
+    def _problem(self, X: Data, y: None, sample_weight: Data) -> Problem:
+        return Problem.of_targets(self._checked(X, y)[0], [], sample_weight)
+
+    def _describe(self, facts: Facts, problem: Problem | None) -> None:
+        super()._describe(facts, problem)
+        self.offset_ = -self.intercept_
+
+    def decision_function(self, X: Data) -> NDArray[np.float64]:
+        """A value for each row, which is negative for an outlier."""
+        return self._decision_values(X)
+
+    def score_samples(self, X: Data) -> NDArray[np.float64]:
+        """The decision values, before `offset_` is taken off."""
+        return self._decision_values(X) + float(self.offset_[0])
+
+    def predict(self, X: Data) -> NDArray[Any]:
+        """1 for each inlier, and -1 for each outlier."""
+        rows = self._rows(X)
+        return np.where(self._model.are_inliers(rows, self._threads()), 1, -1)

@@ -1,0 +1,160 @@
+//! A trained model: its predictions, its parts and its bytes.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use numpy::{IntoPyArray, PyArray1};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::types::PyBytes;
+use widemargin::Model::{Classifier, Detector, Regressor};
+use widemargin::{Error, Features, Label, Rule};
+
+use crate::error::raise;
+use crate::facts::Facts;
+use crate::input::Rows;
+use crate::threads::run;
+
+type Array<'py, T> = Bound<'py, PyArray1<T>>;
+/// The values, indices and offsets of a CSR matrix, in SciPy's order.
+type Csr<'py> = (Array<'py, f64>, Array<'py, i64>, Array<'py, i64>);
+
+#[pyclass(frozen, module = "widemargin._native")]
+pub struct Model(pub widemargin::Model);
+
+#[pymethods]
+impl Model {
+    #[new]
+    fn from_bytes(bytes: &[u8]) -> PyResult<Self> {
+        widemargin::Model::from_bytes(bytes).map(Self).map_err(raise)
+    }
+
+    fn __getnewargs__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyBytes>,)> {
+        Ok((PyBytes::new(py, &self.0.to_bytes().map_err(raise)?),))
+    }
+
+    #[staticmethod]
+    fn load(py: Python<'_>, path: PathBuf) -> PyResult<Self> {
+        py.detach(|| widemargin::Model::load(path)).map(Self).map_err(raise)
+    }
+
+    fn save(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
+        py.detach(|| self.0.save(path)).map_err(raise)
+    }
+
+    /// The same machines, with tied votes broken by their decision values or else given to the first class.
+    fn breaking_ties(&self, breaks_ties: bool) -> PyResult<Self> {
+        let model = self.classifier()?;
+        let rule = match model.rule() {
+            _ if breaks_ties => Rule::Native,
+            Rule::Native => Rule::Libsvm { order: (0..model.classes().len()).collect() },
+            own => own.clone(),
+        };
+        model.clone().with_rule(rule).map(Classifier).map(Self).map_err(raise)
+    }
+
+    /// Each row's class, by its position.
+    fn classify<'py>(
+        &self,
+        py: Python<'py>,
+        x: Rows<'_>,
+        threads: usize,
+    ) -> PyResult<Array<'py, usize>> {
+        let model = self.classifier()?;
+        let positions: HashMap<&Label, usize> = model.classes().iter().zip(0..).collect();
+        for_rows(py, x, threads, |x| {
+            Ok(model.predict(&x)?.iter().map(|label| positions[label]).collect())
+        })
+    }
+
+    fn scores<'py>(
+        &self,
+        py: Python<'py>,
+        x: Rows<'_>,
+        threads: usize,
+    ) -> PyResult<Array<'py, f64>> {
+        let model = self.classifier()?;
+        for_rows(py, x, threads, |x| model.scores(&x))
+    }
+
+    fn decision_values<'py>(
+        &self,
+        py: Python<'py>,
+        x: Rows<'_>,
+        threads: usize,
+    ) -> PyResult<Array<'py, f64>> {
+        match &self.0 {
+            Classifier(model) => for_rows(py, x, threads, |x| model.decision_values(&x)),
+            Regressor(model) => for_rows(py, x, threads, |x| model.predict(&x)),
+            Detector(model) => for_rows(py, x, threads, |x| model.decision_values(&x)),
+            other => Err(raise(Error::OtherKind(other.kind()))),
+        }
+    }
+
+    fn are_inliers<'py>(
+        &self,
+        py: Python<'py>,
+        x: Rows<'_>,
+        threads: usize,
+    ) -> PyResult<Array<'py, bool>> {
+        let Detector(model) = &self.0 else { return Err(raise(Error::OtherKind(self.0.kind()))) };
+        for_rows(py, x, threads, |x| model.predict(&x))
+    }
+
+    fn facts(&self) -> Facts {
+        Facts::new(&self.0)
+    }
+
+    fn support_rows<'py>(&self, py: Python<'py>) -> Array<'py, usize> {
+        PyArray1::from_slice(py, self.0.support_rows())
+    }
+
+    /// The support rows' features, if the model holds them.
+    fn support_vectors<'py>(&self, py: Python<'py>) -> Option<Csr<'py>> {
+        self.0.support_vectors().map(|vectors| csr(py, vectors.iter().map(|row| row.iter())))
+    }
+
+    /// A row for each machine, and a column for each of the support rows.
+    fn coefficients<'py>(&self, py: Python<'py>) -> Csr<'py> {
+        let position = |row| self.0.support_rows().partition_point(|&other| other < row);
+        let terms = self.0.machines().map(|machine| {
+            machine.support_vectors().map(|vector| (position(vector.row()), vector.coefficient()))
+        });
+        csr(py, terms)
+    }
+
+    /// A row for each machine, and a column for each feature.
+    fn weights<'py>(&self, py: Python<'py>) -> PyResult<Csr<'py>> {
+        let weights: Option<Vec<_>> =
+            self.0.machines().map(|machine| machine.sparse_weights()).collect();
+        Ok(csr(py, weights.ok_or_else(|| PyValueError::new_err("the kernel is not linear"))?))
+    }
+}
+
+impl Model {
+    fn classifier(&self) -> PyResult<&widemargin::Classifier<Label>> {
+        let Classifier(model) = &self.0 else { return Err(raise(Error::OtherKind(self.0.kind()))) };
+        Ok(model)
+    }
+}
+
+fn for_rows<'py, T: numpy::Element>(
+    py: Python<'py>,
+    x: Rows<'_>,
+    threads: usize,
+    predict: impl FnOnce(Features<'_>) -> Result<Vec<T>, Error> + Send,
+) -> PyResult<Array<'py, T>> {
+    Ok(x.lend(|x| run(py, threads, |_| predict(x)))?.into_pyarray(py))
+}
+
+fn csr<'py>(
+    py: Python<'py>,
+    rows: impl IntoIterator<Item: IntoIterator<Item = (usize, f64)>>,
+) -> Csr<'py> {
+    let (mut entries, mut offsets) = ((Vec::new(), Vec::new()), vec![0]);
+    for row in rows {
+        entries.extend(row.into_iter().map(|(column, value)| (value, column as i64)));
+        offsets.push(entries.0.len() as i64);
+    }
+    (entries.0.into_pyarray(py), entries.1.into_pyarray(py), offsets.into_pyarray(py))
+}

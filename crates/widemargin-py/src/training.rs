@@ -1,0 +1,184 @@
+//! Fits and cross-validation.
+
+use numpy::PyReadonlyArray1;
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use widemargin::{Column, FitOptions, Folds, Grid, Label, Metric, Missing, Schema};
+
+use crate::error::raise;
+use crate::input::Rows;
+use crate::model::Model;
+use crate::settings::{Settings, Trainer, named};
+use crate::threads::run;
+
+/// The package's `Problem`.
+#[derive(FromPyObject)]
+pub struct Problem<'py> {
+    rows: Rows<'py>,
+    /// Targets, or positions among the `labels`.
+    y: PyReadonlyArray1<'py, f64>,
+    weights: Option<PyReadonlyArray1<'py, f64>>,
+    labels: Vec<Class>,
+    class_weights: Vec<f64>,
+    /// Each feature's name and mean.
+    columns: Option<Vec<(String, f64)>>,
+    label: Option<String>,
+    is_balanced: bool,
+}
+
+#[derive(Clone, FromPyObject, IntoPyObject)]
+pub enum Class {
+    Boolean(bool),
+    Integer(i64),
+    Text(String),
+}
+
+impl From<&Class> for Label {
+    fn from(class: &Class) -> Self {
+        match class {
+            Class::Boolean(value) => Self::Boolean(*value),
+            Class::Integer(value) => Self::Integer(*value),
+            Class::Text(value) => value.into(),
+        }
+    }
+}
+
+impl From<&Label> for Class {
+    fn from(label: &Label) -> Self {
+        match label {
+            Label::Boolean(value) => Self::Boolean(*value),
+            Label::Integer(value) => Self::Integer(*value),
+            other => Self::Text(other.to_string()),
+        }
+    }
+}
+
+/// The part of a problem that can leave the GIL behind.
+struct Lesson<'a> {
+    y: &'a [f64],
+    weights: Option<&'a [f64]>,
+    classes: &'a [Class],
+    class_weights: Vec<(Label, f64)>,
+    is_balanced: bool,
+}
+
+impl Problem<'_> {
+    fn lesson(&self) -> PyResult<Lesson<'_>> {
+        let labels = self.labels.iter().map(Label::from);
+        Ok(Lesson {
+            y: self.y.as_slice()?,
+            weights: self.weights.as_ref().map(PyReadonlyArray1::as_slice).transpose()?,
+            classes: &self.labels,
+            class_weights: labels.zip(self.class_weights.iter().copied()).collect(),
+            is_balanced: self.is_balanced,
+        })
+    }
+
+    fn schema(&self) -> Option<Schema> {
+        let column = |(name, mean): &(String, f64)| Column::numeric(name, *mean);
+        let columns: Vec<Column> = self.columns.as_ref()?.iter().map(column).collect();
+        Some(Schema::new(columns, self.label.clone(), Missing::Refuse))
+    }
+}
+
+impl Lesson<'_> {
+    fn labels(&self) -> Vec<Label> {
+        self.y.iter().map(|&position| Label::from(&self.classes[position as usize])).collect()
+    }
+
+    fn options<L>(&self) -> FitOptions<'_, L> {
+        self.weights.into_iter().fold(FitOptions::new(), FitOptions::sample_weights)
+    }
+
+    fn class_options(&self) -> FitOptions<'_, Label> {
+        let options = self.options().class_weights(&self.class_weights);
+        if self.is_balanced { options.balanced() } else { options }
+    }
+}
+
+#[pyfunction]
+pub fn check(settings: Settings) -> PyResult<()> {
+    let outcome = match settings.trainer()? {
+        Trainer::Svc(svc) => svc.check(),
+        Trainer::Svr(svr) => svr.check(),
+        Trainer::OneClass(one_class) => one_class.check(),
+    };
+    outcome.map_err(raise)
+}
+
+#[pyfunction]
+pub fn fit(
+    py: Python<'_>,
+    settings: Settings,
+    problem: Problem<'_>,
+    threads: usize,
+) -> PyResult<Model> {
+    use widemargin::Model::{Classifier, Detector, Regressor};
+
+    let (trainer, lesson, schema) = (settings.trainer()?, problem.lesson()?, problem.schema());
+    problem.rows.lend(|x| {
+        let x = schema.as_ref().map_or(x, |schema| x.described_by(schema));
+        run(py, threads, |interrupt| {
+            let observer = &interrupt.observer();
+            let options = lesson.options().observer(observer);
+            Ok(Model(match trainer {
+                Trainer::Svc(svc) => {
+                    let options = lesson.class_options().observer(observer);
+                    Classifier(svc.fit_with(&x, &lesson.labels(), options)?)
+                }
+                Trainer::Svr(svr) => Regressor(svr.fit_with(&x, lesson.y, options)?),
+                Trainer::OneClass(one_class) => Detector(one_class.fit_with(&x, options)?),
+            }))
+        })
+    })
+}
+
+/// The package's `Piece`: one kernel, in some folds.
+#[derive(FromPyObject)]
+pub struct Piece {
+    settings: Settings,
+    c: Vec<f64>,
+    epsilon: Option<Vec<f64>>,
+    metric: String,
+}
+
+/// A cell's C and ε, its score in each fold, and what went wrong.
+type Scored = (Option<f64>, Option<f64>, Vec<Option<f64>>, Option<String>);
+
+#[pyfunction]
+pub fn cross_validate(
+    py: Python<'_>,
+    piece: Piece,
+    problem: Problem<'_>,
+    folds: Vec<[PyReadonlyArray1<'_, usize>; 2]>,
+    threads: usize,
+) -> PyResult<Vec<Scored>> {
+    use Metric::{Accuracy, BalancedAccuracy, MacroF1, R2, Rmse, RocAuc};
+
+    let (trainer, lesson) = (piece.settings.trainer()?, problem.lesson()?);
+    let metrics = [Accuracy, BalancedAccuracy, MacroF1, RocAuc, Rmse, R2];
+    let grid = Grid::new().c(piece.c).metric(named(&piece.metric, metrics, Metric::name)?);
+    let grid = piece.epsilon.into_iter().fold(grid, Grid::epsilon);
+    let rows = |rows: &PyReadonlyArray1<'_, usize>| rows.as_array().to_vec();
+    let folds = folds.iter().map(|[training, test]| (rows(training), rows(test)));
+    let folds = &Folds::new(folds).map_err(raise)?;
+
+    let scores = problem.rows.lend(|x| match &trainer {
+        Trainer::Svc(svc) => run(py, threads, |interrupt| {
+            let observer = &interrupt.observer();
+            let options = lesson.class_options().folds(folds).observer(observer);
+            svc.cross_validate(&x, &lesson.labels(), &grid, options)
+        }),
+        Trainer::Svr(svr) => run(py, threads, |interrupt| {
+            let observer = &interrupt.observer();
+            let options = lesson.options().folds(folds).observer(observer);
+            svr.cross_validate(&x, lesson.y, &grid, options)
+        }),
+        Trainer::OneClass(_) => Err(PyValueError::new_err("one class has nothing to score")),
+    })?;
+    let cells = scores.cells().iter().map(|cell| {
+        let failure = cell.failure().map(|failure| failure.to_string());
+        (cell.c(), cell.epsilon(), cell.scores().to_vec(), failure)
+    });
+    Ok(cells.collect())
+}

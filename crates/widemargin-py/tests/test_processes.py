@@ -1,0 +1,52 @@
+"""Threads, signals and forks."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from widemargin import SVC, SVCCV
+
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs signals and fork")
+
+
+def decisions(data):
+    return SVC().fit(*data).decision_function(data[0])
+
+
+def test_the_number_of_threads_changes_no_bit(digits):
+    for n_jobs in [1, 3, -1, -100]:
+        found = SVC(n_jobs=n_jobs).fit(*digits).decision_function(digits[0])
+        assert_array_equal(found, decisions(digits))
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_child_forked_after_a_fit_can_fit(digits):
+    expected = decisions(digits)
+    with multiprocessing.get_context("fork").Pool(2) as pool:
+        for found in pool.map_async(decisions, [digits] * 2).get(timeout=120):
+            assert_array_equal(found, expected)
+
+
+@pytest.mark.parametrize("estimator", [SVC(C=1e4, gamma=1), SVCCV(Cs=[1e4], gammas=[1])], ids=repr)
+def test_ctrl_c_stops_a_fit_that_has_let_go_of_the_gil(estimator, wine):
+    """The fit would take hours, and the thread that interrupts it needs the GIL."""
+    random = np.random.default_rng(0)
+    X, y = random.random((300_000, 10)), random.integers(2, size=300_000)
+    timer = threading.Timer(1, os.kill, [os.getpid(), signal.SIGINT])
+    # A shell makes its background jobs ignore the signal.
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    timer.start()
+    try:
+        with pytest.raises(KeyboardInterrupt) as caught:
+            estimator.fit(X, y)
+    finally:
+        timer.cancel()
+        signal.signal(signal.SIGINT, handler)
+    assert "_native." in str(caught.traceback[-1].statement)
+    assert estimator.fit(*wine).certificate_.stop == "converged"
