@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::PyBytes;
+use pyo3::types::PyType;
 use widemargin::Model::{Classifier, Detector, Regressor};
 use widemargin::{Error, Features, Label, Rule};
 
@@ -29,8 +29,8 @@ impl Model {
         widemargin::Model::from_bytes(bytes).map(Self).map_err(raise)
     }
 
-    fn __getnewargs__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyBytes>,)> {
-        Ok((PyBytes::new(py, &self.0.to_bytes().map_err(raise)?),))
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyType>, (Vec<u8>,))> {
+        Ok((py.get_type::<Self>(), (self.0.to_bytes().map_err(raise)?,)))
     }
 
     #[staticmethod]

@@ -188,3 +188,10 @@ def test_inside_other_estimators():
         outcomes.append((search.cv_results_["mean_test_score"], calibrated.predict_proba(X)))
     for found, expected in zip(*outcomes, strict=True):
         assert_near(found, expected)
+
+
+@pytest.mark.parametrize("data", ["cancer", "wine"])
+def test_an_empty_row_ties_as_in_linear_svc(request, data):
+    X, y = request.getfixturevalue(data)
+    ours, theirs = (it.LinearSVC(fit_intercept=False).fit(X, y) for it in (widemargin, svm))
+    assert_array_equal(ours.predict(0 * X[:1]), theirs.predict(0 * X[:1]))

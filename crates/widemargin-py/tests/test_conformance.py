@@ -1,5 +1,7 @@
 """scikit-learn's own checks of an estimator."""
 
+from typing import get_type_hints
+
 import pytest
 from sklearn import svm
 from sklearn.utils import estimator_checks
@@ -60,3 +62,9 @@ def test_parameters_and_defaults_are_scikit_learns(name):
 def test_column_names_are_checked(name):
     estimator = getattr(widemargin, name)(**(SMALL_GRID if name.endswith("CV") else {}))
     estimator_checks.check_dataframe_column_names_consistency(name, estimator)
+
+
+@pytest.mark.parametrize("name", [*NAMESAKES, "SVCCV", "SVRCV"])
+def test_every_parameter_has_a_type_at_run_time(name):
+    kind = getattr(widemargin, name)
+    assert get_type_hints(kind.__init__).keys() == {*kind().get_params(), "return"}

@@ -50,6 +50,13 @@ def test_a_pickle_and_a_file_give_the_same_bits(digits, tmp_path, model):
             assert_array_equal(value, getattr(model, name), name)
 
 
+@pytest.mark.parametrize("protocol", range(pickle.HIGHEST_PROTOCOL + 1))
+def test_every_pickle_protocol(wine, protocol):
+    model = SVC().fit(*wine)
+    copy = pickle.loads(pickle.dumps(model, protocol))
+    assert_array_equal(copy.decision_function(wine[0]), model.decision_function(wine[0]))
+
+
 def test_a_file_keeps_sparse_vectors_column_names_and_text(digits, tmp_path):
     X, y = digits
     path = tmp_path / "model.svm"

@@ -124,6 +124,7 @@ def test_a_kernel_function_takes_anything():
         (LinearSVC(multi_class="crammer_singer"), "multi_class"),
         (LinearSVC(intercept_scaling=10), "intercept_scaling"),
         (SVCCV(scoring="f1"), "scoring"),
+        (SVCCV(scoring="roc_auc"), "two classes"),
         (SVCCV(Cs=10), "Cs"),
         (SVCCV(Cs=[]), "C"),
         (SVCCV(Cs=[1, -1]), "C must be positive"),
@@ -143,6 +144,15 @@ def test_a_failed_fit_leaves_no_stale_model(wine):
         model.fit(*wine, sample_weight=-1)
     with pytest.raises(NotFittedError):
         model.predict(wine[0])
+
+
+@pytest.mark.parametrize("kind", [SVC, SVR, OneClassSVM, LinearSVC, SVCCV])
+def test_a_new_fit_forgets_the_last_and_spares_a_subclass(wine, kind):
+    model = kind().fit(pd.DataFrame(wine[0]).add_prefix("x"), wine[1])
+    model.own_ = 1
+    with pytest.raises(ValueError, match="Expected 2D"):
+        model.fit([], [])
+    assert [name for name in vars(model) if name.endswith("_")] == ["own_"]
 
 
 @pytest.mark.parametrize("kind", [SVC, SVR, OneClassSVM, LinearSVC])

@@ -2,6 +2,7 @@
 
 import joblib
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.sparse import csr_array
@@ -77,6 +78,19 @@ def test_any_splitter(wine, cv):
     assert_same_search(ours, reference(cv=cv).fit(X, y, groups=groups))
 
 
+def test_a_splitter_sees_the_callers_frame(wine):
+    class ByYear(model_selection.BaseCrossValidator):
+        def get_n_splits(self, X=None, y=None, groups=None):
+            return 3
+
+        def _iter_test_masks(self, X, y, groups):
+            return (X.index == year for year in X.index.unique())
+
+    X, y = pd.DataFrame(wine[0], 2000 + np.arange(178) % 3), wine[1]
+    ours = SVCCV(Cs=CS, gammas=GAMMAS, cv=ByYear(), tol=1e-8).fit(X, y)
+    assert_same_search(ours, reference(cv=ByYear()).fit(X, y))
+
+
 def test_sample_weights_count_in_fits_and_scores(wine):
     weights, grid = 1.0 + np.arange(178) % 3, {"C": CS, "gamma": [0.01, 0.3]}
     ours = SVCCV(Cs=CS, gammas=grid["gamma"], tol=1e-8).fit(*wine, sample_weight=weights)
@@ -127,7 +141,8 @@ def test_a_fold_that_the_score_is_undefined_on_is_left_out(cancer):
     assert results["mean_test_score"] == results["split1_test_score"]
 
 
-@pytest.mark.parametrize("backend", ["loky", "threading"])
+@pytest.mark.parametrize("backend", ["loky", "threading", "multiprocessing"])
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_joblib_changes_no_bit(diabetes, backend):
     expected = SVRCV(Cs=CS, gammas=GAMMAS).fit(*diabetes).cv_results_
     with joblib.parallel_config(backend, n_jobs=2):

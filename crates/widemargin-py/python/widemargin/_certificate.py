@@ -1,12 +1,8 @@
 """The proof of how near the optimum a fit is."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from ._native import Facts
+from ._facts import Facts
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,7 +32,7 @@ class Certificate:
     primal_objective: float | None
     dual_objective: float | None
     gap: float | None
-    machines: tuple[Certificate, ...] = field(default=(), repr=False)
+    machines: tuple["Certificate", ...] = field(default=(), repr=False)
 
 
 def certify(facts: Facts) -> Certificate:

@@ -1,9 +1,7 @@
 """Classification with a kernel."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,11 +10,9 @@ from sklearn.utils import compute_class_weight
 
 from . import _native, _settings
 from ._estimator import Classifier
+from ._facts import Facts
 from ._kernel import KernelEstimator
 from ._problem import Data, Problem
-
-if TYPE_CHECKING:
-    from ._native import Facts
 
 
 def is_pairwise(facts: Facts) -> bool:

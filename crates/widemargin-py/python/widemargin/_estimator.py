@@ -1,12 +1,10 @@
 """What all the estimators share: a fit, a model and its file."""
 
-from __future__ import annotations
-
 import warnings
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from os import PathLike
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,12 +16,22 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from . import _native, _settings
 from ._certificate import certify
+from ._facts import Facts
 from ._problem import BORROWABLE, ClassWeight, Data, Problem, Rows, borrow, storable
 
-if TYPE_CHECKING:
-    from ._native import Facts
-
 Path = str | PathLike[str]
+# By name, because a subclass may have fitted attributes of its own.
+FITTED = """
+    _model _training_rows best_estimator_ best_index_ best_params_ best_score_ certificate_
+    class_weight_ classes_ coef_ cv_results_ dual_coef_ feature_names_in_ fit_status_ intercept_
+    n_features_in_ n_iter_ n_splits_ n_support_ offset_ shape_fit_ support_ support_vectors_
+"""
+
+
+def forget_fit(estimator: BaseEstimator) -> None:
+    """So that a fit that fails does not leave the last one's model under its own columns."""
+    for name in FITTED.split():
+        vars(estimator).pop(name, None)
 
 
 # The estimators are dataclasses for their constructors alone, which store each parameter untouched.
@@ -68,9 +76,7 @@ class Estimator(BaseEstimator, ABC):
         return self._fit(X, y, sample_weight)
 
     def _fit(self, X: Data, y: Data, sample_weight: Data) -> Self:
-        # A fit that fails must not leave the last one's model under its own columns and classes.
-        for name in [name for name in vars(self) if name.endswith("_") or name == "_model"]:
-            delattr(self, name)
+        forget_fit(self)
         problem = self._problem(X, y, sample_weight)
         if hasattr(self, "feature_names_in_") and not self.__sklearn_tags__().input_tags.pairwise:
             means = np.ravel(problem.X.mean(axis=0, dtype=np.float64)).tolist()

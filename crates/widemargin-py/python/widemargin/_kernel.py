@@ -1,10 +1,8 @@
 """What the estimators with a kernel share."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,10 +13,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from . import _settings
 from ._estimator import Estimator, Path
+from ._facts import Facts
 from ._problem import BORROWABLE, Data, Problem, Rows, borrow
-
-if TYPE_CHECKING:
-    from ._native import Facts
 
 Kernel = str | Callable[[Data, Data], Data]
 KERNELS = ("linear", "poly", "rbf", "sigmoid", "precomputed")

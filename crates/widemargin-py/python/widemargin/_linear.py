@@ -1,9 +1,7 @@
 """Linear classification."""
 
-from __future__ import annotations
-
 from dataclasses import KW_ONLY, dataclass
-from typing import TYPE_CHECKING, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,11 +10,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from . import _settings
 from ._estimator import Classifier
+from ._facts import Facts
 from ._kernel import as_sparse
 from ._problem import Data, Problem
-
-if TYPE_CHECKING:
-    from ._native import Facts
 
 SOLVERS = {"auto": "auto", True: "coordinate", False: "newton"}
 
@@ -73,6 +69,17 @@ class LinearSVC(Classifier):
         biases = np.array([machine["bias"] for machine in facts["machines"]])
         self.intercept_ = biases if self.fit_intercept else 0.0
         self.n_iter_ = max(machine["iterations"] for machine in facts["machines"])
+        self._is_calibrated = facts["has_probabilities"]
+
+    def predict(self, X: Data) -> NDArray[Any]:
+        """The class of each row. Of classes that tie, as on an empty row, it is the first."""
+        check_is_fitted(self)
+        if self._is_calibrated:
+            return super().predict(X)
+        values = self.decision_function(X)
+        positions = values.argmax(axis=1) if values.ndim == 2 else (values > 0).astype(np.intp)
+        classes: NDArray[Any] = self.classes_[positions]
+        return classes
 
     def decision_function(self, X: Data) -> NDArray[np.float64]:
         """A value for each row and class. Of two classes, only the value for `classes_[1]`."""

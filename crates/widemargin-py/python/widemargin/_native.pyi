@@ -1,9 +1,10 @@
 from os import PathLike
-from typing import TypedDict, final, type_check_only
+from typing import final
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ._facts import Facts
 from ._pieces import Fold, Piece
 from ._problem import Problem, Rows
 from ._settings import Settings
@@ -15,42 +16,6 @@ USUAL_C: list[float]
 USUAL_GAMMA: list[float]
 
 _Csr = tuple[NDArray[np.float64], NDArray[np.int64], NDArray[np.int64]]
-
-@type_check_only
-class MachineFacts(TypedDict):
-    bias: float
-    iterations: int
-    stop: str
-    primal_objective: float | None
-    dual_objective: float | None
-    gap: float | None
-    relative_gap: float | None
-    kkt_violation: float | None
-
-@type_check_only
-class Facts(TypedDict):
-    kind: str
-    kernel: str
-    gamma: float | None
-    degree: int | None
-    coef0: float | None
-    c: float | None
-    nu: float | None
-    epsilon: float | None
-    tolerance: float
-    loss: str | None
-    has_bias: bool | None
-    multiclass: str | None
-    breaks_ties: bool
-    classes: list[bool | int | str]
-    features: int
-    feature_names: list[str] | None
-    stop: str
-    relative_gap: float | None
-    kkt_violation: float | None
-    report: str
-    complaint: str | None
-    machines: list[MachineFacts]
 
 @final
 class Model:

@@ -1,19 +1,15 @@
 """Outlier detection."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import OutlierMixin
 
+from ._facts import Facts
 from ._kernel import KernelEstimator
 from ._problem import Data, Problem
-
-if TYPE_CHECKING:
-    from ._native import Facts
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from joblib import Parallel, delayed
+from joblib.parallel import get_active_backend
 from numpy.typing import NDArray
 from scipy.sparse import issparse
 
@@ -73,8 +74,10 @@ def score(number: int, piece: Piece, shared: Shared) -> tuple[int, list[Scored]]
 def score_all(pieces: Sequence[Piece], shared: Shared, verbose: int) -> list[list[Scored]]:
     done: dict[int, list[Scored]] = {}
     fruitless = 0
+    # Results that arrive one by one survive the loss of a later piece.
+    form = "generator_unordered" if get_active_backend()[0].supports_return_generator else "list"
     while left := [number for number in range(len(pieces)) if number not in done]:
-        parallel = Parallel(batch_size=1, return_as="generator_unordered", verbose=verbose)
+        parallel = Parallel(batch_size=1, return_as=form, verbose=verbose)
         try:
             done.update(parallel(delayed(score)(k, pieces[k], shared) for k in left))
         except (CancelledError, TypeError):

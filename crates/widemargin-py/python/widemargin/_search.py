@@ -11,12 +11,12 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_clas
 from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
 from sklearn.metrics import get_scorer
 from sklearn.model_selection import ParameterGrid, check_cv
-from sklearn.utils import Tags
+from sklearn.utils import Tags, indexable
 from sklearn.utils.validation import check_is_fitted
 
 from . import _native, _pieces, _results, _settings
 from ._classification import SVC
-from ._estimator import Path
+from ._estimator import Path, forget_fit
 from ._kernel import Kernel
 from ._pieces import Piece, Shared
 from ._problem import ClassWeight, Data
@@ -81,18 +81,19 @@ class Search(BaseEstimator):
 
         Sample weights count in the fits and in the scores. `groups` go to the splitter.
         """
-        for name in [name for name in vars(self) if name.endswith("_")]:
-            delattr(self, name)
+        forget_fit(self)
         grid, scoring = self._grid(), self._scorings[self._scoring()]
         cells: list[Parameters] = list(ParameterGrid(grid))
         problem = self._estimator()._problem(X, y, sample_weight)
+        if scoring.metric == "roc_auc" and (classes := len(problem.classes)) > 2:
+            raise ValueError(f"the scoring 'roc_auc' is for two classes, and y has {classes}")
         for cell in cells:
             _native.check(self._estimator().set_params(**cell)._settings(problem.X.shape[1]))
 
         labels = problem.classes[problem.y.astype(np.intp)] if is_classifier(self) else problem.y
         splitter, rows = check_cv(self.cv, labels, classifier=is_classifier(self)), len(labels)
         numbers = np.arange(rows, dtype=np.min_scalar_type(rows))
-        folds = [(numbers[a], numbers[b]) for a, b in splitter.split(problem.X, labels, groups)]
+        folds = [(numbers[a], numbers[b]) for a, b in splitter.split(*indexable(X, y, groups))]
         scored = [
             fold
             for fold, (_, test) in enumerate(folds)

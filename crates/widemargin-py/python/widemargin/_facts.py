@@ -1,0 +1,40 @@
+"""What a model says of itself."""
+
+from typing import TypedDict
+
+
+class MachineFacts(TypedDict):
+    bias: float
+    iterations: int
+    stop: str
+    primal_objective: float | None
+    dual_objective: float | None
+    gap: float | None
+    relative_gap: float | None
+    kkt_violation: float | None
+
+
+class Facts(TypedDict):
+    kind: str
+    kernel: str
+    gamma: float | None
+    degree: int | None
+    coef0: float | None
+    c: float | None
+    nu: float | None
+    epsilon: float | None
+    tolerance: float
+    loss: str | None
+    has_bias: bool | None
+    multiclass: str | None
+    breaks_ties: bool
+    has_probabilities: bool
+    classes: list[bool | int | str]
+    features: int
+    feature_names: list[str] | None
+    stop: str
+    relative_gap: float | None
+    kkt_violation: float | None
+    report: str
+    complaint: str | None
+    machines: list[MachineFacts]
