@@ -22,6 +22,13 @@ def client():
         yield client
 
 
+@pytest.fixture
+def digits(digits):
+    """Four classes in place of ten, for far fewer machines."""
+    X, y = digits
+    return X, y % 4
+
+
 def watch(client, folder, fatal_piece=None):
     """Each worker logs the data that it gets and the pieces that it starts. One may then die."""
 
