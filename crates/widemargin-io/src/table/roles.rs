@@ -121,18 +121,17 @@ impl<'a> Finder<'a> {
         let alike = self.by_folded.get(&folded(name)).map_or(&[][..], Vec::as_slice);
         let exact: Vec<usize> =
             alike.iter().copied().filter(|&j| sheet.heading(j) == name).collect();
-        let numbered =
+        let numbered: Option<usize> =
             name.trim().parse().ok().filter(|number| (1..=sheet.headings.len()).contains(number));
         match if exact.is_empty() { alike } else { &exact } {
             &[column] => Ok(column),
-            [] if let Some(number) = numbered => Ok(number - 1),
-            [] => {
+            [] => numbered.map(|number| number - 1).ok_or_else(|| {
                 let count = sheet.headings.len();
                 let listed: Vec<_> =
                     (0..count.min(LISTED)).map(|j| format!("`{}`", sheet.shown(j))).collect();
                 let found = listed.join(", ") + if count > LISTED { ", ..." } else { "" };
-                Err(sheet.refuse(TableFault::NoColumn { name: shown(name), found }))
-            }
+                sheet.refuse(TableFault::NoColumn { name: shown(name), found })
+            }),
             _ => Err(sheet.refuse(TableFault::RepeatedHeading(shown(name)))),
         }
     }
