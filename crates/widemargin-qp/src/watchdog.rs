@@ -13,6 +13,9 @@ use crate::verify::Drift;
 
 /// A round counts as at least this many steps: it has costs of its own.
 const ROUND_STEPS: u64 = 256;
+/// `f32` is given up once one variable's error may be this share of the gradient. A smaller share sends a
+/// whole fit to `f64` for a single heavy row, and at 1 ill-conditioned fits take ten times as long.
+const SWAMPING: f64 = 0.1;
 
 pub(crate) struct Watchdog<'a> {
     diagonal: &'a [f64],
@@ -67,7 +70,7 @@ impl<'a> Watchdog<'a> {
         self.reach =
             moved.iter().fold(self.reach, |reach, &i| reach.max((x[i] * self.diagonal[i]).abs()));
         let is_swamped = self.is_rough
-            && moved.iter().any(|&i| x[i].abs() * drift.entry_error(i) > 0.01 * self.scale);
+            && moved.iter().any(|&i| x[i].abs() * drift.entry_error(i) > SWAMPING * self.scale);
         if moved.is_empty() || is_swamped {
             return Err(Stop::Stalled);
         }

@@ -269,6 +269,24 @@ fn problems_of_this_size_do_shrink_restore_refine_and_fall_back() {
 }
 
 #[test]
+fn one_heavy_variable_ends_f32_only_if_its_error_rivals_the_gradient() {
+    // The first variable goes to 1,000, as a row with that many copies would.
+    const N: usize = 100;
+    let q: Vec<f64> = (0..N * N).map(|k| f64::from(k > 0 && k / N == k % N)).collect();
+    let (mut p, mut upper) = ([-0.5; N], [1.0; N]);
+    (p[0], upper[0]) = (-1.0, 1000.0);
+    let qp = Qp { q: &q, p: &p, lower: &[0.0; N], upper: &upper, group: &[None; N], sums: &[] };
+    let stays_in_f32 = |error| {
+        let matrix = Instrumented::new(qp, Some(error), false);
+        let solution = Solver::new().tolerance(1e-3).solve(&problem(qp, &matrix)).unwrap();
+        assert_optimal(qp, &solution, 1e-3);
+        solution.work().rough_rounds == solution.work().rounds
+    };
+    assert!(stays_in_f32(3e-5));
+    assert!(!stays_in_f32(3e-4));
+}
+
+#[test]
 fn a_costly_column_is_computed_once_if_the_budget_allows() {
     let random = RandomQp::generate(Shape::Unbalanced, 260, 1, 2);
     let repeats = |memory| {
