@@ -57,16 +57,6 @@ def storable(classes: NDArray[Any]) -> list[bool | int | str] | None:
     return None
 
 
-def classes_of(y: NDArray[Any]) -> NDArray[Any]:
-    """Sorted. Refuses a `y` that does not hold labels."""
-    # The check sorts `y` again, which shows in a short fit. Two classes can stand for all rows.
-    if y.dtype != object and len(classes := np.unique(y)) == 2:
-        check_classification_targets(classes)
-        return classes
-    check_classification_targets(y)
-    return np.unique(y)
-
-
 @dataclass(frozen=True, eq=False)
 class Problem:
     X: Data
@@ -86,7 +76,8 @@ class Problem:
 
     @classmethod
     def of_labels(cls, X: Data, y: Data, sample_weight: Data, class_weight: ClassWeight) -> Self:
-        classes = classes_of(y)
+        check_classification_targets(y)
+        classes = np.unique(y)
         if len(classes) < 2:
             raise ValueError("a classifier needs at least two classes, and y has 1 class")
         problem = cls.of_targets(X, np.searchsorted(classes, y), sample_weight)
