@@ -14,7 +14,7 @@ pub const UNKNOWN_KIND: &str = "this command does not know the model's kind";
 
 /// A file or standard input, and what to call it.
 pub fn open(path: &Path) -> Result<(Box<dyn Read>, String)> {
-    if path.as_os_str() == "-" {
+    if path == Path::new("-") {
         return Ok((Box::new(std::io::stdin().lock()), "standard input".to_owned()));
     }
     let name = path.display().to_string();
@@ -41,7 +41,7 @@ pub fn destination(path: &Path, inputs: &[&Path]) -> Result<Destination> {
     }
     let existing = path.canonicalize().ok().filter(|path| path.is_file());
     let source = |input: &Path| {
-        if input.as_os_str() == "-" { Path::new("/dev/stdin") } else { input }.canonicalize().ok()
+        if input == Path::new("-") { Path::new("/dev/stdin") } else { input }.canonicalize().ok()
     };
     if existing.is_some() && inputs.iter().any(|input| source(input) == existing) {
         bail!("{} is also an input, and would be overwritten", path.display());
