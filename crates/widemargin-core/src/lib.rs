@@ -8,6 +8,8 @@ mod features;
 #[doc(hidden)]
 pub mod lanes;
 mod level;
+#[doc(hidden)]
+pub mod memory;
 mod row;
 mod schema;
 #[doc(hidden)]

@@ -1,4 +1,5 @@
 use widemargin_core::DataError;
+use widemargin_core::memory::OutOfMemory;
 
 /// Why a kernel cannot be used on some data.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -45,4 +46,13 @@ pub enum Error {
     /// The weights for an automatic γ are unusable.
     #[error("there must be one finite, non-negative weight for each row")]
     Weights,
+    /// A buffer that grows with the data could not be allocated.
+    #[error("{OutOfMemory}")]
+    OutOfMemory,
+}
+
+impl From<OutOfMemory> for Error {
+    fn from(_: OutOfMemory) -> Self {
+        Self::OutOfMemory
+    }
 }

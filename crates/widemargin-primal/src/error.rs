@@ -1,4 +1,5 @@
 use widemargin_core::DataError;
+use widemargin_core::memory::OutOfMemory;
 
 /// Why a problem has no solution to return.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -23,6 +24,15 @@ pub enum Error {
     /// The numbers have left the range of `f64`.
     #[error("the objective overflows: scale the features, or lower C")]
     NotFinite,
+    /// A buffer that grows with the data could not be allocated.
+    #[error("{OutOfMemory}")]
+    OutOfMemory,
+}
+
+impl From<OutOfMemory> for Error {
+    fn from(_: OutOfMemory) -> Self {
+        Self::OutOfMemory
+    }
 }
 
 /// Tests for what is allowed, so that NaN fails.

@@ -1,4 +1,5 @@
 use widemargin_core::Stop;
+use widemargin_core::memory::OutOfMemory;
 
 /// Why a problem has no solution to return.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -41,6 +42,15 @@ pub enum Error {
     /// The matrix gave NaN or an infinity, or the gradient overflowed.
     #[error("the matrix holds a value that is not finite, or its products overflow")]
     NotFinite,
+    /// A buffer that grows with the data could not be allocated.
+    #[error("{OutOfMemory}")]
+    OutOfMemory,
+}
+
+impl From<OutOfMemory> for Error {
+    fn from(_: OutOfMemory) -> Self {
+        Self::OutOfMemory
+    }
 }
 
 /// What unwinds a descent before it has converged.
@@ -53,6 +63,12 @@ pub(crate) enum Halt {
 impl From<Stop> for Halt {
     fn from(stop: Stop) -> Self {
         Self::Stop(stop)
+    }
+}
+
+impl From<OutOfMemory> for Halt {
+    fn from(error: OutOfMemory) -> Self {
+        Self::Fail(error.into())
     }
 }
 

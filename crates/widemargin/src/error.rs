@@ -1,6 +1,7 @@
 use std::io;
 use std::path::PathBuf;
 
+use widemargin_core::memory::OutOfMemory;
 use widemargin_core::{DataError, IndexBase, Stop};
 
 use crate::{Failure, KernelError, Kind, MAX_CLASSES, Report, Witness};
@@ -144,6 +145,15 @@ pub enum Error {
     /// A label has no form on disk, or a stored one does not convert to the type asked for.
     #[error("{0}")]
     Label(String),
+    /// A buffer that grows with the data could not be allocated.
+    #[error("{OutOfMemory}")]
+    OutOfMemory,
+}
+
+impl From<OutOfMemory> for Error {
+    fn from(_: OutOfMemory) -> Self {
+        Self::OutOfMemory
+    }
 }
 
 fn advice(report: &Report) -> String {
@@ -170,6 +180,7 @@ impl From<KernelError> for Error {
             KernelError::Parameter { name, value, allowed } => {
                 Self::Setting { name, value, allowed }
             }
+            KernelError::OutOfMemory => Self::OutOfMemory,
             other => Self::Kernel(other),
         }
     }

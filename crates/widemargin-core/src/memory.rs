@@ -1,0 +1,35 @@
+//! Buffers that grow with the data, whose allocation fails with an error and not with an abort.
+//!
+//! This module serves the other widemargin crates and is no part of the public API. Each crate's error converts
+//! from [`OutOfMemory`], so `?` is enough.
+
+/// The allocator has refused a buffer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("there is not enough memory for this data")]
+pub struct OutOfMemory;
+
+/// Makes room for `additional` more values, as [`Vec::reserve`] does.
+pub fn reserve<T>(buffer: &mut Vec<T>, additional: usize) -> Result<(), OutOfMemory> {
+    buffer.try_reserve(additional).or(Err(OutOfMemory))
+}
+
+/// As [`Vec::with_capacity`].
+pub fn with_capacity<T>(capacity: usize) -> Result<Vec<T>, OutOfMemory> {
+    let mut buffer = Vec::new();
+    buffer.try_reserve_exact(capacity).or(Err(OutOfMemory))?;
+    Ok(buffer)
+}
+
+/// As `vec![value; len]`, except that zeros too are written at once.
+pub fn filled<T: Clone>(value: T, len: usize) -> Result<Vec<T>, OutOfMemory> {
+    let mut buffer = with_capacity(len)?;
+    buffer.resize(len, value);
+    Ok(buffer)
+}
+
+/// As [`Iterator::collect`].
+pub fn collect<T>(values: impl ExactSizeIterator<Item = T>) -> Result<Vec<T>, OutOfMemory> {
+    let mut buffer = with_capacity(values.len())?;
+    buffer.extend(values);
+    Ok(buffer)
+}
