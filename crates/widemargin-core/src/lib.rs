@@ -1,5 +1,7 @@
 #![doc = include_str!("../README.md")]
 
+#[doc(hidden)]
+pub mod compensated;
 mod control;
 mod convert;
 mod element;
