@@ -33,3 +33,10 @@ pub fn collect<T>(values: impl ExactSizeIterator<Item = T>) -> Result<Vec<T>, Ou
     buffer.extend(values);
     Ok(buffer)
 }
+
+/// Checks that so many bytes could be allocated now. It goes before work that allocates them where no error can
+/// be returned: in another library, or behind a trait.
+pub fn probe(bytes: usize) -> Result<(), OutOfMemory> {
+    // The compiler would remove an allocation that nothing uses.
+    with_capacity::<u8>(bytes).map(|buffer| drop(std::hint::black_box(buffer)))
+}
