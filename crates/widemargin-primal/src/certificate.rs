@@ -80,9 +80,11 @@ impl Point {
         let mismatch: f64 = w.iter().zip(u).map(|(w, u)| (w - u).powi(2)).sum();
         // One row's reach is a floor, or an optimum with a constant `f` could never be accepted.
         let unit = (most - least).max(reach);
+        // What is left of `Σ αᵢyᵢ` counts against one objective or the other.
+        let imbalance = self.v[0] * self.combination[0];
         Figures {
-            lower_bound: gain - dot(design.level, u, u) / 2.0,
-            gap: gap + mismatch / 2.0 + (self.v[0] * self.combination[0]).abs(),
+            lower_bound: gain - dot(design.level, u, u) / 2.0 - imbalance.max(0.0),
+            gap: gap + mismatch / 2.0 + imbalance.abs(),
             violation,
             unit: if unit > 0.0 { unit.min(1.0) } else { 1.0 },
         }
@@ -159,12 +161,13 @@ impl Point {
         if design.has_bias {
             self.settle_bias(design);
         }
-        self.clear_edges(design);
+        self.clear_edges(design, 0.0);
     }
 
     /// At a huge C, rows that rounding has left just inside the margin can make up all of the gap. A
-    /// machine that is longer in its last digits has them outside.
-    fn clear_edges(&mut self, design: &Design) {
+    /// machine that is longer in its last digits has them outside, by `clearance` or more. Returns whether it
+    /// was lengthened.
+    pub(crate) fn clear_edges(&mut self, design: &Design, clearance: f64) -> bool {
         let [mut deepest, mut paid, mut total] = [0.0_f64; 3];
         for ((&beta, &shortfall), c) in self.beta.iter().zip(&self.shortfalls).zip(&design.c) {
             total += c * beta;
@@ -173,11 +176,13 @@ impl Point {
                 paid += c * (1.0 - beta) * shortfall;
             }
         }
-        let stretch = 2.0 * deepest + 1e-13;
-        if stretch <= 1e-10 && paid > 100.0 * stretch * total {
+        let stretch = 2.0 * deepest + clearance + 1e-13;
+        let pays = stretch <= 1e-10 && paid > 100.0 * stretch * total;
+        if pays {
             self.v.iter_mut().for_each(|value| *value *= 1.0 + stretch);
             self.shortfalls = design.shortfalls(&self.v);
         }
+        pays
     }
 
     /// The bias that the free rows imply on average or, if there are none, the middle of the interval
@@ -199,10 +204,12 @@ impl Point {
         let shift = if weight > 0.0 { sum / weight } else { least.midpoint(most) };
         if shift.is_finite() {
             self.v[0] += shift;
-            self.shortfalls
-                .iter_mut()
-                .zip(&design.y)
-                .for_each(|(shortfall, y)| *shortfall -= y * shift);
+            self.shift_values(design, shift);
         }
+    }
+
+    /// Brings the shortfalls up to date with a rise in every decision value.
+    pub(crate) fn shift_values(&mut self, design: &Design, rise: f64) {
+        self.shortfalls.iter_mut().zip(&design.y).for_each(|(shortfall, y)| *shortfall -= y * rise);
     }
 }

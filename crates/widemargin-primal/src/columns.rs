@@ -11,6 +11,8 @@
 
 use std::collections::HashMap;
 
+use widemargin_core::compensated::Compensated;
+
 use crate::error::require;
 use crate::{Error, Problem};
 
@@ -46,6 +48,9 @@ pub(crate) struct Survey {
     tallies: Table<Tally>,
     pub(crate) rows: u64,
     positives: u64,
+    /// `Σ Cᵢ` and `Σ Cᵢyᵢ`
+    total: f64,
+    balance: f64,
     width: usize,
 }
 
@@ -60,6 +65,7 @@ impl Survey {
         for row in problem.samples() {
             self.rows += 1;
             self.positives += u64::from(row.y > 0.0);
+            (self.total, self.balance) = (self.total + row.c, self.balance + row.c * row.y);
             row.x.for_each(|j, x| {
                 if x != 0.0 {
                     let tally = near.get_mut(j).unwrap_or_else(|| far.entry(j).or_default());
@@ -69,6 +75,11 @@ impl Survey {
                 }
             });
         }
+    }
+
+    /// The labels' mean, weighted by `C`.
+    pub(crate) fn mean_label(&self) -> f64 {
+        self.balance / self.total
     }
 
     pub(crate) fn columns(&self, has_bias: bool) -> Result<Columns, Error> {
@@ -141,7 +152,17 @@ impl Columns {
         let weights = self.by_slot.iter().copied().zip(v[1..].iter().copied());
         let mut weights: Vec<_> = weights.filter(|&(_, weight)| weight != 0.0).collect();
         weights.sort_by_key(|&(column, _)| column);
-        (weights, v[0] - self.shifts(v).sum::<f64>())
+        (weights, self.bias(v.iter().copied()).value())
+    }
+
+    /// What [`restore`](Self::restore) adds to every decision value of `v`, by rounding `b`.
+    pub(crate) fn bias_error(&self, v: impl IntoIterator<Item = f64>) -> f64 {
+        -self.bias(v).remainder()
+    }
+
+    fn bias(&self, v: impl IntoIterator<Item = f64>) -> Compensated {
+        let factors = std::iter::once(1.0).chain(self.centre.iter().map(|centre| -centre));
+        factors.zip(v).fold(Compensated::default(), |sum, (a, b)| sum.plus_product(a, b))
     }
 
     /// The inverse of [`restore`](Self::restore), without the columns that have no slot.
@@ -152,7 +173,7 @@ impl Columns {
         v
     }
 
-    /// What [`restore`](Self::restore) may lose of a decision value.
+    /// What a decision value may lose when it is computed from the data as it was given.
     pub(crate) fn rounding(&self, v: &[f64]) -> f64 {
         f64::EPSILON * self.shifts(v).map(f64::abs).sum::<f64>()
     }

@@ -17,7 +17,7 @@ use widemargin_core::lanes::Simd;
 use widemargin_core::{Stop, vectorized};
 
 use crate::certificate::{Point, Rule};
-use crate::design::{Design, dot};
+use crate::design::Design;
 use crate::monitor::{Monitor, WORK_PER_POLL, Watchdog};
 
 /// A row on a bound leaves the sweeps if it is pressed there by this share of the largest violation.
@@ -66,10 +66,7 @@ pub(crate) fn solve(
     let stiffness = design.typical_square().map_or(1.0, |square| 0.1 * square * total);
     let rho = design.constant() * (stiffness + design.loss.softness()) / total;
     // At a small C the multiplier moves slowly, but from here it has as little way to go.
-    let balance = dot(design.level, &design.c, &design.y) / total;
-    let bias = start
-        .as_ref()
-        .map_or_else(|| design.constant() * design.loss.best_constant(balance), |start| start.v[0]);
+    let bias = start.as_ref().map_or_else(|| design.best_constant(), |start| start.v[0]);
     let Point { combination: mut v, beta, .. } = start.unwrap_or_else(|| Point::zero(design));
     let imbalance = v[0];
     v[0] = bias + rho * imbalance;

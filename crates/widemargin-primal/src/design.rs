@@ -5,7 +5,7 @@
 
 use rayon::prelude::*;
 use widemargin_core::lanes::{Lanes, Simd};
-use widemargin_core::{SimdLevel, vectorized};
+use widemargin_core::{SimdLevel, memory, vectorized};
 
 use crate::columns::Columns;
 use crate::error::require;
@@ -52,15 +52,15 @@ impl Design {
         let (rows, head_width) = (problem.samples().count(), columns.centre.len());
         let tail = (columns.tail_density * rows as f64).ceil() as usize;
         let mut design = Self {
-            head: Vec::with_capacity(rows * head_width),
+            head: memory::with_capacity(rows * head_width)?,
             head_width,
-            offsets: Vec::with_capacity(rows + 1),
-            slots: Vec::with_capacity(tail),
-            values: Vec::with_capacity(tail),
-            y: Vec::with_capacity(rows),
-            c: Vec::with_capacity(rows),
-            squared_norms: Vec::with_capacity(rows),
-            all: (0..rows).collect(),
+            offsets: memory::with_capacity(rows + 1)?,
+            slots: memory::with_capacity(tail)?,
+            values: memory::with_capacity(tail)?,
+            y: memory::with_capacity(rows)?,
+            c: memory::with_capacity(rows)?,
+            squared_norms: memory::with_capacity(rows)?,
+            all: memory::collect(0..rows)?,
             len: columns.len(),
             loss: problem.loss,
             has_bias: problem.has_bias,
@@ -92,24 +92,28 @@ impl Design {
     }
 
     /// A copy of these rows, with the same slots.
-    pub(crate) fn select(&self, rows: &[usize]) -> Self {
-        let pick = |values: &[f64]| rows.iter().map(|&i| values[i]).collect();
-        let packed = || rows.iter().map(|&i| self.row(i));
-        let ends = packed().scan(0, |end, row| {
-            *end += row.slots.len();
-            Some(*end)
-        });
-        Self {
-            head: packed().map(|row| row.head).collect::<Vec<_>>().concat(),
-            offsets: std::iter::once(0).chain(ends).collect(),
-            slots: packed().map(|row| row.slots).collect::<Vec<_>>().concat(),
-            values: packed().map(|row| row.values).collect::<Vec<_>>().concat(),
-            y: pick(&self.y),
-            c: pick(&self.c),
-            squared_norms: pick(&self.squared_norms),
-            all: (0..rows.len()).collect(),
+    pub(crate) fn select(&self, rows: &[usize]) -> Result<Self, Error> {
+        let pick = |values: &[f64]| memory::collect(rows.iter().map(|&i| values[i]));
+        let tail = rows.iter().map(|&i| self.row(i).slots.len()).sum();
+        let mut copy = Self {
+            head: memory::with_capacity(rows.len() * self.head_width)?,
+            offsets: memory::with_capacity(rows.len() + 1)?,
+            slots: memory::with_capacity(tail)?,
+            values: memory::with_capacity(tail)?,
+            y: pick(&self.y)?,
+            c: pick(&self.c)?,
+            squared_norms: pick(&self.squared_norms)?,
+            all: memory::collect(0..rows.len())?,
             ..*self
+        };
+        copy.offsets.push(0);
+        for row in rows.iter().map(|&i| self.row(i)) {
+            copy.head.extend(row.head);
+            copy.slots.extend(row.slots);
+            copy.values.extend(row.values);
+            copy.offsets.push(copy.values.len());
         }
+        Ok(copy)
     }
 
     pub(crate) fn rows(&self) -> usize {
@@ -124,6 +128,11 @@ impl Design {
     /// `Σ Cᵢ`
     pub(crate) fn total(&self) -> f64 {
         self.c.iter().sum()
+    }
+
+    /// The constant `f` with the least objective.
+    pub(crate) fn best_constant(&self) -> f64 {
+        self.constant() * self.loss.best_constant(dot(self.level, &self.c, &self.y) / self.total())
     }
 
     /// `Σ Cᵢ` times the [typical](Self::typical_square) `‖x‖²`, or 0 if there is none.
@@ -203,6 +212,12 @@ impl Design {
 }
 
 impl Packed<'_> {
+    /// Each stored value, with its slot.
+    pub(crate) fn entries(self) -> impl Iterator<Item = (usize, f64)> {
+        let tail = self.slots.iter().map(|&slot| slot as usize).zip(self.values.iter().copied());
+        (1..).zip(self.head.iter().copied()).chain(tail)
+    }
+
     /// `w·x`
     #[inline(always)]
     pub(crate) fn dot<S: Simd>(self, simd: S, v: &[f64]) -> f64 {

@@ -5,6 +5,7 @@ mod columns;
 mod coordinate;
 mod design;
 mod error;
+mod finish;
 mod hessian;
 mod loss;
 mod monitor;

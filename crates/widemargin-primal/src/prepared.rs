@@ -41,7 +41,7 @@ impl Prepared {
 
     /// The same problem, as if only these rows had any weight. They must increase, and have weight here.
     pub fn only(&self, rows: &[usize]) -> Result<Self, Error> {
-        let design = self.design.select(&self.positions(rows)?);
+        let design = self.design.select(&self.positions(rows)?)?;
         let positives = design.y.iter().filter(|&&y| y > 0.0).count();
         Columns::require_rows(rows.len() as u64, positives as u64, design.has_bias)?;
         Ok(Self { columns: self.columns.clone(), design, rows: rows.to_vec(), ..*self })

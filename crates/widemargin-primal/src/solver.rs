@@ -5,7 +5,7 @@ use crate::design::Design;
 use crate::error::{is_positive, require};
 use crate::hessian::Hessian;
 use crate::monitor::Monitor;
-use crate::{Error, Prepared, Problem, Solution, Stream, coordinate, newton, subgradient};
+use crate::{Error, Prepared, Problem, Solution, Stream, coordinate, finish, newton, subgradient};
 
 /// Newton's method leads while a factorisation takes at most this many multiplications for each
 /// stored value, which is as long as a few products with the data.
@@ -166,10 +166,14 @@ impl<'a> Solver<'a> {
         let start = self.earlier.map(|earlier| prepared.point(earlier)).transpose()?;
         let rule = self.rule();
         let mut monitor = Monitor::new(self.control);
-        let (method, (point, stop)) = self.minimise(design, start, rule, &mut monitor)?;
-        let (figures, is_exact) = (point.figures(design), method != Method::Subgradient);
-        let is_met = stop == Stop::Stalled && is_exact && figures.meet(rule);
+        let (method, (mut point, stop)) = self.minimise(design, start, rule, &mut monitor)?;
+        let is_exact = method != Method::Subgradient;
+        let is_met = stop == Stop::Stalled && is_exact && point.figures(design).meet(rule);
         let stop = if is_met { Stop::Converged } else { stop };
+        if !stop.is_finished() {
+            finish::improve_on_constant(&mut point, design, stop)?;
+        }
+        let figures = finish::figures_as_stored(&mut point, design, columns);
 
         let run = (method, stop, monitor.progress.iterations);
         let mut solution =

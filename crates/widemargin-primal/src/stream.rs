@@ -6,7 +6,7 @@
 
 use std::fmt;
 
-use widemargin_core::Stop;
+use widemargin_core::{SimdLevel, Stop};
 
 use crate::columns::{Columns, Survey};
 use crate::design::{Design, add_scaled, dot};
@@ -54,6 +54,8 @@ struct Learner<'a> {
     schedule: Schedule,
     monitor: Monitor<'a>,
     pass: Pass,
+    level: SimdLevel,
+    best_constant: f64,
     rows_seen: u64,
     /// The negative and the positive class: in this epoch, and the mean of those before.
     sums: [ClassSums; 2],
@@ -63,16 +65,24 @@ struct Learner<'a> {
 
 enum Pass {
     Epoch,
-    /// Adds up the losses of the mean iterate, at each [`stretch`].
-    Measure([f64; STRETCHES]),
+    /// Adds up the losses of each candidate.
+    Measure(Vec<Candidate>),
 }
 
-const STRETCHES: usize = 24;
-const MEASURE: Pass = Pass::Measure([0.0; STRETCHES]);
+/// The machine `factor·f + lift`, where `f` is the mean iterate.
+struct Candidate {
+    factor: f64,
+    lift: f64,
+    /// What the rounding of its `b` adds to that.
+    bias_error: f64,
+    objective: f64,
+}
 
-/// Factors on the machine, from 1 to 2. The mean iterate falls short, which at a large C costs dearly.
-fn stretch(k: usize) -> f64 {
-    if k == 0 { 1.0 } else { 1.0 + 0.7_f64.powi(k as i32 - 1) }
+impl Candidate {
+    fn vector(&self, mean: &[f64]) -> impl Iterator<Item = f64> {
+        let weights = mean[1..].iter().map(|weight| self.factor * weight);
+        std::iter::once(self.factor * mean[0] + self.lift).chain(weights)
+    }
 }
 
 #[derive(Clone)]
@@ -118,36 +128,36 @@ impl<'a> Stream<'a> {
         let is_interrupted = self.is_interrupted();
         let Some(learner) = &mut self.learner else {
             let columns = self.survey.columns(has_bias)?;
-            self.learner.insert(Learner::new(&self.settings, rows, columns)).start_epoch();
+            let constant = f64::from(has_bias) * loss.best_constant(self.survey.mean_label());
+            self.learner
+                .insert(Learner::new(&self.settings, rows, columns, constant))
+                .start_epoch();
             return Ok(None);
         };
         let is_whole = std::mem::take(&mut learner.rows_seen) == rows;
         require(is_whole || is_interrupted, "every pass must have the same rows")?;
-        let Pass::Measure(losses) = learner.pass else {
+        let Pass::Measure(candidates) = &learner.pass else {
             learner.end_epoch();
             return Ok(None);
         };
 
-        let (level, v) = (self.settings.level, &learner.descent.mean);
-        let square = dot(level, &v[1..], &v[1..]);
-        let candidates =
-            (0..STRETCHES).map(|k| (stretch(k).powi(2) * square / 2.0 + losses[k], stretch(k)));
-        let (objective, factor) = candidates.min_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or_default();
-        let v: Vec<f64> = v.iter().map(|value| factor * value).collect();
+        let best = candidates.iter().min_by(|a, b| a.objective.total_cmp(&b.objective));
+        let best = best.expect("there are always candidates");
+        let (v, objective) = (Vec::from_iter(best.vector(&learner.descent.mean)), best.objective);
         let lower_bound = learner.lower_bound(loss, has_bias).min(objective);
         let gap = objective - lower_bound;
         let Some(stop) = learner.halt.or_else(|| learner.schedule.verdict(gap / objective)) else {
             learner.start_epoch();
             return Ok(None);
         };
-        learner.pass = MEASURE;
+        learner.start_measuring();
         let run = (Method::Subgradient, stop, learner.monitor.progress.iterations);
         Solution::new(&learner.columns, &v, [lower_bound, gap], self.settings.rule(), run).map(Some)
     }
 }
 
 impl<'a> Learner<'a> {
-    fn new(settings: &Solver<'a>, rows: u64, columns: Columns) -> Self {
+    fn new(settings: &Solver<'a>, rows: u64, columns: Columns, best_constant: f64) -> Self {
         let zero = ClassSums { alpha: 0.0, squares: 0.0, combination: vec![0.0; columns.len()] };
         let sums = [zero.clone(), zero];
         Self {
@@ -156,6 +166,8 @@ impl<'a> Learner<'a> {
             monitor: Monitor::new(settings.control),
             columns,
             pass: Pass::Epoch,
+            level: settings.level,
+            best_constant,
             rows_seen: 0,
             means: sums.clone(),
             sums,
@@ -165,17 +177,35 @@ impl<'a> Learner<'a> {
 
     fn start_epoch(&mut self) {
         self.halt = self.monitor.next_iteration().err();
-        self.pass = if self.halt.is_none() { Pass::Epoch } else { MEASURE };
+        if self.halt.is_none() { self.pass = Pass::Epoch } else { self.start_measuring() }
+    }
+
+    /// The mean iterate falls short, which at a large C costs dearly, so it is tried at up to twice its length.
+    /// Early on it may cost more than the best constant, so it is also tried on the way to that.
+    fn start_measuring(&mut self) {
+        let longer = (0..23).map(|k| 1.0 + 0.7_f64.powi(k));
+        let shorter = (1..8).map(|k| 0.5_f64.powi(k)).chain([0.0]);
+        let mean = &self.descent.mean;
+        let square = dot(self.level, &mean[1..], &mean[1..]);
+        let candidate = |factor: f64| {
+            let lift = (1.0 - factor).max(0.0) * self.best_constant;
+            let objective = factor.powi(2) * square / 2.0;
+            let exact = Candidate { factor, lift, bias_error: 0.0, objective };
+            Candidate { bias_error: self.columns.bias_error(exact.vector(mean)), ..exact }
+        };
+        self.pass =
+            Pass::Measure([1.0].into_iter().chain(longer).chain(shorter).map(candidate).collect());
     }
 
     fn feed(&mut self, design: &Design) {
         self.rows_seen += design.rows() as u64;
-        if let Pass::Measure(losses) = &mut self.pass {
+        if let Pass::Measure(candidates) = &mut self.pass {
             let shortfalls = design.shortfalls(&self.descent.mean);
-            for (k, sum) in losses.iter_mut().enumerate() {
-                let factor = stretch(k);
-                let loss = |(e, c): (&f64, &f64)| c * design.loss.value(factor * (1.0 - e));
-                *sum += shortfalls.iter().zip(&design.c).map(loss).sum::<f64>();
+            for &mut Candidate { factor, lift, bias_error, ref mut objective } in candidates {
+                let margin = |e: f64, y: f64| factor * (1.0 - e) + y * (lift + bias_error);
+                let rows = shortfalls.iter().zip(&design.y).zip(&design.c);
+                let losses = rows.map(|((&e, &y), c)| c * design.loss.value(margin(e, y)));
+                *objective += losses.sum::<f64>();
             }
             return;
         }
@@ -209,7 +239,7 @@ impl<'a> Learner<'a> {
             }
         }
         if self.halt.is_some() || self.schedule.is_due() {
-            self.pass = MEASURE;
+            self.start_measuring();
         } else {
             self.start_epoch();
         }
@@ -217,7 +247,7 @@ impl<'a> Learner<'a> {
 
     /// The dual objective, with the heavier class scaled down, and then both if that proves more.
     fn lower_bound(&self, loss: Loss, has_bias: bool) -> f64 {
-        let level = Default::default();
+        let level = self.level;
         let lighter = self.means[0].alpha.min(self.means[1].alpha);
         let (mut gain, mut cost, mut u) = (0.0, 0.0, vec![0.0; self.columns.len()]);
         for class in self.means.iter().filter(|class| class.alpha > 0.0) {

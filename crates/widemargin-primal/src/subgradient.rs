@@ -16,14 +16,14 @@
 
 use fastrand::Rng;
 use widemargin_core::lanes::Simd;
-use widemargin_core::{Features, Stop, vectorized};
+use widemargin_core::{Stop, vectorized};
 
-use crate::certificate::{Point, Rule};
-use crate::columns::Columns;
+use crate::certificate::Point;
 use crate::design::{Design, add_scaled, dot};
+use crate::finish::rescaled;
 use crate::monitor::{Monitor, WORK_PER_POLL};
 use crate::schedule::Schedule;
-use crate::{Control, Error, Problem, Solver, newton};
+use crate::{Error, Solver};
 
 /// Sums over the batches of the first epoch so far.
 #[derive(Clone, Copy, Default)]
@@ -257,37 +257,4 @@ pub(crate) fn solve(
             return Ok((point, stop));
         }
     }
-}
-
-/// The machine with the direction of `v`, and the best length and bias for it. Those two are a
-/// problem with one feature, which Newton's method solves at the cost of a few epochs.
-fn rescaled(design: &Design, v: &[f64]) -> Result<Vec<f64>, Error> {
-    let length = dot(design.level, &v[1..], &v[1..]).sqrt();
-    let mut direction: Vec<f64> =
-        v.iter().map(|value| if length > 0.0 { value / length } else { 0.0 }).collect();
-    direction[0] = 0.0;
-    let mut along = Vec::new();
-    design.margins(&design.all, &direction, &mut along);
-    along.iter_mut().zip(&design.y).for_each(|(margin, y)| *margin *= y);
-
-    let x = Features::dense(&along, along.len(), 1)?;
-    let problem = Problem::new(&x, &design.y)?
-        .sample_weights(&design.c)
-        .loss(design.loss)
-        .bias(design.has_bias);
-    let columns = Columns::of(&problem)?;
-    let line = Design::new(&problem, &columns, design.level)?;
-    let rule = Rule { gap: 1e-7, tolerance: 1.0 };
-    let (best, _) = newton::solve(
-        &line,
-        Point::zero(&line),
-        rule,
-        usize::MAX,
-        &mut Monitor::new(Control::new()),
-    );
-    let (weights, bias) = columns.restore(&best.v);
-    let length = weights.first().map_or(0.0, |&(_, weight)| weight);
-    direction.iter_mut().for_each(|value| *value *= length);
-    direction[0] = bias;
-    Ok(direction)
 }
