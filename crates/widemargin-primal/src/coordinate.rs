@@ -113,19 +113,34 @@ impl Descent<'_> {
             objective = figures.lower_bound;
             // If the active rows cannot balance the classes, `b` overshoots, and the active sets can cycle.
             // So checks that gain nothing keep more rows in.
-            least_reach = if distance < 0.99 * nearest {
-                0.0
-            } else {
-                figures.violation.max(2.0 * least_reach)
-            };
+            let has_gained = distance < 0.99 * nearest;
+            least_reach = if has_gained { 0.0 } else { figures.violation.max(2.0 * least_reach) };
             (nearest, self.reach) = (nearest.min(distance), self.reach.max(least_reach));
             if estimate <= aim {
                 aim = (estimate / 2.0).max(aim / 10.0);
             }
             self.v[1..].copy_from_slice(&design.combination(&self.beta)[1..]);
+            if !has_gained {
+                self.advance_bias();
+            }
             let shortfalls = design.shortfalls(&self.v);
             active = design.all.clone();
             active.retain(|&i| !self.has_settled(self.beta[i], shortfalls[i]));
+        }
+    }
+
+    /// Moves `b` at once to where the first row would start to restore the balance. Until then each sweep
+    /// only adds `ρs`, and at a small C that can take millions of them.
+    fn advance_bias(&mut self) {
+        let (design, direction) = (self.design, self.imbalance.signum());
+        let rows = design.shortfalls(&self.v).into_iter().zip(&self.beta).zip(&design.y);
+        let distances = rows.filter_map(|((shortfall, &beta), y)| {
+            let must_fall = direction * y > 0.0;
+            let can_move = if must_fall { beta > 0.0 } else { beta < design.loss.cap() };
+            can_move.then(|| direction * y * (shortfall - design.loss.softness() * beta))
+        });
+        if design.has_bias && self.imbalance != 0.0 {
+            self.v[0] += direction * distances.reduce(f64::min).unwrap_or(0.0).max(0.0);
         }
     }
 

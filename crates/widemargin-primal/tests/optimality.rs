@@ -167,8 +167,13 @@ proptest! {
         let optimum = case.optimum();
         let control = widemargin_primal::Control::new().max_iterations(iterations);
         let exact = [Method::Newton, Method::Coordinate, Method::Subgradient].map(|method| Solver::new().method(method).control(control).solve(&case.problem()).unwrap());
+        // Under either loss, the best constant is −1, 1 or the weighted mean of the labels.
+        let mean = linear(&case.penalties, &case.y) / case.penalties.iter().sum::<f64>();
+        let constant = |b: f64| case.oracle().objective(&vec![0.0; case.data.x[0].len()], f64::from(case.has_bias) * b);
+        let ceiling = [-1.0, mean, 1.0].map(constant).into_iter().fold(f64::INFINITY, f64::min);
         for solution in exact.into_iter().chain([case.streamed(Solver::new().control(control), 50)]) {
             case.assert_truthful(&solution);
+            prop_assert!(solution.objective() <= ceiling * (1.0 + 1e-12));
             prop_assert!(solution.iterations() <= iterations && solution.lower_bound() <= optimum.objective() * (1.0 + 1e-12));
         }
     }
@@ -284,4 +289,20 @@ fn coordinate_descent_does_not_cycle_on_narrow_data() {
             &Solver::new().method(Method::Coordinate).solve(&case.problem()).unwrap(),
         );
     }
+}
+
+/// The heavier class changes, so `b` must go from about −1 to 1 while every row rests on a bound.
+#[test]
+fn coordinate_descent_crosses_the_margin_when_no_row_is_free() {
+    let data = Dataset::generate(Shape::Overlapping, 60, 5, 2, 1.0, 1);
+    let (before, mut after) = [(); 2].map(|()| Case::new(data.clone(), 1e-6, [false, false, true])).into();
+    let excess: f64 = before.y.iter().sum();
+    let heavier = (0..60).filter(|&i| before.y[i] * excess > 0.0);
+    heavier.take(excess.abs() as usize + 1).for_each(|i| after.penalties[i] = 0.0);
+
+    let solver = Solver::new().method(Method::Coordinate);
+    let start = solver.solve(&before.problem()).unwrap();
+    let solution = solver.resume(&start).solve(&after.problem()).unwrap();
+    after.assert_optimal(&solution);
+    assert!(start.bias() * solution.bias() < -0.99 && solution.iterations() < 1000);
 }
