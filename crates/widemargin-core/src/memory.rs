@@ -27,6 +27,11 @@ pub fn filled<T: Clone>(value: T, len: usize) -> Result<Vec<T>, OutOfMemory> {
     Ok(buffer)
 }
 
+/// As `vec![0; len]`, whose pages the system clears when they are first used.
+pub fn zeros<T: bytemuck::Zeroable>(len: usize) -> Result<Vec<T>, OutOfMemory> {
+    bytemuck::allocation::try_zeroed_vec(len).or(Err(OutOfMemory))
+}
+
 /// As [`Iterator::collect`].
 pub fn collect<T>(values: impl ExactSizeIterator<Item = T>) -> Result<Vec<T>, OutOfMemory> {
     let mut buffer = with_capacity(values.len())?;

@@ -4,6 +4,7 @@ use std::array::from_fn;
 
 use rayon::prelude::*;
 use widemargin_core::lanes::{Lanes, Real, Simd};
+use widemargin_core::memory::{self, OutOfMemory};
 use widemargin_core::{Row, SimdLevel, vectorized};
 
 use crate::layout::{Layout, Samples};
@@ -35,11 +36,11 @@ fn centred<T: Real>(layout: &Layout, row: Row<'_>, out: &mut [T]) {
 
 /// Every sample as `f32` computes with it. Training packs the same rows again and again, and
 /// reading them from here is several times faster.
-pub(crate) fn singles(layout: &Layout, samples: Samples<'_>) -> Vec<f32> {
-    let mut all = vec![0.0; samples.len() * layout.width];
+pub(crate) fn singles(layout: &Layout, samples: Samples<'_>) -> Result<Vec<f32>, OutOfMemory> {
+    let mut all = memory::zeros(samples.len() * layout.width)?;
     let rows = all.par_chunks_mut(layout.width.max(1)).with_min_len(samples.per_task()).enumerate();
     rows.for_each(|(sample, out)| centred(layout, samples.get(sample), out));
-    all
+    Ok(all)
 }
 
 pub(crate) fn gather<T: Real>(

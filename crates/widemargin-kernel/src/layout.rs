@@ -1,11 +1,12 @@
 //! Chooses how samples are laid out for computing, from their values alone.
 
 use rayon::prelude::*;
+use widemargin_core::memory::{self, OutOfMemory};
 use widemargin_core::{Features, Row};
 
 use crate::formula::Formula;
 use crate::sparse::SparseRows;
-use crate::tile::PANEL;
+use crate::tile::{PANEL, WIDEST_PADDED};
 use crate::{Error, dense};
 
 /// Up to this many columns, RBF can afford differences, which take twice the arithmetic of dot products.
@@ -16,6 +17,8 @@ const FEWEST_FOR_DOTS: usize = 6;
 const MILD_CANCELLATION: [f64; 2] = [8.0, 100.0];
 /// Data is sparse when fewer than one value in this many is non-zero.
 const SPARSITY: usize = 4;
+/// With fewer rows or columns than this, a panel would be several times as large as the samples that it serves.
+const FEWEST_FOR_PANELS: usize = PANEL / 4;
 /// `‖x‖² + ‖z‖² − 2x·z` cancels. Past this `γ‖x‖²` it would cost an `f64` kernel 5 of its digits.
 const CANCELLATION_LIMIT: f64 = 1e5;
 /// Room to sum and square what the kernel returns.
@@ -60,9 +63,16 @@ impl<'a> Samples<'a> {
     }
 
     /// Maps every sample, with a buffer to work in.
-    fn survey<R: Send>(&self, measure: impl Fn(Row<'_>, &mut Vec<f64>) -> R + Sync) -> Vec<R> {
+    fn survey<R: Send>(
+        &self,
+        measure: impl Fn(Row<'_>, &mut Vec<f64>) -> R + Sync,
+    ) -> Result<Vec<R>, OutOfMemory> {
+        let mut all = memory::with_capacity(self.len())?;
         let samples = (0..self.len()).into_par_iter().with_min_len(self.per_task());
-        samples.map_init(Vec::new, |buffer, sample| measure(self.get(sample), buffer)).collect()
+        samples
+            .map_init(Vec::new, |buffer, sample| measure(self.get(sample), buffer))
+            .collect_into_vec(&mut all);
+        Ok(all)
     }
 }
 
@@ -91,8 +101,9 @@ pub(crate) struct Layout {
 impl Layout {
     /// `None` if no vectorised method is both accurate and proportionate in memory.
     pub(crate) fn choose(formula: Formula, samples: Samples<'_>) -> Result<Option<Self>, Error> {
-        let (non_zeros, mut squared_norms): (Vec<_>, Vec<_>) =
-            samples.survey(|row, _| count_and_square(row)).into_iter().unzip();
+        let figures = samples.survey(|row, _| count_and_square(row))?;
+        let non_zeros: usize = figures.iter().map(|&(count, _)| count).sum();
+        let mut squared_norms = memory::collect(figures.into_iter().map(|(_, norm)| norm))?;
         if !squared_norms.iter().all(|norm| norm.is_finite()) {
             samples.rows.check_finite()?;
             samples.columns.map_or(Ok(()), Features::check_finite)?;
@@ -101,14 +112,18 @@ impl Layout {
             return Err(Error::Overflow);
         }
 
-        let (width, non_zeros) = (samples.width(), non_zeros.iter().sum::<usize>());
+        let width = samples.width();
         let is_sparse = width > 16 && non_zeros * SPARSITY < width.saturating_mul(samples.len());
+        let fewest = samples.rows.rows().min(samples.columns.map_or(usize::MAX, Features::rows));
+        if !is_sparse && fewest < FEWEST_FOR_PANELS && width > WIDEST_PADDED {
+            return Ok(None);
+        }
         let rbf_gamma = if let Formula::Rbf { gamma } = formula { Some(gamma) } else { None };
         // So few narrow rows take differences, which need no centre, and are done before one is found.
         let is_tiny = samples.len() <= PANEL && width <= NARROW;
         let centre = rbf_gamma.filter(|_| !is_sparse && !is_tiny).map(|_| mean(samples));
         if let Some(centre) = &centre {
-            squared_norms = samples.survey(|row, buffer| squared_distance(row, centre, buffer));
+            squared_norms = samples.survey(|row, buffer| squared_distance(row, centre, buffer))?;
         }
         let [typical, worst] =
             [squared_norms.iter().sum::<f64>() / samples.len() as f64, largest(&squared_norms)]
@@ -117,7 +132,7 @@ impl Layout {
         let cancels = worst > CANCELLATION_LIMIT;
 
         let method = match (is_sparse, cancels) {
-            (true, false) => Method::SparseDots(SparseRows::new(samples, non_zeros)),
+            (true, false) => Method::SparseDots(SparseRows::new(samples, non_zeros)?),
             (true, true) if width > NARROW => return Ok(None),
             (_, true) => Method::Differences,
             _ if width > NARROW || rbf_gamma.is_none() => Method::Dots,
@@ -126,7 +141,8 @@ impl Layout {
         };
         let layout = Self { formula, method, centre, squared_norms, width, singles: None };
         let keeps_copy = samples.columns.is_none() && !is_sparse && samples.len() > PANEL;
-        Ok(Some(Self { singles: keeps_copy.then(|| dense::singles(&layout, samples)), ..layout }))
+        let singles = keeps_copy.then(|| dense::singles(&layout, samples)).transpose()?;
+        Ok(Some(Self { singles, ..layout }))
     }
 
     pub(crate) fn takes_differences(&self) -> bool {

@@ -7,8 +7,8 @@ use crate::layout::{Layout, Method, NARROW, Samples};
 use crate::tile::Engine;
 use crate::{Error, Kernel, Packed, rounding};
 
-/// A precomputed matrix may differ from its transpose by this much, relatively: a product in `f32`
-/// does.
+/// A precomputed matrix may differ from its transpose by this share of its largest diagonal value. A product in
+/// `f32` does, and centring leaves that error in values that are much smaller.
 const ASYMMETRY: f64 = 1e-4;
 
 /// The matrix of a kernel's values between two sets of samples. It borrows the samples and stores
@@ -204,10 +204,10 @@ fn check_precomputed(gram: Features<'_>) -> Result<(), Error> {
         return Ok(());
     }
     gram.check_finite()?;
-    let diagonal: Vec<f64> = (0..rows).map(|i| gram.row(i).get(i).abs()).collect();
+    let diagonal = (0..rows).map(|i| gram.row(i).get(i).abs()).fold(0.0, f64::max);
     for row in 0..rows {
         for (column, value) in gram.row(row).iter() {
-            let scale = diagonal[row].max(diagonal[column]).max(value.abs());
+            let scale = diagonal.max(value.abs());
             if (value - gram.row(column).get(row)).abs() > ASYMMETRY * scale {
                 return Err(Error::NotSymmetric { row, column });
             }

@@ -8,10 +8,11 @@
 use std::ops::Range;
 
 use widemargin_core::lanes::{Lanes, Real, Simd, warm};
+use widemargin_core::memory::{self, OutOfMemory};
 use widemargin_core::{SimdLevel, vectorized};
 
 use crate::layout::Samples;
-use crate::tile::{PANEL, Tile, zeros};
+use crate::tile::{PANEL, Tile, WIDEST_PADDED, zeros};
 
 /// A column is frequent when at least one row in this many uses it.
 const FREQUENT: usize = 16;
@@ -44,16 +45,17 @@ struct Census {
 }
 
 impl Census {
-    fn new(samples: Samples<'_>, non_zeros: usize) -> Self {
-        let in_use = (samples.width() > 2 * non_zeros).then(|| {
+    fn new(samples: Samples<'_>, non_zeros: usize) -> Result<Self, OutOfMemory> {
+        let list = || {
+            let mut in_use = memory::with_capacity(non_zeros)?;
             let entries = samples.iter().flat_map(|row| row.iter());
-            let mut in_use: Vec<u32> =
-                entries.filter(|&(_, x)| x != 0.0).map(|(j, _)| j as u32).collect();
+            in_use.extend(entries.filter(|&(_, x)| x != 0.0).map(|(j, _)| j as u32));
             in_use.sort_unstable();
             in_use.dedup();
-            in_use
-        });
-        let counts = vec![0; in_use.as_ref().map_or(samples.width(), Vec::len)];
+            Ok::<_, OutOfMemory>(in_use)
+        };
+        let in_use = (samples.width() > 2 * non_zeros).then(list).transpose()?;
+        let counts = memory::zeros(in_use.as_ref().map_or(samples.width(), Vec::len))?;
         let mut census = Self { in_use, counts };
         for row in samples.iter() {
             row.for_each(|j, x| {
@@ -63,7 +65,7 @@ impl Census {
                 }
             });
         }
-        census
+        Ok(census)
     }
 
     fn slot(&self, column: usize) -> usize {
@@ -74,13 +76,15 @@ impl Census {
 }
 
 impl SparseRows {
-    pub(crate) fn new(samples: Samples<'_>, non_zeros: usize) -> Self {
-        let census = Census::new(samples, non_zeros);
+    pub(crate) fn new(samples: Samples<'_>, non_zeros: usize) -> Result<Self, OutOfMemory> {
+        let census = Census::new(samples, non_zeros)?;
         let (mut kinds, mut rare_entries, mut cost) = ([0, 0], 0, 0.0);
         let in_use = census.counts.iter().filter(|&&count| count > 0).count();
         let is_narrow = in_use <= FEW_COLUMNS && in_use * samples.len() <= FILL * non_zeros;
-        let mut renumber = |&count: &usize| {
-            let is_rare = !is_narrow && count * FREQUENT < samples.len();
+        // Among a few rows every column would be frequent, and take a whole panel's room.
+        let padded = if in_use > WIDEST_PADDED { samples.len().max(PANEL) } else { samples.len() };
+        let renumber = |&count: &usize| {
+            let is_rare = !is_narrow && count * FREQUENT < padded;
             let share = count as f64 / samples.len() as f64;
             cost += if is_rare { MATCH_COST * share * share } else { PANEL_COST * share };
             rare_entries += if is_rare { count } else { 0 };
@@ -88,12 +92,13 @@ impl SparseRows {
             kinds[usize::from(is_rare)] += u32::from(count > 0);
             (is_rare, number)
         };
-        let renumbered: Vec<(bool, u32)> = census.counts.iter().map(&mut renumber).collect();
+        let renumbered: Vec<(bool, u32)> = memory::collect(census.counts.iter().map(renumber))?;
         let [frequent, rare] = kinds.map(|count| count as usize);
 
-        let mut bounds = vec![0];
+        let mut bounds = memory::with_capacity(2 * samples.len() + 1)?;
+        bounds.push(0);
         let (mut columns, mut values) =
-            (Vec::with_capacity(non_zeros), Vec::with_capacity(non_zeros));
+            (memory::with_capacity(non_zeros)?, memory::with_capacity(non_zeros)?);
         let mut entries = [Vec::new(), Vec::new()];
         for row in samples.iter() {
             row.for_each(|j, x| {
@@ -115,7 +120,7 @@ impl SparseRows {
         let fewest = if rare == 0 { PANEL } else { 8 * PANEL };
         let tile_rows = rows_to_fill_directory.max(fewest).next_multiple_of(PANEL);
         cost += LOOKUP_COST * rare_entries as f64 / (samples.len() as f64 * tile_rows as f64);
-        Self { bounds, columns, values, frequent, rare, tile_rows, cost: cost as usize }
+        Ok(Self { bounds, columns, values, frequent, rare, tile_rows, cost: cost as usize })
     }
 
     pub(crate) fn tile_rows(&self) -> usize {

@@ -15,6 +15,8 @@ use crate::{dense, fused, reduce, transform};
 
 /// The samples in a panel: four AVX-512 registers of `f32`.
 pub(crate) const PANEL: usize = 64;
+/// Up to this many features a panel takes at most 8 MiB, and so may be mostly padding.
+pub(crate) const WIDEST_PADDED: usize = 1 << 14;
 
 pub(crate) fn zeros<T: Real>(len: usize) -> AVec<T> {
     let mut buffer = AVec::with_capacity(0, len);

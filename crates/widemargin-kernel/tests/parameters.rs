@@ -79,3 +79,14 @@ fn a_huge_column_index_costs_no_memory() {
     KernelMatrix::new(&Kernel::linear(), &x).unwrap().fill(&mut gram);
     assert_eq!(gram, [1.0, 1.0, 1.0, 5.0]);
 }
+
+#[test]
+fn asymmetry_is_judged_against_the_whole_matrix() {
+    // Centring in `f32` leaves a row near the mean with small values, and the rounding errors of large ones.
+    let centred = |error: f32| [[14.0, -0.1, 0.1], [-0.1, 0.01, 0.005 + error], [0.1, 0.005, 0.02]];
+    assert!(KernelMatrix::new(&Kernel::precomputed(), &centred(8e-6)).is_ok());
+    assert_eq!(
+        KernelMatrix::new(&Kernel::precomputed(), &centred(0.005)).unwrap_err(),
+        Error::NotSymmetric { row: 1, column: 2 }
+    );
+}
