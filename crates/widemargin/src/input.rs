@@ -2,7 +2,7 @@
 
 use widemargin_core::Features;
 
-use crate::scaling::Scaled;
+use crate::scaling::{Scaled, Unlisted};
 use crate::settings::Settings;
 use crate::trained::Trained;
 use crate::{Error, Scaling};
@@ -26,7 +26,7 @@ impl<'a> Input<'a> {
 
     pub(crate) fn scaled_by(given: Features<'a>, scaling: Option<Scaling>) -> Self {
         let scaled = scaling.map(|scaling| {
-            let copy = scaling.apply(given.iter());
+            let copy = scaling.apply(given, Unlisted::Zeroed);
             (scaling, copy)
         });
         Self { given, scaled }

@@ -5,6 +5,7 @@ use crate::formulation::Formulation;
 use crate::input::Input;
 use crate::members::Members;
 use crate::plan::{Plan, Route};
+use crate::scaling::Unlisted;
 use crate::settings::{Settings, setters};
 use crate::trained::Objective;
 use crate::{Detector, Error, FitOptions, Folds, Kind};
@@ -58,7 +59,7 @@ impl OneClass {
         let members = Members::weighted(x.rows(), plan.penalty(), &options, |_| 1.0)?;
 
         let input = Input::new(x, &self.settings, options.sample_weights)?;
-        let x = input.view();
+        let (first, x) = (x.row(members.rows[0]), input.view());
         let kernel = self.settings.kernel.fitted(&x, options.sample_weights)?;
         let folds = self.settings.has_probabilities.then(|| Folds::in_sample(x.rows()));
         let (solved, mut values) = plan.tasks(x, &kernel, members.rows.len(), folds.as_ref()).run(
@@ -68,7 +69,13 @@ impl OneClass {
             |values| values.iter().map(|value| (value.f, options.weight(value.row))).collect(),
         )?;
         let trained = plan.assemble(x, kernel, solved);
-        let mut model = Detector { trained: input.front(trained) };
+        let mut trained = input.front(trained);
+        // A constant column is 0 in every scaled training row either way, and later rows may differ there.
+        if let Some(scaling) = trained.scaling.take() {
+            (trained.scaling, trained.unlisted) =
+                (Some(scaling.with_constants(first)), Unlisted::Kept);
+        }
+        let mut model = Detector { trained };
         self.settings.accept(model.report())?;
 
         let has_boundary = matches!(model.report().stop(), Stop::Converged | Stop::Stalled);

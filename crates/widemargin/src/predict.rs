@@ -4,7 +4,7 @@
 //! on its error settle for most rows in half of the time. The other rows are computed again.
 
 use rayon::prelude::*;
-use widemargin_core::{Column, Element, Features, IndexBase};
+use widemargin_core::{Column, Element, Features, IndexBase, memory};
 use widemargin_kernel::{Family, KernelMatrix};
 
 use crate::Error;
@@ -25,7 +25,7 @@ const TASK_VALUES: usize = 1 << 13;
 
 impl Trained {
     pub(crate) fn decision_values(&self, x: Features<'_>) -> Result<Vec<f64>, Error> {
-        let mut all = Vec::new();
+        let mut all = memory::with_capacity(x.rows().saturating_mul(self.fits.len()))?;
         self.decide(x, &mut |values| all.extend(values))?;
         Ok(all)
     }
@@ -49,7 +49,8 @@ impl Trained {
         x: Features<'_>,
         scorer: &Scorer<'_>,
     ) -> Result<Vec<usize>, Error> {
-        let (mut classes, mut tries_single) = (Vec::new(), scorer.can_be_sure());
+        let (mut classes, mut tries_single) =
+            (memory::with_capacity(x.rows())?, scorer.can_be_sure());
         let per_task = TASK_VALUES / self.fits.len().max(1);
         self.for_each_batch(x, &mut |batch| {
             let found = tries_single.then(|| batch.sure_classes(scorer)).flatten();
@@ -87,9 +88,12 @@ impl Trained {
         }
         let Some(scaling) = &self.scaling else { return self.for_each_scaled_batch(x, visit) };
         // Scaling may fill in the zeros, so its copy is of a few rows at a time.
-        let at_once = (COPIED_AT_ONCE / scaling.row_len().max(1)).max(SMALLEST_BATCH);
+        let at_once = (COPIED_AT_ONCE / scaling.row_len().max(1)).max(1);
         (0..x.rows()).step_by(at_once).try_for_each(|first| {
-            let part = scaling.apply((first..x.rows().min(first + at_once)).map(|i| x.row(i)));
+            let rows = memory::collect(first..x.rows().min(first + at_once))?;
+            let part = x.select(&rows);
+            scaling.bytes(part, usize::MAX)?;
+            let part = scaling.apply(part, self.unlisted);
             part.check()?;
             self.for_each_scaled_batch(part.view(), visit)
         })
@@ -105,7 +109,7 @@ impl Trained {
         let packed_len = matrix.as_ref().map_or(0, KernelMatrix::packed_len);
         let batches =
             x.rows().div_ceil(at_once.min(COPIED_AT_ONCE / (1 + packed_len) + SMALLEST_BATCH));
-        let all: Vec<usize> = (0..x.rows()).collect();
+        let all = memory::collect(0..x.rows())?;
         let mut equal_parts = all.chunks(x.rows().div_ceil(batches.max(1)).max(1));
         equal_parts
             .try_for_each(|rows| visit(&Batch { model: self, x, matrix: matrix.as_ref(), rows }))
@@ -127,12 +131,15 @@ impl Batch<'_> {
     /// These rows' decision values, row after row, from kernel values in `T`.
     fn values<T: Element>(&self, rows: &[usize]) -> Result<Vec<f64>, Error> {
         let (model, machines) = (self.model, self.model.fits.len());
-        let mut values = vec![0.0; rows.len() * machines];
+        let mut values = memory::zeros(rows.len() * machines)?;
         if values.is_empty() {
             return Ok(values);
         }
         match self.matrix {
             Some(matrix) => {
+                // The packed rows, and their sums before those are copied out.
+                let packed = rows.len() * matrix.packed_len() * size_of::<T>();
+                memory::probe(packed + size_of_val(&values[..]))?;
                 matrix.pack::<T>(rows).multiply(model.support.by_vector.view(machines), &mut values)
             }
             None => {

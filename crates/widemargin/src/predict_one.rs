@@ -20,7 +20,9 @@ impl Trained {
         }
         with_zeros(self.fits.len(), |sums| {
             match &self.scaling {
-                Some(scaling) => scaling.with_row(row, |row| self.add_terms(row, sums))?,
+                Some(scaling) => {
+                    scaling.with_row(row, self.unlisted, |row| self.add_terms(row, sums))?
+                }
                 None => self.add_terms(row, sums)?,
             }
             self.add_biases(sums).map(|()| read(sums))

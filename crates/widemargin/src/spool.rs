@@ -162,6 +162,12 @@ impl<L> Spool<L> {
         self.rows
     }
 
+    /// Each label, with the total weight of its rows.
+    #[doc(hidden)]
+    pub fn classes(&self) -> impl Iterator<Item = (&L, f64)> {
+        self.classes.iter().map(|(label, &(_, weight))| (label, weight))
+    }
+
     /// No rows, with the width and the numbering of the spool's.
     pub(crate) fn shape(&self) -> Features<'static> {
         let x = Features::checked_csr(&[0], &[], &[], self.width);

@@ -9,6 +9,7 @@ use widemargin_primal::Loss;
 
 use crate::calibration::Calibration;
 use crate::machine::Fit;
+use crate::scaling::Unlisted;
 use crate::support::Support;
 use crate::{Kind, Multiclass, Report, Rule, Scaling};
 
@@ -27,6 +28,8 @@ pub(crate) struct Trained {
     pub(crate) index_base: Option<IndexBase>,
     pub(crate) schema: Option<Schema>,
     pub(crate) scaling: Option<Scaling>,
+    pub(crate) unlisted: Unlisted,
+    pub(crate) may_be_cut_short: bool,
     /// Whether the training rows may have been wider than the support vectors show.
     pub(crate) is_open_ended: bool,
     /// Shared, so that a clone is cheap.
@@ -47,6 +50,8 @@ impl Trained {
             index_base: None,
             schema: None,
             scaling: None,
+            unlisted: Unlisted::Zeroed,
+            may_be_cut_short: false,
             is_open_ended: false,
             support: Arc::new(support),
             fits,
@@ -135,6 +140,12 @@ macro_rules! accessors {
         /// Whether it was trained with probabilities.
         pub fn has_probabilities(&self) -> bool {
             self.trained().calibration.is_some()
+        }
+
+        /// Whether it was read from a LIBSVM file that lacks its last line break. An editor may have dropped that,
+        /// but a file that is cut in its last support vector looks the same, and predicts wrongly.
+        pub fn may_be_cut_short(&self) -> bool {
+            self.trained().may_be_cut_short
         }
 
         /// The width of the training rows. LIBSVM's files do not record it: such a model has the width of

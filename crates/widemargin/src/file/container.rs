@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
+use widemargin_core::memory::{self, OutOfMemory};
 
 use super::description::{Description, VERSION};
 use super::{corrupt, require};
@@ -17,7 +18,7 @@ const CHECKSUM: &str = "checksum";
 pub(super) trait Scalar: Copy {
     const DTYPE: Dtype;
     fn append_to(self, bytes: &mut Vec<u8>);
-    fn read_all(bytes: &[u8]) -> Vec<Self>;
+    fn read_all(bytes: &[u8]) -> Result<Vec<Self>, OutOfMemory>;
 }
 
 macro_rules! scalar {
@@ -29,8 +30,8 @@ macro_rules! scalar {
                 bytes.extend(self.to_le_bytes());
             }
 
-            fn read_all(bytes: &[u8]) -> Vec<Self> {
-                bytes.as_chunks().0.iter().copied().map(Self::from_le_bytes).collect()
+            fn read_all(bytes: &[u8]) -> Result<Vec<Self>, OutOfMemory> {
+                memory::collect(bytes.as_chunks().0.iter().copied().map(Self::from_le_bytes))
             }
         }
     )*};
@@ -49,12 +50,17 @@ fn checksum<'a>(description: &str, tensors: impl Iterator<Item = (&'a str, &'a [
 #[derive(Default)]
 pub(super) struct Writer {
     tensors: Vec<(String, Dtype, usize, Vec<u8>)>,
+    /// Reported by [`finish`](Self::finish).
+    failure: Option<OutOfMemory>,
 }
 
 impl Writer {
     pub(super) fn add<T: Scalar>(&mut self, name: &str, values: impl ExactSizeIterator<Item = T>) {
         let len = values.len();
-        let mut bytes = Vec::with_capacity(len * size_of::<T>());
+        let Ok(mut bytes) = memory::with_capacity(len * size_of::<T>()) else {
+            self.failure = Some(OutOfMemory);
+            return;
+        };
         values.for_each(|value| value.append_to(&mut bytes));
         self.tensors.push((name.to_owned(), T::DTYPE, len, bytes));
     }
@@ -66,6 +72,10 @@ impl Writer {
             self.tensors.iter().map(|(name, _, _, data)| (&name[..], &data[..])),
         );
         self.add(CHECKSUM, [sum].into_iter());
+        self.failure.map_or(Ok(()), Err)?;
+        let data: usize = self.tensors.iter().map(|(.., data)| data.len()).sum();
+        // safetensors holds the description, escaped, both as a header and in the file.
+        memory::probe(data + 3 * description.len())?;
         let views = self.tensors.iter().map(|(name, dtype, len, data)| {
             TensorView::new(*dtype, vec![*len], data).map(|view| (name, view))
         });
@@ -102,7 +112,11 @@ impl<'a> Reader<'a> {
             reader.get::<u32>(CHECKSUM)? == [found],
             "its checksum does not match, so it is damaged",
         )?;
-        Ok((reader, serde_json::from_value(json).map_err(corrupt)?))
+        let description: Description = serde_json::from_value(json).map_err(corrupt)?;
+        match description.required.iter().find(|name| !reader.has(name)) {
+            Some(name) => Err(corrupt(format_args!("it lacks `{name}`, so it is damaged"))),
+            None => Ok((reader, description)),
+        }
     }
 
     pub(super) fn has(&self, name: &str) -> bool {
@@ -117,6 +131,6 @@ impl<'a> Reader<'a> {
             .filter(|view| view.dtype() == T::DTYPE && view.shape().len() == 1);
         let view = view
             .ok_or_else(|| corrupt(format_args!("it has no vector `{name}` of {:?}", T::DTYPE)))?;
-        Ok(T::read_all(view.data()))
+        Ok(T::read_all(view.data())?)
     }
 }

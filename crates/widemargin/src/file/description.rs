@@ -6,7 +6,8 @@ use widemargin_core::{IndexBase, MAX_COLUMNS};
 use widemargin_kernel::{Family, Kernel};
 
 use super::columns::StoredSchema;
-use super::{are_distinct, corrupt, require};
+use super::{CALIBRATION, are_distinct, corrupt, require};
+use crate::scaling::Unlisted;
 use crate::trained::{Objective, Trained};
 use crate::{Error, Kind, Label, Loss, MAX_CLASSES, Multiclass, Rule};
 
@@ -26,7 +27,12 @@ pub(super) struct Description {
     pub(super) open_ended: bool,
     index_base: Option<u8>,
     pub(super) scale: Option<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) keeps_unlisted: bool,
     pub(super) schema: Option<StoredSchema>,
+    /// The tensors that a valid model could lack, and this one has. The checksum does not cover their names.
+    #[serde(default)]
+    pub(super) required: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -88,7 +94,9 @@ impl Description {
             open_ended: model.is_open_ended,
             index_base: model.index_base.map(|base| base as u8),
             scale: model.scaling.as_ref().map(|scaling| scaling.scale.name().to_owned()),
+            keeps_unlisted: model.unlisted == Unlisted::Kept,
             schema: model.schema.as_ref().map(StoredSchema::new),
+            required: Vec::from_iter(model.calibration.is_some().then(|| CALIBRATION.to_owned())),
         }
     }
 

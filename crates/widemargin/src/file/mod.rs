@@ -13,8 +13,12 @@ use widemargin_kernel::Kernel;
 
 use self::container::{Reader, Writer};
 use self::description::Description;
+use crate::scaling::Unlisted;
 use crate::trained::Trained;
 use crate::{Error, Label};
+
+/// The one tensor whose absence leaves a valid, different model.
+const CALIBRATION: &str = "calibration";
 
 /// The text may quote the file, so it is kept short, and free of what a terminal would act on.
 fn corrupt(what: impl ToString) -> Error {
@@ -62,6 +66,7 @@ fn decode(bytes: &[u8], custom: Option<Kernel>) -> Result<(Vec<Label>, Trained),
         index_base: description.index_base()?,
         schema: description.schema.take().map(|schema| schema.read(width)).transpose()?,
         scaling: scaling.transpose()?,
+        unlisted: if description.keeps_unlisted { Unlisted::Kept } else { Unlisted::Zeroed },
         is_open_ended: description.open_ended,
         calibration: tensors::read_calibration(&reader, kind, machines)?,
         ..Trained::new(kind, kernel, support, fits)

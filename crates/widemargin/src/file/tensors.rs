@@ -4,7 +4,7 @@ use widemargin_core::{DataError, Features, Stop};
 use widemargin_kernel::Family;
 
 use super::container::{Reader, Writer};
-use super::{corrupt, require};
+use super::{CALIBRATION, corrupt, require};
 use crate::calibration::Calibration;
 use crate::csr::Csr;
 use crate::machine::Fit;
@@ -63,7 +63,7 @@ pub(super) fn write(model: &Trained, writer: &mut Writer) {
         writer.add(name, fits.iter().map(|fit| figures(fit)[k].unwrap_or(f64::NAN)));
     }
     if let Some(calibration) = &model.calibration {
-        writer.add("calibration", calibration.numbers().into_iter());
+        writer.add(CALIBRATION, calibration.numbers().into_iter());
     }
 }
 
@@ -138,10 +138,10 @@ pub(super) fn read_calibration(
     machines: usize,
 ) -> Result<Option<Calibration>, Error> {
     let read = || {
-        Calibration::from_numbers(&reader.get("calibration")?, kind, machines)
+        Calibration::from_numbers(&reader.get(CALIBRATION)?, kind, machines)
             .ok_or_else(|| corrupt("its calibration does not fit its machines"))
     };
-    reader.has("calibration").then(read).transpose()
+    reader.has(CALIBRATION).then(read).transpose()
 }
 
 pub(super) fn read_support(

@@ -71,6 +71,32 @@ fn memory_follows_the_data_plus_the_budget() {
 }
 
 #[test]
+fn a_few_very_wide_rows_take_memory_in_proportion() {
+    const STORED: usize = 50_000;
+    let _turn = take_turn();
+    // Each row has every column, or columns of its own.
+    for (rows, stride) in [(2, 1), (5, 1), (16, 1), (5, 5), (16, 16)] {
+        let offsets: Vec<usize> = (0..=rows).map(|row| row * STORED).collect();
+        let column = |k: usize| k % STORED * stride + k / STORED % stride;
+        let indices: Vec<u32> = (0..rows * STORED).map(|k| column(k) as u32).collect();
+        let values: Vec<f64> = (0..rows * STORED).map(|k| 1.0 + (k % 7) as f64).collect();
+        let x = Features::csr(&offsets, &indices, &values, STORED * stride).unwrap();
+        let y: Vec<usize> = (0..rows).map(|row| row % 2).collect();
+        let (used, data) = (peak(Svc::new().memory(MIB), &x, &y), 12 * values.len());
+        assert!(used < 8 * data, "{used} for {data} in {rows} rows, {stride} apart");
+    }
+
+    // A batch of rows is no reason to pad two vectors' columns either.
+    let wide = [vec![1.0; STORED], vec![2.0; STORED]];
+    let model = Svc::new().fit(&wide, &[0, 1]).unwrap();
+    let (x, rows) = (wide.as_features().unwrap(), [0, 1].repeat(10));
+    HEAP.reset_peak_usage();
+    let before = HEAP.current_usage();
+    assert_eq!(model.predict(&x.select(&rows)).unwrap(), rows);
+    assert!(HEAP.peak_usage() - before < 8 * STORED, "{}", HEAP.peak_usage() - before);
+}
+
+#[test]
 fn a_search_keeps_to_the_budget_whether_or_not_the_matrix_fits() {
     let _turn = take_turn();
     let wide = Dataset::generate(Shape::Overlapping, 1500, 100, 2, 1.0, 1);

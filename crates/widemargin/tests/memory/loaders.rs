@@ -86,10 +86,15 @@ proptest! {
     #![proptest_config(seeded(2000))]
 
     #[test]
-    fn a_cut_file_is_an_error(model: Index, at: Index) {
+    fn a_cut_file_is_an_error_or_is_doubted(model: Index, at: Index) {
         let _turn = take_turn();
-        for file in [text(model).into_bytes(), bytes(model)] {
-            prop_assert!(load(&file).is_some() && load(&file[..at.index(file.len())]).is_none());
+        let (text, bytes) = (text(model), bytes(model));
+        prop_assert!(load(&bytes).is_some() && load(&bytes[..at.index(bytes.len())]).is_none());
+        prop_assert!(!load(text.as_bytes()).unwrap().may_be_cut_short());
+        let cut = &text[..at.index(text.len())];
+        if let Some(model) = load(cut.as_bytes()) {
+            prop_assert!(cut.lines().count() == text.lines().count());
+            prop_assert!(model.may_be_cut_short() || cut.ends_with("\nSV"));
         }
     }
 

@@ -45,7 +45,8 @@ proptest! {
 
 #[test]
 fn every_cut_and_every_flipped_bit_is_an_error() {
-    let bytes = small_sparse_model(Svc::new());
+    // A model without probabilities is valid too, so only the list of tensors shows that they are lost.
+    let bytes = small_sparse_model(Svc::new().probabilities(true));
     for at in 0..bytes.len() {
         assert!(Classifier::<Label>::from_bytes(&bytes[..at]).is_err(), "cut at {at}");
         let mut damaged = bytes.clone();
@@ -88,7 +89,7 @@ fn an_inconsistent_file_is_an_error_even_with_a_true_checksum() {
 
 #[test]
 fn a_missing_or_spoilt_tensor_is_an_error_even_with_a_true_checksum() {
-    [Svc::new(), linear()]
+    [Svc::new().probabilities(true), linear()]
         .map(small_sparse_model)
         .iter()
         .for_each(|bytes| spoil_each_tensor(bytes));

@@ -92,6 +92,15 @@ fn a_file_that_has_been_through_an_editor_is_the_same_model() {
 }
 
 #[test]
+fn a_file_without_its_last_line_break_is_read_and_doubted() {
+    assert!(!load(THREE).unwrap().may_be_cut_short());
+    for text in [THREE.trim_end(), THREE.trim_end_matches('\n')] {
+        let model = load(text).unwrap();
+        assert!(model.may_be_cut_short() && model.to_libsvm().unwrap() == THREE);
+    }
+}
+
+#[test]
 fn a_fault_is_named() {
     for (old, new, cause) in [
         ("c_svc", "d_svc", "line 1: `d_svc` in `svm_type`"),
@@ -106,7 +115,8 @@ fn a_fault_is_named() {
         ("-0.5 0.125", "0.5 0.125", "line 10: the coefficients' signs"),
         ("1:3", "2:3 1:3", "line 11: the indices do not increase"),
         ("1:3", "1:", "line 11: `1:` is not a valid"),
-        ("1:3 \n", "1:3", "cut short"),
+        ("\n-0.5 -0.125 1:3 \n", "", "cut short, after 2"),
+        (" -0.125 1:3 \n", "", "line 11: a coefficient is missing"),
     ] {
         let message = load(&THREE.replacen(old, new, 1)).unwrap_err().to_string();
         assert!(message.contains(cause), "{new}: {message}");

@@ -2,8 +2,8 @@
 
 use proptest::prelude::*;
 use widemargin::{
-    Column, Error, Features, FitOptions, IndexBase, Kernel, Missing, Model, OneClass, Scale,
-    Scaling, Schema, Svc, Svr,
+    Column, Detector, Error, Features, FitOptions, IndexBase, Kernel, Missing, Model, OneClass,
+    Scale, Scaling, Schema, Svc, Svr,
 };
 use widemargin_testkit::strategies::{Dataset, Shape, datasets, seeded};
 
@@ -94,6 +94,59 @@ fn extreme_and_unseen_values_do_no_harm() {
         assert!(matches!(model.to_libsvm(), Err(Error::Export(_))));
     }
     assert!(Svc::new().scale(Scale::Auto).kernel(Kernel::precomputed()).check().is_err());
+}
+
+/// The decision value of a row of a sparse file, which is the same alone, in a batch and after saving.
+fn value_of(model: &Detector, entries: &[(u32, f64)]) -> f64 {
+    let (indices, values): (Vec<u32>, Vec<f64>) = entries.iter().copied().unzip();
+    let (offsets, width) = ([0, indices.len()], indices[indices.len() - 1] as usize + 1);
+    let x = Features::csr(&offsets, &indices, &values, width).unwrap().indexed_from(IndexBase::One);
+    let value = model.decision_value_one(&x.row(0)).unwrap();
+    let reloaded = Detector::from_bytes(&model.to_bytes().unwrap()).unwrap();
+    assert_close(reloaded.decision_values(&x.select(&[0; 20])).unwrap()[19], value, 1e-12);
+    value
+}
+
+#[test]
+fn a_one_class_model_sees_a_change_in_a_column_that_was_constant() {
+    for (scale, last) in [Scale::Standard, Scale::MinMax, Scale::MaxAbs]
+        .into_iter()
+        .flat_map(|scale| [(scale, 4), (scale, 2_000_000_000)])
+    {
+        // Column 1 is absent, column 2 is stored as 0, and column 3 is always 1.
+        let row = |x: f64| vec![(0, x), (2, 0.0), (3, 1.0), (last, x * x)];
+        let (indices, values): (Vec<u32>, Vec<f64>) = (0..20).flat_map(|i| row(i.into())).unzip();
+        let offsets: Vec<usize> = (0..=20).map(|i| 4 * i).collect();
+        let x = Features::csr(&offsets, &indices, &values, last as usize + 1).unwrap();
+        let model = OneClass::new().nu(0.2).kernel(Kernel::rbf(0.5)).scale(scale).fit(&x).unwrap();
+        assert_eq!(model.scaling().unwrap().columns().len(), if last == 4 { 5 } else { 3 });
+
+        let (usual, bias) = (value_of(&model, &row(10.0)), model.machine(0).bias());
+        assert!(usual > 0.0);
+        // As the first release reads the file, and as it wrote one.
+        let old = rewritten(&model.to_bytes().unwrap(), |json, _| {
+            json.as_object_mut().unwrap().remove("keeps_unlisted").unwrap();
+        });
+        let old = Detector::from_bytes(&old).unwrap();
+        for column in [1, 2, 3, last + 7] {
+            let mut changed = std::collections::BTreeMap::from_iter(row(10.0));
+            *changed.entry(column).or_default() += 2.0;
+            let changed = Vec::from_iter(changed);
+            // With a unit of 1, every squared distance grows by 4.
+            let expected = (usual - bias) * (-0.5 * 4.0_f64).exp() + bias;
+            assert!(expected < 0.0);
+            assert_close(value_of(&model, &changed), expected, 1e-12);
+            let is_listed = column == 3 || last == 4 && column < last;
+            assert_close(value_of(&old, &changed), if is_listed { expected } else { usual }, 1e-12);
+        }
+    }
+
+    // A row of no weight has no say in what is constant.
+    let (x, weights) = ([[0.0, 9.0], [1.0, 5.0], [3.0, 5.0]], [0.0, 1.0, 1.0]);
+    let options = FitOptions::new().sample_weights(&weights);
+    let model = OneClass::new().scale(Scale::Standard).fit_with(&x, options).unwrap();
+    assert!(model.scaling().unwrap().columns().eq([(0, 2.0, 1.0), (1, 5.0, 1.0)]));
+    assert_eq!(model.decision_values(&[[1.0, 1e6]]).unwrap(), [model.machine(0).bias()]);
 }
 
 #[test]

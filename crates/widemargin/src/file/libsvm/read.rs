@@ -1,6 +1,6 @@
 //! Reads a LIBSVM model. No count in the header is believed until that many values have been seen.
 
-use widemargin_core::{IndexBase, Stop};
+use widemargin_core::{IndexBase, Stop, memory};
 use widemargin_kernel::{Family, Kernel};
 
 use super::header::{self, Header, fault, finite, quoted};
@@ -18,12 +18,6 @@ pub(in crate::file) fn read(bytes: &[u8]) -> Result<(Vec<Label>, Trained), Error
     let text = header::text(bytes);
     let mut lines = header::lines(&text);
     let header = Header::read(&mut lines)?;
-    // A cut in the last line would leave a valid, different vector.
-    let is_whole = text.trim_end_matches([' ', '\t']).ends_with(['\n', '\r']);
-    require(
-        is_whole,
-        "its last line has no line break, so it may be cut short; if it is whole, add one",
-    )?;
 
     let (kind, kernel) = (header.choice("svm_type", &KINDS)?, kernel(&header)?);
     let Classes { labels, order, counts } = Classes::new(&header, kind)?;
@@ -39,7 +33,10 @@ pub(in crate::file) fn read(bytes: &[u8]) -> Result<(Vec<Label>, Trained), Error
         Family::Precomputed => (listing.by_serial(machines)?, IndexBase::One),
         _ => listing.by_features(machines),
     };
+    // A cut in the last vector leaves a valid, different one.
+    let ends_line = text.trim_end_matches([' ', '\t']).ends_with(['\n', '\r']);
     let trained = Trained {
+        may_be_cut_short: !ends_line && !support.rows.is_empty(),
         calibration: calibration(&header, kind, &order, machines)?,
         rule: Rule::Libsvm { order },
         index_base: Some(base),
@@ -123,6 +120,7 @@ impl Listing {
                 || corrupt(format_args!("it is cut short, after {vector} of its support vectors"));
             let (number, line) = lines.next().ok_or_else(short)?;
             let mut words = line.split_whitespace();
+            memory::reserve(&mut listing.terms, counts.len())?;
             for other in (0..counts.len()).filter(|&other| other != place) {
                 let lack = || fault(number, "a coefficient is missing, or is not a finite number");
                 let value = words.next().and_then(finite).ok_or_else(lack)?;
@@ -140,7 +138,10 @@ impl Listing {
                     listing.terms.push((pair.machine, vector, pair.convert(value)));
                 }
             }
-            listing.vectors.push(items(number, words)?);
+            let items = items(number, words)?;
+            memory::reserve(&mut listing.vectors.indices, items.len())?;
+            memory::reserve(&mut listing.vectors.values, items.len())?;
+            listing.vectors.push(items);
         }
         match lines.next() {
             Some((number, _)) => {

@@ -38,7 +38,20 @@ pub(in crate::file) fn write(labels: &[Label], trained: &Trained) -> Result<Stri
     let order = trained.rule.order().map_or_else(|| (0..labels.len()).collect(), <[_]>::to_vec);
 
     let lines = lines(trained, &order);
-    Ok(Text { trained, kernel, labels, order, lines, base }.to_string())
+    let mut out = Buffer(String::new());
+    write!(out, "{}", Text { trained, kernel, labels, order, lines, base })
+        .or(Err(Error::OutOfMemory))?;
+    Ok(out.0)
+}
+
+/// Text that fails to grow when memory runs out.
+struct Buffer(String);
+
+impl Write for Buffer {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        self.0.try_reserve(text.len()).or(Err(fmt::Error))?;
+        self.0.write_str(text)
+    }
 }
 
 fn name<T: PartialEq>(names: &[(T, &'static str)], value: T) -> Option<&'static str> {

@@ -1,18 +1,26 @@
 //! Brings the features to one range, so that none decides the distances by its units alone.
 
-use rayon::iter::Either;
-use widemargin_core::scratch::with_zeros;
-use widemargin_core::{AsFeatures, Features, Row};
+mod census;
 
+use rayon::iter::Either;
+use widemargin_core::scratch::{ON_STACK, with_zeros};
+use widemargin_core::{AsFeatures, Features, Row, memory};
+
+use self::census::{Census, slot};
 use crate::Error;
 use crate::csr::Csr;
 
 /// Data is sparse when fewer than one cell in this many is non-zero.
 const SPARSITY: usize = 4;
+/// So many columns that training never saw are cheap to list, however few the others are.
+const ALWAYS_LISTED: usize = 1024;
+/// The bytes that fitting a scaling takes for each column.
+const COLUMN_BYTES: usize = 64;
 
 /// How to scale each feature, by what the training rows show of it.
 ///
-/// A feature that would have no unit, since it never varies or is always zero, becomes 0 in every row.
+/// A feature that would have no unit, since it never varies or is always zero, becomes 0 in every row. In a
+/// [one-class](crate::OneClass) model it keeps a unit of 1 instead, since another value there marks an outlier.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Scale {
@@ -57,6 +65,14 @@ impl Scale {
     }
 }
 
+/// What becomes of a feature that a [`Scaling`] does not list.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Unlisted {
+    Zeroed,
+    /// It stays as it is.
+    Kept,
+}
+
 /// A [`Scale`] that is fitted to data: feature `j` becomes `(xⱼ − centreⱼ) / unitⱼ`.
 ///
 /// ```
@@ -93,7 +109,8 @@ impl Scaling {
         x.check_finite()?;
         weights.map_or(Ok(()), |weights| Error::require_sample_weights(weights, x.rows()))?;
 
-        let census = Census::new(x, weights);
+        let census = Census::new(x, weights)?;
+        memory::probe(COLUMN_BYTES * census.columns.len())?;
         let ranges = census.ranges();
         let of_range = |&(least, most): &(f64, f64)| match scale {
             Scale::MaxAbs => (0.0, most.max(-least)),
@@ -114,27 +131,57 @@ impl Scaling {
         Ok(Some(Self { scale, width: x.columns(), kept, centres, units }))
     }
 
+    /// Also lists the columns that were constant in training, with a unit of 1. `row` is any that had weight.
+    ///
+    /// Columns of zeros need no entry under [`Unlisted::Kept`]. They get one unless they are very many, so that a
+    /// reader of model files that knows only [`Unlisted::Zeroed`] predicts the same.
+    pub(crate) fn with_constants(self, row: Row<'_>) -> Self {
+        let candidates = if self.width <= SPARSITY * self.kept.len() + ALWAYS_LISTED {
+            Either::Left((0..self.width).map(|j| (j, row.get(j))))
+        } else {
+            Either::Right(row.iter().filter(|&(_, x)| x != 0.0))
+        };
+        let constants = candidates.filter(|&(j, _)| slot(&self.kept, j).is_none());
+        let mut all = Vec::from_iter(self.columns().chain(constants.map(|(j, x)| (j, x, 1.0))));
+        all.sort_by_key(|&(j, ..)| j);
+        let (kept, (centres, units)) =
+            all.into_iter().map(|(j, centre, unit)| (j as u32, (centre, unit))).unzip();
+        Self { kept, centres, units, ..self }
+    }
+
     /// Which kind it is: never [`Scale::None`] or [`Scale::Auto`].
     pub fn scale(&self) -> Scale {
         self.scale
     }
 
-    /// `(column, centre, unit)` of each feature that is kept, by increasing column. The others become 0.
+    /// `(column, centre, unit)` of each feature that is kept, by increasing column. The others become 0, except
+    /// that a one-class model leaves them as they are.
     pub fn columns(&self) -> impl ExactSizeIterator<Item = (usize, f64, f64)> {
         (0..self.kept.len()).map(|k| (self.kept[k] as usize, self.centres[k], self.units[k]))
     }
 
-    /// The bytes of a [scaled](Self::apply) copy of `x`. Filling in the zeros of sparse data is refused if
-    /// it would take more than `budget`.
+    /// The bytes of a [scaled](Self::apply) copy of `x`, if there is memory for it. Filling in the zeros of sparse
+    /// data is refused if it would take more than `budget`.
     pub(crate) fn bytes(&self, x: Features<'_>, budget: usize) -> Result<usize, Error> {
         const ENTRY: usize = size_of::<u32>() + size_of::<f64>();
-        let stored: usize = x.iter().map(Row::stored).sum();
-        let values = if self.scale == Scale::MaxAbs { stored } else { x.rows() * self.kept.len() };
+        let (stored, values) = (x.iter().map(Row::stored).sum::<usize>(), self.entry_count(x));
         Error::refuse([(
             values > SPARSITY * stored && ENTRY * values > budget,
             "this scaling would fill in the zeros of sparse data, past the memory budget: scale by max-abs",
         )])?;
-        Ok(if self.is_dense() { size_of::<f64>() * x.rows() * self.width } else { ENTRY * values })
+        let is_dense = self.is_dense(self.width, Unlisted::Zeroed);
+        let bytes =
+            if is_dense { size_of::<f64>() * x.rows() * self.width } else { ENTRY * values };
+        memory::probe(bytes)?;
+        Ok(bytes)
+    }
+
+    /// The entries of a sparse scaled copy of `x`, but for those of unlisted columns.
+    fn entry_count(&self, x: Features<'_>) -> usize {
+        match self.scale {
+            Scale::MaxAbs => x.iter().map(Row::stored).sum(),
+            _ => x.rows() * self.kept.len(),
+        }
     }
 
     /// How many values scaling writes for a row, beside those that the row has.
@@ -142,44 +189,61 @@ impl Scaling {
         if self.scale == Scale::MaxAbs { 0 } else { self.kept.len() }
     }
 
-    fn is_dense(&self) -> bool {
-        self.scale != Scale::MaxAbs && 3 * self.kept.len() >= 2 * self.width
+    /// Whether rows of this width are best scaled into dense ones.
+    fn is_dense(&self, width: usize, unlisted: Unlisted) -> bool {
+        self.scale != Scale::MaxAbs
+            && match unlisted {
+                Unlisted::Zeroed => 3 * self.kept.len() >= 2 * self.width,
+                // Many of the listed columns may be zeros, which are not worth an allocation.
+                Unlisted::Kept => {
+                    self.kept.len() >= self.width.max(width) && self.width <= ON_STACK
+                }
+            }
     }
 
-    pub(crate) fn apply<'a>(&self, rows: impl ExactSizeIterator<Item = Row<'a>>) -> Scaled {
-        let values = if self.is_dense() {
-            let (count, mut values) = (rows.len(), vec![0.0; rows.len() * self.width]);
-            rows.zip(values.chunks_mut(self.width.max(1)))
+    pub(crate) fn apply(&self, x: Features<'_>, unlisted: Unlisted) -> Scaled {
+        if self.is_dense(x.columns(), unlisted) {
+            let mut values = vec![0.0; x.rows() * self.width];
+            x.iter()
+                .zip(values.chunks_mut(self.width.max(1)))
                 .for_each(|(row, out)| self.write_dense(row, out));
-            Values::Dense(values, count)
-        } else {
-            Values::Sparse(Csr::from_rows(rows.map(|row| self.entries(row))))
-        };
-        Scaled { values, width: self.width }
+            return Scaled { values: Values::Dense(values, x.rows()), width: self.width };
+        }
+        let (mut csr, values) = (Csr::default(), self.entry_count(x));
+        csr.indices.reserve_exact(values);
+        csr.values.reserve_exact(values);
+        x.iter().for_each(|row| csr.push(self.entries(row, unlisted)));
+        Scaled { values: Values::Sparse(csr), width: self.scaled_width(x.columns(), unlisted) }
+    }
+
+    /// A row of a sparse file may be wider than the training rows.
+    fn scaled_width(&self, width: usize, unlisted: Unlisted) -> usize {
+        if unlisted == Unlisted::Kept { self.width.max(width) } else { self.width }
     }
 
     /// Hands one scaled row to `visit`.
     pub(crate) fn with_row(
         &self,
         row: Row<'_>,
+        unlisted: Unlisted,
         visit: impl FnOnce(Row<'_>) -> Result<(), Error>,
     ) -> Result<(), Error> {
         let checked = |row: Row<'_>| {
             row.check_finite().map_err(|_| Error::NotFinite).and_then(|()| visit(row))
         };
-        if self.is_dense() {
+        if self.is_dense(row.width(), unlisted) {
             return with_zeros(self.width, |out| {
                 self.write_dense(row, out);
                 checked(Row::dense(out))
             });
         }
-        let len = self.entries(row).count();
+        let len = self.entries(row, unlisted).count();
         with_zeros(len, |indices: &mut [u32]| {
             with_zeros(len, |values: &mut [f64]| {
-                self.entries(row)
+                self.entries(row, unlisted)
                     .enumerate()
                     .for_each(|(k, (j, x))| (indices[k], values[k]) = (j as u32, x));
-                checked(Row::sparse(indices, values, self.width)?)
+                checked(Row::sparse(indices, values, self.scaled_width(row.width(), unlisted))?)
             })
         })
     }
@@ -195,15 +259,26 @@ impl Scaling {
         }
     }
 
-    /// The `(column, value)` of a scaled row: of its own entries under max-abs, and otherwise of all that are kept.
-    fn entries(&self, row: Row<'_>) -> impl Iterator<Item = (usize, f64)> {
+    /// The `(column, value)` of a scaled row: of its own entries under max-abs, and otherwise also of every listed column.
+    fn entries(&self, row: Row<'_>, unlisted: Unlisted) -> impl Iterator<Item = (usize, f64)> {
+        let is_kept = move |x: f64| unlisted == Unlisted::Kept && x != 0.0;
         if self.scale == Scale::MaxAbs {
-            let divided = |(j, x): (usize, f64)| Some((j, x / self.units[slot(&self.kept, j)?]));
-            Either::Left(row.iter().filter_map(divided))
-        } else {
-            let shifted = move |(j, centre, unit)| (j, (row.get(j) - centre) / unit);
-            Either::Right(self.columns().map(shifted))
+            return Either::Left(row.iter().filter_map(move |(j, x)| match slot(&self.kept, j) {
+                Some(k) => Some((j, x / self.units[k])),
+                None => is_kept(x).then_some((j, x)),
+            }));
         }
+        let shifted = move |(j, centre, unit)| (j, (row.get(j) - centre) / unit);
+        let is_stored = move |&(_, x): &(usize, f64)| unlisted == Unlisted::Zeroed || x != 0.0;
+        let mut listed = self.columns().map(shifted).filter(is_stored).peekable();
+        let mut others = row
+            .iter()
+            .filter(move |&(j, x)| is_kept(x) && slot(&self.kept, j).is_none())
+            .peekable();
+        Either::Right(std::iter::from_fn(move || {
+            let next = listed.peek().map_or(usize::MAX, |&(j, _)| j);
+            others.next_if(|&(j, _)| j < next).or_else(|| listed.next())
+        }))
     }
 }
 
@@ -232,67 +307,5 @@ impl Scaled {
             }
             Values::Sparse(csr) => csr.view(self.width),
         }
-    }
-}
-
-/// A column's position in an increasing list, which is often the column itself.
-fn slot(columns: &[u32], column: usize) -> Option<usize> {
-    if columns.get(column).is_some_and(|&found| found as usize == column) {
-        return Some(column);
-    }
-    columns.binary_search(&(column as u32)).ok()
-}
-
-/// Figures for each column in use, over the rows that have weight. Zeros count whether stored or not.
-struct Census<'a> {
-    columns: Vec<u32>,
-    /// Each with its share of the weight.
-    rows: Vec<(Row<'a>, f64)>,
-}
-
-impl<'a> Census<'a> {
-    fn new(x: Features<'a>, weights: Option<&[f64]>) -> Self {
-        let weight = |i: usize| weights.map_or(1.0, |weights| weights[i]);
-        let heaviest = (0..x.rows()).map(weight).fold(0.0, f64::max);
-        let total: f64 = (0..x.rows()).map(|i| weight(i) / heaviest).sum();
-        let counted = (0..x.rows()).filter(|&i| weight(i) > 0.0);
-        let rows: Vec<_> = counted.map(|i| (x.row(i), weight(i) / heaviest / total)).collect();
-        let mut columns: Vec<u32> = if x.columns() <= rows.iter().map(|(row, _)| row.stored()).sum()
-        {
-            (0..x.columns() as u32).collect()
-        } else {
-            rows.iter().flat_map(|(row, _)| row.iter()).map(|(j, _)| j as u32).collect()
-        };
-        columns.sort_unstable();
-        columns.dedup();
-        Self { columns, rows }
-    }
-
-    /// Visits `(slot, value, share)` of each non-zero, and then once of each column's zeros together.
-    fn visit(&self, mut visit: impl FnMut(usize, f64, f64)) {
-        let mut seen = vec![(0, 0.0); self.columns.len()];
-        for &(row, share) in &self.rows {
-            row.for_each(|j, x| {
-                if let Some(k) = slot(&self.columns, j).filter(|_| x != 0.0) {
-                    seen[k] = (seen[k].0 + 1, seen[k].1 + share);
-                    visit(k, x, share);
-                }
-            });
-        }
-        let with_zeros =
-            seen.into_iter().enumerate().filter(|&(_, (count, _))| count < self.rows.len());
-        with_zeros.for_each(|(k, (_, share))| visit(k, 0.0, (1.0 - share).max(0.0)));
-    }
-
-    fn ranges(&self) -> Vec<(f64, f64)> {
-        let mut ranges = vec![(f64::INFINITY, f64::NEG_INFINITY); self.columns.len()];
-        self.visit(|k, x, _| ranges[k] = (ranges[k].0.min(x), ranges[k].1.max(x)));
-        ranges
-    }
-
-    fn means(&self, term: impl Fn(usize, f64) -> f64) -> Vec<f64> {
-        let mut means = vec![0.0; self.columns.len()];
-        self.visit(|k, x, share| means[k] += share * term(k, x));
-        means
     }
 }
