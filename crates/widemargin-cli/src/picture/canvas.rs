@@ -1,85 +1,37 @@
-//! What every picture has: a title, axes, a legend, and marks that tell classes apart without colour.
+//! What every picture has: a title, axes, a legend, and the marks and lines within.
 
-use std::ops::Range;
-
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use plotters::coord::Shift;
 use plotters::coord::types::RangedCoordf64;
 use plotters::element::DashedPathElement;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
+use super::frame::Frame;
+use super::marks::{MAX_CLASSES, colour, corners};
+use super::text;
+
 /// plotters rounds to whole units, so it draws on a finer grid than the picture's size.
 const FINE: i32 = 8;
+/// A picture is this large, or wider if its text needs that. It is drawn on a sheet that is wide enough for any.
 const SIZE: (i32, i32) = (860, 600);
-const LEGEND_WIDTH: i32 = 200;
+const SHEET_WIDTH: i32 = 4000;
+const PLOT_WIDTH: i32 = 568;
+/// The least room to the left of the plot, and the part of that which the axis's title and ticks take.
+const LEFT: i32 = 92;
+const BESIDE_LABELS: i32 = 42;
+/// The room that text leaves at the picture's edge.
+const PADDING: i32 = 10;
+/// The size of most text, and the distance between a subtitle's lines.
+const FONT: f64 = 12.0;
+const LINE: i32 = 16;
+/// The opacity of a [`Symbol::PaleMark`].
+pub const PALE: f64 = 0.3;
 pub const INK: RGBColor = RGBColor(34, 34, 34);
 pub const RULE: RGBColor = RGBColor(190, 190, 190);
 const FAINT_INK: RGBColor = RGBColor(90, 90, 90);
-/// Okabe and Ito's, which stay apart under every common colour blindness.
-const COLOURS: [RGBColor; 6] = [
-    RGBColor(0, 114, 178),
-    RGBColor(230, 159, 0),
-    RGBColor(0, 158, 115),
-    RGBColor(204, 121, 167),
-    RGBColor(213, 94, 0),
-    RGBColor(86, 180, 233),
-];
-/// Each as its corners, its turn in degrees, and its radius.
-const SHAPES: [(i32, f64, f64); 5] =
-    [(16, 0.0, 1.0), (3, -90.0, 1.35), (4, 45.0, 1.2), (4, 0.0, 1.3), (3, 90.0, 1.35)];
-/// So many classes have each their own pair of colour and shape.
-pub const MAX_CLASSES: usize = COLOURS.len() * SHAPES.len();
 
 pub type Point = (f64, f64);
-
-pub fn colour(class: usize) -> RGBColor {
-    COLOURS[class % COLOURS.len()]
-}
-
-/// An axis's extent: some values, with room around them.
-pub fn span(values: impl IntoIterator<Item = f64>) -> Result<Range<f64>> {
-    let (least, most) = values
-        .into_iter()
-        .fold((f64::MAX, f64::MIN), |(least, most), x| (least.min(x), most.max(x)));
-    let size = least.abs().max(most.abs());
-    ensure!(size < 1e100, "values beyond 1e100 cannot be drawn");
-    let room = if most - least > (1e-12 * size).max(1e-100) {
-        0.07 * (most - least)
-    } else {
-        (1e-3 * size).max(0.5)
-    };
-    Ok(least - room..most + room)
-}
-
-pub struct Axis {
-    pub title: String,
-    pub range: Range<f64>,
-    /// The names of the bands from 0 to 1, from 1 to 2 and so on, in place of numbers.
-    pub bands: Option<Vec<String>>,
-}
-
-impl Axis {
-    pub fn of(title: impl Into<String>, range: Range<f64>) -> Self {
-        Self { title: title.into(), range, bands: None }
-    }
-
-    pub fn banded(title: impl Into<String>, bands: Vec<String>) -> Self {
-        Self { title: title.into(), range: 0.0..bands.len() as f64, bands: Some(bands) }
-    }
-
-    /// `count` evenly spaced values, from end to end.
-    pub fn samples(&self, count: usize) -> impl Iterator<Item = f64> + Clone + use<> {
-        let Range { start, end } = self.range;
-        (0..count).map(move |k| start + (end - start) * k as f64 / (count - 1) as f64)
-    }
-}
-
-pub struct Frame {
-    pub title: String,
-    pub subtitle: String,
-    pub axes: [Axis; 2],
-}
 
 #[derive(Clone, Copy)]
 pub enum Stroke {
@@ -91,6 +43,10 @@ pub enum Stroke {
 #[derive(Clone, Copy)]
 pub enum Symbol {
     Mark(usize),
+    /// A class's mark that recedes behind the others.
+    PaleMark(usize),
+    /// A shade of no class.
+    Dot(RGBAColor),
     Ring,
     Line(Stroke),
     Patch(RGBAColor),
@@ -102,24 +58,33 @@ pub struct Canvas<'a, 'b> {
     root: &'a DrawingArea<SVGBackend<'b>, Shift>,
     plot: DrawingArea<SVGBackend<'b>, Cartesian2d<RangedCoordf64, RangedCoordf64>>,
     legend: Vec<(Symbol, String)>,
+    /// How many marks and rings it has so far.
+    marks: usize,
 }
 
 pub fn draw(frame: &Frame, body: impl FnOnce(&mut Canvas<'_, '_>) -> Result<()>) -> Result<String> {
-    let (mut svg, fine) = (String::new(), (fine(SIZE.0), fine(SIZE.1)));
-    {
-        let root = SVGBackend::with_string(&mut svg, fine).into_drawing_area();
+    let (mut svg, sheet) = (String::new(), (fine(SHEET_WIDTH), fine(SIZE.1)));
+    let width = {
+        let root = SVGBackend::with_string(&mut svg, sheet).into_drawing_area();
         root.fill(&WHITE)?;
         let mut canvas = Canvas::new(&root, frame)?;
         body(&mut canvas)?;
-        canvas.finish(frame)?;
+        let width = canvas.finish(frame)?;
         root.present()?;
-    }
-    let size = |(width, height): (i64, i64)| format!(r#"width="{width}" height="{height}""#);
-    Ok(svg.replacen(
-        &size((fine.0.into(), fine.1.into())),
-        &size((SIZE.0.into(), SIZE.1.into())),
-        1,
-    ))
+        width
+    };
+    let size = |(width, height): (u32, u32), (across, down): (u32, u32)| {
+        format!(r#"width="{width}" height="{height}" viewBox="0 0 {across} {down}""#)
+    };
+    let cropped = size((width as u32, SIZE.1 as u32), (fine(width), sheet.1));
+    Ok(svg.replacen(&size(sheet, sheet), &cropped, 1))
+}
+
+/// What the title and the subtitle may take: the plot's width and the legend's.
+const HEADING_ROOM: f64 = (SIZE.0 - LEFT - PADDING) as f64;
+
+fn subtitle(frame: &Frame) -> Vec<String> {
+    text::wrapped(&frame.subtitle, FONT, HEADING_ROOM)
 }
 
 fn fine(pixels: i32) -> u32 {
@@ -138,102 +103,73 @@ fn font(size: f64, colour: RGBColor, anchor: HPos) -> TextStyle<'static> {
         .pos(Pos::new(anchor, VPos::Center))
 }
 
-/// At most so many characters, all of which XML allows. plotters escapes the rest.
-fn fitted(text: &str, longest: usize) -> String {
-    let kept =
-        text.chars().take(if text.chars().count() > longest { longest - 1 } else { longest });
-    let allowed = kept.map(|c| {
-        if c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}') { '\u{fffd}' } else { c }
-    });
-    allowed.chain((text.chars().count() > longest).then_some('…')).collect()
-}
-
-fn tick(value: &f64, range: &Range<f64>) -> String {
-    let (width, size) = (range.end - range.start, range.start.abs().max(range.end.abs()));
-    let digits = 6.max((size / width).log10() as usize + 3);
-    format!("{:.digits$}", gpoint::GPoint(if value.abs() < 1e-9 * width { 0.0 } else { *value }))
-}
-
 impl<'a, 'b> Canvas<'a, 'b> {
-    fn new(
-        root: &'a DrawingArea<SVGBackend<'b>, Shift>,
-        Frame { axes: [x, y], .. }: &Frame,
-    ) -> Result<Self> {
+    fn new(root: &'a DrawingArea<SVGBackend<'b>, Shift>, frame: &Frame) -> Result<Self> {
+        let [x, y] = &frame.axes;
+        let left = LEFT.max(BESIDE_LABELS + text::widest(&y.labels(), FONT) as i32);
         let mut chart = ChartBuilder::on(root)
-            .margin_top(fine(68))
-            .margin_right(fine(LEGEND_WIDTH))
+            .margin_top(fine(52 + LINE * subtitle(frame).len() as i32))
+            .margin_right(fine(SHEET_WIDTH - left - PLOT_WIDTH))
             .x_label_area_size(fine(58))
-            .y_label_area_size(fine(if y.bands.is_some() { 120 } else { 92 }))
+            .y_label_area_size(fine(left))
             .build_cartesian_2d(x.range.clone(), y.range.clone())?;
-        let count = |axis: &Axis| match axis.bands {
-            Some(_) => 0,
-            None if tick(&axis.range.end, &axis.range).len() > 10 => 4,
-            None => 8,
-        };
         chart
             .configure_mesh()
             .disable_mesh()
             .axis_style(pen(0.8))
             .set_all_tick_mark_size(fine(4))
-            .label_style(font(12.0, INK, HPos::Center))
-            .x_labels(count(x))
-            .y_labels(count(y))
-            .x_label_formatter(&|value| tick(value, &x.range))
-            .y_label_formatter(&|value| tick(value, &y.range))
+            .label_style(font(FONT, INK, HPos::Center))
+            .x_labels(x.most_ticks())
+            .y_labels(y.most_ticks())
+            .x_label_formatter(&|&value| x.tick(value))
+            .y_label_formatter(&|&value| y.tick(value))
             .draw()?;
-        Ok(Self { root, plot: chart.plotting_area().clone(), legend: Vec::new() })
+        Ok(Self { root, plot: chart.plotting_area().clone(), legend: Vec::new(), marks: 0 })
     }
 
-    fn finish(self, Frame { title, subtitle, axes: [x, y] }: &Frame) -> Result<()> {
-        let (across, down) = self.plot.get_pixel_range();
-        let write = |text: &str, longest, at, style: TextStyle<'_>| {
-            self.root.draw(&Text::new(fitted(text, longest), at, style))
+    /// Writes the titles, the bands' names and the legend. Returns the picture's width.
+    fn finish(self, frame: &Frame) -> Result<i32> {
+        let ((across, down), [x, y]) = (self.plot.get_pixel_range(), &frame.axes);
+        let write = |text: &str, at, style: TextStyle<'_>| {
+            self.root.draw(&Text::new(text::shown(text), at, style))
+        };
+        // A title is in smaller type if it would not fit.
+        let fitted = |title: &str, size: f64, room: f64, anchor| {
+            font(size.min(room / text::width(title, 1.0)), INK, anchor)
         };
         self.outline([(across.start, down.start), (across.end, down.end)], pen(0.8))?;
-        write(title, 70, (across.start, 24 * FINE), font(17.0, INK, HPos::Left))?;
-        write(subtitle, 115, (across.start, 48 * FINE), font(12.0, FAINT_INK, HPos::Left))?;
-        write(
-            &x.title,
-            70,
-            (across.start.midpoint(across.end), down.end + 42 * FINE),
-            font(13.0, INK, HPos::Center),
-        )?;
-        let upright = font(13.0, INK, HPos::Center).transform(FontTransform::Rotate270);
-        write(&y.title, 60, (20 * FINE, down.start.midpoint(down.end)), upright)?;
-
-        let named = |axis: &Axis, most: usize| {
-            let bands = axis.bands.clone().unwrap_or_default();
-            let step = bands.len().div_ceil(most).max(1);
-            bands
-                .into_iter()
-                .enumerate()
-                .step_by(step)
-                .map(|(band, name)| (band as f64 + 0.5, name))
-        };
-        for (middle, name) in named(x, 12) {
-            write(
-                &name,
-                9,
-                (self.pixel((middle, 0.0)).0, down.end + 14 * FINE),
-                font(12.0, INK, HPos::Center),
-            )?;
+        let style = fitted(&frame.title, 17.0, HEADING_ROOM, HPos::Left);
+        write(&frame.title, (across.start, 24 * FINE), style)?;
+        for (k, line) in (0..).zip(subtitle(frame)) {
+            let at = (across.start, (48 + LINE * k) * FINE);
+            write(line.trim_end(), at, font(FONT, FAINT_INK, HPos::Left))?;
         }
-        for (middle, name) in named(y, MAX_CLASSES) {
-            write(
-                &name,
-                12,
-                (across.start - 7 * FINE, self.pixel((0.0, middle)).1),
-                font(12.0, INK, HPos::Right),
-            )?;
+        let style = fitted(&x.title, 13.0, (PLOT_WIDTH + LEFT).into(), HPos::Center);
+        write(&x.title, (across.start.midpoint(across.end), down.end + 42 * FINE), style)?;
+        let style =
+            fitted(&y.title, 13.0, ((down.end - down.start) / FINE + LEFT).into(), HPos::Center);
+        let at = (20 * FINE, down.start.midpoint(down.end));
+        write(&y.title, at, style.transform(FontTransform::Rotate270))?;
+
+        let most = f64::from(PLOT_WIDTH) / (text::widest(&x.labels(), FONT) + 4.0);
+        for (middle, name) in x.named_bands(most as usize) {
+            let at = (self.pixel((middle, 0.0)).0, down.end + 14 * FINE);
+            write(name, at, font(FONT, INK, HPos::Center))?;
+        }
+        for (middle, name) in y.named_bands(MAX_CLASSES) {
+            let at = (across.start - 7 * FINE, self.pixel((0.0, middle)).1);
+            write(name, at, font(FONT, INK, HPos::Right))?;
         }
 
         let pitch = (22 * FINE).min((SIZE.1 * FINE - down.start) / (self.legend.len() as i32 + 1));
+        let (symbols, texts) = (across.end + 28 * FINE, across.end + 48 * FINE);
         for (k, (symbol, text)) in (0..).zip(&self.legend) {
-            let at = (across.end + 28 * FINE, down.start + 10 * FINE + k * pitch);
-            self.symbol(*symbol, at, 4.5)?;
-            write(text, 22, (at.0 + 20 * FINE, at.1), font(12.0, INK, HPos::Left))?;
+            let level = down.start + 10 * FINE + k * pitch;
+            self.symbol(*symbol, (symbols, level), 4.5)?;
+            write(text, (texts, level), font(FONT, INK, HPos::Left))?;
         }
-        Ok(())
+        let legend = text::widest(self.legend.iter().map(|(_, text)| text), FONT) as i32;
+        Ok((across.start / FINE - LEFT + SIZE.0).max(texts / FINE + legend + PADDING))
     }
 
     fn pixel(&self, point: Point) -> (i32, i32) {
@@ -242,19 +178,14 @@ impl<'a, 'b> Canvas<'a, 'b> {
 
     fn symbol(&self, symbol: Symbol, (x, y): (i32, i32), radius: f64) -> Result<()> {
         let (radius, (wide, high)) = (radius * f64::from(FINE), (12 * FINE, 7 * FINE));
+        let mark = |class, fill: RGBAColor| {
+            let outline = corners(class, radius).map(|(dx, dy)| (x + dx as i32, y + dy as i32));
+            self.root.draw(&Polygon::new(Vec::from_iter(outline), fill.filled()))
+        };
         match symbol {
-            Symbol::Mark(class) => {
-                let (corners, turn, stretch) = SHAPES[class % SHAPES.len()];
-                let corner = |k: i32| {
-                    let (sin, cos) =
-                        (turn + 360.0 * f64::from(k) / f64::from(corners)).to_radians().sin_cos();
-                    (x + (stretch * radius * cos) as i32, y + (stretch * radius * sin) as i32)
-                };
-                self.root.draw(&Polygon::new(
-                    Vec::from_iter((0..corners).map(corner)),
-                    colour(class).mix(0.9).filled(),
-                ))?;
-            }
+            Symbol::Mark(class) => mark(class, colour(class).mix(0.9))?,
+            Symbol::PaleMark(class) => mark(class, colour(class).mix(PALE))?,
+            Symbol::Dot(shade) => mark(0, shade)?,
             Symbol::Ring => self.root.draw(&Circle::new(
                 (x, y),
                 (1.9 * radius) as i32,
@@ -296,8 +227,9 @@ impl<'a, 'b> Canvas<'a, 'b> {
     }
 
     /// Marks shrink as they grow many.
-    pub fn scatter(&self, marks: &[(Symbol, Point)]) -> Result<()> {
-        let radius = (22.0 / (marks.len() as f64).powf(0.3)).clamp(1.8, 5.0);
+    pub fn scatter(&mut self, marks: &[(Symbol, Point)]) -> Result<()> {
+        self.marks += marks.len();
+        let radius = (22.0 / (self.marks as f64).powf(0.3)).clamp(1.8, 5.0);
         marks.iter().try_for_each(|&(symbol, at)| self.symbol(symbol, self.pixel(at), radius))
     }
 
@@ -326,7 +258,10 @@ impl<'a, 'b> Canvas<'a, 'b> {
             .try_for_each(|pen| self.outline(corners.map(|corner| self.pixel(corner)), pen))
     }
 
+    /// Writes in a band of the horizontal axis, in type that fits it.
     pub fn label(&self, text: &str, at: Point, colour: RGBColor) -> Result<()> {
-        Ok(self.plot.draw(&Text::new(fitted(text, 10), at, font(11.0, colour, HPos::Center)))?)
+        let band = f64::from(self.pixel((1.0, 0.0)).0 - self.pixel((0.0, 0.0)).0) / f64::from(FINE);
+        let size = 11_f64.min((band - 4.0) / text::width(text, 1.0));
+        Ok(self.plot.draw(&Text::new(text::shown(text), at, font(size, colour, HPos::Center)))?)
     }
 }

@@ -3,21 +3,24 @@
 use anyhow::Result;
 use plotters::style::Color;
 
-use super::canvas::{self, Axis, Frame, INK, RULE, Stroke, Symbol, colour};
+use super::canvas::{self, INK, RULE, Stroke, Symbol};
+use super::frame::{self, Axis, Frame};
+use super::marks::colour;
 use super::scene::Scene;
 
 const BINS: f64 = 70.0;
 /// The share of its band that a class's tallest bar takes.
 const HEIGHT: f64 = 0.85;
 
-pub fn draw(scene: &Scene<'_>) -> Result<String> {
+/// Unless `is_labelled`, the classes are the model's own verdicts.
+pub fn draw(scene: &Scene<'_>, is_labelled: bool) -> Result<String> {
     let edges: &[f64] = match scene.classes.len() {
         _ if !scene.has_margin() => &[],
         2 => &[-1.0, 1.0],
         _ => &[1.0],
     };
     let values = || scene.rows.iter().map(|row| scene.decision_value(row));
-    let range = canvas::span(values().chain(edges.iter().copied()).chain([0.0]))?;
+    let range = frame::span(values().chain(edges.iter().copied()).chain([0.0]))?;
     // A power of two as the width puts the boundary and the margin's edges between bins.
     let width = ((range.end - range.start) / BINS).log2().round().exp2();
     // The support vectors on an edge lie on either side of it by rounding alone, and count as inside.
@@ -33,6 +36,7 @@ pub fn draw(scene: &Scene<'_>) -> Result<String> {
     }
 
     let bands = scene.classes.len() as f64;
+    let grouping = if is_labelled { scene.label_name("class") } else { "prediction".to_owned() };
     let frame = Frame {
         title: format!(
             "Each row against the {}",
@@ -41,7 +45,7 @@ pub fn draw(scene: &Scene<'_>) -> Result<String> {
         subtitle: scene.subtitle(Some("each histogram has its own scale")),
         axes: [
             Axis::of(scene.decision_title(), range.clone()),
-            Axis::banded(scene.label_name("class"), scene.classes.iter().rev().cloned().collect()),
+            Axis::banded(grouping, scene.classes.iter().rev().cloned().collect()),
         ],
     };
     canvas::draw(&frame, |canvas| {

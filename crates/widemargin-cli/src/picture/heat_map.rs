@@ -7,7 +7,8 @@ use plotters::style::colors::colormaps::ViridisRGB;
 use plotters::style::{Color, RGBColor, WHITE};
 use widemargin::{Cell, Scores};
 
-use super::canvas::{self, Frame, INK, Symbol};
+use super::canvas::{self, INK, Symbol};
+use super::frame::{self, Frame};
 use crate::cells::{self, Axis, merit};
 
 const FAILED: RGBColor = RGBColor(225, 225, 225);
@@ -48,7 +49,7 @@ pub fn heat_map(scores: &Scores, best: &Cell) -> Result<String> {
 
     let banded = |k: usize| {
         let Some((axis, places)) = &axes[k] else {
-            return canvas::Axis::banded("", vec![String::new()]);
+            return frame::Axis::banded("", vec![String::new()]);
         };
         let are_powers = axis.name != "kernel"
             && axis.name != "degree"
@@ -62,7 +63,7 @@ pub fn heat_map(scores: &Scores, best: &Cell) -> Result<String> {
         let names: BTreeMap<usize, String> =
             shown.iter().map(|(at, cell)| (at[k], name(cell))).collect();
         let title = axis.name.replace("gamma", "γ").replace("nu", "ν").replace("epsilon", "ε");
-        canvas::Axis::banded(title, names.into_values().collect())
+        frame::Axis::banded(title, names.into_values().collect())
     };
     let hidden: Vec<&str> = varied.iter().skip(2).map(|axis| axis.name).collect();
     let remark = if hidden.is_empty() {

@@ -3,7 +3,9 @@
 use anyhow::Result;
 use plotters::style::Color;
 
-use super::canvas::{self, Axis, Canvas, Frame, INK, Stroke, colour};
+use super::canvas::{self, Canvas, INK, Stroke};
+use super::frame::{self, Axis, Frame};
+use super::marks::colour;
 use super::plane::TINT;
 use super::slice::Slice;
 
@@ -21,7 +23,7 @@ pub fn draw(slice: &Slice<'_, 1>) -> Result<String> {
         (true, _) => &[0.0, 1.0],
     };
     let heights = curves.iter().flatten().map(|at| at.clearance).chain(levels.iter().copied());
-    let range = canvas::span(heights)?;
+    let range = frame::span(heights)?;
     // Below the curves, each class has a row of its own.
     let (top, pitch) =
         (range.start, (range.end - range.start) * (0.5 / scene.classes.len() as f64).min(0.09));

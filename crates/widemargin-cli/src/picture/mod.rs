@@ -2,23 +2,27 @@
 
 mod canvas;
 mod distribution;
+mod frame;
 mod heat_map;
 mod line;
+mod marks;
 mod plane;
 mod regression;
 mod scene;
 mod slice;
+mod text;
 
 use std::path::Path;
 
 use anyhow::{Result, anyhow, bail, ensure};
-use widemargin::{Destination, Family, IndexBase};
+use widemargin::{Destination, Family, IndexBase, Model};
 
 pub use self::heat_map::heat_map;
 use self::scene::Scene;
 use self::slice::Slice;
 use crate::args::Plot;
 use crate::data::Data;
+use crate::describe::feature_name;
 use crate::table::printable;
 use crate::{files, terminal};
 
@@ -42,26 +46,28 @@ pub fn run(args: &Plot) -> Result<()> {
         !is_precomputed || args.features.is_empty(),
         "a precomputed kernel has no features to slice along"
     );
-    let data = Data::for_model(
-        &model,
-        &args.data,
-        &args.layout,
-        kind.is_classification() || kind.is_regression(),
-    )?;
-    let scene = Scene::new(&model, &data)?;
-
     let most = if kind.is_regression() { 1 } else { 2 };
     let features: Vec<usize> = match model.features() {
         width if args.features.is_empty() && width <= most && !is_precomputed => {
             (0..width).collect()
         }
         _ => {
-            args.features.iter().map(|name| feature(&scene, name.trim())).collect::<Result<_>>()?
+            args.features.iter().map(|name| feature(&model, name.trim())).collect::<Result<_>>()?
         }
     };
+    let is_supervised = kind.is_classification() || kind.is_regression();
+    let data = if is_supervised || !features.is_empty() {
+        Data::for_model(&model, &args.data, &args.layout, is_supervised)?
+    } else {
+        with_any_labels(&model, args)?
+    };
+    let mut scene = Scene::new(&model, &data)?;
     let svg = match (&features[..], kind.is_regression()) {
         ([], true) => regression::against_truth(&scene)?,
-        ([], false) => distribution::draw(&scene)?,
+        ([], false) => {
+            let is_labelled = is_supervised || scene.group_by(&data.classes().unwrap_or_default());
+            distribution::draw(&scene, is_labelled)?
+        }
         (&[only], true) => regression::along(&Slice::new(&scene, [only])?)?,
         (&[only], false) => line::draw(&Slice::new(&scene, [only])?)?,
         (&[first, second], false) if first != second => {
@@ -82,9 +88,15 @@ pub fn run(args: &Plot) -> Result<()> {
     files::save(&destination, svg.as_bytes())
 }
 
+/// Reads the rows with their labels, if they have them. Only a file can be read again to find that out.
+fn with_any_labels(model: &Model, Plot { data, layout, .. }: &Plot) -> Result<Data> {
+    let read = |is_labelled| Data::for_model(model, data, layout, is_labelled);
+    if data.is_file() { read(true).or_else(|_| read(false)) } else { read(layout.label.is_some()) }
+}
+
 /// By its name, or by its index if the model has no names.
-fn feature(scene: &Scene<'_>, name: &str) -> Result<usize> {
-    let (model, shown) = (scene.model, printable(&name.into()));
+fn feature(model: &Model, name: &str) -> Result<usize> {
+    let shown = printable(&name.into());
     if model.schema().is_none() {
         let base = model.index_base().unwrap_or(IndexBase::One) as usize;
         let feature = name
@@ -99,7 +111,9 @@ fn feature(scene: &Scene<'_>, name: &str) -> Result<usize> {
             )
         });
     }
-    let names: Vec<String> = (0..model.features()).map(|j| scene.feature_name(j)).collect();
+    let names: Vec<String> = (0..model.features())
+        .map(|j| feature_name(model.schema(), model.index_base(), j))
+        .collect();
     let alike = || names.iter().position(|known| known.to_lowercase() == shown.to_lowercase());
     let found = names.iter().position(|known| *known == shown).or_else(alike);
     found.ok_or_else(|| {

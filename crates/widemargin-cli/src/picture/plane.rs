@@ -4,11 +4,16 @@ use anyhow::Result;
 use contour::ContourBuilder;
 use plotters::style::Color;
 
-use super::canvas::{self, Axis, Canvas, Frame, Point, Stroke, Symbol, colour};
+use super::canvas::{self, Canvas, Point, Stroke, Symbol};
+use super::frame::{Axis, Frame};
+use super::marks::colour;
+use super::scene::sample;
 use super::slice::Slice;
 
 /// The model is evaluated on a square lattice with this many points a side.
 const SIDE: usize = 220;
+/// The most support vectors that are ringed among other rows than their own.
+const MOST_ABSENT: usize = 250;
 /// A region is tinted once, and again beyond the margin.
 pub const TINT: f64 = 0.11;
 
@@ -49,12 +54,7 @@ pub fn draw(slice: &Slice<'_, 2>) -> Result<String> {
             .iter()
             .try_for_each(|(_, stroke, rings)| trace(canvas, rings, *stroke, &frame.axes))?;
         scene.scatter(canvas, |row| slice.place(row.number).into())?;
-        let absent: Vec<_> =
-            slice.absent_vectors().into_iter().map(|place| (Symbol::Ring, place.into())).collect();
-        if !absent.is_empty() {
-            canvas.scatter(&absent)?;
-            canvas.explain(Symbol::Ring, "support vector");
-        }
+        ring_absent_vectors(canvas, slice)?;
         scene.explain_lines(canvas);
         let boundaries = outlines.iter().filter(|(_, stroke, _)| matches!(stroke, Stroke::Solid));
         if boundaries.flat_map(|(.., rings)| rings).flatten().all(is_outside) {
@@ -62,6 +62,20 @@ pub fn draw(slice: &Slice<'_, 2>) -> Result<String> {
         }
         Ok(())
     })
+}
+
+fn ring_absent_vectors(canvas: &mut Canvas<'_, '_>, slice: &Slice<'_, 2>) -> Result<()> {
+    let all: Vec<_> =
+        slice.absent_vectors().into_iter().map(|place| (Symbol::Ring, place.into())).collect();
+    let (count, rings) = (all.len(), sample(all, MOST_ABSENT));
+    canvas.scatter(&rings)?;
+    if count > 0 {
+        canvas.explain(Symbol::Ring, "support vector");
+    }
+    if count > MOST_ABSENT {
+        canvas.remark(format!("{MOST_ABSENT} of {count} are ringed"));
+    }
+    Ok(())
 }
 
 /// The closed rings around where a field is not negative. The lattice runs from 0 to 1, and a ring passes

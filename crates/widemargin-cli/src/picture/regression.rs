@@ -3,8 +3,10 @@
 use anyhow::Result;
 use plotters::style::Color;
 
-use super::canvas::{self, Axis, Canvas, Frame, Point, Stroke, Symbol, colour};
+use super::canvas::{self, Canvas, Point, Stroke, Symbol};
+use super::frame::{self, Axis, Frame};
 use super::line::SAMPLES;
+use super::marks::colour;
 use super::scene::{Row, Scene};
 use super::slice::Slice;
 
@@ -21,7 +23,7 @@ pub fn along(slice: &Slice<'_, 1>) -> Result<String> {
     let frame = Frame {
         title: "The fit and its tube".to_owned(),
         subtitle: scene.subtitle(slice.remark()),
-        axes: [axis, Axis::of(scene.label_name("target"), canvas::span(heights)?)],
+        axes: [axis, Axis::of(scene.label_name("target"), frame::span(heights)?)],
     };
     canvas::draw(&frame, |canvas| {
         tube(canvas, scene, (&fit, "fit"), |row| (slice.place(row.number)[0], row.target))
@@ -30,10 +32,10 @@ pub fn along(slice: &Slice<'_, 1>) -> Result<String> {
 
 pub fn against_truth(scene: &Scene<'_>) -> Result<String> {
     let epsilon = scene.epsilon().unwrap_or(0.0);
-    let across = canvas::span(scene.rows.iter().flat_map(|row| [row.target, row.value]))?;
+    let across = frame::span(scene.rows.iter().flat_map(|row| [row.target, row.value]))?;
     let diagonal = [across.start, across.end].map(|x| (x, x));
     let up = across.start - epsilon..across.end + epsilon;
-    canvas::span([up.start, up.end])?;
+    frame::span([up.start, up.end])?;
     let name = scene.label_name("target");
     let frame = Frame {
         title: "Predicted against true".to_owned(),

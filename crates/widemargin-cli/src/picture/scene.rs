@@ -1,15 +1,21 @@
 //! A model and its rows, as the pictures see them.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Result, bail, ensure};
+use plotters::style::Color;
 use widemargin::{Classifier, Features, Label, Model, Multiclass, Stop};
 
-use super::canvas::{Canvas, MAX_CLASSES, Point, Stroke, Symbol};
+use super::canvas::{Canvas, INK, PALE, Point, Stroke, Symbol};
+use super::marks::MAX_CLASSES;
 use crate::data::Data;
 use crate::table::printable;
-use crate::{cells, describe, files};
+use crate::{cells, files};
 
 /// More marks than this would hide each other.
 const MOST_MARKS: usize = 3000;
+/// More rings than this would hide the marks.
+const MOST_RINGS: usize = 500;
 
 /// How far a point is on one class's side, in units of the margin.
 #[derive(Clone, Copy)]
@@ -88,6 +94,19 @@ impl<'a> Scene<'a> {
         Ok(scene)
     }
 
+    /// Takes the rows' own labels for their classes, if there are few enough. Returns whether it has.
+    pub fn group_by(&mut self, labels: &[Label]) -> bool {
+        let classes = Vec::from_iter(BTreeSet::from_iter(labels));
+        let can_group = labels.len() == self.rows.len() && classes.len() <= MAX_CLASSES;
+        if can_group {
+            for (row, label) in self.rows.iter_mut().zip(labels) {
+                row.class = classes.partition_point(|&class| class < label);
+            }
+            self.classes = classes.into_iter().map(printable).collect();
+        }
+        can_group
+    }
+
     fn may_support(&self, row: &Row) -> bool {
         let slack = 10.0 * self.model.tolerance();
         match self.model {
@@ -128,15 +147,11 @@ impl<'a> Scene<'a> {
     }
 
     pub fn decision_title(&self) -> &'static str {
-        if self.classes.len() > 2 {
+        if self.has_margin() && self.classes.len() > 2 {
             "least y·f(x) among the class's machines"
         } else {
             "decision value f(x)"
         }
-    }
-
-    pub fn feature_name(&self, feature: usize) -> String {
-        describe::feature_name(self.model.schema(), self.model.index_base(), feature)
     }
 
     pub fn label_name(&self, otherwise: &str) -> String {
@@ -170,21 +185,30 @@ impl<'a> Scene<'a> {
         format!("{} kernel{settings}; {} rows{remarks}", kernel.family().name(), self.rows.len())
     }
 
-    /// Marks the rows, or a fair sample of them, and rings the support vectors.
+    /// Marks the rows, or a fair sample of them. Support vectors are ringed, unless they are so many that they stand out
+    /// better if the other rows are pale.
     pub fn scatter(&self, canvas: &mut Canvas<'_, '_>, at: impl Fn(&Row) -> Point) -> Result<()> {
-        let mut shown: Vec<&Row> = self.rows.iter().collect();
-        // Shuffling also keeps the last class of a sorted file from lying on top of the others.
-        fastrand::Rng::with_seed(0).shuffle(&mut shown);
-        shown.truncate(MOST_MARKS);
-        let marks = shown.iter().map(|row| (Symbol::Mark(row.class), at(row)));
-        let rings = shown.iter().filter(|row| row.is_support).map(|row| (Symbol::Ring, at(row)));
+        let mut shown = sample(self.rows.iter().collect(), MOST_MARKS);
+        let vectors = shown.iter().filter(|row| row.is_support).count();
+        let has_rings = vectors <= MOST_RINGS;
+        let is_pale = |row: &Row| !has_rings && !row.is_support;
+        shown.sort_by_key(|row| !is_pale(row));
+        let mark = |row: &Row| {
+            if is_pale(row) { Symbol::PaleMark(row.class) } else { Symbol::Mark(row.class) }
+        };
+        let marks = shown.iter().map(|row| (mark(row), at(row)));
+        let ringed = shown.iter().filter(|row| has_rings && row.is_support);
+        let rings = ringed.map(|row| (Symbol::Ring, at(row)));
         canvas.scatter(&marks.chain(rings).collect::<Vec<_>>())?;
 
         self.classes
             .iter()
             .enumerate()
             .for_each(|(class, name)| canvas.explain(Symbol::Mark(class), name));
-        if shown.iter().any(|row| row.is_support) {
+        if !has_rings {
+            canvas.explain(Symbol::Dot(INK.mix(0.9)), "solid: support vector");
+            canvas.explain(Symbol::Dot(INK.mix(PALE)), "pale: other row");
+        } else if vectors > 0 {
             canvas.explain(Symbol::Ring, "support vector");
         }
         if shown.len() < self.rows.len() {
@@ -199,6 +223,13 @@ impl<'a> Scene<'a> {
             canvas.explain(Symbol::Line(Stroke::Dashed), "edge of the margin");
         }
     }
+}
+
+/// At most so many, in a random order. That also keeps the last class of a sorted file from lying on top of the others.
+pub fn sample<T>(mut all: Vec<T>, most: usize) -> Vec<T> {
+    fastrand::Rng::with_seed(0).shuffle(&mut all);
+    all.truncate(most);
+    all
 }
 
 fn classified(model: &Classifier<Label>, data: &Data) -> Result<Vec<(usize, f64, f64)>> {

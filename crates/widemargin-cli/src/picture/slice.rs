@@ -5,8 +5,9 @@ use std::ops::Range;
 use anyhow::{Result, ensure};
 use widemargin::Features;
 
-use super::canvas::{self, Axis};
+use super::frame::{self, Axis};
 use super::scene::{Scene, Standing};
+use crate::describe::feature_name;
 
 /// Each point of a slice is a whole row.
 const MAX_FEATURES: usize = 5000;
@@ -76,8 +77,9 @@ impl<'a, const N: usize> Slice<'a, N> {
     pub fn axis(&self, k: usize) -> Result<Axis> {
         let places =
             (0..self.scene.rows.len()).map(|row| self.place(row)).chain(self.absent_vectors());
-        let range: Range<f64> = canvas::span(places.map(|place| place[k]))?;
-        Ok(Axis::of(self.scene.feature_name(self.features[k]), range))
+        let range: Range<f64> = frame::span(places.map(|place| place[k]))?;
+        let model = self.scene.model;
+        Ok(Axis::of(feature_name(model.schema(), model.index_base(), self.features[k]), range))
     }
 
     /// For each class, its standing at each of these places.
