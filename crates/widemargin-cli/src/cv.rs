@@ -18,7 +18,7 @@ pub fn run(args: &Cv) -> Result<()> {
         settings::trainer(&args.fitting, &args.setting.lists(), Scale::None)?.checked()?;
     let folds = args.scoring.folds as usize;
     let training = Training::read(&args.data, &args.fitting, (&args.layout, &args.roles), folds)?;
-    training.warn_of_rare_classes(folds);
+    training.warn_of_classes(Some(folds));
     let (x, grid) = (training.data.features(), cells::grid(&args.scoring));
     if args.fitting.scale.is_none() {
         advice::warn_of_ranges(x, training.weights());
@@ -40,6 +40,7 @@ pub fn run(args: &Cv) -> Result<()> {
     drop(bar);
 
     let cell = &scores.cells()[0];
+    training.warn_of_wide_tube(cell.epsilon());
     if args.scoring.json {
         let mut json = cells::json(cell);
         json["metric"] = scores.metric().name().into();

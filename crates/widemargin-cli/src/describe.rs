@@ -1,10 +1,13 @@
 //! What `train` and `inspect` both say about a model.
 
+use serde::Serialize;
 use serde_json::{Value, json};
 use widemargin::{
     Classifier, IndexBase, Label, Loss, Machine, Model, Regressor, Rule, Schema, Solver,
+    SupportVector,
 };
 
+use crate::json::{List, extended};
 use crate::table::{figure, printable, rounded};
 
 /// Past this many zeros in all, linear weights are listed by their non-zeros.
@@ -94,14 +97,19 @@ pub fn label_json(label: &Label) -> Value {
     }
 }
 
-pub fn json(model: &Model) -> Value {
+/// With `lists_support`, each machine has its support vectors.
+pub fn json(model: &Model, lists_support: bool) -> impl Serialize {
     let (report, kernel) = (model.report(), model.kernel());
     let (classifier, regressor) = (classifier(model), regressor(model));
     let zeros = |machine: Machine<'_>| Some(model.features() - machine.sparse_weights()?.len());
     let is_dense = model.machines().filter_map(zeros).sum::<usize>() <= LISTED_ZEROS;
-    let machine =
-        |(m, machine)| machine_json(machine, classifier.map(|model| model.sides(m)), is_dense);
-    json!({
+    let machine = move |(m, machine)| {
+        let json = machine_json(machine, classifier.map(|model| model.sides(m)), is_dense);
+        let vector = |v: SupportVector| json!({ "row": v.row(), "y": v.coefficient().signum() as i8, "alpha": v.alpha() });
+        let support = List(move || machine.support_vectors().map(vector));
+        extended(json, "support", lists_support.then_some(support))
+    };
+    let json = json!({
         "type": model.kind().name(),
         "stop": report.stop().name(),
         "support_vectors": report.support_vectors(),
@@ -129,18 +137,18 @@ pub fn json(model: &Model) -> Value {
         "rule": model.rule().name(),
         "probabilities": model.has_probabilities(),
         "laplace_scale": regressor.and_then(Regressor::laplace_scale),
-        "machines": model.machines().enumerate().map(machine).collect::<Value>(),
-    })
+    });
+    extended(json, "machines", Some(List(move || model.machines().enumerate().map(machine))))
 }
 
 fn machine_json(
     machine: Machine<'_>,
     sides: Option<(Option<&Label>, &Label)>,
     is_dense: bool,
-) -> Value {
+) -> impl Serialize + use<> {
     let certificate = machine.certificate();
     let classes = sides.map(|(negative, positive)| negative.into_iter().chain([positive]));
-    let mut json = json!({
+    let json = json!({
         "classes": classes.map(|classes| classes.map(label_json).collect::<Value>()),
         "solver": machine.solver().map(Solver::name),
         "stop": machine.stop().name(),
@@ -153,10 +161,7 @@ fn machine_json(
         "bias": machine.bias(),
         "margin": machine.margin(),
         "matching_c": machine.matching_c(),
-        "weights": is_dense.then(|| machine.weights()),
     });
-    if let Some(weights) = (!is_dense).then(|| machine.sparse_weights()).flatten() {
-        json["sparse_weights"] = json!(weights);
-    }
-    json
+    let json = extended(json, "weights", Some(is_dense.then(|| machine.weights())));
+    extended(json, "sparse_weights", (!is_dense).then(|| machine.sparse_weights()).flatten())
 }

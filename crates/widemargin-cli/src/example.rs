@@ -34,9 +34,9 @@ pub fn run(args: &Example) -> Result<()> {
         .map(|(name, rows)| (name, spirals(rows, &mut random)));
     if let Some(folder) = &args.save {
         std::fs::create_dir_all(folder).with_context(|| folder.display().to_string())?;
-        for (name, text) in &files {
-            files::save(&files::destination(&folder.join(name), &[])?, text.as_bytes())?;
-        }
+        let [training, test] =
+            files.each_ref().map(|(name, _)| files::destination(&folder.join(name), &[]));
+        files::save_all(&[(&training?, files[0].1.as_bytes()), (&test?, files[1].1.as_bytes())])?;
     }
     let [(name, text), (test_name, test_text)] = &files;
     let table = TableReader::new().read(text.as_bytes(), name)?;

@@ -1,13 +1,13 @@
 //! The files that commands read and write.
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{Read, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 use widemargin::{Destination, Error, Label, Model};
 
-use crate::terminal;
+use crate::{interrupt, terminal};
 
 /// The library may gain kinds of model.
 pub const UNKNOWN_KIND: &str = "this command does not know the model's kind";
@@ -22,10 +22,17 @@ pub fn open(path: &Path) -> Result<(Box<dyn Read>, String)> {
 }
 
 pub fn load_model(path: &Path) -> Result<Model> {
-    Model::load(path).map_err(|error| match error {
+    let model = Model::load(path).map_err(|error| match error {
         Error::Io { .. } => error.into(),
         _ => anyhow::Error::new(error).context(path.display().to_string()),
-    })
+    })?;
+    if model.may_be_cut_short() {
+        terminal::warn(&format!(
+            "{}: the last line has no line break, so its support vector may be cut short and predict wrongly (if the file is whole, add one)",
+            path.display()
+        ));
+    }
+    Ok(model)
 }
 
 /// A class as a data file would name it.
@@ -46,15 +53,48 @@ pub fn destination(path: &Path, inputs: &[&Path]) -> Result<Destination> {
     if existing.is_some() && inputs.iter().any(|input| source(input) == existing) {
         bail!("{} is also an input, and would be overwritten", path.display());
     }
-    Ok(terminal::uninterrupted(|| Destination::new(path))?)
+    // The check makes a temporary file.
+    let _saving = interrupt::defer();
+    Ok(Destination::new(path)?)
 }
 
 pub fn save(destination: &Destination, bytes: &[u8]) -> Result<()> {
-    // A pipe can block for ever, and leaves nothing behind if it is interrupted.
-    let is_special = destination.path().metadata().is_ok_and(|found| !found.is_file());
-    let write = || destination.write(bytes);
-    match if is_special { write() } else { terminal::uninterrupted(write) } {
-        Err(Error::Io { cause, .. }) if cause.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
-        outcome => Ok(outcome?),
+    save_all(&[(destination, bytes)])
+}
+
+/// No file is replaced until all are written.
+pub fn save_all(outputs: &[(&Destination, &[u8])]) -> Result<()> {
+    let destinations: Vec<_> = outputs.iter().map(|&(destination, _)| destination).collect();
+    write_all(&destinations, |k, out| Ok(out.write_all(outputs[k].1)?))
+}
+
+/// Saves what `body` writes, without holding it in memory.
+pub fn save_with(
+    destination: &Destination,
+    body: impl Fn(&mut dyn Write) -> Result<()>,
+) -> Result<()> {
+    write_all(&[destination], |_, out| body(out))
+}
+
+/// `body` gets each destination's position.
+fn write_all(
+    destinations: &[&Destination],
+    body: impl Fn(usize, &mut dyn Write) -> Result<()>,
+) -> Result<()> {
+    let mut drafts = Vec::new();
+    for (k, destination) in destinations.iter().enumerate() {
+        let name = destination.path().display().to_string();
+        // Opening a pipe can block for ever, and leaves nothing to remove.
+        let saving = (!destination.is_stream()).then(interrupt::defer);
+        let draft = destination.open().with_context(|| name.clone())?;
+        if let Some(mut saving) = saving {
+            saving.temporaries.extend(draft.temporary().map(Path::to_owned));
+        }
+        terminal::write_to(draft.file(), &name, |out| body(k, out))?;
+        draft.sync().with_context(|| name.clone())?;
+        drafts.push((draft, name));
     }
+    let mut saving = interrupt::defer();
+    saving.has_replaced |= drafts.iter().any(|(draft, _)| draft.temporary().is_some());
+    drafts.into_iter().try_for_each(|(draft, name)| draft.commit().context(name))
 }

@@ -1,12 +1,14 @@
 //! `widemargin inspect`
 
+use std::io::{self, Write};
+use std::iter::once;
+
 use anyhow::Result;
-use serde_json::json;
 use widemargin::{Machine, Model, Stop, SupportVector};
 
 use crate::args::Inspect;
 use crate::describe::{self, machine_name};
-use crate::table::{figure, table};
+use crate::table::{figure, write_table};
 use crate::{files, terminal};
 
 /// Without `--all`, the longest list of weights or support vectors, and the most machines that get them.
@@ -16,24 +18,23 @@ const MACHINES: usize = 3;
 pub fn run(args: &Inspect) -> Result<()> {
     let model = files::load_model(&args.model)?;
     if args.json {
-        let mut json = describe::json(&model);
-        for (k, machine) in model.machines().enumerate() {
-            let vector = |v: SupportVector| json!({ "row": v.row(), "y": v.coefficient().signum() as i8, "alpha": v.alpha() });
-            json["machines"][k]["support"] = machine.support_vectors().map(vector).collect();
-        }
-        return terminal::print_json(&json);
+        return terminal::print_json(&describe::json(&model, true));
     }
 
     let (lines, machines) = if args.all { (usize::MAX, usize::MAX) } else { (LINES, MACHINES) };
-    let mut text =
-        format!("{}\n{}{}", describe::summary(&model), features(&model, lines), overview(&model));
-    for m in (0..model.machines().len()).take(machines) {
-        text += &details(&model, m, lines);
-    }
-    if model.machines().len() > machines {
-        text += &format!("\n{}", omitted(model.machines().len() - machines, "machines"));
-    }
-    terminal::print(&text)
+    terminal::print_with(|out| {
+        writeln!(out, "{}", describe::summary(&model))?;
+        features(out, &model, lines)?;
+        overview(out, &model)?;
+        (0..model.machines().len())
+            .take(machines)
+            .try_for_each(|m| details(out, &model, m, lines))?;
+        if model.machines().len() > machines {
+            writeln!(out)?;
+            omitted(out, model.machines().len() - machines, "machines")?;
+        }
+        Ok(())
+    })
 }
 
 fn name(model: &Model, machine: usize) -> String {
@@ -42,27 +43,34 @@ fn name(model: &Model, machine: usize) -> String {
 }
 
 /// Each feature's name and scaling, if the model has either.
-fn features(model: &Model, lines: usize) -> String {
+fn features(out: &mut dyn Write, model: &Model, lines: usize) -> io::Result<()> {
     let name = |feature| describe::feature_name(model.schema(), model.index_base(), feature);
-    let listed = match (model.scaling(), model.schema()) {
+    match (model.scaling(), model.schema()) {
         (Some(scaling), _) => {
             let row = |(feature, centre, unit)| {
                 vec![name(feature), figure(Some(centre)), figure(Some(unit))]
             };
-            list(&["feature", "less", "over"], scaling.columns().map(row), lines, "features")
+            list(
+                out,
+                &["feature", "less", "over"],
+                || scaling.columns().map(row),
+                lines,
+                "features",
+            )?
         }
         (None, Some(_)) => list(
+            out,
             &["feature"],
-            (0..model.features()).map(|feature| vec![name(feature)]),
+            || (0..model.features()).map(|feature| vec![name(feature)]),
             lines,
             "features",
-        ),
-        (None, None) => return String::new(),
-    };
-    listed + "\n"
+        )?,
+        (None, None) => return Ok(()),
+    }
+    writeln!(out)
 }
 
-fn overview(model: &Model) -> String {
+fn overview(out: &mut dyn Write, model: &Model) -> io::Result<()> {
     let header = [
         if model.kind().is_classification() { "machine (- vs +)" } else { "machine" },
         "vectors",
@@ -90,23 +98,18 @@ fn overview(model: &Model) -> String {
             machine.stop().name().to_owned(),
         ]
     };
-    table(
-        &[header.map(String::from).to_vec()]
-            .into_iter()
-            .chain(model.machines().enumerate().map(row))
-            .collect::<Vec<_>>(),
-    )
+    list(out, &header, || model.machines().enumerate().map(row), usize::MAX, "machines")
 }
 
-fn details(model: &Model, m: usize, lines: usize) -> String {
-    let (machine, name, mut text) = (model.machine(m), name(model, m), String::new());
+fn details(out: &mut dyn Write, model: &Model, m: usize, lines: usize) -> io::Result<()> {
+    let (machine, name) = (model.machine(m), name(model, m));
     if let Some(weights) = machine.sparse_weights() {
         let [negative, positive] = [-1.0, 1.0].map(|y| figure(Some(y - machine.bias())));
-        text += &format!("\n{name}: the non-zeros of w");
+        write!(out, "\n{name}: the non-zeros of w")?;
         if model.kind().is_classification() {
-            text += &format!("; the margin's edges are w·x = {negative} and {positive}");
+            write!(out, "; the margin's edges are w·x = {negative} and {positive}")?;
         }
-        text.push('\n');
+        writeln!(out)?;
         let row = |(column, weight): (usize, f64)| {
             let name = describe::feature_name(model.schema(), model.index_base(), column);
             vec![
@@ -117,17 +120,18 @@ fn details(model: &Model, m: usize, lines: usize) -> String {
                 figure(Some(weight)),
             ]
         };
-        text += &list(
+        list(
+            out,
             &[if model.schema().is_some() { "feature" } else { "index" }, "w"],
-            weights.into_iter().map(row),
+            || weights.iter().copied().map(row),
             lines,
             "weights",
-        );
+        )?;
     }
     if machine.support_vectors().len() > 0 {
         let knows_rows = machine.stop() != Stop::Given || model.support_vectors().is_none();
         let numbering = if knows_rows { "training row" } else { "their place in LIBSVM's file," };
-        text += &format!("\n{name}: the support vectors, by {numbering} from 0\n");
+        writeln!(out, "\n{name}: the support vectors, by {numbering} from 0")?;
         let row = |v: SupportVector| {
             vec![
                 v.row().to_string(),
@@ -136,27 +140,30 @@ fn details(model: &Model, m: usize, lines: usize) -> String {
             ]
         };
         let sign = if model.kind().is_classification() { "y" } else { "sign" };
-        text += &list(
+        list(
+            out,
             &["row", sign, "α"],
-            machine.support_vectors().map(row),
+            || machine.support_vectors().map(row),
             lines,
             "support vectors",
-        );
+        )?;
     }
-    text
+    Ok(())
 }
 
-fn list(
+/// A table of the first so many `lines`.
+fn list<I: ExactSizeIterator<Item = Vec<String>>>(
+    out: &mut dyn Write,
     header: &[&str],
-    rows: impl ExactSizeIterator<Item = Vec<String>>,
+    rows: impl Fn() -> I,
     lines: usize,
     what: &str,
-) -> String {
-    let more = if rows.len() > lines { omitted(rows.len() - lines, what) } else { String::new() };
-    let header = header.iter().copied().map(String::from).collect();
-    table(&[header].into_iter().chain(rows.take(lines)).collect::<Vec<_>>()) + &more
+) -> io::Result<()> {
+    let header = || header.iter().copied().map(String::from).collect();
+    write_table(out, || once(header()).chain(rows().take(lines)))?;
+    if rows().len() > lines { omitted(out, rows().len() - lines, what) } else { Ok(()) }
 }
 
-fn omitted(count: usize, what: &str) -> String {
-    format!("... and {count} more {what}, which --all lists\n")
+fn omitted(out: &mut dyn Write, count: usize, what: &str) -> io::Result<()> {
+    writeln!(out, "... and {count} more {what}, which --all lists")
 }

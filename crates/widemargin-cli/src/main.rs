@@ -14,11 +14,14 @@ mod explain;
 mod export;
 mod files;
 mod inspect;
+mod interrupt;
+mod json;
 mod picture;
 mod predict;
 mod residuals;
 mod settings;
 mod table;
+mod targets;
 mod terminal;
 mod train;
 mod trainer;
@@ -28,16 +31,16 @@ mod tune;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::Parser;
 
 use crate::args::{Cli, Command};
 
 fn run(cli: Cli) -> Result<()> {
-    terminal::exit_on_interrupt()?;
-    if let Some(threads) = cli.threads {
-        rayon::ThreadPoolBuilder::new().num_threads(threads.into()).build_global()?;
-    }
+    interrupt::set_handler()?;
+    // Left to start when it is first needed, the pool would panic if memory had run out by then.
+    let threads = rayon::ThreadPoolBuilder::new().num_threads(cli.threads.map_or(0, usize::from));
+    threads.build_global().context("cannot start the threads (see --threads)")?;
     match cli.command {
         Command::Train(args) => train::run(&args),
         Command::Tune(args) => tune::run(&args),

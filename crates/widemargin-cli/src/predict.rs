@@ -1,9 +1,9 @@
 //! `widemargin predict`
 
-use std::fmt::Write;
+use std::io::Write;
 
 use anyhow::{Context, Result, bail};
-use widemargin::{Classifier, Detector, Features, Label, Model, Regressor};
+use widemargin::{Classifier, Destination, Detector, Features, Label, Model, Regressor};
 
 use crate::args::Predict;
 use crate::data::Data;
@@ -25,42 +25,43 @@ pub fn run(args: &Predict) -> Result<()> {
     }
     let data = Data::for_model(&model, &args.data, &args.layout, false)?;
 
-    let (x, mut lines) =
-        (data.features(), Lines { data: &data, text: String::new(), written: 0, predicted: 0 });
+    let (x, lines) = (data.features(), Lines { data: &data, destination });
     match &model {
-        Model::Classifier(model) => classify(model, &x, args, &mut lines)?,
-        Model::Regressor(model) => regress(model, &x, args, &mut lines)?,
-        Model::Detector(model) => detect(model, &x, args, &mut lines)?,
+        Model::Classifier(model) => classify(model, &x, args, &lines),
+        Model::Regressor(model) => regress(model, &x, args, &lines),
+        Model::Detector(model) => detect(model, &x, args, &lines),
         _ => bail!(files::UNKNOWN_KIND),
-    }
-    lines.skip_to(data.file_rows());
-    match destination {
-        Some(destination) => files::save(&destination, lines.text.as_bytes()),
-        None => terminal::print(&lines.text),
     }
 }
 
 /// One line for each of the file's rows.
 struct Lines<'a> {
     data: &'a Data,
-    text: String,
-    written: usize,
-    predicted: usize,
+    destination: Option<Destination>,
 }
 
 impl Lines<'_> {
-    fn push(&mut self, prediction: &str, figures: &[f64]) -> Result<()> {
-        self.skip_to(self.data.place(self.predicted));
-        (self.written, self.predicted) = (self.written + 1, self.predicted + 1);
-        self.text += prediction;
-        figures.iter().try_for_each(|figure| write!(self.text, " {figure:?}"))?;
-        Ok(writeln!(self.text)?)
-    }
-
-    /// The rows before this one that have no line were dropped.
-    fn skip_to(&mut self, place: usize) {
-        self.text += &"NA\n".repeat(place - self.written);
-        self.written = place;
+    /// `of_row` gives a row's prediction, and the figures that follow it.
+    fn write(&self, of_row: impl Fn(usize) -> Result<(String, Vec<f64>)>) -> Result<()> {
+        let body = |out: &mut dyn Write| {
+            let mut rows = (0..self.data.features().rows()).peekable();
+            for place in 0..self.data.file_rows() {
+                let (prediction, figures) = match rows.next_if(|&row| self.data.place(row) == place)
+                {
+                    Some(row) => of_row(row)?,
+                    // The row was dropped.
+                    None => ("NA".to_owned(), Vec::new()),
+                };
+                out.write_all(prediction.as_bytes())?;
+                figures.iter().try_for_each(|figure| write!(out, " {figure:?}"))?;
+                writeln!(out)?;
+            }
+            Ok(())
+        };
+        match &self.destination {
+            Some(destination) => files::save_with(destination, body),
+            None => terminal::print_with(body),
+        }
     }
 }
 
@@ -68,15 +69,18 @@ fn classify(
     model: &Classifier<Label>,
     data: &Features<'_>,
     args: &Predict,
-    out: &mut Lines<'_>,
+    lines: &Lines<'_>,
 ) -> Result<()> {
     if !args.scores && !args.probabilities {
-        return model.predict(data)?.iter().try_for_each(|label| out.push(&printable(label), &[]));
+        let labels = model.predict(data)?;
+        return lines.write(|row| Ok((printable(&labels[row]), Vec::new())));
     }
     let figures = if args.scores { model.scores(data)? } else { model.probabilities(data)? };
-    figures.chunks(model.classes().len()).try_for_each(|row| {
+    let classes = model.classes().len();
+    lines.write(|row| {
+        let row = &figures[row * classes..][..classes];
         let label = if args.scores { model.class_of(row) } else { model.most_probable(row) };
-        out.push(&printable(label.context("a row lacks a class's figure")?), row)
+        Ok((printable(label.context("a row lacks a class's figure")?), row.to_vec()))
     })
 }
 
@@ -84,31 +88,25 @@ fn regress(
     model: &Regressor,
     data: &Features<'_>,
     args: &Predict,
-    out: &mut Lines<'_>,
+    lines: &Lines<'_>,
 ) -> Result<()> {
     let scale = model.laplace_scale().filter(|_| args.probabilities);
-    model
-        .predict(data)?
-        .iter()
-        .try_for_each(|value| out.push(&format!("{value:?}"), scale.as_slice()))
+    let values = model.predict(data)?;
+    lines.write(|row| Ok((format!("{:?}", values[row]), Vec::from_iter(scale))))
 }
 
 /// Outliers and inliers are printed as the classes −1 and 1 would be.
-fn detect(
-    model: &Detector,
-    data: &Features<'_>,
-    args: &Predict,
-    out: &mut Lines<'_>,
-) -> Result<()> {
+fn detect(model: &Detector, data: &Features<'_>, args: &Predict, lines: &Lines<'_>) -> Result<()> {
     let chances = args.probabilities.then(|| model.probabilities(data)).transpose()?;
-    for (row, value) in model.decision_values(data)?.into_iter().enumerate() {
+    let values = model.decision_values(data)?;
+    lines.write(|row| {
+        let value = values[row];
         let figures = match &chances {
             // These are whole thousandths, and their complements should print as such.
             Some(chances) => vec![(1e3 - 1e3 * chances[row]).round() / 1e3, chances[row]],
             None if args.scores => vec![0.0 - value, value],
             None => Vec::new(),
         };
-        out.push(if model.is_inlier(value) { "1" } else { "-1" }, &figures)?;
-    }
-    Ok(())
+        Ok((if model.is_inlier(value) { "1" } else { "-1" }.to_owned(), figures))
+    })
 }

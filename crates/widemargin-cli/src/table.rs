@@ -1,5 +1,7 @@
 //! Text for people.
 
+use std::io::{self, Write};
+
 use widemargin::Label;
 
 /// A label on one line, with nothing in it that a terminal would act on.
@@ -29,15 +31,31 @@ pub fn rounded(value: f64, round: fn(f64) -> f64) -> String {
 
 /// Columns two spaces apart: the first flush left, the others flush right.
 pub fn table(rows: &[Vec<String>]) -> String {
-    let width =
-        |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
-    let widths: Vec<usize> = (0..rows.first().map_or(0, Vec::len)).map(width).collect();
-    let line = |row: &Vec<String>| {
-        let cells = row.iter().zip(&widths).enumerate().map(|(column, (cell, &width))| {
+    lines(|| rows.iter()).collect()
+}
+
+/// Writes a [`table`] without holding it in memory.
+pub fn write_table<I: Iterator<Item: AsRef<[String]>>>(
+    out: &mut dyn Write,
+    rows: impl Fn() -> I,
+) -> io::Result<()> {
+    lines(rows).try_for_each(|line| out.write_all(line.as_bytes()))
+}
+
+/// Goes through the rows twice, first for the columns' widths.
+fn lines<I: Iterator<Item: AsRef<[String]>>>(rows: impl Fn() -> I) -> impl Iterator<Item = String> {
+    let mut widths = Vec::new();
+    for row in rows() {
+        widths.resize(row.as_ref().len(), 0);
+        for (width, cell) in widths.iter_mut().zip(row.as_ref()) {
+            *width = cell.chars().count().max(*width);
+        }
+    }
+    rows().map(move |row| {
+        let cells = row.as_ref().iter().zip(&widths).enumerate().map(|(column, (cell, &width))| {
             let padding = " ".repeat(width - cell.chars().count());
             if column == 0 { format!("{cell}{padding}") } else { format!("  {padding}{cell}") }
         });
-        cells.chain(["\n".to_owned()]).collect::<String>()
-    };
-    rows.iter().map(line).collect()
+        cells.chain(["\n".to_owned()]).collect()
+    })
 }

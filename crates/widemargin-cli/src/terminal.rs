@@ -1,51 +1,54 @@
-//! Standard output, warnings, the progress bar and Ctrl-C.
+//! Standard output, warnings and the progress bar.
 
-use std::io::{self, Write};
+use std::io::{self, BufWriter, Write};
 use std::ops::ControlFlow;
-use std::sync::{LazyLock, Mutex};
+use std::sync::LazyLock;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use indicatif::{HumanDuration, MultiProgress, ProgressBar, ProgressStyle};
+use serde::Serialize;
 use widemargin::Progress;
 use widemargin::io::Note;
 
 use crate::advice;
 
-/// What shells report for a command that SIGINT ended.
-const INTERRUPTED: i32 = 130;
-
 /// Draws on stderr, and only if that is a terminal.
 static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
-/// Held while a file is being replaced.
-static SAVING: Mutex<()> = Mutex::new(());
 
-/// Ctrl-C ends the process at once, but lets a file that is being saved be finished or removed.
-pub fn exit_on_interrupt() -> Result<()> {
-    Ok(ctrlc::set_handler(|| {
-        let _saving = SAVING.lock();
-        let _ = BARS.clear();
-        let _ = writeln!(io::stderr(), "error: interrupted");
-        std::process::exit(INTERRUPTED);
-    })?)
+pub fn clear_progress() {
+    let _ = BARS.clear();
 }
 
-pub fn uninterrupted<T>(work: impl FnOnce() -> T) -> T {
-    let _saving = SAVING.lock();
-    work()
-}
-
-/// A reader that has closed the pipe has seen all that it wanted.
-pub fn print(text: &str) -> Result<()> {
-    let mut out = io::stdout().lock();
-    match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-        outcome => outcome.context("standard output"),
+/// Buffers what `body` writes, and calls `out` by `name` if it fails. A reader that has closed the pipe has
+/// seen all that it wanted.
+pub fn write_to(
+    out: impl Write,
+    name: &str,
+    body: impl FnOnce(&mut dyn Write) -> Result<()>,
+) -> Result<()> {
+    let mut out = BufWriter::with_capacity(1 << 16, out);
+    let Err(error) = body(&mut out).and_then(|()| Ok(out.flush()?)) else { return Ok(()) };
+    match error.downcast_ref().map(io::Error::kind) {
+        Some(io::ErrorKind::BrokenPipe) => Ok(()),
+        Some(_) => Err(error.context(name.to_owned())),
+        None => Err(error),
     }
 }
 
-pub fn print_json(value: &serde_json::Value) -> Result<()> {
-    print(&format!("{value:#}\n"))
+pub fn print_with(body: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+    write_to(io::stdout().lock(), "standard output", body)
+}
+
+pub fn print(text: &str) -> Result<()> {
+    print_with(|out| Ok(out.write_all(text.as_bytes())?))
+}
+
+pub fn print_json(value: &impl Serialize) -> Result<()> {
+    print_with(|out| {
+        serde_json::to_writer_pretty(&mut *out, value).map_err(io::Error::from)?;
+        Ok(writeln!(out)?)
+    })
 }
 
 pub fn warn(message: &str) {

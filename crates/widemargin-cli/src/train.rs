@@ -9,7 +9,9 @@ use widemargin::{Error, FitOptions, Label, Model, Scale, Solver, Spool, Stop, Wi
 use crate::args::{KernelName, KindName, SolverName, Train};
 use crate::data::Source;
 use crate::describe::{self, label_json};
+use crate::json::extended;
 use crate::table::printable;
+use crate::targets::ClassSizes;
 use crate::terminal::{self, FitBar};
 use crate::trainer::{Trainer, adjusted};
 use crate::training::{ClassWeights, Training};
@@ -34,9 +36,11 @@ pub fn run(args: &Train) -> Result<()> {
         files::save(&destination, &model.to_bytes()?)?;
     }
     if args.json {
-        let mut json = describe::json(&model);
-        json["fit_seconds"] = seconds.into();
-        terminal::print_json(&json)?;
+        terminal::print_json(&extended(
+            describe::json(&model, false),
+            "fit_seconds",
+            Some(seconds),
+        ))?;
     } else if is_kept {
         let saved =
             format!("trained on {rows} rows in {seconds:.3} s, saved to {}", args.output.display());
@@ -93,10 +97,12 @@ fn stream(args: &Train, trainer: &Trainer) -> Result<Fitted> {
         source.name
     );
     let mut spool = Spool::from_libsvm(source.text, &source.name)?;
+    let weights = ClassWeights::new(&args.fitting.class_weight, &[]);
+    let sizes = spool.classes().filter(|(class, _)| !weights.leaves_out(class)).collect();
+    ClassSizes { sizes, column: None }.warn(None);
 
     let (start, bar) = (Instant::now(), FitBar::new(true)?);
-    let (observer, weights) =
-        (|progress: &_| bar.show(progress), ClassWeights::new(&args.fitting.class_weight, &[]));
+    let observer = |progress: &_| bar.show(progress);
     let model = weights.apply(FitOptions::new().observer(&observer), |options| {
         svc.fit_spool(&mut spool, options)
     })?;
@@ -106,6 +112,7 @@ fn stream(args: &Train, trainer: &Trainer) -> Result<Fitted> {
 fn fit(args: &Train, trainer: &Trainer) -> Result<Fitted> {
     let training =
         Training::read(&args.data, &args.fitting, (&args.layout, &args.roles), CALIBRATION_FOLDS)?;
+    training.warn_of_classes(None);
     let x = training.data.features();
     if args.fitting.scale.is_none() {
         advice::warn_of_ranges(x, training.weights());
@@ -133,6 +140,9 @@ fn fit(args: &Train, trainer: &Trainer) -> Result<Fitted> {
         outcome.as_ref().err().and_then(|error| error.downcast_ref())
     {
         refuse(witness, &training.classes, args.json.then_some(seconds))?;
+    }
+    if let Ok(Model::Regressor(model)) = &outcome {
+        training.warn_of_wide_tube(model.epsilon().filter(|_| model.nu().is_none()));
     }
     Ok((outcome?, x.rows() as u64, seconds))
 }

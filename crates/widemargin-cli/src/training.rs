@@ -10,8 +10,7 @@ use widemargin::{Error, FitOptions, Folds, Label, Progress};
 
 use crate::args::{ClassWeight, Fitting, KindName, Layout, Roles};
 use crate::data::{ClassNames, Data};
-use crate::table::printable;
-use crate::terminal;
+use crate::targets::{self, ClassSizes};
 use crate::trainer::Given;
 
 pub struct Training {
@@ -53,18 +52,32 @@ impl Training {
         })
     }
 
-    pub fn warn_of_rare_classes(&self, folds: usize) {
-        let mut counts: BTreeMap<&Label, usize> = BTreeMap::new();
-        self.classes.iter().for_each(|class| *counts.entry(class).or_default() += 1);
-        let rare: Vec<_> = counts.iter().filter(|&(_, &rows)| rows < folds).collect();
-        if let Some((class, _)) = rare.first().filter(|_| folds < self.classes.len()) {
-            let doubt =
-                if rare.len() > 10 { " (if the label is a quantity, use --type svr)" } else { "" };
-            let (count, class) = (rare.len(), printable(class));
-            terminal::warn(&format!(
-                "in {count} of the classes, such as `{class}`, there are fewer rows than folds{doubt}"
-            ));
+    /// `folds` are those of a search.
+    pub fn warn_of_classes(&self, folds: Option<usize>) {
+        let mut sizes = BTreeMap::new();
+        for (row, class) in
+            self.classes.iter().enumerate().filter(|&(row, _)| self.weight(row) > 0.0)
+        {
+            *sizes.entry(class).or_default() += self.weight(row).max(1.0);
         }
+        sizes.retain(|class, _| !self.class_weights.leaves_out(class));
+        ClassSizes { sizes, column: self.label_column() }.warn(folds);
+    }
+
+    /// `epsilon` is one that was set, and not one that ν has found.
+    pub fn warn_of_wide_tube(&self, epsilon: Option<f64>) {
+        let Some(epsilon) = epsilon else { return };
+        let all = self.data.targets().unwrap_or_default().iter().enumerate();
+        let weighted = all.filter(|&(row, _)| self.weight(row) > 0.0).map(|(_, &target)| target);
+        targets::warn_of_wide_tube(weighted, epsilon, self.label_column());
+    }
+
+    fn label_column(&self) -> Option<&str> {
+        self.data.table()?.schema().label()
+    }
+
+    fn weight(&self, row: usize) -> f64 {
+        self.weights().map_or(1.0, |weights| weights[row])
     }
 
     pub fn weights(&self) -> Option<&[f64]> {
@@ -106,6 +119,10 @@ impl ClassWeights {
             factors: flags.iter().filter_map(factor).collect(),
             is_balanced: flags.contains(&ClassWeight::Balanced),
         }
+    }
+
+    pub fn leaves_out(&self, class: &Label) -> bool {
+        self.factors.iter().any(|(label, factor)| label == class && *factor == 0.0)
     }
 
     /// Adds the weights to the options of `fit`, and names the one that it refuses.

@@ -7,9 +7,10 @@ use anyhow::{Result, bail, ensure};
 use serde_json::{Value, json};
 use widemargin::{Cell, Grid, Kernel, Model, Scale, Scaling, Scores, Tuned};
 
-use crate::args::{KernelName, KindName, Numbers, Tune};
+use crate::args::{KernelName, KindName, Lists, Numbers, Tune};
 use crate::cells::{self, Axis, merit};
 use crate::cv::NO_SCORE;
+use crate::json::extended;
 use crate::table::table;
 use crate::terminal::{self, FitBar};
 use crate::trainer::{Given, Trainer, adjusted};
@@ -79,30 +80,35 @@ pub fn run(args: &Tune) -> Result<()> {
     ensure!(!args.plot.as_deref().is_some_and(same_place), "--plot and -o name the same file");
     let folds = args.scoring.folds as usize;
     let training = Training::read(&args.data, &args.fitting, (&args.layout, &args.roles), folds)?;
-    training.warn_of_rare_classes(folds);
+    training.warn_of_classes(Some(folds));
 
     let unit =
         if matches!(trainer, Trainer::Svr(_)) { unit(training.data.targets()?) } else { 1.0 };
     let start = Instant::now();
     let found = search(&trainer, &training, &grid(args, unit))?;
     let (seconds, rows) = (start.elapsed().as_secs_f64(), training.data.features().rows());
-    files::save(&destination, &found.model.to_bytes()?)?;
-    if let Some(plot) = plot {
-        files::save(&plot, picture::heat_map(&found.scores, &found.best)?.as_bytes())?;
+    let model = found.model.to_bytes()?;
+    match plot {
+        Some(plot) => {
+            let picture = picture::heat_map(&found.scores, &found.best)?;
+            files::save_all(&[(&destination, &model), (&plot, picture.as_bytes())])?;
+        }
+        None => files::save(&destination, &model)?,
     }
 
     warn_of_failures(&found.scores);
-    warn_of_edges(&found);
+    warn_of_edges(&found, &args.lists);
+    training.warn_of_wide_tube(found.best.epsilon());
     if args.scoring.json {
-        terminal::print_json(&json!({
+        let json = json!({
             "metric": found.scores.metric().name(),
             "folds": folds,
             "rows": rows,
             "search_seconds": seconds,
             "best": cells::json(&found.best),
             "cells": found.scores.cells().iter().map(cells::json).collect::<Value>(),
-            "model": describe::json(&found.model),
-        }))
+        });
+        terminal::print_json(&extended(json, "model", Some(describe::json(&found.model, false))))
     } else {
         terminal::print(&format!(
             "{}tuned on {rows} rows in {seconds:.3} s, saved to {}\n",
@@ -178,18 +184,34 @@ fn warn_of_failures(scores: &Scores) {
 }
 
 /// Warns where the score is still rising as the grid ends.
-fn warn_of_edges(Found { scores, best, .. }: &Found) {
+fn warn_of_edges(Found { scores, best, .. }: &Found, lists: &Lists) {
     for axis in Axis::varied(scores.cells()).into_iter().filter(|axis| axis.name != "kernel") {
-        let (places, own) = (axis.places(scores.cells()), axis.place(best));
-        let places: Vec<f64> = places.into_iter().flatten().collect();
-        let is_at_end = places.len() > 2 && [places.first(), places.last()].contains(&own.as_ref());
-        let is_matched =
-            |cell: &Cell| axis.place(cell) != own && merit(scores, cell) >= merit(scores, best);
-        if is_at_end && !scores.cells().iter().any(is_matched) {
-            terminal::warn(&format!(
-                "the best {} is at the end of its list, so a better one may lie beyond",
-                axis.name
-            ));
+        let Some(own) = axis.place(best) else { continue };
+        let places: Vec<f64> = axis.places(scores.cells()).into_iter().flatten().collect();
+        let is_largest = match places[..] {
+            [least, _, ..] if own == least => false,
+            [_, .., most] if own == most => true,
+            _ => continue,
+        };
+        let has_no_beyond = matches!(
+            (axis.name, own),
+            ("C", f64::INFINITY) | ("epsilon", 0.0) | ("nu" | "degree", 1.0)
+        );
+        let is_matched = |cell: &Cell| {
+            axis.place(cell) != Some(own) && merit(scores, cell) >= merit(scores, best)
+        };
+        if has_no_beyond || scores.cells().iter().any(is_matched) {
+            continue;
         }
+        // σ falls as γ rises.
+        let (name, is_largest) = match axis.name {
+            "gamma" if !lists.sigma.is_empty() => ("sigma", !is_largest),
+            name => (name, is_largest),
+        };
+        terminal::warn(&format!(
+            "the best {name} is at the end of its list, so a better one may lie beyond (add {} values to --{})",
+            if is_largest { "larger" } else { "smaller" },
+            name.to_lowercase()
+        ));
     }
 }

@@ -14,10 +14,10 @@ use widemargin::{Features, Label, Model};
 use crate::files;
 use crate::residuals::Residuals;
 
-/// A number for each row, as LIBSVM predicts it, and the probabilities in the order of its labels.
+/// A number for each row, as LIBSVM predicts it, and each row's probabilities in the order of its labels.
 struct Predictions {
     values: Vec<f64>,
-    probabilities: Vec<Vec<f64>>,
+    probabilities: Vec<f64>,
 }
 
 impl Predictions {
@@ -25,12 +25,15 @@ impl Predictions {
         let mut probabilities = Vec::new();
         let values = match model {
             Model::Classifier(model) if with_probabilities => {
-                let (all, order) = (model.probabilities(&x)?, order(model));
-                let rows = all.chunks(order.len());
-                probabilities
-                    .extend(rows.clone().map(|row| order.iter().map(|&k| row[k]).collect()));
-                let label = |row| model.most_probable(row).context("a row lacks a probability");
-                rows.map(|row| number(label(row)?)).collect::<Result<_>>()?
+                let order = order(model);
+                probabilities = model.probabilities(&x)?;
+                let label = |row: &mut [f64]| {
+                    let label = model.most_probable(row).context("a row lacks a probability")?;
+                    let reordered: Vec<f64> = order.iter().map(|&k| row[k]).collect();
+                    row.copy_from_slice(&reordered);
+                    number(label)
+                };
+                probabilities.chunks_mut(order.len()).map(label).collect::<Result<_>>()?
             }
             Model::Classifier(model) => {
                 model.predict(&x)?.iter().map(number).collect::<Result<_>>()?
@@ -39,7 +42,7 @@ impl Predictions {
             Model::Detector(model) => {
                 if with_probabilities {
                     probabilities
-                        .extend(model.probabilities(&x)?.into_iter().map(|p| vec![p, 1.0 - p]));
+                        .extend(model.probabilities(&x)?.into_iter().flat_map(|p| [p, 1.0 - p]));
                 }
                 let sign = |value: f64| if value > 0.0 { 1.0 } else { -1.0 };
                 model.decision_values(&x)?.into_iter().map(sign).collect()

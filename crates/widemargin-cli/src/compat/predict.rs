@@ -1,6 +1,7 @@
 //! `widemargin svm-predict`
 
 use std::fmt::Write;
+use std::io;
 
 use anyhow::{Result, ensure};
 use gpoint::GPoint;
@@ -30,7 +31,7 @@ pub fn run(args: &SvmPredict) -> Result<()> {
     );
     let data = data::sparse_for(&model, Source::libsvm(&args.data)?, true)?;
     let found = Predictions::new(&model, data.features(), wants_probabilities)?;
-    files::save(&destination, output(&model, &found)?.as_bytes())?;
+    files::save_with(&destination, |out| output(out, &model, &found))?;
     if args.quiet {
         return Ok(());
     }
@@ -55,25 +56,23 @@ pub fn run(args: &SvmPredict) -> Result<()> {
     terminal::print(&text)
 }
 
-fn output(model: &Model, Predictions { values, probabilities }: &Predictions) -> Result<String> {
-    let mut text = match model {
-        _ if probabilities.is_empty() => String::new(),
+fn output(out: &mut dyn io::Write, model: &Model, found: &Predictions) -> Result<()> {
+    let Predictions { values, probabilities } = found;
+    match model {
+        _ if probabilities.is_empty() => {}
         Model::Classifier(model) => {
             let labels = order(model)
                 .into_iter()
                 .map(|k| Ok(format!(" {}", files::integer(&model.classes()[k])?)));
-            format!("labels{}\n", labels.collect::<Result<String>>()?)
+            writeln!(out, "labels{}", labels.collect::<Result<String>>()?)?;
         }
-        _ => "label normal outlier\n".to_owned(),
-    };
-    for (row, &value) in values.iter().enumerate() {
-        write!(text, "{:.17}", GPoint(value))?;
-        probabilities
-            .get(row)
-            .into_iter()
-            .flatten()
-            .try_for_each(|&p| write!(text, " {}", GPoint(p)))?;
-        text.push('\n');
+        _ => writeln!(out, "label normal outlier")?,
     }
-    Ok(text)
+    let mut rows = probabilities.chunks((probabilities.len() / values.len().max(1)).max(1));
+    for &value in values {
+        write!(out, "{:.17}", GPoint(value))?;
+        rows.next().into_iter().flatten().try_for_each(|&p| write!(out, " {}", GPoint(p)))?;
+        writeln!(out)?;
+    }
+    Ok(())
 }

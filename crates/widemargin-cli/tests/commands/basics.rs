@@ -2,7 +2,6 @@
 
 use std::fs;
 use std::io::{Read, Write};
-use std::process::Command;
 
 use serde_json::{Value, json};
 
@@ -231,30 +230,6 @@ fn a_full_disk_leaves_the_old_file_whole() {
     let folder = Folder::with(&[("t", T), ("m", "old")]);
     // With the signal ignored, a write past the size limit fails as it would on a full disk.
     let script = r#"trap '' XFSZ; ulimit -f 1; exec "$0" train t -o m"#;
-    let mut shell = Command::new("sh");
-    shell.args(["-c", script, env!("CARGO_BIN_EXE_widemargin")]).current_dir(folder.0.path());
-    assert!(message(shell.output().unwrap()).starts_with("error: m: "));
+    assert!(message(folder.shell(script).output().unwrap()).starts_with("error: m: "));
     assert_eq!((folder.read("m"), folder.files()), (b"old".to_vec(), 2));
-}
-
-#[cfg(unix)]
-#[test]
-fn ctrl_c_stops_a_fit_and_leaves_the_old_model_whole() {
-    let mut random = fastrand::Rng::with_seed(1);
-    let noise: String = (0..300_000)
-        .map(|_| format!("{} 1:{} 2:{}\n", random.u8(..2), random.f32(), random.f32()))
-        .collect();
-    let folder = Folder::with(&[("m", "old")]);
-    let mut child = folder.command("train - -o m --c 1000 --gamma 1000").spawn().unwrap();
-    // Once it has taken all of its input, it has long since set its handler.
-    child.stdin.take().unwrap().write_all(noise.as_bytes()).unwrap();
-    let interrupt = format!("sleep 0.3; kill -INT {}", child.id());
-    assert!(Command::new("sh").args(["-c", &interrupt]).status().unwrap().success());
-
-    let output = child.wait_with_output().unwrap();
-    assert_eq!(output.status.code(), Some(130));
-    assert_eq!(
-        (message(output), folder.read("m"), folder.files()),
-        ("error: interrupted\n".into(), b"old".to_vec(), 1)
-    );
 }

@@ -5,6 +5,7 @@ use std::process::{Command, Output, Stdio};
 
 use serde_json::Value;
 
+const BINARY: &str = env!("CARGO_BIN_EXE_widemargin");
 pub const T: &str = "-1 1:-1\n+1 1:1\n";
 
 /// A scratch folder to run commands in.
@@ -18,8 +19,18 @@ impl Folder {
     }
 
     pub fn command(&self, arguments: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_widemargin"));
-        command.args(arguments.split_whitespace()).current_dir(self.0.path());
+        self.piped(BINARY, arguments.split_whitespace())
+    }
+
+    /// A script in which `$0` is the binary.
+    #[cfg(unix)]
+    pub fn shell(&self, script: &str) -> Command {
+        self.piped("sh", ["-c", script, BINARY])
+    }
+
+    fn piped<'a>(&self, program: &str, arguments: impl IntoIterator<Item = &'a str>) -> Command {
+        let mut command = Command::new(program);
+        command.args(arguments).current_dir(self.0.path());
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }

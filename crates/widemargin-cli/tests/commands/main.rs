@@ -8,5 +8,8 @@ mod folder;
 mod interop;
 mod linear;
 mod pictures;
+#[cfg(target_os = "linux")]
+mod process;
 mod tables;
 mod tuning;
+mod warnings;

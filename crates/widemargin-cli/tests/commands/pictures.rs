@@ -1,5 +1,7 @@
 //! `plot` and `tune --plot` give well-formed SVG with the right things in it.
 
+use std::collections::BTreeSet;
+
 use crate::folder::{Folder, message};
 
 /// Each text of a picture, and the places of its rings beside the legend's.
@@ -46,7 +48,8 @@ fn each_kind_of_model_gets_its_picture() {
         assert!(message(folder.run(&format!("plot m spirals.csv {flags}"))).contains(expected));
     }
 
-    let json = folder.json("tune spirals.csv -o m --c 1,1000 --gamma 0.25,4 --plot p.svg");
+    let json = folder.both("tune spirals.csv -o m --c 1,1000 --gamma 0.25,4 --plot p.svg --json").0;
+    let json: serde_json::Value = serde_json::from_str(&json).unwrap();
     let texts = read(&folder).0;
     for cell in json["cells"].as_array().unwrap() {
         assert!(texts.contains(&format!("{:.4}", cell["score"].as_f64().unwrap())), "{texts:?}");
@@ -109,4 +112,75 @@ fn odd_text_stays_text_and_odd_numbers_do_not_hang() {
     );
     folder.text("train huge -o m --scale");
     assert!(message(folder.run("plot m huge -o p.svg")).contains("cannot be drawn"));
+}
+
+#[test]
+fn each_of_thirty_classes_has_its_own_colour_and_its_whole_name() {
+    let name = |class| format!("Cottonwood and willow of the lower slopes {class}");
+    let row = |k: usize| format!("{}.5,{}.5,{}.5,{}\n", k / 2, k % 2, k % 3, name(k / 2));
+    let folder =
+        Folder::with(&[("d", &format!("x,y,z,tree\n{}", (0..60).map(row).collect::<String>()))]);
+    folder.text("train d -o m --scale --probabilities --multiclass ovr --gamma 0.123456 --c 1234");
+    for (flags, copies) in [("", 2), ("--features x", 1)] {
+        folder.text(&format!("plot m d -o p.svg {flags}"));
+        let (texts, svg) = (read(&folder).0, String::from_utf8(folder.read("p.svg")).unwrap());
+        assert!((0..30).all(|k| texts.iter().filter(|&text| *text == name(k)).count() == copies));
+        assert!(!svg.contains('…'));
+
+        let document = roxmltree::Document::parse(&svg).unwrap();
+        let marks = document.descendants().filter(|node| node.attribute("opacity") == Some("0.9"));
+        assert_eq!(BTreeSet::from_iter(marks.map(|mark| mark.attribute("fill"))).len(), 30);
+
+        // Letters are on average more than half as wide as they are high.
+        let width = document.root_element().attribute("viewBox").unwrap().split(' ').nth(2);
+        let width: f64 = width.unwrap().parse().unwrap();
+        for text in document.descendants().filter(|node| node.has_tag_name("text")) {
+            let [x, size] =
+                ["x", "font-size"].map(|key| text.attribute(key).unwrap().parse::<f64>().unwrap());
+            let length = 0.53 * size * text.text().unwrap().trim().chars().count() as f64;
+            match text.attribute("text-anchor") {
+                Some("start") => assert!(x + length < width, "{:?}", text.text()),
+                Some("end") => assert!(x > length, "{:?}", text.text()),
+                _ => {}
+            }
+        }
+    }
+}
+
+#[test]
+fn many_support_vectors_are_not_all_ringed() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let rows: Vec<String> =
+        (0..800).map(|k| format!("{} 1:{} 2:{}\n", k % 2, random.f32(), random.f32())).collect();
+    let folder = Folder::with(&[("d", &rows.concat()), ("other", &rows[..9].concat())]);
+    let vectors = &folder.json("train d -o m")["support_vectors"];
+    for (data, rings, legend) in [
+        ("d", 0, "solid: support vector".to_owned()),
+        ("other", 250, format!("250 of {vectors} are ringed")),
+    ] {
+        folder.text(&format!("plot m {data} -o p.svg"));
+        let found = read(&folder);
+        assert!(found.1.len() == rings && found.0.contains(&legend), "{:?}", found.0);
+    }
+}
+
+#[test]
+fn a_one_class_histogram_is_grouped_by_any_labels() {
+    let folder = Folder::with(&[
+        ("d", "a,b,c,kind\n1.5,2,3,normal\n2.5,1,3,normal\n1.5,1,2,normal\n"),
+        ("labelled", "a,b,c,kind\n1.5,2,3,normal\n9,9,9,flood\n1.5,1,2,probe\n"),
+        ("bare", "a,b,c\n1.5,2,3\n9,9,9\n"),
+        ("sparse", "71 1:1.5 2:2 3:3\n72 1:9\n"),
+    ]);
+    folder.text("train d -o m --type one-class --label kind");
+    for (data, groups) in [
+        ("labelled", &["kind", "normal", "flood", "probe"][..]),
+        ("bare", &["prediction", "inlier", "outlier"]),
+        ("sparse", &["71", "72"]),
+    ] {
+        folder.text(&format!("plot m {data} -o p.svg"));
+        let texts = read(&folder).0;
+        let has = |name: &&str| texts.iter().any(|text| text == name);
+        assert!(groups.iter().all(has) && has(&"inlier") == (data == "bare"), "{texts:?}");
+    }
 }
