@@ -19,6 +19,10 @@ use widemargin_core::lanes::Real;
 use super::Variable;
 use super::factor::{Factor, dot};
 
+/// The ridges that are tried on an indefinite matrix, as shares of its diagonal.
+const RIDGE_GROWTH: f64 = 32.0;
+const LARGEST_RIDGE: f64 = 1e-3;
+
 /// Roughly the nanoseconds to factor so many variables.
 pub(super) fn cost(free: usize) -> f64 {
     let free = free as f64;
@@ -45,8 +49,7 @@ pub(super) struct Face {
 }
 
 impl Face {
-    /// `column` takes a block position. `None` if the matrix is
-    /// indefinite.
+    /// `column` takes a block position. `None` if the matrix is far from definite.
     pub(super) fn new<'a, T: Real>(
         level: SimdLevel,
         members: Vec<Member>,
@@ -56,9 +59,18 @@ impl Face {
         let size = members.len();
         let diagonal =
             members.iter().map(|member| column(member.position)[member.position].to_f64());
-        let coupling = diagonal.filter(|&value| value > 0.0).reduce(f64::min)?;
-        let attempt = |noise: f64| {
-            let ridge = noise * T::ROUNDOFF * (size as f64 + 16.0).sqrt();
+        let least = diagonal.clone().filter(|&value| value > 0.0).reduce(f64::min);
+        let rounding = T::ROUNDOFF * (size as f64 + 16.0).sqrt();
+        let definite =
+            least.into_iter().flat_map(|least| [2.0, 64.0].map(|times| (least, times * rounding)));
+        // A matrix that is a little indefinite, as a sigmoid near its linear range is, takes a larger ridge. The step then
+        // overrates the curvature, and so still leads downhill. The larger coupling outweighs a negative constant in `Q`.
+        let outweighing = 2.0 * groups as f64 * diagonal.map(f64::abs).fold(0.0, f64::max);
+        let ridges =
+            std::iter::successors(Some(64.0 * rounding), |ridge| Some(RIDGE_GROWTH * ridge));
+        let indefinite =
+            ridges.take_while(|&ridge| ridge <= LARGEST_RIDGE).map(|ridge| (outweighing, ridge));
+        let attempt = |(coupling, ridge): (f64, f64)| {
             let mut lower = Mat::zeros(size, size);
             for (j, &member) in members.iter().enumerate() {
                 let values = hessian(&members[j..], member, column(member.position), coupling);
@@ -68,9 +80,9 @@ impl Face {
                     .for_each(|(out, value)| *out = value);
                 lower[(j, j)] *= 1.0 + ridge;
             }
-            Some((Factor::new(level, lower)?, ridge))
+            Some((Factor::new(level, lower)?, coupling, ridge))
         };
-        let (mut factor, ridge) = [2.0, 64.0].into_iter().find_map(attempt)?;
+        let (mut factor, coupling, ridge) = definite.chain(indefinite).find_map(attempt)?;
         let marks = |group| {
             factor.forward(
                 members.iter().map(|member| f64::from(member.group == Some(group))).collect(),
