@@ -295,7 +295,8 @@ fn coordinate_descent_does_not_cycle_on_narrow_data() {
 #[test]
 fn coordinate_descent_crosses_the_margin_when_no_row_is_free() {
     let data = Dataset::generate(Shape::Overlapping, 60, 5, 2, 1.0, 1);
-    let (before, mut after) = [(); 2].map(|()| Case::new(data.clone(), 1e-6, [false, false, true])).into();
+    let (before, mut after) =
+        [(); 2].map(|()| Case::new(data.clone(), 1e-6, [false, false, true])).into();
     let excess: f64 = before.y.iter().sum();
     let heavier = (0..60).filter(|&i| before.y[i] * excess > 0.0);
     heavier.take(excess.abs() as usize + 1).for_each(|i| after.penalties[i] = 0.0);

@@ -94,7 +94,12 @@ impl Classes {
             rows.extend(own);
             y.resize(rows.len(), sign);
         }
-        Members { penalties: rows.iter().map(|&i: &usize| self.penalties[i]).collect(), rows, y }
+        Members {
+            penalties: rows.iter().map(|&i: &usize| self.penalties[i]).collect(),
+            rows,
+            y,
+            centre: 0.0,
+        }
     }
 }
 

@@ -23,6 +23,12 @@ impl Csr {
         csr
     }
 
+    /// What a copy of these rows takes.
+    pub(crate) fn bytes<'a>(rows: impl Iterator<Item = Row<'a>>) -> usize {
+        rows.map(|row| size_of::<u64>() + row.stored() * (size_of::<u32>() + size_of::<f64>()))
+            .sum()
+    }
+
     pub(crate) fn copy<'a>(rows: impl ExactSizeIterator<Item = Row<'a>> + Clone) -> Self {
         let (mut csr, stored) = (Self::default(), rows.clone().map(Row::stored).sum());
         csr.offsets.reserve_exact(rows.len());

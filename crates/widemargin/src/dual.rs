@@ -7,24 +7,23 @@
 use widemargin_core::{Control, Stop};
 use widemargin_qp::{Audit, Matrix, Solution, Workspace};
 
+use crate::Error;
 use crate::copies::Merged;
 use crate::folds::{FOLD_SLACK, HeldOut, Split, side_by_side};
-use crate::formulation::{Formulation, Reading};
+use crate::formulation::{Formulation, Program, Reading};
 use crate::gram::{Gram, radius};
-use crate::machine::{Fit, Solved};
+use crate::machine::{Fit, Goal, Solved};
 use crate::members::Members;
-use crate::{Certificate, Error, Solver};
-
-/// A one-class `w` has vanished if it is this short beside its terms.
-const VANISHED: f64 = 1e-6;
+use crate::shift::Shifted;
 
 pub(crate) struct Dual<'a> {
     pub(crate) gram: &'a Gram<'a>,
+    pub(crate) shifted: &'a Shifted<'a>,
     /// If copies are `merged`, the distinct members. Splits and terms are still those of all.
     pub(crate) members: &'a Members,
     pub(crate) merged: Option<&'a Merged<'a>>,
     pub(crate) formulation: Formulation,
-    pub(crate) tolerance: f64,
+    pub(crate) goal: Goal,
     pub(crate) memory: usize,
     pub(crate) is_convex: bool,
     pub(crate) control: Control<'a>,
@@ -43,7 +42,8 @@ impl Dual<'_> {
         let (solved, whole) = self.whole(solver, &matrix, &mut workspace)?;
 
         let slack = if per_row == 1 { FOLD_SLACK } else { 1.0 };
-        let relaxed = Self { tolerance: slack * self.tolerance, ..*self };
+        let goal = Goal { tolerance: slack * self.goal.tolerance, ..self.goal };
+        let relaxed = Self { goal, ..*self };
         let fold = |split: &Split, memory: usize, workspace: &mut Workspace<'_>| {
             let solver = solver.memory(memory).gap(None).always_audit(false).resume(&whole);
             relaxed.fold(solver, &matrix, split, workspace)
@@ -65,10 +65,88 @@ impl Dual<'_> {
         matrix: &impl Matrix,
         workspace: &mut Workspace<'_>,
     ) -> Result<(Solved, Solution), Error> {
-        match self.run(solver.memory(self.memory), matrix, &self.members.penalties, workspace)? {
-            (_, true) => Err(Error::MarginCollapsed),
-            (solution, false) => Ok((self.machine(matrix, &solution), solution)),
+        let solver = solver.memory(self.memory);
+        let (solution, has_collapsed) = self.run(solver, matrix, self.program(), workspace)?;
+        if has_collapsed {
+            return Err(Error::MarginCollapsed);
         }
+        let solved = self.machine(matrix, &solution, false);
+        let is_short = match solved.fit.stop {
+            Stop::Converged => self.goal.is_missed_by(solved.fit.certificate),
+            stop => stop == Stop::Stalled,
+        };
+        let second =
+            is_short.then(|| self.past_rounding(solver, matrix, &solution, &solved, workspace));
+        Ok((second.flatten().unwrap_or(solved), solution))
+    }
+
+    /// Rounding can keep a solved problem from its goal in two ways, and each has a remedy.
+    ///
+    /// A row that it leaves just inside the margin pays C times that slack, which can dwarf a small objective. So the rows
+    /// are asked to clear the margin or the tube by a little more than the rounding.
+    ///
+    /// And where the values of `f` are so large that their rounding exceeds the tolerance, that becomes a share of their
+    /// spread. This is only for one class and for regression, in which no margin fixes the units of `f`.
+    fn past_rounding(
+        &self,
+        solver: widemargin_qp::Solver<'_>,
+        matrix: &impl Matrix,
+        first: &Solution,
+        solved: &Solved,
+        workspace: &mut Workspace<'_>,
+    ) -> Option<Solved> {
+        let errors = self.errors(matrix, first.x()).into_iter().zip(self.pulls(first));
+        let error = errors.filter(|&(_, u)| u != 0.0).fold(0.0, |most, (error, _)| error.max(most));
+        let spent = first.work().iterations;
+        let control = self.control.max_iterations(self.control.iterations_left(spent));
+        let solver = solver.resume(first).control(control).always_audit(true);
+
+        let (mut goal, mut program) = (self.goal, self.program());
+        let noise = error.max(first.audit().map_or(f64::INFINITY, Audit::kkt_violation));
+        let clearance = 4.0 * (noise + f64::EPSILON * (1.0 + solved.fit.bias.abs()));
+        let room = match self.formulation {
+            Formulation::Svc { .. } => 1.0,
+            Formulation::Svr { epsilon } => epsilon,
+            _ => 0.0,
+        };
+        let outcome = if clearance <= room.min(goal.tolerance) {
+            program.clearance = clearance / 2.0;
+            let strict =
+                Self { goal: Goal { tolerance: noise.max(clearance / 8.0), ..goal }, ..*self };
+            strict.run(solver.gap(None), matrix, program, workspace)
+        } else if error > goal.tolerance
+            && self.spread(first) > 1.0
+            && solved.fit.stop == Stop::Stalled
+        {
+            goal.tolerance *= self.spread(first);
+            Self { goal, ..*self }.run(solver, matrix, program, workspace)
+        } else {
+            return None;
+        };
+        let mut second = self.machine(matrix, &outcome.ok()?.0, true);
+        second.fit.iterations += spent;
+        match second.fit.stop {
+            Stop::Converged => (!goal.is_missed_by(second.fit.certificate)).then_some(second),
+            stop @ (Stop::Cancelled | Stop::TimeLimit) if !solved.fit.stop.is_finished() => {
+                Some(Solved { fit: Fit { stop, ..solved.fit }, ..solved.clone() })
+            }
+            _ => None,
+        }
+    }
+
+    /// The interquartile range of the values that give `f` its units.
+    fn spread(&self, solution: &Solution) -> f64 {
+        let mut values = match self.formulation {
+            Formulation::Svc { .. } | Formulation::NuSvc { .. } => return 1.0,
+            Formulation::OneClass { .. } => solution.product().to_vec(),
+            Formulation::Svr { .. } | Formulation::NuSvr { .. } => self.members.y.clone(),
+        };
+        values.sort_unstable_by(f64::total_cmp);
+        values[3 * values.len() / 4] - values[values.len() / 4]
+    }
+
+    pub(crate) fn program(&self) -> Program<'_> {
+        self.formulation.on(&self.members.y, &self.members.penalties)
     }
 
     fn fold(
@@ -85,7 +163,8 @@ impl Dual<'_> {
             }
             None => (split.penalties(self.members), split.test.clone()),
         };
-        let (solution, has_collapsed) = self.run(solver, matrix, &penalties, workspace)?;
+        let program = self.formulation.on(&self.members.y, &penalties);
+        let (solution, has_collapsed) = self.run(solver, matrix, program, workspace)?;
         let Reading { scale, bias, .. } = self.formulation.read(solution.multipliers());
         let products = if has_collapsed {
             return Ok(HeldOut { values: vec![0.0; test.len()], stop: solution.stop() });
@@ -105,79 +184,44 @@ impl Dual<'_> {
         &self,
         solver: widemargin_qp::Solver<'_>,
         matrix: &impl Matrix,
-        penalties: &[f64],
+        program: Program<'_>,
         workspace: &mut Workspace<'_>,
     ) -> Result<(Solution, bool), Error> {
-        let problem = self.formulation.problem(matrix, &self.members.y, penalties);
-        let watch = self.margin_watch(matrix, penalties);
+        let (problem, watch) = (program.problem(matrix), self.margin_watch(matrix, program));
+        let tolerance = self.goal.tolerance * program.share_of_tolerance();
         let outcome = match &watch {
             Some(watch) => {
                 let tolerance = |audit: &Audit| match watch.margin(audit) {
-                    Some(margin) => self.tolerance * margin.max(0.0),
+                    Some(margin) => tolerance * margin.max(0.0),
                     None => f64::INFINITY,
                 };
                 solver.adaptive_tolerance(&tolerance).solve_in(&problem, workspace)
             }
-            None => solver
-                .tolerance(self.tolerance * self.formulation.share_of_tolerance())
-                .solve_in(&problem, workspace),
+            None => solver.tolerance(tolerance).solve_in(&problem, workspace),
         };
-        // The settings are checked, the sums feasible and the box finite: only the numbers can fail.
-        let solution = outcome.map_err(|_| Error::NotFinite)?;
+        let solution = outcome.map_err(optimiser_error)?;
         let has_collapsed =
             watch.zip(solution.audit()).is_some_and(|(watch, audit)| watch.margin(audit).is_none());
         Ok((solution, has_collapsed))
     }
 
-    fn margin_watch(&self, matrix: &impl Matrix, penalties: &[f64]) -> Option<MarginWatch> {
+    fn margin_watch(&self, matrix: &impl Matrix, program: Program<'_>) -> Option<MarginWatch> {
         let Formulation::NuSvc { smallest, .. } = self.formulation else { return None };
-        let sum = self.formulation.sum(&self.members.y, penalties)?;
+        let sum = program.sum?;
         Some(MarginWatch { sum, smallest: smallest * radius(matrix), is_convex: self.is_convex })
     }
 
-    fn machine(&self, matrix: &impl Matrix, solution: &Solution) -> Solved {
-        let (audit, reading) = (solution.audit(), self.formulation.read(solution.multipliers()));
-        // Until ν-SVC has a margin, its figures have no units.
-        let (audit, scale) = (audit.filter(|_| reading.scale > 0.0), reading.scale);
-        let proof = audit.filter(|_| self.is_convex);
-        let fit = Fit {
-            bias: reading.bias,
-            squared_norm: audit.map(|audit| audit.quadratic() * scale * scale),
-            implied: reading.implied,
-            certificate: Certificate {
-                dual: proof.map(|audit| 0.0 - audit.objective() * scale * scale),
-                gap: proof.and_then(Audit::gap).map(|gap| gap * scale * scale),
-                violation: audit.map(|audit| audit.kkt_violation() * scale + reading.correction),
-            },
-            solver: Some(Solver::Smo),
-            stop: if self.has_vanished(matrix, solution) {
-                Stop::Vanished
-            } else {
-                solution.stop()
-            },
-            iterations: solution.work().iterations,
-        };
-        let terms = match self.merged {
-            Some(merged) => merged.terms(&Vec::from_iter(self.pulls(solution)), scale),
-            None => self.members.terms(self.pulls(solution).map(|u| scale * u)),
-        };
-        Solved { fit, terms, weights: Vec::new() }
-    }
-
     /// Each member's `u`.
-    fn pulls(&self, solution: &Solution) -> impl Iterator<Item = f64> {
+    pub(crate) fn pulls(&self, solution: &Solution) -> impl Iterator<Item = f64> {
         solution.x().chunks(self.formulation.variables_per_row()).map(|pulls| pulls.iter().sum())
     }
+}
 
-    /// One class is set apart from the origin of feature space. If it surrounds that, `w` is zero.
-    fn has_vanished(&self, matrix: &impl Matrix, solution: &Solution) -> bool {
-        let term = |(i, u): (usize, &f64)| u * matrix.entry(i, i).abs().sqrt();
-        let terms = || solution.x().iter().enumerate().map(term).sum::<f64>();
-        matches!(self.formulation, Formulation::OneClass { .. })
-            && matches!(solution.stop(), Stop::Converged | Stop::Stalled)
-            && solution
-                .audit()
-                .is_some_and(|audit| audit.quadratic().abs().sqrt() <= VANISHED * terms())
+/// The settings are checked, the sums feasible and the box finite: only the numbers and the memory can fail.
+pub(crate) fn optimiser_error(error: widemargin_qp::Error) -> Error {
+    match error {
+        widemargin_qp::Error::OutOfMemory => Error::OutOfMemory,
+        _ => Error::NotFinite,
     }
 }
 

@@ -15,6 +15,8 @@
 //! so it is divided by `ρ`, and is then the C-SVC with `C = 1/ρ` (Schölkopf et al. 2000). In each case
 //! the optimiser's gap is exactly the machine's primal minus its dual.
 
+use std::ops::Range;
+
 use widemargin_qp::{Matrix, Problem};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -49,50 +51,102 @@ pub(crate) struct Reading {
     pub(crate) correction: f64,
 }
 
+/// A formulation on some rows: the table above, variable by variable.
+#[derive(Clone, Copy)]
+pub(crate) struct Program<'a> {
+    pub(crate) formulation: Formulation,
+    y: &'a [f64],
+    c: &'a [f64],
+    /// The size of each group's sum, where ν sets one.
+    pub(crate) sum: Option<f64>,
+    /// How much further than usual each row must lie from the wrong side of its margin or tube.
+    pub(crate) clearance: f64,
+}
+
+impl Program<'_> {
+    pub(crate) fn variables(&self) -> Range<usize> {
+        0..self.y.len() * self.formulation.variables_per_row()
+    }
+
+    pub(crate) fn row(&self, k: usize) -> usize {
+        if self.formulation.variables_per_row() == 1 { k } else { k / 2 }
+    }
+
+    /// The side of 0 that a variable lies on.
+    pub(crate) fn sign(&self, k: usize) -> f64 {
+        if self.formulation.variables_per_row() == 1 { self.y[k] } else { [-1.0, 1.0][k % 2] }
+    }
+
+    /// `pₖ`
+    pub(crate) fn linear(&self, k: usize) -> f64 {
+        match self.formulation {
+            Formulation::Svc { .. } => -self.y[k] * (1.0 + self.clearance),
+            Formulation::NuSvc { .. } | Formulation::OneClass { .. } => 0.0,
+            Formulation::Svr { epsilon } => {
+                self.sign(k) * (epsilon - self.clearance) - self.y[k / 2]
+            }
+            Formulation::NuSvr { .. } => -self.y[k / 2],
+        }
+    }
+
+    pub(crate) fn penalty(&self, k: usize) -> f64 {
+        self.c[self.row(k)]
+    }
+
+    /// No variable can exceed its group's sum, so a penalty far beyond that is capped.
+    pub(crate) fn bound(&self, k: usize) -> f64 {
+        self.sign(k) * self.penalty(k).min(self.cap())
+    }
+
+    pub(crate) fn is_capped(&self) -> bool {
+        self.c.iter().any(|&c| c > self.cap())
+    }
+
+    fn cap(&self) -> f64 {
+        self.sum.map_or(f64::MAX, |sum| 2.0 * sum)
+    }
+
+    /// Whether each sign has a sum and a multiplier of its own.
+    pub(crate) fn has_two_sums(&self) -> bool {
+        self.sum.is_some() && !matches!(self.formulation, Formulation::OneClass { .. })
+    }
+
+    /// The share of the tolerance that is the optimiser's. A [correction](Reading::correction), or the move to
+    /// a capped problem's best multipliers, is at most its violation and may need the rest.
+    pub(crate) fn share_of_tolerance(&self) -> f64 {
+        let is_moved = matches!(self.formulation, Formulation::NuSvr { .. })
+            || self.has_two_sums() && self.is_capped();
+        if is_moved { 0.5 } else { 1.0 }
+    }
+
+    pub(crate) fn problem<'m>(&self, matrix: &'m dyn Matrix) -> Problem<'m> {
+        let each = |value: &dyn Fn(usize) -> f64| self.variables().map(value).collect::<Vec<_>>();
+        let problem = Problem::new(matrix)
+            .linear(each(&|k| self.linear(k)))
+            .bounds(each(&|k| self.bound(k).min(0.0)), each(&|k| self.bound(k).max(0.0)));
+        match (self.formulation, self.sum) {
+            (Formulation::Svc { has_bias: false }, _) => problem,
+            // The rows on the boundary come out just inside it, so that ν bounds the predicted outliers.
+            (Formulation::OneClass { .. }, Some(sum)) => problem.sum(sum).low_multipliers(),
+            (_, Some(sum)) => {
+                problem.groups([-sum, sum], |k| Some(usize::from(self.sign(k) > 0.0)))
+            }
+            (_, None) => problem.sum(0.0),
+        }
+    }
+}
+
 impl Formulation {
     pub(crate) fn variables_per_row(self) -> usize {
         if matches!(self, Self::Svr { .. } | Self::NuSvr { .. }) { 2 } else { 1 }
     }
 
-    /// The share of the tolerance that is the optimiser's. A [correction](Reading::correction) is at most its
-    /// violation, and may need the rest.
-    pub(crate) fn share_of_tolerance(self) -> f64 {
-        if matches!(self, Self::NuSvr { .. }) { 0.5 } else { 1.0 }
-    }
-
     /// `y` has each row's label or target. A row whose `c` is 0 takes no part.
-    pub(crate) fn problem<'a>(self, matrix: &'a dyn Matrix, y: &[f64], c: &[f64]) -> Problem<'a> {
-        let per_row = self.variables_per_row();
-        let sign = |k: usize| if per_row == 1 { y[k] } else { [-1.0, 1.0][k % 2] };
-        let linear = |k: usize| match self {
-            Self::Svc { .. } => -y[k],
-            Self::NuSvc { .. } | Self::OneClass { .. } => 0.0,
-            Self::Svr { epsilon } => sign(k) * epsilon - y[k / 2],
-            Self::NuSvr { .. } => -y[k / 2],
-        };
-        let (sum, cap) = (self.sum(y, c), self.cap(y, c));
-        let bound = |k: usize| sign(k) * c[k / per_row].min(cap);
-
-        let each = |value: &dyn Fn(usize) -> f64| (0..matrix.size()).map(value).collect::<Vec<_>>();
-        let problem = Problem::new(matrix)
-            .linear(each(&linear))
-            .bounds(each(&|k| bound(k).min(0.0)), each(&|k| bound(k).max(0.0)));
-        match (self, sum) {
-            (Self::Svc { has_bias: false }, _) => problem,
-            // The rows on the boundary come out just inside it, so that ν bounds the predicted outliers.
-            (Self::OneClass { .. }, Some(sum)) => problem.sum(sum).low_multipliers(),
-            (_, Some(sum)) => problem.groups([-sum, sum], |k| Some(usize::from(sign(k) > 0.0))),
-            (_, None) => problem.sum(0.0),
-        }
+    pub(crate) fn on<'a>(self, y: &'a [f64], c: &'a [f64]) -> Program<'a> {
+        Program { formulation: self, y, c, sum: self.sum(y, c), clearance: 0.0 }
     }
 
-    /// The largest bound. No variable can exceed its group's sum, and a bound far beyond would only inflate the gap.
-    pub(crate) fn cap(self, y: &[f64], c: &[f64]) -> f64 {
-        self.sum(y, c).map_or(f64::MAX, |sum| 2.0 * sum)
-    }
-
-    /// The size of each group's sum, where ν sets one.
-    pub(crate) fn sum(self, y: &[f64], c: &[f64]) -> Option<f64> {
+    fn sum(self, y: &[f64], c: &[f64]) -> Option<f64> {
         let total: f64 = c.iter().sum();
         let side = |sign| y.iter().zip(c).filter(|(y, _)| **y == sign).map(|(_, c)| c).sum();
         match self {

@@ -186,6 +186,16 @@ impl<T: Element> Rows<T> for PackedRows<'_, T> {
     }
 }
 
+/// A cautious estimate of how far each variable's `(Kx)ᵢ` is off in `f64`. Its terms round independently, each in
+/// proportion to `√(KᵢᵢKⱼⱼ)·|xⱼ|` and to a polynomial's degree.
+pub(crate) fn rounding(matrix: &impl Matrix, x: &[f64], degree: u32) -> impl Fn(usize) -> f64 {
+    const CAUTION: f64 = 2.0;
+    let length = |i: usize| matrix.entry(i, i).abs().sqrt();
+    let terms = (0..x.len()).filter(|&j| x[j] != 0.0).map(|j| x[j] * length(j));
+    let unit = CAUTION * f64::from(degree) * f64::EPSILON * terms.fold(0.0, f64::hypot);
+    move |i| unit * length(i)
+}
+
 fn squared_distance(matrix: &impl Matrix, i: usize, j: usize) -> f64 {
     (matrix.entry(i, i) + matrix.entry(j, j) - 2.0 * matrix.entry(j, i)).max(0.0)
 }
@@ -246,7 +256,7 @@ mod tests {
             let gram = Gram::new(KernelMatrix::new(&Kernel::rbf(0.02), &data.x).unwrap());
             let matrix = gram.restricted(&rows);
             let problem =
-                Formulation::Svr { epsilon: 0.4 }.problem(&matrix, &data.signs(), &[3.0; 2500]);
+                Formulation::Svr { epsilon: 0.4 }.on(&data.signs(), &[3.0; 2500]).problem(&matrix);
             let solution = Solver::new().solve(&problem).unwrap();
             let work = solution.work();
             assert!(

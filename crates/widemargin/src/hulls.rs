@@ -13,14 +13,16 @@
 
 use std::collections::HashMap;
 
+use widemargin_core::compensated::Compensated;
 use widemargin_core::{Control, Stop};
 use widemargin_kernel::Family;
 use widemargin_qp::{Audit, Matrix, Problem};
 
 use crate::copies::fingerprint;
+use crate::dual::optimiser_error;
 use crate::folds::{FOLD_SLACK, HeldOut, Split};
-use crate::gram::{Gram, radius};
-use crate::machine::{Fit, Solved};
+use crate::gram::{Gram, radius, rounding};
+use crate::machine::{Fit, Goal, Solved};
 use crate::members::Members;
 use crate::shift::Shifted;
 use crate::{Certificate, Error, Solver, Witness};
@@ -29,14 +31,15 @@ use crate::{Certificate, Error, Solver, Witness};
 const SEARCH_TOLERANCE: f64 = 0.03;
 /// A generous bound on the error of `‖z‖²`, as a share of the largest kernel value.
 const ROUNDING: f64 = 1e-13;
+/// One is nearly always enough. Each rounds `w` and `b` afresh.
+const LENGTHENINGS: usize = 8;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Hulls<'a> {
     pub(crate) gram: &'a Gram<'a>,
     pub(crate) shifted: &'a Shifted<'a>,
     pub(crate) members: &'a Members,
-    pub(crate) tolerance: f64,
-    pub(crate) gap: f64,
+    pub(crate) goal: Goal,
     /// The margin to give up below, as a share of the radius.
     pub(crate) smallest: f64,
 }
@@ -57,6 +60,15 @@ impl Bracket {
             squared_length: (audit.quadratic() / scale / scale).max(0.0),
             nearest: [negative_most / scale, positive_least / scale],
             furthest: [negative_least / scale, positive_most / scale],
+        }
+    }
+
+    /// What still holds if each `z·φ(x)` may be off by `error`.
+    fn blurred(&self, error: f64) -> Self {
+        Self {
+            squared_length: self.squared_length + 2.0 * error,
+            nearest: [self.nearest[0] + error, self.nearest[1] - error],
+            ..*self
         }
     }
 
@@ -93,8 +105,9 @@ impl Hulls<'_> {
         let fold = |split: &Split| {
             let [training, test] =
                 [&split.training, &split.test].map(|part| self.members.select(part));
-            let (tolerance, gap) = (FOLD_SLACK * self.tolerance, FOLD_SLACK * self.gap);
-            let relaxed = Hulls { members: &training, tolerance, gap, ..*self };
+            let Goal { tolerance, gap } = self.goal;
+            let goal = Goal { tolerance: FOLD_SLACK * tolerance, gap: FOLD_SLACK * gap };
+            let relaxed = Hulls { members: &training, goal, ..*self };
             let Solved { fit, terms, .. } = relaxed.separate(solver, control, &whole.terms)?;
             Ok(HeldOut::new(
                 self.gram.product_within(&test.rows, &terms, control),
@@ -103,7 +116,52 @@ impl Hulls<'_> {
             ))
         };
         let held_out = splits.iter().map(fold).collect::<Result<_, Error>>()?;
-        Ok((whole, held_out))
+        Ok((self.store(whole), held_out))
+    }
+
+    /// The machine for the rows as they were given. No row may be inside its margin, however little, so it is
+    /// lengthened by what rounding has taken.
+    fn store(&self, mut machine: Solved) -> Solved {
+        for _ in 0..LENGTHENINGS {
+            let stored = self.shifted.restore(machine.clone(), 0.0);
+            if self.shifted.family != Family::Linear || stored.fit.certificate.gap.is_none() {
+                return stored;
+            }
+            let (deepest, square) = self.deepest_shortfall(&stored);
+            if deepest <= 0.0 {
+                let sum = |of: fn(f64) -> f64| {
+                    machine
+                        .terms
+                        .iter()
+                        .fold(Compensated::default(), |sum, &(_, u)| sum.plus(of(u)))
+                        .value()
+                };
+                let dual = sum(f64::abs) - square / 2.0 - (machine.fit.bias * sum(|u| u)).max(0.0);
+                let (dual, gap) = (Some(dual), Some((square / 2.0 - dual).max(0.0)));
+                let certificate = Certificate { dual, gap, ..stored.fit.certificate };
+                return Solved {
+                    fit: Fit { certificate, squared_norm: Some(square), ..stored.fit },
+                    ..stored
+                };
+            }
+            let stretch = 2.0 * deepest + 2.0 * f64::EPSILON * (1.0 + stored.fit.bias.abs());
+            machine.terms.iter_mut().for_each(|(_, u)| *u *= 1.0 + stretch);
+            machine.fit.bias *= 1.0 + stretch;
+            machine.fit.certificate.violation.iter_mut().for_each(|most| *most += 2.0 * stretch);
+        }
+        machine.fit.certificate.gap = None;
+        self.shifted.restore(machine, 0.0)
+    }
+
+    /// The most that a stored linear machine's `y·f(x)` falls short of 1, and its `‖w‖²`.
+    fn deepest_shortfall(&self, stored: &Solved) -> (f64, f64) {
+        let Members { rows, y, .. } = self.members;
+        let forms = self.shifted.evaluate(stored, Compensated::new(stored.fit.bias), rows);
+        let deepest =
+            |values: Vec<f64>| values.iter().zip(y).map(|(f, y)| 1.0 - y * f).fold(0.0, f64::max);
+        forms.fold((0.0, 0.0), |most, (values, square)| {
+            (deepest(values).max(most.0), square.max(most.1))
+        })
     }
 
     /// `y∘λ`: from the `(training row, u)` of a related machine as far as they go, and else one row of
@@ -155,7 +213,7 @@ impl Hulls<'_> {
             let problem = hulls.clone().groups([-scale, scale], |i| Some(usize::from(y[i] > 0.0)));
             let control = control.max_iterations(control.iterations_left(iterations));
             let stage = solver.tolerance(tolerance).gap(None).warm_start(&u).control(control);
-            let solution = stage.solve(&problem).map_err(|_| Error::NotFinite)?;
+            let solution = stage.solve(&problem).map_err(optimiser_error)?;
             iterations += solution.work().iterations;
             u = solution.x().iter().map(|u| u / scale).collect();
 
@@ -187,11 +245,22 @@ impl Hulls<'_> {
             }
 
             let (fit, factor) = bracket.machine();
-            let excess = self.excess(fit.certificate);
+            let is_met = fit.certificate.gap.is_some() && !self.goal.is_missed_by(fit.certificate);
+            let (fit, factor) = if self.shifted.family == Family::Polynomial {
+                let errors = (0..u.len()).filter(|&i| u[i] != 0.0).map(rounding(
+                    &matrix,
+                    &u,
+                    self.shifted.degree,
+                ));
+                bracket.blurred(errors.fold(0.0, f64::max)).machine()
+            } else {
+                (fit, factor)
+            };
             match solution.stop() {
-                _ if excess <= 1.0 => return Ok(ended(fit, factor, Stop::Converged)),
+                _ if is_met => return Ok(ended(fit, factor, Stop::Converged)),
                 Stop::Converged if is_apart => {
-                    tolerance = (tolerance / 2.0).min(self.tolerance.min(self.gap / 2.0) / 4.0)
+                    tolerance =
+                        (tolerance / 2.0).min(self.goal.tolerance.min(self.goal.gap / 2.0) / 4.0)
                 }
                 Stop::Converged if squared_length < before / 2.0 => {}
                 Stop::Converged => return Ok(ended(fit, factor, Stop::Stalled)),
@@ -205,14 +274,6 @@ impl Hulls<'_> {
         let rows: Vec<usize> = terms.iter().map(|&(row, _)| row).collect();
         let products = self.gram.product(&rows, &terms).into_iter().zip(&terms);
         products.map(|(product, (_, u))| product * u).sum::<f64>().max(0.0)
-    }
-
-    /// The factor by which a certificate misses the stopping rule.
-    fn excess(&self, certificate: Certificate) -> f64 {
-        let figures = certificate.relative_gap().zip(certificate.kkt_violation());
-        figures.map_or(f64::INFINITY, |(gap, violation)| {
-            (gap / self.gap).max(violation / self.tolerance)
-        })
     }
 
     /// A row that occurs under both labels: the commonest witness, and one that takes no search.

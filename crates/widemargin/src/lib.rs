@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 
 mod calibration;
+mod certify;
 mod classes;
 mod classifier;
 mod copies;
@@ -24,6 +25,7 @@ mod machine;
 mod members;
 mod model;
 mod multiclass;
+mod objectives;
 mod one_class;
 mod options;
 mod plan;

@@ -27,6 +27,26 @@ impl Fit {
     }
 }
 
+/// The largest KKT violation and relative gap that a fit was asked for.
+#[derive(Clone, Copy)]
+pub(crate) struct Goal {
+    pub(crate) tolerance: f64,
+    pub(crate) gap: f64,
+}
+
+impl Goal {
+    /// The factor by which the figures that there are exceed it.
+    pub(crate) fn excess(self, certificate: Certificate) -> f64 {
+        let share = |figure: Option<f64>, limit: f64| figure.map_or(0.0, |figure| figure / limit);
+        share(certificate.relative_gap(), self.gap)
+            .max(share(certificate.violation, self.tolerance))
+    }
+
+    pub(crate) fn is_missed_by(self, certificate: Certificate) -> bool {
+        self.excess(certificate) > 1.0
+    }
+}
+
 /// One machine as a solver leaves it.
 #[derive(Clone)]
 pub(crate) struct Solved {

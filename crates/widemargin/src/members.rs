@@ -6,6 +6,8 @@ pub(crate) struct Members {
     pub(crate) rows: Vec<usize>,
     pub(crate) y: Vec<f64>,
     pub(crate) penalties: Vec<f64>,
+    /// What a regression's targets are measured from.
+    pub(crate) centre: f64,
 }
 
 impl Members {
@@ -24,23 +26,19 @@ impl Members {
         if rows.is_empty() {
             return Err(Error::NoRows);
         }
-        Ok(Self { y: rows.iter().map(|&row| y(row)).collect(), rows, penalties })
+        Ok(Self { y: rows.iter().map(|&row| y(row)).collect(), rows, penalties, centre: 0.0 })
     }
 
-    /// A regression's rows, and the centre that their targets are measured from. The bias absorbs any offset,
+    /// A regression's rows, with their targets measured from the median. The bias absorbs any offset,
     /// which would otherwise take the gradient's digits.
-    pub(crate) fn of_targets(
-        y: &[f64],
-        c: f64,
-        options: &FitOptions<'_>,
-    ) -> Result<(Self, f64), Error> {
+    pub(crate) fn of_targets(y: &[f64], c: f64, options: &FitOptions<'_>) -> Result<Self, Error> {
         y.iter().try_for_each(|&y| Error::require(y.is_finite(), "a target", y, "finite"))?;
         let mut members = Self::weighted(y.len(), c, options, |row| y[row])?;
         let median =
             *members.y.clone().select_nth_unstable_by(members.y.len() / 2, f64::total_cmp).1;
         members.y.iter_mut().for_each(|y| *y -= median);
         if members.y.iter().all(|y| y.is_finite()) {
-            Ok((members, median))
+            Ok(Self { centre: median, ..members })
         } else {
             Err(Error::NotFinite)
         }
@@ -50,7 +48,7 @@ impl Members {
     pub(crate) fn times(&self, c: f64) -> Result<Self, Error> {
         let penalties: Vec<f64> = self.penalties.iter().map(|penalty| c * penalty).collect();
         penalties.iter().try_for_each(|&penalty| Error::require_penalty(penalty))?;
-        Ok(Self { rows: self.rows.clone(), y: self.y.clone(), penalties })
+        Ok(Self { rows: self.rows.clone(), y: self.y.clone(), penalties, ..*self })
     }
 
     /// The training row of each of the optimiser's variables.
@@ -62,7 +60,7 @@ impl Members {
     pub(crate) fn select(&self, positions: &[usize]) -> Self {
         let pick = |values: &[f64]| positions.iter().map(|&k| values[k]).collect();
         let rows = positions.iter().map(|&k| self.rows[k]).collect();
-        Self { rows, y: pick(&self.y), penalties: pick(&self.penalties) }
+        Self { rows, y: pick(&self.y), penalties: pick(&self.penalties), ..*self }
     }
 
     /// `(training row, u)` wherever `u` is not zero, by increasing row.

@@ -4,16 +4,21 @@ use std::time::Duration;
 
 use widemargin_core::{Control, Features, Stop};
 use widemargin_kernel::{Family, Kernel};
-use widemargin_primal::Method;
+use widemargin_primal::{Loss, Method};
 
 use crate::formulation::Formulation;
-use crate::machine::{Fit, Solved};
+use crate::machine::{Fit, Goal, Solved};
+use crate::members::Members;
 use crate::settings::Settings;
-use crate::shift::Shifted;
+use crate::shift::{Shifted, can_keep_vectors};
 use crate::support::Support;
 use crate::tasks::Tasks;
 use crate::trained::{DEFAULT_TOLERANCE, Objective, Trained};
 use crate::{Error, Folds, Kind, primal};
+
+/// The default gaps of SMO, and of the primal solvers.
+const DUAL_GAP: f64 = 1e-2;
+const PRIMAL_GAP: f64 = 1e-5;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Route {
@@ -74,7 +79,31 @@ impl<'a> Plan<'a> {
 
     pub(crate) fn shifted<'x>(&self, x: Features<'x>) -> Result<Shifted<'x>, Error> {
         let absorbs_shift = self.objective.has_bias && self.kind != Kind::OneClass;
-        Shifted::new(x, self.settings.kernel.family(), absorbs_shift)
+        Shifted::new(x, self.settings, absorbs_shift)
+    }
+
+    pub(crate) fn goal(&self) -> Goal {
+        let default = if matches!(self.route, Route::Primal(_)) { PRIMAL_GAP } else { DUAL_GAP };
+        Goal { tolerance: self.tolerance(), gap: self.settings.gap.unwrap_or(default) }
+    }
+
+    /// What stands in for a machine whose training never began: the best constant.
+    pub(crate) fn constant(&self, members: &Members, stop: Stop) -> Solved {
+        let mut solved = Solved::unstarted(stop);
+        match self.route {
+            Route::Dual(formulation) if self.kind.is_regression() => {
+                let best = formulation.on(&members.y, &members.penalties).best_constant();
+                (solved.fit.bias, solved.fit.implied) = (best.bias + members.centre, best.implied);
+            }
+            _ if self.kind.is_classification() && self.objective.has_bias => {
+                let weighted = members.y.iter().zip(&members.penalties).map(|(y, c)| y * c);
+                let mean = weighted.sum::<f64>() / members.penalties.iter().sum::<f64>();
+                let is_mean_best = self.objective.loss == Loss::SquaredHinge || mean == 0.0;
+                solved.fit.bias = if is_mean_best { mean } else { mean.signum() };
+            }
+            _ => {}
+        }
+        solved
     }
 
     /// `largest` is the most rows that any machine trains on.
@@ -90,9 +119,9 @@ impl<'a> Plan<'a> {
 
     /// Takes the support vectors, the width and the numbering from `x`.
     pub(crate) fn assemble(&self, x: Features<'_>, kernel: Kernel, solved: Vec<Solved>) -> Trained {
+        let can_keep = |solved| can_keep_vectors(x, solved, self.settings.tolerance_for_vectors());
         let is_summed = kernel.family() == Family::Linear
-            && (!self.settings.keeps_vectors
-                || solved.iter().any(|solved| self.cancels(x, solved)));
+            && !(self.settings.keeps_vectors && solved.iter().all(can_keep));
         let support = Support::gather(x, &solved, kernel.family(), is_summed);
         let fits = solved.into_iter().map(|solved| self.as_stored(solved.fit)).collect();
         Trained {
@@ -103,17 +132,11 @@ impl<'a> Plan<'a> {
         }
     }
 
-    /// Whether a linear `f(x)` would lose the digits that matter if it were summed over the vectors.
-    fn cancels(&self, x: Features<'_>, solved: &Solved) -> bool {
-        let size = |&(row, u): &(usize, f64)| u.abs() * x.row(row).dot(x.row(row));
-        10.0 * f64::EPSILON * solved.terms.iter().map(size).sum::<f64>() > self.tolerance()
-    }
-
-    /// Linear fits are certified on shifted rows, and regression on shifted targets. Shifting back can
-    /// leave `b` with too few digits for the figures to hold.
+    /// Linear fits work on shifted rows, and regression on shifted targets. Shifting back can leave `b` with
+    /// too few digits for any prediction to meet the tolerance.
     fn as_stored(&self, fit: Fit) -> Fit {
-        let is_shifted =
-            self.settings.kernel.family() == Family::Linear || self.kind.is_regression();
+        let is_linear = self.settings.kernel.family() == Family::Linear;
+        let is_shifted = is_linear && self.kind != Kind::OneClass || self.kind.is_regression();
         if !is_shifted || f64::EPSILON * fit.bias.abs() <= self.tolerance() {
             return fit;
         }

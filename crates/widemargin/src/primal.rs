@@ -89,6 +89,7 @@ pub(crate) fn error(error: widemargin_primal::Error) -> Error {
     match error {
         widemargin_primal::Error::Data(error) => Error::Data(error),
         widemargin_primal::Error::Invalid(reason) => Error::Conflict(reason),
+        widemargin_primal::Error::OutOfMemory => Error::OutOfMemory,
         _ => Error::NotFinite,
     }
 }

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use rayon::prelude::*;
-use widemargin_core::{Control, Observer, Progress};
+use widemargin_core::{Control, Observer, Progress, Stop};
 
 use crate::Error;
 use crate::machine::Solved;
@@ -102,10 +102,11 @@ impl<'a> Schedule<'a> {
     }
 
     /// Calls `solve` for each problem. Once the fit is cancelled or out of time, those that have not
-    /// started are left empty. An error cancels only later problems, so that it is always the first.
+    /// started are left to `unstarted`. An error cancels only later problems, so that it is always the first.
     pub(crate) fn run<T: Default + Send + Sync>(
         &self,
         shares: &Shares,
+        unstarted: impl Fn(usize, Stop) -> Solved + Sync,
         solve: impl Fn(usize, Control<'_>) -> Result<(Solved, T), Error> + Sync,
     ) -> Result<(Vec<Solved>, Vec<T>), Error> {
         let first_failure = AtomicUsize::new(usize::MAX);
@@ -120,7 +121,7 @@ impl<'a> Schedule<'a> {
             let control = self.limits.observer(&relay);
             let result = match control.poll(&Progress::default()) {
                 Ok(()) => solve(problem, control),
-                Err(stop) => Ok((Solved::unstarted(stop), T::default())),
+                Err(stop) => Ok((unstarted(problem, stop), T::default())),
             };
             if result.is_err() {
                 first_failure.fetch_min(problem, Relaxed);

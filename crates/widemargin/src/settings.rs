@@ -45,6 +45,11 @@ impl Default for Settings {
 }
 
 impl Settings {
+    /// If a linear model is to keep its vectors, the rounding that it may suffer for that.
+    pub(crate) fn tolerance_for_vectors(&self) -> Option<f64> {
+        self.keeps_vectors.then(|| self.tolerance.unwrap_or(crate::trained::DEFAULT_TOLERANCE))
+    }
+
     pub(crate) fn check(&self) -> Result<(), Error> {
         self.kernel.check()?;
         self.tolerance.map_or(Ok(()), |value| Error::require_positive("the tolerance", value))?;

@@ -6,13 +6,16 @@
 
 use std::collections::BTreeMap;
 
-use widemargin_core::Features;
+use foldhash::HashMap;
+use widemargin_core::compensated::Compensated;
+use widemargin_core::{Features, memory};
 use widemargin_kernel::Family;
 
 use crate::Error;
 use crate::csr::Csr;
 use crate::machine::Solved;
-use crate::support::sum_of_rows;
+use crate::settings::Settings;
+use crate::support::{compensated_sum_of_rows, sum_of_rows};
 
 /// A column is shifted if all its values are within this share of the first.
 const SPREAD: f64 = 1.0 / 16.0;
@@ -20,14 +23,22 @@ const SPREAD: f64 = 1.0 / 16.0;
 pub(crate) struct Shifted<'a> {
     x: Features<'a>,
     pub(crate) family: Family,
+    /// A polynomial's, or 1.
+    pub(crate) degree: u32,
+    /// If a linear model is to keep its vectors, the rounding that it may suffer for that.
+    tolerance_for_vectors: Option<f64>,
     origin: BTreeMap<usize, f64>,
     copy: Option<Csr>,
 }
 
 impl<'a> Shifted<'a> {
     /// Under any other kernel, or without a bias that absorbs a shift, the rows stay as they are.
-    pub(crate) fn new(x: Features<'a>, family: Family, absorbs_shift: bool) -> Result<Self, Error> {
-        let mut origin = BTreeMap::new();
+    pub(crate) fn new(
+        x: Features<'a>,
+        settings: &Settings,
+        absorbs_shift: bool,
+    ) -> Result<Self, Error> {
+        let (family, mut origin) = (settings.kernel.family(), BTreeMap::new());
         if family == Family::Linear && absorbs_shift {
             x.check_finite()?;
             origin.extend(x.row(0).iter().filter(|&(_, first)| first != 0.0));
@@ -35,10 +46,23 @@ impl<'a> Shifted<'a> {
                 origin.retain(|&j, first| (row.get(j) - *first).abs() <= SPREAD * first.abs());
             }
         }
-        let shift = |(j, value): (usize, f64)| (j, value - origin.get(&j).unwrap_or(&0.0));
-        let copy =
-            (!origin.is_empty()).then(|| Csr::from_rows(x.iter().map(|row| row.iter().map(shift))));
-        Ok(Self { x, family, origin, copy })
+        let mut copy = None;
+        if !origin.is_empty() {
+            memory::probe(Csr::bytes(x.iter()))?;
+            let csr = copy.insert(Csr::copy((0..x.rows()).map(|i| x.row(i))));
+            for (&j, value) in csr.indices.iter().zip(&mut csr.values) {
+                *value -= origin.get(&(j as usize)).unwrap_or(&0.0);
+            }
+        }
+        let degree = settings.kernel.degree().unwrap_or(1);
+        Ok(Self {
+            x,
+            family,
+            degree,
+            tolerance_for_vectors: settings.tolerance_for_vectors(),
+            origin,
+            copy,
+        })
     }
 
     pub(crate) fn view(&self) -> Features<'_> {
@@ -50,14 +74,47 @@ impl<'a> Shifted<'a> {
         sum_of_rows(self.view(), terms.iter().copied())
     }
 
-    /// Gives a linear machine its `w`, and its `b` for the rows as they were.
-    pub(crate) fn restore(&self, mut solved: Solved) -> Solved {
+    /// Gives a linear machine its `w`, and any machine its `b` for the rows and the targets as they were.
+    pub(crate) fn restore(&self, mut solved: Solved, target_centre: f64) -> Solved {
         if self.family == Family::Linear {
             solved.weights = self.sum(&solved.terms);
-            let shifts =
-                solved.weights.iter().filter_map(|(j, weight)| Some(weight * self.origin.get(j)?));
-            solved.fit.bias = shifts.fold(solved.fit.bias, |bias, shift| bias - shift);
         }
+        let shifts = solved.weights.iter().filter_map(|(j, w)| Some((w, self.origin.get(j)?)));
+        let start = Compensated::new(solved.fit.bias).plus(target_centre);
+        solved.fit.bias = shifts.fold(start, |b, (w, x)| b.plus_product(-w, *x)).value();
         solved
     }
+
+    /// A restored linear machine's `w·x + bias` on these of the given rows, and its `‖w‖²`, to twice the digits of
+    /// `f64`. If the model may keep the vectors instead of `w`, the same follows for their exact sum.
+    pub(crate) fn evaluate(
+        &self,
+        solved: &Solved,
+        bias: Compensated,
+        rows: &[usize],
+    ) -> impl Iterator<Item = (Vec<f64>, f64)> {
+        let rounded = solved.weights.iter().map(|&(j, w)| (j, Compensated::new(w))).collect();
+        let exact = can_keep_vectors(self.x, solved, self.tolerance_for_vectors)
+            .then(|| compensated_sum_of_rows(self.x, solved.terms.iter().copied()).collect());
+        [Some(rounded), exact].into_iter().flatten().map(move |w: HashMap<usize, Compensated>| {
+            let value = |&row: &usize| {
+                let terms = self.x.row(row).iter().filter_map(|(j, x)| Some((w.get(&j)?, x)));
+                let add = |sum: Compensated, (w, x): (&Compensated, f64)| {
+                    sum.plus_product(w.value(), x).plus(w.remainder() * x)
+                };
+                terms.fold(bias, add).value()
+            };
+            let squares =
+                solved.weights.iter().filter_map(|(j, _)| Some(w.get(j)?.value().powi(2)));
+            (rows.iter().map(value).collect(), squares.sum::<f64>() + 0.0)
+        })
+    }
+}
+
+/// Whether a linear `f(x)` is to be summed over the vectors, and would keep the digits that matter.
+pub(crate) fn can_keep_vectors(x: Features<'_>, solved: &Solved, tolerance: Option<f64>) -> bool {
+    let size = |&(row, u): &(usize, f64)| u.abs() * x.row(row).dot(x.row(row));
+    tolerance.is_some_and(|tolerance| {
+        10.0 * f64::EPSILON * solved.terms.iter().map(size).sum::<f64>() <= tolerance
+    })
 }

@@ -10,22 +10,19 @@ use crate::folds::{HeldOut, Split};
 use crate::formulation::Formulation;
 use crate::gram::Gram;
 use crate::hulls::Hulls;
-use crate::machine::Solved;
+use crate::machine::{Goal, Solved};
 use crate::members::Members;
 use crate::plan::{Plan, Route};
 use crate::settings::Settings;
 use crate::shift::Shifted;
 
-const DEFAULT_GAP: f64 = 1e-2;
-
 /// What all the machines on one kernel matrix share.
 pub(crate) struct Smo<'a> {
     pub(crate) gram: Gram<'a>,
-    pub(crate) shifted: &'a Shifted<'a>,
+    shifted: &'a Shifted<'a>,
     fingerprints: Option<Fingerprints<'a>>,
     solver: widemargin_qp::Solver<'static>,
-    tolerance: f64,
-    gap: f64,
+    goal: Goal,
     is_convex: bool,
 }
 
@@ -37,22 +34,14 @@ impl<'a> Smo<'a> {
         shifted: &'a Shifted<'a>,
         x: &'a Features<'a>,
     ) -> Result<Self, Error> {
-        let Settings { level, shrinking, gap, .. } = *plan.settings;
-        let (gap, is_convex) = (gap.unwrap_or(DEFAULT_GAP), kernel.is_positive_semidefinite());
+        let Settings { level, shrinking, .. } = *plan.settings;
+        let (goal, is_convex) = (plan.goal(), kernel.is_positive_semidefinite());
         let solver = widemargin_qp::Solver::new()
             .simd(level)
             .shrinking(shrinking)
-            .gap(is_convex.then_some(gap));
+            .gap(is_convex.then_some(goal.gap));
         let gram = Gram::new(KernelMatrix::new(kernel, x)?.simd(level));
-        Ok(Self {
-            gram,
-            shifted,
-            fingerprints: None,
-            solver,
-            tolerance: plan.tolerance(),
-            gap,
-            is_convex,
-        })
+        Ok(Self { gram, shifted, fingerprints: None, solver, goal, is_convex })
     }
 
     /// Makes [`solve`](Self::solve) merge [copies](crate::copies), if the kernel is a formula of the rows' values.
@@ -75,8 +64,8 @@ impl<'a> Smo<'a> {
         memory: usize,
         control: Control<'b>,
     ) -> Dual<'b> {
-        let Self { ref gram, tolerance, is_convex, .. } = *self;
-        Dual { gram, members, merged: None, formulation, tolerance, memory, is_convex, control }
+        let Self { ref gram, shifted, goal, is_convex, .. } = *self;
+        Dual { gram, shifted, members, merged: None, formulation, goal, memory, is_convex, control }
     }
 
     pub(crate) fn solve(
@@ -87,25 +76,26 @@ impl<'a> Smo<'a> {
         memory: usize,
         control: Control<'_>,
     ) -> Result<(Solved, Vec<HeldOut>), Error> {
-        let Self { ref gram, shifted, tolerance, gap, .. } = *self;
+        let Self { ref gram, shifted, goal, .. } = *self;
         let solver = self.solver(control);
-        let (solved, held_out) = match route {
+        match route {
             Route::Dual(formulation) => {
                 let merged = self.fingerprints.as_ref().and_then(|rows| rows.merge(members));
                 // A capped bound would leave some copies out of the gap.
                 let merged = merged.filter(|merged| {
                     let Members { y, penalties, .. } = &merged.distinct;
-                    let cap = formulation.cap(y, penalties);
-                    penalties.iter().all(|&penalty| penalty <= cap)
+                    !formulation.on(y, penalties).is_capped()
                 });
                 let distinct = merged.as_ref().map_or(members, |merged| &merged.distinct);
                 let dual = self.dual(formulation, distinct, memory, control);
-                Dual { merged: merged.as_ref(), ..dual }.solve(solver, splits)?
+                Dual { merged: merged.as_ref(), ..dual }.solve(solver, splits)
             }
-            Route::Hulls { smallest } => Hulls { gram, shifted, members, tolerance, gap, smallest }
-                .solve(solver.memory(memory), control, splits)?,
+            Route::Hulls { smallest } => Hulls { gram, shifted, members, goal, smallest }.solve(
+                solver.memory(memory),
+                control,
+                splits,
+            ),
             Route::Primal(_) => unreachable!("that route needs no kernel matrix"),
-        };
-        Ok((shifted.restore(solved), held_out))
+        }
     }
 }

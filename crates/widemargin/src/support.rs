@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use widemargin_core::Features;
+use widemargin_core::compensated::Compensated;
 use widemargin_kernel::{Family, Panels};
 
 use crate::csr::Csr;
@@ -104,9 +105,21 @@ pub(crate) fn sum_of_rows(
     x: Features<'_>,
     terms: impl IntoIterator<Item = (usize, f64)>,
 ) -> Vec<(usize, f64)> {
-    let mut sum = BTreeMap::new();
+    let sums = compensated_sum_of_rows(x, terms).map(|(column, sum)| (column, sum.value()));
+    sums.filter(|&(_, weight)| weight != 0.0).collect()
+}
+
+/// The same to twice the digits, by increasing column.
+pub(crate) fn compensated_sum_of_rows(
+    x: Features<'_>,
+    terms: impl IntoIterator<Item = (usize, f64)>,
+) -> impl Iterator<Item = (usize, Compensated)> {
+    let mut sums = BTreeMap::<usize, Compensated>::new();
     for (row, u) in terms {
-        x.row(row).for_each(|column, x| *sum.entry(column).or_insert(0.0) += u * x);
+        x.row(row).for_each(|column, x| {
+            let sum = sums.entry(column).or_default();
+            *sum = sum.plus_product(u, x);
+        });
     }
-    sum.into_iter().filter(|&(_, weight)| weight != 0.0).collect()
+    sums.into_iter()
 }

@@ -71,20 +71,18 @@ impl Svr {
         let (plan, x, weights) = (self.plan()?, x.as_features()?, options.sample_weights);
         Error::require_length("targets", y, x.rows())?;
         options.check(x.rows(), &self.settings)?;
-        let (members, centre) = Members::of_targets(y, plan.penalty(), &options)?;
+        let members = Members::of_targets(y, plan.penalty(), &options)?;
 
         let input = Input::new(x, &self.settings, weights)?;
         let x = input.view();
         let kernel = self.settings.kernel.fitted(&x, weights)?;
         let folds = options.folds_or_dealt([&members.rows], x.rows(), &self.settings);
-        let (mut solved, scales) =
-            plan.tasks(x, &kernel, members.rows.len(), folds.as_deref()).run(
-                1,
-                options.observer,
-                |_| members.clone(),
-                |values| laplace_scale(values, weights),
-            )?;
-        solved[0].fit.bias += centre;
+        let (solved, scales) = plan.tasks(x, &kernel, members.rows.len(), folds.as_deref()).run(
+            1,
+            options.observer,
+            |_| members.clone(),
+            |values| laplace_scale(values, weights),
+        )?;
         let calibration = folds.map(|_| Calibration::Laplace(scales[0]));
         let trained = Trained { calibration, ..plan.assemble(x, kernel, solved) };
         let model = Regressor { trained: input.front(trained) };

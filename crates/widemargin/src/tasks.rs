@@ -1,6 +1,6 @@
 //! Takes each of a model's machines along the plan's route, with its folds if it is to be calibrated.
 
-use widemargin_core::{Control, Features, Observer, Stop};
+use widemargin_core::{Control, Features, Observer, Stop, memory};
 use widemargin_kernel::Kernel;
 
 use crate::calibration::Validated;
@@ -35,9 +35,12 @@ impl Tasks<'_> {
         calibrate: impl Fn(&[Validated]) -> T + Sync,
     ) -> Result<(Vec<Solved>, Vec<T>), Error> {
         let Plan { settings, kind, objective, route, limits } = *self.plan;
-        let schedule = |appetite, solve: &Solve<'_>| {
+        let schedule = |appetite: (usize, usize), solve: &Solve<'_>| {
             let shares = Shares::new(settings.memory, machines, appetite);
-            Schedule::new(machines, limits, observer).run(&shares, |machine, control| {
+            // The solvers allocate their vectors and pack their rows where no error can return.
+            memory::probe(appetite.0.saturating_mul(shares.lanes))?;
+            let unstarted = |machine, stop| self.plan.constant(&members(machine), stop);
+            Schedule::new(machines, limits, observer).run(&shares, unstarted, |machine, control| {
                 let members = members(machine);
                 let splits =
                     self.folds.map(|folds| folds.splits(&members, kind.is_classification()));

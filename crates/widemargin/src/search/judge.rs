@@ -64,9 +64,6 @@ impl Judge<'_> {
                 }
             }
         }
-        if let Problems::Targets { centre, .. } = fold.problems {
-            solved.iter_mut().for_each(|solved| solved.fit.bias += centre);
-        }
 
         let model = plan.assemble(x, kernel.clone(), solved);
         let (mut figures, mut values) =

@@ -147,7 +147,7 @@ impl Svr {
         let cells = cells(self, grid)?;
         Error::require_length("targets", y, x.rows())?;
         options.check_lengths(x.rows())?;
-        let (members, _) = Members::of_targets(y, 1.0, options)?;
+        let members = Members::of_targets(y, 1.0, options)?;
         let task = Task {
             goal: Goal::Targets(y.to_vec()),
             weights: (0..y.len()).map(|row| options.weight(row)).collect(),

@@ -68,7 +68,7 @@ impl Path<'_> {
             let outcome = stopwatch.time(plan.settings.time_limit, |left| {
                 let control = plan.limits.deadline_in(left).observer(&relay);
                 if let Err(stop) = control.poll(&Progress::default()) {
-                    return Ok(Solved::unstarted(stop));
+                    return Ok(plan.constant(&members, stop));
                 }
                 self.fold.check_nu(plan.objective.nu)?;
                 let members = members.times(plan.penalty())?;
@@ -103,7 +103,7 @@ impl Path<'_> {
                 let dual = smo.dual(formulation, members, self.memory, control);
                 let (solved, solution) = dual.whole(solver, *matrix, workspace)?;
                 footing.dual = Some((solution, formulation, c));
-                Ok(smo.shifted.restore(solved))
+                Ok(solved)
             }
             (Route::Primal(solver), _) => {
                 let solver = solver.control(control).memory(self.memory);
@@ -140,7 +140,8 @@ fn start(
         pressed.into_iter().for_each(|k| u[k] = bound(k).copysign(u[k]));
         return Some((last, u));
     }
-    let scaled = last.scaled(ratio, &formulation.problem(matrix, &members.y, &members.penalties));
+    let scaled =
+        last.scaled(ratio, &formulation.on(&members.y, &members.penalties).problem(matrix));
     let u = scaled.x().to_vec();
     Some((scaled, u))
 }

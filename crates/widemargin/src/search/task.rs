@@ -33,9 +33,12 @@ pub(super) struct Fold {
 
 pub(super) enum Problems {
     /// `numbers` are the task's for the classes that this fold trains on.
-    Classes { classes: Classes, numbers: Vec<usize>, sides: Vec<Sides> },
-    /// The targets are measured from `centre`.
-    Targets { members: Members, centre: f64 },
+    Classes {
+        classes: Classes,
+        numbers: Vec<usize>,
+        sides: Vec<Sides>,
+    },
+    Targets(Members),
 }
 
 impl Task {
@@ -52,11 +55,11 @@ impl Task {
                 }
                 Problems::Classes { sides: multiclass.sides(numbers.len()), classes, numbers }
             }
-            Goal::Targets(y) => {
-                let (members, centre) =
-                    Members::of_targets(y, 1.0, &FitOptions::new().sample_weights(&weights))?;
-                Problems::Targets { members, centre }
-            }
+            Goal::Targets(y) => Problems::Targets(Members::of_targets(
+                y,
+                1.0,
+                &FitOptions::new().sample_weights(&weights),
+            )?),
         };
         Ok(Fold { weights, test, problems })
     }
@@ -83,7 +86,7 @@ impl Fold {
     pub(super) fn members(&self, machine: usize) -> Members {
         match &self.problems {
             Problems::Classes { classes, sides, .. } => classes.members_of(sides[machine]),
-            Problems::Targets { members, .. } => members.clone(),
+            Problems::Targets(members) => members.clone(),
         }
     }
 
@@ -91,7 +94,7 @@ impl Fold {
     pub(super) fn largest(&self) -> usize {
         match &self.problems {
             Problems::Classes { classes, sides, .. } => classes.largest(sides),
-            Problems::Targets { members, .. } => 2 * members.rows.len(),
+            Problems::Targets(members) => 2 * members.rows.len(),
         }
     }
 
@@ -103,7 +106,7 @@ impl Fold {
             Problems::Classes { classes, sides, .. } => {
                 sides.iter().map(|sides| classes.largest(&[*sides])).sum()
             }
-            Problems::Targets { members, .. } => members.rows.len(),
+            Problems::Targets(members) => members.rows.len(),
         };
         TERM * terms + MACHINE * self.machines()
     }
