@@ -39,8 +39,11 @@ use crate::args::{Cli, Command};
 fn run(cli: Cli) -> Result<()> {
     interrupt::set_handler()?;
     // Left to start when it is first needed, the pool would panic if memory had run out by then.
-    let threads = rayon::ThreadPoolBuilder::new().num_threads(cli.threads.map_or(0, usize::from));
-    threads.build_global().context("cannot start the threads (see --threads)")?;
+    if !matches!(cli.command, Command::Inspect(_) | Command::Export(_)) {
+        let threads = cli.threads.map_or(0, usize::from);
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads);
+        pool.build_global().context("cannot start the threads (see --threads)")?;
+    }
     match cli.command {
         Command::Train(args) => train::run(&args),
         Command::Tune(args) => tune::run(&args),

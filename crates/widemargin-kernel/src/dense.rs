@@ -14,7 +14,7 @@ use crate::tile::{PANEL, Tile, zeros};
 /// cache, and the bound on its rounding error short.
 pub(crate) const SLICE: usize = 128;
 /// Packing this many rows at a time writes whole cache lines.
-const GROUP: usize = 16;
+pub(crate) const GROUP: usize = 16;
 
 /// Writes a sample, less the centre, as dense values of `T`.
 fn centred<T: Real>(layout: &Layout, row: Row<'_>, out: &mut [T]) {

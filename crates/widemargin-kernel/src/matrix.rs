@@ -2,9 +2,11 @@ use std::fmt;
 
 use widemargin_core::{AsFeatures, Element, Features, SimdLevel};
 
+use crate::dense::GROUP;
 use crate::kernel::Rule;
 use crate::layout::{Layout, Method, NARROW, Samples};
-use crate::tile::Engine;
+use crate::packed::GATHER;
+use crate::tile::{Engine, PANEL};
 use crate::{Error, Kernel, Packed, rounding};
 
 /// A precomputed matrix may differ from its transpose by this share of its largest diagonal value. A product in
@@ -185,6 +187,18 @@ impl<'a> KernelMatrix<'a> {
             Method::SparseDots(rows) => rows.packed_len(),
             _ => layout.width,
         })
+    }
+
+    /// Roughly the most values of `T` that so many packed rows take while they multiply: with their padding, and the
+    /// columns that are gathered against them.
+    #[doc(hidden)]
+    pub fn packed_peak(&self, rows: usize) -> usize {
+        let padding = rows.next_multiple_of(PANEL) - rows;
+        let padded = self.layout.as_ref().map_or(0, |layout| match &layout.method {
+            Method::SparseDots(rows) => padding * rows.frequent(),
+            _ => (padding + GROUP) * layout.width,
+        });
+        padded + (rows + self.columns().min(GATHER)) * self.packed_len()
     }
 }
 

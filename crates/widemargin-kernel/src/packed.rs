@@ -17,7 +17,7 @@ const TASK: usize = 1 << 20;
 /// The assumed cost of a value that is computed alone.
 const ENTRYWISE_COST: usize = 2048;
 /// Queries are gathered this many at a time, which bounds their memory.
-const GATHER: usize = 576;
+pub(crate) const GATHER: usize = 576;
 
 /// Some rows `I` of a [`KernelMatrix`], laid out for computing in `T`.
 ///

@@ -132,6 +132,11 @@ impl SparseRows {
         self.cost
     }
 
+    /// The columns that lie in panels.
+    pub(crate) fn frequent(&self) -> usize {
+        self.frequent
+    }
+
     /// Roughly the values that one packed row takes.
     pub(crate) fn packed_len(&self) -> usize {
         self.frequent + 3 * self.values.len() / (self.bounds.len() / 2).max(1)

@@ -138,7 +138,7 @@ impl Batch<'_> {
         match self.matrix {
             Some(matrix) => {
                 // The packed rows, and their sums before those are copied out.
-                let packed = rows.len() * matrix.packed_len() * size_of::<T>();
+                let packed = matrix.packed_peak(rows.len()) * size_of::<T>();
                 memory::probe(packed + size_of_val(&values[..]))?;
                 matrix.pack::<T>(rows).multiply(model.support.by_vector.view(machines), &mut values)
             }

@@ -19,6 +19,8 @@ use crate::{Error, Label};
 
 /// The one tensor whose absence leaves a valid, different model.
 const CALIBRATION: &str = "calibration";
+/// About what a model takes for each coefficient or weight as it sorts and transposes them.
+const TERM_BYTES: usize = 24;
 
 /// The text may quote the file, so it is kept short, and free of what a terminal would act on.
 fn corrupt(what: impl ToString) -> Error {

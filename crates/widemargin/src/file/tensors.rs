@@ -1,10 +1,10 @@
 //! The part of a model file that is numbers.
 
-use widemargin_core::{DataError, Features, Stop};
+use widemargin_core::{DataError, Features, Stop, memory};
 use widemargin_kernel::Family;
 
 use super::container::{Reader, Writer};
-use super::{CALIBRATION, corrupt, require};
+use super::{CALIBRATION, TERM_BYTES, corrupt, require};
 use crate::calibration::Calibration;
 use crate::csr::Csr;
 use crate::machine::Fit;
@@ -126,10 +126,11 @@ pub(super) fn read_fits(reader: &Reader<'_>) -> Result<Vec<Fit>, Error> {
             iterations: iterations[m],
         })
     };
-    (0..biases.len())
-        .map(fit)
-        .collect::<Option<_>>()
-        .ok_or_else(|| corrupt("a machine's figures are out of range"))
+    let mut fits = memory::with_capacity(biases.len())?;
+    for m in 0..biases.len() {
+        fits.push(fit(m).ok_or_else(|| corrupt("a machine's figures are out of range"))?);
+    }
+    Ok(fits)
 }
 
 pub(super) fn read_calibration(
@@ -156,7 +157,9 @@ pub(super) fn read_support(
 
     let coefficients = read_csr("coefficients", reader, machines, rows.len())?;
     let vectors = if family == Family::Linear && reader.has("weights.values") {
-        Vectors::Summed(Weights::new(read_csr("weights", reader, machines, width)?))
+        let weights = read_csr("weights", reader, machines, width)?;
+        memory::probe(TERM_BYTES * weights.values.len())?;
+        Vectors::Summed(Weights::new(weights))
     } else if family == Family::Precomputed {
         require(
             rows.iter().all(|&row| row < width),
@@ -170,5 +173,6 @@ pub(super) fn read_support(
         check_matrix("support", Features::dense(&values, rows.len(), width), rows.len())?;
         Vectors::Dense(values)
     };
+    memory::probe(TERM_BYTES * coefficients.values.len())?;
     Ok(Support::new(rows, width, vectors, coefficients))
 }

@@ -7,7 +7,7 @@ use super::header::{self, Header, fault, finite, quoted};
 use super::{FAMILIES, KINDS, Pair};
 use crate::calibration::Calibration;
 use crate::csr::Csr;
-use crate::file::{are_distinct, corrupt, require};
+use crate::file::{TERM_BYTES, are_distinct, corrupt, require};
 use crate::machine::Fit;
 use crate::sigmoid::Sigmoid;
 use crate::support::{Support, Vectors};
@@ -23,12 +23,13 @@ pub(in crate::file) fn read(bytes: &[u8]) -> Result<(Vec<Label>, Trained), Error
     let Classes { labels, order, counts } = Classes::new(&header, kind)?;
     let machines = if order.is_empty() { 1 } else { Multiclass::OneVsOne.machines(order.len()) };
     let rhos = header.reals("rho", machines)?;
-    let mut fits = vec![Fit::unstarted(Stop::Given); machines];
+    let mut fits = memory::filled(Fit::unstarted(Stop::Given), machines)?;
     Pair::all(&order)
         .zip(rhos)
         .for_each(|(pair, rho)| fits[pair.machine].bias = pair.convert(0.0 - rho));
 
     let listing = Listing::read(lines, &order, &counts)?;
+    memory::probe(TERM_BYTES * listing.terms.len())?;
     let (support, base) = match kernel.family() {
         Family::Precomputed => (listing.by_serial(machines)?, IndexBase::One),
         _ => listing.by_features(machines),
@@ -194,8 +195,11 @@ fn items<'a>(
         Some((usize::try_from(index.parse::<i32>().ok()?).ok()?, finite(value)?))
     };
     let refusal = |word| fault(line, format_args!("{} is not a valid `index:value`", quoted(word)));
-    let items: Vec<_> =
-        words.map(|word| parse(word).ok_or_else(|| refusal(word))).collect::<Result<_, _>>()?;
+    let mut items = Vec::new();
+    for word in words {
+        memory::reserve(&mut items, 1)?;
+        items.push(parse(word).ok_or_else(|| refusal(word))?);
+    }
     if items.is_sorted_by(|a, b| a.0 < b.0) {
         Ok(items)
     } else {
