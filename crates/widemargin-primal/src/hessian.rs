@@ -10,7 +10,7 @@ use faer::reborrow::ReborrowMut;
 use faer::{Accum, Mat, MatMut, MatRef, Par};
 use rayon::prelude::*;
 use widemargin_core::lanes::Simd;
-use widemargin_core::{Stop, vectorized};
+use widemargin_core::{Stop, memory, vectorized};
 
 use crate::design::{Design, add_scaled, dense_add, dot};
 use crate::monitor::Monitor;
@@ -40,7 +40,8 @@ impl Hessian {
     }
 
     pub(crate) fn new(design: &Design, memory: usize) -> Self {
-        if !Self::is_small(design, memory, AFFORDABLE) {
+        let is_available = || memory::probe(2 * design.len * design.len * size_of::<f64>()).is_ok();
+        if !(Self::is_small(design, memory, AFFORDABLE) && is_available()) {
             return Self::Implicit;
         }
         Self::Stored(Box::new(Stored {

@@ -1,9 +1,9 @@
 //! Shrinking: variables that have settled on a bound stop receiving gradient updates.
 
-use widemargin_core::Stop;
 use widemargin_core::lanes::Real;
 
 use crate::columns::{Columns, Monitor};
+use crate::error::Halt;
 use crate::iterate::{Extremes, Iterate};
 use crate::verify::{Drift, Path};
 
@@ -64,7 +64,7 @@ impl ActiveSet {
         columns: &mut Columns<'_, T>,
         drift: &mut Drift,
         monitor: &Monitor<'_>,
-    ) -> Result<(), Stop> {
+    ) -> Result<(), Halt> {
         columns.forget_active_rows();
         for Dropped { variables, snapshot, path } in self.dropped.drain(..) {
             let (moved, changes) = iterate.changes_since(snapshot);

@@ -6,9 +6,10 @@
 
 use rayon::prelude::*;
 use widemargin_core::lanes::Real;
-use widemargin_core::{SimdLevel, Stop};
+use widemargin_core::{SimdLevel, memory};
 
 use crate::columns::{Monitor, Pack, Packed};
+use crate::error::Halt;
 use crate::passes::add_columns;
 
 /// With room for fewer columns than this, a cache would only thrash.
@@ -125,7 +126,7 @@ impl<'a, T: Real> Cache<'a, T> {
         wanted: &[usize],
         buys: bool,
         monitor: &Monitor<'_>,
-    ) -> Result<(), Stop> {
+    ) -> Result<(), Halt> {
         self.clock += 1;
         let mut missing = Vec::new();
         for &j in wanted {
@@ -142,11 +143,15 @@ impl<'a, T: Real> Cache<'a, T> {
         }
         for missing in missing.chunks(source.batch().clamp(1, batch)) {
             monitor.poll()?;
-            self.staging.resize(self.staging.len().max(len * missing.len()), T::ZERO);
+            if self.staging.len() < len * missing.len() {
+                self.staging.clear();
+                memory::reserve(&mut self.staging, len * missing.len())?;
+                self.staging.resize(len * missing.len(), T::ZERO);
+            }
             let staging = &mut self.staging[..len * missing.len()];
             source.fill(missing, staging);
             for (&j, values) in missing.iter().zip(staging.chunks(len)) {
-                self.columns[j] = Some(values.into());
+                self.columns[j] = Some(memory::collect(values.iter().copied())?.into());
                 self.present.push(j);
             }
         }
@@ -171,7 +176,7 @@ impl<'a, T: Real> Cache<'a, T> {
         columns: &[usize],
         weights: &[f64],
         monitor: &Monitor<'_>,
-    ) -> Result<Vec<f64>, Stop> {
+    ) -> Result<Vec<f64>, Halt> {
         let (level, positions) = (self.level, self.positions(rows));
         // Streaming whole columns beats picking from them, unless few rows are wanted.
         let streams = 8 * rows.len() >= self.span.len();

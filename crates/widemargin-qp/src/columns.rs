@@ -2,10 +2,12 @@
 
 use aligned_vec::AVec;
 use widemargin_core::lanes::Real;
+use widemargin_core::memory::OutOfMemory;
 use widemargin_core::{Control, Progress, SimdLevel, Stop};
 
 use crate::Rows;
 use crate::cache::Cache;
+use crate::error::Halt;
 use crate::select::Quota;
 
 /// Rows that are needed once are packed this many at a time, which bounds their memory.
@@ -69,7 +71,7 @@ impl<'a, T: Real> Columns<'a, T> {
         columns: &[usize],
         weights: &[f64],
         monitor: &Monitor<'_>,
-    ) -> Result<Vec<f64>, Stop> {
+    ) -> Result<Vec<f64>, Halt> {
         if let Some(cache) = &mut self.cache {
             return cache.product(&self.pack, active, columns, weights, monitor);
         }
@@ -86,7 +88,7 @@ impl<'a, T: Real> Columns<'a, T> {
         columns: &[usize],
         weights: &[f64],
         monitor: &Monitor<'_>,
-    ) -> Result<Vec<f64>, Stop> {
+    ) -> Result<Vec<f64>, Halt> {
         if let Some(cache) = self.cache.as_mut().filter(|cache| cache.serves(rows, columns.len())) {
             return cache.product(&self.pack, rows, columns, weights, monitor);
         }
@@ -121,7 +123,7 @@ impl<'a, T: Real> Columns<'a, T> {
         block: &mut BlockColumns<'a, T>,
         buys_batches: bool,
         monitor: &Monitor<'_>,
-    ) -> Result<(), Stop> {
+    ) -> Result<(), Halt> {
         if let Some(cache) = &mut self.cache {
             cache.reserve(&self.pack, &rows, buys_batches, monitor)?;
         }
@@ -133,8 +135,7 @@ impl<'a, T: Real> Columns<'a, T> {
             }
             None => Source::Matrix((self.pack)(&rows)),
         };
-        block.reset(rows, source);
-        Ok(())
+        Ok(block.reset(rows, source)?)
     }
 
     pub(crate) fn take_back(&mut self, block: &mut BlockColumns<'a, T>) {
@@ -186,13 +187,15 @@ impl<'a, T: Real> BlockColumns<'a, T> {
         Self { rows: Vec::new(), source: None, starts: Vec::new(), values: AVec::new(0), used: 0 }
     }
 
-    fn reset(&mut self, rows: Vec<usize>, source: Source<'a, T>) {
+    fn reset(&mut self, rows: Vec<usize>, source: Source<'a, T>) -> Result<(), OutOfMemory> {
         let len = rows.len();
         (self.rows, self.source, self.starts, self.used) =
             (rows, Some(source), vec![ABSENT; len], len);
-        self.values.reserve_exact(((len + 1) * len).saturating_sub(self.values.len()));
+        let more = ((len + 1) * len).saturating_sub(self.values.len());
+        self.values.try_reserve_exact(more).or(Err(OutOfMemory))?;
         self.values.resize(self.values.len().max(len), T::ZERO);
         self.values[..len].fill(T::ZERO);
+        Ok(())
     }
 
     /// Makes sure that [`get`](Self::get) has this column.

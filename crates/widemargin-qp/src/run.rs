@@ -129,7 +129,9 @@ impl<'a> Run<'a> {
             };
             let fresh = || Drift::new((0..size).map(|i| rough.error(i)).collect());
             match self.descend(workspace.rough.insert(columns), fresh) {
-                Err(Halt::Stop(Stop::Stalled) | Halt::Fail(_)) => {}
+                Err(
+                    Halt::Stop(Stop::Stalled) | Halt::Fail(Error::NotFinite | Error::Unbounded),
+                ) => {}
                 outcome => return outcome,
             }
         }
@@ -264,7 +266,7 @@ impl<'a> Run<'a> {
         active: &ActiveSet,
         moved: &[usize],
         changes: &[f64],
-    ) -> Result<(), Stop> {
+    ) -> Result<(), Halt> {
         let update = columns.active_product(active.members(), moved, changes, &self.monitor)?;
         active
             .members()
@@ -280,7 +282,7 @@ impl<'a> Run<'a> {
         columns: &mut Columns<'_, T>,
         active: &[usize],
         fresh: impl FnOnce() -> Drift,
-    ) -> Result<Drift, Stop> {
+    ) -> Result<Drift, Halt> {
         let earlier = self.earlier().filter(|(_, trail)| trail.is_rough == T::IS_SINGLE);
         let (mut drift, (moved, changes)) = match earlier {
             Some((solution, trail)) => {
@@ -334,7 +336,7 @@ impl<'a> Run<'a> {
         let checked =
             self.verifier.verify(&mut self.iterate, (drift, rough), |rows, moved, weights| {
                 if rows.len() > 2 * SMALL && rows == moved && !is_cached {
-                    symmetric::product(matrix, (rows, weights), level, monitor)
+                    Ok(symmetric::product(matrix, (rows, weights), level, monitor)?)
                 } else if T::IS_SINGLE {
                     exact.product(rows, moved, weights, monitor)
                 } else {
@@ -364,7 +366,8 @@ impl<'a> Run<'a> {
             Columns::new(|rows| matrix.rows(rows), matrix.size(), None, self.settings.level);
         match exact.product(&everything, &non_zeros, &weights, &self.monitor) {
             Ok(product) => self.iterate.product = product,
-            Err(stop) => return Ok((stop, None)),
+            Err(Halt::Stop(stop)) => return Ok((stop, None)),
+            Err(Halt::Fail(error)) => return Err(error),
         }
 
         let audit = Audit::new(&self.iterate)?;

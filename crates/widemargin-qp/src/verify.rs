@@ -5,8 +5,6 @@
 //! violation or the multiplier either. All other gradients are recomputed, so the audit is what a
 //! full recomputation would give.
 
-use widemargin_core::Stop;
-
 use crate::RoughMatrix;
 use crate::error::Halt;
 use crate::iterate::{Extremes, Iterate};
@@ -135,7 +133,7 @@ impl Verifier {
         &mut self,
         iterate: &mut Iterate<'_>,
         (drift, rough): (&mut Drift, Option<&dyn RoughMatrix>),
-        mut exact: impl FnMut(&[usize], &[usize], &[f64]) -> Result<Vec<f64>, Stop>,
+        mut exact: impl FnMut(&[usize], &[usize], &[f64]) -> Result<Vec<f64>, Halt>,
     ) -> Result<usize, Halt> {
         let (matrix, size) = (iterate.problem.matrix, iterate.x().len());
         if let Some(rough) = rough.filter(|_| self.x.is_empty()) {

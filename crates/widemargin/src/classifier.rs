@@ -1,6 +1,6 @@
 use std::fmt;
 
-use widemargin_core::{AsFeatures, AsRow, Features, Stop};
+use widemargin_core::{AsFeatures, AsRow, Features, Stop, memory};
 use widemargin_kernel::{Family, Kernel};
 use widemargin_primal::Loss;
 
@@ -147,7 +147,7 @@ impl<L> Classifier<L> {
         x: Features<'_>,
         write: impl Fn(&[f64], &mut [f64]),
     ) -> Result<Vec<f64>, Error> {
-        let mut all = Vec::new();
+        let mut all = memory::with_capacity(x.rows().saturating_mul(self.classes.len()))?;
         self.trained.decide(x, &mut |values| {
             let first = all.len();
             all.resize(first + self.classes.len(), 0.0);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use widemargin_core::AsFeatures;
+use widemargin_core::{AsFeatures, memory};
 use widemargin_primal::Loss;
 
 use crate::{Classifier, Error};
@@ -83,7 +83,9 @@ impl<L: Ord> Classifier<L> {
             |(row, label)| numbers.get(label).copied().ok_or(Error::UnknownLabel { row });
         let classes: Vec<usize> = y.iter().enumerate().map(class_of).collect::<Result<_, _>>()?;
 
-        let (mut placements, mut row) = (Vec::new(), 0);
+        let per_row = self.sides.iter().filter(|sides| sides.sign(0).is_some()).count();
+        let (mut placements, mut row) =
+            (memory::with_capacity(x.rows().saturating_mul(per_row))?, 0);
         model.decide(x, &mut |values| {
             for (machine, (sides, &f)) in self.sides.iter().zip(values).enumerate() {
                 let Some(y) = sides.sign(classes[row]) else { continue };

@@ -13,8 +13,8 @@
 //! their bounds join it. Either costs `O(f²)` (Scheinberg 2006).
 
 use faer::Mat;
-use widemargin_core::SimdLevel;
 use widemargin_core::lanes::Real;
+use widemargin_core::{SimdLevel, memory};
 
 use super::Variable;
 use super::factor::{Factor, dot};
@@ -49,7 +49,7 @@ pub(super) struct Face {
 }
 
 impl Face {
-    /// `column` takes a block position. `None` if the matrix is far from definite.
+    /// `column` takes a block position. `None` if the matrix is far from definite, or there is no memory for it.
     pub(super) fn new<'a, T: Real>(
         level: SimdLevel,
         members: Vec<Member>,
@@ -71,6 +71,8 @@ impl Face {
         let indefinite =
             ridges.take_while(|&ridge| ridge <= LARGEST_RIDGE).map(|ridge| (outweighing, ridge));
         let attempt = |(coupling, ridge): (f64, f64)| {
+            // Room for the matrix, and for the factor's own copy of a triangle.
+            memory::probe(size * size * size_of::<f64>() * 3 / 2).ok()?;
             let mut lower = Mat::zeros(size, size);
             for (j, &member) in members.iter().enumerate() {
                 let values = hessian(&members[j..], member, column(member.position), coupling);

@@ -4,6 +4,7 @@
 //! is one kernel in one view. It makes one kernel matrix, whose values it stores if they are costly and fit
 //! the budget. Jobs run side by side, and within each so do the [paths](super::path) of its folds' machines.
 
+use widemargin_core::memory::probe;
 use widemargin_core::{Control, Features, Observer, Progress};
 use widemargin_kernel::{Family, Kernel, KernelMatrix};
 
@@ -202,7 +203,8 @@ impl Job<'_> {
                 self.schedule.relay(progress)
             });
             let bytes = Gram::stored_bytes(rows.len());
-            if bytes <= memory && smo.gram.store(&rows, Control::new().observer(&relay)).is_ok() {
+            let fits = bytes <= memory && probe(bytes).is_ok();
+            if fits && smo.gram.store(&rows, Control::new().observer(&relay)).is_ok() {
                 memory -= bytes;
             }
         }
@@ -249,6 +251,7 @@ impl Job<'_> {
             .collect();
         let shares =
             Shares::at_least(LANES.div_ceil(self.shares.lanes), memory, machines.len(), appetite);
+        probe(appetite.0.saturating_mul(shares.lanes))?;
         let paths = shares.run(machines.len(), |path| {
             let (k, machine) = machines[path];
             Path {
