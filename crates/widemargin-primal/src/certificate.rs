@@ -93,6 +93,8 @@ impl Point {
     /// Makes `β` feasible, and recomputes its combination.
     pub(crate) fn settle_dual(&mut self, design: &Design) {
         if design.has_bias {
+            // Taking away most of a class leaves the rounding of what has gone, which the second time removes.
+            self.balance(design);
             self.balance(design);
         }
         self.combination = design.combination(&self.beta);

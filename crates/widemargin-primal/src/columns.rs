@@ -11,6 +11,7 @@
 
 use std::collections::HashMap;
 
+use widemargin_core::Stop;
 use widemargin_core::compensated::Compensated;
 
 use crate::error::require;
@@ -176,6 +177,11 @@ impl Columns {
     /// What a decision value may lose when it is computed from the data as it was given.
     pub(crate) fn rounding(&self, v: &[f64]) -> f64 {
         f64::EPSILON * self.shifts(v).map(f64::abs).sum::<f64>()
+    }
+
+    /// A huge offset can leave `b` with too few digits for any prediction to meet the tolerance.
+    pub(crate) fn stop_as_stored(&self, stop: Stop, v: &[f64], tolerance: f64) -> Stop {
+        if stop.is_finished() && self.rounding(v) > tolerance { Stop::Stalled } else { stop }
     }
 
     fn shifts(&self, v: &[f64]) -> impl Iterator<Item = f64> {

@@ -3,7 +3,7 @@
 use widemargin_core::compensated::Compensated;
 use widemargin_core::{Control, Features, Stop};
 
-use crate::certificate::{Figures, Point, Rule};
+use crate::certificate::{Point, Rule};
 use crate::columns::Columns;
 use crate::design::{Design, dot};
 use crate::monitor::Monitor;
@@ -12,8 +12,8 @@ use crate::{Error, Problem, newton};
 /// A bias beyond this cancels most of `w·x`, so the design's rows are far from centred.
 const LARGE_BIAS: f64 = 16.0;
 
-/// The figures of the `w` and `b` that the caller gets, which are for the rows as they were given.
-pub(crate) fn figures_as_stored(point: &mut Point, design: &Design, columns: &Columns) -> Figures {
+/// Makes the point's figures those of the `w` and `b` that the caller gets, which are for the rows as they were given.
+pub(crate) fn settle_as_stored(point: &mut Point, design: &Design, columns: &Columns) {
     // Without a bias nothing is centred, and a column with far values may not be either.
     let may_cancel = !design.has_bias || point.v[0].abs() > LARGE_BIAS;
     let round = |point: &mut Point| {
@@ -29,7 +29,6 @@ pub(crate) fn figures_as_stored(point: &mut Point, design: &Design, columns: &Co
     if may_cancel {
         point.combination = compensated_combination(design, &point.beta);
     }
-    point.figures(design)
 }
 
 fn compensated_shortfalls(design: &Design, v: &[f64]) -> Vec<f64> {
@@ -56,7 +55,7 @@ fn compensated_combination(design: &Design, beta: &[f64]) -> Vec<f64> {
 /// for its direction, or becomes that constant. Its dual point stays, and proves what it did.
 pub(crate) fn improve_on_constant(
     point: &mut Point,
-    design: &Design,
+    (design, columns): (&Design, &Columns),
     stop: Stop,
 ) -> Result<(), Error> {
     let objective = |v: &[f64], shortfalls: &[f64]| {
@@ -73,6 +72,7 @@ pub(crate) fn improve_on_constant(
     if !is_better(point) && stop != Stop::Cancelled {
         point.v = rescaled(design, &point.v)?;
         point.shortfalls = design.shortfalls(&point.v);
+        settle_as_stored(point, design, columns);
     }
     if !is_better(point) {
         (point.v, point.shortfalls) = (constant.v, constant.shortfalls);

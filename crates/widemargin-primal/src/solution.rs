@@ -1,6 +1,5 @@
 use widemargin_core::Stop;
 
-use crate::certificate::Rule;
 use crate::columns::Columns;
 use crate::{Error, Method};
 
@@ -24,16 +23,13 @@ impl Solution {
         columns: &Columns,
         v: &[f64],
         [lower_bound, gap]: [f64; 2],
-        rule: Rule,
         (method, stop, iterations): (Method, Stop, u64),
     ) -> Result<Self, Error> {
         let ((weights, bias), width) = (columns.restore(v), columns.width);
         if !(lower_bound + gap + bias).is_finite() {
             return Err(Error::NotFinite);
         }
-        // A huge offset can leave `b` with too few digits.
-        let is_blurred = stop.is_finished() && columns.rounding(v) > rule.tolerance;
-        let (stop, violation, alphas) = (if is_blurred { Stop::Stalled } else { stop }, None, None);
+        let (violation, alphas) = (None, None);
         Ok(Self {
             weights,
             width,

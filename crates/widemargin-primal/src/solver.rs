@@ -170,14 +170,16 @@ impl<'a> Solver<'a> {
         let is_exact = method != Method::Subgradient;
         let is_met = stop == Stop::Stalled && is_exact && point.figures(design).meet(rule);
         let stop = if is_met { Stop::Converged } else { stop };
+        let stop = columns.stop_as_stored(stop, &point.v, rule.tolerance);
+        finish::settle_as_stored(&mut point, design, columns);
         if !stop.is_finished() {
-            finish::improve_on_constant(&mut point, design, stop)?;
+            finish::improve_on_constant(&mut point, (design, columns), stop)?;
         }
-        let figures = finish::figures_as_stored(&mut point, design, columns);
+        let figures = point.figures(design);
 
         let run = (method, stop, monitor.progress.iterations);
         let mut solution =
-            Solution::new(columns, &point.v, [figures.lower_bound, figures.gap], rule, run)?;
+            Solution::new(columns, &point.v, [figures.lower_bound, figures.gap], run)?;
         solution.alphas = Some(prepared.alphas(&point));
         solution.violation = is_exact.then_some(figures.violation);
         Ok(solution)

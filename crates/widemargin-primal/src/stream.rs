@@ -151,8 +151,9 @@ impl<'a> Stream<'a> {
             return Ok(None);
         };
         learner.start_measuring();
+        let stop = learner.columns.stop_as_stored(stop, &v, self.settings.rule().tolerance);
         let run = (Method::Subgradient, stop, learner.monitor.progress.iterations);
-        Solution::new(&learner.columns, &v, [lower_bound, gap], self.settings.rule(), run).map(Some)
+        Solution::new(&learner.columns, &v, [lower_bound, gap], run).map(Some)
     }
 }
 

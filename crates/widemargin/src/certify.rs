@@ -36,7 +36,7 @@ impl Dual<'_> {
         solution: &Solution,
         was_altered: bool,
     ) -> Solved {
-        let (program, stop, x) = (self.program(), solution.stop(), solution.x());
+        let (program, x) = (self.program(), solution.x());
         let is_capped = program.has_two_sums() && program.is_capped();
         // The mean of the free rows leaves some of them slack, which only the cap made cheap.
         let reading = if is_capped {
@@ -53,6 +53,12 @@ impl Dual<'_> {
             return solved;
         }
 
+        let is_blurred = solved.fit.bias != reading.bias && !self.goal.can_store(solved.fit.bias);
+        let stop = if is_blurred && solution.stop().is_finished() {
+            Stop::Stalled
+        } else {
+            solution.stop()
+        };
         let family = self.shifted.family;
         let is_audit_enough = !matches!(family, Family::Linear | Family::Polynomial)
             && !(is_capped || was_altered || self.has_far_centre());
@@ -65,14 +71,26 @@ impl Dual<'_> {
         }
 
         let mut forms = self.evaluate(matrix, solution, reading, &solved);
-        let mut dual = program.dual(x, &forms[0]);
-        if !stop.is_finished()
-            && let Some(better) = program.improve_on_constant(&forms[0])
-        {
-            solved = self.store(solution, better);
-            forms = self.evaluate(matrix, solution, better, &solved);
+        let dual_of = |solved: &Solved, forms: &[Evaluation]| {
+            program.dual(x, &forms[0]) - self.shifted.excess_square(&solved.weights) / 2.0
+        };
+        let mut dual = dual_of(&solved, &forms);
+        if !stop.is_finished() {
+            let constant = program.best_constant(reading.implied);
+            let ceiling = program.primal(&constant);
+            let is_worse =
+                |forms: &[Evaluation]| forms.iter().any(|form| program.primal(form) > ceiling);
+            let shorter = is_worse(&forms).then(|| program.shortened(&forms[0], ceiling));
+            // Storing the shorter machine rounds it afresh, so it too must pass.
+            for better in shorter.flatten().into_iter().chain([constant.reading]) {
+                if is_worse(&forms) {
+                    solved = self.store(solution, better);
+                    forms = self.evaluate(matrix, solution, better, &solved);
+                }
+            }
+            solved.fit.stop = stop;
             // A shorter `u` no longer has the sums that ν asks for. The bound from the longer one still holds.
-            dual = if program.sum.is_none() { program.dual(x, &forms[0]) } else { dual };
+            dual = if program.sum.is_none() { dual_of(&solved, &forms) } else { dual };
         }
         if solution.audit().is_some() || family == Family::Linear && stop != Stop::Cancelled {
             solved.fit.squared_norm = Some(forms[0].squared_norm.0);

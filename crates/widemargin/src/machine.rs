@@ -42,6 +42,12 @@ impl Goal {
             .max(share(certificate.violation, self.tolerance))
     }
 
+    /// Linear fits work on shifted rows, and regression on shifted targets. Shifting back can leave `b` with
+    /// too few digits for any prediction to meet the tolerance.
+    pub(crate) fn can_store(self, bias: f64) -> bool {
+        f64::EPSILON * bias.abs() <= self.tolerance
+    }
+
     pub(crate) fn is_missed_by(self, certificate: Certificate) -> bool {
         self.excess(certificate) > 1.0
     }

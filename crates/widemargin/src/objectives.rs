@@ -81,25 +81,21 @@ impl Program<'_> {
         self.variables().map(violation).fold(0.0, f64::max)
     }
 
-    /// The constant machine with the least objective.
-    pub(crate) fn best_constant(&self) -> Reading {
-        let reading = Reading { scale: 0.0, bias: 0.0, implied: None, correction: 0.0 };
+    /// The constant machine with the least objective. ν-SVC's is measured at the matching C that is `implied`.
+    pub(crate) fn best_constant(&self, implied: Option<f64>) -> Evaluation {
+        let reading = Reading { scale: 0.0, bias: 0.0, implied, correction: 0.0 };
         let values = self.variables().step_by(self.formulation.variables_per_row());
         let values = values.map(|_| (0.0, 0.0)).collect();
-        self.with_best_bias(&Evaluation { reading, values, squared_norm: (0.0, 0.0) }).reading
+        self.with_best_bias(&Evaluation { reading, values, squared_norm: (0.0, 0.0) })
     }
 
-    /// If the machine costs more than the best constant, one in the same direction that does not: with the best bias,
-    /// and shortened by a power of two, which rounds nothing. The objective is convex in that factor.
-    pub(crate) fn improve_on_constant(&self, machine: &Evaluation) -> Option<Reading> {
+    /// A machine in the same direction that costs less than `ceiling`, if there is one: with the best bias, and shortened
+    /// by a power of two, which rounds nothing. The objective is convex in that factor.
+    pub(crate) fn shortened(&self, machine: &Evaluation, ceiling: f64) -> Option<Reading> {
         let at = |factor: f64| {
             let candidate = self.with_best_bias(&machine.transformed(factor, 0.0));
             (self.primal(&candidate), candidate.reading)
         };
-        let (ceiling, constant) = at(0.0);
-        if self.primal(machine) <= ceiling {
-            return None;
-        }
         let (mut best, mut factor) = (at(1.0), 1.0);
         while best.0 < ceiling || best.0 - ceiling > NEARLY_CONSTANT * ceiling.abs() {
             factor /= 4.0;
@@ -108,7 +104,7 @@ impl Program<'_> {
                 _ => break,
             }
         }
-        Some(if best.0 < ceiling { best.1 } else { constant })
+        (best.0 < ceiling).then_some(best.1)
     }
 
     /// The multipliers of the two sums at which the primal objective is least, given each variable's `Ku`.

@@ -92,7 +92,8 @@ impl<'a> Plan<'a> {
         let mut solved = Solved::unstarted(stop);
         match self.route {
             Route::Dual(formulation) if self.kind.is_regression() => {
-                let best = formulation.on(&members.y, &members.penalties).best_constant();
+                let best =
+                    formulation.on(&members.y, &members.penalties).best_constant(None).reading;
                 (solved.fit.bias, solved.fit.implied) = (best.bias + members.centre, best.implied);
             }
             _ if self.kind.is_classification() && self.objective.has_bias => {
@@ -132,12 +133,11 @@ impl<'a> Plan<'a> {
         }
     }
 
-    /// Linear fits work on shifted rows, and regression on shifted targets. Shifting back can leave `b` with
-    /// too few digits for any prediction to meet the tolerance.
+    /// A machine whose `b` has too few digits has no figures, since none would hold for its predictions.
     fn as_stored(&self, fit: Fit) -> Fit {
         let is_linear = self.settings.kernel.family() == Family::Linear;
         let is_shifted = is_linear && self.kind != Kind::OneClass || self.kind.is_regression();
-        if !is_shifted || f64::EPSILON * fit.bias.abs() <= self.tolerance() {
+        if !is_shifted || self.goal().can_store(fit.bias) {
             return fit;
         }
         let stop = if fit.stop.is_finished() { Stop::Stalled } else { fit.stop };

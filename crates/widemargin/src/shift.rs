@@ -3,6 +3,10 @@
 //! A column that hardly varies beside its size, such as a timestamp, leaves `x·z` no digits for the
 //! differences that matter. A free bias absorbs any shift, so such a column is measured from its value
 //! in the first row. That subtraction is exact.
+//!
+//! A huge column, such as a population, leaves `x·z` no digits for the other columns. It can be *shrunk* by a power of two.
+//! That changes the problem, but only by the penalty on a weight so small that it hardly counts, and the certificate
+//! is still that of the problem as it was posed.
 
 use std::collections::BTreeMap;
 
@@ -28,6 +32,8 @@ pub(crate) struct Shifted<'a> {
     /// If a linear model is to keep its vectors, the rounding that it may suffer for that.
     tolerance_for_vectors: Option<f64>,
     origin: BTreeMap<usize, f64>,
+    /// The factors of the columns that are shrunk.
+    factors: BTreeMap<usize, f64>,
     copy: Option<Csr>,
 }
 
@@ -46,23 +52,35 @@ impl<'a> Shifted<'a> {
                 origin.retain(|&j, first| (row.get(j) - *first).abs() <= SPREAD * first.abs());
             }
         }
-        let mut copy = None;
-        if !origin.is_empty() {
-            memory::probe(Csr::bytes(x.iter()))?;
-            let csr = copy.insert(Csr::copy((0..x.rows()).map(|i| x.row(i))));
-            for (&j, value) in csr.indices.iter().zip(&mut csr.values) {
-                *value -= origin.get(&(j as usize)).unwrap_or(&0.0);
-            }
-        }
-        let degree = settings.kernel.degree().unwrap_or(1);
+        let from_origin = |j, value| value - origin.get(&j).unwrap_or(&0.0);
         Ok(Self {
             x,
             family,
-            degree,
+            degree: settings.kernel.degree().unwrap_or(1),
             tolerance_for_vectors: settings.tolerance_for_vectors(),
+            copy: (!origin.is_empty()).then(|| converted(x, from_origin)).transpose()?,
             origin,
-            copy,
+            factors: BTreeMap::new(),
         })
+    }
+
+    /// The same with no value beyond `limit` in these rows. `None` if there is none already.
+    pub(crate) fn shrunk(&self, rows: &[usize], limit: f64) -> Option<Self> {
+        let (view, mut factors) = (self.view(), BTreeMap::new());
+        let values = rows.iter().flat_map(|&row| view.row(row).iter());
+        for (j, value) in values.filter(|(_, value)| value.abs() > limit) {
+            let factor = factors.entry(j).or_insert(1.0_f64);
+            *factor = factor.min((limit / value.abs()).log2().floor().exp2());
+        }
+        factors.first_key_value()?;
+        let copy = converted(view, |j, value| value * factors.get(&j).unwrap_or(&1.0)).ok();
+        Some(Self { origin: self.origin.clone(), factors, copy: Some(copy?), ..*self })
+    }
+
+    /// By how much `‖Σ uᵢxᵢ‖²` exceeds `‖w‖²`, which it does only if columns are shrunk.
+    pub(crate) fn excess_square(&self, weights: &[(usize, f64)]) -> f64 {
+        let shrunk = weights.iter().filter_map(|(j, w)| Some((w, self.factors.get(j)?)));
+        shrunk.map(|(w, factor)| (w / factor / factor).powi(2) - w * w).sum()
     }
 
     pub(crate) fn view(&self) -> Features<'_> {
@@ -78,6 +96,7 @@ impl<'a> Shifted<'a> {
     pub(crate) fn restore(&self, mut solved: Solved, target_centre: f64) -> Solved {
         if self.family == Family::Linear {
             solved.weights = self.sum(&solved.terms);
+            solved.weights.iter_mut().for_each(|(j, w)| *w *= self.factors.get(j).unwrap_or(&1.0));
         }
         let shifts = solved.weights.iter().filter_map(|(j, w)| Some((w, self.origin.get(j)?)));
         let start = Compensated::new(solved.fit.bias).plus(target_centre);
@@ -109,6 +128,15 @@ impl<'a> Shifted<'a> {
             (rows.iter().map(value).collect(), squares.sum::<f64>() + 0.0)
         })
     }
+}
+
+/// A copy of the rows, with each `(column, value)` converted.
+fn converted(x: Features<'_>, convert: impl Fn(usize, f64) -> f64) -> Result<Csr, Error> {
+    memory::probe(Csr::bytes(x.iter()))?;
+    let mut copy = Csr::copy((0..x.rows()).map(|i| x.row(i)));
+    let entries = copy.indices.iter().zip(&mut copy.values);
+    entries.for_each(|(&j, value)| *value = convert(j as usize, *value));
+    Ok(copy)
 }
 
 /// Whether a linear `f(x)` is to be summed over the vectors, and would keep the digits that matter.

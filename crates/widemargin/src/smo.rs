@@ -1,6 +1,6 @@
 //! The two routes that work on a kernel matrix.
 
-use widemargin_core::{Control, Features};
+use widemargin_core::{Control, Features, SimdLevel, Stop};
 use widemargin_kernel::{Family, Kernel, KernelMatrix};
 
 use crate::Error;
@@ -10,7 +10,7 @@ use crate::folds::{HeldOut, Split};
 use crate::formulation::Formulation;
 use crate::gram::Gram;
 use crate::hulls::Hulls;
-use crate::machine::{Goal, Solved};
+use crate::machine::{Fit, Goal, Solved};
 use crate::members::Members;
 use crate::plan::{Plan, Route};
 use crate::settings::Settings;
@@ -22,6 +22,7 @@ pub(crate) struct Smo<'a> {
     shifted: &'a Shifted<'a>,
     fingerprints: Option<Fingerprints<'a>>,
     solver: widemargin_qp::Solver<'static>,
+    level: SimdLevel,
     goal: Goal,
     is_convex: bool,
 }
@@ -41,7 +42,7 @@ impl<'a> Smo<'a> {
             .shrinking(shrinking)
             .gap(is_convex.then_some(goal.gap));
         let gram = Gram::new(KernelMatrix::new(kernel, x)?.simd(level));
-        Ok(Self { gram, shifted, fingerprints: None, solver, goal, is_convex })
+        Ok(Self { gram, shifted, fingerprints: None, solver, level, goal, is_convex })
     }
 
     /// Makes [`solve`](Self::solve) merge [copies](crate::copies), if the kernel is a formula of the rows' values.
@@ -88,7 +89,9 @@ impl<'a> Smo<'a> {
                 });
                 let distinct = merged.as_ref().map_or(members, |merged| &merged.distinct);
                 let dual = self.dual(formulation, distinct, memory, control);
-                Dual { merged: merged.as_ref(), ..dual }.solve(solver, splits)
+                let dual = Dual { merged: merged.as_ref(), ..dual };
+                let first = dual.solve(solver, splits)?;
+                Ok(self.with_shrunk_columns(&dual, splits, &first.0.fit).unwrap_or(first))
             }
             Route::Hulls { smallest } => Hulls { gram, shifted, members, goal, smallest }.solve(
                 solver.memory(memory),
@@ -97,5 +100,37 @@ impl<'a> Smo<'a> {
             ),
             Route::Primal(_) => unreachable!("that route needs no kernel matrix"),
         }
+    }
+
+    /// After a linear fit has stalled, a better one on [shrunk](crate::shift) columns, if there is one.
+    fn with_shrunk_columns(
+        &self,
+        dual: &Dual<'_>,
+        splits: &[Split],
+        first: &Fit,
+    ) -> Option<(Solved, Vec<HeldOut>)> {
+        if first.stop != Stop::Stalled || self.shifted.family != Family::Linear {
+            return None;
+        }
+        // With every row on its bound, a decision value then rounds by a sixteenth of the tolerance.
+        let length = dual.members.penalties.iter().copied().fold(0.0, f64::hypot);
+        let limit = (self.goal.tolerance / (16.0 * f64::EPSILON * length)).sqrt();
+        let shifted = &self.shifted.shrunk(&dual.members.rows, limit)?;
+        let x = shifted.view();
+        let gram = &Gram::new(KernelMatrix::new(&Kernel::linear(), &x).ok()?.simd(self.level));
+        let control = dual.control.max_iterations(dual.control.iterations_left(first.iterations));
+        let (mut second, held_out) =
+            Dual { gram, shifted, control, ..*dual }.solve(self.solver(control), splits).ok()?;
+
+        let fit = &mut second.fit;
+        let primal = fit.certificate.primal_objective()?;
+        fit.iterations += first.iterations;
+        if fit.stop == Stop::Converged && self.goal.is_missed_by(fit.certificate) {
+            fit.stop = Stop::Stalled;
+        }
+        // The objectives of two classifiers by ν are each in their own units.
+        let is_comparable = !matches!(dual.formulation, Formulation::NuSvc { .. });
+        let is_lower = first.certificate.primal_objective().is_some_and(|first| primal < first);
+        (fit.stop == Stop::Converged || is_comparable && is_lower).then_some((second, held_out))
     }
 }

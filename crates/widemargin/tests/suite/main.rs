@@ -1,7 +1,9 @@
 //! The facade's tests, in one binary so that they link once.
 
 mod agreement;
+mod certificates;
 mod classification;
+mod exact;
 mod family;
 mod family_by_hand;
 mod files;
@@ -17,6 +19,7 @@ mod real_data;
 #[cfg(feature = "io")]
 mod real_linear;
 mod released;
+mod rounding;
 mod scaling;
 #[path = "../sealing/mod.rs"]
 mod sealing;
