@@ -1,9 +1,11 @@
 //! How a classifier's predictions compare with the true labels.
 
+use serde::Serialize;
 use serde_json::{Value, json};
 use widemargin::Label;
 
 use crate::describe::label_json;
+use crate::json::extended;
 use crate::table::{printable, table};
 
 /// `counts[true class][predicted class]`
@@ -56,19 +58,18 @@ impl Confusion {
         })
     }
 
-    pub fn json(&self) -> Value {
+    pub fn json(&self) -> impl Serialize {
         let (correct, rows) = self.correct_and_rows();
         let per_class = self.per_class().map(|(class, ClassFigures { rows, precision, recall, f1 })| {
             json!({ "class": label_json(class), "rows": rows, "precision": precision, "recall": recall, "f1": f1 })
         });
-        json!({
-            "accuracy": share(correct, rows),
-            "correct": correct,
-            "rows": rows,
-            "classes": self.classes.iter().map(label_json).collect::<Value>(),
-            "per_class": per_class.collect::<Value>(),
-            "confusion": self.counts,
-        })
+        let figures = json!({ "accuracy": share(correct, rows),
+        "correct": correct,
+        "rows": rows,
+        "classes": self.classes.iter().map(label_json).collect::<Value>(),
+        "per_class": per_class.collect::<Value>(),
+        });
+        extended(figures, "confusion", Some(&self.counts))
     }
 
     pub fn text(&self) -> String {

@@ -2,10 +2,10 @@
 
 use std::time::Instant;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use widemargin::Scale;
 
-use crate::args::Cv;
+use crate::args::{Cv, KindName};
 use crate::terminal::{self, FitBar};
 use crate::trainer::Trainer;
 use crate::training::Training;
@@ -16,6 +16,7 @@ pub const NO_SCORE: &str = "a one-class machine has no labels to be scored by";
 pub fn run(args: &Cv) -> Result<()> {
     let trainer =
         settings::trainer(&args.fitting, &args.setting.lists(), Scale::None)?.checked()?;
+    ensure!(args.fitting.kind != KindName::OneClass, NO_SCORE);
     let folds = args.scoring.folds as usize;
     let training = Training::read(&args.data, &args.fitting, (&args.layout, &args.roles), folds)?;
     training.warn_of_classes(Some(folds));

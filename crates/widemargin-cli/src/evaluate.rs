@@ -7,9 +7,8 @@ use widemargin::{Label, MAX_CLASSES, Model};
 
 use crate::args::Evaluate;
 use crate::confusion::Confusion;
-use crate::data::Data;
+use crate::data::{Data, listed};
 use crate::residuals::Residuals;
-use crate::table::printable;
 use crate::{files, terminal};
 
 pub fn run(args: &Evaluate) -> Result<()> {
@@ -50,13 +49,17 @@ fn confusion(known: &[Label], truth: &[Label], predicted: &[Label]) -> Result<Co
         unseen <= MAX_CLASSES,
         "the data has {unseen} labels that the model does not know; the limit is {MAX_CLASSES}"
     );
-    if unseen > 0 {
-        let unknown = classes.iter().filter(|label| !known.contains(label));
-        let shown: Vec<String> = unknown.take(10).copied().map(printable).collect();
-        let more = if unseen > shown.len() { ", ..." } else { "" };
+    let unknown = || listed(classes.iter().copied().filter(|label| !known.contains(label)));
+    if !truth.iter().any(|label| known.contains(label)) {
         terminal::warn(&format!(
-            "rows count as errors if the model does not know their label: {}{more}",
-            shown.join(", ")
+            "the model knows none of the labels, so every row counts as an error: the data has {}, and the model has {}",
+            unknown(),
+            listed(known.iter())
+        ));
+    } else if unseen > 0 {
+        terminal::warn(&format!(
+            "rows count as errors if the model does not know their label: {}",
+            unknown()
         ));
     }
     Ok(Confusion::new(classes.into_iter().cloned().collect(), truth, predicted))

@@ -1,23 +1,29 @@
 //! `widemargin explain`
 
+use std::io::Write;
+
 use anyhow::{Result, anyhow, bail};
+use serde::Serialize;
 use serde_json::{Value, json};
-use widemargin::{Classifier, Detector, Error, Label, Model, Placement, Regressor, Role};
+use widemargin::{Classifier, Detector, Error, Label, Model, Regressor, Role};
 
 use crate::args::Explain;
-use crate::data::Data;
+use crate::data::{Data, listed};
 use crate::describe::{label_json, machine_name};
-use crate::table::{printable, table};
+use crate::json::{List, extended};
+use crate::table::{printable, write_table};
 use crate::{files, terminal};
 
 /// A row's place against a regression's tube, or a one-class boundary.
 const REGIONS: [&str; 3] = ["inside", "edge", "outside"];
 
-struct Explanation {
+struct Explanation<'a> {
     /// Each column's JSON key, and its heading if the table shows it.
     columns: Vec<(&'static str, Option<&'static str>)>,
-    /// The last cell of each is its role.
-    rows: Vec<Vec<Value>>,
+    /// Makes a row on demand, since with many classes there are far more of them than the data has. Its last cell is
+    /// its role.
+    row: Box<dyn Fn(usize) -> Vec<Value> + 'a>,
+    len: usize,
     roles: Vec<&'static str>,
     /// What the table calls each machine.
     machines: Vec<String>,
@@ -25,32 +31,40 @@ struct Explanation {
 
 pub fn run(args: &Explain) -> Result<()> {
     let model = files::load_model(&args.model)?;
-    let read = |is_labelled| Data::for_model(&model, &args.data, &args.layout, is_labelled);
+    let is_labelled = !matches!(model, Model::Detector(_));
+    let data = Data::for_model(&model, &args.data, &args.layout, is_labelled)?;
     let explanation = match &model {
-        Model::Classifier(model) => margins(model, &read(true)?, args)?,
-        Model::Regressor(model) => tube(model, &read(true)?)?,
-        Model::Detector(model) => boundary(model, &read(false)?)?,
+        Model::Classifier(model) => margins(model, &data, args)?,
+        Model::Regressor(model) => tube(model, &data)?,
+        Model::Detector(model) => boundary(model, &data)?,
         _ => bail!(files::UNKNOWN_KIND),
     };
     if args.json {
         terminal::print_json(&explanation.json())
     } else {
-        terminal::print(&explanation.text())
+        terminal::print_with(|out| explanation.write_text(out))
     }
 }
 
-fn margins(model: &Classifier<Label>, data: &Data, args: &Explain) -> Result<Explanation> {
+fn margins<'a>(
+    model: &Classifier<Label>,
+    data: &'a Data,
+    args: &Explain,
+) -> Result<Explanation<'a>> {
     let labels = data.classes_among(model.classes())?;
     let placements = model.explain(&data.features(), &labels).map_err(|error| match error {
         Error::UnknownLabel { row } => anyhow!(
-            "{}: row {}, counted from 0, has the label {}, which the model does not know",
+            "{}: row {}, counted from 0, has the label {}, which the model does not know; it has {}",
             args.data.display(),
             data.place(row),
-            printable(&labels[row])
+            printable(&labels[row]),
+ listed(model.classes().iter())
         ),
         other => other.into(),
     })?;
-    let row = |at: Placement| {
+    let len = placements.len();
+    let row = move |k: usize| {
+        let at = &placements[k];
         let label = label_json(&labels[at.row()]);
         let (margin, slack) = (at.functional_margin().into(), at.slack().into());
         vec![
@@ -73,7 +87,8 @@ fn margins(model: &Classifier<Label>, data: &Data, args: &Explain) -> Result<Exp
             ("slack", Some("slack")),
             ("role", Some("role")),
         ],
-        rows: placements.into_iter().map(row).collect(),
+        row: Box::new(row),
+        len,
         roles: [Role::Outside, Role::Edge, Role::Inside, Role::Misclassified]
             .map(Role::name)
             .to_vec(),
@@ -81,30 +96,30 @@ fn margins(model: &Classifier<Label>, data: &Data, args: &Explain) -> Result<Exp
     })
 }
 
-fn tube(model: &Regressor, data: &Data) -> Result<Explanation> {
+fn tube<'a>(model: &'a Regressor, data: &'a Data) -> Result<Explanation<'a>> {
     if model.epsilon().is_none() {
         terminal::warn("LIBSVM's files do not record epsilon, so rows have no slack and no role");
     }
-    let row = |(row, (&y, f)): (usize, (&f64, f64))| {
+    let (targets, predictions) = (data.targets()?, model.predict(&data.features())?);
+    let row = move |row: usize| {
+        let (y, f) = (targets[row], predictions[row]);
         let excess = model.epsilon().map(|epsilon| (y - f).abs() - epsilon);
         let [slack, role] = place(excess, model.tolerance());
         vec![data.place(row).into(), y.into(), f.into(), slack, role]
     };
-    let rows =
-        data.targets()?.iter().zip(model.predict(&data.features())?).enumerate().map(row).collect();
-    let mut explanation =
-        Explanation::of_region(&[("target", Some("target")), ("prediction", Some("f(x)"))], rows);
+    let figures = [("target", Some("target")), ("prediction", Some("f(x)"))];
+    let mut explanation = Explanation::of_region(&figures, data, row);
     explanation.roles.retain(|_| model.epsilon().is_some());
     Ok(explanation)
 }
 
-fn boundary(model: &Detector, data: &Data) -> Result<Explanation> {
-    let row = |(row, f): (usize, f64)| {
-        let [slack, role] = place(Some(0.0 - f), model.tolerance());
-        vec![data.place(row).into(), f.into(), slack, role]
+fn boundary<'a>(model: &'a Detector, data: &'a Data) -> Result<Explanation<'a>> {
+    let values = model.decision_values(&data.features())?;
+    let row = move |row: usize| {
+        let [slack, role] = place(Some(0.0 - values[row]), model.tolerance());
+        vec![data.place(row).into(), values[row].into(), slack, role]
     };
-    let rows = model.decision_values(&data.features())?.into_iter().enumerate().map(row).collect();
-    Ok(Explanation::of_region(&[("decision_value", Some("f(x)"))], rows))
+    Ok(Explanation::of_region(&[("decision_value", Some("f(x)"))], data, row))
 }
 
 /// The slack and the role of a row that lies this far outside.
@@ -114,27 +129,37 @@ fn place(excess: Option<f64>, tolerance: f64) -> [Value; 2] {
     [excess.map(|excess| excess.max(0.0)).into(), excess.map(region).into()]
 }
 
-impl Explanation {
-    fn of_region(figures: &[(&'static str, Option<&'static str>)], rows: Vec<Vec<Value>>) -> Self {
-        let [row, slack, role] = ["row", "slack", "role"].map(|key| (key, Some(key)));
-        let columns = [&[row], figures, &[slack, role]].concat();
-        Self { columns, rows, roles: REGIONS.to_vec(), machines: Vec::new() }
+impl<'a> Explanation<'a> {
+    fn of_region(
+        figures: &[(&'static str, Option<&'static str>)],
+        data: &Data,
+        row: impl Fn(usize) -> Vec<Value> + 'a,
+    ) -> Self {
+        let [place, slack, role] = ["row", "slack", "role"].map(|key| (key, Some(key)));
+        let (columns, len) = ([&[place], figures, &[slack, role]].concat(), data.features().rows());
+        Self { columns, row: Box::new(row), len, roles: REGIONS.to_vec(), machines: Vec::new() }
+    }
+
+    fn rows(&self) -> impl Iterator<Item = Vec<Value>> {
+        (0..self.len).map(&self.row)
     }
 
     fn counts(&self) -> impl Iterator<Item = (&str, usize)> {
-        let has = |row: &[Value], role: &str| row.last().is_some_and(|cell| cell == role);
-        self.roles
-            .iter()
-            .map(move |&role| (role, self.rows.iter().filter(|row| has(row, role)).count()))
+        let mut counts = vec![0; self.roles.len()];
+        let role = |row: Vec<Value>| {
+            self.roles.iter().position(|role| row.last().is_some_and(|cell| cell == role))
+        };
+        self.rows().filter_map(role).for_each(|k| counts[k] += 1);
+        self.roles.iter().copied().zip(counts)
     }
 
-    fn json(&self) -> Value {
+    fn json(&self) -> impl Serialize {
         let keys = || self.columns.iter().map(|&(key, _)| key);
-        let rows = self.rows.iter().map(|row| Value::from_iter(keys().zip(row.iter().cloned())));
-        json!({ "counts": Value::from_iter(self.counts()), "rows": Value::from_iter(rows) })
+        let rows = List(move || self.rows().map(move |row| Value::from_iter(keys().zip(row))));
+        extended(json!({ "counts": Value::from_iter(self.counts()) }), "rows", Some(rows))
     }
 
-    fn text(&self) -> String {
+    fn write_text(&self, out: &mut dyn Write) -> Result<()> {
         let cell = |(&(key, heading), value): (&(&str, Option<&str>), &Value)| {
             heading.map(|_| match (value, value.as_u64(), value.as_f64()) {
                 (_, Some(machine), _) if key == "machine" => {
@@ -146,15 +171,11 @@ impl Explanation {
                 _ => value.to_string(),
             })
         };
-        let header =
+        let header: Vec<String> =
             self.columns.iter().filter_map(|&(_, heading)| heading.map(String::from)).collect();
-        let rows =
-            self.rows.iter().map(|row| self.columns.iter().zip(row).filter_map(cell).collect());
+        let cells = |row: Vec<Value>| self.columns.iter().zip(&row).filter_map(cell).collect();
+        write_table(out, || [header.clone()].into_iter().chain(self.rows().map(cells)))?;
         let counts: Vec<_> = self.counts().map(|(role, count)| format!("{count} {role}")).collect();
-        format!(
-            "{}\n{}\n",
-            table(&[header].into_iter().chain(rows).collect::<Vec<_>>()),
-            counts.join(", ")
-        )
+        Ok(writeln!(out, "\n{}", counts.join(", "))?)
     }
 }

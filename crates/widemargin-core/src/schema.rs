@@ -89,12 +89,21 @@ pub struct Schema {
     columns: Vec<Column>,
     label: Option<String>,
     missing: Missing,
+    missing_markers: Option<Vec<String>>,
+    encoding: Option<String>,
 }
 
 impl Schema {
     /// From the features' columns, the heading of the labels, and the treatment of missing cells.
     pub fn new(columns: impl Into<Vec<Column>>, label: Option<String>, missing: Missing) -> Self {
-        Self { columns: columns.into(), label, missing }
+        Self { columns: columns.into(), label, missing, missing_markers: None, encoding: None }
+    }
+
+    /// Records how the training file was written, for the crates that read it and that store the schema.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn of_file(self, encoding: Option<String>, missing_markers: Option<Vec<String>>) -> Self {
+        Self { encoding, missing_markers, ..self }
     }
 
     /// The features' columns.
@@ -110,6 +119,16 @@ impl Schema {
     /// What was done with missing cells.
     pub fn missing(&self) -> Missing {
         self.missing
+    }
+
+    /// The texts that stood for a missing cell, if they were not the usual ones.
+    pub fn missing_markers(&self) -> Option<&[String]> {
+        self.missing_markers.as_deref()
+    }
+
+    /// The training file's encoding, such as `windows-1250`, if it was a legacy one.
+    pub fn encoding(&self) -> Option<&str> {
+        self.encoding.as_deref()
     }
 
     /// Each feature's column and, for a text column, its value.

@@ -1,4 +1,4 @@
-use widemargin_core::{AsFeatures, DataError, Features, IndexBase};
+use widemargin_core::{AsFeatures, DataError, Features, IndexBase, memory};
 
 use crate::{Error, parse};
 
@@ -37,9 +37,13 @@ impl Dataset {
 
     /// The labels as classes, so that `+1`, `1` and `1.0` are one. Fractions are refused.
     pub fn class_labels(&self) -> Result<Vec<i64>, Error> {
-        let line = self.odd_label;
-        let classes: Result<_, _> = self.labels.iter().copied().map(parse::class).collect();
-        classes.map_err(|cause| Error { name: self.name.clone(), line, cause })
+        let mut classes = memory::with_capacity(self.labels.len())
+            .map_err(|error| Error::of(&self.name, error))?;
+        let refuse = |cause| Error { name: self.name.clone(), line: self.odd_label, cause };
+        for &label in &self.labels {
+            classes.push(parse::class(label).map_err(refuse)?);
+        }
+        Ok(classes)
     }
 
     /// The index that column 0 has in the file.

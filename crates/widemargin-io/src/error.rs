@@ -1,5 +1,7 @@
 use std::{fmt, io};
 
+use widemargin_core::memory::OutOfMemory;
+
 use crate::{MAX_INDEX, MAX_LINE, TableFault};
 
 /// Why a file cannot be read: its name, the line, and the cause.
@@ -102,4 +104,27 @@ pub enum Cause {
     /// A row has an index twice.
     #[error("index {0} is repeated")]
     RepeatedIndex(u32),
+    /// The bytes are of a known format that is not text.
+    #[error("this is not text, but {format}; save it as CSV, as with {remedy}")]
+    OtherFormat {
+        /// What it is.
+        format: &'static str,
+        /// A way to convert it.
+        remedy: &'static str,
+    },
+    /// The text is ARFF. The number is the line of its `@data`, if that was found.
+    #[error(
+        "this is Weka's ARFF; save it as CSV, or skip the lines down to `@data`{} and read the rest as a table",
+        .0.map(|line| format!(", which is line {line},")).unwrap_or_default()
+    )]
+    Arff(Option<usize>),
+    /// A buffer that grows with the data could not be allocated.
+    #[error("{OutOfMemory}")]
+    OutOfMemory,
+}
+
+impl From<OutOfMemory> for Cause {
+    fn from(_: OutOfMemory) -> Self {
+        Self::OutOfMemory
+    }
 }

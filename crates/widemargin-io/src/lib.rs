@@ -20,7 +20,7 @@ pub use writer::write_libsvm;
 
 /// The largest feature index that a file may have: 2³¹ − 1.
 pub const MAX_INDEX: u32 = i32::MAX as u32;
-/// The most bytes that a line may have: 256 MiB.
+/// The most bytes that a line of LIBSVM text may have: 256 MiB.
 pub const MAX_LINE: usize = 1 << 28;
 /// The most values that a text column may have.
 pub const MAX_VALUES: usize = 256;

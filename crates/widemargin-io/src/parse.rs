@@ -1,5 +1,7 @@
 //! The grammar of one line.
 
+use widemargin_core::memory;
+
 use crate::{Cause, MAX_INDEX};
 
 /// Parses a line into `items`, sorted by the index as written.
@@ -18,11 +20,14 @@ pub(crate) fn line(text: &[u8], items: &mut Vec<(u32, f64)>) -> Result<Option<Op
         .transpose()?;
 
     items.clear();
-    for token in tokens {
-        items.extend(item(token)?);
+    while let Some(token) = tokens.next() {
+        // Values that are written to a fixed width have spaces after the colon.
+        let value = tokens.next_if(|next| token.ends_with(b":") && !next.contains(&b':'));
+        memory::reserve(items, 1)?;
+        items.extend(item(token, value)?);
     }
     if !items.is_sorted_by(|a, b| a.0 < b.0) {
-        items.sort_by_key(|&(index, _)| index);
+        items.sort_unstable_by_key(|&(index, _)| index);
         if let Some(pair) = items.windows(2).find(|pair| pair[0].0 == pair[1].0) {
             return Err(Cause::RepeatedIndex(pair[0].0));
         }
@@ -35,13 +40,18 @@ fn label(token: &[u8]) -> Result<f64, Cause> {
     finite(token).ok_or_else(|| cause(quote(token)))
 }
 
-/// `None` for a query id, which groups rows for ranking and is no feature.
-fn item(token: &[u8]) -> Result<Option<(u32, f64)>, Cause> {
-    let refuse = |cause: fn(String) -> Cause| Err(cause(quote(token)));
+/// `None` for a query id, which groups rows for ranking and is no feature. The value may stand `apart`.
+fn item(token: &[u8], apart: Option<&[u8]>) -> Result<Option<(u32, f64)>, Cause> {
+    let refuse = |cause: fn(String) -> Cause| {
+        Err(cause(quote(token) + &apart.map(quote).unwrap_or_default()))
+    };
     let Some(colon) = token.iter().position(|&byte| byte == b':') else {
         return refuse(Cause::MissingColon);
     };
-    let (index, value) = (&token[..colon], &token[colon + 1..]);
+    let (index, value) = (
+        &token[..colon],
+        apart.filter(|_| colon + 1 == token.len()).unwrap_or(&token[colon + 1..]),
+    );
     let value = match finite(value) {
         Some(value) => value,
         None if value.is_empty() => return refuse(Cause::MissingValue),

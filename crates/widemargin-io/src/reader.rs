@@ -3,9 +3,9 @@ use std::fs::File;
 use std::io::{BufRead, Read};
 use std::path::Path;
 
-use widemargin_core::IndexBase;
+use widemargin_core::{IndexBase, memory};
 
-use crate::format::{decode, is_binary};
+use crate::format::{SAMPLE, arff, binary_format, decode};
 use crate::{Cause, Dataset, Error, MAX_INDEX, MAX_LINE, parse};
 
 /// The rows and values, together, that end a batch.
@@ -66,7 +66,7 @@ impl Reader {
     pub fn batches<'a>(&self, source: impl Read + 'a, name: &str) -> Result<Batches<'a>, Error> {
         let name = name.to_owned();
         match decode(source) {
-            Ok(text) => Ok(Batches {
+            Ok((text, _)) => Ok(Batches {
                 reader: *self,
                 text: Box::new(text),
                 name,
@@ -119,7 +119,11 @@ impl Batches<'_> {
             has_index_below_base: false,
         };
         self.fill(&mut data, limit).map_err(|cause| {
-            let line = Some(self.line).filter(|_| !matches!(cause, Cause::Io(_) | Cause::Empty));
+            let is_of_file = matches!(
+                cause,
+                Cause::Io(_) | Cause::Empty | Cause::OtherFormat { .. } | Cause::OutOfMemory
+            );
+            let line = Some(self.line).filter(|_| !is_of_file);
             Error { name: self.name.clone(), line, cause }
         })?;
         Ok(data)
@@ -127,28 +131,29 @@ impl Batches<'_> {
 
     fn fill(&mut self, data: &mut Dataset, limit: usize) -> Result<(), Cause> {
         let (mut buffer, mut items) = (Vec::new(), Vec::new());
-        while data.offsets.len() + data.values.len() < limit
-            && self.text.by_ref().take(MAX_LINE as u64 + 1).read_until(b'\n', &mut buffer)? > 0
-        {
-            if buffer.len() > MAX_LINE {
-                self.line += 1;
-                return Err(Cause::LongLine);
-            }
+        while data.offsets.len() + data.values.len() < limit && self.read_line(&mut buffer)? {
             // A lone carriage return ends a line too.
             for row in buffer.trim_ascii_end().split(|&byte| byte == b'\r') {
                 self.line += 1;
-                let explain = |cause| if is_binary(&buffer) { Cause::NotText } else { cause };
-                let Some(label) = parse::line(row, &mut items).map_err(explain)? else { continue };
+                let parsed = parse::line(row, &mut items);
+                let Some(label) = parsed.map_err(|cause| self.explain(cause, &buffer))? else {
+                    continue;
+                };
+                memory::reserve(&mut data.offsets, 1)?;
+                memory::reserve(&mut data.indices, items.len())?;
+                memory::reserve(&mut data.values, items.len())?;
                 if !self.reader.ignores_labels {
                     let label =
                         label.ok_or_else(|| Cause::MissingLabel(parse::quote(row.trim_ascii())))?;
                     if parse::class(label).is_err() {
                         data.odd_label.get_or_insert(self.line);
                     }
+                    memory::reserve(&mut data.labels, 1)?;
                     data.labels.push(label);
                 }
                 if self.reader.has_serials {
                     let serial = items.extract_if(.., |&mut (index, _)| index == 0).next();
+                    memory::reserve(&mut data.serials, 1)?;
                     data.serials.push(serial.map_or(0.0, |(_, serial)| serial));
                 }
                 // An explicit zero stores nothing, but it shows where the columns start and end.
@@ -162,9 +167,34 @@ impl Batches<'_> {
                 data.offsets.push(data.values.len() as u64);
                 self.has_rows = true;
             }
-            buffer.clear();
         }
         if self.has_rows { Ok(()) } else { Err(Cause::Empty) }
+    }
+
+    /// False at the end. `read_until` aborts if it cannot allocate, so it gets only the room that there is.
+    fn read_line(&mut self, line: &mut Vec<u8>) -> Result<bool, Cause> {
+        line.clear();
+        while !line.ends_with(b"\n") {
+            memory::reserve(line, 1)?;
+            let room = line.capacity().min(MAX_LINE + 1) - line.len();
+            if self.text.by_ref().take(room as u64).read_until(b'\n', line)? == 0 {
+                break;
+            }
+            if line.len() > MAX_LINE {
+                self.line += 1;
+                return Err(Cause::LongLine);
+            }
+        }
+        Ok(!line.is_empty())
+    }
+
+    /// A line's fault may be that the file is of another format.
+    fn explain(&mut self, cause: Cause, line: &[u8]) -> Cause {
+        let as_arff = || {
+            let text = [&line[..line.len().min(SAMPLE)], self.text.fill_buf().ok()?].concat();
+            arff(&text, self.line - 1).map(Cause::Arff)
+        };
+        binary_format(line).or_else(as_arff).unwrap_or(cause)
     }
 }
 

@@ -37,6 +37,7 @@ fn every_accepted_form_reads_as_the_clean_file() {
         "  1\t1:0.5   3:-2 \n-1\t\n1 2:1000",
         "+1 1:.5 3:-2.\n-1.0\n1.0 +2:1E3\n",
         "1 1:0.5 2:0 3:-2\n-1 1:0 2:-0.0\n1 2:1000\n",
+        "1 1:  0.5 3: -2\n-1\n1 2:\t1000\n",
         "1 3:-2 1:0.5\n-1\n1 2:1000\n",
         "1 0:0.5 2:-2\n-1\n1 1:1000\n",
     ];
@@ -79,6 +80,8 @@ fn every_refusal_names_file_line_and_cause() {
         ("1 1:1 7", "`7` has no colon"),
         ("1 2 1:1", "one label"),
         ("1 1:", "no value"),
+        ("1 1: 2:3", "`1:` has no value"),
+        ("1 1: x", "`1:x` is not a finite number"),
         ("1 1:0,5", "comma"),
         ("1,2 1:1", "several labels"),
         ("1;1:2;2:3", "CSV"),

@@ -1,11 +1,12 @@
-//! The flags for CSV and TSV.
+//! The flags that say how to read a data file.
 
 use clap::Args;
+use widemargin::IndexBase;
 
 use super::names::{DecimalName, InputName, MissingName};
-use super::values::delimiter;
+use super::values::{delimiter, index_base};
 
-/// For any table.
+/// For any data file.
 #[derive(Args, Default)]
 #[command(next_help_heading = "CSV and TSV")]
 pub struct Layout {
@@ -15,9 +16,15 @@ pub struct Layout {
     /// Columns to leave out, such as ids; repeat, or separate by commas
     #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
     pub ignore: Vec<String>,
-    /// What to do with a cell that is empty, NA, N/A, NaN, null or ? [default: as the model did, or else refuse]
+    /// What to do with a cell that is empty, or has a missing marker [default: as the model did, or else refuse]
     #[arg(long, value_name = "HOW", ignore_case = true)]
     pub missing: Option<MissingName>,
+    /// The texts that mark a missing cell, separated by commas; '' for none [default: the model's, or else NA,N/A,#N/A,NaN,null,?]
+    #[arg(long, value_name = "TEXTS", value_delimiter = ',', allow_hyphen_values = true)]
+    pub missing_markers: Option<Vec<String>>,
+    /// The encoding of a file that is not Unicode, such as windows-1250 [default: the model's, or else a guess]
+    #[arg(long, value_name = "NAME")]
+    pub encoding: Option<String>,
     /// What stands between cells [default: found from the file]
     #[arg(long, value_name = "CHARACTER", value_parser = delimiter)]
     pub delimiter: Option<u8>,
@@ -33,6 +40,9 @@ pub struct Layout {
     /// The kind of data file [default: found from the file]
     #[arg(long, value_name = "FORMAT", ignore_case = true)]
     pub input: Option<InputName>,
+    /// The index of the first feature [default: the model's; in training, 0 if that index occurs; or else 1]
+    #[arg(long, value_name = "0|1", value_parser = index_base, help_heading = "LIBSVM text")]
+    pub index_base: Option<IndexBase>,
 }
 
 /// For a table to train on.

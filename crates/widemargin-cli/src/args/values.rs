@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use widemargin::IndexBase;
+
 /// A range of powers has at most this many.
 const LONGEST_RANGE: i32 = 200;
 
@@ -37,7 +39,15 @@ pub fn delimiter(text: &str) -> Result<u8, &'static str> {
         b"semicolon" => Ok(b';'),
         b"space" => Ok(b' '),
         &[byte] if !b"\"\r\n".contains(&byte) => Ok(byte),
-        _ => Err("expected one ASCII character, or `tab`"),
+        _ => Err("expected one ASCII character, `tab` or `space`"),
+    }
+}
+
+pub fn index_base(text: &str) -> Result<IndexBase, &'static str> {
+    match text.trim() {
+        "0" => Ok(IndexBase::Zero),
+        "1" => Ok(IndexBase::One),
+        _ => Err("expected 0 or 1"),
     }
 }
 

@@ -26,8 +26,13 @@ fn each_kind_of_model_gets_its_picture() {
         ("--multiclass ovr --kernel linear", "", "The boundary and its margin", true),
         ("", "--features LENGTH", "The decision along length", true),
         ("--type one-class --ignore arm", "", "The boundary around the inliers", true),
-        ("--type one-class", "", "Each row against the boundary", false),
-        ("--type one-class", "--features mass,arm=ash", "The boundary around the inliers", true),
+        ("--type one-class --text arm", "", "Each row against the boundary", false),
+        (
+            "--type one-class --text arm",
+            "--features mass,arm=ash",
+            "The boundary around the inliers",
+            true,
+        ),
         ("--type svr --label mass --ignore arm", "", "The fit and its tube", true),
         ("--type nu-svr --label mass", "", "Predicted against true", true),
     ] {

@@ -89,3 +89,136 @@ fn a_table_trains_as_the_same_rows_in_libsvm_text_do() {
         assert!(found.contains(expected), "{found}");
     }
 }
+
+#[test]
+fn a_wide_table_is_tuned_and_its_model_predicts_on_another() {
+    let table = |delimiter: &str, first: usize| {
+        let header: Vec<String> = (1..=784).map(|j| format!("p{j}")).chain(["y".into()]).collect();
+        let line = |row: usize| {
+            let pixel = |j: usize| (100 * (row % 2) + (row * 31 + j * 17) % 97).to_string();
+            Vec::from_iter((0..784).map(pixel).chain([["a", "b"][row % 2].into()])).join(delimiter)
+        };
+        Vec::from_iter([header.join(delimiter)].into_iter().chain((first..first + 30).map(line)))
+            .join("\n")
+    };
+    let folder = Folder::with(&[("wide", &table(",", 0)), ("other", &table("\t", 30))]);
+    folder.text("tune wide -o m --c 1 --gamma 0.001");
+    assert_eq!(folder.json("inspect m")["features"], 784);
+    assert_eq!(folder.text("predict m other"), "a\nb\n".repeat(15));
+}
+
+#[test]
+fn labels_match_however_they_are_spelt() {
+    let table = |[a, b]: [&str; 2]| format!("x,y\n-1,{a}\n1,{b}\n");
+    for (trained, later) in [
+        (["FALSE", "TRUE"], ["False", "True"]),
+        (["1", "other"], ["1.0", "Other"]),
+        (["\"'-1'\"", "\"'1'\""], ["'-1'", "'1'"]),
+        (["'-1'", "'1'"], ["-1", "+1.0"]),
+        (["Aa", "AA"], ["Aa", "AA"]),
+    ] {
+        let folder = Folder::with(&[("d", &table(trained)), ("e", &table(later))]);
+        folder.both("train d -o m");
+        assert_eq!(folder.json("evaluate m e")["accuracy"], 1.0, "{later:?}");
+        assert_eq!(folder.json("explain m e")["counts"]["misclassified"], 0, "{later:?}");
+    }
+    let folder = Folder::with(&[("d", &table(["Aa", "AA"])), ("e", &table(["aa", "yes"]))]);
+    folder.both("train d -o m");
+    let said = folder.both("evaluate m e").1;
+    assert!(said.contains("knows none of the labels"), "{said}");
+    assert!(said.contains("the data has aa, yes, and the model has AA, Aa"), "{said}");
+}
+
+#[test]
+fn a_model_remembers_a_legacy_encoding_and_its_missing_markers() {
+    let regions = "region,y\nEU,a\nNA,NA\nEU,a\nNA,NA\n";
+    let folder = Folder::with(&[("regions", regions)]);
+    let write = |name, bytes: &[u8]| std::fs::write(folder.0.path().join(name), bytes).unwrap();
+    write("cities", b"city,y\nPlze\xf2,b\nBrno,a\nBrno,a\nPlze\xf2,b\nZlin,a\n");
+    write("one", b"city\nPlze\xf2\n");
+    let mentions = |key: &str| String::from_utf8_lossy(&folder.read("m")).contains(key);
+
+    assert!(folder.both("train cities -o m").1.contains("(--encoding says otherwise)"));
+    folder.text("train cities -o m --encoding cp1250");
+    assert_eq!(folder.both("predict m one"), ("b\n".into(), String::new()));
+    assert!(mentions("windows-1250") && !mentions("missing_markers"));
+
+    assert!(message(folder.run("train regions -o m")).contains("--missing-markers"));
+    for markers in ["=", " -,?"] {
+        folder.text(&format!("train regions -o m --missing-markers{markers}"));
+        assert_eq!(folder.json("evaluate m regions")["correct"], 4);
+        assert!(!mentions("encoding"));
+    }
+}
+
+#[test]
+fn an_option_sets_the_index_base() {
+    let folder = Folder::with(&[
+        ("table", "a,b,y\n0,-1,-1\n0,1,1\n"),
+        ("from-0", "-1 1:-1\n1 1:1\n"),
+        ("from-1", "-1 2:-1\n1 2:1\n"),
+        ("has-0", "-1 0:1\n1 1:1\n"),
+    ]);
+    for (training, option) in [("table", ""), ("from-1", ""), ("from-0", "--index-base 0")] {
+        folder.text(&format!("train {training} -o m --kernel linear {option}"));
+        assert_eq!(folder.json("inspect m")["features"], 2);
+        for later in ["from-0 --index-base 0", "from-1 --index-base 1"] {
+            assert_eq!(
+                folder.both(&format!("predict m {later}")),
+                ("-1\n1\n".into(), String::new())
+            );
+        }
+        assert_eq!(folder.both("predict m from-0").1.contains("--index-base"), training == "table");
+    }
+    for (arguments, expected) in [
+        ("has-0 --index-base 1", "has index 0"),
+        ("table --index-base 0", "is for LIBSVM text"),
+        ("from-0 --index-base 0 --stream --kernel linear", "--stream"),
+    ] {
+        assert!(message(folder.run(&format!("train -o m {arguments}"))).contains(expected));
+    }
+}
+
+#[test]
+fn an_id_is_named_with_the_option_that_leaves_it_out() {
+    let line = |row: usize| format!("{},{},{}\n", row + 1, row % 4, ["a", "b"][row / 20]);
+    let folder =
+        Folder::with(&[("d", &format!("Id,x,y\n{}", (0..40).map(line).collect::<String>()))]);
+    let said = folder.both("tune d -o m --c 1 --gamma 1").1;
+    assert!(
+        said.contains("warning: the column `Id` seems to be an id") && said.contains("--ignore"),
+        "{said}"
+    );
+    folder.text("train d -o m --ignore Id");
+}
+
+/// Predicts on what a shell command writes, within so many mebibytes of data.
+#[cfg(target_os = "linux")]
+fn predict_within(folder: &Folder, mebibytes: usize, source: &str) -> std::process::Output {
+    let limit = mebibytes << 10;
+    let script = format!("{source} | (ulimit -d {limit}; exec \"$0\" predict m - --threads 1)");
+    folder.shell(&script).output().unwrap()
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn reading_takes_little_more_memory_than_the_numbers_and_fails_cleanly_without_it() {
+    const CONSTANT: usize = 20;
+    let (wide, short) = (["0.5772156649015329"; 20].join(","), "1,0");
+    for (row, rows) in [(wide.as_str(), 100_000), (short, 1_000_000)] {
+        let folder = Folder::with(&[("d", &format!("{row},0\n-{row},1\n"))]);
+        folder.text("train d -o m --kernel linear");
+        let numbers = rows * row.split(',').count() * size_of::<f64>();
+        let limit = ((5 * numbers / 2) >> 20) + CONSTANT;
+        let output = predict_within(&folder, limit, &format!("yes {row} | head -n {rows}"));
+        assert_eq!(output.stdout.len(), 2 * rows, "{}", String::from_utf8_lossy(&output.stderr));
+    }
+
+    let folder = Folder::with(&[("t", T)]);
+    folder.text("train t -o m");
+    for source in ["yes 1,0", "yes 1 1:1", "seq -f 'w%.0f,1' 1 inf", "yes '1 1:1' | tr -d '\\n'"] {
+        let output = predict_within(&folder, CONSTANT, source);
+        assert_eq!(output.status.code(), Some(1), "{source}");
+        assert!(message(output).contains("standard input: there is not enough memory"), "{source}");
+    }
+}

@@ -1,10 +1,8 @@
 //! What one cell of a table says.
 
-use std::collections::HashSet;
-
 use crate::parse::finite;
 
-const MISSING: [&str; 7] = ["", "NA", "N/A", "#N/A", "NaN", "null", "?"];
+const USUAL_MARKERS: [&str; 6] = ["NA", "N/A", "#N/A", "NaN", "null", "?"];
 /// Beside the mark that is not the decimal one, these may stand between thousands.
 const SPACERS: [char; 5] = [' ', '\u{a0}', '\u{202f}', '\'', '’'];
 
@@ -17,68 +15,113 @@ pub enum DecimalMark {
     Comma,
 }
 
-pub(super) fn is_missing(cell: &str) -> bool {
-    MISSING.iter().any(|word| word.eq_ignore_ascii_case(cell))
-}
-
-/// A cell as a finite number under each decimal mark. Only the likes of `1,234` differ under the two.
+/// The texts that stand for a missing cell, if not the usual ones.
 #[derive(Clone, Copy)]
-pub(super) struct Readings {
-    pub(super) point: Option<f64>,
-    pub(super) comma: Option<f64>,
+pub(super) struct Markers<'a>(pub(super) Option<&'a [String]>);
+
+impl Markers<'_> {
+    fn contain(self, cell: &str) -> bool {
+        let is_cell = |marker: &str| marker.eq_ignore_ascii_case(cell);
+        match self.0 {
+            _ if cell.is_empty() => true,
+            Some(markers) => markers.iter().any(|marker| is_cell(marker)),
+            None => USUAL_MARKERS.into_iter().any(is_cell),
+        }
+    }
 }
 
-impl Readings {
-    pub(super) fn of(cell: &str) -> Self {
-        match finite(cell.as_bytes()) {
-            point @ Some(_) if !cell.contains('.') => Self { point, comma: point },
-            point => Self {
-                point: point.or_else(|| spelled(cell, '.', ',')),
-                comma: spelled(cell, ',', '.'),
-            },
-        }
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Kind {
+    Missing,
+    Word,
+    /// A number that is the same under either decimal mark.
+    Unmarked,
+    /// A number that can only have been written with this decimal mark.
+    Marked(DecimalMark),
+    /// As `1,234` is: a fraction if this is the decimal mark, and else a thousand times as much.
+    Ambiguous(DecimalMark),
+}
+
+impl Kind {
+    /// A cell's kind, and its number or else 0. An ambiguous one is taken as a fraction.
+    #[inline]
+    pub(super) fn of(cell: &str, markers: Markers<'_>) -> (Self, f64) {
+        number(cell).unwrap_or_else(|| {
+            (if markers.contain(cell) { Self::Missing } else { Self::Word }, 0.0)
+        })
     }
 
-    pub(super) fn either(self) -> Option<f64> {
-        self.point.or(self.comma)
+    pub(super) fn is_number(self) -> bool {
+        !matches!(self, Self::Missing | Self::Word)
     }
 
-    /// The mark that this cell must have been written with.
-    pub(super) fn mark(self) -> Option<DecimalMark> {
-        match (self.point, self.comma) {
-            (Some(_), None) => Some(DecimalMark::Point),
-            (None, Some(_)) => Some(DecimalMark::Comma),
-            _ => None,
-        }
+    pub(super) fn has_mark(self) -> bool {
+        matches!(self, Self::Marked(_) | Self::Ambiguous(_))
     }
 }
 
 pub(super) fn is_number(cell: &str) -> bool {
-    Readings::of(cell).either().is_some()
+    number(cell).is_some()
 }
 
-/// Whether any words among these cells are strays: half of the cells are numbers, or two thirds of the values.
-pub(super) fn are_numbers<'a>(cells: impl Iterator<Item = &'a str>) -> bool {
-    let (numbers, words): (Vec<_>, Vec<_>) =
-        cells.filter(|cell| !is_missing(cell)).partition(|cell| is_number(cell));
-    let distinct = |cells: Vec<&str>| cells.into_iter().collect::<HashSet<_>>().len();
-    !numbers.is_empty() && (numbers.len() >= words.len() || distinct(numbers) > 2 * distinct(words))
+/// Whether any words in a column are strays: half of its cells are numbers, or two thirds of its values. Both
+/// counts are of the numbers and of the words.
+pub(super) fn are_numbers<E>(
+    [numbers, words]: [usize; 2],
+    distinct: impl FnOnce() -> Result<[usize; 2], E>,
+) -> Result<bool, E> {
+    Ok(numbers > 0
+        && (numbers >= words || distinct().map(|[numbers, words]| numbers > 2 * words)?))
 }
 
-/// A number with this decimal mark, whose whole part may be grouped in threes.
-fn spelled(cell: &str, mark: char, spacer: char) -> Option<f64> {
-    let digits = cell.strip_prefix(['-', '−', '+']).unwrap_or(cell);
-    let (whole, fraction) = digits.split_once(mark).unwrap_or((digits, ""));
-    let is_spacer = |c: char| c == spacer || SPACERS.contains(&c);
-    let mut groups = whole.split(is_spacer);
-    let first = groups.next()?;
-    let is_grouped = (1..=3).contains(&first.len())
-        && !first.starts_with('0')
-        && groups.all(|group| group.len() == 3);
-    if first.len() < whole.len() && !is_grouped {
+#[inline]
+fn number(cell: &str) -> Option<(Kind, f64)> {
+    use DecimalMark::{Comma, Point};
+    if let Some(value) = finite(cell.as_bytes()) {
+        let kind = match cell.bytes().position(|byte| byte == b'.') {
+            None => Kind::Unmarked,
+            Some(at) if at + 4 == cell.len() && is_grouped(unsigned(cell), '.') => {
+                Kind::Ambiguous(Point)
+            }
+            Some(_) => Kind::Marked(Point),
+        };
+        return Some((kind, value));
+    }
+    if !unsigned(cell).starts_with(|c: char| c.is_ascii_digit() || c == '.' || c == ',') {
         return None;
     }
-    let sign = if cell.starts_with(['-', '−']) { "-" } else { "+" };
-    let point = if whole.len() < digits.len() { "." } else { "" };
-    finite([sign, &whole.replace(is_spacer, ""), point, fraction].concat().as_bytes())
+    match (spelled(cell, '.', ','), spelled(cell, ',', '.')) {
+        (Some(point), Some(comma)) if point == comma => Some((Kind::Unmarked, point)),
+        (Some(_), Some(comma)) if cell.contains(',') => Some((Kind::Ambiguous(Comma), comma)),
+        (Some(point), Some(_)) => Some((Kind::Ambiguous(Point), point)),
+        (Some(point), None) => Some((Kind::Marked(Point), point)),
+        (None, comma) => Some((Kind::Marked(Comma), comma?)),
+    }
+}
+
+fn unsigned(cell: &str) -> &str {
+    cell.strip_prefix(['-', '−', '+']).unwrap_or(cell)
+}
+
+/// Whether a whole number's digits are in threes.
+fn is_grouped(whole: &str, spacer: char) -> bool {
+    let is_digits = |group: &str| group.bytes().all(|byte| byte.is_ascii_digit());
+    let mut groups = whole.split(|c| c == spacer || SPACERS.contains(&c));
+    groups.next().is_some_and(|first| (1..=3).contains(&first.len()) && !first.starts_with('0'))
+        && groups.all(|group| group.len() == 3 && is_digits(group))
+}
+
+/// A number with this decimal mark, whose whole part may be grouped.
+fn spelled(cell: &str, mark: char, spacer: char) -> Option<f64> {
+    let digits = unsigned(cell);
+    let (whole, fraction) = digits.split_once(mark).unwrap_or((digits, ""));
+    let is_spacer = |c: char| c == spacer || SPACERS.contains(&c);
+    if whole.contains(is_spacer) && !is_grouped(whole, spacer) {
+        return None;
+    }
+    let mut plain = String::with_capacity(cell.len() + 1);
+    plain.push(if cell.starts_with(['-', '−']) { '-' } else { '+' });
+    plain.extend(whole.split(is_spacer));
+    plain.extend([if whole.len() < digits.len() { "." } else { "" }, fraction]);
+    finite(plain.as_bytes())
 }

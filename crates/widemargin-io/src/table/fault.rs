@@ -1,7 +1,14 @@
-//! What a table's reader has to tell. Texts from the file are shortened and escaped.
+//! Why a table is refused. Texts from the file are shortened and escaped.
 
-use crate::MAX_VALUES;
 use crate::parse::quote;
+use crate::{Cause, Error, MAX_VALUES};
+
+/// The most cells that a row may have.
+pub(super) const MAX_CELLS: usize = 1 << 20;
+/// The most bytes that a cell may have.
+pub(super) const MAX_CELL: usize = 1 << 20;
+/// The most bytes that a row's cells may have together.
+pub(super) const MAX_ROW: usize = 1 << 25;
 
 /// What is wrong with a table.
 #[derive(Debug, thiserror::Error)]
@@ -86,103 +93,45 @@ pub enum TableFault {
     /// A weight is below zero.
     #[error("the weight `{0}` is negative")]
     NegativeWeight(String),
+    /// A row has more cells than the limit.
+    #[error("this row has more than the limit of {MAX_CELLS} columns")]
+    TooManyColumns,
+    /// A row has more bytes than the limit.
+    #[error("this row is longer than the limit of {} MiB", MAX_ROW >> 20)]
+    LongRow,
+    /// A cell has more bytes than the limit.
+    #[error(
+        "a cell is longer than the limit of {} MiB: is a quotation mark never closed?",
+        MAX_CELL >> 20
+    )]
+    LongCell,
+    /// The [encoding](crate::TableReader::encoding) that was named is not known.
+    #[error("`{0}` is no known encoding, as are `windows-1250`, `latin1` and `shift_jis`")]
+    UnknownEncoding(String),
+    /// One of the [missing markers](crate::TableReader::missing_markers) is a number.
+    #[error("`{0}` is a number, and so cannot mark a missing cell; leave such cells empty")]
+    NumericMarker(String),
 }
 
-/// What the reader of a table decided for itself, or doubts. It prints as a sentence.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum Note {
-    /// What lies above the table is passed over.
-    #[error("the table starts in line {table}, below a title")]
-    Title {
-        /// Its first line, from 1.
-        table: usize,
-    },
-    /// Among the rows, some have delimiters and nothing else. They count as empty lines.
-    #[error("rows that have only empty cells are passed over, as is line {line}")]
-    EmptyRow {
-        /// The first such, from 1.
-        line: usize,
-    },
-    /// A quoted cell has line breaks, and as many delimiters as a row.
-    #[error(
-        "a cell in line {line} runs over what look like further rows: is its quotation mark a stray one?"
-    )]
-    LongCell {
-        /// The first such, from 1.
-        line: usize,
-    },
-    /// The first row is data.
-    #[error("the table has no header, so its columns go by their numbers, from 1")]
-    NoHeader,
-    /// No label was named, so it is in this column.
-    #[error("the label is the last column, `{0}`")]
-    LastIsLabel(String),
-    /// The first column has no heading and never repeats, as pandas and R write their row names.
-    #[error("the first column is left out: it has no heading, and seems to name the rows")]
-    RowNames,
-    /// A column has text.
-    #[error("the column `{column}` has text, and gets a feature for each of its {values} values")]
-    Text {
-        /// Its heading.
-        column: String,
-        /// How many.
-        values: usize,
-    },
-    /// A text column has many values, which hardly repeat or which start like numbers.
-    #[error(
-        "the column `{0}` has many different texts: is it an id, a date, or numbers with a unit?"
-    )]
-    ManyTexts(String),
-    /// Two labels, or two values of a text column, differ only in letter case.
-    #[error("in the column `{column}`, `{}` and `{}` count as different", values[0], values[1])]
-    LetterCase {
-        /// Its heading.
-        column: String,
-        /// The first such pair.
-        values: [String; 2],
-    },
-    /// A text label occurs once among many rows, or the others are numbers.
-    #[error(
-        "the label `{label}` in line {line} is unlike the others: is it a slip, or a row of totals?"
-    )]
-    OddLabel {
-        /// The first such.
-        label: String,
-        /// Its line, from 1.
-        line: usize,
-    },
-    /// A text column has values that its schema lacks.
-    #[error(
-        "in the column `{column}`, {rows} of the rows have a value that training never saw, such as `{cell}`; it is taken as all zeros"
-    )]
-    Unseen {
-        /// Its heading.
-        column: String,
-        /// The first such cell.
-        cell: String,
-        /// How many there are.
-        rows: usize,
-    },
-    /// So many rows are left out.
-    #[error("{0} of the rows have a missing cell, and cannot be used")]
-    Dropped(usize),
-    /// So many cells were filled in.
-    #[error("{0} of the cells are missing, and take their column's mean")]
-    Filled(usize),
+/// An [`Error`] that does not have its file's name yet.
+pub(super) struct Failure {
+    line: Option<usize>,
+    cause: Cause,
 }
 
-impl Note {
-    /// Whether the result may well not be what was meant.
-    pub fn is_warning(&self) -> bool {
-        matches!(
-            self,
-            Self::ManyTexts(_)
-                | Self::LongCell { .. }
-                | Self::LetterCase { .. }
-                | Self::OddLabel { .. }
-                | Self::Unseen { .. }
-        )
+impl Failure {
+    pub(super) fn at(line: usize, cause: impl Into<Cause>) -> Self {
+        Self { line: Some(line), cause: cause.into() }
+    }
+
+    pub(super) fn of_file(self, name: &str) -> Error {
+        Error { name: name.to_owned(), line: self.line, cause: self.cause }
+    }
+}
+
+impl<C: Into<Cause>> From<C> for Failure {
+    fn from(cause: C) -> Self {
+        Self { line: None, cause: cause.into() }
     }
 }
 

@@ -1,17 +1,7 @@
-use std::fs::File;
-use std::io::Read;
-use std::path::Path;
+//! What the caller says of a table.
 
-use super::cell::is_missing;
-use super::columns::Body;
-use super::fault::shown;
-use super::header::{Expected, folded};
-use super::records::{self, Record};
-use super::roles::Roles;
-use super::sheet::{Hints, Sheet};
-use super::{DecimalMark, Labels, Note, Table, TableFault};
-use crate::format::{SAMPLE, decode, is_binary};
-use crate::{Cause, Error, Missing, Schema};
+use super::DecimalMark;
+use crate::{Missing, Schema};
 
 /// Reads CSV and TSV, plain or gzipped.
 ///
@@ -28,11 +18,13 @@ pub struct TableReader {
     pub(super) group: Option<String>,
     pub(super) schema: Option<Schema>,
     pub(super) width: Option<usize>,
-    missing: Option<Missing>,
-    delimiter: Option<u8>,
-    mark: Option<DecimalMark>,
-    has_header: Option<bool>,
-    skipped: Option<usize>,
+    pub(super) missing: Option<Missing>,
+    pub(super) markers: Option<Vec<String>>,
+    pub(super) encoding: Option<String>,
+    pub(super) delimiter: Option<u8>,
+    pub(super) mark: Option<DecimalMark>,
+    pub(super) has_header: Option<bool>,
+    pub(super) skipped: Option<usize>,
 }
 
 impl TableReader {
@@ -73,11 +65,18 @@ impl TableReader {
         Self { group: Some(column.into()), ..self }
     }
 
-    /// What to do with a cell that is empty, `NA`, `N/A`, `#N/A`, `NaN`, `null` or `?`, in any letter case. The
+    /// What to do with a cell that is empty, or has one of the [markers](Self::missing_markers). The
     /// default is the [schema](Self::schema)'s, or else to refuse it. No mean can stand in for a label, a
     /// weight or a group: such a row is dropped.
     pub fn missing(self, missing: Missing) -> Self {
         Self { missing: Some(missing), ..self }
+    }
+
+    /// The texts that stand for a missing cell, in any letter case. None may be a number. The default is the
+    /// [schema](Self::schema)'s, or else `NA`, `N/A`, `#N/A`, `NaN`, `null` and `?`.
+    pub fn missing_markers(self, markers: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        let markers = markers.into_iter().map(|marker| marker.as_ref().trim().to_owned());
+        Self { markers: Some(markers.filter(|marker| !marker.is_empty()).collect()), ..self }
     }
 
     /// Makes the features as an earlier table's were made. The columns may come in any order, among others.
@@ -90,7 +89,13 @@ impl TableReader {
         Self { width: Some(count), ..self }
     }
 
-    /// Fixes the byte between cells.
+    /// The encoding of a file that has no byte-order mark and is not UTF-8, such as `windows-1250`. The default
+    /// is the [schema](Self::schema)'s, or else a guess.
+    pub fn encoding(self, name: impl Into<String>) -> Self {
+        Self { encoding: Some(name.into()), ..self }
+    }
+
+    /// Fixes the byte between cells. A space also serves for columns that are aligned by several.
     pub fn delimiter(self, delimiter: u8) -> Self {
         Self { delimiter: Some(delimiter), ..self }
     }
@@ -109,169 +114,4 @@ impl TableReader {
     pub fn skip_lines(self, lines: usize) -> Self {
         Self { skipped: Some(lines), ..self }
     }
-
-    /// Reads a file.
-    pub fn open(&self, path: impl AsRef<Path>) -> Result<Table, Error> {
-        let name = path.as_ref().display().to_string();
-        self.read(File::open(path).map_err(|error| Error::of(&name, error))?, &name)
-    }
-
-    /// Reads any source, such as standard input. Errors call it `name`.
-    pub fn read(&self, source: impl Read, name: &str) -> Result<Table, Error> {
-        let mut notes = Vec::new();
-        let mut sheet = self.sheet(source, name, &mut notes)?;
-        let roles = Roles::new(&sheet, self, &mut notes)?;
-        let is_numeric = |(k, &j): (usize, &usize)| match &self.schema {
-            Some(schema) => schema.columns()[k].values().is_none(),
-            None => self.width.is_some() || !roles.texts.contains(&j) && sheet.is_numeric(j),
-        };
-        let are_numeric: Vec<bool> = roles.features.iter().enumerate().map(is_numeric).collect();
-        let features = || roles.features.iter().copied().zip(are_numeric.iter().copied());
-        let label = roles.label.filter(|_| !self.ignores_labels);
-        let numeric =
-            features().filter(|&(_, is_numeric)| is_numeric).map(|(j, _)| j).chain(roles.weight);
-        sheet.find_marks(&Vec::from_iter(
-            numeric.chain(label.filter(|&label| sheet.is_numeric(label))),
-        ));
-        let missing =
-            self.missing.or(self.schema.as_ref().map(Schema::missing)).unwrap_or_default();
-
-        let kept = self.usable_rows(&sheet, &roles, label, missing)?;
-        notes.extend(
-            (kept.len() < sheet.rows.len()).then_some(Note::Dropped(sheet.rows.len() - kept.len())),
-        );
-        let rows: Vec<&Record> = kept.iter().map(|&k| &sheet.rows[k]).collect();
-        let weights = roles.weight.map(|column| weights(&sheet, &rows, column)).transpose()?;
-        let body = Body { sheet: &sheet, rows, weights: weights.as_deref() };
-
-        let schema =
-            match &self.schema {
-                Some(schema) => schema.clone(),
-                None => {
-                    let columns =
-                        features().map(|(j, is_numeric)| body.learn(j, is_numeric, &mut notes));
-                    let columns = columns.collect::<Result<Vec<_>, _>>()?;
-                    notes.extend(label.and_then(|label| {
-                        body.letter_case(label).or_else(|| body.odd_label(label))
-                    }));
-                    Schema::new(columns, roles.label.map(|label| sheet.heading(label)), missing)
-                }
-            };
-        let encoded = body.encode(schema.columns(), &roles.features, &mut notes)?;
-        let texts = |column| body.rows.iter().map(|row| row.cell(column).to_owned()).collect();
-        Ok(Table {
-            labels: Labels::new(
-                &body,
-                label,
-                label.is_some_and(|label| roles.texts.contains(&label)),
-            ),
-            groups: roles.group.map(texts),
-            file_rows: sheet.rows.len(),
-            name: name.to_owned(),
-            schema,
-            encoded,
-            weights,
-            kept,
-            notes,
-        })
-    }
-
-    fn sheet<'a>(
-        &self,
-        source: impl Read,
-        name: &'a str,
-        notes: &mut Vec<Note>,
-    ) -> Result<Sheet<'a>, Error> {
-        let mut bytes = Vec::new();
-        decode(source)
-            .and_then(|mut text| text.read_to_end(&mut bytes))
-            .map_err(|error| Error::of(name, error))?;
-        if is_binary(&bytes[..bytes.len().min(SAMPLE)]) {
-            return Err(Error::of(name, Cause::NotText));
-        }
-        let text = records::text(&bytes, self.skipped.unwrap_or(0));
-        let delimiter = self.delimiter.unwrap_or_else(|| self.delimiter_of(&text));
-        let rows = records::split(&text, delimiter)
-            .map_err(|(line, fault)| Error { line: Some(line), ..Error::of(name, fault) })?;
-
-        let named =
-            [&self.label, &self.weight, &self.group].into_iter().flatten().chain(&self.ignored);
-        let learnt = self.schema.iter().flat_map(Schema::columns).map(|column| column.name());
-        let expected = Expected::new(named.map(String::as_str), learnt);
-        let Self { has_header, mark, .. } = *self;
-        Sheet::new(
-            name,
-            rows,
-            &Hints {
-                has_header,
-                may_have_title: self.skipped.is_none(),
-                mark,
-                delimiter,
-                expected,
-            },
-            notes,
-        )
-    }
-
-    /// A single column has no delimiter to find, and its decimal commas would pass for one.
-    fn delimiter_of(&self, text: &str) -> u8 {
-        let is_alone = match self.schema.as_ref().map(Schema::columns) {
-            Some([only]) => {
-                let (heading, mut lines) = (folded(only.name()), text.lines().map(folded));
-                lines
-                    .rfind(|line| line.contains(&heading))
-                    .is_some_and(|line| line.trim_matches('"') == heading)
-            }
-            _ => false,
-        };
-        match records::delimiter(text) {
-            b',' if is_alone || self.mark == Some(DecimalMark::Comma) && !text.contains('"') => {
-                b';'
-            }
-            found => found,
-        }
-    }
-
-    fn usable_rows(
-        &self,
-        sheet: &Sheet<'_>,
-        roles: &Roles,
-        label: Option<usize>,
-        missing: Missing,
-    ) -> Result<Vec<usize>, Error> {
-        let mut needed: Vec<usize> =
-            [label, roles.weight, roles.group].into_iter().flatten().collect();
-        needed.extend(roles.features.iter().filter(|_| missing != Missing::Mean));
-        needed.sort_unstable();
-        let is_learning = self.schema.is_none() && self.width.is_none();
-        if let Some(&empty) =
-            needed.iter().find(|&&j| is_learning && sheet.cells(j).all(is_missing))
-        {
-            return Err(sheet.refuse(TableFault::EmptyColumn(sheet.shown(empty))));
-        }
-
-        let mut kept = Vec::new();
-        for (k, row) in sheet.rows.iter().enumerate() {
-            match needed.iter().find(|&&j| is_missing(row.cell(j))) {
-                None => kept.push(k),
-                Some(&j) if missing == Missing::Refuse => {
-                    return Err(sheet.error(row, TableFault::MissingCell(sheet.shown(j))));
-                }
-                Some(_) => {}
-            }
-        }
-        // A file to predict may well have no usable row: each then gets no prediction.
-        if kept.is_empty() && (self.schema.is_none() || label.is_some()) {
-            return Err(sheet.refuse(TableFault::AllDropped));
-        }
-        Ok(kept)
-    }
-}
-
-fn weights(sheet: &Sheet<'_>, rows: &[&Record], column: usize) -> Result<Vec<f64>, Error> {
-    let weight = |row: &&Record| match sheet.number(row, column, None)? {
-        ..0.0 => Err(sheet.error(row, TableFault::NegativeWeight(shown(row.cell(column))))),
-        weight => Ok(weight),
-    };
-    rows.iter().map(weight).collect()
 }

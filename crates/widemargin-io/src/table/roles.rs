@@ -1,13 +1,12 @@
 //! What each of a table's columns is for.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
-use super::cell::is_missing;
-use super::fault::shown;
-use super::header::folded;
-use super::sheet::{Sheet, UNNAMED};
+use super::grid::Keep;
+use super::header::Expected;
+use super::outline::Outline;
 use super::{Note, TableFault, TableReader};
-use crate::{Error, Schema};
+use crate::Schema;
 
 /// Columns, by their positions in the file.
 pub(super) struct Roles {
@@ -17,122 +16,137 @@ pub(super) struct Roles {
     pub(super) label: Option<usize>,
     pub(super) weight: Option<usize>,
     pub(super) group: Option<usize>,
+    ignored: Vec<usize>,
+    pub(super) notes: Vec<Note>,
+}
+
+/// What a table's cells show of its columns without a heading.
+pub(super) struct Unnamed<'a> {
+    pub(super) is_filled: &'a dyn Fn(usize) -> bool,
+    pub(super) has_row_names: bool,
 }
 
 impl Roles {
     pub(super) fn new(
-        sheet: &Sheet<'_>,
+        outline: &Outline,
+        unnamed: &Unnamed<'_>,
         asked: &TableReader,
-        notes: &mut Vec<Note>,
-    ) -> Result<Self, Error> {
-        let finder = Finder::new(sheet);
-        let one = |name: &Option<String>| name.as_deref().map(|name| finder.find(name)).transpose();
+        expected: &Expected<'_>,
+    ) -> Result<Self, TableFault> {
+        let one =
+            |name: &Option<String>| name.as_deref().map(|name| outline.find(name)).transpose();
         let all = |names: &[String]| {
-            names.iter().map(|name| finder.find(name)).collect::<Result<Vec<_>, _>>()
+            names.iter().map(|name| outline.find(name)).collect::<Result<Vec<_>, _>>()
         };
         let (label, weight, group) = (one(&asked.label)?, one(&asked.weight)?, one(&asked.group)?);
-        let mut roles =
-            Self { features: Vec::new(), texts: all(&asked.texts)?, label, weight, group };
-
-        let mut taken: HashSet<usize> = all(&asked.ignored)?.into_iter().collect();
+        let (texts, mut ignored) = (all(&asked.texts)?, all(&asked.ignored)?);
         // A column of ids may well be ignored and name the groups.
-        group.inspect(|group| _ = taken.remove(group));
+        ignored.retain(|&column| Some(column) != group);
+        let mut taken: HashSet<usize> = ignored.iter().copied().collect();
         for column in [label, weight, group].into_iter().flatten() {
             if !taken.insert(column) {
-                return Err(sheet.refuse(TableFault::TwoRoles(sheet.shown(column))));
+                return Err(TableFault::TwoRoles(outline.shown(column)));
             }
         }
-        let mut spare: Vec<usize> =
-            (0..sheet.headings.len()).filter(|j| !taken.contains(j)).collect();
-        spare.retain(|&j| sheet.headings[j].is_some() || !sheet.cells(j).all(str::is_empty));
-        if spare.first() == Some(&0) && has_row_names(sheet) {
+        let mut roles =
+            Self { features: Vec::new(), texts, label, weight, group, ignored, notes: Vec::new() };
+
+        let is_column = |&j: &usize| outline.headings[j].is_some() || (unnamed.is_filled)(j);
+        let columns = || (0..outline.headings.len()).filter(is_column);
+        let mut spare: Vec<usize> = columns().filter(|j| !taken.contains(j)).collect();
+        if spare.first() == Some(&0) && unnamed.has_row_names {
             spare.remove(0);
-            notes.extend(asked.schema.is_none().then_some(Note::RowNames));
+            roles.notes.extend(asked.schema.is_none().then_some(Note::RowNames));
         }
 
+        let mut is_doubtful = false;
         match &asked.schema {
-            Some(schema) if sheet.has_header || has_numbered_columns(schema, spare.len()) => {
-                let names = schema.columns().iter().map(|column| finder.find(column.name()));
-                roles.features = names.collect::<Result<_, _>>()?;
-                if let Some(&needed) = roles.features.iter().find(|j| taken.contains(j)) {
-                    return Err(sheet.refuse(TableFault::TwoRoles(sheet.shown(needed))));
-                }
-                if roles.label.is_none() && !asked.ignores_labels {
-                    roles.label = Some(finder.find(schema.label().unwrap_or("label"))?);
-                }
+            Some(schema) if outline.has_header => {
+                roles.match_names(outline, schema, asked, &taken)?
             }
-            schema => {
-                let expected = schema.as_ref().map(|schema| schema.columns().len()).or(asked.width);
-                let has_label =
-                    !asked.ignores_labels || expected.is_some_and(|width| spare.len() > width);
-                if roles.label.is_none() && has_label {
-                    roles.label = spare.pop();
-                    notes.extend(roles.label.map(|label| Note::LastIsLabel(sheet.shown(label))));
-                }
-                match expected.filter(|&expected| expected != spare.len()) {
-                    Some(expected) => {
-                        return Err(
-                            sheet.refuse(TableFault::Width { found: spare.len(), expected })
-                        );
-                    }
-                    None if spare.is_empty() => return Err(sheet.refuse(TableFault::NoFeatures)),
-                    None => roles.features = spare,
-                }
-                let used = roles.features.iter().chain(&roles.label);
-                used.map(|&j| sheet.heading(j))
-                    .try_for_each(|name| finder.find(&name).map(drop))?;
+            // A file that has more than the features may be laid out as the training file was.
+            Some(schema)
+                if expected.is_unnamed
+                    && spare.len() > schema.columns().len()
+                    && roles.match_names(outline, schema, asked, &taken).is_ok() =>
+            {
+                let lacks_label = schema.label().is_some_and(|name| outline.find(name).is_err());
+                is_doubtful = lacks_label
+                    && label.is_none()
+                    && spare.len() == roles.features.len() + 1
+                    && !spare.starts_with(&roles.features);
             }
+            _ => roles.take_in_order(outline, spare, asked)?,
+        }
+        let is_by_position = asked.width.is_some() || asked.schema.is_some() && !outline.has_header;
+        if is_by_position && roles.features.len() < columns().count() {
+            roles.notes.push(Note::ByPosition { columns: ranges(&roles.features), is_doubtful });
         }
         Ok(roles)
     }
-}
 
-/// Whether a file without a header is laid out as the schema's was, and has more than its features.
-fn has_numbered_columns(schema: &Schema, spare: usize) -> bool {
-    spare > schema.columns().len()
-        && schema.columns().iter().all(|column| column.name().starts_with(UNNAMED))
-}
-
-fn has_row_names(sheet: &Sheet<'_>) -> bool {
-    let mut seen = HashSet::new();
-    let is_name = |cell: &str| !is_missing(cell) && !cell.contains(['.', ',']);
-    sheet.has_header
-        && sheet.headings[0].is_none()
-        && sheet.cells(0).all(|cell| is_name(cell) && seen.insert(cell))
-}
-
-/// Looks up a column by its heading, in any letter case if none matches exactly, or else by its number.
-struct Finder<'a> {
-    sheet: &'a Sheet<'a>,
-    by_folded: HashMap<String, Vec<usize>>,
-}
-
-impl<'a> Finder<'a> {
-    fn new(sheet: &'a Sheet<'a>) -> Self {
-        let mut by_folded: HashMap<_, Vec<_>> = HashMap::new();
-        (0..sheet.headings.len())
-            .for_each(|j| by_folded.entry(folded(&sheet.heading(j))).or_default().push(j));
-        Self { sheet, by_folded }
-    }
-
-    fn find(&self, name: &str) -> Result<usize, Error> {
-        const LISTED: usize = 12;
-        let sheet = self.sheet;
-        let alike = self.by_folded.get(&folded(name)).map_or(&[][..], Vec::as_slice);
-        let exact: Vec<usize> =
-            alike.iter().copied().filter(|&j| sheet.heading(j) == name).collect();
-        let numbered: Option<usize> =
-            name.trim().parse().ok().filter(|number| (1..=sheet.headings.len()).contains(number));
-        match if exact.is_empty() { alike } else { &exact } {
-            &[column] => Ok(column),
-            [] => numbered.map(|number| number - 1).ok_or_else(|| {
-                let count = sheet.headings.len();
-                let listed: Vec<_> =
-                    (0..count.min(LISTED)).map(|j| format!("`{}`", sheet.shown(j))).collect();
-                let found = listed.join(", ") + if count > LISTED { ", ..." } else { "" };
-                sheet.refuse(TableFault::NoColumn { name: shown(name), found })
-            }),
-            _ => Err(sheet.refuse(TableFault::RepeatedHeading(shown(name)))),
+    /// Changes nothing if it fails.
+    fn match_names(
+        &mut self,
+        outline: &Outline,
+        schema: &Schema,
+        asked: &TableReader,
+        taken: &HashSet<usize>,
+    ) -> Result<(), TableFault> {
+        let names = schema.columns().iter().map(|column| outline.find(column.name()));
+        let features: Vec<usize> = names.collect::<Result<_, _>>()?;
+        if let Some(&needed) = features.iter().find(|j| taken.contains(j)) {
+            return Err(TableFault::TwoRoles(outline.shown(needed)));
         }
+        if self.label.is_none() && !asked.ignores_labels {
+            self.label = Some(outline.find(schema.label().unwrap_or("label"))?);
+        }
+        self.features = features;
+        Ok(())
     }
+
+    fn take_in_order(
+        &mut self,
+        outline: &Outline,
+        mut spare: Vec<usize>,
+        asked: &TableReader,
+    ) -> Result<(), TableFault> {
+        let expected = asked.schema.as_ref().map(|schema| schema.columns().len()).or(asked.width);
+        let has_label = !asked.ignores_labels || expected.is_some_and(|width| spare.len() > width);
+        if self.label.is_none() && has_label {
+            self.label = spare.pop();
+            self.notes.extend(self.label.map(|label| Note::LastIsLabel(outline.shown(label))));
+        }
+        match expected.filter(|&expected| expected != spare.len()) {
+            Some(expected) => return Err(TableFault::Width { found: spare.len(), expected }),
+            None if spare.is_empty() => return Err(TableFault::NoFeatures),
+            None => self.features = spare,
+        }
+        let mut used = self.features.iter().chain(&self.label);
+        used.try_for_each(|&j| outline.find(&outline.heading(j)).map(drop))
+    }
+
+    /// What is needed of each column.
+    pub(super) fn needs(&self, outline: &Outline, schema: Option<&Schema>) -> Vec<Keep> {
+        let is_by_name = schema.is_some() && outline.has_header;
+        let mut needs =
+            vec![if is_by_name { Keep::Nothing } else { Keep::Values }; outline.headings.len()];
+        self.features.iter().chain(&self.weight).for_each(|&j| needs[j] = Keep::Values);
+        let learnt = self.features.iter().zip(schema.map_or(&[][..], Schema::columns));
+        let learnt = learnt.filter(|(_, column)| column.values().is_some()).map(|(j, _)| j);
+        let texts = self.texts.iter().chain(&self.label).chain(&self.group).chain(learnt);
+        texts.for_each(|&j| needs[j] = Keep::Texts);
+        self.ignored.iter().for_each(|&j| needs[j] = Keep::Nothing);
+        needs
+    }
+}
+
+/// Such as `columns 2 to 5, 7`, counted from 1.
+fn ranges(columns: &[usize]) -> String {
+    let range = |run: &[usize]| match run {
+        [first, .., last] => format!("{} to {}", first + 1, last + 1),
+        _ => (run[0] + 1).to_string(),
+    };
+    let runs: Vec<String> = columns.chunk_by(|a, b| a + 1 == *b).map(range).collect();
+    format!("in column{} {}", if columns.len() > 1 { "s" } else { "" }, runs.join(", "))
 }

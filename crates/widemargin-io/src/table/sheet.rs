@@ -1,171 +1,176 @@
 //! A file's rows as a table: without any title, with headings, and with a reading for each number.
 
-use super::cell::{DecimalMark, Readings, are_numbers, is_number};
-use super::fault::shown;
-use super::header::{self, Expected};
-use super::records::Record;
-use super::{Note, TableFault};
-use crate::{Cause, Error};
+use std::io::BufRead;
 
-/// What a column without a heading is called, before its number.
-pub(super) const UNNAMED: &str = "column ";
+use widemargin_core::memory::{self, OutOfMemory};
 
-pub(super) struct Sheet<'a> {
-    pub(super) name: &'a str,
-    pub(super) headings: Vec<Option<String>>,
-    pub(super) has_header: bool,
-    pub(super) rows: Vec<Record>,
+use super::cell::{DecimalMark, Kind};
+use super::fault::{Failure, shown};
+use super::grid::{Cell, Grid, Keep};
+use super::header::Expected;
+use super::outline::Outline;
+use super::places::Places;
+use super::records::{Record, Records};
+use super::roles::{Roles, Unnamed};
+use super::{Note, TableFault, TableReader};
+use crate::Cause;
+
+/// The most rows, and bytes, that the outline is told from.
+const HEAD: (usize, usize) = (2000, 1 << 22);
+/// About the most that one column takes in headings, schemas and lists, whose allocations cannot fail softly.
+pub(super) const COLUMN_BYTES: usize = 400;
+
+pub(super) struct Sheet {
+    pub(super) outline: Outline,
+    pub(super) grid: Grid,
+    pub(super) places: Places,
     delimiter: u8,
     /// Each column's, where that is known.
     marks: Vec<Option<DecimalMark>>,
 }
 
-/// What the caller knows of a file.
-pub(super) struct Hints {
-    pub(super) has_header: Option<bool>,
-    pub(super) may_have_title: bool,
-    pub(super) mark: Option<DecimalMark>,
-    pub(super) delimiter: u8,
-    pub(super) expected: Expected,
-}
-
-impl<'a> Sheet<'a> {
-    pub(super) fn new(
-        name: &'a str,
-        records: Vec<Record>,
-        hints: &Hints,
+impl Sheet {
+    pub(super) fn read(
+        records: &mut Records<impl BufRead>,
+        asked: &TableReader,
+        expected: &Expected<'_>,
         notes: &mut Vec<Note>,
-    ) -> Result<Self, Error> {
-        // In a single column, `""` is how a missing cell is kept apart from an empty line.
-        let is_single = records.iter().all(|record| record.len() == 1);
-        let (mut rows, blanks): (Vec<_>, Vec<_>) = records
-            .into_iter()
-            .partition(|row| row.reach() > 0 || is_single && row.is_quoted_nothing());
-        if rows.is_empty() {
-            return Err(Error::of(name, Cause::Empty));
-        }
-        let start = if hints.may_have_title { header::start(&rows, &hints.expected) } else { 0 };
-        let has_header = hints.has_header.unwrap_or_else(|| {
-            hints.expected.is_in(&rows[start]) || header::is_header(&rows[start..])
-        });
-        // What lies above a first row of data is a title only if it has no numbers, and few cells.
-        let is_title = |row: &&Record| {
-            has_header || 2 * row.filled() <= rows[start].len() && !row.cells().any(is_number)
-        };
-        let title = rows[..start].iter().take_while(is_title).count();
-        rows.drain(..title);
+    ) -> Result<Self, Failure> {
+        let mut head = Vec::new();
+        records.read_some(HEAD, &mut head)?;
+        let widest = head.iter().map(Record::len).max().unwrap_or(0);
+        memory::probe(widest * COLUMN_BYTES)?;
+        let is_row = |row: &Record| widest == 1 || row.reach() > 0;
+        head.retain(is_row);
+        let outline = Outline::new(&mut head, asked, expected, notes)?;
 
-        let top = &rows[0];
-        let width = rows.iter().map(Record::reach).max().unwrap_or(0).min(top.len());
-        let heading =
-            |j| Some(top.cell(j)).filter(|cell| has_header && !cell.is_empty()).map(String::from);
-        let headings = (0..width).map(heading).collect();
-        let body = top.line..rows[rows.len() - 1].line;
-        let swallows_rows = |row: &&Record| {
-            row.cells().any(|cell| {
-                cell.contains('\n')
-                    && cell.matches(char::from(hints.delimiter)).count() + 1 >= width.max(2)
-            })
+        // The roles are final only once every row is read, but these show what is worth keeping.
+        let unnamed = Unnamed {
+            is_filled: &|column| head.iter().any(|row| !row.cell(column).is_empty()),
+            has_row_names: outline.has_header && outline.headings[0].is_none(),
         };
-        let remarks = [
-            (title > 0).then_some(Note::Title { table: top.line }),
-            (!has_header).then_some(Note::NoHeader),
-            blanks
-                .iter()
-                .find(|row| row.len() > 1 && body.contains(&row.line))
-                .map(|row| Note::EmptyRow { line: row.line }),
-            rows.iter().find(swallows_rows).map(|row| Note::LongCell { line: row.line }),
-        ];
-        notes.extend(remarks.into_iter().flatten());
-        rows.drain(..usize::from(has_header));
+        let needs = match Roles::new(&outline, &unnamed, asked, expected) {
+            Ok(roles) => roles.needs(&outline, asked.schema.as_ref()),
+            Err(_) => vec![Keep::Values; outline.headings.len()],
+        };
+        let mut sheet = Self {
+            grid: Grid::new(&needs)?,
+            places: Places::default(),
+            delimiter: records.dialect.delimiter,
+            marks: vec![asked.mark; needs.len()],
+            outline,
+        };
 
-        let sheet = Self {
-            name,
-            headings,
-            has_header,
-            rows,
-            delimiter: hints.delimiter,
-            marks: vec![hints.mark; width],
+        let mut remarks = [None, None];
+        let mut push = |row: &Record| {
+            sheet.remark(row, &mut remarks);
+            sheet.push(row, expected)
         };
-        match sheet.rows.iter().find(|row| row.len() < width || row.reach() > width) {
-            Some(row) => {
-                Err(sheet.error(row, TableFault::Ragged { found: row.len(), expected: width }))
+        head.into_iter().try_for_each(|row| push(&row))?;
+        let mut row = Record::default();
+        while records.read(&mut row)? {
+            if is_row(&row) {
+                push(&row)?;
             }
-            None if sheet.rows.is_empty() => Err(Error::of(name, Cause::Empty)),
-            None => Ok(sheet),
         }
+        notes.extend(remarks.into_iter().flatten());
+        if sheet.places.file_rows == 0 { Err(Cause::Empty.into()) } else { Ok(sheet) }
+    }
+
+    /// Notes the first empty row within the table, and the first cell that may have swallowed rows.
+    fn remark(&self, row: &Record, [empty, long]: &mut [Option<Note>; 2]) {
+        if let Some(line) = row.empty_row.filter(|&line| line > self.outline.line) {
+            empty.get_or_insert(Note::EmptyRow { line });
+        }
+        let swallows_rows = |cell: &str| {
+            cell.contains('\n')
+                && cell.matches(char::from(self.delimiter)).count() + 1 >= self.outline.width.max(2)
+        };
+        if row.has_line_breaks && row.cells().any(swallows_rows) {
+            long.get_or_insert(Note::LongCell { line: row.line });
+        }
+    }
+
+    fn push(&mut self, row: &Record, expected: &Expected<'_>) -> Result<(), Failure> {
+        let Outline { width, has_header, line, .. } = self.outline;
+        if has_header && row.line == line {
+            return Ok(());
+        }
+        if row.len() < width || row.reach() > self.grid.width() {
+            return Err(Failure::at(
+                row.line,
+                TableFault::Ragged { found: row.len(), expected: width },
+            ));
+        }
+        self.places.push(row.line)?;
+        Ok(self.grid.push(row, expected.markers)?)
+    }
+
+    /// Whether the first column has no heading, and names or numbers the rows.
+    pub(super) fn has_row_names(&self) -> Result<bool, OutOfMemory> {
+        let Self { outline, grid, .. } = self;
+        let is_name = |cell: Cell| !cell.is_missing() && !cell.kind().has_mark();
+        if !outline.has_header || outline.headings[0].is_some() || !grid.column(0).all(is_name) {
+            return Ok(outline.has_short_header);
+        }
+        let ([numbers, words], rows) = (grid.distinct(0)?, grid.rows());
+        // The index of frames that were joined, or sampled with replacement, repeats.
+        let index = || grid.column(0).map(|cell| cell.number);
+        let rises = index().zip(index().skip(1)).filter(|(a, b)| a < b).count();
+        let is_index = words == 0
+            && matches!(index().reduce(f64::min), Some(0.0 | 1.0))
+            && numbers > 2
+            && (2 * numbers >= rows || 3 * rises >= 2 * rows);
+        Ok(outline.has_short_header || numbers + words == rows || is_index)
     }
 
     /// Gives each of these numeric columns the decimal mark that its own cells show, or else that the others do.
     pub(super) fn find_marks(&mut self, columns: &[usize]) {
-        let of_column = |&column: &usize| {
-            agreed(self.cells(column).filter_map(|cell| Readings::of(cell).mark()))
-        };
-        let own: Vec<_> = columns.iter().map(of_column).collect();
-        let common = agreed(own.iter().flatten().copied());
-        for (&column, own) in columns.iter().zip(own) {
-            self.marks[column] = self.marks[column].or(own).or(common);
+        let own = |&column: &usize| self.grid.tallies[column].mark();
+        let mut shown = columns.iter().filter_map(own);
+        let common = shown.next().filter(|&first| shown.all(|mark| mark == first));
+        for column in columns {
+            self.marks[*column] = self.marks[*column].or(own(column)).or(common);
         }
     }
 
-    pub(super) fn error(&self, row: &Record, fault: TableFault) -> Error {
-        Error { line: Some(row.line), ..self.refuse(fault) }
+    pub(super) fn error(&self, row: usize, fault: TableFault) -> Failure {
+        Failure::at(self.places.line(row), fault)
     }
 
-    pub(super) fn refuse(&self, fault: TableFault) -> Error {
-        Error::of(self.name, fault)
-    }
-
-    pub(super) fn heading(&self, column: usize) -> String {
-        self.headings[column].clone().unwrap_or_else(|| format!("{UNNAMED}{}", column + 1))
-    }
-
-    /// The heading, for a message.
-    pub(super) fn shown(&self, column: usize) -> String {
-        shown(&self.heading(column))
-    }
-
-    pub(super) fn cells(&self, column: usize) -> impl Iterator<Item = &str> {
-        self.rows.iter().map(move |row| row.cell(column))
-    }
-
-    pub(super) fn is_numeric(&self, column: usize) -> bool {
-        are_numbers(self.cells(column))
+    /// A cell's text, for a message.
+    pub(super) fn shown(&self, cell: Cell) -> String {
+        shown(&self.grid.text(cell))
     }
 
     /// The number in a cell that is not missing. `mean` is the column's in training, if that is past.
+    #[inline]
     pub(super) fn number(
         &self,
-        row: &Record,
+        cell: Cell,
         column: usize,
         mean: Option<f64>,
-    ) -> Result<f64, Error> {
-        let cell = row.cell(column);
-        let readings = Readings::of(cell);
-        let number = match (readings.point, readings.comma, self.marks[column]) {
-            (Some(point), Some(comma), None) if point != comma => {
-                let (as_fraction, as_thousands) =
-                    if cell.contains(',') { (comma, point) } else { (point, comma) };
-                // Semicolons go with decimal commas, and other delimiters with points.
-                let is_usual = cell.contains(',') == (self.delimiter == b';');
-                let is_likely = mean.map_or(is_usual, |mean| {
-                    (as_fraction - mean).abs() <= (as_thousands - mean).abs()
-                        || is_usual && self.delimiter == b','
-                });
-                is_likely
-                    .then_some(as_fraction)
-                    .ok_or_else(|| TableFault::AmbiguousNumber(shown(cell)))
+    ) -> Result<f64, TableFault> {
+        let own = match cell.kind() {
+            Kind::Unmarked | Kind::Marked(_) => return Ok(cell.number),
+            Kind::Ambiguous(own) => own,
+            Kind::Missing | Kind::Word => {
+                let column = self.outline.shown(column);
+                return Err(TableFault::StrayWord { column, cell: self.shown(cell) });
             }
-            (_, Some(comma), Some(DecimalMark::Comma)) => Ok(comma),
-            _ => readings.either().ok_or_else(|| TableFault::StrayWord {
-                column: self.shown(column),
-                cell: shown(cell),
-            }),
         };
-        number.map_err(|fault| self.error(row, fault))
+        let (as_fraction, as_thousands) = (cell.number, || (1e3 * cell.number).round());
+        if let Some(mark) = self.marks[column] {
+            return Ok(if mark == own { as_fraction } else { as_thousands() });
+        }
+        // Semicolons go with decimal commas, and other delimiters with points.
+        let is_usual = (own == DecimalMark::Comma) == (self.delimiter == b';');
+        let is_likely = mean.map_or(is_usual, |mean| {
+            (as_fraction - mean).abs() <= (as_thousands() - mean).abs()
+                || is_usual && self.delimiter == b','
+        });
+        is_likely
+            .then_some(as_fraction)
+            .ok_or_else(|| TableFault::AmbiguousNumber(self.shown(cell)))
     }
-}
-
-fn agreed(mut marks: impl Iterator<Item = DecimalMark>) -> Option<DecimalMark> {
-    marks.next().filter(|&first| marks.all(|mark| mark == first))
 }

@@ -13,6 +13,10 @@ pub(super) struct StoredSchema {
     columns: Vec<StoredColumn>,
     label: Option<String>,
     missing: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    missing_markers: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    encoding: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -33,6 +37,8 @@ impl StoredSchema {
             columns: schema.columns().iter().map(column).collect(),
             label: schema.label().map(String::from),
             missing: schema.missing().name().to_owned(),
+            missing_markers: schema.missing_markers().map(<[_]>::to_vec),
+            encoding: schema.encoding().map(String::from),
         }
     }
 
@@ -54,6 +60,7 @@ impl StoredSchema {
             .zip(missing)
             .map(|(columns, missing)| Schema::new(columns, self.label, missing));
         schema
+            .map(|schema| schema.of_file(self.encoding, self.missing_markers))
             .filter(|schema| schema.features().count() == width)
             .ok_or_else(|| corrupt("its schema is malformed, or does not fit its features"))
     }

@@ -1,5 +1,10 @@
 //! Tables as people save them read as the clean one does, and doubtful ones name their cause.
 
+mod encodings;
+mod layouts;
+mod sizes;
+mod traps;
+
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
@@ -27,12 +32,31 @@ fn error(reader: TableReader, text: &str) -> String {
     reader.read(text.as_bytes(), "t").unwrap_err().to_string()
 }
 
+fn names(table: &Table) -> Vec<&str> {
+    table.schema().columns().iter().map(|column| column.name()).collect()
+}
+
+/// A reader of rows to predict.
+fn later(training: &Table) -> TableReader {
+    new().schema(training.schema()).ignore_labels()
+}
+
+/// `PROPTEST_RNG_SEED` chooses another seed.
+fn config(cases: u32) -> ProptestConfig {
+    let config = ProptestConfig { cases, failure_persistence: None, ..Default::default() };
+    let is_seeded = config.rng_seed != RngSeed::Random;
+    ProptestConfig {
+        rng_seed: if is_seeded { config.rng_seed } else { RngSeed::Fixed(1) },
+        ..config
+    }
+}
+
 fn new() -> TableReader {
     TableReader::new()
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 400, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(config(400))]
 
     #[test]
     fn every_way_of_saving_gives_the_same_table(
@@ -74,7 +98,7 @@ proptest! {
     }
 
     #[test]
-    fn no_text_panics_or_loses_its_shape(pieces in prop::collection::vec(select(&[",", ";", "\t", "\n", "\n", "\r", "\"", " ", "1", "2.5", "1,000", "a", "é", "NA", "#"][..]), 0..40)) {
+    fn no_text_panics_or_loses_its_shape(pieces in prop::collection::vec(select(&[",", ";", "\t", "\n", "\n", "\r", "\"", " ", "1", "2.5", "1,000", "a", "é", "NA", "#", "'", "\\", "0", "|"][..]), 0..40)) {
         let text = pieces.concat();
         if let Ok(table) = new().missing(Missing::Mean).read(text.as_bytes(), "t") {
             prop_assert_eq!(table.labels().len(), table.features().rows());
@@ -269,6 +293,12 @@ fn the_format_is_told_from_the_content() {
         ("at,x\n12:30,1\n12:45,2\n", Some(Format::Table)),
         ("x\tat\ty\n1\t12:30\t4\n", Some(Format::Table)),
         ("1\n2\n", None),
+        ("1 # one\n2 # two\n", None),
+        (" 0.5  12 0\n10.25  3 1\n", Some(Format::Table)),
+        ("0 1: -3.000 2:  0.000\n", Some(Format::Libsvm)),
+        ("0\t1: -3.000\t2:  0.000\n", Some(Format::Libsvm)),
+        ("My data\nof 2024\n1 1:2\n", Some(Format::Libsvm)),
+        (&format!("# {}\n1,2\n", "heading,".repeat(20_000)), Some(Format::Table)),
     ] {
         assert_eq!(Format::detect(text.as_bytes(), "t").unwrap().0, expected, "{text}");
     }

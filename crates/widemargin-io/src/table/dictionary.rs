@@ -1,0 +1,62 @@
+//! The different texts of a table, each stored once.
+
+use std::hash::BuildHasher;
+
+use hashbrown::{DefaultHashBuilder, HashTable};
+use widemargin_core::memory::{self, OutOfMemory};
+
+/// Ids fit in so many bits.
+pub(super) const ID_BITS: u32 = 29;
+
+/// Texts by their ids, which count from 1.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Texts {
+    joined: String,
+    ends: Vec<usize>,
+}
+
+impl Texts {
+    #[inline]
+    pub(super) fn get(&self, id: u32) -> &str {
+        let end = |id: u32| id.checked_sub(1).map_or(0, |k| self.ends[k as usize]);
+        &self.joined[end(id - 1)..end(id)]
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.ends.len()
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Dictionary {
+    pub(super) texts: Texts,
+    ids: HashTable<u32>,
+    hasher: DefaultHashBuilder,
+}
+
+impl Dictionary {
+    #[inline]
+    pub(super) fn find(&self, text: &str) -> Option<u32> {
+        self.ids.find(self.hasher.hash_one(text), |&id| self.texts.get(id) == text).copied()
+    }
+
+    /// The text's id, which is a new one if need be.
+    #[inline]
+    pub(super) fn insert(&mut self, text: &str) -> Result<u32, OutOfMemory> {
+        self.find(text).map_or_else(|| self.add(text), Ok)
+    }
+
+    fn add(&mut self, text: &str) -> Result<u32, OutOfMemory> {
+        let Self { texts, ids, hasher } = self;
+        let id = Some(texts.len() as u32 + 1).filter(|id| id >> ID_BITS == 0).ok_or(OutOfMemory)?;
+        texts.joined.try_reserve(text.len()).or(Err(OutOfMemory))?;
+        memory::reserve(&mut texts.ends, 1)?;
+        texts.joined.push_str(text);
+        texts.ends.push(texts.joined.len());
+
+        let hash = |&id: &u32| hasher.hash_one(texts.get(id));
+        ids.try_reserve(1, hash).or(Err(OutOfMemory))?;
+        ids.insert_unique(hash(&id), id, hash);
+        Ok(id)
+    }
+}
