@@ -1,13 +1,14 @@
-//! Which flag settles what the library can only describe, and warnings about the data's ranges.
+//! Which flag settles what the library can only describe, and warnings about the data's ranges and offsets.
 
 use widemargin::io::{self, Cause, Note, TableFault};
-use widemargin::{Error, Failure, Features, Scale, Scaling};
+use widemargin::{Error, Failure, Features, Report, Scale, Scaling};
 
 use crate::describe::feature_name;
 use crate::{cells, terminal};
 
 /// From this ratio of ranges on, the narrower feature has next to no say in a distance.
 const LOPSIDED: f64 = 50.0;
+const REGRESSION: &str = "--type svr trains a regression";
 
 pub fn for_error(error: &anyhow::Error) -> Option<&'static str> {
     match error.downcast_ref() {
@@ -17,6 +18,10 @@ pub fn for_error(error: &anyhow::Error) -> Option<&'static str> {
                 "see --folds, and look for a class that has one row or lies in one --group",
             );
         }
+        Some(Error::TooManyClasses) => return Some(REGRESSION),
+        Some(Error::OutOfMemory) => {
+            return Some("see --memory-mb, and --stream for a linear classifier");
+        }
         Some(Error::NoCell(Failure::Unfinished(_))) => {
             return Some("see --time-limit and --accept-unfinished");
         }
@@ -24,14 +29,19 @@ pub fn for_error(error: &anyhow::Error) -> Option<&'static str> {
     }
     let fault = match error.downcast_ref::<io::Error>()?.cause() {
         Cause::Table(fault) => fault,
-        Cause::FractionalLabel(_) => return Some("--type svr trains a regression"),
+        Cause::FractionalLabel(_) => return Some(REGRESSION),
+        Cause::Arff(_) => return Some("see --skip-lines"),
         _ => return None,
     };
     Some(match fault {
-        TableFault::MissingCell(_) => "use --missing drop or --missing mean",
+        TableFault::MissingCell(_) => {
+            "use --missing drop or --missing mean; if it is a value, see --missing-markers"
+        }
         TableFault::AllDropped => "use --missing mean, or --ignore the emptiest columns",
         TableFault::EmptyColumn(_) => "--ignore leaves it out",
-        TableFault::StrayWord { .. } => "mend the cell, or see --text, --label and --skip-lines",
+        TableFault::StrayWord { .. } => {
+            "mend the cell, or see --text, --label, --skip-lines and --missing-markers"
+        }
         TableFault::TooManyValues { .. } => "--ignore leaves it out",
         TableFault::AmbiguousNumber(_) => "use --decimal comma or --decimal point",
         TableFault::Ragged { .. } => {
@@ -39,6 +49,7 @@ pub fn for_error(error: &anyhow::Error) -> Option<&'static str> {
         }
         TableFault::NoFeatures => "if the cells were not told apart, see --delimiter and --input",
         TableFault::Width { .. } => "see --label, --ignore and --header",
+        TableFault::RepeatedHeading(_) => "rename one, or use --skip-lines 1 --header no",
         TableFault::Target { .. } => "--label names another column",
         _ => return None,
     })
@@ -49,8 +60,20 @@ pub fn for_note(note: &Note) -> Option<&'static str> {
         Note::NoHeader => Some("--header yes says otherwise"),
         Note::Title { .. } => Some("--skip-lines says otherwise"),
         Note::LastIsLabel(_) => Some("--label names another"),
-        Note::ManyTexts(_) => Some("--ignore leaves it out"),
+        Note::ManyTexts(_) | Note::Id(_) => Some("--ignore leaves it out"),
+        Note::LabelAsFeature(_) => Some("--label or --ignore leaves it out, and --text keeps it"),
+        Note::GuessedEncoding(_) => Some("--encoding says otherwise"),
+        Note::ByPosition { .. } => Some("--label and --ignore name the others"),
         _ => None,
+    }
+}
+
+/// `remedy` is the command's way to centre and scale.
+pub fn warn_of_rounding(report: &Report, remedy: &str) {
+    if report.is_limited_by_rounding() {
+        terminal::warn(&format!(
+            "rounding keeps this model further from the optimum than was asked ({report}); centre and scale the features, {remedy}, and any targets"
+        ));
     }
 }
 

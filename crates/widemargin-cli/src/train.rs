@@ -52,6 +52,7 @@ pub fn run(args: &Train) -> Result<()> {
             "this fit may be far from the optimum: scale the features, or use more --epochs or a smaller --batch",
         );
     }
+    advice::warn_of_rounding(&report, "as --scale standard does");
     if !is_kept {
         bail!("{}; no model was saved (--accept-unfinished saves it)", Error::Unfinished(report));
     }

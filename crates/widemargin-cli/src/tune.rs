@@ -15,7 +15,7 @@ use crate::table::table;
 use crate::terminal::{self, FitBar};
 use crate::trainer::{Given, Trainer, adjusted};
 use crate::training::Training;
-use crate::{describe, files, picture, settings};
+use crate::{advice, describe, files, picture, settings};
 
 const USUAL_NU: [f64; 7] = [0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.7];
 /// How many of the best cells are listed.
@@ -71,6 +71,7 @@ pub fn run(args: &Tune) -> Result<()> {
     let trainer = settings::trainer(&args.fitting, &args.lists, Scale::Auto)?;
     let trainer =
         adjusted!(trainer, |settings| settings.probabilities(args.probabilities)).checked()?;
+    ensure!(args.fitting.kind != KindName::OneClass, NO_SCORE);
     let destination = files::destination(&args.output, &[&args.data])?;
     let plot =
         args.plot.as_deref().map(|path| picture::destination(path, &[&args.data])).transpose()?;
@@ -98,6 +99,7 @@ pub fn run(args: &Tune) -> Result<()> {
 
     warn_of_failures(&found.scores);
     warn_of_edges(&found, &args.lists);
+    advice::warn_of_rounding(&found.model.report(), "as --scale standard does");
     training.warn_of_wide_tube(found.best.epsilon());
     if args.scoring.json {
         let json = json!({

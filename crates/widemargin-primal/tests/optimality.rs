@@ -209,7 +209,9 @@ proptest! {
                 assert!(solution.stop() == Stop::Completed && solution.lower_bound() <= optimum.objective() * (1.0 + 1e-12));
                 solution.objective() <= 1.01 * optimum.objective() && solution.lower_bound() >= 0.9 * optimum.objective()
             };
-            prop_assert!([3, 200, 2000, 20_000].into_iter().any(comes_near));
+            // A full batch takes only one step in each epoch.
+            let longest = (batch == usize::MAX).then_some(500_000);
+            prop_assert!([3, 200, 2000, 20_000].into_iter().chain(longest).any(comes_near));
         }
     }
 

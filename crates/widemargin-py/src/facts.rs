@@ -1,7 +1,7 @@
 //! What a model says of itself, which reaches Python as a dictionary.
 
 use pyo3::IntoPyObject;
-use widemargin::{Error, Machine, Model, Rule};
+use widemargin::{Error, Machine, Model, Report, Rule};
 
 use crate::training::Class;
 
@@ -25,10 +25,12 @@ pub struct Facts {
     features: usize,
     feature_names: Option<Vec<String>>,
     stop: &'static str,
+    is_finished: bool,
     relative_gap: Option<f64>,
     kkt_violation: Option<f64>,
     report: String,
-    /// Why the fit was cut short, and what may help.
+    may_be_cut_short: bool,
+    /// Why the fit falls short, and what may help.
     complaint: Option<String>,
     machines: Vec<MachineFacts>,
 }
@@ -75,14 +77,26 @@ impl Facts {
             features: model.features(),
             feature_names,
             stop: report.stop().name(),
+            is_finished: report.stop().is_finished(),
             relative_gap: report.relative_gap(),
             kkt_violation: report.kkt_violation(),
             report: report.to_string(),
-            complaint: (!report.stop().is_finished())
-                .then(|| Error::Unfinished(report).to_string()),
+            may_be_cut_short: model.may_be_cut_short(),
+            complaint: complaint(report),
             machines: model.machines().map(MachineFacts::new).collect(),
         }
     }
+}
+
+fn complaint(report: Report) -> Option<String> {
+    if !report.stop().is_finished() {
+        return Some(Error::Unfinished(report).to_string());
+    }
+    report.is_limited_by_rounding().then(|| {
+        format!(
+            "rounding keeps this model further from the optimum than was asked ({report}); centre and scale the features, as StandardScaler does, and any targets"
+        )
+    })
 }
 
 impl MachineFacts {

@@ -91,6 +91,13 @@ def test_every_released_model_predicts_as_in_rust(file, tmp_path):
     )
 
 
+def test_a_libsvm_model_without_its_last_line_break_warns(tmp_path):
+    header = "svm_type epsilon_svr\nkernel_type linear\nnr_class 2\ntotal_sv 1\nrho 0\n"
+    (tmp_path / "model").write_text(f"{header}SV\n2 1:1.5")
+    with pytest.warns(UserWarning, match="cut short"):
+        assert widemargin.load(tmp_path / "model").predict([[1.0]]) == [3.0]
+
+
 def test_what_cannot_be_saved_or_loaded_says_why(wine, tmp_path):
     X, y = wine
     path = tmp_path / "model.svm"

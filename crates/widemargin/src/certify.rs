@@ -60,11 +60,13 @@ impl Dual<'_> {
             solution.stop()
         };
         let family = self.shifted.family;
-        let is_audit_enough = !matches!(family, Family::Linear | Family::Polynomial)
-            && !(is_capped || was_altered || self.has_far_centre());
+        let needs_evaluation = matches!(family, Family::Linear | Family::Polynomial)
+            || is_capped
+            || was_altered
+            || self.has_far_centre();
         match solution.audit() {
             None if stop.is_finished() => return solved,
-            Some(audit) if stop.is_finished() && is_audit_enough => {
+            Some(audit) if stop.is_finished() && !needs_evaluation => {
                 return Solved { fit: self.audited(solved.fit, audit, reading), ..solved };
             }
             _ => {}

@@ -54,7 +54,7 @@ impl<L> Classifier<L> {
         let weights = w.iter().copied().enumerate().filter(|&(_, weight)| weight != 0.0).collect();
         let no_rows = Features::dense::<f64>(&[], 0, w.len())?;
         let solved = Solved { fit, terms: Vec::new(), weights };
-        let support = Support::gather(no_rows, &[solved], Family::Linear, true);
+        let support = Support::gather(no_rows, &[solved], Family::Linear, true)?;
         let trained = Trained::new(Kind::Svc, Kernel::linear(), support, vec![fit]);
         Ok(Self::new(classes.into(), Trained { tolerance: GIVEN_TOLERANCE, ..trained }))
     }

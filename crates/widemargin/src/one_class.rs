@@ -68,7 +68,7 @@ impl OneClass {
             |_| members.clone(),
             |values| values.iter().map(|value| (value.f, options.weight(value.row))).collect(),
         )?;
-        let trained = plan.assemble(x, kernel, solved);
+        let trained = plan.assemble(x, kernel, solved)?;
         let mut trained = input.front(trained);
         // A constant column is 0 in every scaled training row either way, and later rows may differ there.
         if let Some(scaling) = trained.scaling.take() {

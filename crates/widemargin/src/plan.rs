@@ -119,18 +119,26 @@ impl<'a> Plan<'a> {
     }
 
     /// Takes the support vectors, the width and the numbering from `x`.
-    pub(crate) fn assemble(&self, x: Features<'_>, kernel: Kernel, solved: Vec<Solved>) -> Trained {
+    pub(crate) fn assemble(
+        &self,
+        x: Features<'_>,
+        kernel: Kernel,
+        solved: Vec<Solved>,
+    ) -> Result<Trained, Error> {
         let can_keep = |solved| can_keep_vectors(x, solved, self.settings.tolerance_for_vectors());
         let is_summed = kernel.family() == Family::Linear
             && !(self.settings.keeps_vectors && solved.iter().all(can_keep));
-        let support = Support::gather(x, &solved, kernel.family(), is_summed);
-        let fits = solved.into_iter().map(|solved| self.as_stored(solved.fit)).collect();
-        Trained {
+        let support = Support::gather(x, &solved, kernel.family(), is_summed)?;
+        let fits: Vec<Fit> = solved.into_iter().map(|solved| self.as_stored(solved.fit)).collect();
+        let falls_short =
+            |fit: &Fit| fit.stop == Stop::Converged && self.goal().is_missed_by(fit.certificate);
+        Ok(Trained {
             objective: Some(self.objective),
             tolerance: self.tolerance(),
             index_base: x.index_base(),
+            is_limited_by_rounding: fits.iter().any(falls_short),
             ..Trained::new(self.kind, kernel, support, fits)
-        }
+        })
     }
 
     /// A machine whose `b` has too few digits has no figures, since none would hold for its predictions.

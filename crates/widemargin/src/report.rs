@@ -14,6 +14,7 @@ pub struct Report {
     support_vectors: usize,
     relative_gap: Option<f64>,
     kkt_violation: Option<f64>,
+    is_limited_by_rounding: bool,
 }
 
 impl Report {
@@ -29,6 +30,7 @@ impl Report {
             support_vectors: model.support.rows.len(),
             relative_gap: worst(Certificate::relative_gap),
             kkt_violation: worst(Certificate::kkt_violation),
+            is_limited_by_rounding: model.is_limited_by_rounding,
         }
     }
 
@@ -47,6 +49,7 @@ impl Report {
             support_vectors: 0,
             relative_gap,
             kkt_violation,
+            is_limited_by_rounding: false,
         }
     }
 
@@ -73,6 +76,12 @@ impl Report {
     /// The largest [KKT violation](Certificate::kkt_violation), if every machine has one.
     pub fn kkt_violation(&self) -> Option<f64> {
         self.kkt_violation
+    }
+
+    /// Whether a machine converged, but rounding to `f64` keeps its gap or its violation above what was asked for.
+    /// The figures are still true. Features and targets that are centred and scaled avoid this.
+    pub fn is_limited_by_rounding(&self) -> bool {
+        self.is_limited_by_rounding
     }
 }
 

@@ -5,7 +5,6 @@ use widemargin_core::{Control, Progress, Stop};
 use widemargin_primal::Stream;
 
 use crate::classes::{Classes, class_penalties};
-use crate::machine::Solved;
 use crate::multiclass::Sides;
 use crate::plan::{Plan, Route};
 use crate::schedule::Schedule;
@@ -35,8 +34,13 @@ pub(crate) fn train<L: Ord + Clone>(
         class_penalties(&totals, |label| totals.contains_key(label), plan.penalty(), options)?;
     // By a label's number in the spool: its class, and that class's C.
     let mut class_of = vec![None; spool.classes.len()];
+    // To a constant, a class is one row with all of its weight.
+    let mut lumped = Classes { members: Vec::new(), penalties: Vec::new() };
     for (class, &(label, c)) in penalties.iter().enumerate() {
-        class_of[spool.classes[label].0 as usize] = Some((class, c));
+        let (number, total) = spool.classes[label];
+        class_of[number as usize] = Some((class, c));
+        lumped.members.push(vec![class]);
+        lumped.penalties.push(c * total);
     }
     let labels: Vec<L> = penalties.into_iter().map(|(label, _)| label.clone()).collect();
 
@@ -80,11 +84,10 @@ pub(crate) fn train<L: Ord + Clone>(
             .for_each(|_| schedule.count_done(1));
         is_survey = false;
     }
-    let solved = solved
-        .into_iter()
-        .map(|solved| solved.unwrap_or_else(|| Solved::unstarted(halt)))
-        .collect();
-    Ok((labels, plan.assemble(spool.shape(), plan.settings.kernel.clone(), solved)))
+    let constant = |&sides| plan.constant(&lumped.members_of(sides), halt);
+    let solved = solved.into_iter().zip(&sides);
+    let solved = solved.map(|(solved, sides)| solved.unwrap_or_else(|| constant(sides))).collect();
+    Ok((labels, plan.assemble(spool.shape(), plan.settings.kernel.clone(), solved)?))
 }
 
 /// Why to leave at once. Past the time limit, what has been learnt is still worth a pass to certify.

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use widemargin_core::Features;
 use widemargin_core::compensated::Compensated;
+use widemargin_core::memory::{self, OutOfMemory};
 use widemargin_kernel::{Family, Panels};
 
 use crate::csr::Csr;
@@ -48,13 +49,13 @@ impl Support {
         machines: &[Solved],
         family: Family,
         is_summed: bool,
-    ) -> Self {
-        let mut number = vec![None; x.rows()];
+    ) -> Result<Self, OutOfMemory> {
+        let mut number = memory::filled(None, x.rows())?;
         machines
             .iter()
             .flat_map(|machine| &machine.terms)
             .for_each(|&(row, _)| number[row] = Some(0));
-        let mut rows = Vec::with_capacity(number.iter().flatten().count());
+        let mut rows = memory::with_capacity(number.iter().flatten().count())?;
         rows.extend((0..x.rows()).filter(|&row| number[row].is_some()));
         rows.iter().enumerate().for_each(|(k, &row)| number[row] = Some(k));
         let renumbered = machines
@@ -62,6 +63,13 @@ impl Support {
             .map(|machine| machine.terms.iter().filter_map(|&(row, u)| Some((number[row]?, u))));
 
         let chosen = || rows.iter().map(|&i| x.row(i));
+        // The coefficients are kept in two orders, and the vectors may be in panels too.
+        let terms: usize = machines.iter().map(|it| it.terms.len() + it.weights.len()).sum();
+        let has_vectors = !is_summed && family != Family::Precomputed;
+        memory::probe(
+            2 * (terms * size_of::<(usize, f64)>()
+                + usize::from(has_vectors) * Csr::bytes(chosen())),
+        )?;
         let vectors = if is_summed {
             let weights = machines.iter().map(|machine| machine.weights.iter().copied());
             Vectors::Summed(Weights::new(Csr::from_rows(weights)))
@@ -74,7 +82,7 @@ impl Support {
         } else {
             Vectors::Sparse(Csr::copy(chosen()))
         };
-        Self::new(rows, x.columns(), vectors, Csr::from_rows(renumbered))
+        Ok(Self::new(rows, x.columns(), vectors, Csr::from_rows(renumbered)))
     }
 
     /// The vectors, unless they are absent or summed.

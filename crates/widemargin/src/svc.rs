@@ -159,7 +159,7 @@ impl Svc {
             |values| Sigmoid::fit(values, options.sample_weights),
         )?;
         let calibration = folds.map(|_| Calibration::Sigmoids(sigmoids));
-        let trained = Trained { calibration, ..plan.assemble(x, kernel, solved) };
+        let trained = Trained { calibration, ..plan.assemble(x, kernel, solved)? };
         self.accept(labels, input.front(trained))
     }
 

@@ -84,7 +84,7 @@ impl Svr {
             |values| laplace_scale(values, weights),
         )?;
         let calibration = folds.map(|_| Calibration::Laplace(scales[0]));
-        let trained = Trained { calibration, ..plan.assemble(x, kernel, solved) };
+        let trained = Trained { calibration, ..plan.assemble(x, kernel, solved)? };
         let model = Regressor { trained: input.front(trained) };
         self.settings.accept(model.report()).map(|()| model)
     }

@@ -30,6 +30,7 @@ pub(crate) struct Trained {
     pub(crate) scaling: Option<Scaling>,
     pub(crate) unlisted: Unlisted,
     pub(crate) may_be_cut_short: bool,
+    pub(crate) is_limited_by_rounding: bool,
     /// Whether the training rows may have been wider than the support vectors show.
     pub(crate) is_open_ended: bool,
     /// Shared, so that a clone is cheap.
@@ -52,6 +53,7 @@ impl Trained {
             scaling: None,
             unlisted: Unlisted::Zeroed,
             may_be_cut_short: false,
+            is_limited_by_rounding: false,
             is_open_ended: false,
             support: Arc::new(support),
             fits,

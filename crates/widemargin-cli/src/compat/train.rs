@@ -9,6 +9,7 @@ use widemargin::{Error, Folds, Kernel, Model, OneClass, Svc, Svr};
 use super::args::SvmTrain;
 use super::data::Data;
 use super::{Predictions, accuracy, errors, log, nu};
+use crate::advice;
 use crate::files;
 use crate::terminal::{self, FitBar};
 use crate::trainer::{Given, Trainer, adjusted};
@@ -142,6 +143,7 @@ fn warn_of_shortcomings(model: &Model) {
     if !model.report().stop().is_finished() {
         terminal::warn(&Error::Unfinished(model.report()).to_string());
     }
+    advice::warn_of_rounding(&model.report(), "as svm-scale does");
     if model.machines().len() == 0 {
         terminal::warn("only one class has any weight, which the model always predicts");
     }

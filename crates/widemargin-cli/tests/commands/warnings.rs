@@ -113,3 +113,31 @@ fn a_libsvm_model_without_its_last_line_break_is_read_with_a_warning() {
         assert_eq!(folder.read("out"), expected.as_bytes());
     }
 }
+
+#[test]
+fn a_gap_that_rounding_keeps_up_gets_advice() {
+    let timestamps = include_str!("../../../widemargin/tests/inputs/timestamps.csv");
+    let folder = Folder::with(&[("d", timestamps)]);
+    for command in ["train d -o m", "tune d -o m --c 1 --folds 2"] {
+        let command = format!("{command} --kernel linear --gap 1e-9 --scale");
+        let is_advice =
+            |warning: &&String| warning.contains("rounding") && warning.contains("centre");
+        let count = |scale| {
+            warnings(&folder, &format!("{command} {scale}")).iter().filter(is_advice).count()
+        };
+        assert_eq!([count("standard"), count("none")], [0, 1], "{command}");
+        assert_eq!(folder.json("inspect m")["stop"], "converged");
+    }
+}
+
+#[test]
+fn a_one_class_fit_doubts_a_column_of_labels() {
+    let folder = Folder::with(&[("d", &table("kind", ["normal", "attack"].repeat(10).iter()))]);
+    assert_warns(&folder, "train d -o m --type one-class", &["`kind`", "--label"]);
+    for option in ["--label", "--ignore", "--text"] {
+        assert_eq!(
+            warnings(&folder, &format!("train d -o m --type one-class {option} kind")),
+            [""; 0]
+        );
+    }
+}

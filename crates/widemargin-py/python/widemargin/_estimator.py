@@ -136,6 +136,9 @@ class Estimator(BaseEstimator, ABC):
         if not cls._can_hold(facts):
             found = f"a model of the kind {facts['kind']} with the {facts['kernel']} kernel"
             raise ValueError(f"{cls.__name__} cannot hold {found}; use widemargin.load")
+        if facts["may_be_cut_short"]:
+            doubt = "the model's last line has no line break, so the file may be cut short"
+            warnings.warn(doubt, stacklevel=3)
         own = estimator.get_params()
         known = cls._parameters(facts).items()
         estimator.set_params(**{k: value for k, value in known if k in own and value is not None})

@@ -33,8 +33,10 @@ class Facts(TypedDict):
     features: int
     feature_names: list[str] | None
     stop: str
+    is_finished: bool
     relative_gap: float | None
     kkt_violation: float | None
     report: str
+    may_be_cut_short: bool
     complaint: str | None
     machines: list[MachineFacts]

@@ -96,7 +96,7 @@ class KernelEstimator(Estimator):
             self.coef_ = as_sparse(weights) if is_sparse else weights.toarray()
         iterations = np.array([machine["iterations"] for machine in machines])
         self.n_iter_ = iterations if facts["classes"] else int(iterations[0])
-        self.fit_status_ = int(facts["complaint"] is not None)
+        self.fit_status_ = int(not facts["is_finished"])
         if problem is not None:
             self.shape_fit_ = problem.X.shape
 

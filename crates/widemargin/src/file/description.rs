@@ -29,6 +29,8 @@ pub(super) struct Description {
     pub(super) scale: Option<String>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(super) keeps_unlisted: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) limited_by_rounding: bool,
     pub(super) schema: Option<StoredSchema>,
     /// The tensors that a valid model could lack, and this one has. The checksum does not cover their names.
     #[serde(default)]
@@ -95,6 +97,7 @@ impl Description {
             index_base: model.index_base.map(|base| base as u8),
             scale: model.scaling.as_ref().map(|scaling| scaling.scale.name().to_owned()),
             keeps_unlisted: model.unlisted == Unlisted::Kept,
+            limited_by_rounding: model.is_limited_by_rounding,
             schema: model.schema.as_ref().map(StoredSchema::new),
             required: Vec::from_iter(model.calibration.is_some().then(|| CALIBRATION.to_owned())),
         }

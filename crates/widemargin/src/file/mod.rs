@@ -69,6 +69,7 @@ fn decode(bytes: &[u8], custom: Option<Kernel>) -> Result<(Vec<Label>, Trained),
         schema: description.schema.take().map(|schema| schema.read(width)).transpose()?,
         scaling: scaling.transpose()?,
         unlisted: if description.keeps_unlisted { Unlisted::Kept } else { Unlisted::Zeroed },
+        is_limited_by_rounding: description.limited_by_rounding,
         is_open_ended: description.open_ended,
         calibration: tensors::read_calibration(&reader, kind, machines)?,
         ..Trained::new(kind, kernel, support, fits)

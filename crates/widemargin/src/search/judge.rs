@@ -65,7 +65,7 @@ impl Judge<'_> {
             }
         }
 
-        let model = plan.assemble(x, kernel.clone(), solved);
+        let model = plan.assemble(x, kernel.clone(), solved)?;
         let (mut figures, mut values) =
             (vec![Vec::new(); standing.len()], vec![Vec::new(); standing.len()]);
         let (mut reader, test) = (self.reader(fold, &model), x.select(&fold.test));

@@ -111,6 +111,11 @@ pub fn assert_true_to_the_file(trained: &Model, table: &Table) -> Model {
         assert!(!stop.is_finished(), "a finished fit has a certificate");
         return model;
     };
+    let is_by_smo = model.machine(0).solver() == Some(Solver::Smo);
+    let is_within_goal = certificate.kkt_violation().is_none_or(|violation| violation <= 1e-3)
+        && gap <= if is_by_smo { 1e-2 } else { 1e-5 } * dual.abs().max((dual + gap).abs());
+    assert!(stop != Stop::Converged || is_within_goal || model.report().is_limited_by_rounding());
+    assert!(!is_within_goal || !model.report().is_limited_by_rounding());
     let claim = dual + gap;
     assert!(
         primal <= claim + allowance(gap.max(dual.abs())),

@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use widemargin::{Error, Gamma, Kernel, Loss, Model, OneClass, Solver, Stop, Svc, Svr};
+use widemargin::{
+    Error, FitOptions, Gamma, Kernel, Loss, Model, OneClass, Solver, Spool, Stop, Svc, Svr,
+};
 use widemargin_testkit::strategies::{Dataset, Shape};
 
 use crate::certificates::{Table, assert_true_to_the_file};
@@ -42,7 +44,9 @@ fn a_rounded_bias_keeps_its_stop_and_reports_its_true_gap() {
         let (report, certificate) = (model.report(), model.machine(0).certificate());
         assert_eq!(report.stop(), Stop::Converged);
         assert_close(certificate.dual_objective().unwrap(), 4.474643e-7, 1e-11);
-        //FLAG1
+        assert_eq!(report.is_limited_by_rounding(), report.relative_gap().unwrap() > 1e-5);
+        let strict = classifier(&linear().solver(solver).gap(1e-9), &table).report();
+        assert!(strict.stop() == Stop::Converged && strict.is_limited_by_rounding(), "{strict}");
     }
 }
 
@@ -101,10 +105,14 @@ fn a_machine_that_never_started_is_the_best_constant() {
         (svc.clone(), -1.0),
         (svc.clone().kernel(Kernel::default()), -1.0),
         (svc.clone().loss(Loss::SquaredHinge), -0.5),
-        (svc.bias(false), 0.0),
+        (svc.clone().bias(false), 0.0),
     ] {
         assert_eq!(svc.fit(&x, &y).unwrap().decision_values(&x).unwrap(), [bias; 4]);
     }
+    let mut spool = Spool::new().unwrap();
+    spool.push(&x, &y, None).unwrap();
+    let streamed = svc.fit_spool(&mut spool, FitOptions::new()).unwrap();
+    assert_eq!(streamed.decision_values(&x).unwrap(), [-1.0; 4]);
     let svr = Svr::new().epsilon(0.0).time_limit(Duration::ZERO).accept_unfinished(true);
     let model = svr.fit(&x[..3], &[100.0, 107.0, 101.0]).unwrap();
     assert_eq!(model.predict_one(&[5.0]).unwrap(), 101.0);
