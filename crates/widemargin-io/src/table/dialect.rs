@@ -117,10 +117,13 @@ impl Split {
     fn rank(&self) -> impl Ord + use<> {
         let sum = |count: &dyn Fn(&Shape) -> usize| self.rows.iter().map(count).sum::<usize>();
         let share = |part: usize, whole: usize| (part as u64 * 1_000_000) / whole.max(1) as u64;
+        // A title fits no dialect, or the wrong one by chance.
+        let table =
+            &self.rows[self.rows.iter().take_while(|row| row.cells != self.width).count()..];
         (
             !self.has_headings,
             !self.has_headings && self.width < 2,
-            share(sum(&|row| row.misfit(self.width)), self.rows.len()),
+            share(table.iter().map(|row| row.misfit(self.width)).sum(), table.len()),
             // Text has commas far more often than tabs.
             self.dialect.delimiter != b'\t',
             share(sum(&|row| row.unsplit), sum(&|row| row.cells)),
@@ -140,8 +143,9 @@ impl Split {
                 2 * split.rows.iter().filter(|row| test(row)).count() >= split.rows.len()
             };
             // `1 234` is one number, and `New York` one text.
+            let is_even = self.rows[1..].iter().all(|row| row.cells == self.width);
             return !most(usual, &|row| row.numbers > 0)
-                && (self.width > 2 || most(self, &|row| row.numbers > 0));
+                && (self.width > 2 && is_even || most(self, &|row| row.numbers > 0));
         }
         let top = usual.rows.iter().find(|row| row.cells == usual.width).map_or(0, |row| row.line);
         // A title may have as many words as the table has columns.

@@ -137,6 +137,14 @@ fn only_a_pair_of_single_quotes_around_a_cell_is_taken_away() {
 }
 
 #[test]
+fn neither_a_title_nor_the_spaces_in_a_text_pass_for_the_delimiter() {
+    let titled = read(new(), "Report, 2024\n6,5\t-7,25\ta, b\n2,5\t7,75\tc, d\n1,5\t3,25\ta, b\n");
+    assert_eq!(rows(&titled), [[6.5, -7.25], [2.5, 7.75], [1.5, 3.25]]);
+    let text = "city\nRio de Janeiro\nOslo\nRio de Janeiro\nSalt Lake City\n";
+    assert_eq!(names(&read(new().ignore_labels(), text)), ["city"]);
+}
+
+#[test]
 fn the_schema_s_headings_settle_the_delimiter() {
     let training = read(new(), "a,b,y\n1,2,p\n3,4,q\n");
     let text = "a|b|note; or; two\n1|2|u; v; w\n3|4|u; v; w\n";
