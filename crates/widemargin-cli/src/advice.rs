@@ -58,6 +58,7 @@ pub fn for_error(error: &anyhow::Error) -> Option<&'static str> {
 pub fn for_note(note: &Note) -> Option<&'static str> {
     match note {
         Note::NoHeader => Some("--header yes says otherwise"),
+        Note::NumbersAsHeader => Some("--header no says otherwise"),
         Note::Title { .. } => Some("--skip-lines says otherwise"),
         Note::LastIsLabel(_) => Some("--label names another"),
         Note::ManyTexts(_) | Note::Id(_) => Some("--ignore leaves it out"),

@@ -17,6 +17,9 @@ pub fn run(args: &Evaluate) -> Result<()> {
 }
 
 pub fn report(model: &Model, data: &Data, as_json: bool) -> Result<()> {
+    /// A predicted label and a true one, with their texts.
+    const ROW_BYTES: usize = 128;
+    data.require_room(ROW_BYTES)?;
     let x = data.features();
     let (known, predicted) = match model {
         Model::Classifier(model) => (model.classes().to_vec(), model.predict(&x)?),

@@ -3,18 +3,26 @@
 use std::io::{self, BufWriter, Write};
 use std::ops::ControlFlow;
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::Result;
 use indicatif::{HumanDuration, MultiProgress, ProgressBar, ProgressStyle};
 use serde::Serialize;
-use widemargin::Progress;
 use widemargin::io::Note;
+use widemargin::{Destination, Progress};
 
 use crate::advice;
 
 /// Draws on stderr, and only if that is a terminal.
 static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
+
+static IS_STDOUT_TAKEN: AtomicBool = AtomicBool::new(false);
+
+/// If a file is to be written to standard output, what is printed from now on goes to stderr.
+pub fn keep_clear_of(destination: &Destination) {
+    IS_STDOUT_TAKEN.fetch_or(destination.is_stdout(), Ordering::Relaxed);
+}
 
 pub fn clear_progress() {
     let _ = BARS.clear();
@@ -37,7 +45,11 @@ pub fn write_to(
 }
 
 pub fn print_with(body: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
-    write_to(io::stdout().lock(), "standard output", body)
+    if IS_STDOUT_TAKEN.load(Ordering::Relaxed) {
+        write_to(io::stderr().lock(), "standard error", body)
+    } else {
+        write_to(io::stdout().lock(), "standard output", body)
+    }
 }
 
 pub fn print(text: &str) -> Result<()> {

@@ -27,6 +27,7 @@ type Fitted = (Model, u64, f64);
 pub fn run(args: &Train) -> Result<()> {
     let trainer = trainer(args)?;
     let destination = files::destination(&args.output, &[&args.data])?;
+    terminal::keep_clear_of(&destination);
     let (model, rows, seconds) =
         if args.stream { stream(args, &trainer)? } else { fit(args, &trainer)? };
 

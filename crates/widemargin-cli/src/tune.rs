@@ -75,6 +75,7 @@ pub fn run(args: &Tune) -> Result<()> {
     let destination = files::destination(&args.output, &[&args.data])?;
     let plot =
         args.plot.as_deref().map(|path| picture::destination(path, &[&args.data])).transpose()?;
+    plot.iter().chain([&destination]).for_each(terminal::keep_clear_of);
     let same_place = |plot: &std::path::Path| {
         std::path::absolute(plot).ok() == std::path::absolute(&args.output).ok()
     };

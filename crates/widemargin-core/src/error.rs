@@ -1,5 +1,3 @@
-use crate::memory::OutOfMemory;
-
 /// Why some data cannot be used. Rows and columns count from 0.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[non_exhaustive]
@@ -50,13 +48,4 @@ pub enum DataError {
         /// The first such column.
         column: usize,
     },
-    /// A buffer that grows with the data could not be allocated.
-    #[error("{OutOfMemory}")]
-    OutOfMemory,
-}
-
-impl From<OutOfMemory> for DataError {
-    fn from(_: OutOfMemory) -> Self {
-        Self::OutOfMemory
-    }
 }

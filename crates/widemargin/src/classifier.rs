@@ -76,7 +76,7 @@ impl<L> Classifier<L> {
         L: Clone,
     {
         let classes = self.trained.classify(x.as_features()?, &self.scorer())?;
-        Ok(classes.into_iter().map(|class| self.classes[class].clone()).collect())
+        Ok(memory::collect(classes.into_iter().map(|class| self.classes[class].clone()))?)
     }
 
     /// The class of one row. This allocates nothing, with up to 64 classes and, if the model scales, 4,096 features.

@@ -48,6 +48,15 @@ impl Destination {
         !matches!(self.target, Target::File(_))
     }
 
+    /// Whether it is this process's standard output.
+    pub fn is_stdout(&self) -> bool {
+        match self.target {
+            #[cfg(unix)]
+            Target::Standard { is_stdout } => is_stdout,
+            _ => false,
+        }
+    }
+
     /// Writes all of the output. A failure leaves an existing file as it was.
     pub fn write(&self, bytes: &[u8]) -> Result<(), Error> {
         let write = |draft: Draft| {

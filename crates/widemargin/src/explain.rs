@@ -81,7 +81,10 @@ impl<L: Ord> Classifier<L> {
         let numbers: BTreeMap<&L, usize> = self.classes.iter().zip(0..).collect();
         let class_of =
             |(row, label)| numbers.get(label).copied().ok_or(Error::UnknownLabel { row });
-        let classes: Vec<usize> = y.iter().enumerate().map(class_of).collect::<Result<_, _>>()?;
+        let mut classes = memory::with_capacity(y.len())?;
+        for labelled in y.iter().enumerate() {
+            classes.push(class_of(labelled)?);
+        }
 
         let per_row = self.sides.iter().filter(|sides| sides.sign(0).is_some()).count();
         let (mut placements, mut row) =

@@ -79,6 +79,8 @@ pub use solver::Solver;
 pub use spool::Spool;
 pub use svc::Svc;
 pub use svr::Svr;
+#[doc(hidden)]
+pub use widemargin_core::memory;
 pub use widemargin_core::{
     AsFeatures, AsRow, Column, DataError, Element, Features, IndexBase, MAX_COLUMNS, Missing,
     Progress, Row, Schema, SimdLevel, SparseIndex, Stop,

@@ -2,8 +2,9 @@ use std::borrow::Cow;
 use std::fmt;
 use std::ops::ControlFlow;
 
-use widemargin_core::{Observer, Progress};
+use widemargin_core::{Observer, Progress, memory};
 
+use crate::members::LIST_BYTES;
 use crate::settings::Settings;
 use crate::{Error, Folds};
 
@@ -69,7 +70,9 @@ impl<'a, L> FitOptions<'a, L> {
         self.check_lengths(rows)
     }
 
+    /// Also checks that there is room to sort so many rows into classes and folds.
     pub(crate) fn check_lengths(&self, rows: usize) -> Result<(), Error> {
+        memory::probe(rows.saturating_mul(LIST_BYTES))?;
         self.sample_weights
             .map_or(Ok(()), |weights| Error::require_sample_weights(weights, rows))?;
         self.folds.map_or(Ok(()), |folds| folds.check(rows))

@@ -6,7 +6,7 @@ use widemargin_kernel::Kernel;
 use crate::calibration::Validated;
 use crate::folds::{HeldOut, Split};
 use crate::machine::Solved;
-use crate::members::Members;
+use crate::members::{LIST_BYTES, Members};
 use crate::plan::{Plan, Route};
 use crate::schedule::{Schedule, Shares};
 use crate::smo::Smo;
@@ -38,7 +38,8 @@ impl Tasks<'_> {
         let schedule = |appetite: (usize, usize), solve: &Solve<'_>| {
             let shares = Shares::new(settings.memory, machines, appetite);
             // The solvers allocate their vectors and pack their rows where no error can return.
-            memory::probe(appetite.0.saturating_mul(shares.lanes))?;
+            let lists = self.largest * LIST_BYTES * (1 + usize::from(self.folds.is_some()));
+            memory::probe((appetite.0 + lists).saturating_mul(shares.lanes))?;
             let unstarted = |machine, stop| self.plan.constant(&members(machine), stop);
             Schedule::new(machines, limits, observer).run(&shares, unstarted, |machine, control| {
                 let members = members(machine);

@@ -30,6 +30,7 @@ pub fn run(args: &SvmTrain) -> Result<()> {
     });
     let destination =
         args.folds.is_none().then(|| files::destination(&path, &[&args.data])).transpose()?;
+    destination.iter().for_each(terminal::keep_clear_of);
 
     let data = Data::read(&args.data, args.kernel == PRECOMPUTED)?;
     let trainer = trainer(args, data.largest_index())?;

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
 use widemargin::io::{Dataset, Reader, Table, TableReader};
-use widemargin::{DataError, Family, Features, IndexBase, Label, Model};
+use widemargin::{Family, Features, IndexBase, Label, Model, memory};
 
 pub use self::class_names::{ClassNames, listed};
 pub use self::source::Source;
@@ -113,9 +113,7 @@ impl Data {
             Self::Table(table) => table.class_labels()?,
             Self::Sparse(data, _) => data.class_labels()?,
         };
-        let mut labels = room_for_labels(numbers.len(), 0)?;
-        labels.extend(numbers.into_iter().map(Label::Integer));
-        Ok(labels)
+        Ok(memory::collect(numbers.into_iter().map(Label::Integer))?)
     }
 
     /// The labels, each as the known class that it names, if there is one.
@@ -130,6 +128,11 @@ impl Data {
             *label = names.find(&label.to_string()).unwrap_or_else(|| label.clone());
         }
         Ok(labels)
+    }
+
+    /// Checks that there is room for so many bytes of results for each row.
+    pub fn require_room(&self, per_row: usize) -> Result<()> {
+        Ok(memory::probe(self.features().rows().saturating_mul(per_row))?)
     }
 
     /// A row's place in the file, from 0, counting the rows that were dropped.
@@ -147,19 +150,8 @@ fn text_labels(table: &Table, find: impl Fn(&str) -> Option<Label>) -> Result<Ve
     /// What an allocator adds to a short text.
     const OVERHEAD: usize = 32;
     let texts = table.label_texts();
-    let bytes = texts.clone().map(|text| text.len() + OVERHEAD).sum();
-    let mut labels = room_for_labels(texts.len(), bytes)?;
-    labels.extend(texts.map(|text| find(text).unwrap_or_else(|| text.into())));
-    Ok(labels)
-}
-
-/// Also checks that so many `bytes` are left for their texts.
-fn room_for_labels(rows: usize, bytes: usize) -> Result<Vec<Label>, DataError> {
-    let (mut labels, mut texts) = (Vec::new(), Vec::<u8>::new());
-    let room = labels.try_reserve_exact(rows).and(texts.try_reserve_exact(bytes));
-    // The compiler would remove an allocation that nothing uses.
-    std::hint::black_box(texts);
-    room.map(|()| labels).or(Err(DataError::OutOfMemory))
+    memory::probe(texts.clone().map(|text| size_of::<Label>() + OVERHEAD + text.len()).sum())?;
+    Ok(texts.map(|text| find(text).unwrap_or_else(|| text.into())).collect())
 }
 
 /// Reads LIBSVM text with the numbering of the model's training file.

@@ -61,6 +61,8 @@ pub fn run(args: &Plot) -> Result<()> {
     } else {
         with_any_labels(&model, args)?
     };
+    // A row's place in the scene, and a few figures for each machine and class.
+    data.require_room(160 + 48 * model.machines().len())?;
     let mut scene = Scene::new(&model, &data)?;
     let svg = match (&features[..], kind.is_regression()) {
         ([], true) => regression::against_truth(&scene)?,

@@ -49,6 +49,11 @@ fn a_stream_is_written_in_place() {
             assert!(folder.read("log") == expected, "{command}: {script}");
         }
     }
+    for command in ["train t -o", "svm-train t"] {
+        folder.text(&format!("{command} plain"));
+        succeed(&folder, &format!("\"$0\" {command} /dev/stdout > model 2> report"));
+        assert!(folder.read("model") == folder.read("plain") && !folder.read("report").is_empty());
+    }
     succeed(&folder, r#""$0" svm-predict t m /dev/stdout > log"#);
     assert_eq!(folder.read("log"), b"-1\n1\nAccuracy = 100% (2/2) (classification)\n");
     assert!(message(folder.run("train absent -o /dev/fd/99")).contains("/dev/fd/99: "));

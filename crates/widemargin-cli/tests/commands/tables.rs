@@ -214,6 +214,19 @@ fn reading_takes_little_more_memory_than_the_numbers_and_fails_cleanly_without_i
         assert_eq!(output.stdout.len(), 2 * rows, "{}", String::from_utf8_lossy(&output.stderr));
     }
 
+    let folder = Folder::with(&[("d", &"1,0\n2,1\n".repeat(100_000))]);
+    folder.text("train d -o m --kernel linear");
+    for command in
+        ["train d -o n --kernel linear", "cv d --kernel linear --folds 2", "evaluate m d"]
+    {
+        for mebibytes in (CONSTANT..100).step_by(8) {
+            let script =
+                format!("ulimit -d {}; exec \"$0\" {command} --threads 1", mebibytes << 10);
+            let code = folder.shell(&script).output().unwrap().status.code();
+            assert!(matches!(code, Some(0 | 1)), "{script}: {code:?}");
+        }
+    }
+
     let folder = Folder::with(&[("t", T)]);
     folder.text("train t -o m");
     for source in ["yes 1,0", "yes 1 1:1", "seq -f 'w%.0f,1' 1 inf", "yes '1 1:1' | tr -d '\\n'"] {

@@ -10,8 +10,6 @@ use super::records::{Dialect, Record, Records};
 use super::text::replace_tabs;
 use crate::Column;
 
-/// The bytes that a dialect is told from.
-pub(super) const SAMPLE: usize = 1 << 19;
 const SAMPLE_ROWS: usize = 200;
 /// In the order that settles a tie.
 const DELIMITERS: [u8; 4] = *b"\t;,|";
@@ -22,7 +20,7 @@ pub(super) fn of(sample: &[u8], asked: &TableReader, expected: &Expected) -> Dia
         delimiter,
         is_aligned: false,
         quote: b'"',
-        strips_single_quotes: !columns.iter().any(has_single_quotes),
+        strips_single_quotes: delimiter != b'\'' && !columns.iter().any(has_single_quotes),
     };
     let split = |dialect| Split::new(sample, dialect, expected);
     let has_decimal_commas = asked.mark == Some(DecimalMark::Comma) && !sample.contains(&b'"');
@@ -36,10 +34,14 @@ pub(super) fn of(sample: &[u8], asked: &TableReader, expected: &Expected) -> Dia
         .filter(|_| asked.delimiter.is_none_or(|delimiter| delimiter == b' '));
     let single_quoted = (best.dialect.strips_single_quotes && sample.contains(&b'\''))
         .then_some(Dialect { quote: b'\'', ..best.dialect });
-    // The spaces in a model's only text column are within its cells, unless headings show otherwise.
-    let is_one_text = matches!(columns, [only] if only.values().is_some());
+    // If all of a model's columns are there, spaces are within its texts, unless headings show otherwise.
+    let is_complete = best.width >= columns.len()
+        && best.is_even_from(0)
+        && columns.iter().any(|it| it.values().is_some());
+    let may_be_lone = asked.ignores_labels && columns.len().max(asked.width.unwrap_or(0)) < 2;
     let is_better = |other: &Split| {
-        other.beats(&best) && (other.has_headings || !other.dialect.is_aligned || !is_one_text)
+        other.beats(&best, may_be_lone)
+            && (other.has_headings || !other.dialect.is_aligned || !is_complete)
     };
     match single_quoted.into_iter().chain(aligned).map(split).find(is_better) {
         Some(other) => other.dialect,
@@ -70,6 +72,7 @@ struct Split {
 struct Shape {
     line: usize,
     cells: usize,
+    filled: usize,
     numbers: usize,
     /// The cells that look as if another dialect would have split them or unquoted them.
     unsplit: usize,
@@ -86,6 +89,7 @@ impl Shape {
         Self {
             line: row.line,
             cells: row.len(),
+            filled: row.filled(),
             numbers: row.cells().filter(|cell| is_number(cell)).count(),
             unsplit: row.unquoted_cells().filter(is_unsplit).count(),
         }
@@ -113,6 +117,10 @@ impl Split {
         }
     }
 
+    fn is_even_from(&self, first: usize) -> bool {
+        self.rows.iter().skip(first).all(|row| row.cells == self.width)
+    }
+
     /// The lower, the better.
     fn rank(&self) -> impl Ord + use<> {
         let sum = |count: &dyn Fn(&Shape) -> usize| self.rows.iter().map(count).sum::<usize>();
@@ -126,12 +134,13 @@ impl Split {
             share(table.iter().map(|row| row.misfit(self.width)).sum(), table.len()),
             // Text has commas far more often than tabs.
             self.dialect.delimiter != b'\t',
-            share(sum(&|row| row.unsplit), sum(&|row| row.cells)),
+            share(sum(&|row| row.unsplit), sum(&|row| row.filled)),
         )
     }
 
-    /// Whether a rarer dialect reads the sample plainly better than the `usual` one.
-    fn beats(&self, usual: &Self) -> bool {
+    /// Whether a rarer dialect reads the sample plainly better than the `usual` one. `may_be_lone` says that a single
+    /// column would do.
+    fn beats(&self, usual: &Self, may_be_lone: bool) -> bool {
         if self.has_headings != usual.has_headings {
             return self.has_headings;
         }
@@ -142,10 +151,12 @@ impl Split {
             let most = |split: &Self, test: &dyn Fn(&Shape) -> bool| {
                 2 * split.rows.iter().filter(|row| test(row)).count() >= split.rows.len()
             };
-            // `1 234` is one number, and `New York` one text.
-            let is_even = self.rows[1..].iter().all(|row| row.cells == self.width);
-            return !most(usual, &|row| row.numbers > 0)
-                && (self.width > 2 && is_even || most(self, &|row| row.numbers > 0));
+            // `1 234` may be one number, and `New York` one text.
+            return if most(usual, &|row| row.numbers > 0) {
+                self.is_even_from(0) && (self.width > 2 || !may_be_lone)
+            } else {
+                self.width > 2 && self.is_even_from(1) || most(self, &|row| row.numbers > 0)
+            };
         }
         let top = usual.rows.iter().find(|row| row.cells == usual.width).map_or(0, |row| row.line);
         // A title may have as many words as the table has columns.

@@ -13,7 +13,8 @@ use super::sheet::Sheet;
 const FEW: usize = 10;
 /// The most words of a column that are compared for their letter case.
 const COMPARED: usize = 1 << 12;
-const LABEL_HEADINGS: [&str; 6] = ["label", "class", "target", "y", "outcome", "species"];
+const LABEL_HEADINGS: [&str; 9] =
+    ["label", "class", "target", "y", "outcome", "species", "kind", "anomaly", "outlier"];
 
 /// Whether a text column's `values` hardly repeat, or all start like numbers.
 pub(super) fn many_texts(sheet: &Sheet, column: usize, values: &[String]) -> Option<Note> {
@@ -65,9 +66,9 @@ pub(super) fn id(sheet: &Sheet, column: usize) -> Result<Option<Note>, OutOfMemo
     const YEARS: std::ops::Range<f64> = 1500.0..2200.0;
     let (grid, heading) = (&sheet.grid, sheet.outline.heading(column));
     let numbers = || grid.column(column).filter(|cell| !cell.is_missing()).map(|cell| cell.number);
-    let is_called_id = heading.ends_with("Id")
-        || heading.ends_with("ID")
-        || heading.split([' ', '_', '.', '-']).any(|word| word.eq_ignore_ascii_case("id"));
+    let stem = heading.strip_suffix("Id").or(heading.strip_suffix("ID"));
+    let is_called_id =
+        stem.is_some_and(|stem| stem.ends_with(char::is_lowercase)) || has_word(&heading, &["id"]);
     // Most columns are cleared by their first rows.
     let mut seen = HashSet::new();
     let starts_as_id = numbers()
@@ -81,17 +82,23 @@ pub(super) fn id(sheet: &Sheet, column: usize) -> Result<Option<Note>, OutOfMemo
     // n draws from r values are all different with a probability of about exp(−n² / 2r).
     let is_narrow = most - least < rows.max(rows * rows / 20.0);
     let are_years = YEARS.contains(&least) && YEARS.contains(&most);
+    // A short table may step through ages or temperatures.
+    let are_steps = least > 1.0 && most < 200.0 && rows < 100.0;
     let is_id = if is_called_id {
         2.0 * distinct > rows
     } else {
-        distinct == rows && is_narrow && !are_years
+        distinct == rows && is_narrow && !are_years && !are_steps
     };
     Ok(is_id.then(|| Note::Id(sheet.outline.shown(column))))
 }
 
 /// For a text column of a table that is read without labels: whether it is where they would be, or is so called.
 pub(super) fn label_as_feature(sheet: &Sheet, column: usize, is_last: bool) -> Option<Note> {
-    let heading = sheet.outline.heading(column).to_lowercase();
-    (is_last || LABEL_HEADINGS.contains(&heading.as_str()))
+    (is_last || has_word(&sheet.outline.heading(column), &LABEL_HEADINGS))
         .then(|| Note::LabelAsFeature(sheet.outline.shown(column)))
+}
+
+fn has_word(heading: &str, words: &[&str]) -> bool {
+    let is_among = |part: &str| words.iter().any(|word| word.eq_ignore_ascii_case(part));
+    heading.split([' ', '_', '.', '-']).any(is_among)
 }

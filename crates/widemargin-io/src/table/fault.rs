@@ -6,7 +6,7 @@ use crate::{Cause, Error, MAX_VALUES};
 /// The most cells that a row may have.
 pub(super) const MAX_CELLS: usize = 1 << 20;
 /// The most bytes that a cell may have.
-pub(super) const MAX_CELL: usize = 1 << 20;
+pub(super) const MAX_CELL: usize = 1 << 24;
 /// The most bytes that a row's cells may have together.
 pub(super) const MAX_ROW: usize = 1 << 25;
 

@@ -180,7 +180,9 @@ impl Grid {
                 None => {
                     tally.new_texts += 1;
                     self.spare_texts = self.spare_texts.saturating_sub(1);
-                    let is_kept = self.spare_texts > 0 || tally.words > 0;
+                    // A code such as `007` cannot be spelt again from its number.
+                    let is_code = kind == Kind::Unmarked && text.starts_with('0');
+                    let is_kept = self.spare_texts > 0 || tally.words > 0 || is_code;
                     is_kept.then(|| self.dictionary.insert(text)).transpose()?
                 }
                 known => known,

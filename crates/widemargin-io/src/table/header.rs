@@ -16,10 +16,10 @@ const LONGEST_TITLE: usize = 10;
 /// A row of data may well have so few given numbers by chance.
 const FEW_NUMBERS: usize = 3;
 
-/// A heading as it is compared when none matches exactly. NumPy starts its header with `# `.
+/// A heading as it is compared when none matches exactly. NumPy starts its header with `# `, and Weka quotes with `'`.
 pub(super) fn folded(heading: &str) -> String {
     let heading = heading.trim();
-    heading.strip_prefix("# ").unwrap_or(heading).trim().to_lowercase()
+    heading.strip_prefix("# ").unwrap_or(heading).trim().trim_matches('\'').to_lowercase()
 }
 
 /// The median among the lower half of the first rows, which a title does not reach. 0 if there are no rows.
@@ -74,12 +74,9 @@ impl<'a> Expected<'a> {
             || self.numbers().nth(FEW_NUMBERS).is_some() && has_all(row, self.numbers())
     }
 
-    /// For the table's first row a few numbers are enough, if they are in order.
+    /// For the table's first row two numbers are enough.
     fn is_in_first(&self, row: &Record) -> bool {
-        let mut cells = row.cells();
-        self.is_in(row)
-            || self.numbers().nth(1).is_some()
-                && self.numbers().all(|number| cells.any(|cell| cell == number))
+        self.is_in(row) || self.numbers().nth(1).is_some() && has_all(row, self.numbers())
     }
 }
 
@@ -101,18 +98,22 @@ pub(super) fn align(rows: &mut [Record], expected: &Expected<'_>) -> Option<usiz
     // A single cell is more likely a title.
     let is_short = [above.len(), above.filled()] == [reach - 1; 2]
         && (above.len() > 1 || expected.is_in(above))
-        && !above.cell(0).starts_with('#');
+        && !above.cell(0).starts_with('#')
+        && !above.unquoted_cells().any(is_number);
     (is_short && are_names(body, expected) && !is_header(body, expected)).then(|| {
         above.prepend_empty_cell();
         above.line
     })
 }
 
-/// Whether the rows' first cells all differ, and are mostly no measurements.
+/// Whether the rows' first cells all differ, and are mostly no measurements. One plain number shows nothing.
 fn are_names(rows: &[Record], expected: &Expected<'_>) -> bool {
     let names = || rows.iter().map(|row| row.cell(0));
     let fractions = names().filter(|name| Kind::of(name, expected.markers).0.has_mark()).count();
-    2 * fractions <= rows.len() && names().collect::<HashSet<_>>().len() == rows.len()
+    let is_lone_number = matches!(rows, [row] if is_number(row.cell(0)) && !row.is_quoted(0));
+    !is_lone_number
+        && 2 * fractions <= rows.len()
+        && names().collect::<HashSet<_>>().len() == rows.len()
 }
 
 /// The first row that has the shape of those further down, unless a better header follows it.
@@ -221,8 +222,9 @@ impl<'a> Top<'a> {
         if count == len && count > FEW_NUMBERS {
             return true;
         }
-        // A model of a file without a header has taken such a row for data.
-        if count == 0 || expected.is_unnamed {
+        // A model without such headings has no use for them. And `0,1` is as often a point as a header.
+        let is_foreign = !expected.learnt.is_empty() && expected.numbers().next().is_none();
+        if count == 0 || is_foreign || [count, len] == [2; 2] {
             return false;
         }
         let has_only_fractions = |column: &&usize| {
@@ -240,7 +242,12 @@ impl<'a> Top<'a> {
             below.len() > 2 * distinct(&below)
         };
         let has_index = self.row.cell(0).is_empty() && self.below.len() > 1;
+        let last = (len - 1, self.row.cell(len - 1));
+        let is_lone_class = count == len
+            && is_above_classes(&last)
+            && self.below.iter().all(|row| row.cell(last.0) != last.1);
         is_above_fractions
+            || is_lone_class
             || has_index && (count > FEW_NUMBERS || are_names(self.below, expected))
             || !self.words.is_empty()
                 && (count > FEW_NUMBERS || self.words.iter().all(is_above_classes))

@@ -27,6 +27,9 @@ pub enum Note {
     /// The first row is data.
     #[error("the table has no header, so its columns go by their numbers, from 1")]
     NoHeader,
+    /// The first row has only numbers, and is a header.
+    #[error("the first row is taken for the header, although it has only numbers")]
+    NumbersAsHeader,
     /// No label was named, so it is in this column.
     #[error("the label is the last column, `{0}`")]
     LastIsLabel(String),

@@ -55,6 +55,8 @@ impl Outline {
         let top = &rows[0];
         notes.extend((title > 0).then_some(Note::Title { table: top.line }));
         notes.extend((!has_header).then_some(Note::NoHeader));
+        let may_be_data = has_header && asked.has_header.is_none() && top.cells().all(is_number);
+        notes.extend(may_be_data.then_some(Note::NumbersAsHeader));
         let width = rows.iter().map(Record::reach).max().unwrap_or(0).min(top.len()).max(1);
         let columns = rows.iter().map(Record::len).min().unwrap_or(0).max(width);
         let heading = |j| {

@@ -103,7 +103,7 @@ impl TableReader {
         while above < self.skipped.unwrap_or(0) && text.skip_until(b'\n')? > 0 {
             above += 1;
         }
-        let sample = text.peek(dialect::SAMPLE)?;
+        let sample = text.sample()?;
         let (dialect, arff) = (dialect::of(sample, self, expected), arff(sample, above));
         if dialect.is_aligned {
             text.take_tabs_as_spaces();

@@ -50,8 +50,12 @@ impl Record {
         (0..self.len()).map(|column| self.cell(column))
     }
 
+    pub(super) fn is_quoted(&self, column: usize) -> bool {
+        self.spans[column].is_quoted
+    }
+
     pub(super) fn unquoted_cells(&self) -> impl Iterator<Item = &str> {
-        self.cells().zip(&self.spans).filter(|(_, span)| !span.is_quoted).map(|(cell, _)| cell)
+        (0..self.len()).filter(|&column| !self.is_quoted(column)).map(|column| self.cell(column))
     }
 
     pub(super) fn len(&self) -> usize {

@@ -56,7 +56,9 @@ impl Roles {
         let mut spare: Vec<usize> = columns().filter(|j| !taken.contains(j)).collect();
         if spare.first() == Some(&0) && unnamed.has_row_names {
             spare.remove(0);
-            roles.notes.extend(asked.schema.is_none().then_some(Note::RowNames));
+            // Under a short header every heading moves, which matters in a later file too.
+            let is_news = asked.schema.is_none() || outline.has_short_header;
+            roles.notes.extend(is_news.then_some(Note::RowNames));
         }
 
         let mut is_doubtful = false;

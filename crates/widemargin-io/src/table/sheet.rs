@@ -117,10 +117,8 @@ impl Sheet {
         // The index of frames that were joined, or sampled with replacement, repeats.
         let index = || grid.column(0).map(|cell| cell.number);
         let rises = index().zip(index().skip(1)).filter(|(a, b)| a < b).count();
-        let is_index = words == 0
-            && matches!(index().reduce(f64::min), Some(0.0 | 1.0))
-            && numbers > 2
-            && (2 * numbers >= rows || 3 * rises >= 2 * rows);
+        let is_index =
+            numbers + words > 2 && (2 * (numbers + words) >= rows || 3 * rises >= 2 * rows);
         Ok(outline.has_short_header || numbers + words == rows || is_index)
     }
 

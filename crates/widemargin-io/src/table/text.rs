@@ -51,8 +51,23 @@ impl<'a> Text<'a> {
         })
     }
 
-    /// The next `len` bytes, or all that are left, without consuming them.
-    pub(super) fn peek(&mut self, len: usize) -> io::Result<&[u8]> {
+    /// The next lines, without consuming them. The last is whole, unless lines are huge.
+    pub(super) fn sample(&mut self) -> io::Result<&[u8]> {
+        const SIZES: [usize; 2] = [1 << 19, 1 << 22];
+        const FEWEST_LINES: usize = 4;
+        for size in SIZES {
+            let text = self.peek(size)?;
+            let ends = || (0..text.len()).filter(|&at| text[at] == b'\n');
+            if text.len() >= size && ends().nth(FEWEST_LINES - 1).is_some() {
+                let len = ends().next_back().map_or(0, |end| end + 1);
+                return Ok(&self.peek(len)?[..len]);
+            }
+        }
+        self.peek(0)
+    }
+
+    /// At least the next `len` bytes, or all that are left.
+    fn peek(&mut self, len: usize) -> io::Result<&[u8]> {
         while !self.has_ended && self.text.fill_buf()?.len() < len {
             self.decode_piece()?;
         }

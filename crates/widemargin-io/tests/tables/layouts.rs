@@ -70,6 +70,17 @@ fn runs_of_spaces_are_one_delimiter_unless_each_separates_a_cell() {
     assert!(error(new(), "1 2 0\n3 4\n5 6 0\n7 8 1\n").contains("line 2: this row has 2 cells"));
 
     assert_eq!(rows(&read(new().ignore_labels(), "mass\n1 234\n5 678\n")), [[1234.0], [5678.0]]);
+    let colours = [[100.0, 100.0, 200.0], [255.0, 128.0, 100.0]];
+    for text in ["r g b\n100 100 200\n255 128 100\n", "100 100 200\n255 128 100\n"] {
+        assert_eq!(rows(&read(new().ignore_labels(), text)), colours);
+    }
+    let pair = read(new(), "a,b,y\n1,2,p\n3,4,q\n");
+    assert_eq!(rows(&read(later(&pair), "1 200\n5 500\n")), [[1.0, 200.0], [5.0, 500.0]]);
+    let sizes = read(new(), "x,size,y\n8,1  2,a\n9,3  4,b\n");
+    assert_eq!(
+        rows(&read(later(&sizes), "7\t3  4\n6\t1  2\n")),
+        [[7.0, 0.0, 1.0], [6.0, 1.0, 0.0]]
+    );
     let cities = read(new(), "city,y\nNew York 1,a\nLos Angeles 2,b\nNew York 1,a\n");
     assert_eq!(rows(&read(later(&cities), "New York 1\n")), [[0.0, 1.0]]);
 }
@@ -87,6 +98,12 @@ fn a_row_that_counts_is_a_header_unless_it_may_do_so_by_chance() {
     assert_eq!(counts.labels(), ["a", "b", "a", "b", "a"]);
     assert_eq!(read(later(&numbered), "5,5\n1,0\n0,1\n7,7\n").file_rows(), 4);
     assert_eq!(rows(&read(later(&numbered), "0,1\n5,6\n")), [[5.0, 6.0]]);
+    assert_eq!(rows(&read(later(&numbered), "1,0\n5,6\n")), [[6.0, 5.0]]);
+    let cosines = "0,1\n0.1,0.995\n0.2,0.98\n";
+    let named = read(new(), "a,b,y\n1,2,p\n3,4,q\n");
+    assert_eq!([new(), later(&named)].map(|reader| read(reader, cosines).file_rows()), [3; 2]);
+    let whole = read(new(), &format!("0,1,2\n{}", "3,4,0\n5,6,1\n".repeat(3)));
+    assert!(whole.file_rows() == 6 && whole.notes().contains(&Note::NumbersAsHeader));
     let joined = format!("0,1,2,3,0\n{}", body("{a},{b},{a},{b},{y}"));
     assert!(error(new(), &joined).contains("two columns are called `0`"));
 }
@@ -100,10 +117,16 @@ fn an_index_is_left_out_even_if_it_repeats() {
     assert_eq!(first(["0", "1", "2", "0", "1", "2"]), "x");
     assert_eq!(first(["4", "0", "4", "2", "5", "2"]), "x");
     assert_eq!(first(["0", "1", "1", "0", "0", "1"]), "column 1");
-    assert_eq!(first(["25", "31", "25", "47", "31", "60"]), "column 1");
-    assert_eq!(first(["u", "v", "w", "u", "v", "w"]), "column 1");
+    assert_eq!(first(["25", "31", "47", "25", "31", "60"]), "x");
+    assert_eq!(first(["u", "v", "w", "u", "v", "w"]), "x");
+    assert_eq!(first(["u", "v", "v", "u", "v", "u"]), "column 1");
     // A header that lacks a heading is no header of R's.
     assert!(error(new(), "x,y\n1.5,2,a\n2.5,3,b\n3.5,1,a\n").contains("this row has"));
+
+    assert!(error(new(), "Sales,2020\n1,2,a\n2,3,b\n3,1,a\n").contains("this row has"));
+    let pair = read(new(), "a,b,y\n1,2,p\n3,4,q\n");
+    assert!(error(later(&pair), "a,b\n5,1,0\n").contains("this row has"));
+    assert_eq!(read(later(&pair), "a,b\n1,1,0\n2,6,1\n").notes(), [Note::RowNames]);
 
     let single = read(new(), "x,y\n1.5,a\n2.5,b\n");
     for text in [",x\n0,7.5\n1,8.5\n2,9.5\n", "\"x\"\n\"1\" 7.5\n\"2\" 8.5\n\"3\" 9.5\n"] {
@@ -133,6 +156,8 @@ fn only_a_pair_of_single_quotes_around_a_cell_is_taken_away() {
     let text: String = labels.iter().map(|label| format!("1,{label}\n")).collect();
     assert_eq!(read(new(), &text).labels(), labels);
     assert_eq!(read(new(), "x,y\n1,\"'a'\"\n2,'b'\n").labels(), ["'a'", "b"]);
+    assert_eq!(read(new().label("'the y'"), "'the y',x\na,1\nb,2\n").labels(), ["a", "b"]);
+    assert_eq!(read(new().delimiter(b'\''), "'x'y\n'1'a\n'2'b\n").labels(), ["a", "b"]);
     assert_eq!(read(new(), "x,y\n1,'a, b'\n2,'c, d'\n").labels(), ["a, b", "c, d"]);
 }
 

@@ -69,6 +69,11 @@ fn what_only_late_rows_show_still_counts() {
         codes.schema().columns()[0].values().unwrap(),
         ["00.50", "01.50", "02.50", "u", "v"]
     );
+    let floats = |row: usize| String::from_iter((0..700).map(|j| format!("{j}.{row}5,")));
+    let line =
+        |row: usize| format!("{}{},a\n", floats(row), ["01", "02", "u", "u", "u"][row / 200]);
+    let wide = read(new(), &String::from_iter((0..1000).map(line)));
+    assert_eq!(wide.schema().columns()[700].values().unwrap(), ["01", "02", "u"]);
     let grams = table(&|row| format!("{}.{:03};a", 1 + row / 1000, row % 1000), "0,5;b\n");
     assert!(rows(&grams)[..EARLY].concat().into_iter().eq((1000..4000).map(f64::from)));
     let sparse = table(&|row| format!("{row}.5,,a"), "1,7,b\n");
@@ -109,7 +114,7 @@ impl Read for Endless {
 fn an_endless_row_is_refused_at_its_limit() {
     for (start, repeated, expected) in [
         ("", ",".repeat(4096), "1048576 columns"),
-        ("", "7".repeat(4096), "cell is longer than the limit of 1 MiB"),
+        ("", "7".repeat(4096), "cell is longer than the limit of 16 MiB"),
         ("3,\"", "a,b\n".repeat(1024), "is a quotation mark never closed?"),
         ("", "7".repeat(4096) + ",", "row is longer than the limit of 32 MiB"),
     ] {

@@ -25,7 +25,8 @@ fn a_column_of_ids_gets_a_warning() {
         assert_eq!(warnings(new(), heading, cell), [Note::Id(heading.into())]);
         assert_eq!(warnings(new().ignore(heading), heading, cell), []);
     }
-    let measurements: [(&str, fn(usize) -> usize); 4] = [
+    let measurements: [(&str, fn(usize) -> usize); 5] = [
+        ("PAID", |row| row * 37 % 100 * 91),
         ("age", |row| row * 37 % 90),
         ("income", |row| row * 9973),
         ("year", |row| 1900 + row),
@@ -34,5 +35,7 @@ fn a_column_of_ids_gets_a_warning() {
     for (heading, cell) in measurements {
         assert_eq!(warnings(new(), heading, cell), [], "{heading}");
     }
+    let heights: String = (58..73).map(|inches| format!("{inches},{},a\n", inches % 4)).collect();
+    assert!(!read(new(), &heights).notes().iter().any(Note::is_warning));
     assert_eq!(warnings(new().ignore("x"), "dose", |row| row), []);
 }

@@ -14,6 +14,7 @@ use super::path::{Path, Stopwatch};
 use super::task::Fold;
 use crate::gram::Gram;
 use crate::input::Input;
+use crate::members::LIST_BYTES;
 use crate::plan::{Plan, Route};
 use crate::schedule::{LANES, Schedule, Shares};
 use crate::settings::Settings;
@@ -88,6 +89,7 @@ impl Study<'_> {
     }
 
     fn fold(&self, number: usize) -> Result<Fold, Error> {
+        probe(self.x.rows() * LIST_BYTES)?;
         self.judge.task.fold(self.folds.get(number))
     }
 
@@ -251,7 +253,7 @@ impl Job<'_> {
             .collect();
         let shares =
             Shares::at_least(LANES.div_ceil(self.shares.lanes), memory, machines.len(), appetite);
-        probe(appetite.0.saturating_mul(shares.lanes))?;
+        probe((appetite.0 + x.rows() * LIST_BYTES).saturating_mul(shares.lanes))?;
         let paths = shares.run(machines.len(), |path| {
             let (k, machine) = machines[path];
             Path {
