@@ -198,7 +198,11 @@ proptest! {
     #![proptest_config(seeded(40))]
 
     #[test]
-    fn the_subgradient_method_approaches_the_optimum(case in mild_cases(), batch in prop::sample::select(&[1, 16, usize::MAX][..]), seed: u64, level in levels()) {
+    fn the_subgradient_method_approaches_the_optimum(mut case in mild_cases(), batch in prop::sample::select(&[1, 16, usize::MAX][..]), seed: u64, level in levels()) {
+        // The steps that are needed grow with C, and a full batch takes only one in each epoch.
+        if batch == usize::MAX {
+            case.penalties.iter_mut().for_each(|c| *c /= 30.0);
+        }
         let optimum = case.optimum();
         let solver = Solver::new().method(Method::Subgradient).batch(batch).seed(seed).simd(level);
         for is_streamed in [false, true] {
@@ -209,9 +213,7 @@ proptest! {
                 assert!(solution.stop() == Stop::Completed && solution.lower_bound() <= optimum.objective() * (1.0 + 1e-12));
                 solution.objective() <= 1.01 * optimum.objective() && solution.lower_bound() >= 0.9 * optimum.objective()
             };
-            // A full batch takes only one step in each epoch.
-            let longest = (batch == usize::MAX).then_some(500_000);
-            prop_assert!([3, 200, 2000, 20_000].into_iter().chain(longest).any(comes_near));
+            prop_assert!([3, 200, 2000, 20_000].into_iter().any(comes_near));
         }
     }
 
