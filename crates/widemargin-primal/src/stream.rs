@@ -55,7 +55,8 @@ struct Learner<'a> {
     monitor: Monitor<'a>,
     pass: Pass,
     level: SimdLevel,
-    best_constant: f64,
+    /// Absent without a bias.
+    best_constant: Option<f64>,
     rows_seen: u64,
     /// The negative and the positive class: in this epoch, and the mean of those before.
     sums: [ClassSums; 2],
@@ -128,7 +129,7 @@ impl<'a> Stream<'a> {
         let is_interrupted = self.is_interrupted();
         let Some(learner) = &mut self.learner else {
             let columns = self.survey.columns(has_bias)?;
-            let constant = f64::from(has_bias) * loss.best_constant(self.survey.mean_label());
+            let constant = has_bias.then(|| loss.best_constant(self.survey.mean_label()));
             self.learner
                 .insert(Learner::new(&self.settings, rows, columns, constant))
                 .start_epoch();
@@ -158,7 +159,7 @@ impl<'a> Stream<'a> {
 }
 
 impl<'a> Learner<'a> {
-    fn new(settings: &Solver<'a>, rows: u64, columns: Columns, best_constant: f64) -> Self {
+    fn new(settings: &Solver<'a>, rows: u64, columns: Columns, best_constant: Option<f64>) -> Self {
         let zero = ClassSums { alpha: 0.0, squares: 0.0, combination: vec![0.0; columns.len()] };
         let sums = [zero.clone(), zero];
         Self {
@@ -182,20 +183,25 @@ impl<'a> Learner<'a> {
     }
 
     /// The mean iterate falls short, which at a large C costs dearly, so it is tried at up to twice its length.
-    /// Early on it may cost more than the best constant, so it is also tried on the way to that.
+    /// Early on it may cost more than the best constant, so it is also tried on the way to that. And at a small C its bias
+    /// may still be crossing the margin, so it is tried with others.
     fn start_measuring(&mut self) {
-        let longer = (0..23).map(|k| 1.0 + 0.7_f64.powi(k));
+        let longer = (0..23).map(|k| (1.0 + 0.7_f64.powi(k), 0.0));
         let shorter = (1..8).map(|k| 0.5_f64.powi(k)).chain([0.0]);
+        let shorter =
+            shorter.map(|factor| (factor, (1.0 - factor) * self.best_constant.unwrap_or(0.0)));
+        let lifts =
+            (1..=16).map(|k| f64::from(k * k) / 128.0).filter(|_| self.best_constant.is_some());
+        let lifted = lifts.flat_map(|lift| [(1.0, -lift), (1.0, lift)]);
         let mean = &self.descent.mean;
         let square = dot(self.level, &mean[1..], &mean[1..]);
-        let candidate = |factor: f64| {
-            let lift = (1.0 - factor).max(0.0) * self.best_constant;
+        let candidate = |(factor, lift): (f64, f64)| {
             let objective = factor.powi(2) * square / 2.0;
             let exact = Candidate { factor, lift, bias_error: 0.0, objective };
             Candidate { bias_error: self.columns.bias_error(exact.vector(mean)), ..exact }
         };
-        self.pass =
-            Pass::Measure([1.0].into_iter().chain(longer).chain(shorter).map(candidate).collect());
+        let all = [(1.0, 0.0)].into_iter().chain(longer).chain(shorter).chain(lifted);
+        self.pass = Pass::Measure(all.map(candidate).collect());
     }
 
     fn feed(&mut self, design: &Design) {

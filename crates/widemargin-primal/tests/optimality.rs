@@ -198,11 +198,7 @@ proptest! {
     #![proptest_config(seeded(40))]
 
     #[test]
-    fn the_subgradient_method_approaches_the_optimum(mut case in mild_cases(), batch in prop::sample::select(&[1, 16, usize::MAX][..]), seed: u64, level in levels()) {
-        // The steps that are needed grow with C, and a full batch takes only one in each epoch.
-        if batch == usize::MAX {
-            case.penalties.iter_mut().for_each(|c| *c /= 30.0);
-        }
+    fn the_subgradient_method_approaches_the_optimum(case in mild_cases(), batch in prop::sample::select(&[1, 16, usize::MAX][..]), seed: u64, level in levels()) {
         let optimum = case.optimum();
         let solver = Solver::new().method(Method::Subgradient).batch(batch).seed(seed).simd(level);
         for is_streamed in [false, true] {
@@ -310,4 +306,14 @@ fn coordinate_descent_crosses_the_margin_when_no_row_is_free() {
     let solution = solver.resume(&start).solve(&after.problem()).unwrap();
     after.assert_optimal(&solution);
     assert!(start.bias() * solution.bias() < -0.99 && solution.iterations() < 1000);
+}
+
+/// At a small C, classes of nearly equal weight leave the objective almost flat along the bias.
+#[test]
+fn a_stream_finds_a_bias_that_has_little_pull() {
+    let data = Dataset::generate(Shape::Separable, 561, 1, 2, 1.0, 4_984_155_253_398_641_054);
+    let case = Case::new(data, 0.0015, [false, false, true]);
+    let solution = case.streamed(Solver::new().epochs(200), 64);
+    case.assert_truthful(&solution);
+    assert!(solution.objective() <= 1.005 * case.optimum().objective());
 }
