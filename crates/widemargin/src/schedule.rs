@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use rayon::prelude::*;
+use widemargin_core::memory::{self, OutOfMemory};
 use widemargin_core::{Control, Observer, Progress, Stop};
 
 use crate::Error;
@@ -44,7 +45,17 @@ impl Shares {
         Self { lanes, bytes: budget.saturating_sub((lanes - 1) * copy) / lanes }
     }
 
-    /// Starts the problems in order, on as many lanes as there are threads for.
+    /// As many lanes as there are threads for.
+    fn running(&self) -> usize {
+        self.lanes.min(rayon::current_num_threads())
+    }
+
+    /// Checks that each of the problems that run at once could have so many bytes.
+    pub(crate) fn probe(&self, bytes: usize) -> Result<(), OutOfMemory> {
+        memory::probe(bytes.saturating_mul(self.running()))
+    }
+
+    /// Starts the problems in order.
     pub(crate) fn run<T: Send + Sync>(
         &self,
         problems: usize,
@@ -52,7 +63,7 @@ impl Shares {
     ) -> Vec<T> {
         let (next, results) =
             (AtomicUsize::new(0), Vec::from_iter((0..problems).map(|_| OnceLock::new())));
-        let lanes = (0..self.lanes.min(rayon::current_num_threads())).into_par_iter();
+        let lanes = (0..self.running()).into_par_iter();
         lanes.with_max_len(1).for_each(|_| {
             let tickets = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
             for problem in tickets.take_while(|&problem| problem < problems) {

@@ -1,6 +1,6 @@
 //! Takes each of a model's machines along the plan's route, with its folds if it is to be calibrated.
 
-use widemargin_core::{Control, Features, Observer, Stop, memory};
+use widemargin_core::{Control, Features, Observer, Stop};
 use widemargin_kernel::Kernel;
 
 use crate::calibration::Validated;
@@ -39,7 +39,7 @@ impl Tasks<'_> {
             let shares = Shares::new(settings.memory, machines, appetite);
             // The solvers allocate their vectors and pack their rows where no error can return.
             let lists = self.largest * LIST_BYTES * (1 + usize::from(self.folds.is_some()));
-            memory::probe((appetite.0 + lists).saturating_mul(shares.lanes))?;
+            shares.probe(appetite.0 + lists)?;
             let unstarted = |machine, stop| self.plan.constant(&members(machine), stop);
             Schedule::new(machines, limits, observer).run(&shares, unstarted, |machine, control| {
                 let members = members(machine);

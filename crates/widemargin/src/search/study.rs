@@ -253,7 +253,7 @@ impl Job<'_> {
             .collect();
         let shares =
             Shares::at_least(LANES.div_ceil(self.shares.lanes), memory, machines.len(), appetite);
-        probe((appetite.0 + x.rows() * LIST_BYTES).saturating_mul(shares.lanes))?;
+        shares.probe(appetite.0 + x.rows() * LIST_BYTES)?;
         let paths = shares.run(machines.len(), |path| {
             let (k, machine) = machines[path];
             Path {
