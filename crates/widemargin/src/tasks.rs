@@ -38,8 +38,10 @@ impl Tasks<'_> {
         let schedule = |appetite: (usize, usize), solve: &Solve<'_>| {
             let shares = Shares::new(settings.memory, machines, appetite);
             // The solvers allocate their vectors and pack their rows where no error can return.
-            let lists = self.largest * LIST_BYTES * (1 + usize::from(self.folds.is_some()));
-            shares.probe(appetite.0 + lists)?;
+            // Newton's method and the folds keep further lists of rows.
+            let lists =
+                usize::from(matches!(route, Route::Primal(_))) + usize::from(self.folds.is_some());
+            shares.probe(appetite.0 + lists * self.largest * LIST_BYTES)?;
             let unstarted = |machine, stop| self.plan.constant(&members(machine), stop);
             Schedule::new(machines, limits, observer).run(&shares, unstarted, |machine, control| {
                 let members = members(machine);

@@ -243,7 +243,10 @@ fn ids(grid: &mut Grid, column: usize) -> Result<Vec<u32>, OutOfMemory> {
         let cell = grid.cell(row, column);
         ids.push(match cell.id() {
             Some(id) => id,
-            None => grid.dictionary.insert(&grid.text(cell).into_owned())?,
+            None => {
+                let text = grid.text(cell).into_owned();
+                grid.dictionary.insert(&text)?
+            }
         });
     }
     Ok(ids)
