@@ -41,9 +41,9 @@ pub fn run(args: &Example) -> Result<()> {
     let [(name, text), (test_name, test_text)] = &files;
     let table = TableReader::new().read(text.as_bytes(), name)?;
     let test = Data::Table(
-        TableReader::new().schema(table.schema()).read(test_text.as_bytes(), test_name)?,
+        TableReader::new().schema(table.schema()).read(test_text.as_bytes(), test_name)?.into(),
     );
-    let data = Data::Table(table);
+    let data = Data::Table(table.into());
 
     let grid = Grid::new().c(Grid::USUAL_C).gamma(Grid::USUAL_GAMMA);
     let tuned = Svc::new().scale(Scale::Auto).tune(

@@ -18,7 +18,7 @@ use crate::trainer::Given;
 pub enum Data {
     /// With the numbering that the model knows the columns by, which need not be the file's.
     Sparse(Dataset, IndexBase),
-    Table(Table),
+    Table(Box<Table>),
 }
 
 impl Data {
@@ -41,7 +41,7 @@ impl Data {
         let reader = (roles.text.iter().fold(TableReader::new(), TableReader::text))
             .given(roles.weight.as_ref(), TableReader::weight)
             .given(roles.group.as_ref(), TableReader::group);
-        source.table(reader, layout, is_labelled).map(Self::Table)
+        source.table(reader, layout, is_labelled).map(Box::new).map(Self::Table)
     }
 
     /// Reads as the model's training file was read.
@@ -55,6 +55,7 @@ impl Data {
         match (model.schema(), source.is_table) {
             (Some(schema), true) => source
                 .table(TableReader::new().schema(schema), layout, is_labelled)
+                .map(Box::new)
                 .map(Self::Table),
             (None, true) => {
                 ensure!(
@@ -62,7 +63,7 @@ impl Data {
                     "the model has no means, since it was not trained on a table"
                 );
                 let reader = TableReader::new().numeric_columns(model.features());
-                source.table(reader, layout, is_labelled).map(Self::Table)
+                source.table(reader, layout, is_labelled).map(Box::new).map(Self::Table)
             }
             (Some(schema), false)
                 if schema.columns().iter().any(|column| column.values().is_some()) =>

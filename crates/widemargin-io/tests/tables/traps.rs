@@ -4,8 +4,11 @@ use widemargin_io::{Note, TableReader};
 
 use crate::{new, read};
 
+/// A column's cell in each row.
+type Cells = fn(usize) -> usize;
+
 /// The warnings for 120 rows whose first column has this heading and these cells.
-fn warnings(reader: TableReader, heading: &str, cell: fn(usize) -> usize) -> Vec<Note> {
+fn warnings(reader: TableReader, heading: &str, cell: Cells) -> Vec<Note> {
     let line = |row| format!("{},{},{}\n", cell(row), row % 4, ["a", "b"][row / 60]);
     let table =
         read(reader, &format!("{heading},x,kind\n{}", (0..120).map(line).collect::<String>()));
@@ -14,7 +17,7 @@ fn warnings(reader: TableReader, heading: &str, cell: fn(usize) -> usize) -> Vec
 
 #[test]
 fn a_column_of_ids_gets_a_warning() {
-    let ids: [(&str, fn(usize) -> usize); 5] = [
+    let ids: [(&str, Cells); 5] = [
         ("Id", |row| row + 1),
         ("Unnamed: 0", |row| row),
         ("shuffled", |row| 5000 + row * 37 % 120),
@@ -25,7 +28,7 @@ fn a_column_of_ids_gets_a_warning() {
         assert_eq!(warnings(new(), heading, cell), [Note::Id(heading.into())]);
         assert_eq!(warnings(new().ignore(heading), heading, cell), []);
     }
-    let measurements: [(&str, fn(usize) -> usize); 5] = [
+    let measurements: [(&str, Cells); 5] = [
         ("PAID", |row| row * 37 % 100 * 91),
         ("age", |row| row * 37 % 90),
         ("income", |row| row * 9973),
