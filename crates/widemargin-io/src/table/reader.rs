@@ -55,12 +55,12 @@ impl TableReader {
         self
     }
 
-    /// The column of [weights](Table::weights).
+    /// The column of [weights](crate::Table::weights).
     pub fn weight(self, column: impl Into<String>) -> Self {
         Self { weight: Some(column.into()), ..self }
     }
 
-    /// The column of [groups](Table::groups).
+    /// The column of [groups](crate::Table::groups).
     pub fn group(self, column: impl Into<String>) -> Self {
         Self { group: Some(column.into()), ..self }
     }

@@ -44,12 +44,12 @@ impl Table {
         Features::checked_csr(offsets, indices, values, width).described_by(&self.schema)
     }
 
-    /// How the columns became features. [Later files](TableReader::schema) must be read with it.
+    /// How the columns became features. [Later files](crate::TableReader::schema) must be read with it.
     pub fn schema(&self) -> &Schema {
         &self.schema
     }
 
-    /// One label for each row, as typed; none if the reader [ignored](TableReader::ignore_labels) them.
+    /// One label for each row, as typed; none if the reader [ignored](crate::TableReader::ignore_labels) them.
     pub fn labels(&self) -> &[String] {
         self.labels.strings.get_or_init(|| self.label_texts().map(String::from).collect())
     }
@@ -93,12 +93,12 @@ impl Table {
         Error { name: self.name.clone(), line: Some(self.places.line(row)), cause }
     }
 
-    /// Each row's weight, if a column was [named](TableReader::weight).
+    /// Each row's weight, if a column was [named](crate::TableReader::weight).
     pub fn weights(&self) -> Option<&[f64]> {
         self.weights.as_deref()
     }
 
-    /// Each row's group, if a column was [named](TableReader::group).
+    /// Each row's group, if a column was [named](crate::TableReader::group).
     pub fn groups(&self) -> Option<&[String]> {
         self.groups.as_deref()
     }
