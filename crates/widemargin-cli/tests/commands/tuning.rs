@@ -117,7 +117,10 @@ fn tuning_reaches_the_reference_scores() {
     assert!(accuracy() >= 0.96);
 
     // Its kernel matrix would take 8 GB.
-    let json = folder.json("tune a9a -o m --c 2,8 --gamma 2^-7 --folds 2 --memory-mb 64");
+    let (json, said) =
+        folder.both("tune a9a -o m --c 2,8 --gamma 2^-7 --folds 2 --memory-mb 64 --json");
+    assert!(said.lines().count() == 1 && said.contains("at the end of its list"), "{said}");
+    let json: serde_json::Value = serde_json::from_str(&json).unwrap();
     assert!(json["best"]["score"].as_f64().unwrap() > 0.84 && json["model"]["scale"] == "max_abs");
 
     let json = folder.json("tune penguins.csv --label species --missing drop -o m");
