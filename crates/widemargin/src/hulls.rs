@@ -92,6 +92,18 @@ impl Bracket {
         let squared_norm = Some(factor * factor * length);
         (Fit { bias, squared_norm, certificate, ..Fit::unstarted(Stop::Converged) }, factor)
     }
+
+    /// The same if each product may be off by `error`. Should that hide the separation, no length is sure to clear the
+    /// margin, so there is no gap.
+    fn machine_despite(&self, error: f64) -> (Fit, f64) {
+        let blurred = self.blurred(error);
+        if blurred.separation() > 0.0 || self.separation() <= 0.0 {
+            return blurred.machine();
+        }
+        let (fit, factor) = self.machine();
+        let violation = fit.certificate.violation.map(|most| most + factor * error);
+        (Fit { certificate: Certificate { dual: None, gap: None, violation }, ..fit }, factor)
+    }
 }
 
 impl Hulls<'_> {
@@ -252,7 +264,7 @@ impl Hulls<'_> {
                     &u,
                     self.shifted.degree,
                 ));
-                bracket.blurred(errors.fold(0.0, f64::max)).machine()
+                bracket.machine_despite(errors.fold(0.0, f64::max))
             } else {
                 (fit, factor)
             };

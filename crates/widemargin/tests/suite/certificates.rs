@@ -108,7 +108,11 @@ pub fn assert_true_to_the_file(trained: &Model, table: &Table) -> Model {
         );
     }
     let (Some(dual), Some(gap)) = (certificate.dual_objective(), certificate.gap()) else {
-        assert!(!stop.is_finished(), "a finished fit has a certificate");
+        // Rounding that is as wide as a hard margin leaves no gap to report, and must be owned up to.
+        let is_hidden = is_hard
+            && model.report().is_limited_by_rounding()
+            && certificate.kkt_violation().is_some_and(|violation| violation >= 1.0);
+        assert!(!stop.is_finished() || is_hidden, "a finished fit has a certificate");
         return model;
     };
     let is_by_smo = model.machine(0).solver() == Some(Solver::Smo);

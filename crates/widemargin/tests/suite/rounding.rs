@@ -72,6 +72,17 @@ fn a_slack_of_roundings_size_does_not_stall_a_fit() {
 }
 
 #[test]
+fn a_hard_margin_that_rounding_hides_claims_no_gap() {
+    let x = [651.703436, 846.832489, 855.06208, 723.693419, 395.963465, 357.14842, 737.7761345];
+    let (x, y) = (x.map(|x| [-7_084_072_000.0 - x]), [0, 1, 1, 1, 0, 0, 1]);
+    let svc = Svc::new().kernel(Kernel::polynomial(4, Gamma::Auto, 1.0)).hard_margin();
+    let model = svc.accept_unfinished(true).fit(&x, &y).unwrap();
+    let report = model.report();
+    assert_eq!(report.relative_gap(), None);
+    assert!(report.stop() == Stop::Stalled || report.is_limited_by_rounding(), "{report}");
+}
+
+#[test]
 fn one_class_converges_where_its_values_are_huge() {
     let mut table = pixels(1);
     table.x.iter_mut().flatten().for_each(|x| *x *= 1000.0);
