@@ -69,12 +69,10 @@ pub fn for_note(note: &Note) -> Option<&'static str> {
     }
 }
 
-/// `remedy` is the command's way to centre and scale.
-pub fn warn_of_rounding(report: &Report, remedy: &str) {
-    if report.is_limited_by_rounding() {
-        terminal::warn(&format!(
-            "rounding keeps this model further from the optimum than was asked ({report}); centre and scale the features, {remedy}, and any targets"
-        ));
+/// `scaler` is the command's way to centre and scale.
+pub fn warn_of_rounding(report: &Report, scaler: &str) {
+    if let Some(warning) = report.rounding_warning(scaler) {
+        terminal::warn(&warning);
     }
 }
 

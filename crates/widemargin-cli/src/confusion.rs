@@ -63,11 +63,12 @@ impl Confusion {
         let per_class = self.per_class().map(|(class, ClassFigures { rows, precision, recall, f1 })| {
             json!({ "class": label_json(class), "rows": rows, "precision": precision, "recall": recall, "f1": f1 })
         });
-        let figures = json!({ "accuracy": share(correct, rows),
-        "correct": correct,
-        "rows": rows,
-        "classes": self.classes.iter().map(label_json).collect::<Value>(),
-        "per_class": per_class.collect::<Value>(),
+        let figures = json!({
+            "accuracy": share(correct, rows),
+            "correct": correct,
+            "rows": rows,
+            "classes": self.classes.iter().map(label_json).collect::<Value>(),
+            "per_class": per_class.collect::<Value>(),
         });
         extended(figures, "confusion", Some(&self.counts))
     }

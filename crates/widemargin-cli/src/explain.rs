@@ -58,7 +58,7 @@ fn margins<'a>(
             args.data.display(),
             data.place(row),
             printable(&labels[row]),
- listed(model.classes().iter())
+            listed(model.classes().iter())
         ),
         other => other.into(),
     })?;

@@ -53,7 +53,7 @@ pub fn run(args: &Train) -> Result<()> {
             "this fit may be far from the optimum: scale the features, or use more --epochs or a smaller --batch",
         );
     }
-    advice::warn_of_rounding(&report, "as --scale standard does");
+    advice::warn_of_rounding(&report, "--scale standard");
     if !is_kept {
         bail!("{}; no model was saved (--accept-unfinished saves it)", Error::Unfinished(report));
     }
@@ -92,6 +92,7 @@ fn trainer(args: &Train) -> Result<Trainer> {
 
 fn stream(args: &Train, trainer: &Trainer) -> Result<Fitted> {
     let Trainer::Svc(svc) = trainer else { bail!("only a classifier can learn from a stream") };
+    ensure!(args.layout.index_base.is_none(), "--index-base cannot be used with --stream");
     let source = Source::open(&args.data, &args.layout, &args.roles, false)?;
     ensure!(
         !source.is_table,

@@ -100,7 +100,7 @@ pub fn run(args: &Tune) -> Result<()> {
 
     warn_of_failures(&found.scores);
     warn_of_edges(&found, &args.lists);
-    advice::warn_of_rounding(&found.model.report(), "as --scale standard does");
+    advice::warn_of_rounding(&found.model.report(), "--scale standard");
     training.warn_of_wide_tube(found.best.epsilon());
     if args.scoring.json {
         let json = json!({

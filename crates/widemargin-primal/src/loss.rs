@@ -49,7 +49,8 @@ impl Loss {
     }
 
     /// The constant `f` with the least loss, from the weighted mean of the labels.
-    pub(crate) fn best_constant(self, mean_label: f64) -> f64 {
+    #[doc(hidden)]
+    pub fn best_constant(self, mean_label: f64) -> f64 {
         match self {
             Self::Hinge => f64::from(mean_label > 0.0) - f64::from(mean_label < 0.0),
             Self::SquaredHinge => mean_label,

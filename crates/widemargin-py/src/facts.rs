@@ -92,11 +92,7 @@ fn complaint(report: Report) -> Option<String> {
     if !report.stop().is_finished() {
         return Some(Error::Unfinished(report).to_string());
     }
-    report.is_limited_by_rounding().then(|| {
-        format!(
-            "rounding keeps this model further from the optimum than was asked ({report}); centre and scale the features, as StandardScaler does, and any targets"
-        )
-    })
+    report.rounding_warning("StandardScaler")
 }
 
 impl MachineFacts {

@@ -35,21 +35,16 @@ pub(crate) struct Goal {
 }
 
 impl Goal {
-    /// The factor by which the figures that there are exceed it.
-    pub(crate) fn excess(self, certificate: Certificate) -> f64 {
-        let share = |figure: Option<f64>, limit: f64| figure.map_or(0.0, |figure| figure / limit);
-        share(certificate.relative_gap(), self.gap)
-            .max(share(certificate.violation, self.tolerance))
-    }
-
     /// Linear fits work on shifted rows, and regression on shifted targets. Shifting back can leave `b` with
     /// too few digits for any prediction to meet the tolerance.
     pub(crate) fn can_store(self, bias: f64) -> bool {
         f64::EPSILON * bias.abs() <= self.tolerance
     }
 
+    /// A figure that is absent misses nothing.
     pub(crate) fn is_missed_by(self, certificate: Certificate) -> bool {
-        self.excess(certificate) > 1.0
+        certificate.relative_gap().is_some_and(|gap| gap > self.gap)
+            || certificate.violation.is_some_and(|violation| violation > self.tolerance)
     }
 }
 

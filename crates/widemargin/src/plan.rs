@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use widemargin_core::{Control, Features, Stop};
 use widemargin_kernel::{Family, Kernel};
-use widemargin_primal::{Loss, Method};
+use widemargin_primal::Method;
 
 use crate::formulation::Formulation;
 use crate::machine::{Fit, Goal, Solved};
@@ -99,8 +99,7 @@ impl<'a> Plan<'a> {
             _ if self.kind.is_classification() && self.objective.has_bias => {
                 let weighted = members.y.iter().zip(&members.penalties).map(|(y, c)| y * c);
                 let mean = weighted.sum::<f64>() / members.penalties.iter().sum::<f64>();
-                let is_mean_best = self.objective.loss == Loss::SquaredHinge || mean == 0.0;
-                solved.fit.bias = if is_mean_best { mean } else { mean.signum() };
+                solved.fit.bias = self.objective.loss.best_constant(mean);
             }
             _ => {}
         }

@@ -83,6 +83,16 @@ impl Report {
     pub fn is_limited_by_rounding(&self) -> bool {
         self.is_limited_by_rounding
     }
+
+    /// What a front end says if [that](Self::is_limited_by_rounding) is so. `scaler` is its way to centre and scale.
+    #[doc(hidden)]
+    pub fn rounding_warning(&self, scaler: &str) -> Option<String> {
+        self.is_limited_by_rounding.then(|| {
+            format!(
+                "rounding keeps this model further from the optimum than was asked ({self}); centre and scale the features, as {scaler} does, and any targets"
+            )
+        })
+    }
 }
 
 impl fmt::Display for Report {

@@ -144,7 +144,7 @@ fn warn_of_shortcomings(model: &Model) {
     if !model.report().stop().is_finished() {
         terminal::warn(&Error::Unfinished(model.report()).to_string());
     }
-    advice::warn_of_rounding(&model.report(), "as svm-scale does");
+    advice::warn_of_rounding(&model.report(), "svm-scale");
     if model.machines().len() == 0 {
         terminal::warn("only one class has any weight, which the model always predicts");
     }

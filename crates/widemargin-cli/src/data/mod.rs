@@ -29,7 +29,7 @@ impl Data {
         is_labelled: bool,
     ) -> Result<Self> {
         // Bare numbers cannot be labels if none are wanted.
-        let source = Source::detect(path, layout, roles, !is_labelled)?;
+        let source = Source::open(path, layout, roles, !is_labelled)?;
         if !source.is_table {
             let name = source.name.clone();
             let reader = layout.index_base.into_iter().fold(Reader::new(), Reader::index_base);
@@ -41,7 +41,7 @@ impl Data {
         let reader = (roles.text.iter().fold(TableReader::new(), TableReader::text))
             .given(roles.weight.as_ref(), TableReader::weight)
             .given(roles.group.as_ref(), TableReader::group);
-        source.table(reader, layout, is_labelled).map(Box::new).map(Self::Table)
+        source.table(reader, layout, is_labelled).map(Self::Table)
     }
 
     /// Reads as the model's training file was read.
@@ -51,11 +51,10 @@ impl Data {
         layout: &Layout,
         is_labelled: bool,
     ) -> Result<Self> {
-        let source = Source::detect(path, layout, &Roles::default(), model.schema().is_some())?;
+        let source = Source::open(path, layout, &Roles::default(), model.schema().is_some())?;
         match (model.schema(), source.is_table) {
             (Some(schema), true) => source
                 .table(TableReader::new().schema(schema), layout, is_labelled)
-                .map(Box::new)
                 .map(Self::Table),
             (None, true) => {
                 ensure!(
@@ -63,7 +62,7 @@ impl Data {
                     "the model has no means, since it was not trained on a table"
                 );
                 let reader = TableReader::new().numeric_columns(model.features());
-                source.table(reader, layout, is_labelled).map(Box::new).map(Self::Table)
+                source.table(reader, layout, is_labelled).map(Self::Table)
             }
             (Some(schema), false)
                 if schema.columns().iter().any(|column| column.values().is_some()) =>

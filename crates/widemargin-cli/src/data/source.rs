@@ -19,19 +19,8 @@ pub struct Source {
 }
 
 impl Source {
-    /// For `--stream`, which finds the numbering of the indices for itself.
-    pub fn open(path: &Path, layout: &Layout, roles: &Roles, expects_table: bool) -> Result<Self> {
-        ensure!(layout.index_base.is_none(), "--index-base cannot be used with --stream");
-        Self::detect(path, layout, roles, expects_table)
-    }
-
     /// `expects_table` settles a file that could be either.
-    pub(super) fn detect(
-        path: &Path,
-        layout: &Layout,
-        roles: &Roles,
-        expects_table: bool,
-    ) -> Result<Self> {
+    pub fn open(path: &Path, layout: &Layout, roles: &Roles, expects_table: bool) -> Result<Self> {
         let (file, name) = files::open(path)?;
         let (format, text) = Format::detect(file, &name)?;
         let flag = table_flag(layout, roles);
@@ -61,7 +50,7 @@ impl Source {
         reader: TableReader,
         layout: &Layout,
         is_labelled: bool,
-    ) -> Result<Table> {
+    ) -> Result<Box<Table>> {
         let missing = layout.missing.map(|missing| match missing {
             MissingName::Refuse => Missing::Refuse,
             MissingName::Drop => Missing::Drop,
@@ -83,7 +72,7 @@ impl Source {
             .given(layout.skip_lines, TableReader::skip_lines);
         let table = reader.read(self.text, &self.name)?;
         table.notes().iter().for_each(terminal::tell);
-        Ok(table)
+        Ok(Box::new(table))
     }
 
     pub fn sparse(self, reader: Reader, is_labelled: bool) -> Result<Dataset> {

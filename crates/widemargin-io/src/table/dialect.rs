@@ -5,12 +5,11 @@
 
 use super::TableReader;
 use super::cell::{DecimalMark, is_number};
-use super::header::{Expected, typical};
+use super::header::{Expected, SAMPLE_ROWS, typical};
 use super::records::{Dialect, Record, Records};
 use super::text::replace_tabs;
 use crate::Column;
 
-const SAMPLE_ROWS: usize = 200;
 /// In the order that settles a tie.
 const DELIMITERS: [u8; 4] = *b"\t;,|";
 

@@ -10,7 +10,7 @@ use super::records::Record;
 /// What a column without a heading is called, before its number.
 pub(super) const UNNAMED: &str = "column ";
 /// The rows that the table's shape is told from.
-const SAMPLE_ROWS: usize = 200;
+pub(super) const SAMPLE_ROWS: usize = 200;
 /// The most rows of a title that have the table's own shape.
 const LONGEST_TITLE: usize = 10;
 /// A row of data may well have so few given numbers by chance.
@@ -33,8 +33,6 @@ pub(super) fn typical(rows: &[Record], measure: fn(&Record) -> usize) -> usize {
 /// What the caller and the schema say that a file has.
 pub(super) struct Expected<'a> {
     pub(super) markers: Markers<'a>,
-    /// Whether there is a schema, and its file had no header.
-    pub(super) is_unnamed: bool,
     learnt: Vec<String>,
     /// The headings, named or learnt, that are no numbers. A number that the caller names is a position.
     words: HashSet<String>,
@@ -50,7 +48,6 @@ impl<'a> Expected<'a> {
         let learnt: Vec<String> = columns().map(|column| folded(column.name())).collect();
         Self {
             markers,
-            is_unnamed: !learnt.is_empty() && columns().all(|it| it.name().starts_with(UNNAMED)),
             words: named.chain(learnt.iter().cloned()).filter(|name| !is_number(name)).collect(),
             learnt,
             values: columns()

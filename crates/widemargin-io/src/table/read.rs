@@ -40,7 +40,7 @@ impl TableReader {
             is_filled: &|column| sheet.grid.tallies[column].is_filled,
             has_row_names: sheet.has_row_names()?,
         };
-        let mut roles = Roles::new(&sheet.outline, &unnamed, self, &expected)?;
+        let mut roles = Roles::new(&sheet.outline, &unnamed, self)?;
         notes.append(&mut roles.notes);
         let label = roles.label.filter(|_| !self.ignores_labels);
         let are_numeric = self.numeric_columns_of(&sheet.grid, &roles, label)?;

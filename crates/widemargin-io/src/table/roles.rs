@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::grid::Keep;
-use super::header::Expected;
+use super::header::UNNAMED;
 use super::outline::Outline;
 use super::{Note, TableFault, TableReader};
 use crate::Schema;
@@ -31,7 +31,6 @@ impl Roles {
         outline: &Outline,
         unnamed: &Unnamed<'_>,
         asked: &TableReader,
-        expected: &Expected<'_>,
     ) -> Result<Self, TableFault> {
         let one =
             |name: &Option<String>| name.as_deref().map(|name| outline.find(name)).transpose();
@@ -68,7 +67,7 @@ impl Roles {
             }
             // A file that has more than the features may be laid out as the training file was.
             Some(schema)
-                if expected.is_unnamed
+                if had_no_header(schema)
                     && spare.len() > schema.columns().len()
                     && roles.match_names(outline, schema, asked, &taken).is_ok() =>
             {
@@ -141,6 +140,11 @@ impl Roles {
         self.ignored.iter().for_each(|&j| needs[j] = Keep::Nothing);
         needs
     }
+}
+
+fn had_no_header(schema: &Schema) -> bool {
+    let columns = schema.columns();
+    !columns.is_empty() && columns.iter().all(|column| column.name().starts_with(UNNAMED))
 }
 
 /// Such as `columns 2 to 5, 7`, counted from 1.

@@ -49,7 +49,7 @@ impl Sheet {
             is_filled: &|column| head.iter().any(|row| !row.cell(column).is_empty()),
             has_row_names: outline.has_header && outline.headings[0].is_none(),
         };
-        let needs = match Roles::new(&outline, &unnamed, asked, expected) {
+        let needs = match Roles::new(&outline, &unnamed, asked) {
             Ok(roles) => roles.needs(&outline, asked.schema.as_ref()),
             Err(_) => vec![Keep::Values; outline.headings.len()],
         };
