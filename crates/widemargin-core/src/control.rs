@@ -135,3 +135,34 @@ impl fmt::Debug for Control<'_> {
             .finish_non_exhaustive()
     }
 }
+
+/// A [`Control`], with the progress of the solver that it limits.
+#[derive(Debug)]
+pub struct Monitor<'a> {
+    /// The caller's limits.
+    pub control: Control<'a>,
+    /// What the observer is shown next.
+    pub progress: Progress,
+}
+
+impl<'a> Monitor<'a> {
+    /// Starts with no progress.
+    pub fn new(control: Control<'a>) -> Self {
+        Self { control, progress: Progress::default() }
+    }
+
+    /// Reports the progress, and fails if the observer cancels or the time is up.
+    pub fn poll(&self) -> Result<(), Stop> {
+        self.control.poll(&self.progress)
+    }
+
+    /// Starts an iteration, if the limits allow one.
+    pub fn next_iteration(&mut self) -> Result<(), Stop> {
+        self.poll()?;
+        if self.control.iterations_left(self.progress.iterations) == 0 {
+            return Err(Stop::IterationLimit);
+        }
+        self.progress.iterations += 1;
+        Ok(())
+    }
+}

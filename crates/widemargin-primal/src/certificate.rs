@@ -12,6 +12,7 @@
 
 use crate::Loss;
 use crate::design::{Design, dot};
+use crate::loss::DualForm;
 
 /// A machine `v` and a dual point `β`, with what follows from each.
 #[derive(Clone)]

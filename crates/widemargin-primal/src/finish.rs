@@ -1,12 +1,11 @@
 //! From the point where a method stopped to the machine that is returned, and its figures.
 
 use widemargin_core::compensated::Compensated;
-use widemargin_core::{Control, Features, Stop};
+use widemargin_core::{Control, Features, Monitor, Stop};
 
 use crate::certificate::{Point, Rule};
 use crate::columns::Columns;
 use crate::design::{Design, dot};
-use crate::monitor::Monitor;
 use crate::{Error, Problem, newton};
 
 /// A bias beyond this cancels most of `w·x`, so the design's rows are far from centred.

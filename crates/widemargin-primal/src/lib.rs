@@ -19,13 +19,12 @@ mod stream;
 mod subgradient;
 
 pub use error::Error;
-pub use loss::Loss;
 pub use prepared::Prepared;
 pub use problem::Problem;
 pub use solution::Solution;
 pub use solver::{Method, Solver};
 pub use stream::Stream;
 pub use widemargin_core::{
-    AsFeatures, Control, DataError, Element, Features, Observer, Progress, Row, SimdLevel,
+    AsFeatures, Control, DataError, Element, Features, Loss, Observer, Progress, Row, SimdLevel,
     SparseIndex, Stop,
 };

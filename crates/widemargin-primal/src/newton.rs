@@ -15,13 +15,14 @@
 //! system](crate::hessian). Their number hardly depends on the data's scale or on C.
 
 use widemargin_core::lanes::{Lanes, Simd};
-use widemargin_core::{Stop, vectorized};
+use widemargin_core::{Monitor, Stop, vectorized};
 
 use crate::Loss;
 use crate::certificate::{Point, Rule};
 use crate::design::{Design, add_scaled, dense_dot, dot};
 use crate::hessian::Hessian;
-use crate::monitor::{Monitor, Watchdog};
+use crate::loss::DualForm;
+use crate::monitor::Watchdog;
 
 /// The `σ` at which the corner of the loss is a few margins wide.
 const SHARP: f64 = 0.3;

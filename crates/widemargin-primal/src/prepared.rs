@@ -7,6 +7,7 @@ use crate::certificate::Point;
 use crate::columns::Columns;
 use crate::design::Design;
 use crate::error::{require, require_length};
+use crate::loss::DualForm;
 use crate::{Error, Problem, Solution};
 
 /// A problem that is checked, and copied into the solvers' own layout. On easy data that is a third of a

@@ -1,6 +1,7 @@
 use widemargin_core::{AsFeatures, Features, Row};
 
 use crate::error::{is_positive, require, require_length};
+use crate::loss::DualForm;
 use crate::{Error, Loss};
 
 /// `minimise ½‖w‖² + Σ Cᵢ loss(yᵢ(w·xᵢ + b))`, with `Cᵢ = C ×` row `i`'s weight.

@@ -1,10 +1,9 @@
-use widemargin_core::{Control, SimdLevel, Stop};
+use widemargin_core::{Control, Monitor, SimdLevel, Stop, defaults};
 
 use crate::certificate::{Point, Rule};
 use crate::design::Design;
 use crate::error::{is_positive, require};
 use crate::hessian::Hessian;
-use crate::monitor::Monitor;
 use crate::{Error, Prepared, Problem, Solution, Stream, coordinate, finish, newton, subgradient};
 
 /// Newton's method leads while a factorisation takes at most this many multiplications for each
@@ -54,7 +53,7 @@ impl Default for Solver<'_> {
             epochs: None,
             batch: None,
             seed: 0,
-            memory: 1 << 30,
+            memory: defaults::MEMORY,
             level: SimdLevel::default(),
             earlier: None,
             control: Control::new(),
@@ -194,7 +193,10 @@ impl<'a> Solver<'a> {
     }
 
     pub(crate) fn rule(&self) -> Rule {
-        Rule { gap: self.gap.unwrap_or(1e-5), tolerance: self.tolerance.unwrap_or(1e-3) }
+        Rule {
+            gap: self.gap.unwrap_or(defaults::LINEAR_GAP),
+            tolerance: self.tolerance.unwrap_or(defaults::TOLERANCE),
+        }
     }
 
     fn minimise(

@@ -6,12 +6,12 @@
 
 use std::fmt;
 
-use widemargin_core::{SimdLevel, Stop};
+use widemargin_core::{Monitor, SimdLevel, Stop};
 
 use crate::columns::{Columns, Survey};
 use crate::design::{Design, add_scaled, dot};
 use crate::error::require;
-use crate::monitor::Monitor;
+use crate::loss::DualForm;
 use crate::schedule::Schedule;
 use crate::subgradient::Descent;
 use crate::{Error, Loss, Method, Problem, Solution, Solver};

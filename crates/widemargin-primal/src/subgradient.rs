@@ -16,12 +16,13 @@
 
 use fastrand::Rng;
 use widemargin_core::lanes::Simd;
-use widemargin_core::{Stop, vectorized};
+use widemargin_core::{Monitor, Stop, vectorized};
 
 use crate::certificate::Point;
 use crate::design::{Design, add_scaled, dot};
 use crate::finish::rescaled;
-use crate::monitor::{Monitor, WORK_PER_POLL};
+use crate::loss::DualForm;
+use crate::monitor::WORK_PER_POLL;
 use crate::schedule::Schedule;
 use crate::{Error, Solver};
 

@@ -2,7 +2,9 @@
 
 use widemargin_core::lanes::Real;
 
-use crate::columns::{Columns, Monitor};
+use widemargin_core::Monitor;
+
+use crate::columns::Columns;
 use crate::error::Halt;
 use crate::iterate::{Extremes, Iterate};
 use crate::verify::{Drift, Path};

@@ -6,9 +6,9 @@
 
 use rayon::prelude::*;
 use widemargin_core::lanes::Real;
-use widemargin_core::{SimdLevel, memory};
+use widemargin_core::{Monitor, SimdLevel, memory};
 
-use crate::columns::{Monitor, Pack, Packed};
+use crate::columns::{Pack, Packed};
 use crate::error::Halt;
 use crate::passes::add_columns;
 

@@ -3,7 +3,7 @@
 use aligned_vec::AVec;
 use widemargin_core::lanes::Real;
 use widemargin_core::memory::OutOfMemory;
-use widemargin_core::{Control, Progress, SimdLevel, Stop};
+use widemargin_core::{Monitor, SimdLevel, Stop};
 
 use crate::Rows;
 use crate::cache::Cache;
@@ -12,18 +12,6 @@ use crate::select::Quota;
 
 /// Rows that are needed once are packed this many at a time, which bounds their memory.
 const ROWS_AT_ONCE: usize = 4096;
-
-/// The caller's limits, with the progress to report whenever they are looked at.
-pub(crate) struct Monitor<'a> {
-    pub(crate) control: Control<'a>,
-    pub(crate) progress: Progress,
-}
-
-impl Monitor<'_> {
-    pub(crate) fn poll(&self) -> Result<(), Stop> {
-        self.control.poll(&self.progress)
-    }
-}
 
 pub(crate) type Packed<'a, T> = Box<dyn Rows<T> + 'a>;
 pub(crate) type Pack<'a, T> = dyn Fn(&[usize]) -> Packed<'a, T> + 'a;

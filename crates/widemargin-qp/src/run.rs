@@ -17,12 +17,12 @@
 use std::time::Duration;
 
 use widemargin_core::lanes::Real;
-use widemargin_core::{Progress, Stop};
+use widemargin_core::{Monitor, Stop};
 
 use crate::active::ActiveSet;
 use crate::aim::Aim;
 use crate::block::Block;
-use crate::columns::{Columns, Monitor};
+use crate::columns::Columns;
 use crate::error::Halt;
 use crate::iterate::{Extremes, Iterate};
 use crate::select::Selector;
@@ -87,7 +87,7 @@ impl<'a> Run<'a> {
             settings,
             iterate,
             diagonal,
-            monitor: Monitor { control: settings.control, progress: Progress::default() },
+            monitor: Monitor::new(settings.control),
             verifier: Verifier::default(),
             working_set: wanted.min((bytes / BYTES_PER_PAIR).isqrt().max(16)),
             aim: Aim::new(settings, diagonal),

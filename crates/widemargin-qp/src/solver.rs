@@ -1,6 +1,6 @@
 use std::fmt;
 
-use widemargin_core::{Control, SimdLevel, Stop};
+use widemargin_core::{Control, SimdLevel, Stop, defaults};
 
 use crate::run::{Run, Trail};
 use crate::{Audit, Error, Problem, Workspace};
@@ -37,13 +37,13 @@ pub struct Solver<'a> {
 impl Default for Solver<'_> {
     fn default() -> Self {
         Self {
-            tolerance: 1e-3,
+            tolerance: defaults::TOLERANCE,
             adaptive: None,
             gap: Some(1e-2),
             needs_audit: true,
             working_set: None,
             shrinking: true,
-            memory: 1 << 30,
+            memory: defaults::MEMORY,
             level: SimdLevel::default(),
             start: None,
             earlier: None,

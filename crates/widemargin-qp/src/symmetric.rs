@@ -4,10 +4,9 @@
 
 use rayon::prelude::*;
 use widemargin_core::lanes::{Lanes, Simd};
-use widemargin_core::{SimdLevel, Stop, vectorized};
+use widemargin_core::{Monitor, SimdLevel, Stop, vectorized};
 
 use crate::Matrix;
-use crate::columns::Monitor;
 
 /// The rows of a strip are a multiple of this.
 const GRAIN: usize = 64;

@@ -7,7 +7,8 @@
 use rayon::prelude::*;
 use widemargin_kernel::{Family, KernelMatrix};
 
-use crate::csr::Csr;
+use widemargin_core::Csr;
+
 use crate::multiclass::Sides;
 use crate::predict::SingleErrors;
 use crate::trained::Trained;

@@ -6,7 +6,6 @@ mod classes;
 mod classifier;
 mod copies;
 mod coupling;
-mod csr;
 mod deal;
 mod destination;
 mod detector;

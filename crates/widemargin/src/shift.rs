@@ -12,11 +12,10 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 use widemargin_core::compensated::Compensated;
-use widemargin_core::{Features, memory};
+use widemargin_core::{Csr, Features, memory};
 use widemargin_kernel::Family;
 
 use crate::Error;
-use crate::csr::Csr;
 use crate::machine::Solved;
 use crate::settings::Settings;
 use crate::support::{compensated_sum_of_rows, sum_of_rows};

@@ -8,9 +8,8 @@ use std::fmt;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 
-use widemargin_core::{AsFeatures, Features, IndexBase};
+use widemargin_core::{AsFeatures, Csr, Features, IndexBase};
 
-use crate::csr::Csr;
 use crate::{Error, MAX_CLASSES};
 
 /// The entries of a block, 48 KiB, and of a batch, 6 MiB.

@@ -2,12 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use widemargin_core::Features;
 use widemargin_core::compensated::Compensated;
 use widemargin_core::memory::{self, OutOfMemory};
+use widemargin_core::{Csr, Features};
 use widemargin_kernel::{Family, Panels};
 
-use crate::csr::Csr;
 use crate::machine::Solved;
 use crate::weights::Weights;
 

@@ -1,8 +1,6 @@
 //! The `w` of each machine of a linear model.
 
-use widemargin_core::Row;
-
-use crate::csr::Csr;
+use widemargin_core::{Csr, Row};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Weights {

@@ -1,12 +1,11 @@
 //! The part of a model file that is numbers.
 
-use widemargin_core::{DataError, Features, Stop, memory};
+use widemargin_core::{Csr, DataError, Features, Stop, memory};
 use widemargin_kernel::Family;
 
 use super::container::{Reader, Writer};
 use super::{CALIBRATION, TERM_BYTES, corrupt, require};
 use crate::calibration::Calibration;
-use crate::csr::Csr;
 use crate::machine::Fit;
 use crate::support::{Support, Vectors};
 use crate::trained::Trained;

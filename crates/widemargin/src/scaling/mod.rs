@@ -4,11 +4,10 @@ mod census;
 
 use rayon::iter::Either;
 use widemargin_core::scratch::{ON_STACK, with_zeros};
-use widemargin_core::{AsFeatures, Features, Row, memory};
+use widemargin_core::{AsFeatures, Csr, Features, Row, memory};
 
 use self::census::{Census, slot};
 use crate::Error;
-use crate::csr::Csr;
 
 /// Data is sparse when fewer than one cell in this many is non-zero.
 const SPARSITY: usize = 4;

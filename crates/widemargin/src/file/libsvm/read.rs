@@ -1,12 +1,11 @@
 //! Reads a LIBSVM model. No count in the header is believed until that many values have been seen.
 
-use widemargin_core::{IndexBase, Stop, memory};
+use widemargin_core::{Csr, IndexBase, Stop, memory};
 use widemargin_kernel::{Family, Kernel};
 
 use super::header::{self, Header, fault, finite, quoted};
 use super::{FAMILIES, KINDS, Pair};
 use crate::calibration::Calibration;
-use crate::csr::Csr;
 use crate::file::{TERM_BYTES, are_distinct, corrupt, require};
 use crate::machine::Fit;
 use crate::sigmoid::Sigmoid;

@@ -1,11 +1,14 @@
-use widemargin_core::{Features, Row};
+use crate::{Features, Row};
 
 /// An owned, valid matrix in compressed sparse row form.
 #[derive(Clone, Debug)]
-pub(crate) struct Csr {
-    pub(crate) offsets: Vec<u64>,
-    pub(crate) indices: Vec<u32>,
-    pub(crate) values: Vec<f64>,
+pub struct Csr {
+    /// Where each row starts in the other two, and where the last one ends.
+    pub offsets: Vec<u64>,
+    /// The column of each stored value, increasing within a row.
+    pub indices: Vec<u32>,
+    /// The stored values, row after row.
+    pub values: Vec<f64>,
 }
 
 impl Default for Csr {
@@ -15,7 +18,8 @@ impl Default for Csr {
 }
 
 impl Csr {
-    pub(crate) fn from_rows<R: IntoIterator<Item = (usize, f64)>>(
+    /// From each row's `(column, value)`, by increasing column.
+    pub fn from_rows<R: IntoIterator<Item = (usize, f64)>>(
         rows: impl IntoIterator<Item = R>,
     ) -> Self {
         let mut csr = Self::default();
@@ -24,12 +28,13 @@ impl Csr {
     }
 
     /// What a copy of these rows takes.
-    pub(crate) fn bytes<'a>(rows: impl Iterator<Item = Row<'a>>) -> usize {
+    pub fn bytes<'a>(rows: impl Iterator<Item = Row<'a>>) -> usize {
         rows.map(|row| size_of::<u64>() + row.stored() * (size_of::<u32>() + size_of::<f64>()))
             .sum()
     }
 
-    pub(crate) fn copy<'a>(rows: impl ExactSizeIterator<Item = Row<'a>> + Clone) -> Self {
+    /// A copy of these rows.
+    pub fn copy<'a>(rows: impl ExactSizeIterator<Item = Row<'a>> + Clone) -> Self {
         let (mut csr, stored) = (Self::default(), rows.clone().map(Row::stored).sum());
         csr.offsets.reserve_exact(rows.len());
         csr.indices.reserve_exact(stored);
@@ -45,7 +50,7 @@ impl Csr {
     }
 
     /// From `(row, column, value)` in any order. Values in one place add up.
-    pub(crate) fn from_terms(rows: usize, mut terms: Vec<(usize, usize, f64)>) -> Self {
+    pub fn from_terms(rows: usize, mut terms: Vec<(usize, usize, f64)>) -> Self {
         terms.sort_by_key(|&(row, column, _)| (row, column));
         let mut places = terms.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)).peekable();
         let mut csr = Self::default();
@@ -56,7 +61,8 @@ impl Csr {
         csr
     }
 
-    pub(crate) fn push(&mut self, row: impl IntoIterator<Item = (usize, f64)>) {
+    /// Appends a row.
+    pub fn push(&mut self, row: impl IntoIterator<Item = (usize, f64)>) {
         for (index, value) in row {
             self.indices.push(index as u32);
             self.values.push(value);
@@ -64,16 +70,19 @@ impl Csr {
         self.offsets.push(self.values.len() as u64);
     }
 
-    pub(crate) fn rows(&self) -> usize {
+    /// How many rows there are.
+    pub fn rows(&self) -> usize {
         self.offsets.len() - 1
     }
 
-    pub(crate) fn view(&self, columns: usize) -> Features<'_> {
+    /// Borrows it as a matrix of this width.
+    pub fn view(&self, columns: usize) -> Features<'_> {
         Features::checked_csr(&self.offsets, &self.indices, &self.values, columns)
     }
 
+    /// The `(column, value)` of row `i`.
     #[inline]
-    pub(crate) fn row(&self, i: usize) -> impl ExactSizeIterator<Item = (usize, f64)> + use<'_> {
+    pub fn row(&self, i: usize) -> impl ExactSizeIterator<Item = (usize, f64)> + use<'_> {
         let range = self.offsets[i] as usize..self.offsets[i + 1] as usize;
         self.indices[range.clone()]
             .iter()
@@ -82,7 +91,7 @@ impl Csr {
     }
 
     /// The transpose, with column `j` as row `number(j)` of `rows`.
-    pub(crate) fn transposed(&self, rows: usize, number: impl Fn(usize) -> usize) -> Self {
+    pub fn transposed(&self, rows: usize, number: impl Fn(usize) -> usize) -> Self {
         let mut offsets = vec![0; rows + 1];
         self.indices.iter().for_each(|&j| offsets[number(j as usize) + 1] += 1);
         (0..rows).for_each(|k| offsets[k + 1] += offsets[k]);
