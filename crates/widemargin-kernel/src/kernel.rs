@@ -57,6 +57,15 @@ impl Family {
             Self::Custom => "custom",
         }
     }
+
+    /// The family with this [name](Self::name). `custom` gives `None`, as a name cannot supply its
+    /// function.
+    #[doc(hidden)]
+    pub fn from_name(name: &str) -> Option<Self> {
+        [Self::Linear, Self::Polynomial, Self::Rbf, Self::Sigmoid, Self::Precomputed]
+            .into_iter()
+            .find(|family| family.name() == name)
+    }
 }
 
 type Function = dyn Fn(Row<'_>, Row<'_>) -> f64 + Send + Sync;
@@ -135,6 +144,21 @@ impl Kernel {
     /// Your own symmetric function of two rows.
     pub fn custom(function: impl Fn(Row<'_>, Row<'_>) -> f64 + Send + Sync + 'static) -> Self {
         Self { function: Some(Arc::new(function)), ..Self::of(Family::Custom) }
+    }
+
+    /// The kernel of this family, which ignores the parameters that it does not have.
+    ///
+    /// # Panics
+    /// If the family is [`Family::Custom`].
+    #[doc(hidden)]
+    pub fn from_family(family: Family, gamma: impl Into<Gamma>, degree: u32, coef0: f64) -> Self {
+        match family {
+            Family::Linear | Family::Precomputed => Self::of(family),
+            Family::Polynomial => Self::polynomial(degree, gamma, coef0),
+            Family::Rbf => Self::rbf(gamma),
+            Family::Sigmoid => Self::sigmoid(gamma, coef0),
+            Family::Custom => panic!("a custom kernel needs its function"),
+        }
     }
 
     /// Vouches that this kernel is positive semidefinite, which a duality gap and a margin rest on.

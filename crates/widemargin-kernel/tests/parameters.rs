@@ -1,6 +1,6 @@
 //! Parameters, automatic γ, and what is refused.
 
-use widemargin_kernel::{DataError, Error, Features, Gamma, Kernel, KernelMatrix};
+use widemargin_kernel::{DataError, Error, Family, Features, Gamma, Kernel, KernelMatrix};
 
 fn automatic(x: &[[f64; 2]], weights: Option<&[f64]>) -> f64 {
     Kernel::default().fitted(x, weights).unwrap().gamma().unwrap()
@@ -16,6 +16,21 @@ fn automatic_gamma_is_one_over_columns_times_variance() {
     );
     assert_eq!(Kernel::default().fitted(&[[1e200], [0.0]], None).unwrap_err(), Error::Overflow);
     assert_eq!(Kernel::default().fitted(&[[1.0]], Some(&[-1.0])).unwrap_err(), Error::Weights);
+}
+
+#[test]
+fn a_kernel_from_its_name_keeps_only_its_own_parameters() {
+    let named = |name| Some(Kernel::from_family(Family::from_name(name)?, 0.5, 3, 1.0).to_string());
+    for (name, expected) in [
+        ("linear", "linear"),
+        ("poly", "poly, degree 3, gamma 0.5, coef0 1.0"),
+        ("rbf", "rbf, gamma 0.5"),
+        ("sigmoid", "sigmoid, gamma 0.5, coef0 1.0"),
+        ("precomputed", "precomputed"),
+    ] {
+        assert_eq!(named(name).as_deref(), Some(expected));
+    }
+    assert_eq!([named("custom"), named("polynomial")], [None, None]);
 }
 
 #[test]
