@@ -143,7 +143,7 @@ impl Point {
             loss if !loss.is_free(beta) => 0.0,
             _ if y * excess > 0.0 => -beta,
             Loss::Hinge => 1.0 - beta,
-            Loss::SquaredHinge => beta,
+            _ => beta,
         };
         let rooms = self.beta.iter().zip(&design.y).map(|(&beta, &y)| room(beta, y).abs());
         let total_room: f64 = rooms.zip(&design.c).map(|(room, c)| c * room).sum();

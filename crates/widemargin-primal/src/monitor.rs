@@ -1,4 +1,4 @@
-//! Limits, progress, and the decision that more work would not help.
+//! The decision that more work would not help.
 
 use widemargin_core::Stop;
 

@@ -70,7 +70,7 @@ impl<'a> Problem<'a> {
     pub fn subgradient(&self, w: &[f64], b: f64) -> Result<(Vec<f64>, f64), Error> {
         let (mut by_w, mut by_b) = (w.to_vec(), 0.0);
         for (row, shortfall) in self.shortfalls(w, b)? {
-            let pull = row.c * row.y * self.loss.slope(shortfall);
+            let pull = row.c * row.y * self.loss.derivative(shortfall);
             row.x.for_each(|j, x| by_w[j] -= pull * x);
             by_b -= if self.has_bias { pull } else { 0.0 };
         }
