@@ -15,12 +15,13 @@ use widemargin_core::compensated::Compensated;
 use widemargin_kernel::Family;
 use widemargin_qp::{Audit, Matrix, Solution};
 
-use crate::dual::Dual;
+use crate::dual_problem::Dual;
+use crate::fit::Fit;
 use crate::formulation::{Formulation, Program, Reading};
 use crate::gram::rounding;
-use crate::machine::{Fit, Solved};
 use crate::members::Members;
 use crate::objectives::Evaluation;
+use crate::solved::Solved;
 use crate::{Certificate, Solver};
 
 /// A one-class `w` has vanished if it is this short beside its terms.
@@ -115,11 +116,11 @@ impl Dual<'_> {
 
     fn audited(&self, fit: Fit, audit: &Audit, Reading { scale, correction, .. }: Reading) -> Fit {
         let proof = Some(audit).filter(|_| self.is_convex);
-        let certificate = Certificate {
-            dual: proof.map(|audit| 0.0 - audit.objective() * scale * scale),
-            gap: proof.and_then(Audit::gap).map(|gap| gap * scale * scale),
-            violation: Some(audit.kkt_violation() * scale + correction),
-        };
+        let certificate = Certificate::new(
+            proof.map(|audit| 0.0 - audit.objective() * scale * scale),
+            proof.and_then(Audit::gap).map(|gap| gap * scale * scale),
+            Some(audit.kkt_violation() * scale + correction),
+        );
         Fit { squared_norm: Some(audit.quadratic() * scale * scale), certificate, ..fit }
     }
 
@@ -134,7 +135,7 @@ impl Dual<'_> {
         let gap = worst(&|form| program.primal(form) - dual);
         let gap = gap.filter(|gap| self.is_convex && gap.is_finite()).map(|gap| gap.max(0.0));
         let violation = worst(&|form| program.violation(x, form)).filter(|v| v.is_finite());
-        Certificate { dual: gap.map(|_| dual + 0.0), gap, violation }
+        Certificate::new(gap.map(|_| dual + 0.0), gap, violation)
     }
 
     /// The machine in each form that it may be stored in.

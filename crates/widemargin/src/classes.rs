@@ -4,10 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::members::Members;
 use crate::multiclass::Sides;
-use crate::{Error, FitOptions};
-
-/// The most classes that a classifier may have.
-pub const MAX_CLASSES: usize = 1000;
+use crate::{Error, FitOptions, MAX_CLASSES};
 
 pub(crate) struct Classes {
     /// Each class's rows that have any weight.

@@ -1,14 +1,15 @@
 use std::fmt;
 
-use widemargin_core::{AsFeatures, AsRow, Features, Stop, memory};
-use widemargin_kernel::{Family, Kernel};
-use widemargin_primal::Loss;
+use widemargin_core::{AsFeatures, AsRow, Csr, Features, Loss, Stop, memory};
+use widemargin_kernel::Kernel;
 
-use crate::machine::{Fit, Solved};
+use crate::accessors::accessors;
+use crate::fit::Fit;
 use crate::multiclass::Sides;
 use crate::scoring::Scorer;
-use crate::support::Support;
-use crate::trained::{Trained, accessors};
+use crate::support::{Support, Vectors};
+use crate::trained::Trained;
+use crate::weights::Weights;
 use crate::{Error, Kind, Multiclass, Rule};
 
 /// How near 1 a row on the edge of a given machine must be: little more than rounding.
@@ -51,10 +52,9 @@ impl<L> Classifier<L> {
         }
         let squared_norm = Some(w.iter().map(|w| w * w).sum::<f64>()).filter(|sum| sum.is_finite());
         let fit = Fit { bias: b, squared_norm, ..Fit::unstarted(Stop::Given) };
-        let weights = w.iter().copied().enumerate().filter(|&(_, weight)| weight != 0.0).collect();
-        let no_rows = Features::dense::<f64>(&[], 0, w.len())?;
-        let solved = Solved { fit, terms: Vec::new(), weights };
-        let support = Support::gather(no_rows, &[solved], Family::Linear, true)?;
+        let non_zeros = w.iter().copied().enumerate().filter(|&(_, weight)| weight != 0.0);
+        let vectors = Vectors::Summed(Weights::new(Csr::from_rows([non_zeros])));
+        let support = Support::new(Vec::new(), w.len(), vectors, Csr::from_rows([[]]));
         let trained = Trained::new(Kind::Svc, Kernel::linear(), support, vec![fit]);
         Ok(Self::new(classes.into(), Trained { tolerance: GIVEN_TOLERANCE, ..trained }))
     }

@@ -2,8 +2,9 @@ use std::fmt;
 
 use widemargin_core::{AsFeatures, AsRow};
 
+use crate::accessors::accessors;
 use crate::calibration::{Calibration, Marks, density_probability};
-use crate::trained::{Trained, accessors};
+use crate::trained::Trained;
 use crate::{Error, Rule};
 
 /// A trained one-class machine, which tells rows like its training rows from outliers. It takes rows as

@@ -4,30 +4,16 @@
 //! from the whole solution, with its gradient and its cached columns, and the gradient that it ends with
 //! holds the held-out rows' decision values.
 
-use widemargin_core::{Control, Stop};
+use widemargin_core::Stop;
 use widemargin_qp::{Audit, Matrix, Solution, Workspace};
 
 use crate::Error;
-use crate::copies::Merged;
-use crate::folds::{FOLD_SLACK, HeldOut, Split, side_by_side};
+use crate::dual_problem::{Dual, optimiser_error};
+use crate::fit::Fit;
 use crate::formulation::{Formulation, Program, Reading};
-use crate::gram::{Gram, radius};
-use crate::machine::{Fit, Goal, Solved};
-use crate::members::Members;
-use crate::shift::Shifted;
-
-pub(crate) struct Dual<'a> {
-    pub(crate) gram: &'a Gram<'a>,
-    pub(crate) shifted: &'a Shifted<'a>,
-    /// If copies are `merged`, the distinct members. Splits and terms are still those of all.
-    pub(crate) members: &'a Members,
-    pub(crate) merged: Option<&'a Merged<'a>>,
-    pub(crate) formulation: Formulation,
-    pub(crate) goal: Goal,
-    pub(crate) memory: usize,
-    pub(crate) is_convex: bool,
-    pub(crate) control: Control<'a>,
-}
+use crate::gram::radius;
+use crate::solved::{Goal, Solved};
+use crate::splits::{FOLD_SLACK, HeldOut, Split, side_by_side};
 
 impl Dual<'_> {
     pub(crate) fn solve(
@@ -145,10 +131,6 @@ impl Dual<'_> {
         values[3 * values.len() / 4] - values[values.len() / 4]
     }
 
-    pub(crate) fn program(&self) -> Program<'_> {
-        self.formulation.on(&self.members.y, &self.members.penalties)
-    }
-
     fn fold(
         &self,
         solver: widemargin_qp::Solver<'_>,
@@ -209,19 +191,6 @@ impl Dual<'_> {
         let Formulation::NuSvc { smallest, .. } = self.formulation else { return None };
         let sum = program.sum?;
         Some(MarginWatch { sum, smallest: smallest * radius(matrix), is_convex: self.is_convex })
-    }
-
-    /// Each member's `u`.
-    pub(crate) fn pulls(&self, solution: &Solution) -> impl Iterator<Item = f64> {
-        solution.x().chunks(self.formulation.variables_per_row()).map(|pulls| pulls.iter().sum())
-    }
-}
-
-/// The settings are checked, the sums feasible and the box finite: only the numbers and the memory can fail.
-pub(crate) fn optimiser_error(error: widemargin_qp::Error) -> Error {
-    match error {
-        widemargin_qp::Error::OutOfMemory => Error::OutOfMemory,
-        _ => Error::NotFinite,
     }
 }
 

@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use widemargin_core::{AsFeatures, memory};
-use widemargin_primal::Loss;
+use widemargin_core::{AsFeatures, Loss, memory};
 
 use crate::{Classifier, Error};
 

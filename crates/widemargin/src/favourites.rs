@@ -5,12 +5,11 @@
 //! plays. If it loses, the class that beat it most clearly is next.
 
 use rayon::prelude::*;
+use widemargin_core::Csr;
 use widemargin_kernel::{Family, KernelMatrix};
 
-use widemargin_core::Csr;
-
+use crate::f32_bounds::SingleErrors;
 use crate::multiclass::Sides;
-use crate::predict::SingleErrors;
 use crate::trained::Trained;
 
 /// This pays if a class's machines use at most this share of the vectors, on average.

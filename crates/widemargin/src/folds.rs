@@ -1,18 +1,10 @@
 //! Which rows each round of a cross-validation trains on, and which it tests.
 
-use rayon::prelude::*;
-use widemargin_core::Stop;
-
 use crate::Error;
 use crate::deal::{deal, deal_groups, strata};
-use crate::members::Members;
 
 /// How many folds calibration draws for itself.
-const CALIBRATION_FOLDS: usize = 5;
-
-/// A classifier's folds are solved to this many times its tolerance. They serve only to fit a sigmoid,
-/// which the choice of folds moves far more.
-pub(crate) const FOLD_SLACK: f64 = 10.0;
+pub(crate) const CALIBRATION_FOLDS: usize = 5;
 
 /// The folds of a cross-validation: for each, the rows to train on and the rows to test.
 ///
@@ -142,7 +134,26 @@ impl Folds {
         Self(Layout::Dealt { fold_of: vec![0; rows], count: 1, in_sample_below: usize::MAX })
     }
 
-    fn count(&self) -> usize {
+    /// With fewer rows than this on a side, a machine is tested on its own training rows.
+    pub(crate) fn in_sample_below(&self) -> usize {
+        if let Layout::Dealt { in_sample_below, .. } = self.0 { in_sample_below } else { 0 }
+    }
+
+    pub(crate) fn trains_on(&self, fold: usize, row: usize) -> bool {
+        match &self.0 {
+            Layout::Dealt { fold_of, .. } => fold_of[row] != fold,
+            Layout::Listed(folds) => folds[fold][0].binary_search(&row).is_ok(),
+        }
+    }
+
+    pub(crate) fn tests(&self, fold: usize, row: usize) -> bool {
+        match &self.0 {
+            Layout::Dealt { fold_of, .. } => fold_of[row] == fold,
+            Layout::Listed(folds) => folds[fold][1].binary_search(&row).is_ok(),
+        }
+    }
+
+    pub(crate) fn count(&self) -> usize {
         match &self.0 {
             Layout::Dealt { count, .. } => *count,
             Layout::Listed(folds) => folds.len(),
@@ -156,86 +167,4 @@ impl Folds {
         };
         if fits { Ok(()) } else { Err(Error::Folds("they are for another number of rows")) }
     }
-
-    /// The folds as one machine sees them, without those that test none of its rows.
-    pub(crate) fn splits(&self, members: &Members, has_sides: bool) -> Result<Vec<Split>, Error> {
-        let everyone: Vec<usize> = (0..members.rows.len()).collect();
-        let fewest_on_a_side = |positions: &[usize]| {
-            let positive = positions.iter().filter(|&&k| members.y[k] > 0.0).count();
-            if has_sides { positive.min(positions.len() - positive) } else { positions.len() }
-        };
-        if let Layout::Dealt { in_sample_below, .. } = self.0
-            && fewest_on_a_side(&everyone) < in_sample_below
-        {
-            return Ok(vec![Split { training: everyone.clone(), test: everyone }]);
-        }
-
-        let split = |fold: usize| match &self.0 {
-            Layout::Dealt { fold_of, .. } => {
-                let (test, training) =
-                    everyone.iter().partition(|&&k| fold_of[members.rows[k]] == fold);
-                Split { training, test }
-            }
-            Layout::Listed(folds) => {
-                let [training, test] = folds[fold].each_ref().map(|rows| {
-                    let is_listed = |k: &usize| rows.binary_search(&members.rows[*k]).is_ok();
-                    everyone.iter().copied().filter(is_listed).collect()
-                });
-                Split { training, test }
-            }
-        };
-        let splits: Vec<Split> =
-            (0..self.count()).map(split).filter(|split| !split.test.is_empty()).collect();
-        let tested: Vec<usize> = splits.iter().flat_map(|split| split.test.clone()).collect();
-        if splits.iter().any(|split| fewest_on_a_side(&split.training) == 0) {
-            Err(Error::Folds("each must train on rows that have weight, and on every class"))
-        } else if fewest_on_a_side(&tested) == 0 {
-            Err(Error::Folds("together they must test rows that have weight, and every class"))
-        } else {
-            Ok(splits)
-        }
-    }
-}
-
-/// One fold of one machine, by position among its members.
-pub(crate) struct Split {
-    pub(crate) training: Vec<usize>,
-    pub(crate) test: Vec<usize>,
-}
-
-impl Split {
-    /// The members' penalties, with 0 for those that do not train.
-    pub(crate) fn penalties(&self, members: &Members) -> Vec<f64> {
-        let mut penalties = vec![0.0; members.rows.len()];
-        self.training.iter().for_each(|&k| penalties[k] = members.penalties[k]);
-        penalties
-    }
-}
-
-/// The decision values of a [`Split`]'s test rows, and why its solver stopped.
-pub(crate) struct HeldOut {
-    pub(crate) values: Vec<f64>,
-    pub(crate) stop: Stop,
-}
-
-impl HeldOut {
-    /// From each row's `f(x) − b`, or from why that was not computed.
-    pub(crate) fn new(products: Result<Vec<f64>, Stop>, bias: f64, stop: Stop) -> Self {
-        match products {
-            Ok(products) => Self { values: products.iter().map(|sum| sum + bias).collect(), stop },
-            Err(stop) => Self { values: Vec::new(), stop },
-        }
-    }
-}
-
-/// Solves a few folds at a time, each with its share of `memory`.
-pub(crate) fn side_by_side(
-    splits: &[Split],
-    memory: usize,
-    solve: impl Fn(&Split, usize) -> Result<HeldOut, Error> + Sync,
-) -> Result<Vec<HeldOut>, Error> {
-    let batch = |splits: &[Split]| -> Vec<_> {
-        splits.par_iter().map(|split| solve(split, memory / splits.len())).collect()
-    };
-    splits.chunks(CALIBRATION_FOLDS).flat_map(batch).collect()
 }

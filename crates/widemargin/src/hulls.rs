@@ -19,12 +19,13 @@ use widemargin_kernel::Family;
 use widemargin_qp::{Audit, Matrix, Problem};
 
 use crate::copies::fingerprint;
-use crate::dual::optimiser_error;
-use crate::folds::{FOLD_SLACK, HeldOut, Split};
+use crate::dual_problem::optimiser_error;
+use crate::fit::Fit;
 use crate::gram::{Gram, radius, rounding};
-use crate::machine::{Fit, Goal, Solved};
 use crate::members::Members;
 use crate::shift::Shifted;
+use crate::solved::{Goal, Solved};
+use crate::splits::{FOLD_SLACK, HeldOut, Split};
 use crate::{Certificate, Error, Solver, Witness};
 
 /// A stage at this tolerance either finds `s > ‖z‖²/2`, or makes `‖z‖²` eight times smaller.
@@ -84,11 +85,11 @@ impl Bracket {
         let offset = |[negative, positive]: [f64; 2]| {
             (factor * negative + bias + 1.0).abs().max((factor * positive + bias - 1.0).abs())
         };
-        let certificate = Certificate {
-            dual: Some(2.0 * factor - factor * factor * length / 2.0),
-            gap: (separation > 0.0).then(|| factor * factor * (length - separation).max(0.0)),
-            violation: Some(offset(self.nearest).max(offset(self.furthest))),
-        };
+        let certificate = Certificate::new(
+            Some(2.0 * factor - factor * factor * length / 2.0),
+            (separation > 0.0).then(|| factor * factor * (length - separation).max(0.0)),
+            Some(offset(self.nearest).max(offset(self.furthest))),
+        );
         let squared_norm = Some(factor * factor * length);
         (Fit { bias, squared_norm, certificate, ..Fit::unstarted(Stop::Converged) }, factor)
     }
@@ -101,8 +102,8 @@ impl Bracket {
             return blurred.machine();
         }
         let (fit, factor) = self.machine();
-        let violation = fit.certificate.violation.map(|most| most + factor * error);
-        (Fit { certificate: Certificate { dual: None, gap: None, violation }, ..fit }, factor)
+        let violation = fit.certificate.kkt_violation().map(|most| most + factor * error);
+        (Fit { certificate: Certificate::new(None, None, violation), ..fit }, factor)
     }
 }
 
@@ -136,7 +137,7 @@ impl Hulls<'_> {
     fn store(&self, mut machine: Solved) -> Solved {
         for _ in 0..LENGTHENINGS {
             let stored = self.shifted.restore(machine.clone(), 0.0);
-            if self.shifted.family != Family::Linear || stored.fit.certificate.gap.is_none() {
+            if self.shifted.family != Family::Linear || stored.fit.certificate.gap().is_none() {
                 return stored;
             }
             let (deepest, square) = self.deepest_shortfall(&stored);
@@ -150,7 +151,8 @@ impl Hulls<'_> {
                 };
                 let dual = sum(f64::abs) - square / 2.0 - (machine.fit.bias * sum(|u| u)).max(0.0);
                 let (dual, gap) = (Some(dual), Some((square / 2.0 - dual).max(0.0)));
-                let certificate = Certificate { dual, gap, ..stored.fit.certificate };
+                let certificate =
+                    Certificate::new(dual, gap, stored.fit.certificate.kkt_violation());
                 return Solved {
                     fit: Fit { certificate, squared_norm: Some(square), ..stored.fit },
                     ..stored
@@ -159,9 +161,12 @@ impl Hulls<'_> {
             let stretch = 2.0 * deepest + 2.0 * f64::EPSILON * (1.0 + stored.fit.bias.abs());
             machine.terms.iter_mut().for_each(|(_, u)| *u *= 1.0 + stretch);
             machine.fit.bias *= 1.0 + stretch;
-            machine.fit.certificate.violation.iter_mut().for_each(|most| *most += 2.0 * stretch);
+            let old = machine.fit.certificate;
+            let violation = old.kkt_violation().map(|most| most + 2.0 * stretch);
+            machine.fit.certificate = Certificate::new(old.dual_objective(), old.gap(), violation);
         }
-        machine.fit.certificate.gap = None;
+        let old = machine.fit.certificate;
+        machine.fit.certificate = Certificate::new(old.dual_objective(), None, old.kkt_violation());
         self.shifted.restore(machine, 0.0)
     }
 
@@ -257,7 +262,8 @@ impl Hulls<'_> {
             }
 
             let (fit, factor) = bracket.machine();
-            let is_met = fit.certificate.gap.is_some() && !self.goal.is_missed_by(fit.certificate);
+            let is_met =
+                fit.certificate.gap().is_some() && !self.goal.is_missed_by(fit.certificate);
             let (fit, factor) = if self.shifted.family == Family::Polynomial {
                 let errors = (0..u.len()).filter(|&i| u[i] != 0.0).map(rounding(
                     &matrix,

@@ -1,8 +1,5 @@
 use crate::{Error, FitOptions};
 
-/// About the most that a row takes in the lists of one fit or fold: its number, class, target and penalty, with their copies.
-pub(crate) const LIST_BYTES: usize = 96;
-
 /// The rows that one machine trains on, with the label or target `y` and the `Cᵢ` of each.
 #[derive(Clone)]
 pub(crate) struct Members {

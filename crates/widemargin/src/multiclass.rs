@@ -1,5 +1,8 @@
 //! How binary machines make a classifier of several classes.
 
+/// The most classes that a classifier may have.
+pub const MAX_CLASSES: usize = 1000;
+
 /// How to split more than two classes into binary problems. Two classes always make one machine.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]

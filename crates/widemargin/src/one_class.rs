@@ -1,12 +1,14 @@
 use widemargin_core::{AsFeatures, Stop};
 
-use crate::calibration::{Calibration, density_marks};
+use crate::calibrate::density_marks;
+use crate::calibration::Calibration;
 use crate::formulation::Formulation;
 use crate::input::Input;
 use crate::members::Members;
 use crate::plan::{Plan, Route};
 use crate::scaling::Unlisted;
 use crate::settings::{Settings, setters};
+use crate::tasks::Tasks;
 use crate::trained::Objective;
 use crate::{Detector, Error, FitOptions, Folds, Kind};
 
@@ -62,7 +64,14 @@ impl OneClass {
         let (first, x) = (x.row(members.rows[0]), input.view());
         let kernel = self.settings.kernel.fitted(&x, options.sample_weights)?;
         let folds = self.settings.has_probabilities.then(|| Folds::in_sample(x.rows()));
-        let (solved, mut values) = plan.tasks(x, &kernel, members.rows.len(), folds.as_ref()).run(
+        let tasks = Tasks {
+            plan: &plan,
+            x,
+            kernel: &kernel,
+            largest: members.rows.len(),
+            folds: folds.as_ref(),
+        };
+        let (solved, mut values) = tasks.run(
             1,
             options.observer,
             |_| members.clone(),

@@ -4,9 +4,11 @@ use std::ops::ControlFlow;
 
 use widemargin_core::{Observer, Progress, memory};
 
-use crate::members::LIST_BYTES;
 use crate::settings::Settings;
 use crate::{Error, Folds};
+
+/// About the most that a row takes in the lists of one fit or fold: its number, class, target and penalty, with their copies.
+pub(crate) const LIST_BYTES: usize = 96;
 
 /// What a fit borrows beside its data. See [`Svc::fit_with`](crate::Svc::fit_with).
 ///

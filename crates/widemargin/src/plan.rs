@@ -2,23 +2,21 @@
 
 use std::time::Duration;
 
-use widemargin_core::{Control, Features, Stop};
+use widemargin_core::{Control, Features, Stop, defaults};
 use widemargin_kernel::{Family, Kernel};
 use widemargin_primal::Method;
 
+use crate::fit::Fit;
 use crate::formulation::Formulation;
-use crate::machine::{Fit, Goal, Solved};
 use crate::members::Members;
 use crate::settings::Settings;
 use crate::shift::{Shifted, can_keep_vectors};
-use crate::support::Support;
-use crate::tasks::Tasks;
-use crate::trained::{DEFAULT_TOLERANCE, Objective, Trained};
-use crate::{Error, Folds, Kind, primal};
+use crate::solved::{Goal, Solved, gather_support};
+use crate::trained::{Objective, Trained};
+use crate::{Error, Kind, primal};
 
 /// The default gaps of SMO, and of the primal solvers.
 const DUAL_GAP: f64 = 1e-2;
-const PRIMAL_GAP: f64 = 1e-5;
 
 #[derive(Clone, Copy)]
 pub(crate) enum Route {
@@ -74,7 +72,7 @@ impl<'a> Plan<'a> {
     }
 
     pub(crate) fn tolerance(&self) -> f64 {
-        self.settings.tolerance.unwrap_or(DEFAULT_TOLERANCE)
+        self.settings.tolerance.unwrap_or(defaults::TOLERANCE)
     }
 
     pub(crate) fn shifted<'x>(&self, x: Features<'x>) -> Result<Shifted<'x>, Error> {
@@ -83,7 +81,8 @@ impl<'a> Plan<'a> {
     }
 
     pub(crate) fn goal(&self) -> Goal {
-        let default = if matches!(self.route, Route::Primal(_)) { PRIMAL_GAP } else { DUAL_GAP };
+        let default =
+            if matches!(self.route, Route::Primal(_)) { defaults::LINEAR_GAP } else { DUAL_GAP };
         Goal { tolerance: self.tolerance(), gap: self.settings.gap.unwrap_or(default) }
     }
 
@@ -106,17 +105,6 @@ impl<'a> Plan<'a> {
         solved
     }
 
-    /// `largest` is the most rows that any machine trains on.
-    pub(crate) fn tasks(
-        &'a self,
-        x: Features<'a>,
-        kernel: &'a Kernel,
-        largest: usize,
-        folds: Option<&'a Folds>,
-    ) -> Tasks<'a> {
-        Tasks { plan: self, x, kernel, largest, folds }
-    }
-
     /// Takes the support vectors, the width and the numbering from `x`.
     pub(crate) fn assemble(
         &self,
@@ -127,7 +115,7 @@ impl<'a> Plan<'a> {
         let can_keep = |solved| can_keep_vectors(x, solved, self.settings.tolerance_for_vectors());
         let is_summed = kernel.family() == Family::Linear
             && !(self.settings.keeps_vectors && solved.iter().all(can_keep));
-        let support = Support::gather(x, &solved, kernel.family(), is_summed)?;
+        let support = gather_support(x, &solved, kernel.family(), is_summed)?;
         let fits: Vec<Fit> = solved.into_iter().map(|solved| self.as_stored(solved.fit)).collect();
         let falls_short =
             |fit: &Fit| fit.stop == Stop::Converged && self.goal().is_missed_by(fit.certificate);

@@ -8,8 +8,8 @@ use widemargin_core::{Column, Element, Features, IndexBase, memory};
 use widemargin_kernel::{Family, KernelMatrix};
 
 use crate::Error;
+use crate::f32_bounds::SingleErrors;
 use crate::favourites::Favourites;
-use crate::machine::Fit;
 use crate::scoring::Scorer;
 use crate::trained::Trained;
 
@@ -153,7 +153,7 @@ impl Batch<'_> {
 
     /// Each row's class, where `f32` settles it.
     fn sure_classes(&self, scorer: &Scorer<'_>) -> Option<Vec<Option<usize>>> {
-        let (model, errors) = (self.model, self.single_errors()?);
+        let (model, errors) = (self.model, SingleErrors::new(self.model, self.matrix?)?);
         if let Some(favourites) =
             Favourites::new(model, (scorer.sides, scorer.classes), errors.matrix, self.rows.len())
         {
@@ -166,33 +166,6 @@ impl Batch<'_> {
             rows.map(|(k, &row)| scorer.sure_winner(model.of_row(&values, k), errors.of_row(row)))
                 .collect(),
         )
-    }
-
-    /// How far decision values from `f32` can be off, if it is of any use.
-    fn single_errors(&self) -> Option<SingleErrors<'_>> {
-        let (matrix, model) = (self.matrix?, self.model);
-        let of_machine = |(machine, fit): (usize, &Fit)| {
-            let mut terms = model.support.by_machine.row(machine);
-            terms.try_fold((0.0, 4.0 * f64::EPSILON * fit.bias.abs()), |(size, own), (k, u)| {
-                Some((size + u.abs(), own + u.abs() * matrix.f32_error(matrix.rows() + k)?))
-            })
-        };
-        let machines = model.fits.iter().enumerate().map(of_machine).collect::<Option<_>>()?;
-        Some(SingleErrors { matrix, machines })
-    }
-}
-
-pub(crate) struct SingleErrors<'a> {
-    matrix: &'a KernelMatrix<'a>,
-    /// `Σ |uⱼ|` and `Σ |uⱼ| e(j)` of each.
-    machines: Vec<(f64, f64)>,
-}
-
-impl SingleErrors<'_> {
-    /// `Σ |uⱼ| (e(row) + e(j))` for each machine.
-    pub(crate) fn of_row(&self, row: usize) -> impl Iterator<Item = f64> {
-        let error = self.matrix.f32_error(row).unwrap_or(f64::INFINITY);
-        self.machines.iter().map(move |(size, own)| error * size + own)
     }
 }
 

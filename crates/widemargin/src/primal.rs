@@ -3,9 +3,10 @@
 use widemargin_core::Features;
 use widemargin_primal::{Method, Problem, Solution};
 
-use crate::folds::{FOLD_SLACK, HeldOut, Split, side_by_side};
-use crate::machine::{Fit, Solved};
+use crate::fit::Fit;
 use crate::members::Members;
+use crate::solved::Solved;
+use crate::splits::{FOLD_SLACK, HeldOut, Split, side_by_side};
 use crate::trained::Objective;
 use crate::{Certificate, Error, Solver};
 
@@ -69,11 +70,11 @@ pub(crate) fn solved(solution: &Solution) -> Solved {
         bias: solution.bias(),
         squared_norm: Some(weights.iter().map(|(_, weight)| weight * weight).sum()),
         implied: None,
-        certificate: Certificate {
-            dual: Some(solution.lower_bound()),
-            gap: Some(solution.gap()),
-            violation: solution.kkt_violation(),
-        },
+        certificate: Certificate::new(
+            Some(solution.lower_bound()),
+            Some(solution.gap()),
+            solution.kkt_violation(),
+        ),
         solver: Some(match solution.method() {
             Method::Subgradient => Solver::Subgradient,
             Method::Coordinate => Solver::Coordinate,

@@ -3,8 +3,9 @@ use std::fmt;
 use widemargin_core::{AsFeatures, AsRow};
 
 use crate::Error;
+use crate::accessors::accessors;
 use crate::calibration::Calibration;
-use crate::trained::{Trained, accessors};
+use crate::trained::Trained;
 
 /// A trained regression. It takes rows as a [`Classifier`](crate::Classifier) does.
 #[derive(Clone)]

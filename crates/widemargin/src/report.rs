@@ -3,8 +3,7 @@ use std::fmt;
 use widemargin_core::Stop;
 
 use crate::Certificate;
-use crate::machine::Fit;
-use crate::trained::Trained;
+use crate::fit::Fit;
 
 /// A summary of a fit, over all of its machines. It prints as one line.
 #[derive(Clone, Debug, PartialEq)]
@@ -18,19 +17,24 @@ pub struct Report {
 }
 
 impl Report {
-    pub(crate) fn new(model: &Trained) -> Self {
+    pub(crate) fn new(
+        fits: &[Fit],
+        was_trained: bool,
+        support_vectors: usize,
+        is_limited_by_rounding: bool,
+    ) -> Self {
         let worst = |figure: fn(&Certificate) -> Option<f64>| {
-            let figures = model.fits.iter().map(|fit| figure(&fit.certificate));
+            let figures = fits.iter().map(|fit| figure(&fit.certificate));
             figures.reduce(|a, b| Some(a?.max(b?)))?
         };
-        let unopposed = if model.objective.is_some() { Stop::Converged } else { Stop::Given };
+        let unopposed = if was_trained { Stop::Converged } else { Stop::Given };
         Self {
-            stop: Self::stop_of(&model.fits).unwrap_or(unopposed),
-            iterations: model.fits.iter().fold(0, |sum, fit| sum.saturating_add(fit.iterations)),
-            support_vectors: model.support.rows.len(),
+            stop: Self::stop_of(fits).unwrap_or(unopposed),
+            iterations: fits.iter().fold(0, |sum, fit| sum.saturating_add(fit.iterations)),
+            support_vectors,
             relative_gap: worst(Certificate::relative_gap),
             kkt_violation: worst(Certificate::kkt_violation),
-            is_limited_by_rounding: model.is_limited_by_rounding,
+            is_limited_by_rounding,
         }
     }
 

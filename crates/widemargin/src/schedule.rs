@@ -2,14 +2,15 @@
 
 use std::ops::ControlFlow;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use rayon::prelude::*;
 use widemargin_core::memory::{self, OutOfMemory};
 use widemargin_core::{Control, Observer, Progress, Stop};
 
 use crate::Error;
-use crate::machine::Solved;
+use crate::solved::Solved;
 
 /// The budget is split at least this many ways, if the problems' copies of the data and their caches allow.
 pub(crate) const LANES: usize = 4;

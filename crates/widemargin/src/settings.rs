@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use widemargin_core::SimdLevel;
+use widemargin_core::{SimdLevel, defaults};
 use widemargin_kernel::{Family, Kernel};
 
 use crate::{Error, Report, Scale};
@@ -34,7 +34,7 @@ impl Default for Settings {
             tolerance: None,
             gap: None,
             seed: 0,
-            memory: 1 << 30,
+            memory: defaults::MEMORY,
             shrinking: true,
             max_iterations: None,
             time_limit: None,
@@ -47,7 +47,7 @@ impl Default for Settings {
 impl Settings {
     /// If a linear model is to keep its vectors, the rounding that it may suffer for that.
     pub(crate) fn tolerance_for_vectors(&self) -> Option<f64> {
-        self.keeps_vectors.then(|| self.tolerance.unwrap_or(crate::trained::DEFAULT_TOLERANCE))
+        self.keeps_vectors.then(|| self.tolerance.unwrap_or(defaults::TOLERANCE))
     }
 
     pub(crate) fn check(&self) -> Result<(), Error> {

@@ -16,8 +16,8 @@ use widemargin_core::{Csr, Features, memory};
 use widemargin_kernel::Family;
 
 use crate::Error;
-use crate::machine::Solved;
 use crate::settings::Settings;
+use crate::solved::Solved;
 use crate::support::{compensated_sum_of_rows, sum_of_rows};
 
 /// A column is shifted if all its values are within this share of the first.

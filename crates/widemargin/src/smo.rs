@@ -5,16 +5,16 @@ use widemargin_kernel::{Family, Kernel, KernelMatrix};
 
 use crate::Error;
 use crate::copies::Fingerprints;
-use crate::dual::Dual;
-use crate::folds::{HeldOut, Split};
+use crate::dual_problem::Dual;
+use crate::fit::Fit;
 use crate::formulation::Formulation;
 use crate::gram::Gram;
 use crate::hulls::Hulls;
-use crate::machine::{Fit, Goal, Solved};
 use crate::members::Members;
-use crate::plan::{Plan, Route};
 use crate::settings::Settings;
 use crate::shift::Shifted;
+use crate::solved::{Goal, Solved};
+use crate::splits::{HeldOut, Split};
 
 /// What all the machines on one kernel matrix share.
 pub(crate) struct Smo<'a> {
@@ -30,13 +30,14 @@ pub(crate) struct Smo<'a> {
 impl<'a> Smo<'a> {
     /// `x` is the view of `shifted`.
     pub(crate) fn new(
-        plan: &Plan<'_>,
+        settings: &Settings,
+        goal: Goal,
         kernel: &Kernel,
         shifted: &'a Shifted<'a>,
         x: &'a Features<'a>,
     ) -> Result<Self, Error> {
-        let Settings { level, shrinking, .. } = *plan.settings;
-        let (goal, is_convex) = (plan.goal(), kernel.is_positive_semidefinite());
+        let Settings { level, shrinking, .. } = *settings;
+        let is_convex = kernel.is_positive_semidefinite();
         let solver = widemargin_qp::Solver::new()
             .simd(level)
             .shrinking(shrinking)
@@ -45,7 +46,7 @@ impl<'a> Smo<'a> {
         Ok(Self { gram, shifted, fingerprints: None, solver, level, goal, is_convex })
     }
 
-    /// Makes [`solve`](Self::solve) merge [copies](crate::copies), if the kernel is a formula of the rows' values.
+    /// Makes [`soft_margin`](Self::soft_margin) merge [copies](crate::copies), if the kernel is a formula of the rows' values.
     pub(crate) fn merging_copies(self) -> Self {
         let is_formula = !matches!(self.shifted.family, Family::Precomputed | Family::Custom);
         Self {
@@ -69,37 +70,38 @@ impl<'a> Smo<'a> {
         Dual { gram, shifted, members, merged: None, formulation, goal, memory, is_convex, control }
     }
 
-    pub(crate) fn solve(
+    pub(crate) fn soft_margin(
         &self,
-        route: Route,
+        formulation: Formulation,
+        members: &Members,
+        splits: &[Split],
+        memory: usize,
+        control: Control<'_>,
+    ) -> Result<(Solved, Vec<HeldOut>), Error> {
+        let merged = self.fingerprints.as_ref().and_then(|rows| rows.merge(members));
+        // A capped bound would leave some copies out of the gap.
+        let merged = merged.filter(|merged| {
+            let Members { y, penalties, .. } = &merged.distinct;
+            !formulation.on(y, penalties).is_capped()
+        });
+        let distinct = merged.as_ref().map_or(members, |merged| &merged.distinct);
+        let dual = self.dual(formulation, distinct, memory, control);
+        let dual = Dual { merged: merged.as_ref(), ..dual };
+        let first = dual.solve(self.solver(control), splits)?;
+        Ok(self.with_shrunk_columns(&dual, splits, &first.0.fit).unwrap_or(first))
+    }
+
+    pub(crate) fn hard_margin(
+        &self,
+        smallest: f64,
         members: &Members,
         splits: &[Split],
         memory: usize,
         control: Control<'_>,
     ) -> Result<(Solved, Vec<HeldOut>), Error> {
         let Self { ref gram, shifted, goal, .. } = *self;
-        let solver = self.solver(control);
-        match route {
-            Route::Dual(formulation) => {
-                let merged = self.fingerprints.as_ref().and_then(|rows| rows.merge(members));
-                // A capped bound would leave some copies out of the gap.
-                let merged = merged.filter(|merged| {
-                    let Members { y, penalties, .. } = &merged.distinct;
-                    !formulation.on(y, penalties).is_capped()
-                });
-                let distinct = merged.as_ref().map_or(members, |merged| &merged.distinct);
-                let dual = self.dual(formulation, distinct, memory, control);
-                let dual = Dual { merged: merged.as_ref(), ..dual };
-                let first = dual.solve(solver, splits)?;
-                Ok(self.with_shrunk_columns(&dual, splits, &first.0.fit).unwrap_or(first))
-            }
-            Route::Hulls { smallest } => Hulls { gram, shifted, members, goal, smallest }.solve(
-                solver.memory(memory),
-                control,
-                splits,
-            ),
-            Route::Primal(_) => unreachable!("that route needs no kernel matrix"),
-        }
+        let solver = self.solver(control).memory(memory);
+        Hulls { gram, shifted, members, goal, smallest }.solve(solver, control, splits)
     }
 
     /// After a linear fit has stalled, a better one on [shrunk](crate::shift) columns, if there is one.

@@ -3,11 +3,9 @@
 use std::collections::BTreeMap;
 
 use widemargin_core::compensated::Compensated;
-use widemargin_core::memory::{self, OutOfMemory};
 use widemargin_core::{Csr, Features};
-use widemargin_kernel::{Family, Panels};
+use widemargin_kernel::Panels;
 
-use crate::machine::Solved;
 use crate::weights::Weights;
 
 /// The vectors keep the form that they came in, which a custom kernel may count on.
@@ -39,49 +37,6 @@ impl Support {
         let by_vector = by_machine.transposed(rows.len(), |k| k);
         let support = Self { rows, width, vectors, panels: None, by_machine, by_vector };
         Self { panels: support.view().and_then(Panels::new), ..support }
-    }
-
-    /// Copies from `x` the rows that any machine has a `(row, coefficient)` for, or only each machine's
-    /// `w` if `is_summed`.
-    pub(crate) fn gather(
-        x: Features<'_>,
-        machines: &[Solved],
-        family: Family,
-        is_summed: bool,
-    ) -> Result<Self, OutOfMemory> {
-        let mut number = memory::filled(None, x.rows())?;
-        machines
-            .iter()
-            .flat_map(|machine| &machine.terms)
-            .for_each(|&(row, _)| number[row] = Some(0));
-        let mut rows = memory::with_capacity(number.iter().flatten().count())?;
-        rows.extend((0..x.rows()).filter(|&row| number[row].is_some()));
-        rows.iter().enumerate().for_each(|(k, &row)| number[row] = Some(k));
-        let renumbered = machines
-            .iter()
-            .map(|machine| machine.terms.iter().filter_map(|&(row, u)| Some((number[row]?, u))));
-
-        let chosen = || rows.iter().map(|&i| x.row(i));
-        // The coefficients are kept in two orders, and the vectors may be in panels too.
-        let terms: usize = machines.iter().map(|it| it.terms.len() + it.weights.len()).sum();
-        let has_vectors = !is_summed && family != Family::Precomputed;
-        memory::probe(
-            2 * (terms * size_of::<(usize, f64)>()
-                + usize::from(has_vectors) * Csr::bytes(chosen())),
-        )?;
-        let vectors = if is_summed {
-            let weights = machines.iter().map(|machine| machine.weights.iter().copied());
-            Vectors::Summed(Weights::new(Csr::from_rows(weights)))
-        } else if family == Family::Precomputed {
-            Vectors::Absent
-        } else if chosen().all(|row| row.stored() == row.width()) {
-            let mut values = Vec::with_capacity(rows.len() * x.columns());
-            chosen().for_each(|row| row.for_each(|_, value| values.push(value)));
-            Vectors::Dense(values)
-        } else {
-            Vectors::Sparse(Csr::copy(chosen()))
-        };
-        Ok(Self::new(rows, x.columns(), vectors, Csr::from_rows(renumbered)))
     }
 
     /// The vectors, unless they are absent or summed.

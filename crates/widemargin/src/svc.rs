@@ -7,9 +7,10 @@ use crate::classes::Classes;
 use crate::formulation::Formulation;
 use crate::input::Input;
 use crate::plan::{Plan, Route};
+use crate::platt_fit::fit_sigmoid;
 use crate::search::{Point, Tunable};
 use crate::settings::{Settings, setters};
-use crate::sigmoid::Sigmoid;
+use crate::tasks::Tasks;
 use crate::trained::{Objective, Trained};
 use crate::{Classifier, Error, FitOptions, Kernel, Kind, Multiclass, Scale, Solver, Spool};
 
@@ -152,11 +153,12 @@ impl Svc {
         let kernel = self.settings.kernel.fitted(&x, Some(&weights))?;
         let folds = options.folds_or_dealt(&classes.members, x.rows(), &self.settings);
         let largest = classes.largest(&sides);
-        let (solved, sigmoids) = plan.tasks(x, &kernel, largest, folds.as_deref()).run(
+        let tasks = Tasks { plan: &plan, x, kernel: &kernel, largest, folds: folds.as_deref() };
+        let (solved, sigmoids) = tasks.run(
             sides.len(),
             options.observer,
             |machine| classes.members_of(sides[machine]),
-            |values| Sigmoid::fit(values, options.sample_weights),
+            |values| fit_sigmoid(values, options.sample_weights),
         )?;
         let calibration = folds.map(|_| Calibration::Sigmoids(sigmoids));
         let trained = Trained { calibration, ..plan.assemble(x, kernel, solved)? };

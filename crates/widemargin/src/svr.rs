@@ -1,12 +1,14 @@
 use widemargin_core::AsFeatures;
 
-use crate::calibration::{Calibration, laplace_scale};
+use crate::calibrate::laplace_scale;
+use crate::calibration::Calibration;
 use crate::formulation::Formulation;
 use crate::input::Input;
 use crate::members::Members;
 use crate::plan::{Plan, Route};
 use crate::search::{Point, Tunable};
 use crate::settings::{Settings, setters};
+use crate::tasks::Tasks;
 use crate::trained::{Objective, Trained};
 use crate::{Error, FitOptions, Kernel, Kind, Regressor};
 
@@ -77,7 +79,14 @@ impl Svr {
         let x = input.view();
         let kernel = self.settings.kernel.fitted(&x, weights)?;
         let folds = options.folds_or_dealt([&members.rows], x.rows(), &self.settings);
-        let (solved, scales) = plan.tasks(x, &kernel, members.rows.len(), folds.as_deref()).run(
+        let tasks = Tasks {
+            plan: &plan,
+            x,
+            kernel: &kernel,
+            largest: members.rows.len(),
+            folds: folds.as_deref(),
+        };
+        let (solved, scales) = tasks.run(
             1,
             options.observer,
             |_| members.clone(),

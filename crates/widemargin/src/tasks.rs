@@ -3,19 +3,21 @@
 use widemargin_core::{Control, Features, Observer, Stop};
 use widemargin_kernel::Kernel;
 
-use crate::calibration::Validated;
-use crate::folds::{HeldOut, Split};
-use crate::machine::Solved;
-use crate::members::{LIST_BYTES, Members};
+use crate::calibrate::Validated;
+use crate::members::Members;
+use crate::options::LIST_BYTES;
 use crate::plan::{Plan, Route};
 use crate::schedule::{Schedule, Shares};
 use crate::smo::Smo;
+use crate::solved::Solved;
+use crate::splits::{HeldOut, Split};
 use crate::{Error, Folds, primal};
 
 pub(crate) struct Tasks<'a> {
     pub(crate) plan: &'a Plan<'a>,
     pub(crate) x: Features<'a>,
     pub(crate) kernel: &'a Kernel,
+    /// The most rows that any machine trains on.
     pub(crate) largest: usize,
     pub(crate) folds: Option<&'a Folds>,
 }
@@ -46,7 +48,7 @@ impl Tasks<'_> {
             Schedule::new(machines, limits, observer).run(&shares, unstarted, |machine, control| {
                 let members = members(machine);
                 let splits =
-                    self.folds.map(|folds| folds.splits(&members, kind.is_classification()));
+                    self.folds.map(|folds| Split::all(folds, &members, kind.is_classification()));
                 let splits = splits.transpose()?.unwrap_or_default();
                 let (mut solved, held_out) = solve(&members, &splits, shares.bytes, control)?;
                 solved.fit.stop = overall_stop(solved.fit.stop, &held_out);
@@ -64,10 +66,16 @@ impl Tasks<'_> {
         }
         let shifted = self.plan.shifted(self.x)?;
         let x = shifted.view();
-        let smo = Smo::new(self.plan, self.kernel, &shifted, &x)?.merging_copies();
+        let smo = Smo::new(settings, self.plan.goal(), self.kernel, &shifted, &x)?.merging_copies();
         let variables = self.largest * if kind.is_regression() { 2 } else { 1 };
-        schedule(smo.gram.appetite(variables), &|members, splits, memory, control| {
-            smo.solve(route, members, splits, memory, control)
+        schedule(smo.gram.appetite(variables), &|members, splits, memory, control| match route {
+            Route::Dual(formulation) => {
+                smo.soft_margin(formulation, members, splits, memory, control)
+            }
+            Route::Hulls { smallest } => {
+                smo.hard_margin(smallest, members, splits, memory, control)
+            }
+            Route::Primal(_) => unreachable!("that route needs no kernel matrix"),
         })
     }
 }

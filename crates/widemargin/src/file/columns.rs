@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 use widemargin_core::{Column, Missing, Schema};
 use widemargin_kernel::Family;
 
+use super::checks::{corrupt, require};
 use super::container::{Reader, Writer};
-use super::{corrupt, require};
 use crate::{Error, Scale, Scaling};
 
 #[derive(Serialize, Deserialize)]

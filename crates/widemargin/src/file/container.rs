@@ -6,8 +6,8 @@ use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 use widemargin_core::memory::{self, OutOfMemory};
 
+use super::checks::{corrupt, require};
 use super::description::{Description, VERSION};
-use super::{corrupt, require};
 use crate::Error;
 
 /// The only key of the metadata. With several, their order would vary from one save to the next.

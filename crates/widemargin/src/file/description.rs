@@ -5,13 +5,16 @@ use serde_json::Value;
 use widemargin_core::{IndexBase, MAX_COLUMNS};
 use widemargin_kernel::{Family, Kernel};
 
+use super::checks::{are_distinct, corrupt, require};
 use super::columns::StoredSchema;
-use super::{CALIBRATION, are_distinct, corrupt, require};
 use crate::scaling::Unlisted;
 use crate::trained::{Objective, Trained};
 use crate::{Error, Kind, Label, Loss, MAX_CLASSES, Multiclass, Rule};
 
 pub(super) const VERSION: u64 = 1;
+
+/// The one tensor whose absence leaves a valid, different model.
+pub(super) const CALIBRATION: &str = "calibration";
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Description {

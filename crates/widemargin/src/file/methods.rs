@@ -4,7 +4,8 @@ use std::path::Path;
 
 use widemargin_kernel::Kernel;
 
-use super::{are_distinct, decode, encode, libsvm};
+use super::checks::are_distinct;
+use super::{decode, encode, libsvm};
 use crate::trained::Trained;
 use crate::{Classifier, Destination, Detector, Error, Label, Model, Regressor};
 

@@ -1,5 +1,6 @@
 //! Model files: our own, which `docs/model-format.md` specifies, and LIBSVM's.
 
+mod checks;
 mod columns;
 mod container;
 mod description;
@@ -7,35 +8,16 @@ mod libsvm;
 mod methods;
 mod tensors;
 
-use std::collections::BTreeSet;
-
 use widemargin_kernel::Kernel;
 
+use self::checks::require;
 use self::container::{Reader, Writer};
 use self::description::Description;
 use crate::scaling::Unlisted;
 use crate::trained::Trained;
 use crate::{Error, Label};
 
-/// The one tensor whose absence leaves a valid, different model.
-const CALIBRATION: &str = "calibration";
-/// About what a model takes for each coefficient or weight as it sorts and transposes them.
-const TERM_BYTES: usize = 24;
-
-/// The text may quote the file, so it is kept short, and free of what a terminal would act on.
-fn corrupt(what: impl ToString) -> Error {
-    Error::Corrupt(what.to_string().replace(char::is_control, " ").chars().take(200).collect())
-}
-
-fn require(holds: bool, what: &str) -> Result<(), Error> {
-    if holds { Ok(()) } else { Err(corrupt(what)) }
-}
-
-fn are_distinct<L: Ord>(labels: &[L]) -> bool {
-    labels.iter().collect::<BTreeSet<_>>().len() == labels.len()
-}
-
-fn encode(labels: &[Label], trained: &Trained) -> Result<Vec<u8>, Error> {
+pub(crate) fn encode(labels: &[Label], trained: &Trained) -> Result<Vec<u8>, Error> {
     let mut writer = Writer::default();
     tensors::write(trained, &mut writer);
     trained.scaling.iter().for_each(|scaling| columns::write_scaling(scaling, &mut writer));
@@ -43,7 +25,7 @@ fn encode(labels: &[Label], trained: &Trained) -> Result<Vec<u8>, Error> {
 }
 
 /// Reads either format. Only a classifier has labels.
-fn decode(bytes: &[u8], custom: Option<Kernel>) -> Result<(Vec<Label>, Trained), Error> {
+pub(crate) fn decode(bytes: &[u8], custom: Option<Kernel>) -> Result<(Vec<Label>, Trained), Error> {
     if libsvm::is_model(bytes) {
         Error::refuse([(custom.is_some(), "a model of LIBSVM's has no custom kernel")])?;
         return libsvm::read(bytes);

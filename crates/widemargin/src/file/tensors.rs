@@ -3,10 +3,11 @@
 use widemargin_core::{Csr, DataError, Features, Stop, memory};
 use widemargin_kernel::Family;
 
+use super::checks::{TERM_BYTES, corrupt, require};
 use super::container::{Reader, Writer};
-use super::{CALIBRATION, TERM_BYTES, corrupt, require};
+use super::description::CALIBRATION;
 use crate::calibration::Calibration;
-use crate::machine::Fit;
+use crate::fit::Fit;
 use crate::support::{Support, Vectors};
 use crate::trained::Trained;
 use crate::weights::Weights;

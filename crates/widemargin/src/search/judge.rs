@@ -4,14 +4,14 @@
 use widemargin_core::Features;
 use widemargin_kernel::Kernel;
 
+use super::Metric;
 use super::metric::Tally;
 use super::task::{Fold, Problems, Task};
-use super::{Failure, Metric};
-use crate::machine::Solved;
 use crate::plan::Plan;
 use crate::scoring::Scorer;
+use crate::solved::Solved;
 use crate::trained::Trained;
-use crate::{Error, Report};
+use crate::{Error, Failure, Report};
 
 /// How one cell fared in one fold.
 #[derive(Clone, Default)]

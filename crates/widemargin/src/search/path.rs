@@ -4,21 +4,22 @@
 //! stay there, and the start is feasible for the price of a pass over a vector. If few are on their bounds,
 //! the free ones hardly change with C, and only those few grow. If none is, the solver has only to confirm the start.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use widemargin_core::{Control, Features, Progress};
 use widemargin_qp::{Matrix, Solution, Workspace};
 
-use super::Failure;
+use super::scores::failure_of;
 use super::task::Fold;
 use crate::formulation::Formulation;
-use crate::machine::Solved;
 use crate::members::Members;
 use crate::plan::{Plan, Route};
 use crate::schedule::Schedule;
 use crate::smo::Smo;
-use crate::{Error, primal};
+use crate::solved::Solved;
+use crate::{Error, Failure, primal};
 
 /// The variables on their bounds are few if at most one non-zero in this many is.
 const FEW: usize = 10;
@@ -75,7 +76,7 @@ impl Path<'_> {
                 self.step(plan, &members, control, &mut footing, dual.as_mut())
             });
             self.schedule.count_done(1);
-            outcome.map(Ok).or_else(|error| Failure::of(error).map(Err))
+            outcome.map(Ok).or_else(|error| failure_of(error).map(Err))
         };
         self.plans.iter().zip(self.stopwatches).map(cell).collect()
     }
@@ -114,7 +115,9 @@ impl Path<'_> {
                 })?;
                 Ok(primal::solved(footing.primal.insert(solution)))
             }
-            (route, Some((smo, _))) => Ok(smo.solve(route, members, &[], self.memory, control)?.0),
+            (Route::Hulls { smallest }, Some((smo, _))) => {
+                Ok(smo.hard_margin(smallest, members, &[], self.memory, control)?.0)
+            }
             (_, None) => unreachable!("a kernel matrix is made for every route that needs one"),
         }
     }

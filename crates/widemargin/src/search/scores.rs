@@ -1,73 +1,16 @@
 //! What a search finds.
 
 use std::cmp::Ordering;
-use std::fmt;
 
 use widemargin_core::Stop;
 use widemargin_kernel::{Family, Kernel};
 
 use super::Metric;
 use super::metric::mean;
-use crate::{Error, Folds, KernelError};
+use crate::{Error, Failure, Folds, KernelError};
 
 /// Means that differ by less than this share are equal but for the order of their sums.
 const TIE: f64 = 1e-12;
-
-/// Why a cell's fit, on some fold or on all rows, gave no finished machine.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Failure {
-    /// It reached a limit, or stalled.
-    Unfinished(Stop),
-    /// See [`Error::NuTooLarge`].
-    NuTooLarge,
-    /// See [`Error::MarginCollapsed`].
-    MarginCollapsed,
-    /// See [`Error::NotSeparable`].
-    NotSeparable,
-    /// The kernel's values, or some sum, are beyond `f64`.
-    Overflow,
-}
-
-impl Failure {
-    /// A stable name for scripts: the [stop's](Stop::name), `nu_too_large`, `margin_collapsed`, `not_separable`
-    /// or `overflow`.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Unfinished(stop) => stop.name(),
-            Self::NuTooLarge => "nu_too_large",
-            Self::MarginCollapsed => "margin_collapsed",
-            Self::NotSeparable => "not_separable",
-            Self::Overflow => "overflow",
-        }
-    }
-
-    /// Fails with an error that is not one cell's alone.
-    pub(super) fn of(error: Error) -> Result<Self, Error> {
-        Ok(match error {
-            Error::Unfinished(report) if report.stop() != Stop::Cancelled => {
-                Self::Unfinished(report.stop())
-            }
-            Error::NuTooLarge { .. } => Self::NuTooLarge,
-            Error::MarginCollapsed => Self::MarginCollapsed,
-            Error::NotSeparable(_) => Self::NotSeparable,
-            Error::NotFinite | Error::Kernel(KernelError::Overflow) => Self::Overflow,
-            other => return Err(other),
-        })
-    }
-}
-
-impl fmt::Display for Failure {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Unfinished(stop) => write!(f, "the fit {stop}"),
-            Self::NuTooLarge => f.write_str("nu is too large for the smaller class"),
-            Self::MarginCollapsed => f.write_str("the margin collapses at this nu"),
-            Self::NotSeparable => f.write_str("the classes are not separable"),
-            Self::Overflow => f.write_str("the kernel, or a sum, overflows"),
-        }
-    }
-}
 
 /// One combination of a [`Grid`](crate::Grid)'s values, and how it fared.
 #[derive(Clone, Debug)]
@@ -222,4 +165,18 @@ impl<M> Tuned<M> {
     pub fn best(&self) -> &Cell {
         &self.scores.cells[self.best]
     }
+}
+
+/// Fails with an error that is not one cell's alone.
+pub(super) fn failure_of(error: Error) -> Result<Failure, Error> {
+    Ok(match error {
+        Error::Unfinished(report) if report.stop() != Stop::Cancelled => {
+            Failure::Unfinished(report.stop())
+        }
+        Error::NuTooLarge { .. } => Failure::NuTooLarge,
+        Error::MarginCollapsed => Failure::MarginCollapsed,
+        Error::NotSeparable(_) => Failure::NotSeparable,
+        Error::NotFinite | Error::Kernel(KernelError::Overflow) => Failure::Overflow,
+        other => return Err(other),
+    })
 }

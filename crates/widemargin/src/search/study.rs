@@ -8,13 +8,13 @@ use widemargin_core::memory::probe;
 use widemargin_core::{Control, Features, Observer, Progress};
 use widemargin_kernel::{Family, Kernel, KernelMatrix};
 
-use super::Failure;
 use super::judge::{Judge, Verdict};
 use super::path::{Path, Stopwatch};
+use super::scores::failure_of;
 use super::task::Fold;
 use crate::gram::Gram;
 use crate::input::Input;
-use crate::members::LIST_BYTES;
+use crate::options::LIST_BYTES;
 use crate::plan::{Plan, Route};
 use crate::schedule::{LANES, Schedule, Shares};
 use crate::settings::Settings;
@@ -184,7 +184,7 @@ impl Job<'_> {
         }
         let input = Input::scaled_by(self.study.x, view.scaling.clone());
         self.on(input.view(), view).or_else(|error| {
-            let void = vec![Verdict::void(Failure::of(error)?); self.plans.len()];
+            let void = vec![Verdict::void(failure_of(error)?); self.plans.len()];
             self.schedule.count_done(view.machines * self.plans.len());
             Ok(vec![void; view.folds.len()])
         })
@@ -196,8 +196,9 @@ impl Job<'_> {
         let needs_matrix = self.plans.iter().any(|plan| !matches!(plan.route, Route::Primal(_)));
         let shifted = plan.shifted(x)?;
         let shifted_rows = shifted.view();
-        let mut smo =
-            needs_matrix.then(|| Smo::new(plan, &kernel, &shifted, &shifted_rows)).transpose()?;
+        let mut smo = needs_matrix
+            .then(|| Smo::new(plan.settings, plan.goal(), &kernel, &shifted, &shifted_rows))
+            .transpose()?;
 
         let mut memory = self.shares.bytes;
         if let Some(smo) = smo.as_mut().filter(|_| self.stores) {

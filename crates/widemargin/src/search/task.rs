@@ -5,13 +5,13 @@ use crate::members::Members;
 use crate::multiclass::Sides;
 use crate::{Error, FitOptions, Multiclass};
 
-pub(super) struct Task {
-    pub(super) goal: Goal,
+pub(crate) struct Task {
+    pub(crate) goal: Goal,
     /// The sample weights, with 0 for the rows of a class that is left out.
-    pub(super) weights: Vec<f64>,
+    pub(crate) weights: Vec<f64>,
 }
 
-pub(super) enum Goal {
+pub(crate) enum Goal {
     Classes {
         /// Each row's class, by number.
         y: Vec<usize>,

@@ -1,0 +1,106 @@
+//! The methods that every type of model has.
+
+/// The accessors of a type that has the method `trained`.
+macro_rules! accessors {
+    () => {
+        /// Which of the five problems it solves.
+        pub fn kind(&self) -> crate::Kind {
+            self.trained().kind
+        }
+
+        /// Its machines. A classifier's are in the order that [`Multiclass`](crate::Multiclass) gives;
+        /// any other model has one.
+        pub fn machines(&self) -> impl ExactSizeIterator<Item = crate::Machine<'_>> {
+            (0..self.trained().fits.len()).map(|index| self.machine(index))
+        }
+
+        /// One of the [machines](Self::machines). Only a classifier of a single class lacks number 0.
+        ///
+        /// # Panics
+        /// If there is no such machine.
+        pub fn machine(&self, index: usize) -> crate::Machine<'_> {
+            assert!(index < self.trained().fits.len(), "there is no machine {index}");
+            crate::Machine { trained: self.trained(), index }
+        }
+
+        /// Why the fit stopped, and how near the optimum.
+        pub fn report(&self) -> crate::Report {
+            self.trained().report()
+        }
+
+        /// The kernel, with the γ that it was trained with.
+        pub fn kernel(&self) -> &crate::Kernel {
+            &self.trained().kernel
+        }
+
+        /// The C that it was trained with, which is infinite for the hard margin. `None` if its kind has
+        /// none, and if it was not trained here: LIBSVM's files do not record it.
+        pub fn c(&self) -> Option<f64> {
+            self.trained().objective?.c
+        }
+
+        /// The ν that it was trained with; `None` as for [C](Self::c).
+        pub fn nu(&self) -> Option<f64> {
+            self.trained().objective?.nu
+        }
+
+        /// How near the margin's edge a row must be to lie on it: the tolerance that it was trained with.
+        /// That is 1e-3 after the subgradient solver and for LIBSVM's models, and 1e-9 for a given
+        /// hyperplane.
+        pub fn tolerance(&self) -> f64 {
+            self.trained().tolerance
+        }
+
+        /// How its decision values become predictions.
+        pub fn rule(&self) -> &crate::Rule {
+            &self.trained().rule
+        }
+
+        /// Whether it was trained with probabilities.
+        pub fn has_probabilities(&self) -> bool {
+            self.trained().calibration.is_some()
+        }
+
+        /// Whether it was read from a LIBSVM file that lacks its last line break. An editor may have dropped that,
+        /// but a file that is cut in its last support vector looks the same, and predicts wrongly.
+        pub fn may_be_cut_short(&self) -> bool {
+            self.trained().may_be_cut_short
+        }
+
+        /// The width of the training rows. LIBSVM's files do not record it: such a model has the width of
+        /// its support vectors, and also takes wider rows.
+        pub fn features(&self) -> usize {
+            self.trained().support.width
+        }
+
+        /// The numbering of the sparse text file that it was trained on, if it was. Later files must be
+        /// read with the same.
+        pub fn index_base(&self) -> Option<crate::IndexBase> {
+            self.trained().index_base
+        }
+
+        /// The columns of the table that it was trained on, if it was. Later tables must be read with it.
+        pub fn schema(&self) -> Option<&crate::Schema> {
+            self.trained().schema.as_ref()
+        }
+
+        /// What it does to each row before anything else, if it was trained with a [scale](crate::Scale). Its
+        /// support vectors, weights, margins and γ are in terms of the scaled features.
+        pub fn scaling(&self) -> Option<&crate::Scaling> {
+            self.trained().scaling.as_ref()
+        }
+
+        /// The training rows that are a support vector of any machine, increasing. LIBSVM's files record
+        /// them only under a precomputed kernel; otherwise these are the vectors' places in the file.
+        pub fn support_rows(&self) -> &[usize] {
+            &self.trained().support.rows
+        }
+
+        /// The features of the [support rows](Self::support_rows); `None` under a precomputed kernel,
+        /// and for a linear model that keeps only `w`.
+        pub fn support_vectors(&self) -> Option<crate::Features<'_>> {
+            self.trained().support.view()
+        }
+    };
+}
+pub(crate) use accessors;
