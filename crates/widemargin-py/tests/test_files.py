@@ -14,7 +14,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 import widemargin
 from widemargin import SVC, SVR, LinearSVC, NuSVC, NuSVR, OneClassSVM
 
-RELEASED = Path(__file__).parents[2] / "widemargin/tests/released"
+RELEASED = Path(__file__).parents[2] / "widemargin-model/tests/released"
 ESTIMATORS = [
     SVC(C=2, gamma=0.1),
     SVC(kernel="poly", degree=2, gamma=0.1, coef0=1.0, break_ties=True),

@@ -1,13 +1,12 @@
 //! A linear machine from the primal crate.
 
 use widemargin_core::Features;
+use widemargin_model::training::{Fit, Objective};
 use widemargin_primal::{Method, Problem, Solution};
 
-use crate::fit::Fit;
-use crate::members::Members;
-use crate::solved::Solved;
-use crate::splits::{FOLD_SLACK, HeldOut, Split, side_by_side};
-use crate::trained::Objective;
+use crate::problem::solved::Solved;
+use crate::problem::splits::{FOLD_SLACK, HeldOut, Split, side_by_side};
+use crate::problem::subproblem::Members;
 use crate::{Certificate, Error, Solver};
 
 /// A fold's tolerance decides how far it goes. This gap is only a guard.

@@ -1,12 +1,12 @@
 //! Cross-validation over a grid of settings, and a last fit with the best.
 
+mod c_path;
 mod grid;
-mod judge;
+mod jobs;
 mod metric;
-mod path;
 mod run;
+mod score_fold;
 mod scores;
-mod study;
 mod task;
 
 pub use self::grid::Grid;

@@ -5,13 +5,13 @@ use std::ops::ControlFlow;
 use widemargin_core::{Features, Observer, Progress};
 use widemargin_kernel::Kernel;
 
-use super::judge::{Judge, Verdict};
+use super::jobs::Study;
+use super::score_fold::{Judge, Verdict};
 use super::scores::failure_of;
-use super::study::Study;
 use super::task::{Goal, Task};
 use super::{Cell, Grid, Metric, Point, Scores, Tuned, metric};
-use crate::plan::Plan;
-use crate::settings::Settings;
+use crate::problem::settings::Settings;
+use crate::train::plan::Plan;
 use crate::{Error, Failure, Folds};
 
 /// Settings that a grid can vary.

@@ -1,8 +1,9 @@
 //! What is to be learnt, and what one fold makes of it.
 
-use crate::classes::Classes;
-use crate::members::Members;
-use crate::multiclass::Sides;
+use widemargin_model::training::Sides;
+
+use crate::problem::classes::Classes;
+use crate::problem::subproblem::Members;
 use crate::{Error, FitOptions, Multiclass};
 
 pub(crate) struct Task {

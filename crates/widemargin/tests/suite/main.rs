@@ -18,7 +18,6 @@ mod probabilities;
 mod real_data;
 #[cfg(feature = "io")]
 mod real_linear;
-mod released;
 mod rounding;
 mod scaling;
 #[path = "../sealing/mod.rs"]

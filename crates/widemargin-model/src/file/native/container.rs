@@ -1,0 +1,136 @@
+//! The safetensors container: typed vectors, one description, a version and a checksum.
+
+use std::collections::{BTreeMap, HashMap};
+
+use safetensors::tensor::TensorView;
+use safetensors::{Dtype, SafeTensors};
+use widemargin_core::memory::{self, OutOfMemory};
+
+use super::description::{Description, VERSION};
+use crate::Error;
+use crate::file::checks::{corrupt, require};
+
+/// The only key of the metadata. With several, their order would vary from one save to the next.
+const KEY: &str = "widemargin";
+const CHECKSUM: &str = "checksum";
+
+/// A number as a tensor holds it, little-endian.
+pub(super) trait Scalar: Copy {
+    const DTYPE: Dtype;
+    fn append_to(self, bytes: &mut Vec<u8>);
+    fn read_all(bytes: &[u8]) -> Result<Vec<Self>, OutOfMemory>;
+}
+
+macro_rules! scalar {
+    ($($type:ty = $dtype:ident),*) => {$(
+        impl Scalar for $type {
+            const DTYPE: Dtype = Dtype::$dtype;
+
+            fn append_to(self, bytes: &mut Vec<u8>) {
+                bytes.extend(self.to_le_bytes());
+            }
+
+            fn read_all(bytes: &[u8]) -> Result<Vec<Self>, OutOfMemory> {
+                memory::collect(bytes.as_chunks().0.iter().copied().map(Self::from_le_bytes))
+            }
+        }
+    )*};
+}
+scalar!(u8 = U8, u32 = U32, u64 = U64, f64 = F64);
+
+/// The CRC-32 of the description, and then of each other tensor's data in the order of their names.
+fn checksum<'a>(description: &str, tensors: impl Iterator<Item = (&'a str, &'a [u8])>) -> u32 {
+    let mut hasher = crc32fast::Hasher::new();
+    hasher.update(description.as_bytes());
+    let by_name: BTreeMap<_, _> = tensors.filter(|&(name, _)| name != CHECKSUM).collect();
+    by_name.values().for_each(|data| hasher.update(data));
+    hasher.finalize()
+}
+
+#[derive(Default)]
+pub(super) struct Writer {
+    tensors: Vec<(String, Dtype, usize, Vec<u8>)>,
+    /// Reported by [`finish`](Self::finish).
+    failure: Option<OutOfMemory>,
+}
+
+impl Writer {
+    pub(super) fn add<T: Scalar>(&mut self, name: &str, values: impl ExactSizeIterator<Item = T>) {
+        let len = values.len();
+        let Ok(mut bytes) = memory::with_capacity(len * size_of::<T>()) else {
+            self.failure = Some(OutOfMemory);
+            return;
+        };
+        values.for_each(|value| value.append_to(&mut bytes));
+        self.tensors.push((name.to_owned(), T::DTYPE, len, bytes));
+    }
+
+    pub(super) fn finish(mut self, description: &Description) -> Result<Vec<u8>, Error> {
+        let description = serde_json::to_string(description).map_err(corrupt)?;
+        let sum = checksum(
+            &description,
+            self.tensors.iter().map(|(name, _, _, data)| (&name[..], &data[..])),
+        );
+        self.add(CHECKSUM, [sum].into_iter());
+        self.failure.map_or(Ok(()), Err)?;
+        let data: usize = self.tensors.iter().map(|(.., data)| data.len()).sum();
+        // safetensors holds the description, escaped, both as a header and in the file.
+        memory::probe(data + 3 * description.len())?;
+        let views = self.tensors.iter().map(|(name, dtype, len, data)| {
+            TensorView::new(*dtype, vec![*len], data).map(|view| (name, view))
+        });
+        let views: Vec<_> = views.collect::<Result<_, _>>().map_err(corrupt)?;
+        safetensors::serialize(views, Some(HashMap::from([(KEY.to_owned(), description)])))
+            .map_err(corrupt)
+    }
+}
+
+pub(super) struct Reader<'a> {
+    tensors: SafeTensors<'a>,
+}
+
+impl<'a> Reader<'a> {
+    pub(super) fn open(bytes: &'a [u8]) -> Result<(Self, Description), Error> {
+        let no_container = |_| {
+            corrupt("the file is cut short or damaged, or is neither widemargin's nor LIBSVM's")
+        };
+        let (_, header) = SafeTensors::read_metadata(bytes).map_err(no_container)?;
+        let text = header.metadata().as_ref().and_then(|metadata| metadata.get(KEY));
+        let text = text.ok_or_else(|| corrupt("it is some other safetensors file"))?;
+
+        // The version comes first: a later one may lay out everything else differently.
+        let json: serde_json::Value = serde_json::from_str(text).map_err(corrupt)?;
+        match json.get("format_version").and_then(serde_json::Value::as_u64) {
+            Some(1..=VERSION) => {}
+            Some(version) if version > VERSION => return Err(Error::Version(version)),
+            _ => return Err(corrupt("it has no valid format version")),
+        }
+
+        let reader = Self { tensors: SafeTensors::deserialize(bytes).map_err(no_container)? };
+        let found = checksum(text, reader.tensors.iter().map(|(name, view)| (name, view.data())));
+        require(
+            reader.get::<u32>(CHECKSUM)? == [found],
+            "its checksum does not match, so it is damaged",
+        )?;
+        let description: Description = serde_json::from_value(json).map_err(corrupt)?;
+        match description.required.iter().find(|name| !reader.has(name)) {
+            Some(name) => Err(corrupt(format_args!("it lacks `{name}`, so it is damaged"))),
+            None => Ok((reader, description)),
+        }
+    }
+
+    pub(super) fn has(&self, name: &str) -> bool {
+        self.tensors.tensor(name).is_ok()
+    }
+
+    pub(super) fn get<T: Scalar>(&self, name: &str) -> Result<Vec<T>, Error> {
+        let view = self
+            .tensors
+            .tensor(name)
+            .ok()
+            .filter(|view| view.dtype() == T::DTYPE && view.shape().len() == 1);
+        let view = view
+            .ok_or_else(|| corrupt(format_args!("it has no vector `{name}` of {:?}", T::DTYPE)))?;
+        Ok(T::read_all(view.data())?)
+    }
+}

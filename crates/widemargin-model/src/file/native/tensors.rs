@@ -1,0 +1,178 @@
+//! The part of a model file that is numbers.
+
+use widemargin_core::{Csr, DataError, Features, Stop, memory};
+use widemargin_kernel::Family;
+
+use super::container::{Reader, Writer};
+use super::description::CALIBRATION;
+use crate::file::checks::{TERM_BYTES, corrupt, require};
+use crate::parts::linear_weights::Weights;
+use crate::parts::support_vectors::{Support, Vectors};
+use crate::parts::trained::Trained;
+use crate::probability::calibration::Calibration;
+use crate::types::fit::Fit;
+use crate::{Certificate, Error, Kind, Solver};
+
+/// A stop reason, or a solver, is stored as its position here.
+const STOPS: [Stop; 8] = [
+    Stop::Converged,
+    Stop::IterationLimit,
+    Stop::TimeLimit,
+    Stop::Cancelled,
+    Stop::Stalled,
+    Stop::Completed,
+    Stop::Given,
+    Stop::Vanished,
+];
+const SOLVERS: [Option<Solver>; 5] = [
+    None,
+    Some(Solver::Smo),
+    Some(Solver::Subgradient),
+    Some(Solver::Newton),
+    Some(Solver::Coordinate),
+];
+/// The figures that a machine may lack. A tensor has no null, so NaN stands in for it.
+const FIGURES: [&str; 5] = [
+    "machines.squared_norm",
+    "machines.implied",
+    "machines.dual_objective",
+    "machines.gap",
+    "machines.kkt_violation",
+];
+
+pub(super) fn write(model: &Trained, writer: &mut Writer) {
+    let (support, fits) = (&model.support, &model.fits);
+    writer.add("support.rows", support.rows.iter().map(|&row| row as u64));
+    match &support.vectors {
+        Vectors::Dense(values) => writer.add("support.values", values.iter().copied()),
+        Vectors::Sparse(csr) => write_csr("support", csr, writer),
+        Vectors::Summed(weights) => write_csr("weights", &weights.by_machine, writer),
+        Vectors::Absent => {}
+    }
+    write_csr("coefficients", &support.by_machine, writer);
+
+    writer.add("machines.bias", fits.iter().map(|fit| fit.bias));
+    writer.add("machines.stop", fits.iter().map(|fit| code(&STOPS, fit.stop)));
+    writer.add("machines.solver", fits.iter().map(|fit| code(&SOLVERS, fit.solver)));
+    writer.add("machines.iterations", fits.iter().map(|fit| fit.iterations));
+    let figures =
+        |&Fit {
+             squared_norm, implied, certificate: Certificate { dual, gap, violation }, ..
+         }| { [squared_norm, implied, dual, gap, violation] };
+    for (k, name) in FIGURES.into_iter().enumerate() {
+        writer.add(name, fits.iter().map(|fit| figures(fit)[k].unwrap_or(f64::NAN)));
+    }
+    if let Some(calibration) = &model.calibration {
+        writer.add(CALIBRATION, calibration.numbers().into_iter());
+    }
+}
+
+fn code<T: PartialEq>(known: &[T], value: T) -> u8 {
+    known.iter().take_while(|&known| *known != value).count() as u8
+}
+
+fn write_csr(name: &str, csr: &Csr, writer: &mut Writer) {
+    writer.add(&format!("{name}.offsets"), csr.offsets.iter().copied());
+    writer.add(&format!("{name}.indices"), csr.indices.iter().copied());
+    writer.add(&format!("{name}.values"), csr.values.iter().copied());
+}
+
+fn read_csr(name: &str, reader: &Reader<'_>, rows: usize, columns: usize) -> Result<Csr, Error> {
+    let csr = Csr {
+        offsets: reader.get(&format!("{name}.offsets"))?,
+        indices: reader.get(&format!("{name}.indices"))?,
+        values: reader.get(&format!("{name}.values"))?,
+    };
+    check_matrix(name, Features::csr(&csr.offsets, &csr.indices, &csr.values, columns), rows)?;
+    Ok(csr)
+}
+
+fn check_matrix(
+    name: &str,
+    matrix: Result<Features<'_>, DataError>,
+    rows: usize,
+) -> Result<(), Error> {
+    let found = matrix.and_then(|matrix| matrix.check_finite().map(|()| matrix.rows()));
+    let found = found.map_err(|error| corrupt(format_args!("in `{name}`, {error}")))?;
+    require(found == rows, &format!("`{name}` has {found} rows where {rows} are expected"))
+}
+
+pub(super) fn read_fits(reader: &Reader<'_>) -> Result<Vec<Fit>, Error> {
+    let biases: Vec<f64> = reader.get("machines.bias")?;
+    let (stops, solvers): (Vec<u8>, Vec<u8>) =
+        (reader.get("machines.stop")?, reader.get("machines.solver")?);
+    let iterations: Vec<u64> = reader.get("machines.iterations")?;
+    let figures: Vec<Vec<f64>> =
+        FIGURES.iter().map(|name| reader.get(name)).collect::<Result<_, _>>()?;
+    let mut lengths =
+        figures.iter().map(Vec::len).chain([stops.len(), solvers.len(), iterations.len()]);
+    require(lengths.all(|len| len == biases.len()), "the machines' vectors differ in length")?;
+
+    let fit = |m: usize| {
+        let [squared_norm, implied, dual, gap, violation] =
+            [0, 1, 2, 3, 4].map(|k| Some(figures[k][m]).filter(|figure| !figure.is_nan()));
+        let is_size = |figure: &f64| (0.0..f64::INFINITY).contains(figure);
+        let are_valid = biases[m].is_finite()
+            && [squared_norm, dual].iter().flatten().all(|figure| figure.is_finite())
+            && [implied, gap, violation].iter().flatten().all(is_size);
+        let stop = *STOPS.get(usize::from(stops[m])).filter(|_| are_valid)?;
+        Some(Fit {
+            bias: biases[m],
+            squared_norm,
+            implied,
+            certificate: Certificate { dual, gap, violation },
+            solver: *SOLVERS.get(usize::from(solvers[m]))?,
+            stop,
+            iterations: iterations[m],
+        })
+    };
+    let mut fits = memory::with_capacity(biases.len())?;
+    for m in 0..biases.len() {
+        fits.push(fit(m).ok_or_else(|| corrupt("a machine's figures are out of range"))?);
+    }
+    Ok(fits)
+}
+
+pub(super) fn read_calibration(
+    reader: &Reader<'_>,
+    kind: Kind,
+    machines: usize,
+) -> Result<Option<Calibration>, Error> {
+    let read = || {
+        Calibration::from_numbers(&reader.get(CALIBRATION)?, kind, machines)
+            .ok_or_else(|| corrupt("its calibration does not fit its machines"))
+    };
+    reader.has(CALIBRATION).then(read).transpose()
+}
+
+pub(super) fn read_support(
+    reader: &Reader<'_>,
+    width: usize,
+    machines: usize,
+    family: Family,
+) -> Result<Support, Error> {
+    let rows = reader.get::<u64>("support.rows")?.into_iter().map(usize::try_from);
+    let rows: Vec<usize> = rows.collect::<Result<_, _>>().map_err(corrupt)?;
+    require(rows.is_sorted_by(|a, b| a < b), "the support rows are not increasing")?;
+
+    let coefficients = read_csr("coefficients", reader, machines, rows.len())?;
+    let vectors = if family == Family::Linear && reader.has("weights.values") {
+        let weights = read_csr("weights", reader, machines, width)?;
+        memory::probe(TERM_BYTES * weights.values.len())?;
+        Vectors::Summed(Weights::new(weights))
+    } else if family == Family::Precomputed {
+        require(
+            rows.iter().all(|&row| row < width),
+            "a support row lies outside the kernel matrix",
+        )?;
+        Vectors::Absent
+    } else if reader.has("support.offsets") {
+        Vectors::Sparse(read_csr("support", reader, rows.len(), width)?)
+    } else {
+        let values: Vec<f64> = reader.get("support.values")?;
+        check_matrix("support", Features::dense(&values, rows.len(), width), rows.len())?;
+        Vectors::Dense(values)
+    };
+    memory::probe(TERM_BYTES * coefficients.values.len())?;
+    Ok(Support::new(rows, width, vectors, coefficients))
+}

@@ -1,0 +1,79 @@
+use std::fmt;
+
+use widemargin_core::{AsFeatures, AsRow};
+
+use crate::models::accessors::accessors;
+use crate::parts::trained::Trained;
+use crate::probability::calibration::{Calibration, Marks, density_probability};
+use crate::{Error, Rule};
+
+/// A trained one-class machine, which tells rows like its training rows from outliers. It takes rows as
+/// a [`Classifier`](crate::Classifier) does.
+#[derive(Clone)]
+pub struct Detector {
+    pub(crate) trained: Trained,
+}
+
+impl Detector {
+    #[doc(hidden)]
+    pub fn new(trained: Trained) -> Self {
+        Self { trained }
+    }
+
+    /// Whether each row is an inlier.
+    pub fn predict(&self, x: &(impl AsFeatures + ?Sized)) -> Result<Vec<bool>, Error> {
+        Ok(self.decision_values(x)?.into_iter().map(|value| self.is_inlier(value)).collect())
+    }
+
+    /// Whether one row is an inlier.
+    pub fn predict_one(&self, row: &(impl AsRow + ?Sized)) -> Result<bool, Error> {
+        Ok(self.is_inlier(self.decision_value_one(row)?))
+    }
+
+    /// `f(x)` of each row: positive inside the boundary, and negative outside.
+    pub fn decision_values(&self, x: &(impl AsFeatures + ?Sized)) -> Result<Vec<f64>, Error> {
+        self.trained.decision_values(x.as_features()?)
+    }
+
+    /// `f(x)` of one row.
+    pub fn decision_value_one(&self, row: &(impl AsRow + ?Sized)) -> Result<f64, Error> {
+        self.trained.decide_one(row.as_row(), |values| values[0])
+    }
+
+    /// Whether a decision value is an inlier's, under the model's [rule](Self::rule).
+    pub fn is_inlier(&self, value: f64) -> bool {
+        value > 0.0 || value == 0.0 && self.trained.rule == Rule::Native
+    }
+
+    /// How likely each row is to be an inlier, if the model was trained
+    /// with probabilities (`OneClass::probabilities`). This only ranks the row among the training
+    /// rows, in steps of a tenth from 0.001 to 0.999, and is 0.5 near the boundary on either side.
+    pub fn probabilities(&self, x: &(impl AsFeatures + ?Sized)) -> Result<Vec<f64>, Error> {
+        let (marks, values) = (self.marks()?, self.decision_values(x)?);
+        Ok(values.into_iter().map(|value| density_probability(marks, value)).collect())
+    }
+
+    /// The [probability](Self::probabilities) of one row.
+    pub fn probability_one(&self, row: &(impl AsRow + ?Sized)) -> Result<f64, Error> {
+        Ok(density_probability(self.marks()?, self.decision_value_one(row)?))
+    }
+
+    fn marks(&self) -> Result<&Marks, Error> {
+        match &self.trained.calibration {
+            Some(Calibration::Marks(marks)) => Ok(marks),
+            _ => Err(Error::NoProbabilities),
+        }
+    }
+
+    pub(crate) fn trained(&self) -> &Trained {
+        &self.trained
+    }
+
+    accessors!();
+}
+
+impl fmt::Debug for Detector {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.trained.describe(&mut f.debug_struct("Detector"))
+    }
+}

@@ -1,0 +1,154 @@
+//! Saving and loading, for each type of model.
+
+use std::path::Path;
+
+use widemargin_kernel::Kernel;
+
+use crate::file::checks::are_distinct;
+use crate::file::{self, libsvm, native};
+use crate::parts::trained::Trained;
+use crate::{Classifier, Destination, Detector, Error, Label, Model, Regressor};
+
+/// For a type that has the methods `labels` and `trained`.
+macro_rules! writers {
+    () => {
+        /// Writes a model file, whole or not at all. A custom kernel is recorded only as being one.
+        pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
+            Destination::new(path)?.write(&self.to_bytes()?)
+        }
+
+        /// The bytes of a model file. The same model always gives the same bytes.
+        pub fn to_bytes(&self) -> Result<Vec<u8>, Error> {
+            native::write(&self.labels()?, self.trained())
+        }
+
+        /// The text of a LIBSVM model file, with numbers that read back exactly.
+        ///
+        /// It holds no certificate, and is read under [LIBSVM's rule](crate::Rule::Libsvm). A linear
+        /// machine that keeps only `w` has that as its one support vector. A custom kernel, a scaling, one-vs-rest
+        /// and labels other than 32-bit integers are [`Error::Export`].
+        pub fn to_libsvm(&self) -> Result<String, Error> {
+            libsvm::write(&self.labels()?, self.trained())
+        }
+    };
+}
+
+/// For a type that has the function `from_parts`.
+macro_rules! readers {
+    () => {
+        /// Reads a model file, ours or LIBSVM's, and checks it.
+        pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
+            Self::from_bytes(&read_bytes(path.as_ref())?)
+        }
+
+        /// Reads a model that was trained with a custom kernel, which must be given again.
+        pub fn load_with_kernel(path: impl AsRef<Path>, kernel: Kernel) -> Result<Self, Error> {
+            Self::from_bytes_with_kernel(&read_bytes(path.as_ref())?, kernel)
+        }
+
+        /// Like [`load`](Self::load), from the bytes of a file.
+        pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
+            Self::from_parts(file::read(bytes, None)?)
+        }
+
+        /// Like [`load_with_kernel`](Self::load_with_kernel), from the bytes of a file.
+        pub fn from_bytes_with_kernel(bytes: &[u8], kernel: Kernel) -> Result<Self, Error> {
+            Self::from_parts(file::read(bytes, Some(kernel))?)
+        }
+    };
+}
+
+fn read_bytes(path: &Path) -> Result<Vec<u8>, Error> {
+    std::fs::read(path).map_err(|cause| Error::Io { path: path.to_owned(), cause })
+}
+
+impl<L: Clone + TryInto<Label>> Classifier<L> {
+    writers!();
+
+    fn labels(&self) -> Result<Vec<Label>, Error> {
+        let labels: Option<Vec<Label>> =
+            self.classes.iter().map(|class| class.clone().try_into().ok()).collect();
+        labels.filter(|labels| are_distinct(labels)).ok_or_else(|| {
+            Error::Label(
+                "the labels do not convert to distinct 64-bit integers, texts or booleans".into(),
+            )
+        })
+    }
+}
+
+/// The stored labels convert to `L`.
+impl<L: Ord + TryFrom<Label>> Classifier<L> {
+    readers!();
+
+    fn from_parts((labels, trained): (Vec<Label>, Trained)) -> Result<Self, Error> {
+        if !trained.kind.is_classification() {
+            return Err(Error::OtherKind(trained.kind));
+        }
+        let convert =
+            |label: &Label| L::try_from(label.clone()).map_err(|_| label.does_not_convert::<L>());
+        let classes: Vec<L> = labels.iter().map(convert).collect::<Result<_, _>>()?;
+        if !are_distinct(&classes) {
+            return Err(Error::Label("two of the model's labels convert to the same value".into()));
+        }
+        Ok(Self::new(classes, trained))
+    }
+}
+
+impl Model {
+    writers!();
+    readers!();
+
+    fn labels(&self) -> Result<Vec<Label>, Error> {
+        if let Self::Classifier(classifier) = self { classifier.labels() } else { Ok(Vec::new()) }
+    }
+
+    fn from_parts((labels, trained): (Vec<Label>, Trained)) -> Result<Self, Error> {
+        Ok(Self::new(labels, trained))
+    }
+}
+
+macro_rules! without_labels {
+    ($($type:ident),*) => {$(
+        impl $type {
+            writers!();
+            readers!();
+
+            fn labels(&self) -> Result<Vec<Label>, Error> {
+                Ok(Vec::new())
+            }
+
+            fn from_parts(parts: (Vec<Label>, Trained)) -> Result<Self, Error> {
+                match Model::from_parts(parts)? {
+                    Model::$type(model) => Ok(model),
+                    other => Err(Error::OtherKind(other.kind())),
+                }
+            }
+        }
+    )*};
+}
+without_labels!(Regressor, Detector);
+
+#[cfg(feature = "serde")]
+mod as_bytes {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
+
+    use crate::{Classifier, Detector, Label, Model, Regressor};
+
+    macro_rules! as_bytes {
+        ($($type:ident $(<$label:ident>)?),*) => {$(
+            impl$(<$label: Clone + TryInto<Label>>)? Serialize for $type$(<$label>)? {
+                fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                    serializer.serialize_bytes(&self.to_bytes().map_err(ser::Error::custom)?)
+                }
+            }
+
+            impl<'de $(, $label: Ord + TryFrom<Label>)?> Deserialize<'de> for $type$(<$label>)? {
+                fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                    Self::from_bytes(&serde_bytes::ByteBuf::deserialize(deserializer)?)
+                        .map_err(de::Error::custom)
+                }
+            }
+        )*};
+    }
+    as_bytes!(Classifier<L>, Regressor, Detector, Model);
+}

@@ -1,0 +1,8 @@
+//! Decision values and classes, for one row or for a batch.
+
+mod batch;
+mod f32_bounds;
+mod likely_class;
+mod one_row;
+#[doc(hidden)]
+pub(crate) mod scores;

@@ -1,0 +1,60 @@
+//! The decision values of one row, with no set-up and no allocation.
+
+use widemargin_core::Row;
+use widemargin_core::scratch::with_zeros;
+use widemargin_kernel::Family;
+
+use crate::Error;
+use crate::parts::trained::Trained;
+
+impl Trained {
+    /// What `read` makes of a row's decision values.
+    pub(crate) fn decide_one<T>(
+        &self,
+        row: Row<'_>,
+        read: impl FnOnce(&[f64]) -> T,
+    ) -> Result<T, Error> {
+        self.check_shape(row)?;
+        if self.kernel.family() != Family::Precomputed {
+            row.check_finite()?;
+        }
+        with_zeros(self.fits.len(), |sums| {
+            match &self.scaling {
+                Some(scaling) => {
+                    scaling.with_row(row, self.unlisted, |row| self.add_terms(row, sums))?
+                }
+                None => self.add_terms(row, sums)?,
+            }
+            self.add_biases(sums).map(|()| read(sums))
+        })
+    }
+
+    pub(crate) fn check_shape(&self, row: Row<'_>) -> Result<(), Error> {
+        Error::require_base(self.index_base, row.index_base())?;
+        let width = if self.is_open_ended { row.width() } else { 0 };
+        Ok(row.check_width(width.max(self.support.width))?)
+    }
+
+    /// Adds each machine's `f(x) − b` to its sum.
+    pub(crate) fn add_terms(&self, row: Row<'_>, sums: &mut [f64]) -> Result<(), Error> {
+        if let Some(weights) = self.support.weights() {
+            weights.add_products(row, sums);
+            return Ok(());
+        }
+        let mut add = |k: usize, value: f64| {
+            self.support.by_vector.row(k).for_each(|(machine, u)| sums[machine] += u * value);
+        };
+        match self.support.view() {
+            Some(vectors) => {
+                self.kernel.evaluate_each(row, (vectors, self.support.panels.as_ref()), add)?
+            }
+            None => self.support.rows.iter().enumerate().for_each(|(k, &i)| add(k, row.get(i))),
+        }
+        Ok(())
+    }
+
+    pub(crate) fn add_biases(&self, sums: &mut [f64]) -> Result<(), Error> {
+        sums.iter_mut().zip(&self.fits).for_each(|(sum, fit)| *sum += fit.bias);
+        if sums.iter().all(|sum| sum.is_finite()) { Ok(()) } else { Err(Error::NotFinite) }
+    }
+}

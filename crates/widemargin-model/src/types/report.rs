@@ -1,0 +1,119 @@
+use std::fmt;
+
+use widemargin_core::Stop;
+
+use crate::Certificate;
+use crate::types::fit::Fit;
+
+/// A summary of a fit, over all of its machines. It prints as one line.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Report {
+    stop: Stop,
+    iterations: u64,
+    support_vectors: usize,
+    relative_gap: Option<f64>,
+    kkt_violation: Option<f64>,
+    is_limited_by_rounding: bool,
+}
+
+impl Report {
+    pub(crate) fn new(
+        fits: &[Fit],
+        was_trained: bool,
+        support_vectors: usize,
+        is_limited_by_rounding: bool,
+    ) -> Self {
+        let worst = |figure: fn(&Certificate) -> Option<f64>| {
+            let figures = fits.iter().map(|fit| figure(&fit.certificate));
+            figures.reduce(|a, b| Some(a?.max(b?)))?
+        };
+        let unopposed = if was_trained { Stop::Converged } else { Stop::Given };
+        Self {
+            stop: Self::stop_of(fits).unwrap_or(unopposed),
+            iterations: fits.iter().fold(0, |sum, fit| sum.saturating_add(fit.iterations)),
+            support_vectors,
+            relative_gap: worst(Certificate::relative_gap),
+            kkt_violation: worst(Certificate::kkt_violation),
+            is_limited_by_rounding,
+        }
+    }
+
+    /// Why not all of these machines converged. What ended the whole fit comes before what ended one.
+    #[doc(hidden)]
+    pub fn stop_of(fits: &[Fit]) -> Option<Stop> {
+        use Stop::{Cancelled, Completed, Given, IterationLimit, Stalled, TimeLimit, Vanished};
+        let reasons = [Cancelled, TimeLimit, Vanished, Stalled, IterationLimit, Completed, Given];
+        reasons.into_iter().find(|&stop| fits.iter().any(|fit| fit.stop == stop))
+    }
+
+    #[doc(hidden)]
+    pub fn cancelled() -> Self {
+        let (relative_gap, kkt_violation) = (None, None);
+        Self {
+            stop: Stop::Cancelled,
+            iterations: 0,
+            support_vectors: 0,
+            relative_gap,
+            kkt_violation,
+            is_limited_by_rounding: false,
+        }
+    }
+
+    /// [`Stop::Converged`] if every machine did, and otherwise why not.
+    pub fn stop(&self) -> Stop {
+        self.stop
+    }
+
+    /// The solver's steps, in all.
+    pub fn iterations(&self) -> u64 {
+        self.iterations
+    }
+
+    /// How many training rows are a support vector of any machine; 0 if the model lists none.
+    pub fn support_vectors(&self) -> usize {
+        self.support_vectors
+    }
+
+    /// The largest [relative gap](Certificate::relative_gap), if every machine has one.
+    pub fn relative_gap(&self) -> Option<f64> {
+        self.relative_gap
+    }
+
+    /// The largest [KKT violation](Certificate::kkt_violation), if every machine has one.
+    pub fn kkt_violation(&self) -> Option<f64> {
+        self.kkt_violation
+    }
+
+    /// Whether a machine converged, but rounding to `f64` keeps its gap or its violation above what was asked for.
+    /// The figures are still true. Features and targets that are centred and scaled avoid this.
+    pub fn is_limited_by_rounding(&self) -> bool {
+        self.is_limited_by_rounding
+    }
+
+    /// What a front end says if [that](Self::is_limited_by_rounding) is so. `scaler` is its way to centre and scale.
+    #[doc(hidden)]
+    pub fn rounding_warning(&self, scaler: &str) -> Option<String> {
+        self.is_limited_by_rounding.then(|| {
+            format!(
+                "rounding keeps this model further from the optimum than was asked ({self}); centre and scale the features, as {scaler} does, and any targets"
+            )
+        })
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let figures = [
+            (self.support_vectors > 0).then(|| format!("{} support vectors", self.support_vectors)),
+            self.relative_gap.map(|gap| format!("relative gap {gap:.1e}")),
+            self.kkt_violation.map(|violation| format!("KKT violation {violation:.1e}")),
+        ];
+        write!(f, "{}", self.stop)?;
+        let separators = [": ", ", ", ", "];
+        figures
+            .iter()
+            .flatten()
+            .zip(separators)
+            .try_for_each(|(figure, separator)| write!(f, "{separator}{figure}"))
+    }
+}

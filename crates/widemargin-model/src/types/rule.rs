@@ -1,0 +1,69 @@
+use crate::types::multiclass::Sides;
+
+/// How decision values become a prediction.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Rule {
+    /// `f(x) ≥ 0` is the greater of two classes, or an inlier. Among more classes the top
+    /// [score](crate::Classifier::scores) wins, and a calibrated model picks the most probable.
+    #[default]
+    Native,
+    /// LIBSVM's. An inlier needs `f(x) > 0`. A classifier counts votes alone, even if it is calibrated,
+    /// and stops coupling its probabilities where LIBSVM does.
+    Libsvm {
+        /// LIBSVM's order of the labels, as positions in [`classes`](crate::Classifier::classes); empty
+        /// without classes. `f(x) = 0` votes for the later class of a pair, and of classes with equal
+        /// votes the earliest wins.
+        order: Vec<usize>,
+    },
+}
+
+impl Rule {
+    /// A stable name for scripts and files: `native` or `libsvm`.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Native => "native",
+            Self::Libsvm { .. } => "libsvm",
+        }
+    }
+
+    pub(crate) fn order(&self) -> Option<&[usize]> {
+        match self {
+            Self::Native => None,
+            Self::Libsvm { order } => Some(order),
+        }
+    }
+
+    /// Whether the order, if there is one, has each of so many classes once.
+    pub(crate) fn suits(&self, classes: usize) -> bool {
+        self.order().is_none_or(|order| {
+            order.len() == classes && (0..classes).all(|class| order.contains(&class))
+        })
+    }
+
+    /// The class with the greatest value. Of equal ones, natively the last wins, so `f(x) = 0` is positive.
+    pub(crate) fn top(&self, values: &[f64]) -> usize {
+        let better =
+            |best: usize, class: usize| if values[class] > values[best] { class } else { best };
+        match self.order() {
+            None => (0..values.len()).rev().reduce(better),
+            Some(order) => order.iter().copied().reduce(better),
+        }
+        .unwrap_or(0)
+    }
+
+    /// Whether a machine between these classes votes for its positive one.
+    pub(crate) fn votes_positive(&self, value: f64, Sides { negative, positive }: Sides) -> bool {
+        let place = |class| self.order()?.iter().position(|&other| other == class);
+        value > 0.0 || value == 0.0 && place(positive) >= negative.and_then(place)
+    }
+
+    /// The class that these scores predict.
+    #[doc(hidden)]
+    pub fn winner(&self, scores: &[f64]) -> usize {
+        match self.order() {
+            Some(&[_, later]) if scores[0] == scores[1] => later,
+            _ => self.top(scores),
+        }
+    }
+}

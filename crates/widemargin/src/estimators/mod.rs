@@ -1,0 +1,6 @@
+//! The public builders, which hold settings and start fits and searches.
+
+pub(crate) mod one_class;
+pub(crate) mod svc;
+pub(crate) mod svr;
+mod tuning;

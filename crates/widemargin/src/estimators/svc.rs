@@ -1,0 +1,298 @@
+use widemargin_core::AsFeatures;
+use widemargin_kernel::Family;
+use widemargin_model::training::{Calibration, Objective, Trained};
+use widemargin_primal::{Loss, Method};
+
+use crate::calibrate::platt::fit_sigmoid;
+use crate::dual::formulation::Formulation;
+use crate::problem::classes::Classes;
+use crate::problem::scaled_input::Input;
+use crate::problem::settings::{Settings, setters};
+use crate::search::{Point, Tunable};
+use crate::train::plan::{Plan, Route};
+use crate::train::run::Tasks;
+use crate::{Classifier, Error, FitOptions, Kernel, Kind, Multiclass, Scale, Solver, Spool};
+
+const SMALLEST_MARGIN: f64 = 1e-4;
+
+/// The settings of a support vector classifier, by C or by ν.
+///
+/// Setters cannot fail: [`fit`](Self::fit) checks them, and refuses one that the solver cannot
+/// honour. A fit runs in the caller's rayon pool, and gives the same bits for any number of threads.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Svc {
+    settings: Settings,
+    c: Option<f64>,
+    nu: Option<f64>,
+    smallest_margin: Option<f64>,
+    loss: Loss,
+    lacks_bias: bool,
+    pub(crate) multiclass: Multiclass,
+    accepts_single_class: bool,
+    solver: Solver,
+    epochs: Option<u64>,
+    batch: Option<usize>,
+}
+
+impl Svc {
+    setters!();
+
+    /// The penalty on margin violations: positive, 1 by default. A larger C fits the training rows
+    /// more closely, with a narrower margin. Infinity is the [hard margin](Self::hard_margin).
+    pub fn c(self, c: f64) -> Self {
+        Self { c: Some(c), ..self }
+    }
+
+    /// In place of C: in each machine, at most a share ν of the rows is inside the margin or beyond, and at
+    /// least that share are support vectors. Above 0 and at most 1, but the data narrows that range from
+    /// both ends: see [`Error::NuTooLarge`] and [`Error::MarginCollapsed`].
+    pub fn nu(self, nu: f64) -> Self {
+        Self { nu: Some(nu), ..self }
+    }
+
+    /// Allows no row inside the margin, which is to set C to infinity. The kernel must be positive
+    /// semidefinite. If there is no such machine, the fit ends with [`Error::NotSeparable`].
+    pub fn hard_margin(self) -> Self {
+        self.c(f64::INFINITY)
+    }
+
+    /// The hard margin, or a fit by ν, gives up once it has proven that no margin is wider than this share
+    /// of the data's radius in feature space: from 0 to 1, and 1e-4 by default. Below about 1e-6, `f64`
+    /// is likely to stall first.
+    pub fn smallest_margin(self, share: f64) -> Self {
+        Self { smallest_margin: Some(share), ..self }
+    }
+
+    /// The loss. The default is the hinge; any other needs the linear kernel and a solver other than SMO.
+    pub fn loss(self, loss: Loss) -> Self {
+        Self { loss, ..self }
+    }
+
+    /// Whether `f(x)` has a bias `b`, which is never penalised. By default it has.
+    pub fn bias(self, has_bias: bool) -> Self {
+        Self { lacks_bias: !has_bias, ..self }
+    }
+
+    /// How to handle more than two classes. The default is one-vs-one.
+    pub fn multiclass(self, multiclass: Multiclass) -> Self {
+        Self { multiclass, ..self }
+    }
+
+    /// Whether data of one class gives a model that always predicts it, and has no machines, instead of
+    /// [`Error::TooFewClasses`]. Off by default.
+    pub fn accept_single_class(self, accept: bool) -> Self {
+        Self { accepts_single_class: accept, ..self }
+    }
+
+    /// Whether the model also gives [probabilities](Classifier::probabilities). Off by default.
+    ///
+    /// Each machine's decision values are cross-validated, on five stratified folds or on
+    /// [yours](FitOptions::folds), and a sigmoid is fitted to them. A machine with fewer than five rows
+    /// on one side cannot spare any, and uses its own training values.
+    pub fn probabilities(mut self, calibrate: bool) -> Self {
+        self.settings.has_probabilities = calibrate;
+        self
+    }
+
+    /// How to minimise the objective, which is the same for all. The default is [`Solver::Auto`].
+    pub fn solver(self, solver: Solver) -> Self {
+        Self { solver, ..self }
+    }
+
+    /// The subgradient solver's passes over the data; with a [gap](Self::gap), the most. By default
+    /// they are as many as visit four million rows, from 10 to 1,000, or as many as the gap takes.
+    pub fn epochs(self, epochs: u64) -> Self {
+        Self { epochs: Some(epochs), ..self }
+    }
+
+    /// The rows in each of the subgradient solver's steps: 1 by default, which needs the fewest
+    /// epochs. `usize::MAX` means all. On a [`Spool`], a large step is taken in parts, as its rows are read.
+    pub fn batch(self, rows: usize) -> Self {
+        Self { batch: Some(rows), ..self }
+    }
+
+    /// Trains on the rows of `x`, with one label for each.
+    pub fn fit<L: Ord + Clone>(
+        &self,
+        x: &(impl AsFeatures + ?Sized),
+        y: &[L],
+    ) -> Result<Classifier<L>, Error> {
+        self.fit_with(x, y, FitOptions::new())
+    }
+
+    /// Trains with weights, folds or an observer.
+    ///
+    /// ```
+    /// use widemargin::{FitOptions, Kernel, Svc};
+    ///
+    /// let options = FitOptions::new().sample_weights(&[2.0, 2.0]);
+    /// let svc = Svc::new().kernel(Kernel::linear()).c(0.1);
+    /// let model = svc.fit_with(&[[-1.0], [1.0]], &[false, true], options)?;
+    /// assert!((model.machine(0).weights().unwrap()[0] - 0.4).abs() < 1e-9);
+    /// # Ok::<(), widemargin::Error>(())
+    /// ```
+    pub fn fit_with<L: Ord + Clone>(
+        &self,
+        x: &(impl AsFeatures + ?Sized),
+        y: &[L],
+        options: FitOptions<'_, L>,
+    ) -> Result<Classifier<L>, Error> {
+        let (plan, x) = (self.plan()?, x.as_features()?);
+        self.check_class_weights(&options)?;
+        Error::require_length("labels", y, x.rows())?;
+        options.check(x.rows(), &self.settings)?;
+        let (classes, labels) = Classes::new(y, plan.penalty(), &options)?;
+        let sides = self.sides(labels.len())?;
+        self.nu.map_or(Ok(()), |nu| classes.check_nu(nu, &sides))?;
+
+        let weights = classes.kept(options.sample_weights);
+        let input = Input::new(x, &self.settings, Some(&weights))?;
+        let x = input.view();
+        let kernel = self.settings.kernel.fitted(&x, Some(&weights))?;
+        let folds = options.folds_or_dealt(&classes.members, x.rows(), &self.settings);
+        let largest = classes.largest(&sides);
+        let tasks = Tasks { plan: &plan, x, kernel: &kernel, largest, folds: folds.as_deref() };
+        let (solved, sigmoids) = tasks.run(
+            sides.len(),
+            options.observer,
+            |machine| classes.members_of(sides[machine]),
+            |values| fit_sigmoid(values, options.sample_weights),
+        )?;
+        let calibration = folds.map(|_| Calibration::Sigmoids(sigmoids));
+        let trained = Trained { calibration, ..plan.assemble(x, kernel, solved)? };
+        self.accept(labels, input.front(trained))
+    }
+
+    /// Trains on rows that need not fit in memory, by the subgradient solver and with the linear kernel.
+    /// The model lists no support vectors, but has a certificate like any other.
+    pub fn fit_spool<L: Ord + Clone>(
+        &self,
+        spool: &mut Spool<L>,
+        options: FitOptions<'_, L>,
+    ) -> Result<Classifier<L>, Error> {
+        let solver = if self.solver == Solver::Auto { Solver::Subgradient } else { self.solver };
+        Error::refuse([
+            (self.settings.scale != Scale::None, "a stream cannot be scaled"),
+            (options.sample_weights.is_some(), "a spool's sample weights are given with its rows"),
+            (
+                self.settings.has_probabilities || options.folds.is_some(),
+                "probabilities need cross-validation, which a stream does not allow",
+            ),
+        ])?;
+        let streaming = self.clone().solver(solver);
+        let sides = |classes| self.sides(classes);
+        let (labels, trained) =
+            crate::train::stream::train(&streaming.plan()?, spool, &options, sides)?;
+        self.accept(labels, trained)
+    }
+
+    fn sides(&self, classes: usize) -> Result<Vec<widemargin_model::training::Sides>, Error> {
+        match classes {
+            1 if self.accepts_single_class => Ok(Vec::new()),
+            0 | 1 => Err(Error::TooFewClasses(classes)),
+            _ => Ok(self.multiclass.sides(classes)),
+        }
+    }
+
+    fn accept<L>(&self, labels: Vec<L>, trained: Trained) -> Result<Classifier<L>, Error> {
+        let classifier =
+            Classifier::new(labels, Trained { multiclass: self.multiclass, ..trained });
+        self.settings.accept(classifier.report()).map(|()| classifier)
+    }
+
+    pub(crate) fn check_class_weights<L>(&self, options: &FitOptions<'_, L>) -> Result<(), Error> {
+        let scales_c =
+            options.balanced || options.class_weights.iter().any(|&(_, weight)| weight != 0.0);
+        Error::refuse([(
+            scales_c && self.c == Some(f64::INFINITY),
+            "class weights multiply C, which the hard margin does not have",
+        )])
+    }
+
+    /// `None` for SMO.
+    fn primal_method(&self) -> Option<Method> {
+        let Settings { ref kernel, keeps_vectors, shrinking, .. } = self.settings;
+        let needs_smo =
+            self.c == Some(f64::INFINITY) || self.nu.is_some() || keeps_vectors || !shrinking;
+        match self.solver {
+            Solver::Auto if kernel.family() == Family::Linear && !needs_smo => Some(Method::Auto),
+            Solver::Subgradient => Some(Method::Subgradient),
+            Solver::Newton => Some(Method::Newton),
+            Solver::Coordinate => Some(Method::Coordinate),
+            _ => None,
+        }
+    }
+
+    fn refuse_conflicts(&self, is_primal: bool) -> Result<(), Error> {
+        let Settings { ref kernel, keeps_vectors, shrinking, .. } = self.settings;
+        let (is_hard, is_nu) = (self.c == Some(f64::INFINITY), self.nu.is_some());
+        Error::refuse([
+            (is_nu && self.c.is_some(), "a classifier has C or nu, not both"),
+            (
+                is_primal && kernel.family() != Family::Linear,
+                "the subgradient, Newton and coordinate solvers need the linear kernel",
+            ),
+            (
+                is_primal && (is_hard || is_nu),
+                "the subgradient, Newton and coordinate solvers need a finite C: only SMO finds the hard margin, or takes nu",
+            ),
+            (
+                is_primal && (keeps_vectors || !shrinking),
+                "only SMO can keep the support vectors, or go without shrinking",
+            ),
+            (is_hard && self.loss != Loss::Hinge, "the hard margin has no loss to choose"),
+            (is_hard && self.lacks_bias, "the hard margin needs a bias"),
+            (is_nu && self.lacks_bias, "a fit by nu needs a bias"),
+            (
+                is_hard && !kernel.is_positive_semidefinite(),
+                "the hard margin needs a kernel that is known to be positive semidefinite",
+            ),
+            (
+                !is_hard && !is_nu && self.smallest_margin.is_some(),
+                "only the hard margin and a fit by nu have a smallest margin",
+            ),
+            (
+                !is_primal && self.loss != Loss::Hinge,
+                "the squared hinge needs the linear kernel, C, and a solver other than SMO",
+            ),
+            (
+                !is_primal && (self.epochs.is_some() || self.batch.is_some()),
+                "only the subgradient solver has epochs and batches",
+            ),
+        ])
+    }
+}
+
+impl Tunable for Svc {
+    fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    fn at(&self, kernel: Kernel, Point { c, nu, epsilon }: Point) -> Result<Self, Error> {
+        Error::refuse([(epsilon.is_some(), "only a regression has epsilon")])?;
+        Ok(Self { c: c.or(self.c), nu: nu.or(self.nu), ..self.clone().kernel(kernel) })
+    }
+
+    fn plan(&self) -> Result<Plan<'_>, Error> {
+        let (c, has_bias) = (self.c.unwrap_or(1.0), !self.lacks_bias);
+        let smallest = self.smallest_margin.unwrap_or(SMALLEST_MARGIN);
+        self.settings.check()?;
+        Error::require(c > 0.0, "C", c, "positive")?;
+        self.nu.map_or(Ok(()), Error::require_nu)?;
+        let is_share = 0.0 < smallest && smallest < 1.0;
+        Error::require(is_share, "the smallest margin", smallest, "between 0 and 1")?;
+
+        let method = self.primal_method();
+        self.refuse_conflicts(method.is_some())?;
+        let route = match (method, self.nu) {
+            (Some(method), _) => Route::primal(&self.settings, method, self.epochs, self.batch)?,
+            (None, Some(nu)) => Route::Dual(Formulation::NuSvc { nu, smallest }),
+            (None, None) if c.is_infinite() => Route::Hulls { smallest },
+            (None, None) => Route::Dual(Formulation::Svc { has_bias }),
+        };
+        let (kind, c) = if self.nu.is_some() { (Kind::NuSvc, None) } else { (Kind::Svc, Some(c)) };
+        let objective = Objective { c, nu: self.nu, epsilon: None, loss: self.loss, has_bias };
+        Ok(Plan::new(&self.settings, kind, objective, route))
+    }
+}
