@@ -52,7 +52,7 @@ class Crate:
                 module = module[:-1]
             code = code_of(file)
             uses = [u for tree in re.findall(r"\buse ([^;]+);", code) for u in use_paths(tree)]
-            inline = re.findall(r"\b\w+(?:::\w+)+", re.sub(r"\buse [^;]+;", "", code))
+            inline = re.findall(r"\b\w+(?:::\w+)+", re.sub(r"\buse [^;]+;|\(in \S+\)", "", code))
             self.files[module] = file
             self.items[module] = set(re.findall(r"\b(?:enum|struct|trait) (\w+)", code))
             self.bindings[module] = dict(uses)
