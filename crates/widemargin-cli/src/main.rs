@@ -1,32 +1,12 @@
 //! The `widemargin` command.
 
-mod advice;
 mod args;
-mod cells;
-mod compat;
-mod confusion;
-mod cv;
-mod data;
-mod describe;
-mod evaluate;
-mod example;
-mod explain;
-mod export;
-mod files;
-mod inspect;
-mod interrupt;
-mod json;
+mod commands;
+mod estimator;
+mod input;
+mod output;
 mod picture;
-mod predict;
-mod residuals;
-mod settings;
-mod table;
-mod targets;
-mod terminal;
-mod train;
-mod trainer;
-mod training;
-mod tune;
+mod report;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -35,6 +15,10 @@ use anyhow::{Context, Result};
 use clap::Parser;
 
 use crate::args::{Cli, Command};
+use crate::commands::{
+    cv, evaluate, example, explain, export, inspect, libsvm, plot, predict, train, tune,
+};
+use crate::output::{advice, interrupt};
 
 fn run(cli: Cli) -> Result<()> {
     interrupt::set_handler()?;
@@ -48,20 +32,20 @@ fn run(cli: Cli) -> Result<()> {
         Command::Train(args) => train::run(&args),
         Command::Tune(args) => tune::run(&args),
         Command::Cv(args) => cv::run(&args),
-        Command::Plot(args) => picture::run(&args),
+        Command::Plot(args) => plot::run(&args),
         Command::Predict(args) => predict::run(&args),
         Command::Evaluate(args) => evaluate::run(&args),
         Command::Explain(args) => explain::run(&args),
         Command::Inspect(args) => inspect::run(&args),
         Command::Export(args) => export::run(&args),
-        Command::SvmTrain(args) => compat::train::run(&args),
-        Command::SvmPredict(args) => compat::predict::run(&args),
+        Command::SvmTrain(args) => libsvm::train::run(&args),
+        Command::SvmPredict(args) => libsvm::predict::run(&args),
         Command::Example(args) => example::run(&args),
     }
 }
 
 fn main() -> ExitCode {
-    let (words, is_libsvm) = compat::args::translated(std::env::args_os().collect());
+    let (words, is_libsvm) = args::libsvm::translated(std::env::args_os().collect());
     let cli = match Cli::try_parse_from(words) {
         Ok(cli) => cli,
         // LIBSVM has one exit code for every failure.

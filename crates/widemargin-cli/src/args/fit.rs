@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use clap::Args;
 
-use super::names::{KernelName, KindName, LossName, ScaleName, Scheme, SolverName};
+use super::choices::{KernelName, KindName, LossName, ScaleName, Scheme, SolverName};
 use super::values::{ClassWeight, Numbers, class_weight, number, numbers, seconds};
 
 /// One value of each thing that a search can vary.

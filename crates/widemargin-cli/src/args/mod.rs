@@ -1,19 +1,20 @@
 //! The command line.
 
+mod choices;
 mod fit;
-mod names;
-mod table;
+pub mod libsvm;
+mod reading;
 mod values;
 
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 
+pub use self::choices::*;
 pub use self::fit::{Fitting, Lists, Setting};
-pub use self::names::*;
-pub use self::table::{Layout, Roles};
+use self::libsvm::{SvmPredict, SvmTrain};
+pub use self::reading::{Layout, Roles};
 pub use self::values::{ClassWeight, Numbers};
-use crate::compat::args::{SvmPredict, SvmTrain};
 
 /// Support vector machines whose every fit proves how near the optimum it is.
 #[derive(Parser)]

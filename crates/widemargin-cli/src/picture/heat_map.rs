@@ -9,7 +9,7 @@ use widemargin::{Cell, Scores};
 
 use super::canvas::{self, INK, Symbol};
 use super::frame::{self, Frame};
-use crate::cells::{self, Axis, merit};
+use crate::report::grid::{self as cells, Axis, merit};
 
 const FAILED: RGBColor = RGBColor(225, 225, 225);
 /// The most squares across, and down, that have room for their numbers.

@@ -5,8 +5,8 @@ use plotters::style::Color;
 
 use super::canvas::{self, Canvas, Point, Stroke, Symbol};
 use super::frame::{self, Axis, Frame};
-use super::line::SAMPLES;
 use super::marks::colour;
+use super::one_feature::SAMPLES;
 use super::scene::{Row, Scene};
 use super::slice::Slice;
 

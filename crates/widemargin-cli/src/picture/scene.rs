@@ -8,9 +8,10 @@ use widemargin::{Classifier, Features, Label, Model, Multiclass, Stop};
 
 use super::canvas::{Canvas, INK, PALE, Point, Stroke, Symbol};
 use super::marks::MAX_CLASSES;
-use crate::data::Data;
-use crate::table::printable;
-use crate::{cells, files};
+use crate::input::Data;
+use crate::output::files;
+use crate::output::table::printable;
+use crate::report::grid as cells;
 
 /// More marks than this would hide each other.
 const MOST_MARKS: usize = 3000;

@@ -7,7 +7,7 @@ use widemargin::Features;
 
 use super::frame::{self, Axis};
 use super::scene::{Scene, Standing};
-use crate::describe::feature_name;
+use crate::report::summary::feature_name;
 
 /// Each point of a slice is a whole row.
 const MAX_FEATURES: usize = 5000;

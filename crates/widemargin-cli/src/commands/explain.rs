@@ -1,0 +1,182 @@
+//! `widemargin explain`
+
+use std::io::Write;
+
+use anyhow::{Result, anyhow, bail};
+use serde::Serialize;
+use serde_json::{Value, json};
+use widemargin::{Classifier, Detector, Error, Label, Model, Regressor, Role};
+
+use crate::args::Explain;
+use crate::input::{Data, listed};
+use crate::output::files;
+use crate::output::json::{List, extended};
+use crate::output::table::{printable, write_table};
+use crate::output::terminal;
+use crate::report::summary::{label_json, machine_name};
+
+/// A row's place against a regression's tube, or a one-class boundary.
+const REGIONS: [&str; 3] = ["inside", "edge", "outside"];
+
+struct Explanation<'a> {
+    /// Each column's JSON key, and its heading if the table shows it.
+    columns: Vec<(&'static str, Option<&'static str>)>,
+    /// Makes a row on demand, since with many classes there are far more of them than the data has. Its last cell is
+    /// its role.
+    row: Box<dyn Fn(usize) -> Vec<Value> + 'a>,
+    len: usize,
+    roles: Vec<&'static str>,
+    /// What the table calls each machine.
+    machines: Vec<String>,
+}
+
+pub fn run(args: &Explain) -> Result<()> {
+    let model = files::load_model(&args.model)?;
+    let is_labelled = !matches!(model, Model::Detector(_));
+    let data = Data::for_model(&model, &args.data, &args.layout, is_labelled)?;
+    let explanation = match &model {
+        Model::Classifier(model) => margins(model, &data, args)?,
+        Model::Regressor(model) => tube(model, &data)?,
+        Model::Detector(model) => boundary(model, &data)?,
+        _ => bail!(files::UNKNOWN_KIND),
+    };
+    if args.json {
+        terminal::print_json(&explanation.json())
+    } else {
+        terminal::print_with(|out| explanation.write_text(out))
+    }
+}
+
+fn margins<'a>(
+    model: &Classifier<Label>,
+    data: &'a Data,
+    args: &Explain,
+) -> Result<Explanation<'a>> {
+    let labels = data.classes_among(model.classes())?;
+    let placements = model.explain(&data.features(), &labels).map_err(|error| match error {
+        Error::UnknownLabel { row } => anyhow!(
+            "{}: row {}, counted from 0, has the label {}, which the model does not know; it has {}",
+            args.data.display(),
+            data.place(row),
+            printable(&labels[row]),
+            listed(model.classes().iter())
+        ),
+        other => other.into(),
+    })?;
+    let len = placements.len();
+    let row = move |k: usize| {
+        let at = &placements[k];
+        let label = label_json(&labels[at.row()]);
+        let (margin, slack) = (at.functional_margin().into(), at.slack().into());
+        vec![
+            data.place(at.row()).into(),
+            label,
+            at.machine().into(),
+            margin,
+            slack,
+            at.role().name().into(),
+        ]
+    };
+    let machines: Vec<String> =
+        (0..model.machines().len()).map(|m| machine_name(model, m)).collect();
+    Ok(Explanation {
+        columns: vec![
+            ("row", Some("row")),
+            ("label", Some("label")),
+            ("machine", Some("machine (- vs +)").filter(|_| machines.len() > 1)),
+            ("functional_margin", Some("y·f(x)")),
+            ("slack", Some("slack")),
+            ("role", Some("role")),
+        ],
+        row: Box::new(row),
+        len,
+        roles: [Role::Outside, Role::Edge, Role::Inside, Role::Misclassified]
+            .map(Role::name)
+            .to_vec(),
+        machines,
+    })
+}
+
+fn tube<'a>(model: &'a Regressor, data: &'a Data) -> Result<Explanation<'a>> {
+    if model.epsilon().is_none() {
+        terminal::warn("LIBSVM's files do not record epsilon, so rows have no slack and no role");
+    }
+    let (targets, predictions) = (data.targets()?, model.predict(&data.features())?);
+    let row = move |row: usize| {
+        let (y, f) = (targets[row], predictions[row]);
+        let excess = model.epsilon().map(|epsilon| (y - f).abs() - epsilon);
+        let [slack, role] = place(excess, model.tolerance());
+        vec![data.place(row).into(), y.into(), f.into(), slack, role]
+    };
+    let figures = [("target", Some("target")), ("prediction", Some("f(x)"))];
+    let mut explanation = Explanation::of_region(&figures, data, row);
+    explanation.roles.retain(|_| model.epsilon().is_some());
+    Ok(explanation)
+}
+
+fn boundary<'a>(model: &'a Detector, data: &'a Data) -> Result<Explanation<'a>> {
+    let values = model.decision_values(&data.features())?;
+    let row = move |row: usize| {
+        let [slack, role] = place(Some(0.0 - values[row]), model.tolerance());
+        vec![data.place(row).into(), values[row].into(), slack, role]
+    };
+    Ok(Explanation::of_region(&[("decision_value", Some("f(x)"))], data, row))
+}
+
+/// The slack and the role of a row that lies this far outside.
+fn place(excess: Option<f64>, tolerance: f64) -> [Value; 2] {
+    let region =
+        |excess: f64| REGIONS[usize::from(excess >= -tolerance) + usize::from(excess > tolerance)];
+    [excess.map(|excess| excess.max(0.0)).into(), excess.map(region).into()]
+}
+
+impl<'a> Explanation<'a> {
+    fn of_region(
+        figures: &[(&'static str, Option<&'static str>)],
+        data: &Data,
+        row: impl Fn(usize) -> Vec<Value> + 'a,
+    ) -> Self {
+        let [place, slack, role] = ["row", "slack", "role"].map(|key| (key, Some(key)));
+        let (columns, len) = ([&[place], figures, &[slack, role]].concat(), data.features().rows());
+        Self { columns, row: Box::new(row), len, roles: REGIONS.to_vec(), machines: Vec::new() }
+    }
+
+    fn rows(&self) -> impl Iterator<Item = Vec<Value>> {
+        (0..self.len).map(&self.row)
+    }
+
+    fn counts(&self) -> impl Iterator<Item = (&str, usize)> {
+        let mut counts = vec![0; self.roles.len()];
+        let role = |row: Vec<Value>| {
+            self.roles.iter().position(|role| row.last().is_some_and(|cell| cell == role))
+        };
+        self.rows().filter_map(role).for_each(|k| counts[k] += 1);
+        self.roles.iter().copied().zip(counts)
+    }
+
+    fn json(&self) -> impl Serialize {
+        let keys = || self.columns.iter().map(|&(key, _)| key);
+        let rows = List(move || self.rows().map(move |row| Value::from_iter(keys().zip(row))));
+        extended(json!({ "counts": Value::from_iter(self.counts()) }), "rows", Some(rows))
+    }
+
+    fn write_text(&self, out: &mut dyn Write) -> Result<()> {
+        let cell = |(&(key, heading), value): (&(&str, Option<&str>), &Value)| {
+            heading.map(|_| match (value, value.as_u64(), value.as_f64()) {
+                (_, Some(machine), _) if key == "machine" => {
+                    self.machines[machine as usize].clone()
+                }
+                (_, _, Some(figure)) if value.is_f64() => format!("{figure:.6}"),
+                (Value::String(text), ..) => printable(&text.into()),
+                (Value::Null, ..) => "-".to_owned(),
+                _ => value.to_string(),
+            })
+        };
+        let header: Vec<String> =
+            self.columns.iter().filter_map(|&(_, heading)| heading.map(String::from)).collect();
+        let cells = |row: Vec<Value>| self.columns.iter().zip(&row).filter_map(cell).collect();
+        write_table(out, || [header.clone()].into_iter().chain(self.rows().map(cells)))?;
+        let counts: Vec<_> = self.counts().map(|(role, count)| format!("{count} {role}")).collect();
+        Ok(writeln!(out, "\n{}", counts.join(", "))?)
+    }
+}

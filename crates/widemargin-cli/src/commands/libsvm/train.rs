@@ -1,0 +1,195 @@
+//! `widemargin svm-train`
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use widemargin::{Error, Folds, Kernel, Model, OneClass, Svc, Svr};
+
+use super::predictions::{Predictions, accuracy, errors};
+use super::training_file::Data;
+use super::{log, nu};
+use crate::args::libsvm::SvmTrain;
+use crate::estimator::trainer::{Given, Trainer, adjusted};
+use crate::output::advice;
+use crate::output::files;
+use crate::output::terminal::{self, FitBar};
+
+const NU_SVC: u32 = 1;
+const PRECOMPUTED: u32 = 4;
+const DEFAULT_NU: f64 = 0.5;
+
+pub fn run(args: &SvmTrain) -> Result<()> {
+    warn_of_idle_options(args);
+    ensure!(args.folds.is_none_or(|folds| folds >= 2), "-v needs at least 2 folds");
+    ensure!(args.memory > 0.0, "-m must be positive");
+    trainer(args, 1)?;
+    let path = args.model.clone().unwrap_or_else(|| {
+        let mut name = args.data.file_name().unwrap_or_default().to_owned();
+        name.push(".model");
+        PathBuf::from(name)
+    });
+    let destination =
+        args.folds.is_none().then(|| files::destination(&path, &[&args.data])).transpose()?;
+    destination.iter().for_each(terminal::keep_clear_of);
+
+    let data = Data::read(&args.data, args.kernel == PRECOMPUTED)?;
+    let trainer = trainer(args, data.largest_index())?;
+    let classes = matches!(trainer, Trainer::Svc(_)).then(|| data.classes()).transpose()?;
+    let class_weights = class_weights(args, classes.as_deref().unwrap_or_default())?;
+    let fit = |lines: &[usize]| {
+        let bar = FitBar::new(!args.quiet)?;
+        let attempt = |trainer: &Trainer| {
+            data.fit(trainer, lines, &class_weights, &|progress| bar.show(progress))
+        };
+        let model = match &trainer {
+            Trainer::Svc(svc) if args.kind == NU_SVC => {
+                let at = |nu| attempt(&Trainer::Svc(svc.clone().nu(nu)));
+                nu::nearest_workable(args.nu.unwrap_or(DEFAULT_NU), args.folds.is_some(), at)?
+            }
+            _ => attempt(&trainer)?,
+        };
+        drop(bar);
+        warn_of_shortcomings(&model);
+        if !args.quiet {
+            terminal::print(&log::text(&model, &data, lines, &class_weights)?)?;
+        }
+        Ok(model)
+    };
+
+    match destination {
+        Some(destination) => {
+            let model = fit(&(0..data.file.labels().len()).collect::<Vec<_>>())?;
+            files::save(&destination, model.to_libsvm()?.as_bytes())
+        }
+        None => cross_validate(args, &data, classes.as_deref(), fit),
+    }
+}
+
+fn trainer(args: &SvmTrain, largest_index: usize) -> Result<Trainer> {
+    let gamma =
+        args.gamma.filter(|&gamma| gamma != 0.0).unwrap_or(1.0 / largest_index.max(1) as f64);
+    let (coef0, nu) = (args.coef0.unwrap_or(0.0), args.nu.unwrap_or(DEFAULT_NU));
+    let kernel = match args.kernel {
+        0 => Kernel::linear(),
+        1 => Kernel::polynomial(args.degree.unwrap_or(3), gamma, coef0),
+        2 => Kernel::rbf(gamma),
+        3 => Kernel::sigmoid(gamma, coef0),
+        _ => Kernel::precomputed(),
+    };
+    let (svc, svr) = (Svc::new().accept_single_class(true), Svr::new().given(args.c, Svr::c));
+    let trainer = match args.kind {
+        0 => Trainer::Svc(svc.given(args.c, Svc::c)),
+        NU_SVC => Trainer::Svc(svc.nu(nu)),
+        2 => Trainer::OneClass(OneClass::new().nu(nu)),
+        3 => Trainer::Svr(svr.given(args.epsilon, Svr::epsilon)),
+        _ => Trainer::Svr(svr.nu(nu)),
+    };
+    // Only a classifier's probabilities change its cross-validated predictions.
+    let calibrates = args.probabilities == 1 && (args.folds.is_none() || args.kind < 2);
+    let trainer = adjusted!(trainer, |settings| {
+        settings
+            .kernel(kernel)
+            .keep_support_vectors(true)
+            .probabilities(calibrates)
+            .tolerance(args.tolerance)
+            .memory((args.memory * f64::from(1 << 20)) as usize)
+            .shrinking(args.shrinking == 1)
+            .accept_unfinished(true)
+    });
+    Ok(trainer.checked()?)
+}
+
+fn warn_of_idle_options(args: &SvmTrain) {
+    let (kernel, kind) = (('t', args.kernel), ('s', args.kind));
+    for (flag, is_given, (setting, value), users) in [
+        ('d', args.degree.is_some(), kernel, &[1][..]),
+        ('g', args.gamma.is_some(), kernel, &[1, 2, 3]),
+        ('r', args.coef0.is_some(), kernel, &[1, 3]),
+        ('c', args.c.is_some(), kind, &[0, 3, 4]),
+        ('n', args.nu.is_some(), kind, &[1, 2, 4]),
+        ('p', args.epsilon.is_some(), kind, &[3]),
+        ('w', !args.weights.is_empty(), kind, &[0]),
+    ] {
+        if is_given && !users.contains(&value) {
+            terminal::warn(&format!(
+                "-{flag} has no effect with -{setting} {value}, and is ignored"
+            ));
+        }
+    }
+    if args.folds.is_some() && args.model.is_some() {
+        terminal::warn("-v writes no model, so the model's name is ignored");
+    }
+}
+
+/// Each class's factor on C. Several for one class multiply.
+fn class_weights(args: &SvmTrain, classes: &[i64]) -> Result<BTreeMap<i64, f64>> {
+    let mut factors = BTreeMap::new();
+    for &[label, weight] in args.weights.as_chunks().0.iter().filter(|_| args.kind == 0) {
+        ensure!(weight >= 0.0, "-w{label} must not be negative, and is {weight}");
+        if weight == 0.0 {
+            terminal::warn(&format!("-w{label} 0 leaves that class out of the model"));
+        }
+        match classes.iter().find(|&&class| class as f64 == label) {
+            Some(&class) => *factors.entry(class).or_insert(1.0) *= weight,
+            None => {
+                terminal::warn(&format!("no row has the label {label}, so -w{label} is ignored"))
+            }
+        }
+    }
+    Ok(factors)
+}
+
+/// LIBSVM writes a model in these cases, so a script expects one.
+fn warn_of_shortcomings(model: &Model) {
+    if !model.report().stop().is_finished() {
+        terminal::warn(&Error::Unfinished(model.report()).to_string());
+    }
+    advice::warn_of_rounding(&model.report(), "svm-scale");
+    if model.machines().len() == 0 {
+        terminal::warn("only one class has any weight, which the model always predicts");
+    }
+}
+
+fn cross_validate(
+    args: &SvmTrain,
+    data: &Data,
+    classes: Option<&[i64]>,
+    fit: impl Fn(&[usize]) -> Result<Model>,
+) -> Result<()> {
+    let (x, labels) = (data.file.features(), data.file.labels());
+    let wanted = args.folds.unwrap_or_default() as usize;
+    if wanted > labels.len() {
+        terminal::warn("there are more folds than rows, so each row is a fold");
+    }
+    let count = wanted.min(labels.len());
+    let folds = match classes {
+        Some(classes) => Folds::stratified(classes, count, 0)?,
+        None => Folds::shuffled(labels.len(), count, 0)?,
+    };
+
+    if let Some(classes) = classes.filter(|_| args.kind == NU_SVC) {
+        nu::require_feasible(args.nu.unwrap_or(DEFAULT_NU), classes)?;
+    }
+
+    let mut predicted = vec![f64::NAN; labels.len()];
+    for (training, test) in folds.iter() {
+        let model = match fit(&training) {
+            Err(error) if matches!(error.downcast_ref(), Some(Error::MarginCollapsed)) => {
+                terminal::warn("a fold has no margin at any nu, so its rows count as errors");
+                continue;
+            }
+            outcome => outcome?,
+        };
+        let found = Predictions::new(&model, x.select(&test), model.has_probabilities())?;
+        test.iter().zip(found.values).for_each(|(&line, value)| predicted[line] = value);
+    }
+    terminal::print(&if args.kind >= 3 {
+        let [error, correlation] = errors(labels, &predicted);
+        format!(
+            "Cross Validation Mean squared error = {error}\nCross Validation Squared correlation coefficient = {correlation}\n"
+        )
+    } else {
+        format!("Cross Validation Accuracy = {}%\n", accuracy(labels, &predicted).1)
+    })
+}

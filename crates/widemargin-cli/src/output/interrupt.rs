@@ -1,0 +1,50 @@
+//! Ctrl-C, and what it does to files that are being saved.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use anyhow::Result;
+
+use crate::output::terminal;
+
+/// What shells report for a command that SIGINT ended.
+const INTERRUPTED: i32 = 130;
+/// Once its files are replaced, a command has this long to print its report and succeed.
+const TIME_TO_FINISH: Duration = Duration::from_secs(1);
+
+pub struct Saving {
+    /// The files that Ctrl-C removes.
+    pub temporaries: Vec<PathBuf>,
+    pub has_replaced: bool,
+}
+
+static SAVING: Mutex<Saving> = Mutex::new(Saving { temporaries: Vec::new(), has_replaced: false });
+
+/// Ctrl-C waits until the guard is dropped.
+pub fn defer() -> MutexGuard<'static, Saving> {
+    SAVING.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Makes Ctrl-C end the process, unless the parent has it ignored, as a script does for its background jobs.
+pub fn set_handler() -> Result<()> {
+    match ctrlc::try_set_handler(exit) {
+        Err(ctrlc::Error::MultipleHandlers) => Ok(()),
+        outcome => Ok(outcome?),
+    }
+}
+
+fn exit() {
+    let saving = defer();
+    for path in &saving.temporaries {
+        let _ = std::fs::remove_file(path);
+    }
+    if saving.has_replaced {
+        std::thread::sleep(TIME_TO_FINISH);
+    }
+    terminal::clear_progress();
+    let remark = if saving.has_replaced { ", after the files were saved" } else { "" };
+    let _ = writeln!(io::stderr(), "error: interrupted{remark}");
+    std::process::exit(INTERRUPTED);
+}

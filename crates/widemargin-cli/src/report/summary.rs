@@ -1,0 +1,167 @@
+//! What `train` and `inspect` both say about a model.
+
+use serde::Serialize;
+use serde_json::{Value, json};
+use widemargin::{
+    Classifier, IndexBase, Label, Loss, Machine, Model, Regressor, Rule, Schema, Solver,
+    SupportVector,
+};
+
+use crate::output::json::{List, extended};
+use crate::output::table::{figure, printable, rounded};
+
+/// Past this many zeros in all, linear weights are listed by their non-zeros.
+const LISTED_ZEROS: usize = 1 << 20;
+
+pub fn classifier(model: &Model) -> Option<&Classifier<Label>> {
+    if let Model::Classifier(classifier) = model { Some(classifier) } else { None }
+}
+
+fn regressor(model: &Model) -> Option<&Regressor> {
+    if let Model::Regressor(regressor) = model { Some(regressor) } else { None }
+}
+
+pub fn summary(model: &Model) -> String {
+    let (machines, classifier, regressor) =
+        (model.machines().len(), classifier(model), regressor(model));
+    let task = match (classifier.map(|model| model.classes().len()), regressor) {
+        (Some(1), _) => "1 class".to_owned(),
+        (Some(classes), _) => format!("{classes} classes"),
+        (_, Some(_)) => "regression".to_owned(),
+        _ => "one-class".to_owned(),
+    };
+    let scheme = classifier.filter(|_| machines > 1).map(|model| model.multiclass().name());
+    let shape = [
+        Some(format!("{task}, {} features", model.features())),
+        model
+            .scaling()
+            .map(|scaling| format!("scaled ({})", scaling.scale().name().replace('_', "-"))),
+        scheme.map(|scheme| format!("{machines} machines ({scheme})")),
+        model.has_probabilities().then(|| "with probabilities".to_owned()),
+        regressor
+            .and_then(Regressor::laplace_scale)
+            .map(|scale| format!("Laplace scale {}", figure(Some(scale)))),
+        (*model.rule() != Rule::Native).then(|| "LIBSVM's rule".to_owned()),
+    ];
+    let epsilon = |epsilon| match model.nu() {
+        Some(_) => format!("which gives epsilon {}", figure(Some(epsilon))),
+        None => format!("epsilon {epsilon:?}"),
+    };
+    let lone = model.machines().next().filter(|_| machines == 1);
+    let objective = [
+        Some(format!("kernel {}", model.kernel())),
+        model
+            .c()
+            .map(|c| if c.is_finite() { format!("C {c:?}") } else { "hard margin".to_owned() }),
+        model.nu().map(|nu| format!("nu {nu:?}")),
+        lone.and_then(|machine| machine.matching_c())
+            .map(|c| format!("which matches C {}", figure(Some(c)))),
+        regressor.and_then(Regressor::epsilon).map(epsilon),
+        (classifier.and_then(Classifier::loss) == Some(Loss::SquaredHinge))
+            .then(|| "squared hinge".to_owned()),
+        (classifier.and_then(Classifier::has_bias) == Some(false)).then(|| "no bias".to_owned()),
+    ];
+    let line =
+        |parts: &[Option<String>]| parts.iter().flatten().cloned().collect::<Vec<_>>().join(", ");
+    let mut text = format!("{}\n{}\n{}\n", line(&shape), line(&objective), model.report());
+    let certificate = lone.map(|machine| machine.certificate());
+    let bounds = certificate.and_then(|found| found.dual_objective().zip(found.primal_objective()));
+    if let Some((dual, primal)) = bounds {
+        let (low, high) = (rounded(dual, f64::floor), rounded(primal, f64::ceil));
+        text += &format!("the optimum lies between {low} and {high}\n");
+    }
+    text
+}
+
+/// The negative class against the positive one.
+pub fn machine_name(model: &Classifier<Label>, machine: usize) -> String {
+    let (negative, positive) = model.sides(machine);
+    format!("{} vs {}", negative.map_or("rest".to_owned(), printable), printable(positive))
+}
+
+/// A feature by its column's heading, or by its index in a sparse file.
+pub fn feature_name(schema: Option<&Schema>, base: Option<IndexBase>, feature: usize) -> String {
+    let name = match schema.and_then(|schema| schema.features().nth(feature)) {
+        Some((column, Some(value))) => format!("{}={value}", column.name()),
+        Some((column, None)) => column.name().to_owned(),
+        None => format!("feature {}", feature + base.unwrap_or(IndexBase::One) as usize),
+    };
+    printable(&name.into())
+}
+
+pub fn label_json(label: &Label) -> Value {
+    match label {
+        Label::Boolean(value) => json!(value),
+        Label::Integer(value) => json!(value),
+        other => json!(other.to_string()),
+    }
+}
+
+/// With `lists_support`, each machine has its support vectors.
+pub fn json(model: &Model, lists_support: bool) -> impl Serialize {
+    let (report, kernel) = (model.report(), model.kernel());
+    let (classifier, regressor) = (classifier(model), regressor(model));
+    let zeros = |machine: Machine<'_>| Some(model.features() - machine.sparse_weights()?.len());
+    let is_dense = model.machines().filter_map(zeros).sum::<usize>() <= LISTED_ZEROS;
+    let machine = move |(m, machine)| {
+        let json = machine_json(machine, classifier.map(|model| model.sides(m)), is_dense);
+        let vector = |v: SupportVector| json!({ "row": v.row(), "y": v.coefficient().signum() as i8, "alpha": v.alpha() });
+        let support = List(move || machine.support_vectors().map(vector));
+        extended(json, "support", lists_support.then_some(support))
+    };
+    let json = json!({
+        "type": model.kind().name(),
+        "stop": report.stop().name(),
+        "support_vectors": report.support_vectors(),
+        "iterations": report.iterations(),
+        "classes": classifier.map(|model| model.classes().iter().map(label_json).collect::<Value>()),
+        "features": model.features(),
+        "index_base": model.index_base().map(|base| base as u8),
+        "label": model.schema().and_then(Schema::label),
+        "columns": model.schema().map(|schema| {
+            schema.columns().iter().map(|column| json!({ "name": column.name(), "values": column.values() })).collect::<Value>()
+        }),
+        "scale": model.scaling().map(|scaling| scaling.scale().name()),
+        "kernel": kernel.family().name(),
+        "gamma": kernel.gamma(),
+        "degree": kernel.degree(),
+        "coef0": kernel.coef0(),
+        "c": model.c().filter(|c| c.is_finite()),
+        "hard_margin": model.c().map(f64::is_infinite),
+        "nu": model.nu(),
+        "epsilon": regressor.and_then(Regressor::epsilon),
+        "loss": classifier.and_then(Classifier::loss).map(Loss::name),
+        "has_bias": classifier.and_then(Classifier::has_bias),
+        "tolerance": model.tolerance(),
+        "multiclass": classifier.map(|model| model.multiclass().name()),
+        "rule": model.rule().name(),
+        "probabilities": model.has_probabilities(),
+        "laplace_scale": regressor.and_then(Regressor::laplace_scale),
+    });
+    extended(json, "machines", Some(List(move || model.machines().enumerate().map(machine))))
+}
+
+fn machine_json(
+    machine: Machine<'_>,
+    sides: Option<(Option<&Label>, &Label)>,
+    is_dense: bool,
+) -> impl Serialize + use<> {
+    let certificate = machine.certificate();
+    let classes = sides.map(|(negative, positive)| negative.into_iter().chain([positive]));
+    let json = json!({
+        "classes": classes.map(|classes| classes.map(label_json).collect::<Value>()),
+        "solver": machine.solver().map(Solver::name),
+        "stop": machine.stop().name(),
+        "support_vectors": machine.support_vectors().len(),
+        "primal_objective": certificate.primal_objective(),
+        "dual_objective": certificate.dual_objective(),
+        "gap": certificate.gap(),
+        "relative_gap": certificate.relative_gap(),
+        "kkt_violation": certificate.kkt_violation(),
+        "bias": machine.bias(),
+        "margin": machine.margin(),
+        "matching_c": machine.matching_c(),
+    });
+    let json = extended(json, "weights", Some(is_dense.then(|| machine.weights())));
+    extended(json, "sparse_weights", (!is_dense).then(|| machine.sparse_weights()).flatten())
+}
