@@ -3,17 +3,10 @@
 import argparse
 from pathlib import Path
 
-import binding
-import calibration
 import cases
-import growth
-import kernel
-import linear
 import linear_fit
-import reading
-import small
-import tuning
 from harness import Widemargin
+from suites import binding, calibration, growth, kernel, linear, reading, small, tuning
 
 # Each with its cases, and the peers to choose from.
 SUITES = {

@@ -2,10 +2,10 @@
 //! scikit-learn lives in the Python package, and `_native.pyi` describes this module to it.
 
 mod error;
-mod facts;
 mod input;
 mod model;
 mod settings;
+mod summary;
 mod threads;
 mod training;
 

@@ -11,8 +11,8 @@ use widemargin::Model::{Classifier, Detector, Regressor};
 use widemargin::{Error, Features, Label, Rule};
 
 use crate::error::raise;
-use crate::facts::Facts;
 use crate::input::Rows;
+use crate::summary::Facts;
 use crate::threads::run;
 
 type Array<'py, T> = Bound<'py, PyArray1<T>>;

@@ -8,7 +8,8 @@ from distributed import Client, LocalCluster
 from numpy.testing import assert_equal
 from scipy.sparse import csr_array
 
-from widemargin import SVCCV, _native, _pieces
+from widemargin import SVCCV, _native
+from widemargin._search import pieces as _pieces
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from ._loading import load
 from ._native import VERSION as __version__
 from ._one_class import OneClassSVM
 from ._regression import SVR, NuSVR
-from ._search import SVCCV, SVRCV
+from ._search.estimators import SVCCV, SVRCV
 
 __all__ = [
     "SVC",

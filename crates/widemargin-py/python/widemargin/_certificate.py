@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from ._facts import Facts
+from ._summary import Facts
 
 
 @dataclass(frozen=True, kw_only=True)

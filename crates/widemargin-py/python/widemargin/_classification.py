@@ -10,9 +10,9 @@ from sklearn.utils import compute_class_weight
 
 from . import _native, _settings
 from ._estimator import Classifier
-from ._facts import Facts
 from ._kernel import KernelEstimator
 from ._problem import Data, Problem
+from ._summary import Facts
 
 
 def is_pairwise(facts: Facts) -> bool:

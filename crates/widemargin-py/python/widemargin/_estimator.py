@@ -16,8 +16,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from . import _native, _settings
 from ._certificate import certify
-from ._facts import Facts
 from ._problem import BORROWABLE, ClassWeight, Data, Problem, Rows, borrow, storable
+from ._summary import Facts
 
 Path = str | PathLike[str]
 # By name, because a subclass may have fitted attributes of its own.

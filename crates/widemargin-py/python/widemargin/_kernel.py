@@ -13,8 +13,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from . import _settings
 from ._estimator import Estimator, Path
-from ._facts import Facts
 from ._problem import BORROWABLE, Data, Problem, Rows, borrow
+from ._summary import Facts
 
 Kernel = str | Callable[[Data, Data], Data]
 KERNELS = ("linear", "poly", "rbf", "sigmoid", "precomputed")

@@ -10,9 +10,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from . import _settings
 from ._estimator import Classifier
-from ._facts import Facts
 from ._kernel import as_sparse
 from ._problem import Data, Problem
+from ._summary import Facts
 
 SOLVERS = {"auto": "auto", True: "coordinate", False: "newton"}
 

@@ -4,10 +4,10 @@ from typing import final
 import numpy as np
 from numpy.typing import NDArray
 
-from ._facts import Facts
-from ._pieces import Fold, Piece
 from ._problem import Problem, Rows
+from ._search.pieces import Fold, Piece
 from ._settings import Settings
+from ._summary import Facts
 
 __all__ = ["USUAL_C", "USUAL_GAMMA", "VERSION", "Model", "check", "cross_validate", "fit"]
 

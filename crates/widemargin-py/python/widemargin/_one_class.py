@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import OutlierMixin
 
-from ._facts import Facts
 from ._kernel import KernelEstimator
 from ._problem import Data, Problem
+from ._summary import Facts
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

@@ -4,8 +4,8 @@ from pathlib import Path
 from statistics import median
 
 from cases import Case
-from contestant import Contestant
 from harness import print_header, print_row
+from runner import Contestant
 
 TURNS = 15
 

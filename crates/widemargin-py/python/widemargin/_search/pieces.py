@@ -13,8 +13,8 @@ from joblib.parallel import get_active_backend
 from numpy.typing import NDArray
 from scipy.sparse import issparse
 
-from . import _native, _settings
-from ._problem import Problem
+from .. import _native, _settings
+from .._problem import Problem
 
 # The training rows and the test rows.
 Fold = tuple[NDArray[np.integer], NDArray[np.integer]]

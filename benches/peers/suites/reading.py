@@ -6,8 +6,8 @@ from pathlib import Path
 from sklearn.datasets import load_svmlight_file
 
 from cases import Case
-from contestant import Contestant
 from harness import print_header, print_row, print_versions, repeat, timed
+from runner import Contestant
 
 
 def compare(files: dict[Case, Path]) -> None:

@@ -14,14 +14,16 @@ from sklearn.model_selection import ParameterGrid, check_cv
 from sklearn.utils import Tags, indexable
 from sklearn.utils.validation import check_is_fitted
 
-from . import _native, _pieces, _results, _settings
-from ._classification import SVC
-from ._estimator import Path, forget_fit
-from ._kernel import Kernel
-from ._pieces import Piece, Shared
-from ._problem import ClassWeight, Data
-from ._regression import SVR
-from ._results import Parameters
+from .. import _native, _settings
+from .._classification import SVC
+from .._estimator import Path, forget_fit
+from .._kernel import Kernel
+from .._problem import ClassWeight, Data
+from .._regression import SVR
+from . import pieces as _pieces
+from . import results as _results
+from .pieces import Piece, Shared
+from .results import Parameters
 
 
 class Scoring(NamedTuple):

@@ -11,8 +11,8 @@ from typing import Any
 import chart
 from audit import relative_gap
 from cases import SPARSE, Case, Files
-from contestant import Contestant, UnansweredError
 from harness import load, print_header, print_row, print_versions
+from runner import Contestant, UnansweredError
 
 RUST_PEERS = ["libsvm-rs", "linfa-svm", "smartcore"]
 PEERS = ["oneDAL f32", "oneDAL f64", "LIBSVM", "scikit-learn", *RUST_PEERS]

@@ -1,7 +1,7 @@
 """How time and memory grow with the number of rows, on the timer's generated data."""
 
-from contestant import Contestant
 from harness import print_header, print_row
+from runner import Contestant
 
 RBF, LINEAR = ["--c", 1, "--gamma", 0.25], ["--c", 1]
 # Sixteen features in f32, and a label twice.

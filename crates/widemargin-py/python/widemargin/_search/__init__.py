@@ -1,0 +1,1 @@
+"""Cross-validated searches over C, gamma and epsilon."""
