@@ -1,8 +1,10 @@
-//! The `widemargin` command.
+//! The `widemargin` command. Each module imports only from those that follow it here: `commands`,
+//! `picture`, `estimator`, `input`, `report`, `output`, `args` and `given`.
 
 mod args;
 mod commands;
 mod estimator;
+mod given;
 mod input;
 mod output;
 mod picture;
@@ -22,7 +24,7 @@ use crate::output::{advice, interrupt};
 
 fn run(cli: Cli) -> Result<()> {
     interrupt::set_handler()?;
-    // Left to start when it is first needed, the pool would panic if memory had run out by then.
+    // Start the pool here, since rayon's lazy start would panic if memory had run out by then.
     if !matches!(cli.command, Command::Inspect(_) | Command::Export(_)) {
         let threads = cli.threads.map_or(0, usize::from);
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads);
@@ -45,7 +47,7 @@ fn run(cli: Cli) -> Result<()> {
 }
 
 fn main() -> ExitCode {
-    let (words, is_libsvm) = args::libsvm::translated(std::env::args_os().collect());
+    let (words, is_libsvm) = args::libsvm::normalise(std::env::args_os().collect());
     let cli = match Cli::try_parse_from(words) {
         Ok(cli) => cli,
         // LIBSVM has one exit code for every failure.
@@ -61,7 +63,7 @@ fn main() -> ExitCode {
             let advice = advice::for_error(&error)
                 .filter(|_| !is_libsvm)
                 .map(|advice| format!(" ({advice})"));
-            // If stderr is gone too, the exit code is all that can be said.
+            // If stderr is closed too, only the exit code can report the failure.
             let _ = writeln!(io::stderr(), "error: {error:#}{}", advice.unwrap_or_default());
             ExitCode::FAILURE
         }

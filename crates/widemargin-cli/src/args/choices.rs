@@ -1,137 +1,129 @@
-//! The words that flags take.
+//! The flags that take one word out of a few, and the library's value for each word.
 
-use clap::ValueEnum;
+use std::ffi::OsStr;
+
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use clap::{Arg, Command, Error, ValueEnum};
+use widemargin::io::{DecimalMark, Format};
+use widemargin::{Family, Kind, Loss, Metric, Missing, Multiclass, Scale, Solver};
+
+/// A flag's parser. Each entry has a value, its name followed by any aliases, and its help.
+#[derive(Clone)]
+pub struct Choices<T: 'static>(&'static [(T, &'static [&'static str], &'static str)]);
+
+pub const KINDS: Choices<Kind> = Choices(&[
+    (Kind::Svc, &["svc", "c-svc", "c_svc"], "Classification, by C"),
+    (Kind::NuSvc, &["nu-svc", "nu_svc"], "Classification, by ν"),
+    (Kind::Svr, &["svr", "epsilon-svr", "epsilon_svr"], "Regression, by C and ε"),
+    (Kind::NuSvr, &["nu-svr", "nu_svr"], "Regression, by C and ν"),
+    (Kind::OneClass, &["one-class", "one_class"], "Outlier detection, by ν; labels are not used"),
+]);
+
+pub const KERNELS: Choices<Family> = Choices(&[
+    (Family::Rbf, &["rbf"], "exp(−γ‖x − z‖²)"),
+    (Family::Linear, &["linear"], "x·z"),
+    (Family::Polynomial, &["poly", "polynomial"], "(γ x·z + coef0)^degree"),
+    (Family::Sigmoid, &["sigmoid"], "tanh(γ x·z + coef0)"),
+]);
+
+pub const LOSSES: Choices<Loss> = Choices(&[
+    (Loss::Hinge, &["hinge"], "max(0, 1 − y·f(x))"),
+    (Loss::SquaredHinge, &["squared-hinge", "squared_hinge"], "Its square; for the linear kernel"),
+]);
+
+pub const SOLVERS: Choices<Solver> = Choices(&[
+    (Solver::Auto, &["auto"], "newton or coordinate for the linear kernel, and otherwise smo"),
+    (Solver::Smo, &["smo"], "The dual, for any kernel and for the hard margin"),
+    (Solver::Subgradient, &["subgradient"], "Linear and rough; can stream"),
+    (Solver::Newton, &["newton"], "Linear, for tall data"),
+    (Solver::Coordinate, &["coordinate"], "Linear, for wide sparse data"),
+]);
+
+pub const MULTICLASS_SCHEMES: Choices<Multiclass> = Choices(&[
+    (Multiclass::OneVsOne, &["ovo"], "One machine for each pair of classes"),
+    (Multiclass::OneVsRest, &["ovr"], "One machine for each class against the rest"),
+]);
+
+pub const SCALES: Choices<Scale> = Choices(&[
+    (Scale::None, &["none"], "As they are"),
+    (Scale::Standard, &["standard"], "Mean 0 and variance 1"),
+    (Scale::MinMax, &["min-max", "minmax", "min_max"], "From −1 to 1"),
+    (
+        Scale::MaxAbs,
+        &["max-abs", "maxabs", "max_abs"],
+        "At most 1 in size; sparse data stays sparse",
+    ),
+    (Scale::Auto, &["auto"], "max-abs for sparse data, and otherwise min-max"),
+]);
+
+pub const METRICS: Choices<Metric> = Choices(&[
+    (Metric::Accuracy, &["accuracy"], "The share of rows that get their own class"),
+    (
+        Metric::BalancedAccuracy,
+        &["balanced-accuracy", "balanced_accuracy", "balanced"],
+        "The mean of that share within each class",
+    ),
+    (
+        Metric::MacroF1,
+        &["macro-f1", "macro_f1", "f1", "f1_macro", "f1-macro"],
+        "The mean of the classes' F1",
+    ),
+    (
+        Metric::RocAuc,
+        &["roc-auc", "roc_auc", "auc"],
+        "The area under the ROC curve, for each class against the rest",
+    ),
+    (Metric::Rmse, &["rmse"], "A regression's root mean squared error"),
+    (Metric::R2, &["r2"], "The share of the variance that a regression explains"),
+]);
+
+pub const MISSING_POLICIES: Choices<Missing> = Choices(&[
+    (Missing::Refuse, &["refuse", "error"], "Fail, naming the cell"),
+    (Missing::Drop, &["drop"], "Leave the row out"),
+    (Missing::Mean, &["mean"], "Take the column's mean in the training file"),
+]);
+
+pub const DECIMAL_MARKS: Choices<DecimalMark> = Choices(&[
+    (DecimalMark::Point, &["point", "."], "1,234.5"),
+    (DecimalMark::Comma, &["comma", ","], "1.234,5"),
+]);
+
+pub const INPUT_FORMATS: Choices<Format> = Choices(&[
+    (Format::Table, &["csv", "tsv", "table"], "A table: CSV or TSV"),
+    (Format::Libsvm, &["libsvm"], "Rows of `label index:value ...`"),
+]);
 
 #[derive(Clone, Copy, ValueEnum)]
-pub enum Format {
+pub enum ExportFormat {
     /// A text file for LIBSVM's svm-predict
     Libsvm,
 }
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-pub enum KindName {
-    /// Classification, by C
-    #[value(aliases = ["c-svc", "c_svc"])]
-    Svc,
-    /// Classification, by ν
-    #[value(alias = "nu_svc")]
-    NuSvc,
-    /// Regression, by C and ε
-    #[value(aliases = ["epsilon-svr", "epsilon_svr"])]
-    Svr,
-    /// Regression, by C and ν
-    #[value(alias = "nu_svr")]
-    NuSvr,
-    /// Outlier detection, by ν; labels are not used
-    #[value(alias = "one_class")]
-    OneClass,
+impl<T: PartialEq> Choices<T> {
+    /// The names of these values, separated by commas, for a message.
+    pub fn names(&self, values: &[T]) -> String {
+        let name = |value: &T| Some(self.0.iter().find(|entry| entry.0 == *value)?.1[0]);
+        values.iter().filter_map(name).collect::<Vec<_>>().join(", ")
+    }
 }
 
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-pub enum KernelName {
-    /// exp(−γ‖x − z‖²)
-    Rbf,
-    /// x·z
-    Linear,
-    /// (γ x·z + coef0)^degree
-    #[value(alias = "polynomial")]
-    Poly,
-    /// tanh(γ x·z + coef0)
-    Sigmoid,
-}
+impl<T: Copy + Send + Sync> TypedValueParser for Choices<T> {
+    type Value = T;
 
-#[derive(Clone, Copy, ValueEnum)]
-pub enum LossName {
-    /// max(0, 1 − y·f(x))
-    Hinge,
-    /// Its square; for the linear kernel
-    #[value(alias = "squared_hinge")]
-    SquaredHinge,
-}
+    fn parse_ref(&self, command: &Command, arg: Option<&Arg>, word: &OsStr) -> Result<T, Error> {
+        // clap checks the word, so that an unknown one gets its usual error and suggestions.
+        let checker = PossibleValuesParser::new(self.possible_values().into_iter().flatten());
+        let word = checker.parse_ref(command, arg, OsStr::new(&*word.to_string_lossy()))?;
+        let word = word.to_ascii_lowercase();
+        let entry = self.0.iter().find(|(_, names, _)| names.contains(&word.as_str()));
+        Ok(entry.expect("clap accepts only the label_list names").0)
+    }
 
-#[derive(Clone, Copy, ValueEnum)]
-pub enum SolverName {
-    /// newton or coordinate for the linear kernel, and otherwise smo
-    Auto,
-    /// The dual, for any kernel and for the hard margin
-    Smo,
-    /// Linear and rough; can stream
-    Subgradient,
-    /// Linear, for tall data
-    Newton,
-    /// Linear, for wide sparse data
-    Coordinate,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum Scheme {
-    /// One machine for each pair of classes
-    Ovo,
-    /// One machine for each class against the rest
-    Ovr,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum ScaleName {
-    /// As they are
-    None,
-    /// Mean 0 and variance 1
-    Standard,
-    /// From −1 to 1
-    #[value(aliases = ["minmax", "min_max"])]
-    MinMax,
-    /// At most 1 in size; sparse data stays sparse
-    #[value(aliases = ["maxabs", "max_abs"])]
-    MaxAbs,
-    /// max-abs for sparse data, and otherwise min-max
-    Auto,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum MetricName {
-    /// The share of rows that get their own class
-    Accuracy,
-    /// The mean of that share within each class
-    #[value(aliases = ["balanced_accuracy", "balanced"])]
-    BalancedAccuracy,
-    /// The mean of the classes' F1
-    #[value(aliases = ["macro_f1", "f1", "f1_macro", "f1-macro"])]
-    MacroF1,
-    /// The area under the ROC curve, for each class against the rest
-    #[value(aliases = ["roc_auc", "auc"])]
-    RocAuc,
-    /// A regression's root mean squared error
-    Rmse,
-    /// The share of the variance that a regression explains
-    R2,
-}
-
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-pub enum MissingName {
-    /// Fail, naming the cell
-    #[value(alias = "error")]
-    Refuse,
-    /// Leave the row out
-    Drop,
-    /// Take the column's mean in the training file
-    Mean,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-pub enum DecimalName {
-    /// 1,234.5
-    #[value(alias = ".")]
-    Point,
-    /// 1.234,5
-    #[value(alias = ",")]
-    Comma,
-}
-
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-pub enum InputName {
-    /// A table: CSV or TSV
-    #[value(aliases = ["tsv", "table"])]
-    Csv,
-    /// Rows of `label index:value ...`
-    Libsvm,
+    fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
+        Some(Box::new(
+            self.0.iter().map(|&(_, names, help)| {
+                PossibleValue::new(names[0]).aliases(&names[1..]).help(help)
+            }),
+        ))
+    }
 }

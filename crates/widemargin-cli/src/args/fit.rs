@@ -3,17 +3,18 @@
 use std::time::Duration;
 
 use clap::Args;
+use widemargin::{Family, Kind, Loss, Multiclass, Scale, Solver};
 
-use super::choices::{KernelName, KindName, LossName, ScaleName, Scheme, SolverName};
+use super::choices::{KERNELS, KINDS, LOSSES, MULTICLASS_SCHEMES, SCALES, SOLVERS};
 use super::values::{ClassWeight, Numbers, class_weight, number, numbers, seconds};
 
-/// One value of each thing that a search can vary.
+/// The hyperparameters of `train` and `cv`, with one value each.
 #[derive(Args)]
 #[command(next_help_heading = "The machine")]
-pub struct Setting {
+pub struct MachineFlags {
     /// The kernel function
-    #[arg(long, default_value = "rbf", ignore_case = true)]
-    pub kernel: KernelName,
+    #[arg(long, default_value = "rbf", value_parser = KERNELS, ignore_case = true)]
+    pub kernel: Family,
     /// The penalty on violations in svc, svr and nu-svr; for svc, `inf` is the hard margin [default: 1]
     #[arg(long, short, value_name = "X", value_parser = number, allow_hyphen_values = true)]
     pub c: Option<f64>,
@@ -37,20 +38,14 @@ pub struct Setting {
     pub epsilon: Option<f64>,
 }
 
-/// The same, as lists.
+/// The hyperparameters of `tune`, with a list of values each.
 #[derive(Args)]
 #[command(next_help_heading = "The grid (a LIST is like 0.1,1,10 or 2^-3..2^4)")]
-pub struct Lists {
+pub struct GridFlags {
     /// The kernels
-    #[arg(
-        long,
-        value_name = "KERNELS",
-        default_value = "rbf",
-        value_delimiter = ',',
-        ignore_case = true
-    )]
-    pub kernel: Vec<KernelName>,
-    /// The penalties on violations [default: 2^-5, 2^-3, … 2^15, in step with a regression's targets]
+    #[arg(long, value_name = "KERNELS", default_value = "rbf", value_delimiter = ',', value_parser = KERNELS, ignore_case = true)]
+    pub kernel: Vec<Family>,
+    /// The penalties on violations [default: 2^-5, 2^-3, … 2^15, scaled to the spread of a regression's targets]
     #[arg(long, short, value_name = "LIST", value_delimiter = ',', value_parser = numbers)]
     pub c: Vec<Numbers>,
     /// The values of γ [default: 2^-15, 2^-13, … 2^3 for rbf, and otherwise 1 / (features × variance)]
@@ -65,15 +60,16 @@ pub struct Lists {
     /// The values of ν [default: 0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.7 for nu-svc, and 0.5 for nu-svr]
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = numbers)]
     pub nu: Vec<Numbers>,
-    /// The errors that cost nothing in svr [default: 0.1, in step with the targets]
+    /// The errors that cost nothing in svr [default: 0.1, scaled to the spread of the targets]
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = numbers)]
     pub epsilon: Vec<Numbers>,
 }
 
-impl Setting {
-    pub fn lists(&self) -> Lists {
+impl MachineFlags {
+    /// The grid whose only cell has these values.
+    pub fn to_grid(&self) -> GridFlags {
         let list = |value: Option<f64>| Vec::from_iter(value.map(|value| Numbers(vec![value])));
-        Lists {
+        GridFlags {
             kernel: vec![self.kernel],
             c: list(self.c.or(self.hard_margin.then_some(f64::INFINITY))),
             gamma: list(self.gamma),
@@ -85,37 +81,37 @@ impl Setting {
     }
 }
 
-/// What no search varies.
+/// The settings that are the same in every cell of a grid.
 #[derive(Args)]
 #[command(next_help_heading = "The fit")]
-pub struct Fitting {
+pub struct FitFlags {
     /// The kind of machine
-    #[arg(long = "type", value_name = "TYPE", default_value = "svc", ignore_case = true)]
-    pub kind: KindName,
+    #[arg(long = "type", value_name = "TYPE", default_value = "svc", value_parser = KINDS, ignore_case = true)]
+    pub kind: Kind,
     /// How to scale the features; alone, it means auto [default: auto for tune, and otherwise none]
-    #[arg(long, value_name = "HOW", num_args = 0..=1, default_missing_value = "auto", ignore_case = true)]
-    pub scale: Option<ScaleName>,
+    #[arg(long, value_name = "HOW", num_args = 0..=1, default_missing_value = "auto", value_parser = SCALES, ignore_case = true)]
+    pub scale: Option<Scale>,
     /// `balanced`, or LABEL=WEIGHT to multiply a class's C; repeat, or separate by commas
     #[arg(long, value_name = "WEIGHTS", value_delimiter = ',', allow_hyphen_values = true, value_parser = class_weight)]
     pub class_weight: Vec<ClassWeight>,
     /// How to split more than two classes [default: ovo]
-    #[arg(long, ignore_case = true)]
-    pub multiclass: Option<Scheme>,
+    #[arg(long, value_parser = MULTICLASS_SCHEMES, ignore_case = true)]
+    pub multiclass: Option<Multiclass>,
     /// The offset of poly or sigmoid [default: 0]
     #[arg(long, value_name = "X", allow_hyphen_values = true)]
     pub coef0: Option<f64>,
-    /// Give up on a hard margin, or that of nu-svc, below this share of the data's radius [default: 0.0001]
+    /// For the hard margin and nu-svc, give up if the margin is below this share of the data's radius [default: 0.0001]
     #[arg(long, value_name = "X")]
     pub smallest_margin: Option<f64>,
-    /// What a row pays for falling short of its margin [default: hinge]
-    #[arg(long, ignore_case = true)]
-    pub loss: Option<LossName>,
+    /// The loss of a row that violates the margin [default: hinge]
+    #[arg(long, value_parser = LOSSES, ignore_case = true)]
+    pub loss: Option<Loss>,
     /// Fix the bias at 0
     #[arg(long)]
     pub no_bias: bool,
     /// How to minimise; never changes the objective
-    #[arg(long, default_value = "auto", ignore_case = true)]
-    pub solver: SolverName,
+    #[arg(long, default_value = "auto", value_parser = SOLVERS, ignore_case = true)]
+    pub solver: Solver,
     /// The largest KKT violation to accept [default: 0.001]
     #[arg(long, value_name = "X")]
     pub tolerance: Option<f64>,
@@ -128,13 +124,13 @@ pub struct Fitting {
     /// The rows in each of the subgradient solver's steps [default: 1]
     #[arg(long, value_name = "N")]
     pub batch: Option<usize>,
-    /// Decides whatever is drawn at random
+    /// The seed of every random choice, such as the folds
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub seed: u64,
     /// Mebibytes that may hold kernel values or Newton's matrices, taken only as needed
     #[arg(long, value_name = "N", default_value_t = 1024, value_parser = clap::value_parser!(u32).range(1..))]
     pub memory_mb: u32,
-    /// Stop a fit after this long; in a search, that of each setting on each fold
+    /// Stop a fit after this long; in a search, the limit applies to each setting on each fold
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     pub time_limit: Option<Duration>,
     /// Use a fit even if it stops before it converges

@@ -1,11 +1,17 @@
-//! LIBSVM's command lines.
+//! The options of LIBSVM's `svm-train` and `svm-predict`.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use clap::{ArgAction, Args};
+use widemargin::{Family, Kind};
 
 const PROGRAMS: [&str; 2] = ["svm-train", "svm-predict"];
+/// The meaning of each number that `-s` takes.
+const KINDS: [Kind; 5] = [Kind::Svc, Kind::NuSvc, Kind::OneClass, Kind::Svr, Kind::NuSvr];
+/// The meaning of each number that `-t` takes.
+const KERNELS: [Family; 5] =
+    [Family::Linear, Family::Polynomial, Family::Rbf, Family::Sigmoid, Family::Precomputed];
 
 #[derive(Args)]
 #[command(disable_help_flag = true, args_override_self = true, arg_required_else_help = true)]
@@ -64,6 +70,16 @@ pub struct SvmTrain {
     help: Option<bool>,
 }
 
+impl SvmTrain {
+    pub fn kind(&self) -> Kind {
+        KINDS[self.kind as usize]
+    }
+
+    pub fn family(&self) -> Family {
+        KERNELS[self.kernel as usize]
+    }
+}
+
 #[derive(Args)]
 #[command(args_override_self = true, arg_required_else_help = true)]
 pub struct SvmPredict {
@@ -81,19 +97,18 @@ pub struct SvmPredict {
     pub quiet: bool,
 }
 
-/// Scripts often print a whole number as `3.0`.
-fn whole<const MOST: u32>(text: &str) -> Result<u32, String> {
-    let is_allowed = |value: &f64| value.fract() == 0.0 && (0.0..=MOST.into()).contains(value);
+/// Parses a whole number up to `MAX`. It accepts `3.0`, which is how scripts often print one.
+fn whole<const MAX: u32>(text: &str) -> Result<u32, String> {
+    let is_allowed = |value: &f64| value.fract() == 0.0 && (0.0..=MAX.into()).contains(value);
     let value = text.parse().ok().filter(is_allowed);
     value
         .map(|value| value as u32)
-        .ok_or_else(|| format!("expected a whole number from 0 to {MOST}"))
+        .ok_or_else(|| format!("expected a whole number from 0 to {MAX}"))
 }
 
-/// The command line as clap can parse it, and whether it is for one of LIBSVM's programs.
-///
-/// A link with the name of a program stands for that command, and `-w1 5` for `-w 1 5`.
-pub fn translated(mut words: Vec<OsString>) -> (Vec<OsString>, bool) {
+/// Rewrites the command line so that clap can parse it, and tells whether it calls one of LIBSVM's
+/// programs. A link with a program's name becomes that command, and `-w1 5` becomes `-w 1 5`.
+pub fn normalise(mut words: Vec<OsString>) -> (Vec<OsString>, bool) {
     let link = words.first().and_then(|path| Path::new(path).file_stem());
     if let Some(program) = PROGRAMS.into_iter().find(|&program| link == Some(program.as_ref())) {
         words.splice(..1, ["widemargin".into(), program.into()]);

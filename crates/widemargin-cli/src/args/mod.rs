@@ -1,4 +1,4 @@
-//! The command line.
+//! The command line, as clap parses it. The doc comment on a command or a flag is its `--help`.
 
 mod choices;
 mod fit;
@@ -9,11 +9,13 @@ mod values;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
+use widemargin::Metric;
 
-pub use self::choices::*;
-pub use self::fit::{Fitting, Lists, Setting};
+use self::choices::METRICS;
+pub use self::choices::{ExportFormat, KERNELS, KINDS};
+pub use self::fit::{FitFlags, GridFlags, MachineFlags};
 use self::libsvm::{SvmPredict, SvmTrain};
-pub use self::reading::{Layout, Roles};
+pub use self::reading::{ColumnRoles, ReadFlags};
 pub use self::values::{ClassWeight, Numbers};
 
 /// Support vector machines whose every fit proves how near the optimum it is.
@@ -38,9 +40,9 @@ pub enum Command {
     /// Print one prediction for each row
     Predict(Predict),
     /// Compare predictions with a file's labels
-    Evaluate(Evaluate),
-    /// Place each row against the margin, the tube or the boundary
-    Explain(Explain),
+    Evaluate(ModelAndData),
+    /// Show where each row lies relative to the margin, the tube or the boundary
+    Explain(ModelAndData),
     /// Draw a model with its data, as SVG
     Plot(Plot),
     /// Describe a saved model
@@ -58,8 +60,6 @@ pub enum Command {
 #[derive(Args)]
 #[command(allow_negative_numbers = true)]
 pub struct Train {
-    /// Training data: CSV, TSV or LIBSVM text, plain or gzipped, or - for standard input
-    pub data: PathBuf,
     /// Where to save the model
     #[arg(short, long, value_name = "MODEL")]
     pub output: PathBuf,
@@ -73,20 +73,14 @@ pub struct Train {
     #[arg(long)]
     pub json: bool,
     #[command(flatten)]
-    pub setting: Setting,
+    pub machine: MachineFlags,
     #[command(flatten)]
-    pub fitting: Fitting,
-    #[command(flatten)]
-    pub layout: Layout,
-    #[command(flatten)]
-    pub roles: Roles,
+    pub training: TrainingFlags,
 }
 
 #[derive(Args)]
 #[command(allow_negative_numbers = true)]
 pub struct Tune {
-    /// Training data: CSV, TSV or LIBSVM text, plain or gzipped, or - for standard input
-    pub data: PathBuf,
     /// Where to save the best model
     #[arg(short, long, value_name = "MODEL")]
     pub output: PathBuf,
@@ -97,42 +91,46 @@ pub struct Tune {
     #[arg(long)]
     pub probabilities: bool,
     #[command(flatten)]
-    pub scoring: Scoring,
+    pub scoring: CvFlags,
     #[command(flatten)]
-    pub lists: Lists,
+    pub grid: GridFlags,
     #[command(flatten)]
-    pub fitting: Fitting,
-    #[command(flatten)]
-    pub layout: Layout,
-    #[command(flatten)]
-    pub roles: Roles,
+    pub training: TrainingFlags,
 }
 
 #[derive(Args)]
 #[command(allow_negative_numbers = true)]
 pub struct Cv {
+    #[command(flatten)]
+    pub scoring: CvFlags,
+    #[command(flatten)]
+    pub machine: MachineFlags,
+    #[command(flatten)]
+    pub training: TrainingFlags,
+}
+
+/// The flags that `train`, `tune` and `cv` share.
+#[derive(Args)]
+pub struct TrainingFlags {
     /// Training data: CSV, TSV or LIBSVM text, plain or gzipped, or - for standard input
+    #[arg(help_heading = None)]
     pub data: PathBuf,
     #[command(flatten)]
-    pub scoring: Scoring,
+    pub fit: FitFlags,
     #[command(flatten)]
-    pub setting: Setting,
+    pub reading: ReadFlags,
     #[command(flatten)]
-    pub fitting: Fitting,
-    #[command(flatten)]
-    pub layout: Layout,
-    #[command(flatten)]
-    pub roles: Roles,
+    pub roles: ColumnRoles,
 }
 
 #[derive(Args)]
-pub struct Scoring {
+pub struct CvFlags {
     /// How many folds to split the rows into
     #[arg(long, value_name = "N", default_value_t = 5, value_parser = clap::value_parser!(u32).range(2..))]
     pub folds: u32,
     /// How to score the held-out rows [default: accuracy, or rmse for a regression]
-    #[arg(long, ignore_case = true)]
-    pub metric: Option<MetricName>,
+    #[arg(long, value_parser = METRICS, ignore_case = true)]
+    pub metric: Option<Metric>,
     /// Print the result as JSON
     #[arg(long)]
     pub json: bool,
@@ -142,7 +140,7 @@ pub struct Scoring {
 pub struct Plot {
     /// A model file, ours or LIBSVM's
     pub model: PathBuf,
-    /// Labelled data, best the training file, or - for standard input
+    /// Labelled data, ideally the training file, or - for standard input
     pub data: PathBuf,
     /// Where to write the SVG
     #[arg(short, long, value_name = "FILE")]
@@ -151,7 +149,7 @@ pub struct Plot {
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     pub features: Vec<String>,
     #[command(flatten)]
-    pub layout: Layout,
+    pub reading: ReadFlags,
 }
 
 #[derive(Args)]
@@ -170,11 +168,12 @@ pub struct Predict {
     #[arg(long, conflicts_with = "scores")]
     pub probabilities: bool,
     #[command(flatten)]
-    pub layout: Layout,
+    pub reading: ReadFlags,
 }
 
+/// The flags of `evaluate` and `explain`.
 #[derive(Args)]
-pub struct Evaluate {
+pub struct ModelAndData {
     /// A model file, ours or LIBSVM's
     pub model: PathBuf,
     /// Labelled data, or - for standard input
@@ -183,20 +182,7 @@ pub struct Evaluate {
     #[arg(long)]
     pub json: bool,
     #[command(flatten)]
-    pub layout: Layout,
-}
-
-#[derive(Args)]
-pub struct Explain {
-    /// A model file, ours or LIBSVM's
-    pub model: PathBuf,
-    /// Labelled data, or - for standard input
-    pub data: PathBuf,
-    /// Print the result as JSON
-    #[arg(long)]
-    pub json: bool,
-    #[command(flatten)]
-    pub layout: Layout,
+    pub reading: ReadFlags,
 }
 
 #[derive(Args)]
@@ -217,7 +203,7 @@ pub struct Export {
     pub model: PathBuf,
     /// The format to write
     #[arg(long, ignore_case = true)]
-    pub format: Format,
+    pub format: ExportFormat,
     /// Where to write it
     #[arg(short, long, value_name = "FILE")]
     pub output: PathBuf,

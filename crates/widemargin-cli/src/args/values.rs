@@ -1,16 +1,16 @@
-//! The values that flags take, beyond words and plain numbers.
+//! Parsers for the values that clap does not know, such as powers, ranges and class weights.
 
 use std::time::Duration;
 
 use widemargin::IndexBase;
 
-/// A range of powers has at most this many.
-const LONGEST_RANGE: i32 = 200;
+/// The most values that a range of powers may have.
+const MAX_RANGE_LEN: i32 = 200;
 
 #[derive(Clone, PartialEq)]
 pub enum ClassWeight {
     Balanced,
-    /// With the label as it was typed.
+    /// A label as it was typed, and the factor on its class's C.
     Of(String, f64),
 }
 
@@ -59,6 +59,7 @@ pub fn number(text: &str) -> Result<f64, &'static str> {
         .ok_or("expected a number, such as 0.5 or 2^-1")
 }
 
+/// Splits text such as `2^-3` into its base and its exponent.
 fn power(text: &str) -> Option<(f64, f64)> {
     let (base, exponent) = text.split_once('^')?;
     base.trim().parse().ok().zip(exponent.trim().parse().ok())
@@ -73,8 +74,8 @@ pub fn numbers(text: &str) -> Result<Numbers, &'static str> {
         return Ok(Numbers(vec![number(text)?]));
     };
     match power(first).zip(power(last)) {
-        Some(((base, from), (same, to)))
-            if base == same && (0.0..f64::from(LONGEST_RANGE)).contains(&(to - from)) =>
+        Some(((base, from), (last_base, to)))
+            if base == last_base && (0.0..f64::from(MAX_RANGE_LEN)).contains(&(to - from)) =>
         {
             Ok(Numbers(
                 (0..=(to - from) as i32).map(|step| base.powf(from + f64::from(step))).collect(),

@@ -1,64 +1,55 @@
-//! `widemargin cv`
+//! `widemargin cv`: scores one setting by cross-validation.
 
 use std::time::Instant;
 
 use anyhow::{Result, bail, ensure};
-use widemargin::Scale;
+use widemargin::{Kind, Scale};
 
-use crate::args::{Cv, KindName};
-use crate::estimator::settings;
-use crate::estimator::trainer::Trainer;
-use crate::estimator::training_set::Training;
-use crate::output::advice;
-use crate::output::terminal::{self, FitBar};
-use crate::report::grid as cells;
+use crate::args::Cv;
+use crate::estimator::{Trainer, TrainingSet, settings, warnings};
+use crate::output::progress::ProgressDisplay;
+use crate::output::terminal;
+use crate::output::text::{or_dash, score};
+use crate::report::grid::{cell_json, score_line};
 
-pub const NO_SCORE: &str = "a one-class machine has no labels to be scored by";
+pub const ONE_CLASS_HAS_NO_SCORE: &str = "a one-class machine has no labels to be scored by";
 
 pub fn run(args: &Cv) -> Result<()> {
-    let trainer =
-        settings::trainer(&args.fitting, &args.setting.lists(), Scale::None)?.checked()?;
-    ensure!(args.fitting.kind != KindName::OneClass, NO_SCORE);
-    let folds = args.scoring.folds as usize;
-    let training = Training::read(&args.data, &args.fitting, (&args.layout, &args.roles), folds)?;
-    training.warn_of_classes(Some(folds));
-    let (x, grid) = (training.data.features(), cells::grid(&args.scoring));
-    if args.fitting.scale.is_none() {
-        advice::warn_of_ranges(x, training.weights());
+    let (fit, folds) = (&args.training.fit, args.scoring.folds as usize);
+    let trainer = settings::trainer(fit, &args.machine.to_grid(), Scale::None)?.checked()?;
+    ensure!(fit.kind != Kind::OneClass, ONE_CLASS_HAS_NO_SCORE);
+    let training = TrainingSet::read(&args.training, Some(folds))?;
+    let (x, grid) = (training.data.features(), settings::base_grid(&args.scoring));
+    if fit.scale.is_none() {
+        warnings::warn_of_ranges(x, training.weights());
     }
 
-    let (start, bar) = (Instant::now(), FitBar::for_search()?);
-    let observer = |progress: &_| bar.count(progress);
+    let (start, bar) = (Instant::now(), ProgressDisplay::for_search()?);
+    let observer = |progress: &_| bar.show_search(progress);
     let scores = match &trainer {
         Trainer::Svc(svc) => {
-            training.class_weights.apply(training.options(&observer), |options| {
-                svc.cross_validate(&x, &training.classes, &grid, options)
-            })?
+            let run = |options| svc.cross_validate(&x, &training.labels, &grid, options);
+            training.class_weights.apply(training.options(&observer), run)?
         }
         Trainer::Svr(svr) => {
             svr.cross_validate(&x, training.data.targets()?, &grid, training.options(&observer))?
         }
-        Trainer::OneClass(_) => bail!(NO_SCORE),
+        Trainer::OneClass(_) => bail!(ONE_CLASS_HAS_NO_SCORE),
     };
     drop(bar);
 
     let cell = &scores.cells()[0];
     training.warn_of_wide_tube(cell.epsilon());
     if args.scoring.json {
-        let mut json = cells::json(cell);
+        let mut json = cell_json(cell);
         json["metric"] = scores.metric().name().into();
         json["folds"] = folds.into();
         json["rows"] = x.rows().into();
         json["search_seconds"] = start.elapsed().as_secs_f64().into();
         terminal::print_json(&json)?;
     } else if cell.mean().is_some() {
-        let each: Vec<String> =
-            cell.scores().iter().map(|score| score.map_or("-".to_owned(), cells::score)).collect();
-        terminal::print(&format!(
-            "{}\nby fold: {}\n",
-            cells::verdict(&scores, cell),
-            each.join(" ")
-        ))?;
+        let each: Vec<_> = cell.scores().iter().map(|fold| or_dash(fold.map(score))).collect();
+        terminal::print(&format!("{}\nby fold: {}\n", score_line(&scores, cell), each.join(" ")))?;
     }
     match cell.failure() {
         Some(failure) if cell.mean().is_none() => {

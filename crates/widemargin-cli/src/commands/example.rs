@@ -6,16 +6,15 @@ use anyhow::{Context, Result};
 use widemargin::io::TableReader;
 use widemargin::{FitOptions, Grid, Model, Scale, Svc};
 
+use super::evaluate;
+use super::tune::SearchResult;
 use crate::args::Example;
-use crate::commands::evaluate;
-use crate::commands::tune::Found;
 use crate::input::Data;
-use crate::output::files;
-use crate::output::terminal;
+use crate::output::{files, terminal};
 
 const ARMS: [&str; 3] = ["ash", "birch", "cedar"];
 
-/// The two features have very different units, as a spreadsheet's do.
+/// Generates CSV text. Its two features have very different units, as a spreadsheet's often do.
 fn spirals(rows: usize, random: &mut fastrand::Rng) -> String {
     let line = |arm: usize| {
         let radius = 0.1 + 0.9 * random.f64();
@@ -24,10 +23,8 @@ fn spirals(rows: usize, random: &mut fastrand::Rng) -> String {
             [angle.cos(), angle.sin()].map(|x| radius * x + 0.2 * (random.f64() - random.f64()));
         format!("{:.0},{:.3},{}\n", 1500.0 + 1000.0 * x, 2.0 + y, ARMS[arm])
     };
-    ["mass,length,arm\n".to_owned()]
-        .into_iter()
-        .chain((0..ARMS.len()).cycle().take(rows).map(line))
-        .collect()
+    let rows: String = (0..ARMS.len()).cycle().take(rows).map(line).collect();
+    format!("mass,length,arm\n{rows}")
 }
 
 pub fn run(args: &Example) -> Result<()> {
@@ -42,24 +39,19 @@ pub fn run(args: &Example) -> Result<()> {
     }
     let [(name, text), (test_name, test_text)] = &files;
     let table = TableReader::new().read(text.as_bytes(), name)?;
-    let test = Data::Table(
-        TableReader::new().schema(table.schema()).read(test_text.as_bytes(), test_name)?.into(),
-    );
-    let data = Data::Table(table.into());
+    let test = TableReader::new().schema(table.schema()).read(test_text.as_bytes(), test_name)?;
+    let (data, test) = (Data::Table(table.into()), Data::Table(test.into()));
 
     let grid = Grid::new().c(Grid::USUAL_C).gamma(Grid::USUAL_GAMMA);
-    let tuned = Svc::new().scale(Scale::Auto).tune(
-        &data.features(),
-        &data.classes()?,
-        &grid,
-        FitOptions::new(),
-    )?;
-    let found = Found::new(tuned, Model::Classifier);
-    let head: String = text.lines().take(3).map(|line| format!("  {line}\n")).collect();
-    terminal::print(&format!(
-        "Tuning on {name}, {} points of three spirals\n{head}  ...\n\n{}\nEvaluating on {test_name}\n",
-        data.file_rows(),
-        found.text()
-    ))?;
-    evaluate::report(&found.model, &test, false)
+    let svc = Svc::new().scale(Scale::Auto);
+    let tuned = svc.tune(&data.features(), &data.classes()?, &grid, FitOptions::new())?;
+    let result = SearchResult::new(tuned, Model::Classifier);
+    terminal::print_with(|out| {
+        writeln!(out, "Tuning on {name}, {} points of three spirals", data.file_rows())?;
+        text.lines().take(3).try_for_each(|line| writeln!(out, "  {line}"))?;
+        writeln!(out, "  ...\n")?;
+        result.write_text(out)?;
+        Ok(writeln!(out, "\nEvaluating on {test_name}")?)
+    })?;
+    evaluate::report(&result.model, &test, false)
 }

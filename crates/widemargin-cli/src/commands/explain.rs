@@ -1,4 +1,5 @@
-//! `widemargin explain`
+//! `widemargin explain`: shows where each row lies relative to the margin, the tube or the
+//! boundary.
 
 use std::io::Write;
 
@@ -7,38 +8,39 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use widemargin::{Classifier, Detector, Error, Label, Model, Regressor, Role};
 
-use crate::args::Explain;
-use crate::input::{Data, listed};
-use crate::output::files;
-use crate::output::json::{List, extended};
-use crate::output::table::{printable, write_table};
+use crate::args::ModelAndData;
+use crate::input::{Data, UNKNOWN_KIND, load_model};
+use crate::output::json::{LazyList, extended, label_json};
+use crate::output::table::write_table;
 use crate::output::terminal;
-use crate::report::summary::{label_json, machine_name};
+use crate::output::text::{label_list, printable};
+use crate::report::summary::machine_name;
 
-/// A row's place against a regression's tube, or a one-class boundary.
+/// The roles of a row relative to a regression's tube or a one-class boundary.
 const REGIONS: [&str; 3] = ["inside", "edge", "outside"];
+const ROLES: [Role; 4] = [Role::Outside, Role::Edge, Role::Inside, Role::Misclassified];
 
 struct Explanation<'a> {
     /// Each column's JSON key, and its heading if the table shows it.
     columns: Vec<(&'static str, Option<&'static str>)>,
-    /// Makes a row on demand, since with many classes there are far more of them than the data has. Its last cell is
-    /// its role.
+    /// Makes a row, whose last cell is its role. Rows are not stored, since with many classes they
+    /// far outnumber the data's.
     row: Box<dyn Fn(usize) -> Vec<Value> + 'a>,
     len: usize,
     roles: Vec<&'static str>,
-    /// What the table calls each machine.
+    /// Each machine's name in the table.
     machines: Vec<String>,
 }
 
-pub fn run(args: &Explain) -> Result<()> {
-    let model = files::load_model(&args.model)?;
+pub fn run(args: &ModelAndData) -> Result<()> {
+    let model = load_model(&args.model)?;
     let is_labelled = !matches!(model, Model::Detector(_));
-    let data = Data::for_model(&model, &args.data, &args.layout, is_labelled)?;
+    let data = Data::for_model(&model, &args.data, &args.reading, is_labelled)?;
     let explanation = match &model {
         Model::Classifier(model) => margins(model, &data, args)?,
         Model::Regressor(model) => tube(model, &data)?,
         Model::Detector(model) => boundary(model, &data)?,
-        _ => bail!(files::UNKNOWN_KIND),
+        _ => bail!(UNKNOWN_KIND),
     };
     if args.json {
         terminal::print_json(&explanation.json())
@@ -50,32 +52,25 @@ pub fn run(args: &Explain) -> Result<()> {
 fn margins<'a>(
     model: &Classifier<Label>,
     data: &'a Data,
-    args: &Explain,
+    args: &ModelAndData,
 ) -> Result<Explanation<'a>> {
-    let labels = data.classes_among(model.classes())?;
+    let labels = data.labels_matching(model.classes())?;
     let placements = model.explain(&data.features(), &labels).map_err(|error| match error {
         Error::UnknownLabel { row } => anyhow!(
             "{}: row {}, counted from 0, has the label {}, which the model does not know; it has {}",
             args.data.display(),
-            data.place(row),
+            data.file_row(row),
             printable(&labels[row]),
-            listed(model.classes().iter())
+            label_list(model.classes().iter())
         ),
         other => other.into(),
     })?;
     let len = placements.len();
     let row = move |k: usize| {
         let at = &placements[k];
-        let label = label_json(&labels[at.row()]);
+        let (row, label) = (data.file_row(at.row()).into(), label_json(&labels[at.row()]));
         let (margin, slack) = (at.functional_margin().into(), at.slack().into());
-        vec![
-            data.place(at.row()).into(),
-            label,
-            at.machine().into(),
-            margin,
-            slack,
-            at.role().name().into(),
-        ]
+        vec![row, label, at.machine().into(), margin, slack, at.role().name().into()]
     };
     let machines: Vec<String> =
         (0..model.machines().len()).map(|m| machine_name(model, m)).collect();
@@ -90,9 +85,7 @@ fn margins<'a>(
         ],
         row: Box::new(row),
         len,
-        roles: [Role::Outside, Role::Edge, Role::Inside, Role::Misclassified]
-            .map(Role::name)
-            .to_vec(),
+        roles: ROLES.map(Role::name).to_vec(),
         machines,
     })
 }
@@ -105,11 +98,11 @@ fn tube<'a>(model: &'a Regressor, data: &'a Data) -> Result<Explanation<'a>> {
     let row = move |row: usize| {
         let (y, f) = (targets[row], predictions[row]);
         let excess = model.epsilon().map(|epsilon| (y - f).abs() - epsilon);
-        let [slack, role] = place(excess, model.tolerance());
-        vec![data.place(row).into(), y.into(), f.into(), slack, role]
+        let [slack, role] = slack_and_role(excess, model.tolerance());
+        vec![data.file_row(row).into(), y.into(), f.into(), slack, role]
     };
     let figures = [("target", Some("target")), ("prediction", Some("f(x)"))];
-    let mut explanation = Explanation::of_region(&figures, data, row);
+    let mut explanation = Explanation::for_regions(&figures, data, row);
     explanation.roles.retain(|_| model.epsilon().is_some());
     Ok(explanation)
 }
@@ -117,27 +110,29 @@ fn tube<'a>(model: &'a Regressor, data: &'a Data) -> Result<Explanation<'a>> {
 fn boundary<'a>(model: &'a Detector, data: &'a Data) -> Result<Explanation<'a>> {
     let values = model.decision_values(&data.features())?;
     let row = move |row: usize| {
-        let [slack, role] = place(Some(0.0 - values[row]), model.tolerance());
-        vec![data.place(row).into(), values[row].into(), slack, role]
+        let [slack, role] = slack_and_role(Some(0.0 - values[row]), model.tolerance());
+        vec![data.file_row(row).into(), values[row].into(), slack, role]
     };
-    Ok(Explanation::of_region(&[("decision_value", Some("f(x)"))], data, row))
+    Ok(Explanation::for_regions(&[("decision_value", Some("f(x)"))], data, row))
 }
 
-/// The slack and the role of a row that lies this far outside.
-fn place(excess: Option<f64>, tolerance: f64) -> [Value; 2] {
+/// `excess` is how far the row lies outside the tube or the boundary, and negative inside it.
+fn slack_and_role(excess: Option<f64>, tolerance: f64) -> [Value; 2] {
     let region =
         |excess: f64| REGIONS[usize::from(excess >= -tolerance) + usize::from(excess > tolerance)];
     [excess.map(|excess| excess.max(0.0)).into(), excess.map(region).into()]
 }
 
 impl<'a> Explanation<'a> {
-    fn of_region(
+    /// The columns are the row's number, then `figures`, then its slack and its role.
+    fn for_regions(
         figures: &[(&'static str, Option<&'static str>)],
         data: &Data,
         row: impl Fn(usize) -> Vec<Value> + 'a,
     ) -> Self {
-        let [place, slack, role] = ["row", "slack", "role"].map(|key| (key, Some(key)));
-        let (columns, len) = ([&[place], figures, &[slack, role]].concat(), data.features().rows());
+        let [number, slack, role] = ["row", "slack", "role"].map(|key| (key, Some(key)));
+        let (columns, len) =
+            ([&[number], figures, &[slack, role]].concat(), data.features().rows());
         Self { columns, row: Box::new(row), len, roles: REGIONS.to_vec(), machines: Vec::new() }
     }
 
@@ -156,7 +151,7 @@ impl<'a> Explanation<'a> {
 
     fn json(&self) -> impl Serialize {
         let keys = || self.columns.iter().map(|&(key, _)| key);
-        let rows = List(move || self.rows().map(move |row| Value::from_iter(keys().zip(row))));
+        let rows = LazyList(move || self.rows().map(move |row| Value::from_iter(keys().zip(row))));
         extended(json!({ "counts": Value::from_iter(self.counts()) }), "rows", Some(rows))
     }
 
@@ -167,15 +162,14 @@ impl<'a> Explanation<'a> {
                     self.machines[machine as usize].clone()
                 }
                 (_, _, Some(figure)) if value.is_f64() => format!("{figure:.6}"),
-                (Value::String(text), ..) => printable(&text.into()),
+                (Value::String(text), ..) => printable(text),
                 (Value::Null, ..) => "-".to_owned(),
                 _ => value.to_string(),
             })
         };
-        let header: Vec<String> =
-            self.columns.iter().filter_map(|&(_, heading)| heading.map(String::from)).collect();
+        let header: Vec<_> = self.columns.iter().filter_map(|&(_, heading)| heading).collect();
         let cells = |row: Vec<Value>| self.columns.iter().zip(&row).filter_map(cell).collect();
-        write_table(out, || [header.clone()].into_iter().chain(self.rows().map(cells)))?;
+        write_table(out, &header, || self.rows().map(cells))?;
         let counts: Vec<_> = self.counts().map(|(role, count)| format!("{count} {role}")).collect();
         Ok(writeln!(out, "\n{}", counts.join(", "))?)
     }

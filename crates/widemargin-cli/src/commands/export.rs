@@ -1,17 +1,18 @@
-//! `widemargin export`
+//! `widemargin export`: writes a model in another program's format, and warns of what differs
+//! there.
 
 use anyhow::Result;
 use widemargin::{Model, Rule};
 
-use crate::args::{Export, Format};
-use crate::output::files;
-use crate::output::terminal;
+use crate::args::{Export, ExportFormat};
+use crate::input::load_model;
+use crate::output::{files, terminal};
 
 pub fn run(args: &Export) -> Result<()> {
     let destination = files::destination(&args.output, &[&args.model])?;
-    let model = files::load_model(&args.model)?;
+    let model = load_model(&args.model)?;
     let text = match args.format {
-        Format::Libsvm => model.to_libsvm()?,
+        ExportFormat::Libsvm => model.to_libsvm()?,
     };
     files::save(&destination, text.as_bytes())?;
     if model.schema().is_some() {

@@ -1,170 +1,137 @@
-//! `widemargin inspect`
+//! `widemargin inspect`: describes a saved model.
 
 use std::io::{self, Write};
-use std::iter::once;
 
 use anyhow::Result;
-use widemargin::{Machine, Model, Stop, SupportVector};
+use widemargin::{IndexBase, Machine, Model, Solver, Stop, SupportVector};
 
 use crate::args::Inspect;
-use crate::output::files;
-use crate::output::table::{figure, write_table};
+use crate::input::load_model;
+use crate::output::table::write_table;
 use crate::output::terminal;
-use crate::report::summary::{self as describe, machine_name};
+use crate::output::text::{figure, or_dash};
+use crate::report::summary::{self, feature_name, machine_name};
 
-/// Without `--all`, the longest list of weights or support vectors, and the most machines that get them.
-const LINES: usize = 30;
-const MACHINES: usize = 3;
+/// Without `--all`, a list of features, weights or support vectors is cut at this many lines.
+const MAX_LINES: usize = 30;
+/// Without `--all`, only this many machines have their weights and support vectors listed.
+const MAX_MACHINES: usize = 3;
 
 pub fn run(args: &Inspect) -> Result<()> {
-    let model = files::load_model(&args.model)?;
+    let model = load_model(&args.model)?;
     if args.json {
-        return terminal::print_json(&describe::json(&model, true));
+        return terminal::print_json(&summary::json(&model, true));
     }
 
-    let (lines, machines) = if args.all { (usize::MAX, usize::MAX) } else { (LINES, MACHINES) };
+    let [lines, shown] = if args.all { [usize::MAX; 2] } else { [MAX_LINES, MAX_MACHINES] };
+    let machines = model.machines().len();
     terminal::print_with(|out| {
-        writeln!(out, "{}", describe::summary(&model))?;
-        features(out, &model, lines)?;
-        overview(out, &model)?;
-        (0..model.machines().len())
-            .take(machines)
-            .try_for_each(|m| details(out, &model, m, lines))?;
-        if model.machines().len() > machines {
+        writeln!(out, "{}", summary::text(&model))?;
+        write_features(out, &model, lines)?;
+        write_machines(out, &model)?;
+        for machine in 0..machines.min(shown) {
+            write_weights(out, &model, machine, lines)?;
+            write_support_vectors(out, &model, machine, lines)?;
+        }
+        if machines > shown {
             writeln!(out)?;
-            omitted(out, model.machines().len() - machines, "machines")?;
+            write_omitted(out, machines - shown, "machines")?;
         }
         Ok(())
     })
 }
 
 fn name(model: &Model, machine: usize) -> String {
-    let classes = describe::classifier(model).map(|model| machine_name(model, machine));
+    let classes = summary::classifier(model).map(|model| machine_name(model, machine));
     classes.unwrap_or_else(|| model.kind().name().replace('_', "-"))
 }
 
-/// Each feature's name and scaling, if the model has either.
-fn features(out: &mut dyn Write, model: &Model, lines: usize) -> io::Result<()> {
-    let name = |feature| describe::feature_name(model.schema(), model.index_base(), feature);
-    match (model.scaling(), model.schema()) {
-        (Some(scaling), _) => {
-            let row = |(feature, centre, unit)| {
-                vec![name(feature), figure(Some(centre)), figure(Some(unit))]
-            };
-            list(
-                out,
-                &["feature", "less", "over"],
-                || scaling.columns().map(row),
-                lines,
-                "features",
-            )?
-        }
-        (None, Some(_)) => list(
-            out,
-            &["feature"],
-            || (0..model.features()).map(|feature| vec![name(feature)]),
-            lines,
-            "features",
-        )?,
-        (None, None) => return Ok(()),
+/// Lists each feature's name and scaling, if the model has either.
+fn write_features(out: &mut dyn Write, model: &Model, lines: usize) -> io::Result<()> {
+    if let Some(scaling) = model.scaling() {
+        let row = |(j, centre, unit)| vec![feature_name(model, j), figure(centre), figure(unit)];
+        let rows = || scaling.columns().map(row);
+        write_list(out, &["feature", "less", "over"], rows, lines, "features")?;
+    } else if model.schema().is_some() {
+        let rows = || (0..model.features()).map(|j| vec![feature_name(model, j)]);
+        write_list(out, &["feature"], rows, lines, "features")?;
+    } else {
+        return Ok(());
     }
     writeln!(out)
 }
 
-fn overview(out: &mut dyn Write, model: &Model) -> io::Result<()> {
-    let header = [
-        if model.kind().is_classification() { "machine (- vs +)" } else { "machine" },
-        "vectors",
-        "bias",
-        "margin",
-        "dual",
-        "primal",
-        "KKT violation",
-        "solver",
-        "stop",
-    ];
+fn write_machines(out: &mut dyn Write, model: &Model) -> io::Result<()> {
+    let first = if model.kind().is_classification() { "machine (- vs +)" } else { "machine" };
+    let header =
+        [first, "vectors", "bias", "margin", "dual", "primal", "KKT violation", "solver", "stop"];
     let row = |(m, machine): (usize, Machine<'_>)| {
         let certificate = machine.certificate();
         vec![
             name(model, m),
             machine.support_vectors().len().to_string(),
-            figure(Some(machine.bias())),
+            figure(machine.bias()),
             figure(machine.margin()),
             figure(certificate.dual_objective()),
             figure(certificate.primal_objective()),
-            certificate
-                .kkt_violation()
-                .map_or(figure(None), |violation| format!("{violation:.1e}")),
-            machine.solver().map_or(figure(None), |solver| solver.name().to_owned()),
+            or_dash(certificate.kkt_violation().map(|violation| format!("{violation:.1e}"))),
+            or_dash(machine.solver().map(Solver::name)),
             machine.stop().name().to_owned(),
         ]
     };
-    list(out, &header, || model.machines().enumerate().map(row), usize::MAX, "machines")
+    write_table(out, &header, || model.machines().enumerate().map(row))
 }
 
-fn details(out: &mut dyn Write, model: &Model, m: usize, lines: usize) -> io::Result<()> {
-    let (machine, name) = (model.machine(m), name(model, m));
-    if let Some(weights) = machine.sparse_weights() {
-        let [negative, positive] = [-1.0, 1.0].map(|y| figure(Some(y - machine.bias())));
-        write!(out, "\n{name}: the non-zeros of w")?;
-        if model.kind().is_classification() {
-            write!(out, "; the margin's edges are w·x = {negative} and {positive}")?;
-        }
-        writeln!(out)?;
-        let row = |(column, weight): (usize, f64)| {
-            let name = describe::feature_name(model.schema(), model.index_base(), column);
-            vec![
-                name.strip_prefix("feature ")
-                    .filter(|_| model.schema().is_none())
-                    .unwrap_or(&name)
-                    .to_owned(),
-                figure(Some(weight)),
-            ]
-        };
-        list(
-            out,
-            &[if model.schema().is_some() { "feature" } else { "index" }, "w"],
-            || weights.iter().copied().map(row),
-            lines,
-            "weights",
-        )?;
+/// Lists the non-zero weights of machine `m`, if it is linear.
+fn write_weights(out: &mut dyn Write, model: &Model, m: usize, lines: usize) -> io::Result<()> {
+    let machine = model.machine(m);
+    let Some(weights) = machine.sparse_weights() else { return Ok(()) };
+    write!(out, "\n{}: the non-zeros of w", name(model, m))?;
+    if model.kind().is_classification() {
+        let [negative, positive] = [-1.0, 1.0].map(|y| figure(y - machine.bias()));
+        write!(out, "; the margin's edges are w·x = {negative} and {positive}")?;
     }
-    if machine.support_vectors().len() > 0 {
-        let knows_rows = machine.stop() != Stop::Given || model.support_vectors().is_none();
-        let numbering = if knows_rows { "training row" } else { "their place in LIBSVM's file," };
-        writeln!(out, "\n{name}: the support vectors, by {numbering} from 0")?;
-        let row = |v: SupportVector| {
-            vec![
-                v.row().to_string(),
-                format!("{:+}", v.coefficient().signum()),
-                figure(Some(v.alpha())),
-            ]
-        };
-        let sign = if model.kind().is_classification() { "y" } else { "sign" };
-        list(
-            out,
-            &["row", sign, "α"],
-            || machine.support_vectors().map(row),
-            lines,
-            "support vectors",
-        )?;
-    }
-    Ok(())
+    writeln!(out)?;
+    let (has_names, base) =
+        (model.schema().is_some(), model.index_base().unwrap_or(IndexBase::One));
+    let feature =
+        |j| if has_names { feature_name(model, j) } else { (j + base as usize).to_string() };
+    let rows = || weights.iter().map(|&(j, weight)| vec![feature(j), figure(weight)]);
+    write_list(out, &[if has_names { "feature" } else { "index" }, "w"], rows, lines, "weights")
 }
 
-/// A table of the first so many `lines`.
-fn list<I: ExactSizeIterator<Item = Vec<String>>>(
+fn write_support_vectors(
+    out: &mut dyn Write,
+    model: &Model,
+    m: usize,
+    lines: usize,
+) -> io::Result<()> {
+    let machine = model.machine(m);
+    if machine.support_vectors().len() == 0 {
+        return Ok(());
+    }
+    let knows_rows = machine.stop() != Stop::Given || model.support_vectors().is_none();
+    let numbering = if knows_rows { "training row" } else { "their place in LIBSVM's file," };
+    writeln!(out, "\n{}: the support vectors, by {numbering} from 0", name(model, m))?;
+    let row = |v: SupportVector| {
+        vec![v.row().to_string(), format!("{:+}", v.coefficient().signum()), figure(v.alpha())]
+    };
+    let header = ["row", if model.kind().is_classification() { "y" } else { "sign" }, "α"];
+    write_list(out, &header, || machine.support_vectors().map(row), lines, "support vectors")
+}
+
+/// Writes a table of at most `lines` rows, and says how many more of `what` there are.
+fn write_list<I: ExactSizeIterator<Item = Vec<String>>>(
     out: &mut dyn Write,
     header: &[&str],
     rows: impl Fn() -> I,
     lines: usize,
     what: &str,
 ) -> io::Result<()> {
-    let header = || header.iter().copied().map(String::from).collect();
-    write_table(out, || once(header()).chain(rows().take(lines)))?;
-    if rows().len() > lines { omitted(out, rows().len() - lines, what) } else { Ok(()) }
+    write_table(out, header, || rows().take(lines))?;
+    if rows().len() > lines { write_omitted(out, rows().len() - lines, what) } else { Ok(()) }
 }
 
-fn omitted(out: &mut dyn Write, count: usize, what: &str) -> io::Result<()> {
+fn write_omitted(out: &mut dyn Write, count: usize, what: &str) -> io::Result<()> {
     writeln!(out, "... and {count} more {what}, which --all lists")
 }

@@ -1,28 +1,26 @@
-//! `widemargin plot`, and the picture of `widemargin tune`.
+//! `widemargin plot`: chooses the picture that suits a model and its features, and saves it.
 
 use std::path::Path;
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use widemargin::{Destination, Family, IndexBase, Model};
 
 use crate::args::Plot;
-use crate::input::Data;
-use crate::output::files;
-use crate::output::table::printable;
-use crate::output::terminal;
+use crate::input::{Data, load_model};
+use crate::output::text::printable;
+use crate::output::{files, terminal};
 use crate::picture::scene::Scene;
 use crate::picture::slice::Slice;
-use crate::picture::{
-    histogram as distribution, one_feature as line, regression, two_features as plane,
-};
+use crate::picture::{histogram, one_feature, regression, two_features};
 use crate::report::summary::feature_name;
 
+/// Checks an output path as [`files::destination`] does, and refuses other image formats' endings.
 pub fn destination(path: &Path, inputs: &[&Path]) -> Result<Destination> {
-    let is_other = |ending: &std::ffi::OsStr| {
+    let is_other_format = |ending: &std::ffi::OsStr| {
         ["png", "jpg", "jpeg", "pdf", "gif"].iter().any(|other| ending.eq_ignore_ascii_case(other))
     };
     ensure!(
-        !path.extension().is_some_and(is_other),
+        !path.extension().is_some_and(is_other_format),
         "pictures are SVG, so {} would be misnamed",
         path.display()
     );
@@ -31,40 +29,42 @@ pub fn destination(path: &Path, inputs: &[&Path]) -> Result<Destination> {
 
 pub fn run(args: &Plot) -> Result<()> {
     let destination = destination(&args.output, &[&args.model, &args.data])?;
-    let model = files::load_model(&args.model)?;
+    let model = load_model(&args.model)?;
     let (kind, is_precomputed) = (model.kind(), model.kernel().family() == Family::Precomputed);
     ensure!(
         !is_precomputed || args.features.is_empty(),
         "a precomputed kernel has no features to slice along"
     );
-    let most = if kind.is_regression() { 1 } else { 2 };
+    let max_features = if kind.is_regression() { 1 } else { 2 };
     let features: Vec<usize> = match model.features() {
-        width if args.features.is_empty() && width <= most && !is_precomputed => {
+        width if args.features.is_empty() && width <= max_features && !is_precomputed => {
             (0..width).collect()
         }
-        _ => {
-            args.features.iter().map(|name| feature(&model, name.trim())).collect::<Result<_>>()?
-        }
+        _ => args
+            .features
+            .iter()
+            .map(|name| find_feature(&model, name.trim()))
+            .collect::<Result<_>>()?,
     };
     let is_supervised = kind.is_classification() || kind.is_regression();
     let data = if is_supervised || !features.is_empty() {
-        Data::for_model(&model, &args.data, &args.layout, is_supervised)?
+        Data::for_model(&model, &args.data, &args.reading, is_supervised)?
     } else {
-        with_any_labels(&model, args)?
+        read_with_optional_labels(&model, args)?
     };
-    // A row's place in the scene, and a few figures for each machine and class.
-    data.require_room(160 + 48 * model.machines().len())?;
+    // Each row needs an entry in the scene, and a few numbers for each machine and class.
+    data.require_memory(160 + 48 * model.machines().len())?;
     let mut scene = Scene::new(&model, &data)?;
     let svg = match (&features[..], kind.is_regression()) {
-        ([], true) => regression::against_truth(&scene)?,
+        ([], true) => regression::predicted_against_true(&scene)?,
         ([], false) => {
             let is_labelled = is_supervised || scene.group_by(&data.classes().unwrap_or_default());
-            distribution::draw(&scene, is_labelled)?
+            histogram::draw(&scene, is_labelled)?
         }
-        (&[only], true) => regression::along(&Slice::new(&scene, [only])?)?,
-        (&[only], false) => line::draw(&Slice::new(&scene, [only])?)?,
+        (&[only], true) => regression::along_feature(&Slice::new(&scene, [only])?)?,
+        (&[only], false) => one_feature::draw(&Slice::new(&scene, [only])?)?,
         (&[first, second], false) if first != second => {
-            plane::draw(&Slice::new(&scene, [first, second])?)?
+            two_features::draw(&Slice::new(&scene, [first, second])?)?
         }
         _ => bail!(
             "--features takes one feature for a regression, and otherwise one or two different ones"
@@ -81,35 +81,28 @@ pub fn run(args: &Plot) -> Result<()> {
     files::save(&destination, svg.as_bytes())
 }
 
-/// Reads the rows with their labels, if they have them. Only a file can be read again to find that out.
-fn with_any_labels(model: &Model, Plot { data, layout, .. }: &Plot) -> Result<Data> {
-    let read = |is_labelled| Data::for_model(model, data, layout, is_labelled);
-    if data.is_file() { read(true).or_else(|_| read(false)) } else { read(layout.label.is_some()) }
+/// Reads the rows with labels if they have them. Finding out takes a second attempt, which a stream
+/// does not allow, so there it depends on `--label`.
+fn read_with_optional_labels(model: &Model, Plot { data, reading, .. }: &Plot) -> Result<Data> {
+    let read = |is_labelled| Data::for_model(model, data, reading, is_labelled);
+    if data.is_file() { read(true).or_else(|_| read(false)) } else { read(reading.label.is_some()) }
 }
 
-/// By its name, or by its index if the model has no names.
-fn feature(model: &Model, name: &str) -> Result<usize> {
-    let shown = printable(&name.into());
+/// Finds a feature by its name, or by its index if the model has no names.
+fn find_feature(model: &Model, name: &str) -> Result<usize> {
+    let shown = printable(name);
     if model.schema().is_none() {
         let base = model.index_base().unwrap_or(IndexBase::One) as usize;
-        let feature = name
-            .parse::<usize>()
-            .ok()
-            .and_then(|index| index.checked_sub(base))
-            .filter(|&j| j < model.features());
-        return feature.ok_or_else(|| {
-            anyhow!(
-                "there is no feature `{shown}`; the model's are numbered from {base} to {}",
-                (model.features() + base).saturating_sub(1)
-            )
+        let feature = name.parse::<usize>().ok().and_then(|index| index.checked_sub(base));
+        return feature.filter(|&j| j < model.features()).with_context(|| {
+            let last = (model.features() + base).saturating_sub(1);
+            format!("there is no feature `{shown}`; the model's are numbered from {base} to {last}")
         });
     }
-    let names: Vec<String> = (0..model.features())
-        .map(|j| feature_name(model.schema(), model.index_base(), j))
-        .collect();
-    let alike = || names.iter().position(|known| known.to_lowercase() == shown.to_lowercase());
-    let found = names.iter().position(|known| *known == shown).or_else(alike);
-    found.ok_or_else(|| {
-        anyhow!("there is no feature `{shown}`; `widemargin inspect` lists the model's")
+    let names: Vec<String> = (0..model.features()).map(|j| feature_name(model, j)).collect();
+    let ignoring_case = || names.iter().position(|it| it.to_lowercase() == shown.to_lowercase());
+    let found = names.iter().position(|known| *known == shown).or_else(ignoring_case);
+    found.with_context(|| {
+        format!("there is no feature `{shown}`; `widemargin inspect` lists the model's")
     })
 }

@@ -1,21 +1,20 @@
-//! `widemargin predict`
+//! `widemargin predict`: prints a prediction for each row, with scores or probabilities on request.
 
 use std::io::Write;
 
 use anyhow::{Context, Result, bail};
-use widemargin::{Classifier, Destination, Detector, Features, Label, Model, Regressor};
+use widemargin::{Classifier, Destination, Detector, Label, Model};
 
 use crate::args::Predict;
-use crate::input::Data;
-use crate::output::files;
-use crate::output::table::printable;
-use crate::output::terminal;
+use crate::input::{Data, UNKNOWN_KIND, load_model};
+use crate::output::text::printable;
+use crate::output::{files, terminal};
 
 pub fn run(args: &Predict) -> Result<()> {
     let inputs = [args.model.as_path(), args.data.as_path()];
     let destination =
         args.output.as_deref().map(|path| files::destination(path, &inputs)).transpose()?;
-    let model = files::load_model(&args.model)?;
+    let model = load_model(&args.model)?;
     if args.probabilities && !model.has_probabilities() {
         bail!(
             "the model has no probabilities: train it with --probabilities, or with svm-train -b 1"
@@ -24,35 +23,37 @@ pub fn run(args: &Predict) -> Result<()> {
     if args.scores && model.kind().is_regression() {
         bail!("a regression has no scores beside its predictions");
     }
-    let data = Data::for_model(&model, &args.data, &args.layout, false)?;
+    let data = Data::for_model(&model, &args.data, &args.reading, false)?;
 
-    let (x, lines) = (data.features(), Lines { data: &data, destination });
+    let lines = LineWriter { data: &data, destination };
     match &model {
-        Model::Classifier(model) => classify(model, &x, args, &lines),
-        Model::Regressor(model) => regress(model, &x, args, &lines),
-        Model::Detector(model) => detect(model, &x, args, &lines),
-        _ => bail!(files::UNKNOWN_KIND),
+        Model::Classifier(model) => classify(model, args, &lines),
+        Model::Regressor(model) => {
+            let scale = model.laplace_scale().filter(|_| args.probabilities);
+            let values = model.predict(&data.features())?;
+            lines.write(|row| Ok((format!("{:?}", values[row]), Vec::from_iter(scale))))
+        }
+        Model::Detector(model) => detect(model, args, &lines),
+        _ => bail!(UNKNOWN_KIND),
     }
 }
 
-/// One line for each of the file's rows.
-struct Lines<'a> {
+/// Writes one line for each row of the file, so that the output lines up with the input.
+struct LineWriter<'a> {
     data: &'a Data,
     destination: Option<Destination>,
 }
 
-impl Lines<'_> {
-    /// `of_row` gives a row's prediction, and the figures that follow it.
-    fn write(&self, of_row: impl Fn(usize) -> Result<(String, Vec<f64>)>) -> Result<()> {
+impl LineWriter<'_> {
+    /// `predict` gives a row's prediction, and the numbers that follow it on its line.
+    fn write(&self, predict: impl Fn(usize) -> Result<(String, Vec<f64>)>) -> Result<()> {
         let body = |out: &mut dyn Write| {
             let mut rows = (0..self.data.features().rows()).peekable();
-            for place in 0..self.data.file_rows() {
-                let (prediction, figures) = match rows.next_if(|&row| self.data.place(row) == place)
-                {
-                    Some(row) => of_row(row)?,
-                    // The row was dropped.
-                    None => ("NA".to_owned(), Vec::new()),
-                };
+            for file_row in 0..self.data.file_rows() {
+                let row = rows.next_if(|&row| self.data.file_row(row) == file_row);
+                // A row that the reader dropped for a missing value has no prediction.
+                let (prediction, figures) =
+                    row.map_or_else(|| Ok(("NA".into(), vec![])), &predict)?;
                 out.write_all(prediction.as_bytes())?;
                 figures.iter().try_for_each(|figure| write!(out, " {figure:?}"))?;
                 writeln!(out)?;
@@ -66,17 +67,13 @@ impl Lines<'_> {
     }
 }
 
-fn classify(
-    model: &Classifier<Label>,
-    data: &Features<'_>,
-    args: &Predict,
-    lines: &Lines<'_>,
-) -> Result<()> {
+fn classify(model: &Classifier<Label>, args: &Predict, lines: &LineWriter<'_>) -> Result<()> {
+    let x = &lines.data.features();
     if !args.scores && !args.probabilities {
-        let labels = model.predict(data)?;
+        let labels = model.predict(x)?;
         return lines.write(|row| Ok((printable(&labels[row]), Vec::new())));
     }
-    let figures = if args.scores { model.scores(data)? } else { model.probabilities(data)? };
+    let figures = if args.scores { model.scores(x)? } else { model.probabilities(x)? };
     let classes = model.classes().len();
     lines.write(|row| {
         let row = &figures[row * classes..][..classes];
@@ -85,26 +82,18 @@ fn classify(
     })
 }
 
-fn regress(
-    model: &Regressor,
-    data: &Features<'_>,
-    args: &Predict,
-    lines: &Lines<'_>,
-) -> Result<()> {
-    let scale = model.laplace_scale().filter(|_| args.probabilities);
-    let values = model.predict(data)?;
-    lines.write(|row| Ok((format!("{:?}", values[row]), Vec::from_iter(scale))))
-}
-
 /// Outliers and inliers are printed as the classes −1 and 1 would be.
-fn detect(model: &Detector, data: &Features<'_>, args: &Predict, lines: &Lines<'_>) -> Result<()> {
-    let chances = args.probabilities.then(|| model.probabilities(data)).transpose()?;
-    let values = model.decision_values(data)?;
+fn detect(model: &Detector, args: &Predict, lines: &LineWriter<'_>) -> Result<()> {
+    let x = &lines.data.features();
+    let probabilities = args.probabilities.then(|| model.probabilities(x)).transpose()?;
+    let values = model.decision_values(x)?;
     lines.write(|row| {
         let value = values[row];
-        let figures = match &chances {
-            // These are whole thousandths, and their complements should print as such.
-            Some(chances) => vec![(1e3 - 1e3 * chances[row]).round() / 1e3, chances[row]],
+        let figures = match &probabilities {
+            // The probabilities are whole thousandths, so their complements are rounded to match.
+            Some(probabilities) => {
+                vec![(1e3 - 1e3 * probabilities[row]).round() / 1e3, probabilities[row]]
+            }
             None if args.scores => vec![0.0 - value, value],
             None => Vec::new(),
         };

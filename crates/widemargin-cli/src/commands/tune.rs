@@ -1,179 +1,144 @@
-//! `widemargin tune`
+//! `widemargin tune`: searches a grid by cross-validation, and saves the best model.
 
 use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::path::absolute;
 use std::time::Instant;
 
 use anyhow::{Result, bail, ensure};
 use serde_json::{Value, json};
-use widemargin::{Cell, Grid, Kernel, Model, Scale, Scaling, Scores, Tuned};
+use widemargin::{Cell, Family, Grid, Kernel, Kind, Model, Scale, Scaling, Scores, Tuned};
 
-use crate::args::{KernelName, KindName, Lists, Numbers, Tune};
-use crate::commands::cv::NO_SCORE;
-use crate::commands::plot;
-use crate::estimator::settings;
-use crate::estimator::trainer::{Given, Trainer, adjusted};
-use crate::estimator::training_set::Training;
-use crate::output::advice;
-use crate::output::files;
+use super::cv::ONE_CLASS_HAS_NO_SCORE;
+use super::plot;
+use crate::args::{GridFlags, Numbers, Tune};
+use crate::estimator::{Trainer, TrainingSet, configure, settings, warnings};
+use crate::given::Given;
 use crate::output::json::extended;
-use crate::output::table::table;
-use crate::output::terminal::{self, FitBar};
+use crate::output::progress::ProgressDisplay;
+use crate::output::{files, terminal};
 use crate::picture::heat_map;
-use crate::report::grid::{self as cells, Axis, merit};
-use crate::report::summary as describe;
+use crate::report::grid::{GridAxis, cell_json, signed_score, write_ranking};
+use crate::report::summary;
 
-const USUAL_NU: [f64; 7] = [0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.7];
-/// How many of the best cells are listed.
-const LEADERS: usize = 5;
+const DEFAULT_NU_GRID: [f64; 7] = [0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.7];
 
-pub struct Found {
+pub struct SearchResult {
     pub model: Model,
-    pub scores: Scores,
-    pub best: Cell,
+    scores: Scores,
+    best: Cell,
 }
 
-impl Found {
-    pub fn new<M>(tuned: Tuned<M>, erase: fn(M) -> Model) -> Self {
+impl SearchResult {
+    pub fn new<M>(tuned: Tuned<M>, into_model: fn(M) -> Model) -> Self {
         let best = tuned.best().clone();
         let (model, scores) = tuned.into_parts();
-        Self { model: erase(model), scores, best }
+        Self { model: into_model(model), scores, best }
     }
 
-    /// The best few cells, and the model.
-    pub fn text(&self) -> String {
-        let Self { model, scores, best } = self;
-        let axes = Axis::varied(scores.cells());
-        let mut others: Vec<_> =
-            scores.cells().iter().filter_map(|cell| Some((merit(scores, cell)?, cell))).collect();
-        others.retain(|(_, cell)| axes.iter().any(|axis| axis.place(cell) != axis.place(best)));
-        others.sort_by(|a, b| b.0.total_cmp(&a.0));
-
-        let header = axes
-            .iter()
-            .map(|axis| axis.name)
-            .chain([cells::metric_name(scores.metric()), "spread"]);
-        let line = |cell: &Cell| {
-            let figures = [cell.mean().map(cells::score), cell.spread().map(cells::rough)]
-                .into_iter()
-                .flatten();
-            axes.iter().map(|axis| axis.text(cell)).chain(figures).collect()
-        };
-        let leaders =
-            [best].into_iter().chain(others.into_iter().map(|(_, cell)| cell)).take(LEADERS);
-        let lines: Vec<Vec<String>> =
-            [header.map(String::from).collect()].into_iter().chain(leaders.map(line)).collect();
-        format!(
-            "{}\nthe best of {} settings has {}\n{}",
-            table(&lines),
-            scores.cells().len(),
-            cells::verdict(scores, best),
-            describe::summary(model)
-        )
+    pub fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
+        write_ranking(out, &self.scores, &self.best)?;
+        write!(out, "{}", summary::text(&self.model))
     }
 }
 
 pub fn run(args: &Tune) -> Result<()> {
-    let trainer = settings::trainer(&args.fitting, &args.lists, Scale::Auto)?;
+    let trainer = settings::trainer(&args.training.fit, &args.grid, Scale::Auto)?;
     let trainer =
-        adjusted!(trainer, |settings| settings.probabilities(args.probabilities)).checked()?;
-    ensure!(args.fitting.kind != KindName::OneClass, NO_SCORE);
-    let destination = files::destination(&args.output, &[&args.data])?;
-    let plot =
-        args.plot.as_deref().map(|path| plot::destination(path, &[&args.data])).transpose()?;
-    plot.iter().chain([&destination]).for_each(terminal::keep_clear_of);
-    let same_place = |plot: &std::path::Path| {
-        std::path::absolute(plot).ok() == std::path::absolute(&args.output).ok()
-    };
-    ensure!(!args.plot.as_deref().is_some_and(same_place), "--plot and -o name the same file");
+        configure!(trainer, |settings| settings.probabilities(args.probabilities)).checked()?;
+    ensure!(args.training.fit.kind != Kind::OneClass, ONE_CLASS_HAS_NO_SCORE);
+    let destination = files::destination(&args.output, &[&args.training.data])?;
+    let open_plot = |path| plot::destination(path, &[&args.training.data]);
+    let plot = args.plot.as_deref().map(open_plot).transpose()?;
+    plot.iter().chain([&destination]).for_each(terminal::reserve_stdout_for);
+    let is_output = |plot| absolute(plot).ok() == absolute(&args.output).ok();
+    ensure!(!args.plot.as_ref().is_some_and(is_output), "--plot and -o name the same file");
     let folds = args.scoring.folds as usize;
-    let training = Training::read(&args.data, &args.fitting, (&args.layout, &args.roles), folds)?;
-    training.warn_of_classes(Some(folds));
+    let training = TrainingSet::read(&args.training, Some(folds))?;
 
-    let unit =
-        if matches!(trainer, Trainer::Svr(_)) { unit(training.data.targets()?) } else { 1.0 };
+    let is_regression = args.training.fit.kind.is_regression();
+    let unit = if is_regression { target_unit(training.data.targets()?) } else { 1.0 };
     let start = Instant::now();
-    let found = search(&trainer, &training, &grid(args, unit))?;
+    let result = search(&trainer, &training, &grid(args, unit))?;
     let (seconds, rows) = (start.elapsed().as_secs_f64(), training.data.features().rows());
-    let model = found.model.to_bytes()?;
+    let model = result.model.to_bytes()?;
     match plot {
         Some(plot) => {
-            let picture = heat_map::heat_map(&found.scores, &found.best)?;
+            let picture = heat_map::draw(&result.scores, &result.best)?;
             files::save_all(&[(&destination, &model), (&plot, picture.as_bytes())])?;
         }
         None => files::save(&destination, &model)?,
     }
 
-    warn_of_failures(&found.scores);
-    warn_of_edges(&found, &args.lists);
-    advice::warn_of_rounding(&found.model.report(), "--scale standard");
-    training.warn_of_wide_tube(found.best.epsilon());
+    warn_of_failures(&result.scores);
+    warn_of_edges(&result, &args.grid);
+    warnings::warn_of_rounding(&result.model.report(), "--scale standard");
+    training.warn_of_wide_tube(result.best.epsilon());
     if args.scoring.json {
         let json = json!({
-            "metric": found.scores.metric().name(),
+            "metric": result.scores.metric().name(),
             "folds": folds,
             "rows": rows,
             "search_seconds": seconds,
-            "best": cells::json(&found.best),
-            "cells": found.scores.cells().iter().map(cells::json).collect::<Value>(),
+            "best": cell_json(&result.best),
+            "cells": result.scores.cells().iter().map(cell_json).collect::<Value>(),
         });
-        terminal::print_json(&extended(json, "model", Some(describe::json(&found.model, false))))
+        terminal::print_json(&extended(json, "model", Some(summary::json(&result.model, false))))
     } else {
-        terminal::print(&format!(
-            "{}tuned on {rows} rows in {seconds:.3} s, saved to {}\n",
-            found.text(),
-            args.output.display()
-        ))
+        terminal::print_with(|out| {
+            result.write_text(out)?;
+            let path = args.output.display();
+            Ok(writeln!(out, "tuned on {rows} rows in {seconds:.3} s, saved to {path}")?)
+        })
     }
 }
 
-/// A regression's C and ε are in the targets' units. This is the power of four that the usual ones need.
-fn unit(targets: &[f64]) -> f64 {
+/// The power of four by which to multiply the default C and ε of a regression, which are in the
+/// targets' units. It is about 1 if their standard deviation is between 0.5 and 16.
+fn target_unit(targets: &[f64]) -> f64 {
     let spread = Scaling::new(Scale::Standard, targets.as_chunks::<1>().0, None).ok().flatten();
     let spread = spread.and_then(|scaling| scaling.columns().next()).map_or(1.0, |(.., unit)| unit);
     4_f64.powf((spread / spread.clamp(0.5, 16.0)).log(4.0).round())
 }
 
-fn grid(Tune { scoring, lists, fitting, .. }: &Tune, unit: f64) -> Grid {
+/// The grid of the flags, with the default list for each hyperparameter that they leave out.
+fn grid(args: &Tune, unit: f64) -> Grid {
+    let (flags, fit) = (&args.grid, &args.training.fit);
     let given = |list: &[Numbers]| (!list.is_empty()).then(|| settings::values(list));
-    let is_by_nu = fitting.kind == KindName::NuSvc;
-    let kernels = |&name: &KernelName| match name {
-        KernelName::Rbf if lists.gamma.is_empty() && lists.sigma.is_empty() => {
+    let kernels = |&family: &Family| match family {
+        Family::Rbf if flags.gamma.is_empty() && flags.sigma.is_empty() => {
             Grid::USUAL_GAMMA.map(Kernel::rbf).to_vec()
         }
-        _ => vec![settings::kernel(name, fitting, lists)],
+        _ => vec![settings::kernel(family, fit, flags)],
     };
-    cells::grid(scoring)
-        .kernels(lists.kernel.iter().flat_map(kernels))
-        .given(
-            given(&lists.c).or((!is_by_nu).then(|| Grid::USUAL_C.map(|c| unit * c).to_vec())),
-            Grid::c,
-        )
-        .given(given(&lists.nu).or(is_by_nu.then(|| USUAL_NU.to_vec())), Grid::nu)
-        .given(given(&lists.gamma), Grid::gamma)
-        .given(given(&lists.sigma), Grid::sigma)
-        .given(
-            given(&lists.epsilon).or((fitting.kind == KindName::Svr).then(|| vec![unit / 10.0])),
-            Grid::epsilon,
-        )
-        .given((!lists.degree.is_empty()).then(|| lists.degree.clone()), Grid::degree)
+    let default_c = (fit.kind != Kind::NuSvc).then(|| Grid::USUAL_C.map(|c| unit * c).to_vec());
+    let default_nu = (fit.kind == Kind::NuSvc).then(|| DEFAULT_NU_GRID.to_vec());
+    let default_epsilon = (fit.kind == Kind::Svr).then(|| vec![unit / 10.0]);
+    settings::base_grid(&args.scoring)
+        .kernels(flags.kernel.iter().flat_map(kernels))
+        .given(given(&flags.c).or(default_c), Grid::c)
+        .given(given(&flags.nu).or(default_nu), Grid::nu)
+        .given(given(&flags.gamma), Grid::gamma)
+        .given(given(&flags.sigma), Grid::sigma)
+        .given(given(&flags.epsilon).or(default_epsilon), Grid::epsilon)
+        .given((!flags.degree.is_empty()).then(|| flags.degree.clone()), Grid::degree)
 }
 
-fn search(trainer: &Trainer, training: &Training, grid: &Grid) -> Result<Found> {
-    let (x, bar) = (training.data.features(), FitBar::for_search()?);
-    let observer = |progress: &_| bar.count(progress);
+fn search(trainer: &Trainer, training: &TrainingSet, grid: &Grid) -> Result<SearchResult> {
+    let (x, bar) = (training.data.features(), ProgressDisplay::for_search()?);
+    let observer = |progress: &_| bar.show_search(progress);
     Ok(match trainer {
         Trainer::Svc(svc) => {
-            let tune = |options| svc.tune(&x, &training.classes, grid, options);
-            Found::new(
-                training.class_weights.apply(training.options(&observer), tune)?,
-                Model::Classifier,
-            )
+            let tune = |options| svc.tune(&x, &training.labels, grid, options);
+            let tuned = training.class_weights.apply(training.options(&observer), tune)?;
+            SearchResult::new(tuned, Model::Classifier)
         }
-        Trainer::Svr(svr) => Found::new(
-            svr.tune(&x, training.data.targets()?, grid, training.options(&observer))?,
-            Model::Regressor,
-        ),
-        Trainer::OneClass(_) => bail!(NO_SCORE),
+        Trainer::Svr(svr) => {
+            let tuned =
+                svr.tune(&x, training.data.targets()?, grid, training.options(&observer))?;
+            SearchResult::new(tuned, Model::Regressor)
+        }
+        Trainer::OneClass(_) => bail!(ONE_CLASS_HAS_NO_SCORE),
     })
 }
 
@@ -184,36 +149,35 @@ fn warn_of_failures(scores: &Scores) {
     }
     for ((failure, has_score), count) in counts {
         let fate = if has_score { "scored all the same" } else { "passed over" };
-        terminal::warn(&format!(
-            "in {count} of the {} settings {failure}: {fate}",
-            scores.cells().len()
-        ));
+        let cells = scores.cells().len();
+        terminal::warn(&format!("in {count} of the {cells} settings {failure}: {fate}"));
     }
 }
 
-/// Warns where the score is still rising as the grid ends.
-fn warn_of_edges(Found { scores, best, .. }: &Found, lists: &Lists) {
-    for axis in Axis::varied(scores.cells()).into_iter().filter(|axis| axis.name != "kernel") {
-        let Some(own) = axis.place(best) else { continue };
-        let places: Vec<f64> = axis.places(scores.cells()).into_iter().flatten().collect();
-        let is_largest = match places[..] {
-            [least, _, ..] if own == least => false,
-            [_, .., most] if own == most => true,
+/// Warns if the best cell is at the end of an axis, and better than every cell before that end.
+fn warn_of_edges(SearchResult { scores, best, .. }: &SearchResult, flags: &GridFlags) {
+    for axis in GridAxis::varied(scores.cells()).into_iter().filter(|axis| axis.name != "kernel") {
+        let Some(best_value) = axis.of(best) else { continue };
+        let values: Vec<f64> = axis.distinct_values(scores.cells()).into_iter().flatten().collect();
+        let is_largest = match values[..] {
+            [least, _, ..] if best_value == least => false,
+            [_, .., most] if best_value == most => true,
             _ => continue,
         };
-        let has_no_beyond = matches!(
-            (axis.name, own),
+        let is_at_limit = matches!(
+            (axis.name, best_value),
             ("C", f64::INFINITY) | ("epsilon", 0.0) | ("nu" | "degree", 1.0)
         );
-        let is_matched = |cell: &Cell| {
-            axis.place(cell) != Some(own) && merit(scores, cell) >= merit(scores, best)
+        let is_as_good = |cell: &Cell| {
+            axis.of(cell) != Some(best_value)
+                && signed_score(scores, cell) >= signed_score(scores, best)
         };
-        if has_no_beyond || scores.cells().iter().any(is_matched) {
+        if is_at_limit || scores.cells().iter().any(is_as_good) {
             continue;
         }
         // σ falls as γ rises.
         let (name, is_largest) = match axis.name {
-            "gamma" if !lists.sigma.is_empty() => ("sigma", !is_largest),
+            "gamma" if !flags.sigma.is_empty() => ("sigma", !is_largest),
             name => (name, is_largest),
         };
         terminal::warn(&format!(

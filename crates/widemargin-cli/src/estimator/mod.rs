@@ -1,6 +1,11 @@
 //! What the commands that train share: the library's estimator and the rows to fit it on.
 
+mod class_weights;
 pub mod settings;
-pub mod trainer;
-pub mod training_set;
+mod trainer;
+mod training_set;
 pub mod warnings;
+
+pub use self::class_weights::ClassWeights;
+pub(crate) use self::trainer::{DEFAULT_DEGREE, DEFAULT_NU, Trainer, configure};
+pub use self::training_set::TrainingSet;

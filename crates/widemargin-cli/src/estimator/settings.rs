@@ -1,13 +1,11 @@
-//! From the flags to the library's settings.
+//! Turns the flags of `train`, `tune` and `cv` into the library's settings.
 
 use anyhow::{Result, bail};
-use clap::ValueEnum;
-use widemargin::{Gamma, Kernel, Loss, Multiclass, OneClass, Scale, Solver, Svc, Svr};
+use widemargin::{Family, Gamma, Grid, Kernel, Kind, Scale, Solver, Svc};
 
-use crate::args::{
-    Fitting, KernelName, KindName, Lists, LossName, Numbers, ScaleName, Scheme, SolverName,
-};
-use crate::estimator::trainer::{Given, Trainer, adjusted};
+use super::trainer::{DEFAULT_DEGREE, Trainer, configure};
+use crate::args::{CvFlags, FitFlags, GridFlags, KERNELS, KINDS, Numbers};
+use crate::given::Given;
 
 pub fn values(list: &[Numbers]) -> Vec<f64> {
     list.iter().flat_map(|item| item.0.clone()).collect()
@@ -17,30 +15,27 @@ fn first(list: &[Numbers]) -> Option<f64> {
     values(list).first().copied()
 }
 
-/// The settings with the first value of each list. They are not yet checked.
-pub fn trainer(args: &Fitting, lists: &Lists, usual_scale: Scale) -> Result<Trainer> {
-    refuse_idle_flags(args, lists)?;
-    let (c, nu) = (first(&lists.c), first(&lists.nu).unwrap_or(0.5));
-    let trainer = match args.kind {
-        KindName::Svc => Trainer::Svc(svc(args).given(c, Svc::c)),
-        KindName::NuSvc => Trainer::Svc(svc(args).nu(nu)),
-        KindName::Svr => {
-            Trainer::Svr(Svr::new().given(c, Svr::c).given(first(&lists.epsilon), Svr::epsilon))
-        }
-        KindName::NuSvr => Trainer::Svr(Svr::new().given(c, Svr::c).nu(nu)),
-        KindName::OneClass => Trainer::OneClass(OneClass::new().nu(nu)),
-    };
-    let scale = args.scale.map_or(usual_scale, |scale| match scale {
-        ScaleName::None => Scale::None,
-        ScaleName::Standard => Scale::Standard,
-        ScaleName::MinMax => Scale::MinMax,
-        ScaleName::MaxAbs => Scale::MaxAbs,
-        ScaleName::Auto => Scale::Auto,
-    });
-    Ok(adjusted!(trainer, |settings| {
+/// A grid with the folds and the metric, which varies nothing yet.
+pub fn base_grid(flags: &CvFlags) -> Grid {
+    Grid::new().folds(flags.folds as usize).given(flags.metric, Grid::metric)
+}
+
+/// The estimator with the first value of each list. The caller is left to check its ranges.
+pub fn trainer(args: &FitFlags, grid: &GridFlags, default_scale: Scale) -> Result<Trainer> {
+    refuse_inapplicable_flags(args, grid)?;
+    let svc = Svc::new()
+        .solver(args.solver)
+        .bias(!args.no_bias)
+        .given(args.loss, Svc::loss)
+        .given(args.multiclass, Svc::multiclass)
+        .given(args.smallest_margin, Svc::smallest_margin)
+        .given(args.epochs, Svc::epochs)
+        .given(args.batch, Svc::batch);
+    let [c, nu, epsilon] = [&grid.c, &grid.nu, &grid.epsilon].map(|list| first(list));
+    Ok(configure!(Trainer::new(args.kind, svc, c, nu, epsilon), |settings| {
         settings
-            .kernel(kernel(lists.kernel[0], args, lists))
-            .scale(scale)
+            .kernel(kernel(grid.kernel[0], args, grid))
+            .scale(args.scale.unwrap_or(default_scale))
             .given(args.tolerance, |settings, tolerance| settings.tolerance(tolerance))
             .given(args.gap, |settings, gap| settings.gap(gap))
             .given(args.time_limit, |settings, limit| settings.time_limit(limit))
@@ -50,23 +45,15 @@ pub fn trainer(args: &Fitting, lists: &Lists, usual_scale: Scale) -> Result<Trai
     }))
 }
 
-fn name(value: &impl ValueEnum) -> String {
-    value.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
-}
-
-fn names(values: &[impl ValueEnum]) -> String {
-    values.iter().map(name).collect::<Vec<_>>().join(", ")
-}
-
-fn refuse_idle_flags(args: &Fitting, lists: &Lists) -> Result<()> {
-    use KernelName::{Poly, Rbf, Sigmoid};
-    use KindName::{NuSvc, NuSvr, OneClass, Svc, Svr};
-    let is_linear_solver = !matches!(args.solver, SolverName::Auto | SolverName::Smo);
+fn refuse_inapplicable_flags(args: &FitFlags, grid: &GridFlags) -> Result<()> {
+    use Family::{Polynomial, Rbf, Sigmoid};
+    use Kind::{NuSvc, NuSvr, OneClass, Svc, Svr};
+    let is_linear_solver = !matches!(args.solver, Solver::Auto | Solver::Smo);
     for (flag, is_given, kinds) in [
-        ("--hard-margin", values(&lists.c).contains(&f64::INFINITY), &[Svc][..]),
-        ("--c", !lists.c.is_empty(), &[Svc, Svr, NuSvr]),
-        ("--nu", !lists.nu.is_empty(), &[NuSvc, NuSvr, OneClass]),
-        ("--epsilon", !lists.epsilon.is_empty(), &[Svr]),
+        ("--hard-margin", values(&grid.c).contains(&f64::INFINITY), &[Svc][..]),
+        ("--c", !grid.c.is_empty(), &[Svc, Svr, NuSvr]),
+        ("--nu", !grid.nu.is_empty(), &[NuSvc, NuSvr, OneClass]),
+        ("--epsilon", !grid.epsilon.is_empty(), &[Svr]),
         ("--multiclass", args.multiclass.is_some(), &[Svc, NuSvc]),
         ("--class-weight", !args.class_weight.is_empty(), &[Svc, NuSvc]),
         ("--smallest-margin", args.smallest_margin.is_some(), &[Svc, NuSvc]),
@@ -77,62 +64,29 @@ fn refuse_idle_flags(args: &Fitting, lists: &Lists) -> Result<()> {
         ("--batch", args.batch.is_some(), &[Svc]),
     ] {
         if is_given && !kinds.contains(&args.kind) {
-            bail!(
-                "{flag} has no meaning for --type {}, only for {}",
-                name(&args.kind),
-                names(kinds)
-            );
+            let (given, allowed) = (KINDS.names(&[args.kind]), KINDS.names(kinds));
+            bail!("{flag} has no meaning for --type {given}, only for {allowed}");
         }
     }
     for (flag, is_given, kernels) in [
-        ("--gamma", !lists.gamma.is_empty(), &[Rbf, Poly, Sigmoid][..]),
-        ("--sigma", !lists.sigma.is_empty(), &[Rbf]),
-        ("--degree", !lists.degree.is_empty(), &[Poly]),
-        ("--coef0", args.coef0.is_some(), &[Poly, Sigmoid]),
+        ("--gamma", !grid.gamma.is_empty(), &[Rbf, Polynomial, Sigmoid][..]),
+        ("--sigma", !grid.sigma.is_empty(), &[Rbf]),
+        ("--degree", !grid.degree.is_empty(), &[Polynomial]),
+        ("--coef0", args.coef0.is_some(), &[Polynomial, Sigmoid]),
     ] {
-        if is_given && !lists.kernel.iter().any(|kernel| kernels.contains(kernel)) {
-            bail!("{flag} has no meaning for --kernel {}", names(&lists.kernel));
+        if is_given && !grid.kernel.iter().any(|kernel| kernels.contains(kernel)) {
+            bail!("{flag} has no meaning for --kernel {}", KERNELS.names(&grid.kernel));
         }
     }
     Ok(())
 }
 
-fn svc(args: &Fitting) -> Svc {
-    let solver = match args.solver {
-        SolverName::Auto => Solver::Auto,
-        SolverName::Smo => Solver::Smo,
-        SolverName::Subgradient => Solver::Subgradient,
-        SolverName::Newton => Solver::Newton,
-        SolverName::Coordinate => Solver::Coordinate,
-    };
-    let loss = args.loss.map(|loss| match loss {
-        LossName::Hinge => Loss::Hinge,
-        LossName::SquaredHinge => Loss::SquaredHinge,
-    });
-    let multiclass = args.multiclass.map(|scheme| match scheme {
-        Scheme::Ovo => Multiclass::OneVsOne,
-        Scheme::Ovr => Multiclass::OneVsRest,
-    });
-    Svc::new()
-        .solver(solver)
-        .bias(!args.no_bias)
-        .given(loss, Svc::loss)
-        .given(multiclass, Svc::multiclass)
-        .given(args.smallest_margin, Svc::smallest_margin)
-        .given(args.epochs, Svc::epochs)
-        .given(args.batch, Svc::batch)
-}
-
-/// With the first value of each list.
-pub fn kernel(name: KernelName, args: &Fitting, lists: &Lists) -> Kernel {
-    let (gamma, coef0) =
-        (first(&lists.gamma).map_or(Gamma::Auto, Gamma::Value), args.coef0.unwrap_or(0.0));
-    match name {
-        KernelName::Rbf => first(&lists.sigma).map_or(Kernel::rbf(gamma), Kernel::rbf_sigma),
-        KernelName::Linear => Kernel::linear(),
-        KernelName::Poly => {
-            Kernel::polynomial(lists.degree.first().copied().unwrap_or(3), gamma, coef0)
-        }
-        KernelName::Sigmoid => Kernel::sigmoid(gamma, coef0),
+/// The kernel of this family, with the first value of each list.
+pub fn kernel(family: Family, args: &FitFlags, grid: &GridFlags) -> Kernel {
+    if let (Family::Rbf, Some(sigma)) = (family, first(&grid.sigma)) {
+        return Kernel::rbf_sigma(sigma);
     }
+    let gamma = first(&grid.gamma).map_or(Gamma::Auto, Gamma::Value);
+    let degree = grid.degree.first().copied().unwrap_or(DEFAULT_DEGREE);
+    Kernel::from_family(family, gamma, degree, args.coef0.unwrap_or(0.0))
 }

@@ -1,51 +1,57 @@
-//! The library's three types of settings, as one.
+//! The library's three estimators as one type, since the flags choose among them at run time.
 
-use widemargin::io::TableReader;
-use widemargin::{FitOptions, Grid, OneClass, Svc, Svr};
+use widemargin::{Error, Kind, OneClass, Svc, Svr};
 
-#[derive(Clone)]
+use crate::given::Given;
+
+/// LIBSVM's defaults, which our own commands share.
+pub const DEFAULT_NU: f64 = 0.5;
+pub const DEFAULT_DEGREE: u32 = 3;
+
 pub enum Trainer {
     Svc(Svc),
     Svr(Svr),
     OneClass(OneClass),
 }
 
-/// The trainer after setters that all three types have.
-macro_rules! adjusted {
-    ($trainer:expr, |$settings:ident| $body:expr) => {
+/// Applies setters that all three estimators have, whichever one the trainer holds.
+macro_rules! configure {
+    ($trainer:expr, |$estimator:ident| $body:expr) => {
         match $trainer {
-            Trainer::Svc($settings) => Trainer::Svc($body),
-            Trainer::Svr($settings) => Trainer::Svr($body),
-            Trainer::OneClass($settings) => Trainer::OneClass($body),
+            Trainer::Svc($estimator) => Trainer::Svc($body),
+            Trainer::Svr($estimator) => Trainer::Svr($body),
+            Trainer::OneClass($estimator) => Trainer::OneClass($body),
         }
     };
 }
-pub(crate) use adjusted;
+pub(crate) use configure;
 
 impl Trainer {
-    pub fn checked(self) -> Result<Self, widemargin::Error> {
+    /// Ignores the parameters that this kind does not have. A classifier starts from `svc`.
+    pub fn new(
+        kind: Kind,
+        svc: Svc,
+        c: Option<f64>,
+        nu: Option<f64>,
+        epsilon: Option<f64>,
+    ) -> Self {
+        let nu = nu.unwrap_or(DEFAULT_NU);
+        match kind {
+            Kind::Svc => Self::Svc(svc.given(c, Svc::c)),
+            Kind::NuSvc => Self::Svc(svc.nu(nu)),
+            Kind::Svr => Self::Svr(Svr::new().given(c, Svr::c).given(epsilon, Svr::epsilon)),
+            Kind::NuSvr => Self::Svr(Svr::new().given(c, Svr::c).nu(nu)),
+            _ => Self::OneClass(OneClass::new().nu(nu)),
+        }
+    }
+
+    /// Fails if a setting is out of range, so that a command can say so before it reads any data.
+    pub fn checked(self) -> Result<Self, Error> {
         match &self {
-            Self::Svc(settings) => settings.check(),
-            Self::Svr(settings) => settings.check(),
-            Self::OneClass(settings) => settings.check(),
+            Self::Svc(estimator) => estimator.check(),
+            Self::Svr(estimator) => estimator.check(),
+            Self::OneClass(estimator) => estimator.check(),
         }
         .map(|()| self)
     }
 }
-
-/// Applies a setter if its flag was given.
-pub trait Given: Sized {
-    fn given<T>(self, value: Option<T>, setter: impl FnOnce(Self, T) -> Self) -> Self {
-        match value {
-            Some(value) => setter(self, value),
-            None => self,
-        }
-    }
-}
-
-impl Given for Grid {}
-impl Given for TableReader {}
-impl<L> Given for FitOptions<'_, L> {}
-impl Given for Svc {}
-impl Given for Svr {}
-impl Given for OneClass {}

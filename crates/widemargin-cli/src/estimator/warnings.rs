@@ -1,33 +1,34 @@
-//! Warnings about labels and targets that train without error, but hardly as the user meant.
+//! Warnings about data that trains without an error, but probably not as the user meant.
 
 use std::collections::BTreeMap;
 
-use widemargin::{Label, MAX_CLASSES};
+use widemargin::{Features, Label, MAX_CLASSES, Report, Scale, Scaling};
 
-use crate::output::table::printable;
 use crate::output::terminal;
-use crate::report::grid as cells;
+use crate::output::text::{feature_name, parameter, printable, rough};
 
-/// Beside a class of this many rows, a class of one stands out.
-const WELL_FILLED: f64 = 5.0;
-/// In so few rows, a class of one is no surprise.
+/// A class of one row is suspicious if another class has at least this many.
+const LARGE_CLASS: f64 = 5.0;
+/// In data of at most this many rows, a class of one row is no surprise.
 const TOY_ROWS: f64 = 10.0;
-/// More classes than this are many.
-const MANY: usize = 10;
+/// With more classes than this, the labels may be a quantity or the wrong column.
+const MANY_CLASSES: usize = 10;
+/// If one feature's range is this many times another's, the other hardly affects a distance.
+const MAX_RANGE_RATIO: f64 = 50.0;
 
 /// How many rows each class has. A row of weight `k` counts as `k`, and as at least one.
 pub struct ClassSizes<'a> {
     pub sizes: BTreeMap<&'a Label, f64>,
-    /// The heading of the labels.
+    /// The heading of the label column, if the data is a table.
     pub column: Option<&'a str>,
 }
 
 impl ClassSizes<'_> {
-    /// Gives the gravest warning that applies. `folds` are those of a search.
+    /// Prints the most serious warning that applies. `folds` is `None` outside a search.
     pub fn warn(&self, folds: Option<usize>) {
-        let warning = (self.of_quantity().or_else(|| self.of_single_rows()))
-            .or_else(|| self.of_small_classes(folds?));
-        // Too many classes are an error.
+        let warning = (self.quantity_warning().or_else(|| self.single_row_warning()))
+            .or_else(|| self.small_class_warning(folds?));
+        // Beyond the limit on classes the fit fails with its own message, so no warning is needed.
         warning.filter(|_| self.sizes.len() <= MAX_CLASSES).inspect(|text| terminal::warn(text));
     }
 
@@ -52,51 +53,58 @@ impl ClassSizes<'_> {
         Some((1 + small.count(), first))
     }
 
-    /// Classes are mostly numbered in a row, and repeat. Prices do neither.
-    fn of_quantity(&self) -> Option<String> {
+    /// Class numbers tend to be consecutive and to repeat. A quantity, such as a price, does
+    /// neither.
+    fn quantity_warning(&self) -> Option<String> {
         let classes = self.sizes.len();
         let (has_gaps, seldom_repeat) =
             (self.span()? > 2.0 * classes as f64, self.rows() < 2.0 * classes as f64);
-        let most = match (has_gaps, seldom_repeat) {
-            (true, true) => MANY / 2,
-            (false, true) => MANY,
-            (true, false) => 2 * MANY,
+        let max_classes = match (has_gaps, seldom_repeat) {
+            (true, true) => MANY_CLASSES / 2,
+            (false, true) => MANY_CLASSES,
+            (true, false) => 2 * MANY_CLASSES,
             (false, false) => return None,
         };
-        (classes > most).then(|| {
+        (classes > max_classes).then(|| {
             format!(
                 "the {classes} different numbers in {} are taken as {classes} classes (if they are a quantity, use --type svr)",
-                labels(self.column)
+                label_source(self.column)
             )
         })
     }
 
-    fn of_single_rows(&self) -> Option<String> {
+    fn single_row_warning(&self) -> Option<String> {
         let (count, first) = self.smaller_than(2.0)?;
-        let labels = labels(self.column);
+        let labels = label_source(self.column);
         let remedy = match self.span() {
-            Some(_) if self.sizes.len() > MANY => {
+            Some(_) if self.sizes.len() > MANY_CLASSES => {
                 "if the label is a quantity, use --type svr".to_owned()
             }
-            _ if count > MANY && self.column.is_some() => "--label names another column".to_owned(),
+            _ if count > MANY_CLASSES && self.column.is_some() => {
+                "--label names another column".to_owned()
+            }
             _ if self.sizes.len() == 2 => "--type one-class needs no second class".to_owned(),
             _ => format!("mend the label, or leave the class out by --class-weight {first}=0"),
         };
-        let stands_out = count > MANY || self.sizes.values().any(|&size| size >= WELL_FILLED);
-        (stands_out && self.rows() > TOY_ROWS).then(|| match count {
+        let is_suspicious =
+            count > MANY_CLASSES || self.sizes.values().any(|&size| size >= LARGE_CLASS);
+        (is_suspicious && self.rows() > TOY_ROWS).then(|| match count {
             1 => format!("the class `{first}` in {labels} has only one row, and may be a typing slip ({remedy})"),
             _ => format!("{count} classes in {labels}, such as `{first}`, have only one row each ({remedy})"),
         })
     }
 
-    fn of_small_classes(&self, folds: usize) -> Option<String> {
+    fn small_class_warning(&self, folds: usize) -> Option<String> {
         let (count, first) =
             self.smaller_than(folds as f64).filter(|_| (folds as f64) < self.rows())?;
-        let remedy =
-            if count > MANY { "if the label is a quantity, use --type svr" } else { "see --folds" };
+        let remedy = if count > MANY_CLASSES {
+            "if the label is a quantity, use --type svr"
+        } else {
+            "see --folds"
+        };
         Some(format!(
             "in {count} of the classes in {}, such as `{first}`, there are fewer rows than folds ({remedy})",
-            labels(self.column)
+            label_source(self.column)
         ))
     }
 }
@@ -108,16 +116,37 @@ pub fn warn_of_wide_tube(targets: impl Iterator<Item = f64>, epsilon: f64, colum
     if half_range > 0.0 && half_range <= epsilon {
         terminal::warn(&format!(
             "epsilon {} covers every target in {}, from {} to {}, so the regression is a constant (use a smaller --epsilon, such as {})",
-            cells::value(epsilon),
-            labels(column),
-            cells::value(least),
-            cells::value(most),
-            cells::rough(half_range / 10.0)
+            parameter(epsilon),
+            label_source(column),
+            parameter(least),
+            parameter(most),
+            rough(half_range / 10.0)
         ));
     }
 }
 
-fn labels(column: Option<&str>) -> String {
-    column
-        .map_or("the labels".to_owned(), |name| format!("the column `{}`", printable(&name.into())))
+/// Warns if a quarter of the features or more have ranges that are negligible beside the widest.
+pub fn warn_of_ranges(x: Features<'_>, weights: Option<&[f64]>) {
+    // If the data is invalid, the fit reports that.
+    let Ok(Some(scaling)) = Scaling::new(Scale::MinMax, &x, weights) else { return };
+    let mut ranges: Vec<_> = scaling.columns().map(|(column, _, unit)| (unit, column)).collect();
+    ranges.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let Some(&(widest, wide)) = ranges.last() else { return };
+    let (narrower, narrow) = ranges[(ranges.len() - 1) / 4];
+    if widest >= MAX_RANGE_RATIO * narrower {
+        let [wide, narrow] = [wide, narrow].map(|j| feature_name(x.schema(), x.index_base(), j));
+        terminal::warn(&format!(
+            "the range of {wide} is {} times that of {narrow}, and so drowns it (--scale auto evens them out)",
+            rough(widest / narrower)
+        ));
+    }
+}
+
+/// Warns if rounding errors kept the gap high. `scaler` is this command's way to scale features.
+pub fn warn_of_rounding(report: &Report, scaler: &str) {
+    report.rounding_warning(scaler).inspect(|warning| terminal::warn(warning));
+}
+
+fn label_source(column: Option<&str>) -> String {
+    column.map_or("the labels".to_owned(), |name| format!("the column `{}`", printable(name)))
 }

@@ -1,36 +1,32 @@
-//! A data file of either format, as the commands need it.
+//! The rows and labels of a data file, whether it is a table or LIBSVM text.
 
 use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
 use widemargin::io::{Dataset, Reader, Table, TableReader};
-use widemargin::{Family, Features, IndexBase, Label, Model, memory};
+use widemargin::{Family, Features, IndexBase, Label, Missing, Model, memory};
 
 use super::class_names::ClassNames;
 use super::source::Source;
-use crate::args::{Layout, MissingName, Roles};
-use crate::estimator::trainer::Given;
+use crate::args::{ColumnRoles, ReadFlags, TrainingFlags};
+use crate::given::Given;
 use crate::output::terminal;
 
 pub enum Data {
-    /// With the numbering that the model knows the columns by, which need not be the file's.
+    /// LIBSVM text, and the index base of the model, which may differ from the file's.
     Sparse(Dataset, IndexBase),
     Table(Box<Table>),
 }
 
 impl Data {
-    pub fn to_train(
-        path: &Path,
-        layout: &Layout,
-        roles: &Roles,
-        is_labelled: bool,
-    ) -> Result<Self> {
-        // Bare numbers cannot be labels if none are wanted.
-        let source = Source::open(path, layout, roles, !is_labelled)?;
+    pub fn for_training(flags: &TrainingFlags, is_labelled: bool) -> Result<Self> {
+        let TrainingFlags { data: path, reading, roles, .. } = flags;
+        // If no labels are wanted, a file of bare numbers must be a table of one feature.
+        let source = Source::open(path, reading, roles, !is_labelled)?;
         if !source.is_table {
             let name = source.name.clone();
-            let reader = layout.index_base.into_iter().fold(Reader::new(), Reader::index_base);
-            let data = source.sparse(reader, is_labelled)?;
+            let reader = Reader::new().given(reading.index_base, Reader::index_base);
+            let data = source.read_sparse(reader, is_labelled)?;
             ensure!(!data.has_index_below_base(), "{name} has index 0, against --index-base 1");
             let base = data.index_base();
             return Ok(Self::Sparse(data, base));
@@ -38,49 +34,44 @@ impl Data {
         let reader = (roles.text.iter().fold(TableReader::new(), TableReader::text))
             .given(roles.weight.as_ref(), TableReader::weight)
             .given(roles.group.as_ref(), TableReader::group);
-        source.table(reader, layout, is_labelled).map(Self::Table)
+        source.read_table(reader, reading, is_labelled).map(Self::Table)
     }
 
-    /// Reads as the model's training file was read.
+    /// Reads a file with the columns or the index base of the model's training file.
     pub fn for_model(
         model: &Model,
         path: &Path,
-        layout: &Layout,
+        reading: &ReadFlags,
         is_labelled: bool,
     ) -> Result<Self> {
-        let source = Source::open(path, layout, &Roles::default(), model.schema().is_some())?;
-        match (model.schema(), source.is_table) {
-            (Some(schema), true) => source
-                .table(TableReader::new().schema(schema), layout, is_labelled)
-                .map(Self::Table),
-            (None, true) => {
-                ensure!(
-                    layout.missing != Some(MissingName::Mean),
-                    "the model has no means, since it was not trained on a table"
-                );
-                let reader = TableReader::new().numeric_columns(model.features());
-                source.table(reader, layout, is_labelled).map(Self::Table)
-            }
-            (Some(schema), false)
-                if schema.columns().iter().any(|column| column.values().is_some()) =>
-            {
-                bail!(
-                    "{} is LIBSVM text, and the model needs a table, with its text columns",
-                    source.name
-                )
-            }
-            (_, false) => {
-                let known = layout.index_base.or(model.index_base());
-                if known.is_none() {
-                    terminal::note(
-                        "the model was not trained on LIBSVM text, so index 1 is taken for its first feature (--index-base 0 says otherwise)",
-                    );
-                }
-                let base = known.unwrap_or(IndexBase::One);
-                let data = sparse_from(base, model, source, is_labelled)?;
-                Ok(Self::Sparse(data, model.index_base().unwrap_or(base)))
-            }
+        let source =
+            Source::open(path, reading, &ColumnRoles::default(), model.schema().is_some())?;
+        if source.is_table {
+            ensure!(
+                model.schema().is_some() || reading.missing != Some(Missing::Mean),
+                "the model has no means, since it was not trained on a table"
+            );
+            let reader = match model.schema() {
+                Some(schema) => TableReader::new().schema(schema),
+                None => TableReader::new().numeric_columns(model.features()),
+            };
+            return source.read_table(reader, reading, is_labelled).map(Self::Table);
         }
+        let mut columns = model.schema().into_iter().flat_map(|schema| schema.columns());
+        ensure!(
+            columns.all(|column| column.values().is_none()),
+            "{} is LIBSVM text, and the model needs a table, with its text columns",
+            source.name
+        );
+        let known = reading.index_base.or(model.index_base());
+        if known.is_none() {
+            terminal::note(
+                "the model was not trained on LIBSVM text, so index 1 is taken for its first feature (--index-base 0 says otherwise)",
+            );
+        }
+        let base = known.unwrap_or(IndexBase::One);
+        let data = read_sparse_for_model(model, source, base, is_labelled)?;
+        Ok(Self::Sparse(data, model.index_base().unwrap_or(base)))
     }
 
     pub fn features(&self) -> Features<'_> {
@@ -101,7 +92,7 @@ impl Data {
         }
     }
 
-    /// Whole numbers if all of them are, and otherwise text as typed.
+    /// Each row's label: an integer if all of them are, and otherwise its text.
     pub fn classes(&self) -> Result<Vec<Label>> {
         let numbers = match self {
             Self::Table(table) if table.has_text_labels() => {
@@ -113,10 +104,10 @@ impl Data {
         Ok(memory::collect(numbers.into_iter().map(Label::Integer))?)
     }
 
-    /// The labels, each as the known class that it names, if there is one.
-    pub fn classes_among(&self, known: &[Label]) -> Result<Vec<Label>> {
-        let (names, has_text) =
-            (ClassNames::new(known), known.iter().any(|class| !matches!(class, Label::Integer(_))));
+    /// Each row's label, replaced by the `known` class that it is a spelling of, if there is one.
+    pub fn labels_matching(&self, known: &[Label]) -> Result<Vec<Label>> {
+        let names = ClassNames::new(known);
+        let has_text = known.iter().any(|class| !matches!(class, Label::Integer(_)));
         if let Some(table) = self.table().filter(|table| has_text || table.has_text_labels()) {
             return text_labels(table, |text| names.find(text));
         }
@@ -127,13 +118,13 @@ impl Data {
         Ok(labels)
     }
 
-    /// Checks that there is room for so many bytes of results for each row.
-    pub fn require_room(&self, per_row: usize) -> Result<()> {
+    /// Fails unless this many bytes can be allocated for each row's results.
+    pub fn require_memory(&self, per_row: usize) -> Result<()> {
         Ok(memory::probe(self.features().rows().saturating_mul(per_row))?)
     }
 
-    /// A row's place in the file, from 0, counting the rows that were dropped.
-    pub fn place(&self, row: usize) -> usize {
+    /// A row's position in the file, counted from 0 and including the rows that were dropped.
+    pub fn file_row(&self, row: usize) -> usize {
         self.table().map_or(row, |table| table.place(row))
     }
 
@@ -144,33 +135,28 @@ impl Data {
 
 /// Each row's label: the class that `find` gives for its text, or else that text.
 fn text_labels(table: &Table, find: impl Fn(&str) -> Option<Label>) -> Result<Vec<Label>> {
-    /// What an allocator adds to a short text.
+    /// The bytes that an allocator adds to a short string.
     const OVERHEAD: usize = 32;
     let texts = table.label_texts();
     memory::probe(texts.clone().map(|text| size_of::<Label>() + OVERHEAD + text.len()).sum())?;
     Ok(texts.map(|text| find(text).unwrap_or_else(|| text.into())).collect())
 }
 
-/// Reads LIBSVM text with the numbering of the model's training file.
-pub fn sparse_for(model: &Model, source: Source, is_labelled: bool) -> Result<Dataset> {
-    sparse_from(model.index_base().unwrap_or(IndexBase::One), model, source, is_labelled)
-}
-
-fn sparse_from(
-    base: IndexBase,
+/// Reads LIBSVM text whose first feature has the index `base`, and checks it against the model.
+pub fn read_sparse_for_model(
     model: &Model,
     source: Source,
+    base: IndexBase,
     is_labelled: bool,
 ) -> Result<Dataset> {
     let is_precomputed = model.kernel().family() == Family::Precomputed;
     let has_serials = is_precomputed && base == IndexBase::One;
+    let reader =
+        if has_serials { Reader::new().serial_numbers() } else { Reader::new().index_base(base) };
     let name = source.name.clone();
-    let data = source.sparse(
-        if has_serials { Reader::new().serial_numbers() } else { Reader::new().index_base(base) },
-        is_labelled,
-    )?;
-    let (columns, needed) =
-        (data.features().columns(), model.support_rows().last().map_or(0, |row| row + 1));
+    let data = source.read_sparse(reader, is_labelled)?;
+    let columns = data.features().columns();
+    let needed = model.support_rows().last().map_or(0, |row| row + 1);
     if is_precomputed && columns < needed {
         bail!(
             "{name}: the model's kernel is precomputed, and needs values against {needed} training rows, but the file has {columns}"

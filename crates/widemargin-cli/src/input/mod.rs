@@ -2,8 +2,10 @@
 
 mod class_names;
 mod data;
+mod model;
 mod source;
 
-pub use self::class_names::{ClassNames, listed};
-pub use self::data::{Data, sparse_for};
+pub use self::class_names::ClassNames;
+pub use self::data::{Data, read_sparse_for_model};
+pub use self::model::{UNKNOWN_KIND, load_model};
 pub use self::source::Source;

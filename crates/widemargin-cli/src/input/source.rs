@@ -1,37 +1,41 @@
-//! A data file that is open, and the flags that say how to read it.
+//! Opens a data file, decides its format, and passes the flags on to that format's reader.
 
-use std::io::Read;
+use std::fs::File;
+use std::io::{Read, stdin};
 use std::path::Path;
 
-use anyhow::{Result, bail, ensure};
-use widemargin::Missing;
-use widemargin::io::{Dataset, DecimalMark, Format, Reader, Table, TableReader};
+use anyhow::{Context, Result, bail, ensure};
+use widemargin::io::{Dataset, Format, Reader, Table, TableReader};
 
-use crate::args::{DecimalName, InputName, Layout, MissingName, Roles};
-use crate::estimator::trainer::Given;
-use crate::output::files;
-use crate::output::terminal;
+use crate::args::{ColumnRoles, ReadFlags};
+use crate::given::Given;
+use crate::output::advice;
 
-/// A file whose format is known.
+/// An open file whose format is known.
 pub struct Source {
     pub text: Box<dyn Read>,
+    /// What messages call the file.
     pub name: String,
     pub is_table: bool,
 }
 
 impl Source {
-    /// `expects_table` settles a file that could be either.
-    pub fn open(path: &Path, layout: &Layout, roles: &Roles, expects_table: bool) -> Result<Self> {
-        let (file, name) = files::open(path)?;
-        let (format, text) = Format::detect(file, &name)?;
-        let flag = table_flag(layout, roles);
-        let is_table = match (layout.input, format) {
-            (Some(input), _) => input == InputName::Csv,
-            (_, Some(format)) => format == Format::Table,
-            _ => expects_table && layout.index_base.is_none() || flag.is_some(),
+    /// `expects_table` decides the format of a file that could be read as either.
+    pub fn open(
+        path: &Path,
+        reading: &ReadFlags,
+        roles: &ColumnRoles,
+        expects_table: bool,
+    ) -> Result<Self> {
+        let Self { text, name, .. } = Self::open_libsvm(path)?;
+        let (detected, text) = Format::detect(text, &name)?;
+        let flag = table_flag(reading, roles);
+        let is_table = match reading.input.or(detected) {
+            Some(format) => format == Format::Table,
+            None => expects_table && reading.index_base.is_none() || flag.is_some(),
         };
         ensure!(
-            !is_table || layout.index_base.is_none(),
+            !is_table || reading.index_base.is_none(),
             "--index-base is for LIBSVM text, and {name} is a table (--input libsvm says otherwise)"
         );
         match flag.filter(|_| !is_table) {
@@ -42,57 +46,55 @@ impl Source {
         }
     }
 
-    pub fn libsvm(path: &Path) -> Result<Self> {
-        files::open(path).map(|(text, name)| Self { text, name, is_table: false })
+    /// Opens a file, or standard input for `-`, and takes it to be LIBSVM text.
+    pub fn open_libsvm(path: &Path) -> Result<Self> {
+        let (text, name): (Box<dyn Read>, _) = if path == Path::new("-") {
+            (Box::new(stdin().lock()), "standard input".to_owned())
+        } else {
+            let name = path.display().to_string();
+            (Box::new(File::open(path).with_context(|| name.clone())?), name)
+        };
+        Ok(Self { text, name, is_table: false })
     }
 
-    pub(super) fn table(
+    pub(super) fn read_table(
         self,
         reader: TableReader,
-        layout: &Layout,
+        reading: &ReadFlags,
         is_labelled: bool,
     ) -> Result<Box<Table>> {
-        let missing = layout.missing.map(|missing| match missing {
-            MissingName::Refuse => Missing::Refuse,
-            MissingName::Drop => Missing::Drop,
-            MissingName::Mean => Missing::Mean,
-        });
-        let mark = layout.decimal.map(|mark| match mark {
-            DecimalName::Point => DecimalMark::Point,
-            DecimalName::Comma => DecimalMark::Comma,
-        });
         let reader = if is_labelled { reader } else { reader.ignore_labels() };
-        let reader = (layout.ignore.iter().fold(reader, TableReader::ignore))
-            .given(layout.label.as_ref(), TableReader::label)
-            .given(missing, TableReader::missing)
-            .given(layout.missing_markers.as_ref(), TableReader::missing_markers)
-            .given(layout.encoding.as_ref(), TableReader::encoding)
-            .given(layout.delimiter, TableReader::delimiter)
-            .given(mark, TableReader::decimal_mark)
-            .given(layout.header, TableReader::header)
-            .given(layout.skip_lines, TableReader::skip_lines);
+        let reader = (reading.ignore.iter().fold(reader, TableReader::ignore))
+            .given(reading.label.as_ref(), TableReader::label)
+            .given(reading.missing, TableReader::missing)
+            .given(reading.missing_markers.as_ref(), TableReader::missing_markers)
+            .given(reading.encoding.as_ref(), TableReader::encoding)
+            .given(reading.delimiter, TableReader::delimiter)
+            .given(reading.decimal, TableReader::decimal_mark)
+            .given(reading.header, TableReader::header)
+            .given(reading.skip_lines, TableReader::skip_lines);
         let table = reader.read(self.text, &self.name)?;
-        table.notes().iter().for_each(terminal::tell);
+        table.notes().iter().for_each(advice::print_note);
         Ok(Box::new(table))
     }
 
-    pub fn sparse(self, reader: Reader, is_labelled: bool) -> Result<Dataset> {
+    pub fn read_sparse(self, reader: Reader, is_labelled: bool) -> Result<Dataset> {
         Ok(if is_labelled { reader } else { reader.ignore_labels() }.read(self.text, &self.name)?)
     }
 }
 
-/// The first flag that only a table has a use for.
-fn table_flag(layout: &Layout, roles: &Roles) -> Option<&'static str> {
+/// The first of the given flags that applies only to a table.
+fn table_flag(reading: &ReadFlags, roles: &ColumnRoles) -> Option<&'static str> {
     let flags = [
-        ("--label", layout.label.is_some()),
-        ("--ignore", !layout.ignore.is_empty()),
-        ("--missing", layout.missing.is_some()),
-        ("--missing-markers", layout.missing_markers.is_some()),
-        ("--encoding", layout.encoding.is_some()),
-        ("--delimiter", layout.delimiter.is_some()),
-        ("--decimal", layout.decimal.is_some()),
-        ("--header", layout.header.is_some()),
-        ("--skip-lines", layout.skip_lines.is_some()),
+        ("--label", reading.label.is_some()),
+        ("--ignore", !reading.ignore.is_empty()),
+        ("--missing", reading.missing.is_some()),
+        ("--missing-markers", reading.missing_markers.is_some()),
+        ("--encoding", reading.encoding.is_some()),
+        ("--delimiter", reading.delimiter.is_some()),
+        ("--decimal", reading.decimal.is_some()),
+        ("--header", reading.header.is_some()),
+        ("--skip-lines", reading.skip_lines.is_some()),
         ("--text", !roles.text.is_empty()),
         ("--weight", roles.weight.is_some()),
         ("--group", roles.group.is_some()),

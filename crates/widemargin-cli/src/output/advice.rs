@@ -1,34 +1,31 @@
-//! Which flag settles what the library can only describe, and warnings about the data's ranges and offsets.
+//! The library's errors and notes cannot name a flag, so this adds the one that would help.
 
 use widemargin::io::{self, Cause, Note, TableFault};
-use widemargin::{Error, Failure, Features, Report, Scale, Scaling};
+use widemargin::{Error, Failure};
 
-use crate::output::terminal;
-use crate::report::grid as cells;
-use crate::report::summary::feature_name;
+use super::terminal;
 
-/// From this ratio of ranges on, the narrower feature has next to no say in a distance.
-const LOPSIDED: f64 = 50.0;
 const REGRESSION: &str = "--type svr trains a regression";
 
 pub fn for_error(error: &anyhow::Error) -> Option<&'static str> {
-    match error.downcast_ref() {
-        Some(Error::MarginCollapsed) => return Some("a lower --smallest-margin searches further"),
-        Some(Error::Folds(_)) => {
-            return Some(
-                "see --folds, and look for a class that has one row or lies in one --group",
-            );
+    error.downcast_ref().and_then(for_fit_error).or_else(|| for_read_error(error.downcast_ref()?))
+}
+
+fn for_fit_error(error: &Error) -> Option<&'static str> {
+    Some(match error {
+        Error::MarginCollapsed => "a lower --smallest-margin searches further",
+        Error::Folds(_) => {
+            "see --folds, and look for a class that has one row or lies in one --group"
         }
-        Some(Error::TooManyClasses) => return Some(REGRESSION),
-        Some(Error::OutOfMemory) => {
-            return Some("see --memory-mb, and --stream for a linear classifier");
-        }
-        Some(Error::NoCell(Failure::Unfinished(_))) => {
-            return Some("see --time-limit and --accept-unfinished");
-        }
-        _ => {}
-    }
-    let fault = match error.downcast_ref::<io::Error>()?.cause() {
+        Error::TooManyClasses => REGRESSION,
+        Error::OutOfMemory => "see --memory-mb, and --stream for a linear classifier",
+        Error::NoCell(Failure::Unfinished(_)) => "see --time-limit and --accept-unfinished",
+        _ => return None,
+    })
+}
+
+fn for_read_error(error: &io::Error) -> Option<&'static str> {
+    let fault = match error.cause() {
         Cause::Table(fault) => fault,
         Cause::FractionalLabel(_) => return Some(REGRESSION),
         Cause::Arff(_) => return Some("see --skip-lines"),
@@ -39,11 +36,10 @@ pub fn for_error(error: &anyhow::Error) -> Option<&'static str> {
             "use --missing drop or --missing mean; if it is a value, see --missing-markers"
         }
         TableFault::AllDropped => "use --missing mean, or --ignore the emptiest columns",
-        TableFault::EmptyColumn(_) => "--ignore leaves it out",
+        TableFault::EmptyColumn(_) | TableFault::TooManyValues { .. } => "--ignore leaves it out",
         TableFault::StrayWord { .. } => {
             "mend the cell, or see --text, --label, --skip-lines and --missing-markers"
         }
-        TableFault::TooManyValues { .. } => "--ignore leaves it out",
         TableFault::AmbiguousNumber(_) => "use --decimal comma or --decimal point",
         TableFault::Ragged { .. } => {
             "quote a cell that has the delimiter in it; or see --delimiter and --skip-lines"
@@ -56,7 +52,7 @@ pub fn for_error(error: &anyhow::Error) -> Option<&'static str> {
     })
 }
 
-pub fn for_note(note: &Note) -> Option<&'static str> {
+fn for_note(note: &Note) -> Option<&'static str> {
     match note {
         Note::NoHeader => Some("--header yes says otherwise"),
         Note::NumbersAsHeader => Some("--header no says otherwise"),
@@ -70,28 +66,9 @@ pub fn for_note(note: &Note) -> Option<&'static str> {
     }
 }
 
-/// `scaler` is the command's way to centre and scale.
-pub fn warn_of_rounding(report: &Report, scaler: &str) {
-    if let Some(warning) = report.rounding_warning(scaler) {
-        terminal::warn(&warning);
-    }
-}
-
-/// Warns if the widest feature drowns a quarter of them or more.
-pub fn warn_of_ranges(x: Features<'_>, weights: Option<&[f64]>) {
-    // The fit names any fault of the data.
-    let Ok(Some(scaling)) = Scaling::new(Scale::MinMax, &x, weights) else { return };
-    let mut ranges: Vec<(f64, usize)> =
-        scaling.columns().map(|(column, _, unit)| (unit, column)).collect();
-    ranges.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let Some(&(widest, wide)) = ranges.last() else { return };
-    let (narrower, narrow) = ranges[(ranges.len() - 1) / 4];
-    if widest >= LOPSIDED * narrower {
-        let [wide, narrow] =
-            [wide, narrow].map(|column| feature_name(x.schema(), x.index_base(), column));
-        terminal::warn(&format!(
-            "the range of {wide} is {} times that of {narrow}, and so drowns it (--scale auto evens them out)",
-            cells::rough(widest / narrower)
-        ));
-    }
+/// Prints a note from the table reader, with the flag that overrides its choice.
+pub fn print_note(note: &Note) {
+    let advice = for_note(note).map(|advice| format!(" ({advice})")).unwrap_or_default();
+    let print = if note.is_warning() { terminal::warn } else { terminal::note };
+    print(&format!("{note}{advice}"));
 }

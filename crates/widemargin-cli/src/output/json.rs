@@ -1,13 +1,23 @@
-//! JSON that is made as it is written. A `Value` takes over ten times the memory of its text.
+//! JSON that is generated while it is written, since a `Value` takes ten times its text's memory.
 
 use std::collections::BTreeMap;
 
 use serde::{Serialize, Serializer};
+use serde_json::Value;
+use widemargin::Label;
 
-/// The list of what a function yields.
-pub struct List<F>(pub F);
+pub fn label_json(label: &Label) -> Value {
+    match *label {
+        Label::Boolean(value) => value.into(),
+        Label::Integer(value) => value.into(),
+        _ => label.to_string().into(),
+    }
+}
 
-impl<F: Fn() -> I, I: Iterator<Item: Serialize>> Serialize for List<F> {
+/// Serialises as an array of the items that the function yields.
+pub struct LazyList<F>(pub F);
+
+impl<F: Fn() -> I, I: Iterator<Item: Serialize>> Serialize for LazyList<F> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_seq(self.0())
     }

@@ -4,5 +4,7 @@ pub mod advice;
 pub mod files;
 pub mod interrupt;
 pub mod json;
+pub mod progress;
 pub mod table;
 pub mod terminal;
+pub mod text;

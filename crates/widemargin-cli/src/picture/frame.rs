@@ -6,40 +6,43 @@ use anyhow::{Result, ensure};
 use plotters::coord::ranged1d::Ranged;
 use plotters::coord::types::RangedCoordf64;
 
-/// An axis's extent: some values, with room around them.
-pub fn span(values: impl IntoIterator<Item = f64>) -> Result<Range<f64>> {
-    let (least, most) = values
-        .into_iter()
-        .fold((f64::MAX, f64::MIN), |(least, most), x| (least.min(x), most.max(x)));
-    let size = least.abs().max(most.abs());
+/// A range for an axis, which holds these values with some padding at each end.
+pub fn padded_range(values: impl IntoIterator<Item = f64>) -> Result<Range<f64>> {
+    let (min, max) =
+        values.into_iter().fold((f64::MAX, f64::MIN), |(a, b), x| (a.min(x), b.max(x)));
+    let size = min.abs().max(max.abs());
     ensure!(size < 1e100, "values beyond 1e100 cannot be drawn");
-    let room = if most - least > (1e-12 * size).max(1e-100) {
-        0.07 * (most - least)
+    let padding = if max - min > (1e-12 * size).max(1e-100) {
+        0.07 * (max - min)
     } else {
         (1e-3 * size).max(0.5)
     };
-    Ok(least - room..most + room)
+    Ok(min - padding..max + padding)
 }
 
 pub struct Axis {
     pub title: String,
     pub range: Range<f64>,
-    /// The names of the bands from 0 to 1, from 1 to 2 and so on, in place of numbers.
-    pub bands: Option<Vec<String>>,
+    /// On a categorical axis, the names of the intervals from 0 to 1, from 1 to 2 and so on.
+    pub categories: Option<Vec<String>>,
 }
 
 impl Axis {
-    pub fn of(title: impl Into<String>, range: Range<f64>) -> Self {
-        Self { title: title.into(), range, bands: None }
+    pub fn numeric(title: impl Into<String>, range: Range<f64>) -> Self {
+        Self { title: title.into(), range, categories: None }
     }
 
-    pub fn banded(title: impl Into<String>, bands: Vec<String>) -> Self {
-        Self { title: title.into(), range: 0.0..bands.len() as f64, bands: Some(bands) }
+    pub fn categorical(title: impl Into<String>, categories: Vec<String>) -> Self {
+        Self {
+            title: title.into(),
+            range: 0.0..categories.len() as f64,
+            categories: Some(categories),
+        }
     }
 
-    /// The most numbers that it has room for.
-    pub fn most_ticks(&self) -> usize {
-        match self.bands {
+    /// The number of numeric ticks that the axis has room for.
+    pub fn max_ticks(&self) -> usize {
+        match self.categories {
             Some(_) => 0,
             None if self.tick(self.range.end).len() > 10 => 4,
             None => 8,
@@ -53,19 +56,23 @@ impl Axis {
         format!("{:.digits$}", gpoint::GPoint(if value.abs() < 1e-9 * width { 0.0 } else { value }))
     }
 
-    /// The names or the numbers along it.
+    /// The text along the axis: its categories, or its ticks' numbers.
     pub fn labels(&self) -> Vec<String> {
-        self.bands.clone().unwrap_or_else(|| {
-            let ticks = RangedCoordf64::from(self.range.clone()).key_points(self.most_ticks());
+        self.categories.clone().unwrap_or_else(|| {
+            let ticks = RangedCoordf64::from(self.range.clone()).key_points(self.max_ticks());
             ticks.into_iter().map(|value| self.tick(value)).collect()
         })
     }
 
-    /// The middle and the name of every band, or of as many evenly spaced ones as there is room for.
-    pub fn named_bands(&self, most: usize) -> impl Iterator<Item = (f64, &String)> {
-        let bands = self.bands.as_deref().unwrap_or_default();
-        let step = bands.len().div_ceil(most.max(1)).max(1);
-        bands.iter().enumerate().step_by(step).map(|(band, name)| (band as f64 + 0.5, name))
+    /// The midpoint and name of every category, or of at most `limit` evenly spaced ones.
+    pub fn category_labels(&self, limit: usize) -> impl Iterator<Item = (f64, &String)> {
+        let categories = self.categories.as_deref().unwrap_or_default();
+        let step = categories.len().div_ceil(limit.max(1)).max(1);
+        categories
+            .iter()
+            .enumerate()
+            .step_by(step)
+            .map(|(category, name)| (category as f64 + 0.5, name))
     }
 
     /// `count` evenly spaced values, from end to end.

@@ -1,4 +1,4 @@
-//! A search's scores over two of its axes.
+//! A grid's scores over two of its hyperparameters.
 
 use std::collections::BTreeMap;
 
@@ -8,62 +8,55 @@ use plotters::style::{Color, RGBColor, WHITE};
 use widemargin::{Cell, Scores};
 
 use super::canvas::{self, INK, Symbol};
-use super::frame::{self, Frame};
-use crate::report::grid::{self as cells, Axis, merit};
+use super::frame::{Axis, Frame};
+use crate::output::text::score;
+use crate::report::grid::{GridAxis, metric_name, score_line, signed_score};
 
 const FAILED: RGBColor = RGBColor(225, 225, 225);
-/// The most squares across, and down, that have room for their numbers.
-const LABELLED: [usize; 2] = [12, 26];
+/// The squares show their scores only if there are at most this many columns and rows.
+const MAX_LABELLED: [usize; 2] = [12, 26];
 
-pub fn heat_map(scores: &Scores, best: &Cell) -> Result<String> {
-    let (all, varied) = (scores.cells(), Axis::varied(scores.cells()));
-    let axes =
-        [varied.first(), varied.get(1)].map(|axis| axis.map(|axis| (axis, axis.places(all))));
-    let square = |cell: &Cell| {
-        axes.each_ref().map(|axis| {
-            axis.as_ref()
-                .and_then(|(axis, places)| {
-                    places.iter().position(|&place| place == axis.place(cell))
-                })
-                .unwrap_or(0)
-        })
+pub fn draw(scores: &Scores, best: &Cell) -> Result<String> {
+    let (all, varied) = (scores.cells(), GridAxis::varied(scores.cells()));
+    let axes = [0, 1].map(|k| varied.get(k).map(|axis| (axis, axis.distinct_values(all))));
+    let position = |k: usize, cell: &Cell| {
+        let (axis, values) = axes[k].as_ref()?;
+        values.iter().position(|&value| value == axis.of(cell))
     };
+    let square = |cell: &Cell| [0, 1].map(|k| position(k, cell).unwrap_or(0));
+    // If more than two hyperparameters vary, each square shows the best of its cells.
     let mut shown: BTreeMap<[usize; 2], &Cell> = BTreeMap::new();
     for cell in all {
-        shown
-            .entry(square(cell))
-            .and_modify(|kept| {
-                if merit(scores, cell) > merit(scores, kept) {
-                    *kept = cell
-                }
-            })
-            .or_insert(cell);
+        let kept = shown.entry(square(cell)).or_insert(cell);
+        if signed_score(scores, cell) > signed_score(scores, kept) {
+            *kept = cell;
+        }
     }
-    // By rank, since the differences that matter are small, and among the best.
-    let mut ranked: Vec<f64> = shown.values().filter_map(|cell| merit(scores, cell)).collect();
+    // Colours go by rank, since the differences that matter are the small ones among the best.
+    let mut ranked: Vec<f64> =
+        shown.values().filter_map(|cell| signed_score(scores, cell)).collect();
     ranked.sort_by(f64::total_cmp);
     ranked.dedup();
-    let share = |merit: f64| {
-        (ranked.partition_point(|&other| other < merit) + 1) as f64 / ranked.len() as f64
-    };
+    let rank =
+        |value: f64| (ranked.partition_point(|&it| it < value) + 1) as f64 / ranked.len() as f64;
 
-    let banded = |k: usize| {
-        let Some((axis, places)) = &axes[k] else {
-            return frame::Axis::banded("", vec![String::new()]);
+    let frame_axis = |k: usize| {
+        let Some((axis, values)) = &axes[k] else {
+            return Axis::categorical("", vec![String::new()]);
         };
         let are_powers = axis.name != "kernel"
             && axis.name != "degree"
-            && places.len() > 3
-            && places.iter().flatten().all(|place| place.log2().fract() == 0.0);
-        let name = |cell: &Cell| match axis.place(cell) {
+            && values.len() > 3
+            && values.iter().flatten().all(|value| value.log2().fract() == 0.0);
+        let name = |cell: &Cell| match axis.of(cell) {
             None => cell.kernel().family().name().to_owned(),
-            Some(place) if are_powers => power_of_two(place),
+            Some(value) if are_powers => power_of_two(value),
             Some(_) => axis.text(cell),
         };
         let names: BTreeMap<usize, String> =
             shown.iter().map(|(at, cell)| (at[k], name(cell))).collect();
         let title = axis.name.replace("gamma", "γ").replace("nu", "ν").replace("epsilon", "ε");
-        frame::Axis::banded(title, names.into_values().collect())
+        Axis::categorical(title, names.into_values().collect())
     };
     let hidden: Vec<&str> = varied.iter().skip(2).map(|axis| axis.name).collect();
     let remark = if hidden.is_empty() {
@@ -72,46 +65,43 @@ pub fn heat_map(scores: &Scores, best: &Cell) -> Result<String> {
         format!("; each square is the best over {}", hidden.join(", "))
     };
     let frame = Frame {
-        title: format!("Cross-validated {}", cells::metric_name(scores.metric())),
-        subtitle: format!("best: {}{remark}", cells::verdict(scores, best)),
-        axes: [banded(0), banded(1)],
+        title: format!("Cross-validated {}", metric_name(scores.metric())),
+        subtitle: format!("best: {}{remark}", score_line(scores, best)),
+        axes: [frame_axis(0), frame_axis(1)],
     };
-    let has_room =
-        frame.axes.iter().zip(LABELLED).all(|(axis, most)| axis.range.end <= most as f64);
+    let shows_scores =
+        frame.axes.iter().zip(MAX_LABELLED).all(|(axis, max)| axis.range.end <= max as f64);
     let corners = |[x, y]: [usize; 2]| [(x as f64, y as f64), (x as f64 + 1.0, y as f64 + 1.0)];
     canvas::draw(&frame, |canvas| {
         for (&at, cell) in &shown {
-            let share = merit(scores, cell).map(share);
-            canvas.patch(corners(at), share.map_or(FAILED, ViridisRGB::get_color).mix(1.0))?;
-            if has_room {
-                let (text, ink) = (
-                    cell.mean().map_or("×".to_owned(), cells::score),
-                    if share.is_some_and(|share| share < 0.6) { WHITE } else { INK },
-                );
+            let rank = signed_score(scores, cell).map(rank);
+            canvas.patch(corners(at), rank.map_or(FAILED, ViridisRGB::get_color).mix(1.0))?;
+            if shows_scores {
+                let text = cell.mean().map_or("×".to_owned(), score);
+                let ink = if rank.is_some_and(|rank| rank < 0.6) { WHITE } else { INK };
                 canvas.label(&text, (at[0] as f64 + 0.5, at[1] as f64 + 0.5), ink)?;
             }
         }
         canvas.boxed(corners(square(best)))?;
 
-        canvas.explain(Symbol::Box, "chosen");
+        canvas.add_legend(Symbol::Box, "chosen");
         let mut steps: Vec<usize> =
             (0..=4).rev().map(|step| step * (ranked.len() - 1) / 4).collect();
         steps.dedup();
-        for merit in steps.into_iter().map(|step| ranked[step]) {
-            let mean = if scores.metric().is_maximised() { merit } else { -merit };
-            canvas.explain(
-                Symbol::Patch(ViridisRGB::get_color(share(merit)).mix(1.0)),
-                cells::score(mean),
-            );
+        for value in steps.into_iter().map(|step| ranked[step]) {
+            let mean = if scores.metric().is_maximised() { value } else { -value };
+            let colour = ViridisRGB::get_color(rank(value)).mix(1.0);
+            canvas.add_legend(Symbol::Patch(colour), score(mean));
         }
-        canvas.remark("colours go by rank");
+        canvas.add_legend_note("colours go by rank");
         if shown.values().any(|cell| cell.mean().is_none()) {
-            canvas.explain(Symbol::Patch(FAILED.mix(1.0)), "no score");
+            canvas.add_legend(Symbol::Patch(FAILED.mix(1.0)), "no score");
         }
         Ok(())
     })
 }
 
+/// Writes a power of two with a superscript exponent, such as `2⁻⁵`.
 fn power_of_two(value: f64) -> String {
     let raised = |c: char| {
         c.to_digit(10).and_then(|digit| "⁰¹²³⁴⁵⁶⁷⁸⁹".chars().nth(digit as usize)).unwrap_or('⁻')

@@ -2,8 +2,9 @@
 
 use plotters::style::RGBColor;
 
-/// The first six are Okabe and Ito's, which stay apart under every common colour blindness. Each later one is as far
-/// as can be from those before it, also for red-green blindness, and farthest from those that share its shape.
+/// The first six are Okabe and Ito's, which every common kind of colour blindness can tell apart.
+/// Each later one is as distinct as possible from those before it, also under red-green blindness,
+/// and most distinct from those that share its shape.
 const COLOURS: [RGBColor; 30] = [
     RGBColor(0, 114, 178),
     RGBColor(230, 159, 0),
@@ -36,9 +37,10 @@ const COLOURS: [RGBColor; 30] = [
     RGBColor(170, 170, 255),
     RGBColor(0, 68, 187),
 ];
-/// So many classes have each their own colour.
-pub const MAX_CLASSES: usize = COLOURS.len();
-/// Each as its corners, its turn in degrees, and the radii that its corners take in turn.
+/// Up to this many classes each have a colour of their own.
+pub const MAX_DRAWN_CLASSES: usize = COLOURS.len();
+/// Each shape's number of corners, its rotation in degrees, and the radii that the corners cycle
+/// through.
 const SHAPES: [(usize, f64, &[f64]); 8] = [
     (16, 0.0, &[1.0]),
     (3, -90.0, &[1.35]),
@@ -54,11 +56,12 @@ pub fn colour(class: usize) -> RGBColor {
     COLOURS[class % COLOURS.len()]
 }
 
-/// The corners of a class's shape, around the origin. Its area is about that of a circle of this radius.
+/// The corners of a class's shape around the origin, with about the area of a circle of this
+/// radius.
 pub fn corners(class: usize, radius: f64) -> impl Iterator<Item = (f64, f64)> {
-    let (corners, turn, radii) = SHAPES[class % SHAPES.len()];
+    let (corners, rotation, radii) = SHAPES[class % SHAPES.len()];
     (0..corners).zip(radii.iter().cycle()).map(move |(k, stretch)| {
-        let (sin, cos) = (turn + 360.0 * k as f64 / corners as f64).to_radians().sin_cos();
+        let (sin, cos) = (rotation + 360.0 * k as f64 / corners as f64).to_radians().sin_cos();
         (stretch * radius * cos, stretch * radius * sin)
     })
 }

@@ -1,4 +1,7 @@
 //! The SVG pictures of `plot` and `tune --plot`.
+//!
+//! A `scene` is a model with its rows, and a `slice` evaluates it along one or two features. Each
+//! picture draws on a `canvas`, within a `frame` of titles and axes.
 
 mod canvas;
 mod frame;

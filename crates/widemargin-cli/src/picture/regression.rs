@@ -10,61 +10,69 @@ use super::one_feature::SAMPLES;
 use super::scene::{Row, Scene};
 use super::slice::Slice;
 
-pub fn along(slice: &Slice<'_, 1>) -> Result<String> {
+pub fn along_feature(slice: &Slice<'_, 1>) -> Result<String> {
     let (scene, axis) = (slice.scene, slice.axis(0)?);
-    let places: Vec<[f64; 1]> = axis.samples(SAMPLES).map(|x| [x]).collect();
-    let fit: Vec<Point> =
-        places.iter().zip(&slice.standings(&places)?[0]).map(|(&[x], at)| (x, at.lead)).collect();
-    let epsilon = scene.epsilon().unwrap_or(0.0);
+    let points: Vec<[f64; 1]> = axis.samples(SAMPLES).map(|x| [x]).collect();
+    let fit: Vec<Point> = points
+        .iter()
+        .zip(&slice.class_values(&points)?[0])
+        .map(|(&[x], f)| (x, f.advantage))
+        .collect();
+    let epsilon = scene.tube_half_width();
     let heights = fit
         .iter()
         .flat_map(|&(_, f)| [f - epsilon, f + epsilon])
         .chain(scene.rows.iter().map(|row| row.target));
     let frame = Frame {
         title: "The fit and its tube".to_owned(),
-        subtitle: scene.subtitle(slice.remark()),
-        axes: [axis, Axis::of(scene.label_name("target"), frame::span(heights)?)],
+        subtitle: scene.subtitle(slice.subtitle_note()),
+        axes: [axis, Axis::numeric(scene.label_name("target"), frame::padded_range(heights)?)],
     };
     canvas::draw(&frame, |canvas| {
-        tube(canvas, scene, (&fit, "fit"), |row| (slice.place(row.number)[0], row.target))
+        draw_tube(canvas, scene, (&fit, "fit"), |row| {
+            (slice.coordinates(row.number)[0], row.target)
+        })
     })
 }
 
-pub fn against_truth(scene: &Scene<'_>) -> Result<String> {
-    let epsilon = scene.epsilon().unwrap_or(0.0);
-    let across = frame::span(scene.rows.iter().flat_map(|row| [row.target, row.value]))?;
-    let diagonal = [across.start, across.end].map(|x| (x, x));
-    let up = across.start - epsilon..across.end + epsilon;
-    frame::span([up.start, up.end])?;
+pub fn predicted_against_true(scene: &Scene<'_>) -> Result<String> {
+    let epsilon = scene.tube_half_width();
+    let x_range = frame::padded_range(scene.rows.iter().flat_map(|row| [row.target, row.value]))?;
+    let diagonal = [x_range.start, x_range.end].map(|x| (x, x));
+    let y_range = x_range.start - epsilon..x_range.end + epsilon;
+    // This only checks that the tube is not too wide to draw.
+    frame::padded_range([y_range.start, y_range.end])?;
     let name = scene.label_name("target");
     let frame = Frame {
         title: "Predicted against true".to_owned(),
         subtitle: scene.subtitle(None),
-        axes: [Axis::of(format!("true {name}"), across), Axis::of(format!("predicted {name}"), up)],
+        axes: [
+            Axis::numeric(format!("true {name}"), x_range),
+            Axis::numeric(format!("predicted {name}"), y_range),
+        ],
     };
     canvas::draw(&frame, |canvas| {
-        tube(canvas, scene, (&diagonal, "no error"), |row| (row.target, row.value))
+        draw_tube(canvas, scene, (&diagonal, "no error"), |row| (row.target, row.value))
     })
 }
 
-/// The rows, about a named line and its tube.
-fn tube(
+/// Draws the tube around the line `middle`, and each row at the point that `at` gives.
+fn draw_tube(
     canvas: &mut Canvas<'_, '_>,
     scene: &Scene<'_>,
     (middle, name): (&[Point], &str),
     at: impl Fn(&Row) -> Point,
 ) -> Result<()> {
     let edge = |offset: f64| middle.iter().map(move |&(x, f)| (x, f + offset));
-    let epsilon = scene.epsilon().unwrap_or(0.0);
+    let epsilon = scene.tube_half_width();
     canvas.area(edge(epsilon).chain(edge(-epsilon).rev()), colour(1).mix(0.2))?;
     scene.scatter(canvas, at)?;
     canvas.line(edge(0.0), Stroke::Solid)?;
-    canvas.explain(Symbol::Line(Stroke::Solid), name);
+    canvas.add_legend(Symbol::Line(Stroke::Solid), name);
     if epsilon > 0.0 {
-        [epsilon, -epsilon]
-            .into_iter()
-            .try_for_each(|offset| canvas.line(edge(offset), Stroke::Dashed))?;
-        canvas.explain(Symbol::Line(Stroke::Dashed), "edge of the tube, ±ε");
+        canvas.line(edge(epsilon), Stroke::Dashed)?;
+        canvas.line(edge(-epsilon), Stroke::Dashed)?;
+        canvas.add_legend(Symbol::Line(Stroke::Dashed), "edge of the tube, ±ε");
     }
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! Two features: each class's region, the boundary and the margin.
+//! The picture for two features: each class's region, the boundary and the margin.
 
 use anyhow::Result;
 use contour::ContourBuilder;
@@ -11,29 +11,23 @@ use super::scene::sample;
 use super::slice::Slice;
 
 /// The model is evaluated on a square lattice with this many points a side.
-const SIDE: usize = 220;
-/// The most support vectors that are ringed among other rows than their own.
-const MOST_ABSENT: usize = 250;
-/// A region is tinted once, and again beyond the margin.
+const LATTICE_SIDE: usize = 220;
+/// If the rows are not the training rows, at most this many stored support vectors are ringed.
+const MAX_STORED_RINGS: usize = 250;
+/// The opacity of a class's tint, which is laid once on its region and again beyond the margin.
 pub const TINT: f64 = 0.11;
 
 pub fn draw(slice: &Slice<'_, 2>) -> Result<String> {
     let (scene, axes) = (slice.scene, [slice.axis(0)?, slice.axis(1)?]);
-    let lattice: Vec<_> =
-        axes[1].samples(SIDE).flat_map(|y| axes[0].samples(SIDE).map(move |x| [x, y])).collect();
+    let lattice: Vec<_> = axes[1]
+        .samples(LATTICE_SIDE)
+        .flat_map(|y| axes[0].samples(LATTICE_SIDE).map(move |x| [x, y]))
+        .collect();
     let mut outlines = Vec::new();
-    for (class, standings) in slice.standings(&lattice)?.iter().enumerate() {
-        outlines.push((
-            class,
-            Stroke::Solid,
-            region(standings.iter().map(|at| at.lead).collect())?,
-        ));
-        if scene.has_margin() {
-            outlines.push((
-                class,
-                Stroke::Dashed,
-                region(standings.iter().map(|at| at.clearance - 1.0).collect())?,
-            ));
+    for (class, values) in slice.class_values(&lattice)?.iter().enumerate() {
+        for &stroke in scene.strokes() {
+            let field = values.iter().map(|value| value.level(stroke)).collect();
+            outlines.push((class, stroke, contours(field)?));
         }
     }
 
@@ -42,76 +36,78 @@ pub fn draw(slice: &Slice<'_, 2>) -> Result<String> {
     } else {
         "The boundary around the inliers"
     };
-    let frame = Frame { title: title.to_owned(), subtitle: scene.subtitle(slice.remark()), axes };
+    let frame =
+        Frame { title: title.to_owned(), subtitle: scene.subtitle(slice.subtitle_note()), axes };
     canvas::draw(&frame, |canvas| {
         for (class, _, rings) in &outlines {
-            canvas.area(
-                joined(rings).map(|point| placed(point, &frame.axes)),
-                colour(*class).mix(TINT),
-            )?;
+            let outline = join_contours(rings).map(|point| to_data_units(point, &frame.axes));
+            canvas.area(outline, colour(*class).mix(TINT))?;
         }
-        outlines
-            .iter()
-            .try_for_each(|(_, stroke, rings)| trace(canvas, rings, *stroke, &frame.axes))?;
-        scene.scatter(canvas, |row| slice.place(row.number).into())?;
-        ring_absent_vectors(canvas, slice)?;
-        scene.explain_lines(canvas);
+        for (_, stroke, rings) in &outlines {
+            draw_contours(canvas, rings, *stroke, &frame.axes)?;
+        }
+        scene.scatter(canvas, |row| slice.coordinates(row.number).into())?;
+        ring_stored_support_vectors(canvas, slice)?;
+        scene.add_line_legend(canvas);
         let boundaries = outlines.iter().filter(|(_, stroke, _)| matches!(stroke, Stroke::Solid));
-        if boundaries.flat_map(|(.., rings)| rings).flatten().all(is_outside) {
-            canvas.remark("no boundary in view");
+        if boundaries.flat_map(|(.., rings)| rings).flatten().all(is_out_of_view) {
+            canvas.add_legend_note("no boundary in view");
         }
         Ok(())
     })
 }
 
-fn ring_absent_vectors(canvas: &mut Canvas<'_, '_>, slice: &Slice<'_, 2>) -> Result<()> {
-    let all: Vec<_> =
-        slice.absent_vectors().into_iter().map(|place| (Symbol::Ring, place.into())).collect();
-    let (count, rings) = (all.len(), sample(all, MOST_ABSENT));
+fn ring_stored_support_vectors(canvas: &mut Canvas<'_, '_>, slice: &Slice<'_, 2>) -> Result<()> {
+    let all: Vec<_> = slice
+        .stored_support_vectors()
+        .into_iter()
+        .map(|place| (Symbol::Ring, place.into()))
+        .collect();
+    let (count, rings) = (all.len(), sample(all, MAX_STORED_RINGS));
     canvas.scatter(&rings)?;
     if count > 0 {
-        canvas.explain(Symbol::Ring, "support vector");
+        canvas.add_legend(Symbol::Ring, "support vector");
     }
-    if count > MOST_ABSENT {
-        canvas.remark(format!("{MOST_ABSENT} of {count} are ringed"));
+    if count > MAX_STORED_RINGS {
+        canvas.add_legend_note(format!("{MAX_STORED_RINGS} of {count} are ringed"));
     }
     Ok(())
 }
 
-/// The closed rings around where a field is not negative. The lattice runs from 0 to 1, and a ring passes
-/// outside that where it follows the picture's edge.
-fn region(field: Vec<f64>) -> Result<Vec<Vec<Point>>> {
-    let share = |position: f64| (position - 0.5) / (SIDE - 1) as f64;
-    let lines = ContourBuilder::new(SIDE, SIDE, true).lines(&field, &[0.0])?;
+/// The closed curves around the areas where `field` is not negative. Their coordinates run from 0
+/// to 1 across the picture, and leave that range where a curve follows the picture's edge.
+fn contours(field: Vec<f64>) -> Result<Vec<Vec<Point>>> {
+    let share = |position: f64| (position - 0.5) / (LATTICE_SIDE - 1) as f64;
+    let lines = ContourBuilder::new(LATTICE_SIDE, LATTICE_SIDE, true).lines(&field, &[0.0])?;
     let rings = lines.iter().flat_map(|line| line.geometry());
-    Ok(rings
-        .map(|ring| ring.coords().map(|point| (share(point.x), share(point.y))).collect())
-        .collect())
+    Ok(rings.map(|ring| ring.coords().map(|p| (share(p.x), share(p.y))).collect()).collect())
 }
 
-/// One outline for all of the rings, by bridges that have no area. Holes run the other way, and so stay empty.
-fn joined(rings: &[Vec<Point>]) -> impl Iterator<Item = Point> {
+/// Joins the curves into one polygon by edges of no area. Holes wind the other way, so stay empty.
+fn join_contours(rings: &[Vec<Point>]) -> impl Iterator<Item = Point> {
     rings.iter().flat_map(|ring| ring.iter().chain(rings[0].first())).copied()
 }
 
-fn placed((x, y): Point, axes: &[Axis; 2]) -> Point {
+fn to_data_units((x, y): Point, axes: &[Axis; 2]) -> Point {
     let along = |share: f64, axis: &Axis| {
         axis.range.start + share.clamp(0.0, 1.0) * (axis.range.end - axis.range.start)
     };
     (along(x, &axes[0]), along(y, &axes[1]))
 }
 
-fn is_outside(&(x, y): &Point) -> bool {
+fn is_out_of_view(&(x, y): &Point) -> bool {
     ![x, y].iter().all(|share| (0.0..=1.0).contains(share))
 }
 
-fn trace(
+fn draw_contours(
     canvas: &Canvas<'_, '_>,
     rings: &[Vec<Point>],
     stroke: Stroke,
     axes: &[Axis; 2],
 ) -> Result<()> {
     let mut parts =
-        rings.iter().flat_map(|ring| ring.split(is_outside)).filter(|part| part.len() > 1);
-    parts.try_for_each(|part| canvas.line(part.iter().map(|&point| placed(point, axes)), stroke))
+        rings.iter().flat_map(|ring| ring.split(is_out_of_view)).filter(|part| part.len() > 1);
+    parts.try_for_each(|part| {
+        canvas.line(part.iter().map(|&point| to_data_units(point, axes)), stroke)
+    })
 }

@@ -1,66 +1,56 @@
 //! How a classifier's predictions compare with the true labels.
 
+use std::io::{self, Write};
+use std::iter::once;
+
 use serde::Serialize;
 use serde_json::{Value, json};
 use widemargin::Label;
 
-use crate::output::json::extended;
-use crate::output::table::{printable, table};
-use crate::report::summary::label_json;
+use crate::output::json::{extended, label_json};
+use crate::output::table::write_table;
+use crate::output::text::{or_dash, printable};
 
-/// `counts[true class][predicted class]`
+/// A confusion matrix, indexed as `counts[true class][predicted class]`.
 pub struct Confusion {
     classes: Vec<Label>,
     counts: Vec<Vec<usize>>,
 }
 
-/// A share is absent where it would be of nothing.
-struct ClassFigures {
-    rows: usize,
-    precision: Option<f64>,
-    recall: Option<f64>,
-    f1: Option<f64>,
-}
-
+/// It is `None` if the denominator is zero.
 fn share(part: usize, whole: usize) -> Option<f64> {
     (whole > 0).then(|| part as f64 / whole as f64)
 }
 
 impl Confusion {
-    /// `classes` is sorted, and has every label that occurs.
+    /// `classes` must be sorted, and have every label that occurs.
     pub fn new(classes: Vec<Label>, truth: &[Label], predicted: &[Label]) -> Self {
         let mut counts = vec![vec![0; classes.len()]; classes.len()];
         let position = |label: &Label| classes.partition_point(|class| class < label);
-        truth
-            .iter()
-            .zip(predicted)
-            .for_each(|(truth, predicted)| counts[position(truth)][position(predicted)] += 1);
+        for (truth, predicted) in truth.iter().zip(predicted) {
+            counts[position(truth)][position(predicted)] += 1;
+        }
         Self { classes, counts }
     }
 
     fn correct_and_rows(&self) -> (usize, usize) {
-        (
-            (0..self.classes.len()).map(|k| self.counts[k][k]).sum(),
-            self.counts.iter().flatten().sum(),
-        )
+        let correct = (0..self.classes.len()).map(|k| self.counts[k][k]).sum();
+        (correct, self.counts.iter().flatten().sum())
     }
 
-    fn per_class(&self) -> impl Iterator<Item = (&Label, ClassFigures)> {
+    /// Each class with its number of rows, and its precision, recall and F1.
+    fn per_class(&self) -> impl Iterator<Item = (&Label, usize, [Option<f64>; 3])> {
         self.classes.iter().enumerate().map(|(k, class)| {
             let (correct, rows) = (self.counts[k][k], self.counts[k].iter().sum());
             let predicted = self.counts.iter().map(|row| row[k]).sum();
-            let (precision, recall, f1) = (
-                share(correct, predicted),
-                share(correct, rows),
-                share(2 * correct, rows + predicted),
-            );
-            (class, ClassFigures { rows, precision, recall, f1 })
+            let f1 = share(2 * correct, rows + predicted);
+            (class, rows, [share(correct, predicted), share(correct, rows), f1])
         })
     }
 
     pub fn json(&self) -> impl Serialize {
         let (correct, rows) = self.correct_and_rows();
-        let per_class = self.per_class().map(|(class, ClassFigures { rows, precision, recall, f1 })| {
+        let per_class = self.per_class().map(|(class, rows, [precision, recall, f1])| {
             json!({ "class": label_json(class), "rows": rows, "precision": precision, "recall": recall, "f1": f1 })
         });
         let figures = json!({
@@ -73,38 +63,24 @@ impl Confusion {
         extended(figures, "confusion", Some(&self.counts))
     }
 
-    pub fn text(&self) -> String {
-        let percent = |share: Option<f64>| {
-            share.map_or("-".to_owned(), |share| format!("{:.2}%", 100.0 * share))
-        };
-        let mut figures =
-            vec![["class", "rows", "precision", "recall", "F1"].map(String::from).to_vec()];
-        for (class, ClassFigures { rows, precision, recall, f1 }) in self.per_class() {
-            figures.push(vec![
-                printable(class),
-                rows.to_string(),
-                percent(precision),
-                percent(recall),
-                percent(f1),
-            ]);
-        }
-        let mut matrix = vec![
-            [r"true \ predicted".to_owned()]
-                .into_iter()
-                .chain(self.classes.iter().map(printable))
-                .collect(),
-        ];
-        for (class, counts) in self.classes.iter().zip(&self.counts) {
-            matrix.push(
-                [printable(class)].into_iter().chain(counts.iter().map(usize::to_string)).collect(),
-            );
-        }
+    pub fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
+        let percent = |share: Option<f64>| or_dash(share.map(|it| format!("{:.2}%", 100.0 * it)));
         let (correct, rows) = self.correct_and_rows();
-        format!(
-            "accuracy {} ({correct} of {rows})\n\n{}\n{}",
-            percent(share(correct, rows)),
-            table(&figures),
-            table(&matrix)
-        )
+        writeln!(out, "accuracy {} ({correct} of {rows})\n", percent(share(correct, rows)))?;
+        write_table(out, &["class", "rows", "precision", "recall", "F1"], || {
+            self.per_class().map(|(class, rows, shares)| {
+                [printable(class), rows.to_string()]
+                    .into_iter()
+                    .chain(shares.map(percent))
+                    .collect()
+            })
+        })?;
+        writeln!(out)?;
+        let names = || self.classes.iter().map(printable);
+        let header: Vec<_> = once(r"true \ predicted".to_owned()).chain(names()).collect();
+        let row = |(name, counts): (String, &Vec<usize>)| {
+            once(name).chain(counts.iter().map(usize::to_string)).collect()
+        };
+        write_table(out, &header, || names().zip(&self.counts).map(row))
     }
 }

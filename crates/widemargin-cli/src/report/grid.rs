@@ -1,22 +1,16 @@
-//! What `tune` and `cv` both say about a grid's cells.
+//! The cells of a grid and their scores, as `tune` and `cv` report them.
+
+use std::io::{self, Write};
+use std::iter::once;
 
 use serde_json::{Value, json};
-use widemargin::{Cell, Failure, Grid, Metric, Scores};
+use widemargin::{Cell, Failure, Metric, Scores};
 
-use crate::args::{MetricName, Scoring};
-use crate::estimator::trainer::Given;
+use crate::output::table::write_table;
+use crate::output::text::{or_dash, parameter, rough, score};
 
-pub fn grid(args: &Scoring) -> Grid {
-    let metric = args.metric.map(|metric| match metric {
-        MetricName::Accuracy => Metric::Accuracy,
-        MetricName::BalancedAccuracy => Metric::BalancedAccuracy,
-        MetricName::MacroF1 => Metric::MacroF1,
-        MetricName::RocAuc => Metric::RocAuc,
-        MetricName::Rmse => Metric::Rmse,
-        MetricName::R2 => Metric::R2,
-    });
-    Grid::new().folds(args.folds as usize).given(metric, Grid::metric)
-}
+/// How many of the best cells are listed.
+const LISTED_CELLS: usize = 5;
 
 pub fn metric_name(metric: Metric) -> &'static str {
     match metric {
@@ -29,87 +23,61 @@ pub fn metric_name(metric: Metric) -> &'static str {
     }
 }
 
-/// A setting's value: a long power of two as one.
-pub fn value(value: f64) -> String {
-    let (plain, exponent) = (gpoint::GPoint(value).to_string(), value.log2());
-    if exponent.fract() == 0.0 && exponent.abs() > 3.0 && plain.len() > 5 {
-        format!("2^{exponent}")
-    } else {
-        plain
-    }
-}
-
-pub fn score(score: f64) -> String {
-    format!("{:#.4}", gpoint::GPoint(score)).trim_end_matches('.').to_owned()
-}
-
-/// A figure that is itself rough, to two digits.
-pub fn rough(figure: f64) -> String {
-    gpoint::GPoint(format!("{figure:.1e}").parse().unwrap_or(figure)).to_string()
-}
-
-/// Something that a grid can vary.
+/// A hyperparameter that a grid can vary.
 #[derive(Clone, Copy)]
-pub struct Axis {
+pub struct GridAxis {
     pub name: &'static str,
-    /// A cell's place along it, and the text for that.
-    pub of: fn(&Cell) -> Option<(f64, String)>,
+    /// A cell's value on this axis, if it has one. Kernels are numbered by their family.
+    value: fn(&Cell) -> Option<f64>,
 }
 
-fn numbered(number: Option<f64>) -> Option<(f64, String)> {
-    number.map(|number| (number, value(number)))
-}
-
-/// In the order that a picture prefers them.
-const AXES: [Axis; 6] = [
-    Axis { name: "C", of: |cell| numbered(cell.c()) },
-    Axis { name: "nu", of: |cell| numbered(cell.nu()) },
-    Axis { name: "gamma", of: |cell| numbered(cell.kernel().gamma()) },
-    Axis { name: "epsilon", of: |cell| numbered(cell.epsilon()) },
-    Axis { name: "degree", of: |cell| numbered(cell.kernel().degree().map(f64::from)) },
-    Axis {
-        name: "kernel",
-        of: |cell| {
-            Some((cell.kernel().family() as u8 as f64, cell.kernel().family().name().to_owned()))
-        },
-    },
+/// A heat map takes the first two of these that vary.
+const AXES: [GridAxis; 6] = [
+    GridAxis { name: "C", value: Cell::c },
+    GridAxis { name: "nu", value: Cell::nu },
+    GridAxis { name: "gamma", value: |cell| cell.kernel().gamma() },
+    GridAxis { name: "epsilon", value: Cell::epsilon },
+    GridAxis { name: "degree", value: |cell| cell.kernel().degree().map(f64::from) },
+    GridAxis { name: "kernel", value: |cell| Some(f64::from(cell.kernel().family() as u8)) },
 ];
 
-impl Axis {
-    /// Those along which the cells differ, or else the first that they have.
+impl GridAxis {
+    /// The axes along which the cells differ or, if there are none, the first that the cells have.
     pub fn varied(cells: &[Cell]) -> Vec<Self> {
-        let varied: Vec<Self> =
-            AXES.into_iter().filter(|axis| axis.places(cells).len() > 1).collect();
-        if varied.is_empty() {
-            Vec::from_iter(AXES.into_iter().find(|axis| (axis.of)(&cells[0]).is_some()))
-        } else {
-            varied
+        let mut axes = Vec::from(AXES);
+        axes.retain(|axis| axis.distinct_values(cells).len() > 1);
+        if axes.is_empty() {
+            axes.extend(AXES.into_iter().find(|axis| axis.of(&cells[0]).is_some()));
         }
+        axes
     }
 
-    /// The distinct places of the cells, increasing from those that have none.
-    pub fn places(self, cells: &[Cell]) -> Vec<Option<f64>> {
-        let mut places: Vec<_> = cells.iter().map(|cell| self.place(cell)).collect();
-        places.sort_by(|a, b| a.unwrap_or(f64::MIN).total_cmp(&b.unwrap_or(f64::MIN)));
-        places.dedup();
-        places
+    /// The values in increasing order, after `None` if some cell has no value on this axis.
+    pub fn distinct_values(self, cells: &[Cell]) -> Vec<Option<f64>> {
+        let mut values: Vec<_> = cells.iter().map(self.value).collect();
+        values.sort_by(|a, b| a.unwrap_or(f64::MIN).total_cmp(&b.unwrap_or(f64::MIN)));
+        values.dedup();
+        values
     }
 
-    pub fn place(self, cell: &Cell) -> Option<f64> {
-        (self.of)(cell).map(|(place, _)| place)
+    pub fn of(self, cell: &Cell) -> Option<f64> {
+        (self.value)(cell)
     }
 
     pub fn text(self, cell: &Cell) -> String {
-        (self.of)(cell).map_or("-".to_owned(), |(_, text)| text)
+        match self.name {
+            "kernel" => cell.kernel().family().name().to_owned(),
+            _ => or_dash(self.of(cell).map(parameter)),
+        }
     }
 }
 
-/// A cell's mean, with its sign such that more is better.
-pub fn merit(scores: &Scores, cell: &Cell) -> Option<f64> {
+/// A cell's mean score, negated if lower is better, so that the best cell has the greatest.
+pub fn signed_score(scores: &Scores, cell: &Cell) -> Option<f64> {
     cell.mean().map(|mean| if scores.metric().is_maximised() { mean } else { -mean })
 }
 
-pub fn json(cell: &Cell) -> Value {
+pub fn cell_json(cell: &Cell) -> Value {
     let kernel = cell.kernel();
     json!({
         "kernel": kernel.family().name(),
@@ -125,13 +93,28 @@ pub fn json(cell: &Cell) -> Value {
     })
 }
 
-/// Such as `accuracy 0.9910 ± 0.007 over 5 folds`.
-pub fn verdict(scores: &Scores, cell: &Cell) -> String {
-    let [mean, spread] =
-        [cell.mean().map(score), cell.spread().map(rough)].map(Option::unwrap_or_default);
-    format!(
-        "{} {mean} ± {spread} over {} folds",
-        metric_name(scores.metric()),
-        cell.scores().iter().flatten().count()
-    )
+/// A line such as `accuracy 0.9910 ± 0.007 over 5 folds`.
+pub fn score_line(scores: &Scores, cell: &Cell) -> String {
+    let (metric, [mean, spread]) = (metric_name(scores.metric()), mean_and_spread(cell));
+    format!("{metric} {mean} ± {spread} over {} folds", cell.scores().iter().flatten().count())
+}
+
+fn mean_and_spread(cell: &Cell) -> [String; 2] {
+    [cell.mean().map(score), cell.spread().map(rough)].map(Option::unwrap_or_default)
+}
+
+/// Writes a table of the best few cells, with the chosen one first, and then that cell's score.
+pub fn write_ranking(out: &mut dyn Write, scores: &Scores, best: &Cell) -> io::Result<()> {
+    let (cells, axes) = (scores.cells(), GridAxis::varied(scores.cells()));
+    let mut others: Vec<_> =
+        cells.iter().filter_map(|c| Some((signed_score(scores, c)?, c))).collect();
+    others.retain(|(_, cell)| axes.iter().any(|axis| axis.of(cell) != axis.of(best)));
+    others.sort_by(|a, b| b.0.total_cmp(&a.0));
+
+    let mut header: Vec<_> = axes.iter().map(|axis| axis.name).collect();
+    header.extend([metric_name(scores.metric()), "spread"]);
+    let row = |cell| axes.iter().map(|axis| axis.text(cell)).chain(mean_and_spread(cell)).collect();
+    let ranked = || once(best).chain(others.iter().map(|&(_, cell)| cell));
+    write_table(out, &header, || ranked().take(LISTED_CELLS).map(row))?;
+    writeln!(out, "\nthe best of {} settings has {}", cells.len(), score_line(scores, best))
 }

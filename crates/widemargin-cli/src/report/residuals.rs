@@ -2,14 +2,14 @@
 
 use serde_json::{Value, json};
 
-use crate::output::table::figure;
+use crate::output::text::figure;
 
 pub struct Residuals {
     rows: usize,
     pub mean_squared: f64,
     mean_absolute: f64,
-    /// Of the targets, of the predictions, and between the two.
-    variances: [f64; 3],
+    /// The variance of the targets, the variance of the predictions, and their covariance.
+    moments: [f64; 3],
 }
 
 impl Residuals {
@@ -26,7 +26,7 @@ impl Residuals {
             rows: targets.len(),
             mean_squared: mean(&|y, f| (y - f).powi(2)),
             mean_absolute: mean(&|y, f| (y - f).abs()),
-            variances: [
+            moments: [
                 mean(&|y, _| dy(y).powi(2)),
                 mean(&|_, f| df(f).powi(2)),
                 mean(&|y, f| dy(y) * df(f)),
@@ -34,15 +34,15 @@ impl Residuals {
         }
     }
 
-    /// The share of the targets' variance that is explained; `None` if they have none.
+    /// The share of the targets' variance that is explained, or `None` if they are constant.
     fn r2(&self) -> Option<f64> {
-        Some(1.0 - self.mean_squared / self.variances[0]).filter(|r2| r2.is_finite())
+        Some(1.0 - self.mean_squared / self.moments[0]).filter(|r2| r2.is_finite())
     }
 
-    /// NaN if the targets or the predictions are constant.
+    /// It is NaN if the targets or the predictions are constant.
     pub fn squared_correlation(&self) -> f64 {
-        let [targets, predictions, between] = self.variances;
-        (between / targets) * (between / predictions)
+        let [targets, predictions, covariance] = self.moments;
+        (covariance / targets) * (covariance / predictions)
     }
 
     pub fn json(&self) -> Value {

@@ -1,29 +1,29 @@
-//! What `train` and `inspect` both say about a model.
+//! The summary of a model that `train`, `tune` and `inspect` print, as text or as JSON.
 
 use serde::Serialize;
 use serde_json::{Value, json};
 use widemargin::{
-    Classifier, IndexBase, Label, Loss, Machine, Model, Regressor, Rule, Schema, Solver,
-    SupportVector,
+    Classifier, Label, Loss, Machine, Model, Regressor, Rule, Schema, Solver, SupportVector,
 };
 
-use crate::output::json::{List, extended};
-use crate::output::table::{figure, printable, rounded};
+use crate::output::json::{LazyList, extended, label_json};
+use crate::output::text::{self, bound, figure, printable};
 
-/// Past this many zeros in all, linear weights are listed by their non-zeros.
-const LISTED_ZEROS: usize = 1 << 20;
+/// If the linear weights have more zeros than this in all, the JSON lists only their non-zeros.
+const MAX_LISTED_ZEROS: usize = 1 << 20;
 
 pub fn classifier(model: &Model) -> Option<&Classifier<Label>> {
     if let Model::Classifier(classifier) = model { Some(classifier) } else { None }
 }
 
-fn regressor(model: &Model) -> Option<&Regressor> {
+pub fn regressor(model: &Model) -> Option<&Regressor> {
     if let Model::Regressor(regressor) = model { Some(regressor) } else { None }
 }
 
-pub fn summary(model: &Model) -> String {
-    let (machines, classifier, regressor) =
-        (model.machines().len(), classifier(model), regressor(model));
+/// A few lines: the model's shape, its objective, how the fit ended, and the proven bounds.
+pub fn text(model: &Model) -> String {
+    let (classifier, regressor) = (classifier(model), regressor(model));
+    let machines = model.machines().len();
     let task = match (classifier.map(|model| model.classes().len()), regressor) {
         (Some(1), _) => "1 class".to_owned(),
         (Some(classes), _) => format!("{classes} classes"),
@@ -31,31 +31,28 @@ pub fn summary(model: &Model) -> String {
         _ => "one-class".to_owned(),
     };
     let scheme = classifier.filter(|_| machines > 1).map(|model| model.multiclass().name());
+    let scale = model.scaling().map(|scaling| scaling.scale().name().replace('_', "-"));
+    let laplace_scale = regressor.and_then(Regressor::laplace_scale);
     let shape = [
         Some(format!("{task}, {} features", model.features())),
-        model
-            .scaling()
-            .map(|scaling| format!("scaled ({})", scaling.scale().name().replace('_', "-"))),
+        scale.map(|scale| format!("scaled ({scale})")),
         scheme.map(|scheme| format!("{machines} machines ({scheme})")),
         model.has_probabilities().then(|| "with probabilities".to_owned()),
-        regressor
-            .and_then(Regressor::laplace_scale)
-            .map(|scale| format!("Laplace scale {}", figure(Some(scale)))),
+        laplace_scale.map(|scale| format!("Laplace scale {}", figure(scale))),
         (*model.rule() != Rule::Native).then(|| "LIBSVM's rule".to_owned()),
     ];
     let epsilon = |epsilon| match model.nu() {
-        Some(_) => format!("which gives epsilon {}", figure(Some(epsilon))),
+        Some(_) => format!("which gives epsilon {}", figure(epsilon)),
         None => format!("epsilon {epsilon:?}"),
     };
-    let lone = model.machines().next().filter(|_| machines == 1);
+    let only_machine = model.machines().next().filter(|_| machines == 1);
+    let penalty = |c: f64| if c.is_finite() { format!("C {c:?}") } else { "hard margin".into() };
+    let matching_c = only_machine.and_then(|machine| machine.matching_c());
     let objective = [
         Some(format!("kernel {}", model.kernel())),
-        model
-            .c()
-            .map(|c| if c.is_finite() { format!("C {c:?}") } else { "hard margin".to_owned() }),
+        model.c().map(penalty),
         model.nu().map(|nu| format!("nu {nu:?}")),
-        lone.and_then(|machine| machine.matching_c())
-            .map(|c| format!("which matches C {}", figure(Some(c)))),
+        matching_c.map(|c| format!("which matches C {}", figure(c))),
         regressor.and_then(Regressor::epsilon).map(epsilon),
         (classifier.and_then(Classifier::loss) == Some(Loss::SquaredHinge))
             .then(|| "squared hinge".to_owned()),
@@ -64,50 +61,35 @@ pub fn summary(model: &Model) -> String {
     let line =
         |parts: &[Option<String>]| parts.iter().flatten().cloned().collect::<Vec<_>>().join(", ");
     let mut text = format!("{}\n{}\n{}\n", line(&shape), line(&objective), model.report());
-    let certificate = lone.map(|machine| machine.certificate());
+    let certificate = only_machine.map(|machine| machine.certificate());
     let bounds = certificate.and_then(|found| found.dual_objective().zip(found.primal_objective()));
     if let Some((dual, primal)) = bounds {
-        let (low, high) = (rounded(dual, f64::floor), rounded(primal, f64::ceil));
+        let (low, high) = (bound(dual, f64::floor), bound(primal, f64::ceil));
         text += &format!("the optimum lies between {low} and {high}\n");
     }
     text
 }
 
-/// The negative class against the positive one.
+/// Names a machine by its negative class and then its positive one.
 pub fn machine_name(model: &Classifier<Label>, machine: usize) -> String {
     let (negative, positive) = model.sides(machine);
     format!("{} vs {}", negative.map_or("rest".to_owned(), printable), printable(positive))
 }
 
-/// A feature by its column's heading, or by its index in a sparse file.
-pub fn feature_name(schema: Option<&Schema>, base: Option<IndexBase>, feature: usize) -> String {
-    let name = match schema.and_then(|schema| schema.features().nth(feature)) {
-        Some((column, Some(value))) => format!("{}={value}", column.name()),
-        Some((column, None)) => column.name().to_owned(),
-        None => format!("feature {}", feature + base.unwrap_or(IndexBase::One) as usize),
-    };
-    printable(&name.into())
+pub fn feature_name(model: &Model, feature: usize) -> String {
+    text::feature_name(model.schema(), model.index_base(), feature)
 }
 
-pub fn label_json(label: &Label) -> Value {
-    match label {
-        Label::Boolean(value) => json!(value),
-        Label::Integer(value) => json!(value),
-        other => json!(other.to_string()),
-    }
-}
-
-/// With `lists_support`, each machine has its support vectors.
-pub fn json(model: &Model, lists_support: bool) -> impl Serialize {
+pub fn json(model: &Model, with_support_vectors: bool) -> impl Serialize {
     let (report, kernel) = (model.report(), model.kernel());
     let (classifier, regressor) = (classifier(model), regressor(model));
     let zeros = |machine: Machine<'_>| Some(model.features() - machine.sparse_weights()?.len());
-    let is_dense = model.machines().filter_map(zeros).sum::<usize>() <= LISTED_ZEROS;
+    let is_dense = model.machines().filter_map(zeros).sum::<usize>() <= MAX_LISTED_ZEROS;
     let machine = move |(m, machine)| {
         let json = machine_json(machine, classifier.map(|model| model.sides(m)), is_dense);
         let vector = |v: SupportVector| json!({ "row": v.row(), "y": v.coefficient().signum() as i8, "alpha": v.alpha() });
-        let support = List(move || machine.support_vectors().map(vector));
-        extended(json, "support", lists_support.then_some(support))
+        let support = LazyList(move || machine.support_vectors().map(vector));
+        extended(json, "support", with_support_vectors.then_some(support))
     };
     let json = json!({
         "type": model.kind().name(),
@@ -138,7 +120,7 @@ pub fn json(model: &Model, lists_support: bool) -> impl Serialize {
         "probabilities": model.has_probabilities(),
         "laplace_scale": regressor.and_then(Regressor::laplace_scale),
     });
-    extended(json, "machines", Some(List(move || model.machines().enumerate().map(machine))))
+    extended(json, "machines", Some(LazyList(move || model.machines().enumerate().map(machine))))
 }
 
 fn machine_json(

@@ -5,11 +5,11 @@ use std::io::{Read, Write};
 
 use serde_json::{Value, json};
 
-use crate::folder::{Folder, T, message};
+use crate::folder::{Folder, TWO_POINTS, message};
 
 #[test]
 fn train_and_inspect_give_the_promised_json() {
-    let folder = Folder::with(&[("t", T)]);
+    let folder = Folder::with(&[("t", TWO_POINTS)]);
     let mut trained = folder.json("train t -o m --kernel linear --solver smo");
     assert_eq!((&trained["stop"], &trained["support_vectors"]), (&json!("converged"), &json!(2)));
     let expected = json!({
@@ -34,7 +34,7 @@ fn train_and_inspect_give_the_promised_json() {
 
 #[test]
 fn every_setting_reaches_the_model() {
-    let folder = Folder::with(&[("t", T), ("three", "1 1:1\n2 1:2\n3 1:3\n3 1:3\n")]);
+    let folder = Folder::with(&[("t", TWO_POINTS), ("three", "1 1:1\n2 1:2\n3 1:3\n3 1:3\n")]);
     let poly = folder.json("train three -o m --kernel POLY --degree 2 --gamma 0.5 --coef0 1 --c 3 --tolerance 1e-5 --gap 1e-6 --multiclass ovr --memory-mb 1");
     let settings = ["kernel", "degree", "gamma", "coef0", "c", "tolerance", "multiclass"]
         .map(|key| poly[key].clone());
@@ -55,7 +55,7 @@ fn every_setting_reaches_the_model() {
 #[test]
 fn predict_and_evaluate_agree() {
     let folder = Folder::with(&[
-        ("t", T),
+        ("t", TWO_POINTS),
         ("test", "1 1:2\n1 1:-0.5\n-1 1:-3\n1\n"),
         ("unlabelled", "1:4\n"),
     ]);
@@ -96,7 +96,7 @@ fn later_files_are_read_with_the_training_files_base() {
 fn a_feature_that_training_never_saw_counts_in_the_distance() {
     for rows in [1, 40] {
         let (wider, below) = ("1 1:1 9:1\n".repeat(rows), "1 0:1 1:1\n".repeat(rows));
-        let folder = Folder::with(&[("t", T), ("wider", &wider), ("below", &below)]);
+        let folder = Folder::with(&[("t", TWO_POINTS), ("wider", &wider), ("below", &below)]);
         folder.text("train t -o m --gamma 1 --c 10");
         for file in ["wider", "below"] {
             let output = folder.run(&format!("predict m {file} --scores"));
@@ -123,17 +123,17 @@ fn a_huge_index_gives_sparse_weights() {
 #[test]
 fn the_printed_interval_holds_the_optimum() {
     // It is 1 + e⁻⁴ = 1.01831564.
-    let text = Folder::with(&[("t", T)]).text("train t -o m");
+    let text = Folder::with(&[("t", TWO_POINTS)]).text("train t -o m");
     assert!(text.contains("between 1.018315 and 1.018316"), "{text}");
 }
 
 #[cfg(target_os = "linux")]
 #[test]
 fn a_file_on_standard_input_is_not_overwritten() {
-    let folder = Folder::with(&[("t", T)]);
+    let folder = Folder::with(&[("t", TWO_POINTS)]);
     let input = fs::File::open(folder.0.path().join("t")).unwrap();
     let output = folder.command("train - -o t").stdin(input).output().unwrap();
-    assert!(!output.status.success() && folder.read("t") == T.as_bytes());
+    assert!(!output.status.success() && folder.read("t") == TWO_POINTS.as_bytes());
 }
 
 #[test]
@@ -168,7 +168,7 @@ fn the_example_learns_and_threads_change_no_byte_in_another_process() {
 #[test]
 fn an_error_is_one_message_and_leaves_every_file_alone() {
     let files = [
-        ("t", T),
+        ("t", TWO_POINTS),
         ("m", "old"),
         ("nan", "1 1:1\n-1 1:nan\n"),
         ("real", "0.5 1:1\n"),
@@ -205,7 +205,7 @@ fn an_error_is_one_message_and_leaves_every_file_alone() {
 
 #[test]
 fn an_unfinished_fit_is_reported_and_saved_only_on_request() {
-    let folder = Folder::with(&[("t", T)]);
+    let folder = Folder::with(&[("t", TWO_POINTS)]);
     let refused = folder.run("train t -o m --time-limit 0 --json");
     let report: Value = serde_json::from_slice(&refused.stdout).unwrap();
     assert!(report["stop"] == "time_limit" && report["machines"][0]["primal_objective"].is_null());
@@ -216,7 +216,7 @@ fn an_unfinished_fit_is_reported_and_saved_only_on_request() {
 
 #[test]
 fn a_closed_pipe_ends_quietly() {
-    let folder = Folder::with(&[("t", T), ("long", &T.repeat(100_000))]);
+    let folder = Folder::with(&[("t", TWO_POINTS), ("long", &TWO_POINTS.repeat(100_000))]);
     folder.text("train t -o m");
     let mut child = folder.command("predict m long").spawn().unwrap();
     child.stdout.take().unwrap().read_exact(&mut [0; 2]).unwrap();
@@ -227,7 +227,7 @@ fn a_closed_pipe_ends_quietly() {
 #[cfg(unix)]
 #[test]
 fn a_full_disk_leaves_the_old_file_whole() {
-    let folder = Folder::with(&[("t", T), ("m", "old")]);
+    let folder = Folder::with(&[("t", TWO_POINTS), ("m", "old")]);
     // With the signal ignored, a write past the size limit fails as it would on a full disk.
     let script = r#"trap '' XFSZ; ulimit -f 1; exec "$0" train t -o m"#;
     assert!(message(folder.shell(script).output().unwrap()).starts_with("error: m: "));

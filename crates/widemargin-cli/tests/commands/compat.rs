@@ -1,8 +1,8 @@
-//! `svm-train` and `svm-predict`, by what is known of LIBSVM's without running them.
+//! `svm-train` and `svm-predict` behave as LIBSVM's do. These tests do not run LIBSVM itself.
 
 use serde_json::Value;
 
-use crate::folder::{Folder, T, message};
+use crate::folder::{Folder, TWO_POINTS, message};
 
 /// Standard output, and the warnings, of a command that succeeds.
 fn warned(folder: &Folder, arguments: &str) -> [String; 2] {
@@ -18,7 +18,7 @@ fn header(folder: &Folder, model: &str, key: &str) -> String {
 
 #[test]
 fn the_files_and_the_lines_that_scripts_read() {
-    let folder = Folder::with(&[("t.txt", T), ("test", "1 1:2\n-1 1:-2\n1 1:0\n")]);
+    let folder = Folder::with(&[("t.txt", TWO_POINTS), ("test", "1 1:2\n-1 1:-2\n1 1:0\n")]);
     let log = folder.text("svm-train -t 0 t.txt");
     assert!(
         log.ends_with(
@@ -65,7 +65,7 @@ fn labels_keep_their_first_order_and_gamma_follows_the_largest_index() {
 
 #[test]
 fn an_option_without_effect_is_warned_of_and_ignored() {
-    let folder = Folder::with(&[("t", T)]);
+    let folder = Folder::with(&[("t", TWO_POINTS)]);
     folder.text("svm-train -s 1 -t 0 t plain");
     for option in ["-c 5", "-p 1", "-g 2", "-d 2", "-r -1", "-w-1 5"] {
         let [_, warning] = warned(&folder, &format!("svm-train -s 1 -t 0 {option} t model"));
@@ -77,7 +77,7 @@ fn an_option_without_effect_is_warned_of_and_ignored() {
 
 #[test]
 fn cross_validation_prints_its_result_and_writes_nothing() {
-    let folder = Folder::with(&[("data", &T.repeat(5))]);
+    let folder = Folder::with(&[("data", &TWO_POINTS.repeat(5))]);
     assert_eq!(folder.text("svm-train -q -v 5 data"), "Cross Validation Accuracy = 100%\n");
     assert_eq!(
         folder.text("svm-train -q -s 3 -t 0 -p 0.5 -v 10 data"),
@@ -87,7 +87,7 @@ fn cross_validation_prints_its_result_and_writes_nothing() {
 }
 
 #[test]
-fn nu_moves_with_a_warning_where_libsvm_would_give_a_result() {
+fn an_infeasible_nu_is_adjusted_with_a_warning_where_libsvm_would_give_a_result() {
     let overlap = "0 1:-3\n0 1:-3\n0 1:1\n1 1:-1\n1 1:3\n1 1:3\n";
     let lopsided = format!("{}{}", "1 1:1\n".repeat(3), "-1 1:-1\n".repeat(9));
     let folder = Folder::with(&[
@@ -119,7 +119,7 @@ fn nu_moves_with_a_warning_where_libsvm_would_give_a_result() {
 
 #[test]
 fn every_failure_exits_with_1_and_writes_nothing() {
-    let folder = Folder::with(&[("t", T), ("fractions", "0.5 1:1\n1.5 1:2\n")]);
+    let folder = Folder::with(&[("t", TWO_POINTS), ("fractions", "0.5 1:1\n1.5 1:2\n")]);
     for arguments in [
         "",
         "-s 5 t",
@@ -141,7 +141,7 @@ fn every_failure_exits_with_1_and_writes_nothing() {
 #[cfg(unix)]
 #[test]
 fn a_link_acts_as_the_command_of_its_name() {
-    let folder = Folder::with(&[("t", T)]);
+    let folder = Folder::with(&[("t", TWO_POINTS)]);
     let run = |name: &str, arguments: &[&str]| {
         let link = folder.0.path().join(name);
         std::os::unix::fs::symlink(env!("CARGO_BIN_EXE_widemargin"), &link).unwrap();

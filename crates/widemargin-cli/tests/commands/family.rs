@@ -1,6 +1,6 @@
 //! The other kinds of machine, probabilities, and `export`.
 
-use crate::folder::{Folder, T, message};
+use crate::folder::{Folder, TWO_POINTS, message};
 
 fn numbers(text: &str) -> Vec<f64> {
     text.split_whitespace().map(|word| word.parse().unwrap()).collect()
@@ -43,8 +43,10 @@ fn one_class_predicts_1_or_minus_1_and_needs_no_labels() {
 
 #[test]
 fn nu_names_its_matching_c_or_its_limit() {
-    let folder =
-        Folder::with(&[("t", T), ("lopsided", &format!("1 1:1\n{}", "-1 1:-1\n".repeat(9)))]);
+    let folder = Folder::with(&[
+        ("t", TWO_POINTS),
+        ("lopsided", &format!("1 1:1\n{}", "-1 1:-1\n".repeat(9))),
+    ]);
     let fit = folder.json("train t -o model --type nu-svc --nu 0.25 --kernel linear");
     assert_eq!(fit["machines"][0]["matching_c"], 2.0);
     assert!(message(folder.run("train lopsided -o model --type nu-svc")).contains("at most 0.2"));
@@ -52,7 +54,7 @@ fn nu_names_its_matching_c_or_its_limit() {
 
 #[test]
 fn probabilities_follow_the_label() {
-    let folder = Folder::with(&[("t", T)]);
+    let folder = Folder::with(&[("t", TWO_POINTS)]);
     folder.text("train t -o model --probabilities");
     let thirds = [-3.0, 2.0, 1.0, 3.0, 1.0, 2.0].map(|k| k / 3.0);
     assert_near(&numbers(&folder.text("predict model t --probabilities")), &thirds);
@@ -62,7 +64,7 @@ fn probabilities_follow_the_label() {
 
 #[test]
 fn a_flag_that_the_type_cannot_honour_is_refused() {
-    let folder = Folder::with(&[("t", T)]);
+    let folder = Folder::with(&[("t", TWO_POINTS)]);
     for (kind, flags) in [
         ("svc", &["--nu 0.5", "--epsilon 1"][..]),
         ("nu-svc", &["--c 1", "--epsilon 1", "--hard-margin"]),
@@ -84,7 +86,7 @@ fn a_flag_that_the_type_cannot_honour_is_refused() {
 #[test]
 fn export_keeps_the_predictions_or_says_why_it_cannot() {
     let folder = Folder::with(&[
-        ("t", T),
+        ("t", TWO_POINTS),
         ("three", "1 1:1\n2 1:2\n3 1:3\n"),
         ("test", "1:-0.5\n1:0\n1:3\n"),
     ]);

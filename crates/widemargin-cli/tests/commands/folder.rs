@@ -6,7 +6,8 @@ use std::process::{Command, Output, Stdio};
 use serde_json::Value;
 
 const BINARY: &str = env!("CARGO_BIN_EXE_widemargin");
-pub const T: &str = "-1 1:-1\n+1 1:1\n";
+/// The smallest training file: one row of each class, in LIBSVM text.
+pub const TWO_POINTS: &str = "-1 1:-1\n+1 1:1\n";
 
 /// A scratch folder to run commands in.
 pub struct Folder(pub tempfile::TempDir);

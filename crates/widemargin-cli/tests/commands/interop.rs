@@ -59,7 +59,7 @@ fn text(folder: &Folder, name: &str) -> String {
     String::from_utf8(folder.read(name)).unwrap()
 }
 
-/// Words must be equal, and numbers nearly.
+/// Asserts that the words are equal, and that the numbers agree within the tolerance.
 fn assert_alike(found: &str, expected: &str, tolerance: f64, context: &str) {
     let words = |text| str::split_inclusive(text, [' ', '\n', ',']).collect::<Vec<_>>();
     assert_eq!(words(found).len(), words(expected).len(), "{context}:\n{found}\n{expected}");
@@ -105,7 +105,7 @@ fn assert_interchangeable(folder: &Folder, kind: u32, weights: &str) {
             [(ours as Programs, "ours"), (theirs, "theirs")].map(|(run, name)| {
                 let log = run(folder, &format!("svm-train {options} train{suffix} {name}"));
                 for b in 0..=calibrates {
-                    // Debian's version cannot even read the marks.
+                    // Debian's version cannot read a one-class model's `prob_density_marks`.
                     if b == 1 || kind != 2 || calibrates == 0 {
                         let arguments = format!("-b {b} test{suffix} {name}");
                         assert_same_predictions(
@@ -131,7 +131,8 @@ fn assert_interchangeable(folder: &Folder, kind: u32, weights: &str) {
             0.0,
             &options,
         );
-        // The sigmoid has no one optimum, and LIBSVM's log would also have its folds.
+        // The logs are not compared under the sigmoid kernel, which has no unique optimum, or with
+        // probabilities, for which LIBSVM also logs the fits of its folds.
         if kernel != 3 && calibrates == 0 {
             let figures = ["obj = ", "nu = ", "C = ", "epsilon = "];
             let [found, expected] = [found.0, expected.0].map(|log| lines_with(&log, &figures));
@@ -171,7 +172,7 @@ fn one_class() {
 
 #[test]
 #[ignore = "needs LIBSVM"]
-fn one_class_has_the_same_marks() {
+fn one_class_has_the_same_probability_marks() {
     // No row lies on this boundary, where LIBSVM would put it on either side.
     let rows: String = (1..=146).map(|i| format!("1 1:{}\n", f64::from(i).sqrt() / 8.0)).collect();
     let folder = Folder::with(&[("train", &rows)]);
@@ -219,7 +220,7 @@ fn an_exported_model_predicts_in_libsvm_as_it_does_here() {
     ours(&folder, "export model --format libsvm -o exported");
     assert_same_predictions(&folder, debian, "-b 1 test exported", "three linear machines");
     let expected = text(&folder, "expected").replace("labels -2 4 7\n", "");
-    // LIBSVM stops coupling early.
+    // LIBSVM stops its pairwise coupling early, so the probabilities agree only roughly.
     assert_alike(
         &ours(&folder, "predict model test --probabilities"),
         &expected,
@@ -240,7 +241,7 @@ fn a_single_class_is_interchangeable_too() {
 
 #[test]
 #[ignore = "needs LIBSVM"]
-fn leaving_one_out_has_no_chance_in_it_and_so_gives_the_same_lines() {
+fn leave_one_out_is_not_random_and_so_prints_what_libsvm_does() {
     for (folder, options) in [
         (signs(), "-s 0"),
         (signs(), "-s 1 -n 0.71"),

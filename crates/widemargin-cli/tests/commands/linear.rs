@@ -4,7 +4,7 @@ use std::io::Write;
 
 use serde_json::json;
 
-use crate::folder::{Folder, T, message};
+use crate::folder::{Folder, TWO_POINTS, message};
 
 const LINE: &str = "-1 1:0\n+1 1:2\n";
 
@@ -39,7 +39,7 @@ fn every_solver_gives_the_textbook_machine() {
 
 #[test]
 fn the_objective_and_the_seed_reach_the_model() {
-    let folder = Folder::with(&[("t", T)]);
+    let folder = Folder::with(&[("t", TWO_POINTS)]);
     let model = folder.json("train t -o m --kernel linear --loss squared-hinge --no-bias");
     assert_eq!(
         json!([model["loss"], model["has_bias"], model["hard_margin"]]),
@@ -127,9 +127,9 @@ fn a_stream_reads_what_a_whole_file_does() {
 }
 
 #[test]
-fn explain_and_inspect_show_the_inside() {
+fn explain_and_inspect_show_margins_weights_and_support_vectors() {
     let folder = Folder::with(&[
-        ("t", T),
+        ("t", TWO_POINTS),
         ("rows", "1 1:0.4\n1 1:-0.5\n1 1:2\n-1 1:-1\n"),
         ("odd", "1 1:1\n5 1:1\n"),
     ]);

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::folder::{Folder, message};
 
-/// Each text of a picture, and the places of its rings beside the legend's.
+/// A picture's texts, and the centres of its rings apart from the one in the legend.
 fn read(folder: &Folder) -> (Vec<String>, Vec<[f64; 2]>) {
     let svg = String::from_utf8(folder.read("p.svg")).unwrap();
     let document = roxmltree::Document::parse(&svg).unwrap();

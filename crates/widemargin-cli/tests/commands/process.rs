@@ -5,7 +5,7 @@ use std::io::{Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::process::{Child, Command, Output};
 
-use crate::folder::{Folder, T, message};
+use crate::folder::{Folder, TWO_POINTS, message};
 
 /// Starts a command with this disposition of SIGINT, whichever the tests have inherited.
 fn start(folder: &Folder, disposition: &str, arguments: &str) -> Child {
@@ -27,7 +27,7 @@ fn succeed(folder: &Folder, script: &str) {
 
 #[test]
 fn a_stream_is_written_in_place() {
-    let folder = Folder::with(&[("t", T)]);
+    let folder = Folder::with(&[("t", TWO_POINTS)]);
     folder.text("train t -o m");
     for command in [
         "predict m t -o",
@@ -69,7 +69,7 @@ fn a_read_only_file_is_refused_before_the_work() {
 
 #[test]
 fn a_file_of_any_name_follows_the_umask_and_then_keeps_its_mode() {
-    let (folder, name) = (Folder::with(&[("t", T)]), "n".repeat(255));
+    let (folder, name) = (Folder::with(&[("t", TWO_POINTS)]), "n".repeat(255));
     for umask in ["027", "000"] {
         succeed(&folder, &format!("umask {umask}; \"$0\" train t -o {name}"));
         let mode = folder.0.path().join(&name).metadata().unwrap().permissions().mode();
@@ -80,7 +80,7 @@ fn a_file_of_any_name_follows_the_umask_and_then_keeps_its_mode() {
 
 #[test]
 fn a_file_that_is_a_mount_point_is_written() {
-    let folder = Folder::with(&[("t", T), ("host", &"old".repeat(9999)), ("m", "")]);
+    let folder = Folder::with(&[("t", TWO_POINTS), ("host", &"old".repeat(9999)), ("m", "")]);
     let mounted = |then: &str| {
         let script = format!(r#"unshare -Urm sh -c 'mount --bind host m && {then}' "$0""#);
         folder.shell(&script).output().unwrap()
@@ -112,7 +112,7 @@ fn ctrl_c_stops_a_fit_and_leaves_the_old_model_whole() {
         .collect();
     let folder = Folder::with(&[("m", "old")]);
     let mut child = start(&folder, "default", "train - -o m --c 1000 --gamma 1000");
-    // Once it has taken all of its input, it has long since set its handler.
+    // The pipe is far smaller than the input, so after this write the handler has been set.
     child.stdin.take().unwrap().write_all(noise.as_bytes()).unwrap();
     interrupt(&child);
     assert_interrupted(child, &folder, 1);
@@ -120,7 +120,7 @@ fn ctrl_c_stops_a_fit_and_leaves_the_old_model_whole() {
 
 #[test]
 fn ctrl_c_in_mid_write_leaves_the_old_model_and_no_other_file() {
-    let folder = Folder::with(&[("t", &T.repeat(2)), ("m", "old")]);
+    let folder = Folder::with(&[("t", &TWO_POINTS.repeat(2)), ("m", "old")]);
     succeed(&folder, "mkfifo pipe");
     let grid = "--folds 2 --c 2^-20..2^20 --gamma 2^-15..2^15";
     let child = start(&folder, "default", &format!("tune t -o m --plot pipe {grid}"));
@@ -138,7 +138,7 @@ fn an_ignored_sigint_stays_ignored() {
     let mut child = start(&folder, "ignore", "train - -o m");
     let mut input = child.stdin.take().unwrap();
     // This is more than the pipe holds, so the command has begun to read.
-    input.write_all(format!("{T}{}", "# comment\n".repeat(20_000)).as_bytes()).unwrap();
+    input.write_all(format!("{TWO_POINTS}{}", "# comment\n".repeat(20_000)).as_bytes()).unwrap();
     let status = fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap();
     let ignored = status.lines().find_map(|line| line.strip_prefix("SigIgn:")).unwrap();
     assert_ne!(u64::from_str_radix(ignored.trim(), 16).unwrap() & 2, 0);
@@ -147,7 +147,7 @@ fn an_ignored_sigint_stays_ignored() {
     assert!(child.wait().unwrap().success() && folder.files() == 1);
 }
 
-/// Runs a command within so many mebibytes of address space.
+/// Runs a command with its address space limited to this many mebibytes.
 fn within(folder: &Folder, mebibytes: usize, arguments: &str) -> Output {
     let script = format!("ulimit -v {}; exec \"$0\" {arguments} --threads 1", mebibytes << 10);
     // glibc would set aside 64 MiB for each thread.
@@ -157,7 +157,7 @@ fn within(folder: &Folder, mebibytes: usize, arguments: &str) -> Output {
 #[test]
 fn data_that_does_not_fit_in_memory_is_an_error() {
     let diagonal: String = (1..=5000).map(|j| format!("{} {j}:1\n", j % 2)).collect();
-    let folder = Folder::with(&[("t", T), ("diagonal", &diagonal), ("m", "old")]);
+    let folder = Folder::with(&[("t", TWO_POINTS), ("diagonal", &diagonal), ("m", "old")]);
     File::create(folder.0.path().join("huge")).unwrap().set_len(1 << 30).unwrap();
     // Filling in the zeros takes 200 MB.
     for arguments in [

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::folder::{Folder, T, message};
+use crate::folder::{Folder, TWO_POINTS, message};
 
 const BIRDS: &str = "\
 id,kind,mass,home,length
@@ -17,7 +17,7 @@ const TRAIN: &str = "train birds -o m --label kind --ignore id --scale --kernel 
 #[test]
 fn a_model_remembers_its_columns_and_answers_every_row() {
     let later = "length;extra;home;mass\n1,55;x;south;5100\n0,35;x;;1000\n\n0,35;x;east;1050\n0,3;x;north;?\n";
-    let folder = Folder::with(&[("birds", BIRDS), ("later", later), ("t", T)]);
+    let folder = Folder::with(&[("birds", BIRDS), ("later", later), ("t", TWO_POINTS)]);
     let refusal = message(folder.run(TRAIN));
     assert!(
         ["line 4", "`mass`", "--missing drop", "--missing mean"]
@@ -47,7 +47,7 @@ fn a_model_remembers_its_columns_and_answers_every_row() {
 }
 
 #[test]
-fn the_default_label_is_named_and_lopsided_ranges_get_a_warning() {
+fn the_default_label_is_named_and_uneven_ranges_get_a_warning() {
     let folder = Folder::with(&[("d", "mass,length,y\n1000,0.1,0\n5000,0.2,1\n")]);
     let said = folder.both("train d -o m").1;
     assert!(said.contains("the label is the last column, `y`"), "{said}");
@@ -65,7 +65,7 @@ fn a_table_trains_as_the_same_rows_in_libsvm_text_do() {
     let table = "x,w,y\n-1,2,-1\n1,2,+1.0\n";
     let folder = Folder::with(&[
         ("table", table),
-        ("t", T),
+        ("t", TWO_POINTS),
         ("bare", "x\n-3\n2\n"),
         ("named", "x,y\n-1,no\n1,a:b\n"),
     ]);
@@ -192,6 +192,34 @@ fn an_id_is_named_with_the_option_that_leaves_it_out() {
     folder.text("train d -o m --ignore Id");
 }
 
+#[test]
+fn printed_tables_align_wide_characters() {
+    let folder = Folder::with(&[("d", "x,y\n0.5,猫\n1.5,猫\n8.5,柴犬の子\n9.5,柴犬の子\n")]);
+    folder.text("train d -o m");
+    // Each of these characters takes two columns of a terminal.
+    let expected = [
+        "class     rows  precision   recall       F1",
+        "柴犬の子     2    100.00%  100.00%  100.00%",
+        "猫           2    100.00%  100.00%  100.00%",
+        "",
+        r"true \ predicted  柴犬の子  猫",
+        "柴犬の子                 2   0",
+        "猫                       0   2",
+    ];
+    assert_eq!(Vec::from_iter(folder.text("evaluate m d").lines().skip(2)), expected);
+}
+
+#[test]
+fn the_last_row_of_a_long_table_can_widen_the_first() {
+    let rows = format!("x,y\n{}9.5,a much longer label\n", "0.5,a\n8.5,b\n".repeat(200));
+    let folder = Folder::with(&[("d", &rows)]);
+    folder.both("train d -o m");
+    let text = folder.text("explain m d");
+    let table = text.lines().take_while(|line| !line.is_empty());
+    let widths: Vec<usize> = table.map(|line| line.chars().count()).collect();
+    assert_eq!(widths, [widths[0]; 1 + 2 * 401]);
+}
+
 /// Predicts on what a shell command writes, within so many mebibytes of data.
 #[cfg(target_os = "linux")]
 fn predict_within(folder: &Folder, mebibytes: usize, source: &str) -> std::process::Output {
@@ -227,7 +255,7 @@ fn reading_takes_little_more_memory_than_the_numbers_and_fails_cleanly_without_i
         }
     }
 
-    let folder = Folder::with(&[("t", T)]);
+    let folder = Folder::with(&[("t", TWO_POINTS)]);
     folder.text("train t -o m");
     for source in ["yes 1,0", "yes 1 1:1", "seq -f 'w%.0f,1' 1 inf", "yes '1 1:1' | tr -d '\\n'"] {
         let output = predict_within(&folder, CONSTANT, source);

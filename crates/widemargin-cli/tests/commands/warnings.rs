@@ -1,6 +1,6 @@
-//! Input that trains without error, but hardly as it was meant.
+//! Input that trains without an error, but probably not as it was meant.
 
-use crate::folder::{Folder, T};
+use crate::folder::{Folder, TWO_POINTS};
 
 /// The warnings of a command that succeeds.
 fn warnings(folder: &Folder, arguments: &str) -> Vec<String> {
@@ -86,8 +86,8 @@ fn an_epsilon_that_covers_every_target_is_named() {
 }
 
 #[test]
-fn the_best_of_a_list_of_two_is_at_its_end() {
-    let folder = Folder::with(&[("t", &T.repeat(5))]);
+fn the_best_of_two_values_is_warned_of_as_the_end_of_its_list() {
+    let folder = Folder::with(&[("t", &TWO_POINTS.repeat(5))]);
     folder.text("example --save .");
     for (lists, words) in [
         ("--c 8,32 --gamma 0.5", ["best C is at the end", "larger values to --c"]),
@@ -96,7 +96,7 @@ fn the_best_of_a_list_of_two_is_at_its_end() {
     ] {
         assert_warns(&folder, &format!("tune spirals.csv -o m {lists}"), &words);
     }
-    // A tie has stopped rising, and no degree lies below 1.
+    // A tie shows that the score has stopped rising, and no degree lies below 1.
     folder.text("tune t -o m --c 8,32 --gamma 1");
     folder.text("tune t -o m --c 8 --kernel poly --degree 1,2");
 }
@@ -115,7 +115,7 @@ fn a_libsvm_model_without_its_last_line_break_is_read_with_a_warning() {
 }
 
 #[test]
-fn a_gap_that_rounding_keeps_up_gets_advice() {
+fn a_gap_that_rounding_keeps_high_gets_advice() {
     let timestamps = include_str!("../../../widemargin/tests/inputs/timestamps.csv");
     let folder = Folder::with(&[("d", timestamps)]);
     for command in ["train d -o m", "tune d -o m --c 1 --folds 2"] {
@@ -131,7 +131,7 @@ fn a_gap_that_rounding_keeps_up_gets_advice() {
 }
 
 #[test]
-fn a_one_class_fit_doubts_a_column_of_labels() {
+fn a_one_class_fit_warns_of_a_column_that_looks_like_labels() {
     let folder = Folder::with(&[("d", &table("kind", ["normal", "attack"].repeat(10).iter()))]);
     assert_warns(&folder, "train d -o m --type one-class", &["`kind`", "--label"]);
     for option in ["--label", "--ignore", "--text"] {

@@ -7,25 +7,27 @@ use anyhow::Result;
 use gpoint::GPoint;
 use widemargin::{Classifier, Kind, Label, Machine, Model, Regressor, SupportVector};
 
-use super::predictions::order;
-use super::training_file::Data;
-use crate::output::files;
+use super::predictions::{integer_label, libsvm_order};
+use super::training_file::TrainingFile;
 
 /// One machine, in LIBSVM's terms.
 struct Entry<'a> {
     machine: Machine<'a>,
-    /// The parameter that the machine's own stands for: ν, C or ε.
-    counterpart: Option<(&'static str, f64)>,
-    /// The part of the minimised dual objective beside `½‖w‖²`.
+    /// The name and value of the parameter that would give the same machine in the other
+    /// formulation: ν for C-SVC and ε-SVR, C for ν-SVC, and ε for ν-SVR.
+    equivalent: Option<(&'static str, f64)>,
+    /// The linear term of the minimised dual objective, whose other term is `½‖w‖²`.
     linear: f64,
+    /// LIBSVM's offset, which it subtracts from the decision value.
     rho: f64,
-    /// The bound on a negative coefficient's size, and on a positive one's.
+    /// The upper bound on α for the negative side, and for the positive side.
     bounds: [f64; 2],
 }
 
+/// The log of a fit on these `lines`. `factors` are the class weights of `-w`.
 pub fn text(
     model: &Model,
-    data: &Data,
+    data: &TrainingFile,
     lines: &[usize],
     factors: &BTreeMap<i64, f64>,
 ) -> Result<String> {
@@ -33,32 +35,28 @@ pub fn text(
     match model {
         Model::Classifier(model) => {
             let mut counts = BTreeMap::new();
-            lines.iter().for_each(|&line| {
-                *counts.entry(data.file.labels()[line] as i64).or_insert(0.0) += 1.0
-            });
-            pairs(model, &counts, factors)?.iter().try_for_each(|entry| entry.write(&mut out))?;
+            for &line in lines {
+                *counts.entry(data.file.labels()[line] as i64).or_insert(0.0) += 1.0;
+            }
+            for entry in classifier_entries(model, &counts, factors)? {
+                entry.write(&mut out)?;
+            }
             writeln!(out, "Total nSV = {}", model.report().support_vectors())?;
         }
         Model::Regressor(model) => {
-            regression(model, data, lines.len()).write(&mut out)?;
-            out.extend(model.laplace_scale().map(laplace));
+            regression_entry(model, data, lines.len()).write(&mut out)?;
+            out.extend(model.laplace_scale().map(laplace_note));
         }
         _ => {
-            let machine = model.machine(0);
-            Entry {
-                machine,
-                counterpart: None,
-                linear: 0.0,
-                rho: 0.0 - machine.bias(),
-                bounds: [1.0; 2],
-            }
-            .write(&mut out)?;
+            let (machine, rho) = (model.machine(0), 0.0 - model.machine(0).bias());
+            let entry = Entry { machine, equivalent: None, linear: 0.0, rho, bounds: [1.0; 2] };
+            entry.write(&mut out)?;
         }
     }
     Ok(out)
 }
 
-pub fn laplace(scale: f64) -> String {
+pub fn laplace_note(scale: f64) -> String {
     format!(
         "Prob. model for test data: target value = predicted value + z,\n\
          z: Laplace distribution e^(-|z|/sigma)/(2sigma),sigma={}\n",
@@ -70,55 +68,59 @@ fn alpha_sum(machine: Machine<'_>) -> f64 {
     machine.support_vectors().fold(0.0, |sum, vector| sum + vector.alpha())
 }
 
-/// The machines in LIBSVM's order. `counts` has each class's rows.
-fn pairs<'a>(
+/// One entry for each pair of classes, in LIBSVM's order. `counts` has each class's number of rows.
+fn classifier_entries<'a>(
     model: &'a Classifier<Label>,
     counts: &BTreeMap<i64, f64>,
     factors: &BTreeMap<i64, f64>,
 ) -> Result<Vec<Entry<'a>>> {
-    let places: BTreeMap<&Label, usize> =
-        order(model).into_iter().map(|k| &model.classes()[k]).zip(0..).collect();
+    let positions: BTreeMap<&Label, usize> =
+        libsvm_order(model).into_iter().map(|k| &model.classes()[k]).zip(0..).collect();
     let mut entries = BTreeMap::new();
     for (m, machine) in model.machines().enumerate() {
         let (negative, positive) = model.sides(m);
         let sides = [negative.unwrap_or(positive), positive];
-        let labels = [files::integer(sides[0])?, files::integer(sides[1])?];
+        let labels = [integer_label(sides[0])?, integer_label(sides[1])?];
         let c = model.c().or(machine.matching_c()).unwrap_or(f64::NAN);
         let bounds = labels.map(|label| c * factors.get(&label).unwrap_or(&1.0));
         let rows: f64 = labels.iter().map(|label| counts[label]).sum();
-        let (counterpart, linear) = match model.kind() {
+        let nu = (bounds[0] == bounds[1]).then(|| ("nu", alpha_sum(machine) / (bounds[0] * rows)));
+        let (equivalent, linear) = match model.kind() {
             Kind::NuSvc => (Some(("C", c)), 0.0),
-            _ => {
-                let nu = (bounds[0] == bounds[1])
-                    .then(|| ("nu", alpha_sum(machine) / (bounds[0] * rows)));
-                (nu, -alpha_sum(machine))
-            }
+            _ => (nu, -alpha_sum(machine)),
         };
-        let [negative, positive] = sides.map(|class| places[class]);
+        let [negative, positive] = sides.map(|class| positions[class]);
         let rho = if positive < negative { 0.0 - machine.bias() } else { machine.bias() };
-        let entry = Entry { machine, counterpart, linear, rho, bounds };
+        let entry = Entry { machine, equivalent, linear, rho, bounds };
         entries.insert((negative.min(positive), negative.max(positive)), entry);
     }
     Ok(entries.into_values().collect())
 }
 
-fn regression<'a>(model: &'a Regressor, data: &Data, rows: usize) -> Entry<'a> {
+fn regression_entry<'a>(model: &'a Regressor, data: &TrainingFile, rows: usize) -> Entry<'a> {
     let (machine, c, epsilon) =
         (model.machine(0), model.c().unwrap_or(1.0), model.epsilon().unwrap_or(0.0));
-    let gain: f64 = machine.support_vectors().map(|v| v.coefficient() * data.label(v.row())).sum();
-    let (counterpart, cost) = match model.kind() {
+    let target_term: f64 =
+        machine.support_vectors().map(|v| v.coefficient() * data.label(v.row())).sum();
+    let (equivalent, epsilon_term) = match model.kind() {
         Kind::NuSvr => (("epsilon", epsilon), 0.0),
         _ => (("nu", alpha_sum(machine) / (c * rows as f64)), epsilon * alpha_sum(machine)),
     };
     let rho = 0.0 - machine.bias();
-    Entry { machine, counterpart: Some(counterpart), linear: cost - gain, rho, bounds: [c; 2] }
+    Entry {
+        machine,
+        equivalent: Some(equivalent),
+        linear: epsilon_term - target_term,
+        rho,
+        bounds: [c; 2],
+    }
 }
 
 impl Entry<'_> {
     fn write(&self, out: &mut String) -> std::fmt::Result {
-        let Self { machine, counterpart, linear, rho, bounds } = *self;
+        let Self { machine, equivalent, linear, rho, bounds } = *self;
         writeln!(out, "optimization finished, #iter = {}", machine.iterations())?;
-        counterpart.map_or(Ok(()), |(name, value)| writeln!(out, "{name} = {value:.6}"))?;
+        equivalent.map_or(Ok(()), |(name, value)| writeln!(out, "{name} = {value:.6}"))?;
         let objective = machine.squared_norm().map_or(f64::NAN, |norm| norm / 2.0 + linear);
         writeln!(out, "obj = {objective:.6}, rho = {rho:.6}")?;
         let is_bound = |v: &SupportVector| v.alpha() >= bounds[usize::from(v.coefficient() > 0.0)];

@@ -1,27 +1,26 @@
-//! `widemargin svm-predict`
+//! `widemargin svm-predict`: predicts by LIBSVM's rule, and writes LIBSVM's output file and scores.
 
 use std::fmt::Write;
 use std::io;
 
 use anyhow::{Result, ensure};
 use gpoint::GPoint;
-use widemargin::{Model, Multiclass, Rule};
+use widemargin::{IndexBase, Model, Multiclass, Rule};
 
 use super::log;
-use super::predictions::{Predictions, accuracy, errors, order};
+use super::predictions::{Predictions, accuracy, integer_label, libsvm_order, regression_scores};
 use crate::args::libsvm::SvmPredict;
-use crate::input::{self as data, Source};
-use crate::output::files;
-use crate::output::terminal;
+use crate::input::{Source, load_model, read_sparse_for_model};
+use crate::output::{files, terminal};
 
 pub fn run(args: &SvmPredict) -> Result<()> {
     let destination = files::destination(&args.output, &[&args.data, &args.model])?;
-    let model = match files::load_model(&args.model)? {
-        // LIBSVM has no rule for one-vs-rest.
+    let model = match load_model(&args.model)? {
+        // LIBSVM has no rule for one-vs-rest, so such a model keeps its own.
         Model::Classifier(model)
             if model.multiclass() == Multiclass::OneVsOne || model.classes().len() < 3 =>
         {
-            let order = order(&model);
+            let order = libsvm_order(&model);
             Model::Classifier(model.with_rule(Rule::Libsvm { order })?)
         }
         other => other,
@@ -31,15 +30,18 @@ pub fn run(args: &SvmPredict) -> Result<()> {
         model.has_probabilities() || !wants_probabilities,
         "-b 1 needs a model that was trained for probabilities"
     );
-    let data = data::sparse_for(&model, Source::libsvm(&args.data)?, true)?;
-    let found = Predictions::new(&model, data.features(), wants_probabilities)?;
-    files::save_with(&destination, |out| output(out, &model, &found))?;
+    let base = model.index_base().unwrap_or(IndexBase::One);
+    let data = read_sparse_for_model(&model, Source::open_libsvm(&args.data)?, base, true)?;
+    let predictions = Predictions::new(&model, data.features(), wants_probabilities)?;
+    files::save_with(&destination, |out| write_predictions(out, &model, &predictions))?;
     if args.quiet {
         return Ok(());
     }
 
     let mut text = match &model {
-        Model::Regressor(model) if wants_probabilities => model.laplace_scale().map(log::laplace),
+        Model::Regressor(model) if wants_probabilities => {
+            model.laplace_scale().map(log::laplace_note)
+        }
         _ if model.has_probabilities() && !wants_probabilities => {
             Some("The model has probabilities, which -b 1 would give.\n".to_owned())
         }
@@ -47,26 +49,29 @@ pub fn run(args: &SvmPredict) -> Result<()> {
     }
     .unwrap_or_default();
     if model.kind().is_regression() {
-        let [error, correlation] = errors(data.labels(), &found.values);
+        let [error, correlation] = regression_scores(data.labels(), &predictions.values);
         writeln!(text, "Mean squared error = {error} (regression)")?;
         writeln!(text, "Squared correlation coefficient = {correlation} (regression)")?;
     } else {
         let ((correct, percent), rows) =
-            (accuracy(data.labels(), &found.values), found.values.len());
+            (accuracy(data.labels(), &predictions.values), predictions.values.len());
         writeln!(text, "Accuracy = {percent}% ({correct}/{rows}) (classification)")?;
     }
     terminal::print(&text)
 }
 
-fn output(out: &mut dyn io::Write, model: &Model, found: &Predictions) -> Result<()> {
-    let Predictions { values, probabilities } = found;
+fn write_predictions(
+    out: &mut dyn io::Write,
+    model: &Model,
+    predictions: &Predictions,
+) -> Result<()> {
+    let Predictions { values, probabilities } = predictions;
     match model {
         _ if probabilities.is_empty() => {}
         Model::Classifier(model) => {
-            let labels = order(model)
-                .into_iter()
-                .map(|k| Ok(format!(" {}", files::integer(&model.classes()[k])?)));
-            writeln!(out, "labels{}", labels.collect::<Result<String>>()?)?;
+            let label = |&k: &usize| Ok(format!(" {}", integer_label(&model.classes()[k])?));
+            let labels: Result<String> = libsvm_order(model).iter().map(label).collect();
+            writeln!(out, "labels{}", labels?)?;
         }
         _ => writeln!(out, "label normal outlier")?,
     }

@@ -1,28 +1,24 @@
-//! `widemargin svm-train`
+//! `widemargin svm-train`: trains or cross-validates with LIBSVM's options, and writes its format.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use widemargin::{Error, Folds, Kernel, Model, OneClass, Svc, Svr};
+use widemargin::{Error, Family, Folds, Kernel, Kind, Model, Svc};
 
-use super::predictions::{Predictions, accuracy, errors};
-use super::training_file::Data;
+use super::predictions::{Predictions, accuracy, regression_scores};
+use super::training_file::TrainingFile;
 use super::{log, nu};
 use crate::args::libsvm::SvmTrain;
-use crate::estimator::trainer::{Given, Trainer, adjusted};
-use crate::output::advice;
-use crate::output::files;
-use crate::output::terminal::{self, FitBar};
-
-const NU_SVC: u32 = 1;
-const PRECOMPUTED: u32 = 4;
-const DEFAULT_NU: f64 = 0.5;
+use crate::estimator::{DEFAULT_DEGREE, DEFAULT_NU, Trainer, configure, warnings};
+use crate::output::progress::ProgressDisplay;
+use crate::output::{files, terminal};
 
 pub fn run(args: &SvmTrain) -> Result<()> {
-    warn_of_idle_options(args);
+    warn_of_ignored_options(args);
     ensure!(args.folds.is_none_or(|folds| folds >= 2), "-v needs at least 2 folds");
     ensure!(args.memory > 0.0, "-m must be positive");
+    // Check the settings before any file is opened. The default γ needs the data, so it is 1 here.
     trainer(args, 1)?;
     let path = args.model.clone().unwrap_or_else(|| {
         let mut name = args.data.file_name().unwrap_or_default().to_owned();
@@ -31,26 +27,30 @@ pub fn run(args: &SvmTrain) -> Result<()> {
     });
     let destination =
         args.folds.is_none().then(|| files::destination(&path, &[&args.data])).transpose()?;
-    destination.iter().for_each(terminal::keep_clear_of);
+    destination.iter().for_each(terminal::reserve_stdout_for);
 
-    let data = Data::read(&args.data, args.kernel == PRECOMPUTED)?;
+    let data = TrainingFile::read(&args.data, args.family() == Family::Precomputed)?;
     let trainer = trainer(args, data.largest_index())?;
     let classes = matches!(trainer, Trainer::Svc(_)).then(|| data.classes()).transpose()?;
     let class_weights = class_weights(args, classes.as_deref().unwrap_or_default())?;
     let fit = |lines: &[usize]| {
-        let bar = FitBar::new(!args.quiet)?;
+        let bar = if args.quiet { ProgressDisplay::hidden() } else { ProgressDisplay::for_fit()? };
         let attempt = |trainer: &Trainer| {
-            data.fit(trainer, lines, &class_weights, &|progress| bar.show(progress))
+            data.fit(trainer, lines, &class_weights, &|progress| bar.show_fit(progress))
         };
         let model = match &trainer {
-            Trainer::Svc(svc) if args.kind == NU_SVC => {
+            Trainer::Svc(svc) if args.kind() == Kind::NuSvc => {
                 let at = |nu| attempt(&Trainer::Svc(svc.clone().nu(nu)));
-                nu::nearest_workable(args.nu.unwrap_or(DEFAULT_NU), args.folds.is_some(), at)?
+                nu::fit_at_nearest_feasible(
+                    args.nu.unwrap_or(DEFAULT_NU),
+                    args.folds.is_some(),
+                    at,
+                )?
             }
             _ => attempt(&trainer)?,
         };
         drop(bar);
-        warn_of_shortcomings(&model);
+        warn_of_poor_fit(&model);
         if !args.quiet {
             terminal::print(&log::text(&model, &data, lines, &class_weights)?)?;
         }
@@ -69,25 +69,14 @@ pub fn run(args: &SvmTrain) -> Result<()> {
 fn trainer(args: &SvmTrain, largest_index: usize) -> Result<Trainer> {
     let gamma =
         args.gamma.filter(|&gamma| gamma != 0.0).unwrap_or(1.0 / largest_index.max(1) as f64);
-    let (coef0, nu) = (args.coef0.unwrap_or(0.0), args.nu.unwrap_or(DEFAULT_NU));
-    let kernel = match args.kernel {
-        0 => Kernel::linear(),
-        1 => Kernel::polynomial(args.degree.unwrap_or(3), gamma, coef0),
-        2 => Kernel::rbf(gamma),
-        3 => Kernel::sigmoid(gamma, coef0),
-        _ => Kernel::precomputed(),
-    };
-    let (svc, svr) = (Svc::new().accept_single_class(true), Svr::new().given(args.c, Svr::c));
-    let trainer = match args.kind {
-        0 => Trainer::Svc(svc.given(args.c, Svc::c)),
-        NU_SVC => Trainer::Svc(svc.nu(nu)),
-        2 => Trainer::OneClass(OneClass::new().nu(nu)),
-        3 => Trainer::Svr(svr.given(args.epsilon, Svr::epsilon)),
-        _ => Trainer::Svr(svr.nu(nu)),
-    };
+    let (degree, coef0) = (args.degree.unwrap_or(DEFAULT_DEGREE), args.coef0.unwrap_or(0.0));
+    let kernel = Kernel::from_family(args.family(), gamma, degree, coef0);
+    let svc = Svc::new().accept_single_class(true);
+    let trainer = Trainer::new(args.kind(), svc, args.c, args.nu, args.epsilon);
     // Only a classifier's probabilities change its cross-validated predictions.
-    let calibrates = args.probabilities == 1 && (args.folds.is_none() || args.kind < 2);
-    let trainer = adjusted!(trainer, |settings| {
+    let calibrates =
+        args.probabilities == 1 && (args.folds.is_none() || args.kind().is_classification());
+    let trainer = configure!(trainer, |settings| {
         settings
             .kernel(kernel)
             .keep_support_vectors(true)
@@ -100,9 +89,9 @@ fn trainer(args: &SvmTrain, largest_index: usize) -> Result<Trainer> {
     Ok(trainer.checked()?)
 }
 
-fn warn_of_idle_options(args: &SvmTrain) {
+fn warn_of_ignored_options(args: &SvmTrain) {
     let (kernel, kind) = (('t', args.kernel), ('s', args.kind));
-    for (flag, is_given, (setting, value), users) in [
+    for (flag, is_given, (setting, value), applies_to) in [
         ('d', args.degree.is_some(), kernel, &[1][..]),
         ('g', args.gamma.is_some(), kernel, &[1, 2, 3]),
         ('r', args.coef0.is_some(), kernel, &[1, 3]),
@@ -111,10 +100,9 @@ fn warn_of_idle_options(args: &SvmTrain) {
         ('p', args.epsilon.is_some(), kind, &[3]),
         ('w', !args.weights.is_empty(), kind, &[0]),
     ] {
-        if is_given && !users.contains(&value) {
-            terminal::warn(&format!(
-                "-{flag} has no effect with -{setting} {value}, and is ignored"
-            ));
+        if is_given && !applies_to.contains(&value) {
+            let warning = format!("-{flag} has no effect with -{setting} {value}, and is ignored");
+            terminal::warn(&warning);
         }
     }
     if args.folds.is_some() && args.model.is_some() {
@@ -122,10 +110,10 @@ fn warn_of_idle_options(args: &SvmTrain) {
     }
 }
 
-/// Each class's factor on C. Several for one class multiply.
+/// Each class's factor on C. If `-w` names a class several times, its factors multiply.
 fn class_weights(args: &SvmTrain, classes: &[i64]) -> Result<BTreeMap<i64, f64>> {
     let mut factors = BTreeMap::new();
-    for &[label, weight] in args.weights.as_chunks().0.iter().filter(|_| args.kind == 0) {
+    for &[label, weight] in args.weights.as_chunks().0.iter().filter(|_| args.kind() == Kind::Svc) {
         ensure!(weight >= 0.0, "-w{label} must not be negative, and is {weight}");
         if weight == 0.0 {
             terminal::warn(&format!("-w{label} 0 leaves that class out of the model"));
@@ -140,12 +128,12 @@ fn class_weights(args: &SvmTrain, classes: &[i64]) -> Result<BTreeMap<i64, f64>>
     Ok(factors)
 }
 
-/// LIBSVM writes a model in these cases, so a script expects one.
-fn warn_of_shortcomings(model: &Model) {
+/// These are warnings and not errors, since LIBSVM writes a model too and a script expects one.
+fn warn_of_poor_fit(model: &Model) {
     if !model.report().stop().is_finished() {
         terminal::warn(&Error::Unfinished(model.report()).to_string());
     }
-    advice::warn_of_rounding(&model.report(), "svm-scale");
+    warnings::warn_of_rounding(&model.report(), "svm-scale");
     if model.machines().len() == 0 {
         terminal::warn("only one class has any weight, which the model always predicts");
     }
@@ -153,7 +141,7 @@ fn warn_of_shortcomings(model: &Model) {
 
 fn cross_validate(
     args: &SvmTrain,
-    data: &Data,
+    data: &TrainingFile,
     classes: Option<&[i64]>,
     fit: impl Fn(&[usize]) -> Result<Model>,
 ) -> Result<()> {
@@ -168,7 +156,7 @@ fn cross_validate(
         None => Folds::shuffled(labels.len(), count, 0)?,
     };
 
-    if let Some(classes) = classes.filter(|_| args.kind == NU_SVC) {
+    if let Some(classes) = classes.filter(|_| args.kind() == Kind::NuSvc) {
         nu::require_feasible(args.nu.unwrap_or(DEFAULT_NU), classes)?;
     }
 
@@ -181,11 +169,11 @@ fn cross_validate(
             }
             outcome => outcome?,
         };
-        let found = Predictions::new(&model, x.select(&test), model.has_probabilities())?;
-        test.iter().zip(found.values).for_each(|(&line, value)| predicted[line] = value);
+        let predictions = Predictions::new(&model, x.select(&test), model.has_probabilities())?;
+        test.iter().zip(predictions.values).for_each(|(&line, value)| predicted[line] = value);
     }
-    terminal::print(&if args.kind >= 3 {
-        let [error, correlation] = errors(labels, &predicted);
+    terminal::print(&if args.kind().is_regression() {
+        let [error, correlation] = regression_scores(labels, &predicted);
         format!(
             "Cross Validation Mean squared error = {error}\nCross Validation Squared correlation coefficient = {correlation}\n"
         )

@@ -1,29 +1,38 @@
-//! `svm-train`'s data, and a fit on some of its rows.
+//! The training file of `svm-train`, and a fit on some of its lines.
+//!
+//! A *line* is a position in the file, and a *row* a position in the training matrix. They differ
+//! only under a precomputed kernel, where each line names its row by a serial number.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::ControlFlow;
+use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use widemargin::io::{Dataset, Reader};
 use widemargin::{Error, Features, FitOptions, Label, Model, Progress, Rule};
 
-use crate::estimator::trainer::Trainer;
+use crate::estimator::Trainer;
 use crate::input::Source;
 use crate::output::terminal;
 
-/// A kernel matrix in text could not be this large.
+/// The largest serial number. A kernel matrix with more rows would be too large to hold as text.
 const MAX_SERIAL: f64 = 1e6;
 
-pub struct Data {
+pub struct TrainingFile {
     pub file: Dataset,
-    /// Under a precomputed kernel, each line's row of the matrix, and each such row's line.
-    serials: Option<(Vec<usize>, Vec<Option<usize>>)>,
+    serials: Option<Serials>,
 }
 
-impl Data {
-    pub fn read(path: &std::path::Path, is_precomputed: bool) -> Result<Self> {
+/// The mapping between lines and rows under a precomputed kernel.
+struct Serials {
+    row_of_line: Vec<usize>,
+    line_of_row: Vec<Option<usize>>,
+}
+
+impl TrainingFile {
+    pub fn read(path: &Path, is_precomputed: bool) -> Result<Self> {
         let reader = if is_precomputed { Reader::new().serial_numbers() } else { Reader::new() };
-        let file = Source::libsvm(path)?.sparse(reader, true)?;
+        let file = Source::open_libsvm(path)?.read_sparse(reader, true)?;
         let serials = is_precomputed.then(|| serials(&file)).transpose();
         Ok(Self { serials: serials.with_context(|| path.display().to_string())?, file })
     }
@@ -33,27 +42,25 @@ impl Data {
         (self.file.features().columns() + self.file.index_base() as usize).saturating_sub(1)
     }
 
-    /// The labels as classes that LIBSVM's files can hold.
+    /// Each line's class, which must fit in the 32 bits that LIBSVM's files have for it.
     pub fn classes(&self) -> Result<Vec<i64>> {
         let labels = self.file.class_labels()?;
-        match labels.iter().find(|&&label| i32::try_from(label).is_err()) {
-            Some(label) => {
-                bail!("the label {label} is beyond the 32 bits that LIBSVM's models have for it")
-            }
-            None => Ok(labels),
+        if let Some(label) = labels.iter().find(|&&label| i32::try_from(label).is_err()) {
+            bail!("the label {label} is beyond the 32 bits that LIBSVM's models have for it");
         }
+        Ok(labels)
     }
 
     fn line_of(&self, row: usize) -> Option<usize> {
-        self.serials.as_ref().map_or(Some(row), |(_, lines)| lines[row])
+        self.serials.as_ref().map_or(Some(row), |it| it.line_of_row[row])
     }
 
-    /// The label of a training row. One that the file lacks has no weight, and may have any.
+    /// A row that the file lacks has no weight, so it may take any label: it gets the first line's.
     pub fn label(&self, row: usize) -> f64 {
         self.file.labels()[self.line_of(row).unwrap_or(0)]
     }
 
-    /// Trains on these lines. The others have no weight.
+    /// Trains on these lines, by giving every other row a weight of zero.
     pub fn fit(
         &self,
         trainer: &Trainer,
@@ -62,8 +69,8 @@ impl Data {
         observer: &(impl Fn(&Progress) -> ControlFlow<()> + Sync),
     ) -> Result<Model> {
         let (x, labels) = (self.file.features(), self.file.labels());
-        let row_of = |line: usize| self.serials.as_ref().map_or(line, |(rows, _)| rows[line]);
-        let rows = self.serials.as_ref().map_or(x.rows(), |(_, lines)| lines.len());
+        let row_of = |line: usize| self.serials.as_ref().map_or(line, |it| it.row_of_line[line]);
+        let rows = self.serials.as_ref().map_or(x.rows(), |it| it.line_of_row.len());
         let value = |i: usize, j: usize| self.line_of(i).map_or(0.0, |line| x.row(line).get(j));
         let x = if self.serials.is_some() { Features::from_fn(rows, rows, &value)? } else { x };
         let y: Vec<f64> = (0..rows).map(|row| self.label(row)).collect();
@@ -97,7 +104,7 @@ impl Data {
     }
 }
 
-/// The classes by first appearance, except that of −1 and +1 alone, +1 always comes first.
+/// LIBSVM orders the classes by first appearance, except that +1 precedes −1 if they are alone.
 fn label_order(classes: &[Label], labels: impl Iterator<Item = Label>) -> Vec<usize> {
     if classes == [Label::Integer(-1), Label::Integer(1)] {
         return vec![1, 0];
@@ -109,8 +116,8 @@ fn label_order(classes: &[Label], labels: impl Iterator<Item = Label>) -> Vec<us
         .collect()
 }
 
-/// The file may hold any of the matrix's rows, in any order. One that is repeated counts twice.
-fn serials(file: &Dataset) -> Result<(Vec<usize>, Vec<Option<usize>>)> {
+/// The file may hold any of the matrix's rows, in any order. A repeated row counts twice.
+fn serials(file: &Dataset) -> Result<Serials> {
     let (largest, mut lines) = (MAX_SERIAL.min(file.features().columns() as f64), Vec::new());
     let row = |(line, &serial): (usize, &f64)| {
         ensure!(
@@ -119,12 +126,10 @@ fn serials(file: &Dataset) -> Result<(Vec<usize>, Vec<Option<usize>>)> {
         );
         lines.resize(lines.len().max(serial as usize), None);
         let first: usize = *lines[serial as usize - 1].get_or_insert(line);
-        ensure!(
-            file.labels()[first] == file.labels()[line],
-            "serial number {serial} has two labels"
-        );
+        let labels = file.labels();
+        ensure!(labels[first] == labels[line], "serial number {serial} has two labels");
         Ok(serial as usize - 1)
     };
     let rows = file.serial_numbers().iter().enumerate().map(row).collect::<Result<_>>()?;
-    Ok((rows, lines))
+    Ok(Serials { row_of_line: rows, line_of_row: lines })
 }
