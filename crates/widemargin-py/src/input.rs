@@ -1,51 +1,52 @@
-//! NumPy's and SciPy's matrices, borrowed where they lie.
+//! Borrows NumPy arrays and SciPy CSR matrices without copying them.
 
 use numpy::{PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 use widemargin::{AsFeatures, Features};
 
-use crate::error::raise;
+use crate::error::to_exception;
 
 #[derive(FromPyObject)]
 pub enum Rows<'py> {
-    Double(PyReadonlyArray2<'py, f64>),
-    Single(PyReadonlyArray2<'py, f32>),
-    Csr(Structure<'py>, Values<'py>, usize),
+    F64(PyReadonlyArray2<'py, f64>),
+    F32(PyReadonlyArray2<'py, f32>),
+    /// The last field is the number of columns.
+    Csr(Indices<'py>, Values<'py>, usize),
 }
 
-/// The offsets and the indices, to which SciPy gives one type.
+/// A CSR matrix's row offsets and column indices, to which SciPy gives the same integer type.
 #[derive(FromPyObject)]
-pub enum Structure<'py> {
-    Narrow(PyReadonlyArray1<'py, i32>, PyReadonlyArray1<'py, i32>),
-    Wide(PyReadonlyArray1<'py, i64>, PyReadonlyArray1<'py, i64>),
+pub enum Indices<'py> {
+    I32(PyReadonlyArray1<'py, i32>, PyReadonlyArray1<'py, i32>),
+    I64(PyReadonlyArray1<'py, i64>, PyReadonlyArray1<'py, i64>),
 }
 
 #[derive(FromPyObject)]
 pub enum Values<'py> {
-    Double(PyReadonlyArray1<'py, f64>),
-    Single(PyReadonlyArray1<'py, f32>),
+    F64(PyReadonlyArray1<'py, f64>),
+    F32(PyReadonlyArray1<'py, f32>),
 }
 
 impl Rows<'_> {
-    pub fn lend<T>(&self, work: impl FnOnce(Features<'_>) -> PyResult<T>) -> PyResult<T> {
+    pub fn with_features<T>(&self, work: impl FnOnce(Features<'_>) -> PyResult<T>) -> PyResult<T> {
         macro_rules! csr {
             ($offsets:ident, $indices:ident, $values:ident, $columns:ident) => {{
                 let (offsets, indices) = ($offsets.as_slice()?, $indices.as_slice()?);
                 match $values {
-                    Values::Double(x) => Features::csr(offsets, indices, x.as_slice()?, *$columns),
-                    Values::Single(x) => Features::csr(offsets, indices, x.as_slice()?, *$columns),
+                    Values::F64(x) => Features::csr(offsets, indices, x.as_slice()?, *$columns),
+                    Values::F32(x) => Features::csr(offsets, indices, x.as_slice()?, *$columns),
                 }
             }};
         }
         match self {
-            Self::Double(x) => work(x.as_array().as_features().map_err(raise)?),
-            Self::Single(x) => work(x.as_array().as_features().map_err(raise)?),
-            Self::Csr(structure, values, columns) => {
-                let x = match structure {
-                    Structure::Narrow(offsets, indices) => csr!(offsets, indices, values, columns),
-                    Structure::Wide(offsets, indices) => csr!(offsets, indices, values, columns),
+            Self::F64(x) => work(x.as_array().as_features().map_err(to_exception)?),
+            Self::F32(x) => work(x.as_array().as_features().map_err(to_exception)?),
+            Self::Csr(indices, values, columns) => {
+                let x = match indices {
+                    Indices::I32(offsets, indices) => csr!(offsets, indices, values, columns),
+                    Indices::I64(offsets, indices) => csr!(offsets, indices, values, columns),
                 };
-                work(x.map_err(raise)?)
+                work(x.map_err(to_exception)?)
             }
         }
     }

@@ -1,8 +1,9 @@
-//! `widemargin._native`: the facade, on NumPy's memory and without the GIL. Whatever is particular to
-//! scikit-learn lives in the Python package, and `_native.pyi` describes this module to it.
+//! `widemargin._native`: runs the library on NumPy's own memory, without holding the GIL. All that
+//! is specific to scikit-learn is in the Python package, where `_native.pyi` types this module.
 
 mod error;
 mod input;
+mod label;
 mod model;
 mod settings;
 mod summary;

@@ -10,14 +10,14 @@ use pyo3::types::PyType;
 use widemargin::Model::{Classifier, Detector, Regressor};
 use widemargin::{Error, Features, Label, Rule};
 
-use crate::error::raise;
+use crate::error::to_exception;
 use crate::input::Rows;
-use crate::summary::Facts;
+use crate::summary::Summary;
 use crate::threads::run;
 
 type Array<'py, T> = Bound<'py, PyArray1<T>>;
 /// The values, indices and offsets of a CSR matrix, in SciPy's order.
-type Csr<'py> = (Array<'py, f64>, Array<'py, i64>, Array<'py, i64>);
+type CsrArrays<'py> = (Array<'py, f64>, Array<'py, i64>, Array<'py, i64>);
 
 #[pyclass(frozen, module = "widemargin._native")]
 pub struct Model(pub widemargin::Model);
@@ -26,34 +26,34 @@ pub struct Model(pub widemargin::Model);
 impl Model {
     #[new]
     fn from_bytes(bytes: &[u8]) -> PyResult<Self> {
-        widemargin::Model::from_bytes(bytes).map(Self).map_err(raise)
+        widemargin::Model::from_bytes(bytes).map(Self).map_err(to_exception)
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyType>, (Vec<u8>,))> {
-        Ok((py.get_type::<Self>(), (self.0.to_bytes().map_err(raise)?,)))
+        Ok((py.get_type::<Self>(), (self.0.to_bytes().map_err(to_exception)?,)))
     }
 
     #[staticmethod]
     fn load(py: Python<'_>, path: PathBuf) -> PyResult<Self> {
-        py.detach(|| widemargin::Model::load(path)).map(Self).map_err(raise)
+        py.detach(|| widemargin::Model::load(path)).map(Self).map_err(to_exception)
     }
 
     fn save(&self, py: Python<'_>, path: PathBuf) -> PyResult<()> {
-        py.detach(|| self.0.save(path)).map_err(raise)
+        py.detach(|| self.0.save(path)).map_err(to_exception)
     }
 
-    /// The same machines, with tied votes broken by their decision values or else given to the first class.
-    fn breaking_ties(&self, breaks_ties: bool) -> PyResult<Self> {
+    /// A copy that breaks tied votes by the decision values, or else by LIBSVM's rule.
+    fn with_tie_breaking(&self, breaks_ties: bool) -> PyResult<Self> {
         let model = self.classifier()?;
         let rule = match model.rule() {
             _ if breaks_ties => Rule::Native,
             Rule::Native => Rule::Libsvm { order: (0..model.classes().len()).collect() },
-            own => own.clone(),
+            libsvm => libsvm.clone(),
         };
-        model.clone().with_rule(rule).map(Classifier).map(Self).map_err(raise)
+        model.clone().with_rule(rule).map(Classifier).map(Self).map_err(to_exception)
     }
 
-    /// Each row's class, by its position.
+    /// Each row's class, as a position among the model's classes.
     fn classify<'py>(
         &self,
         py: Python<'py>,
@@ -62,7 +62,7 @@ impl Model {
     ) -> PyResult<Array<'py, usize>> {
         let model = self.classifier()?;
         let positions: HashMap<&Label, usize> = model.classes().iter().zip(0..).collect();
-        for_rows(py, x, threads, |x| {
+        predict_rows(py, x, threads, |x| {
             Ok(model.predict(&x)?.iter().map(|label| positions[label]).collect())
         })
     }
@@ -74,7 +74,7 @@ impl Model {
         threads: usize,
     ) -> PyResult<Array<'py, f64>> {
         let model = self.classifier()?;
-        for_rows(py, x, threads, |x| model.scores(&x))
+        predict_rows(py, x, threads, |x| model.scores(&x))
     }
 
     fn decision_values<'py>(
@@ -83,12 +83,12 @@ impl Model {
         x: Rows<'_>,
         threads: usize,
     ) -> PyResult<Array<'py, f64>> {
-        match &self.0 {
-            Classifier(model) => for_rows(py, x, threads, |x| model.decision_values(&x)),
-            Regressor(model) => for_rows(py, x, threads, |x| model.predict(&x)),
-            Detector(model) => for_rows(py, x, threads, |x| model.decision_values(&x)),
-            other => Err(raise(Error::OtherKind(other.kind()))),
-        }
+        predict_rows(py, x, threads, |x| match &self.0 {
+            Classifier(model) => model.decision_values(&x),
+            Regressor(model) => model.predict(&x),
+            Detector(model) => model.decision_values(&x),
+            other => Err(Error::OtherKind(other.kind())),
+        })
     }
 
     fn are_inliers<'py>(
@@ -97,12 +97,12 @@ impl Model {
         x: Rows<'_>,
         threads: usize,
     ) -> PyResult<Array<'py, bool>> {
-        let Detector(model) = &self.0 else { return Err(raise(Error::OtherKind(self.0.kind()))) };
-        for_rows(py, x, threads, |x| model.predict(&x))
+        let Detector(model) = &self.0 else { return Err(self.wrong_kind()) };
+        predict_rows(py, x, threads, |x| model.predict(&x))
     }
 
-    fn facts(&self) -> Facts {
-        Facts::new(&self.0)
+    fn summary(&self) -> Summary {
+        Summary::new(&self.0)
     }
 
     fn support_rows<'py>(&self, py: Python<'py>) -> Array<'py, usize> {
@@ -110,12 +110,12 @@ impl Model {
     }
 
     /// The support rows' features, if the model holds them.
-    fn support_vectors<'py>(&self, py: Python<'py>) -> Option<Csr<'py>> {
+    fn support_vectors<'py>(&self, py: Python<'py>) -> Option<CsrArrays<'py>> {
         self.0.support_vectors().map(|vectors| csr(py, vectors.iter().map(|row| row.iter())))
     }
 
-    /// A row for each machine, and a column for each of the support rows.
-    fn coefficients<'py>(&self, py: Python<'py>) -> Csr<'py> {
+    /// The dual coefficients, with a row for each machine and a column for each support row.
+    fn coefficients<'py>(&self, py: Python<'py>) -> CsrArrays<'py> {
         let position = |row| self.0.support_rows().partition_point(|&other| other < row);
         let terms = self.0.machines().map(|machine| {
             machine.support_vectors().map(|vector| (position(vector.row()), vector.coefficient()))
@@ -123,8 +123,8 @@ impl Model {
         csr(py, terms)
     }
 
-    /// A row for each machine, and a column for each feature.
-    fn weights<'py>(&self, py: Python<'py>) -> PyResult<Csr<'py>> {
+    /// The linear weights, with a row for each machine and a column for each feature.
+    fn weights<'py>(&self, py: Python<'py>) -> PyResult<CsrArrays<'py>> {
         let weights: Option<Vec<_>> =
             self.0.machines().map(|machine| machine.sparse_weights()).collect();
         Ok(csr(py, weights.ok_or_else(|| PyValueError::new_err("the kernel is not linear"))?))
@@ -133,24 +133,27 @@ impl Model {
 
 impl Model {
     fn classifier(&self) -> PyResult<&widemargin::Classifier<Label>> {
-        let Classifier(model) = &self.0 else { return Err(raise(Error::OtherKind(self.0.kind()))) };
-        Ok(model)
+        if let Classifier(model) = &self.0 { Ok(model) } else { Err(self.wrong_kind()) }
+    }
+
+    fn wrong_kind(&self) -> PyErr {
+        to_exception(Error::OtherKind(self.0.kind()))
     }
 }
 
-fn for_rows<'py, T: numpy::Element>(
+fn predict_rows<'py, T: numpy::Element>(
     py: Python<'py>,
     x: Rows<'_>,
     threads: usize,
     predict: impl FnOnce(Features<'_>) -> Result<Vec<T>, Error> + Send,
 ) -> PyResult<Array<'py, T>> {
-    Ok(x.lend(|x| run(py, threads, |_| predict(x)))?.into_pyarray(py))
+    Ok(x.with_features(|x| run(py, threads, |_| predict(x)))?.into_pyarray(py))
 }
 
 fn csr<'py>(
     py: Python<'py>,
     rows: impl IntoIterator<Item: IntoIterator<Item = (usize, f64)>>,
-) -> Csr<'py> {
+) -> CsrArrays<'py> {
     let (mut entries, mut offsets) = ((Vec::new(), Vec::new()), vec![0]);
     for row in rows {
         entries.extend(row.into_iter().map(|(column, value)| (value, column as i64)));

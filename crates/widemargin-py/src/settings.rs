@@ -1,8 +1,8 @@
-//! The package's `Settings` as the facade's.
+//! Turns the `Settings` of `_settings.py` into one of the library's estimators.
 
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use widemargin::{Gamma, Kernel, Loss, Multiclass, OneClass, Solver, Svc, Svr};
+use widemargin::{Family, Gamma, Kernel, Loss, Multiclass, OneClass, Solver, Svc, Svr};
 
 #[derive(FromPyObject)]
 pub struct Settings {
@@ -33,6 +33,7 @@ pub enum Trainer {
 
 impl Settings {
     pub fn trainer(&self) -> PyResult<Trainer> {
+        // The three estimators share these setters by name, but not through a trait.
         macro_rules! common {
             ($type:ty $(, $optional:ident)*) => {{
                 let mut trainer = <$type>::new()
@@ -53,9 +54,9 @@ impl Settings {
         Ok(match self.kind.as_str() {
             "svc" | "nu_svc" => Trainer::Svc(
                 common!(Svc, max_iterations, c, nu)
-                    .solver(named(&self.solver, solvers, Solver::name)?)
-                    .loss(named(&self.loss, [Loss::Hinge, Loss::SquaredHinge], Loss::name)?)
-                    .multiclass(named(&self.multiclass, schemes, Multiclass::name)?)
+                    .solver(find_by_name(&self.solver, solvers, Solver::name)?)
+                    .loss(find_by_name(&self.loss, [Loss::Hinge, Loss::SquaredHinge], Loss::name)?)
+                    .multiclass(find_by_name(&self.multiclass, schemes, Multiclass::name)?)
                     .bias(self.has_bias),
             ),
             "svr" | "nu_svr" => Trainer::Svr(common!(Svr, max_iterations, c, nu, epsilon)),
@@ -65,19 +66,13 @@ impl Settings {
     }
 
     fn kernel(&self) -> PyResult<Kernel> {
+        let family = Family::from_name(&self.kernel).ok_or_else(|| unknown(&self.kernel))?;
         let gamma = self.gamma.map_or(Gamma::Auto, Gamma::Value);
-        Ok(match self.kernel.as_str() {
-            "linear" => Kernel::linear(),
-            "poly" => Kernel::polynomial(self.degree, gamma, self.coef0),
-            "rbf" => Kernel::rbf(gamma),
-            "sigmoid" => Kernel::sigmoid(gamma, self.coef0),
-            "precomputed" => Kernel::precomputed(),
-            other => return Err(unknown(other)),
-        })
+        Ok(Kernel::from_family(family, gamma, self.degree, self.coef0))
     }
 }
 
-pub fn named<T: Copy, const N: usize>(
+pub fn find_by_name<T: Copy, const N: usize>(
     name: &str,
     choices: [T; N],
     name_of: fn(T) -> &'static str,

@@ -1,12 +1,12 @@
-//! What a model says of itself, which reaches Python as a dictionary.
+//! A model's settings and the outcome of its fit. Python gets the dictionaries of `_summary.py`.
 
 use pyo3::IntoPyObject;
-use widemargin::{Error, Machine, Model, Report, Rule};
+use widemargin::{Column, Error, Machine, Model, Report, Rule};
 
-use crate::training::Class;
+use crate::label::ClassLabel;
 
 #[derive(IntoPyObject)]
-pub struct Facts {
+pub struct Summary {
     kind: &'static str,
     kernel: &'static str,
     gamma: Option<f64>,
@@ -21,7 +21,7 @@ pub struct Facts {
     multiclass: Option<&'static str>,
     breaks_ties: bool,
     has_probabilities: bool,
-    classes: Vec<Class>,
+    classes: Vec<ClassLabel>,
     features: usize,
     feature_names: Option<Vec<String>>,
     stop: &'static str,
@@ -30,13 +30,14 @@ pub struct Facts {
     kkt_violation: Option<f64>,
     report: String,
     may_be_cut_short: bool,
-    /// Why the fit falls short, and what may help.
-    complaint: Option<String>,
-    machines: Vec<MachineFacts>,
+    /// The text of a `ConvergenceWarning`: why the fit falls short of the optimum, and what may
+    /// help.
+    warning: Option<String>,
+    machines: Vec<MachineSummary>,
 }
 
 #[derive(IntoPyObject)]
-struct MachineFacts {
+struct MachineSummary {
     bias: f64,
     iterations: u64,
     stop: &'static str,
@@ -47,17 +48,14 @@ struct MachineFacts {
     kkt_violation: Option<f64>,
 }
 
-impl Facts {
+impl Summary {
     pub fn new(model: &Model) -> Self {
         let (kernel, report) = (model.kernel(), model.report());
         let classifier = if let Model::Classifier(model) = model { Some(model) } else { None };
-        let feature_names = model.schema().map(|schema| {
-            let names = schema.features().map(|(column, value)| match value {
-                Some(value) => format!("{}_{value}", column.name()),
-                None => column.name().to_owned(),
-            });
-            names.collect()
-        });
+        let feature_name = |(column, value): (&Column, Option<&str>)| match value {
+            Some(value) => format!("{}_{value}", column.name()),
+            None => column.name().to_owned(),
+        };
         Self {
             kind: model.kind().name(),
             kernel: kernel.family().name(),
@@ -73,29 +71,29 @@ impl Facts {
             multiclass: classifier.map(|model| model.multiclass().name()),
             breaks_ties: *model.rule() == Rule::Native,
             has_probabilities: model.has_probabilities(),
-            classes: classifier.iter().flat_map(|model| model.classes()).map(Class::from).collect(),
+            classes: classifier.iter().flat_map(|model| model.classes()).map(Into::into).collect(),
             features: model.features(),
-            feature_names,
+            feature_names: model.schema().map(|it| it.features().map(feature_name).collect()),
             stop: report.stop().name(),
             is_finished: report.stop().is_finished(),
             relative_gap: report.relative_gap(),
             kkt_violation: report.kkt_violation(),
             report: report.to_string(),
             may_be_cut_short: model.may_be_cut_short(),
-            complaint: complaint(report),
-            machines: model.machines().map(MachineFacts::new).collect(),
+            warning: warning(report),
+            machines: model.machines().map(MachineSummary::new).collect(),
         }
     }
 }
 
-fn complaint(report: Report) -> Option<String> {
+fn warning(report: Report) -> Option<String> {
     if !report.stop().is_finished() {
         return Some(Error::Unfinished(report).to_string());
     }
     report.rounding_warning("StandardScaler")
 }
 
-impl MachineFacts {
+impl MachineSummary {
     fn new(machine: Machine<'_>) -> Self {
         let certificate = machine.certificate();
         Self {

@@ -1,7 +1,7 @@
-//! Runs work in a rayon pool, while the calling thread lets go of the GIL and listens for Ctrl-C.
+//! Runs work in a rayon pool, while the calling thread releases the GIL and checks for Ctrl-C.
 //!
-//! Rayon's global pool would hang a forked child, which has the pool but none of its threads. So each
-//! Python thread keeps a pool of its own, and knows which process made it.
+//! Rayon's global pool would hang a forked child, which inherits the pool but none of its threads.
+//! So each Python thread caches a pool of its own, and records which process created it.
 
 use std::cell::Cell;
 use std::ops::ControlFlow;
@@ -15,42 +15,39 @@ use pyo3::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use widemargin::{Error, Progress};
 
-use crate::error::raise;
+use crate::error::to_exception;
 
-const BETWEEN_SIGNALS: Duration = Duration::from_millis(50);
+const SIGNAL_CHECK_INTERVAL: Duration = Duration::from_millis(50);
 
 thread_local! {
-    static KEPT: Cell<Option<Kept>> = const { Cell::new(None) };
+    static CACHED_POOL: Cell<Option<CachedPool>> = const { Cell::new(None) };
 }
 
-struct Kept {
-    /// As it was asked for, where 0 is rayon's default.
+struct CachedPool {
+    /// The number of threads that was requested, where 0 is rayon's default.
     threads: usize,
     process: u32,
     pool: Option<ThreadPool>,
 }
 
-impl Drop for Kept {
+impl Drop for CachedPool {
     fn drop(&mut self) {
         if self.process != process::id() {
-            // Ending it would take locks that the parent's threads may have held.
+            // In a forked child, dropping the pool would take locks that the parent may have held.
             mem::forget(self.pool.take());
         }
     }
 }
 
+/// The cached pool if it has this size and belongs to this process, and otherwise a new one.
 fn take_pool(threads: usize) -> PyResult<ThreadPool> {
-    let kept = KEPT.take().filter(|kept| (kept.threads, kept.process) == (threads, process::id()));
-    kept.and_then(|mut kept| kept.pool.take()).map_or_else(
-        || {
-            let pool = ThreadPoolBuilder::new().num_threads(threads).build();
-            pool.map_err(|error| PyOSError::new_err(error.to_string()))
-        },
-        Ok,
-    )
+    let is_usable = |it: &CachedPool| (it.threads, it.process) == (threads, process::id());
+    let pool = CACHED_POOL.take().filter(is_usable).and_then(|mut cached| cached.pool.take());
+    let pool = pool.map_or_else(|| ThreadPoolBuilder::new().num_threads(threads).build(), Ok);
+    pool.map_err(|error| PyOSError::new_err(error.to_string()))
 }
 
-/// Lets a fit hear that a signal handler has raised an exception.
+/// Tells a running fit that a signal handler has raised an exception, so that it stops.
 #[derive(Default)]
 pub struct Interrupt(AtomicBool);
 
@@ -73,13 +70,14 @@ pub fn run<T: Send>(
             wait(&receiver).inspect_err(|_| interrupt.0.store(true, Relaxed))
         })
     });
-    KEPT.set(Some(Kept { threads, process: process::id(), pool: Some(pool) }));
-    outcome?.map_err(raise)
+    CACHED_POOL.set(Some(CachedPool { threads, process: process::id(), pool: Some(pool) }));
+    outcome?.map_err(to_exception)
 }
 
+/// Waits for the work's result, and meanwhile runs Python's signal handlers, which may raise.
 fn wait<T>(receiver: &Receiver<T>) -> PyResult<T> {
     loop {
-        match receiver.recv_timeout(BETWEEN_SIGNALS) {
+        match receiver.recv_timeout(SIGNAL_CHECK_INTERVAL) {
             Ok(outcome) => return Ok(outcome),
             Err(RecvTimeoutError::Timeout) => Python::attach(|py| py.check_signals())?,
             Err(RecvTimeoutError::Disconnected) => panic!("the work has panicked"),

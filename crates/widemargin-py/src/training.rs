@@ -5,20 +5,21 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use widemargin::{Column, FitOptions, Folds, Grid, Label, Metric, Missing, Schema};
 
-use crate::error::raise;
+use crate::error::to_exception;
 use crate::input::Rows;
+use crate::label::ClassLabel;
 use crate::model::Model;
-use crate::settings::{Settings, Trainer, named};
+use crate::settings::{Settings, Trainer, find_by_name};
 use crate::threads::run;
 
-/// The package's `Problem`.
+/// The `Problem` of `_problem.py`.
 #[derive(FromPyObject)]
 pub struct Problem<'py> {
     rows: Rows<'py>,
-    /// Targets, or positions among the `labels`.
+    /// A regression's targets, or each row's class as a position in `labels`.
     y: PyReadonlyArray1<'py, f64>,
     weights: Option<PyReadonlyArray1<'py, f64>>,
-    labels: Vec<Class>,
+    labels: Vec<ClassLabel>,
     class_weights: Vec<f64>,
     /// Each feature's name and mean.
     columns: Option<Vec<(String, f64)>>,
@@ -26,46 +27,19 @@ pub struct Problem<'py> {
     is_balanced: bool,
 }
 
-#[derive(Clone, FromPyObject, IntoPyObject)]
-pub enum Class {
-    Boolean(bool),
-    Integer(i64),
-    Text(String),
-}
-
-impl From<&Class> for Label {
-    fn from(class: &Class) -> Self {
-        match class {
-            Class::Boolean(value) => Self::Boolean(*value),
-            Class::Integer(value) => Self::Integer(*value),
-            Class::Text(value) => value.into(),
-        }
-    }
-}
-
-impl From<&Label> for Class {
-    fn from(label: &Label) -> Self {
-        match label {
-            Label::Boolean(value) => Self::Boolean(*value),
-            Label::Integer(value) => Self::Integer(*value),
-            other => Self::Text(other.to_string()),
-        }
-    }
-}
-
-/// The part of a problem that can leave the GIL behind.
-struct Lesson<'a> {
+/// A problem's targets and weights as plain Rust data, which can be used without the GIL.
+struct FitTargets<'a> {
     y: &'a [f64],
     weights: Option<&'a [f64]>,
-    classes: &'a [Class],
+    classes: &'a [ClassLabel],
     class_weights: Vec<(Label, f64)>,
     is_balanced: bool,
 }
 
 impl Problem<'_> {
-    fn lesson(&self) -> PyResult<Lesson<'_>> {
+    fn targets(&self) -> PyResult<FitTargets<'_>> {
         let labels = self.labels.iter().map(Label::from);
-        Ok(Lesson {
+        Ok(FitTargets {
             y: self.y.as_slice()?,
             weights: self.weights.as_ref().map(PyReadonlyArray1::as_slice).transpose()?,
             classes: &self.labels,
@@ -81,7 +55,7 @@ impl Problem<'_> {
     }
 }
 
-impl Lesson<'_> {
+impl FitTargets<'_> {
     fn labels(&self) -> Vec<Label> {
         self.y.iter().map(|&position| Label::from(&self.classes[position as usize])).collect()
     }
@@ -103,7 +77,7 @@ pub fn check(settings: Settings) -> PyResult<()> {
         Trainer::Svr(svr) => svr.check(),
         Trainer::OneClass(one_class) => one_class.check(),
     };
-    outcome.map_err(raise)
+    outcome.map_err(to_exception)
 }
 
 #[pyfunction]
@@ -115,25 +89,25 @@ pub fn fit(
 ) -> PyResult<Model> {
     use widemargin::Model::{Classifier, Detector, Regressor};
 
-    let (trainer, lesson, schema) = (settings.trainer()?, problem.lesson()?, problem.schema());
-    problem.rows.lend(|x| {
+    let (trainer, targets, schema) = (settings.trainer()?, problem.targets()?, problem.schema());
+    problem.rows.with_features(|x| {
         let x = schema.as_ref().map_or(x, |schema| x.described_by(schema));
         run(py, threads, |interrupt| {
             let observer = &interrupt.observer();
-            let options = lesson.options().observer(observer);
+            let options = targets.options().observer(observer);
             Ok(Model(match trainer {
                 Trainer::Svc(svc) => {
-                    let options = lesson.class_options().observer(observer);
-                    Classifier(svc.fit_with(&x, &lesson.labels(), options)?)
+                    let options = targets.class_options().observer(observer);
+                    Classifier(svc.fit_with(&x, &targets.labels(), options)?)
                 }
-                Trainer::Svr(svr) => Regressor(svr.fit_with(&x, lesson.y, options)?),
+                Trainer::Svr(svr) => Regressor(svr.fit_with(&x, targets.y, options)?),
                 Trainer::OneClass(one_class) => Detector(one_class.fit_with(&x, options)?),
             }))
         })
     })
 }
 
-/// The package's `Piece`: one kernel, in some folds.
+/// The `Piece` of `_search/pieces.py`: one kernel, with every C and ε to try.
 #[derive(FromPyObject)]
 pub struct Piece {
     settings: Settings,
@@ -142,8 +116,8 @@ pub struct Piece {
     metric: String,
 }
 
-/// A cell's C and ε, its score in each fold, and what went wrong.
-type Scored = (Option<f64>, Option<f64>, Vec<Option<f64>>, Option<String>);
+/// A cell's C and ε, its score in each fold, and the reason if a fit failed.
+type CellScores = (Option<f64>, Option<f64>, Vec<Option<f64>>, Option<String>);
 
 #[pyfunction]
 pub fn cross_validate(
@@ -152,27 +126,27 @@ pub fn cross_validate(
     problem: Problem<'_>,
     folds: Vec<[PyReadonlyArray1<'_, usize>; 2]>,
     threads: usize,
-) -> PyResult<Vec<Scored>> {
+) -> PyResult<Vec<CellScores>> {
     use Metric::{Accuracy, BalancedAccuracy, MacroF1, R2, Rmse, RocAuc};
 
-    let (trainer, lesson) = (piece.settings.trainer()?, problem.lesson()?);
+    let (trainer, targets) = (piece.settings.trainer()?, problem.targets()?);
     let metrics = [Accuracy, BalancedAccuracy, MacroF1, RocAuc, Rmse, R2];
-    let grid = Grid::new().c(piece.c).metric(named(&piece.metric, metrics, Metric::name)?);
+    let grid = Grid::new().c(piece.c).metric(find_by_name(&piece.metric, metrics, Metric::name)?);
     let grid = piece.epsilon.into_iter().fold(grid, Grid::epsilon);
     let rows = |rows: &PyReadonlyArray1<'_, usize>| rows.as_array().to_vec();
     let folds = folds.iter().map(|[training, test]| (rows(training), rows(test)));
-    let folds = &Folds::new(folds).map_err(raise)?;
+    let folds = &Folds::new(folds).map_err(to_exception)?;
 
-    let scores = problem.rows.lend(|x| match &trainer {
+    let scores = problem.rows.with_features(|x| match &trainer {
         Trainer::Svc(svc) => run(py, threads, |interrupt| {
             let observer = &interrupt.observer();
-            let options = lesson.class_options().folds(folds).observer(observer);
-            svc.cross_validate(&x, &lesson.labels(), &grid, options)
+            let options = targets.class_options().folds(folds).observer(observer);
+            svc.cross_validate(&x, &targets.labels(), &grid, options)
         }),
         Trainer::Svr(svr) => run(py, threads, |interrupt| {
             let observer = &interrupt.observer();
-            let options = lesson.options().folds(folds).observer(observer);
-            svr.cross_validate(&x, lesson.y, &grid, options)
+            let options = targets.options().folds(folds).observer(observer);
+            svr.cross_validate(&x, targets.y, &grid, options)
         }),
         Trainer::OneClass(_) => Err(PyValueError::new_err("one class has nothing to score")),
     })?;

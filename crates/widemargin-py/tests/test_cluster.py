@@ -9,7 +9,7 @@ from numpy.testing import assert_equal
 from scipy.sparse import csr_array
 
 from widemargin import SVCCV, _native
-from widemargin._search import pieces as _pieces
+from widemargin._search import pieces
 
 
 @pytest.fixture
@@ -55,7 +55,7 @@ def watch(client, folder, fatal_piece=None):
                     pass
             return cross_validate(*arguments)
 
-        _pieces.Shared.__setstate__, _native.cross_validate = receive, score
+        pieces.SharedData.__setstate__, _native.cross_validate = receive, score
 
     client.run(install)
 

@@ -5,12 +5,14 @@ import os
 import signal
 import sys
 import threading
+from contextlib import contextmanager
+from queue import SimpleQueue
 
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from widemargin import SVC, SVCCV
+from widemargin import SVC, SVCCV, _native
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs signals and fork")
 
@@ -33,20 +35,45 @@ def test_a_child_forked_after_a_fit_can_fit(digits):
             assert_array_equal(found, expected)
 
 
+@contextmanager
+def ctrl_c_inside_native_code():
+    """Another thread sends SIGINT once a native fit or search has been called."""
+    requests, callers = SimpleQueue(), []
+
+    def watch(frame, event, function):
+        if event == "c_call" and function in (_native.fit, _native.cross_validate):
+            callers.append(frame)
+            requests.put(True)
+
+    def send():
+        while requests.get():
+            os.kill(os.getpid(), signal.SIGINT)
+
+    def handle(_, frame):
+        if frame in callers:
+            raise KeyboardInterrupt
+        # The signal came while Python code was still preparing the call, so ask for another.
+        requests.put(True)
+
+    sender, previous = threading.Thread(target=send), signal.signal(signal.SIGINT, handle)
+    sender.start()
+    sys.setprofile(watch)
+    try:
+        yield
+    finally:
+        sys.setprofile(None)
+        requests.put(False)
+        sender.join()
+        signal.signal(signal.SIGINT, previous)
+
+
 @pytest.mark.parametrize("estimator", [SVC(C=1e4, gamma=1), SVCCV(Cs=[1e4], gammas=[1])], ids=repr)
-def test_ctrl_c_stops_a_fit_that_has_let_go_of_the_gil(estimator, wine):
+def test_ctrl_c_stops_a_fit_that_has_released_the_gil(estimator, wine):
     """The fit would take hours, and the thread that interrupts it needs the GIL."""
     random = np.random.default_rng(0)
     X, y = random.random((300_000, 10)), random.integers(2, size=300_000)
-    timer = threading.Timer(1, os.kill, [os.getpid(), signal.SIGINT])
-    # A shell makes its background jobs ignore the signal.
-    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
-    timer.start()
-    try:
-        with pytest.raises(KeyboardInterrupt) as caught:
-            estimator.fit(X, y)
-    finally:
-        timer.cancel()
-        signal.signal(signal.SIGINT, handler)
-    assert "_native." in str(caught.traceback[-1].statement)
+    with pytest.raises(KeyboardInterrupt) as caught, ctrl_c_inside_native_code():
+        estimator.fit(X, y)
+    # The last frame is the signal's handler.
+    assert "_native." in str(caught.traceback[-2].statement)
     assert estimator.fit(*wine).certificate_.stop == "converged"

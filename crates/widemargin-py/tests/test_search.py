@@ -118,7 +118,7 @@ def test_the_default_grid_and_ties():
     assert search.best_params_ == backwards.best_params_ == {"C": 2**-5, "gamma": 2**-15}
 
 
-def test_faulty_cells_warn_and_do_not_sink_the_search(cancer):
+def test_failed_cells_warn_and_the_search_goes_on(cancer):
     X, y = cancer[0][:, :2], cancer[1]
     with pytest.warns(FitFailedWarning, match="1 of 2 cells.*not separable"):
         search = SVCCV(Cs=[float("inf"), 1], kernel="linear").fit(X, y)

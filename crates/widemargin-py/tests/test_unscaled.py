@@ -49,7 +49,7 @@ def test_a_population_column_leaves_a_sane_regression():
     assert SVR(kernel="linear").fit(X, y).score(X, y) > 0.98
 
 
-def test_a_gap_that_rounding_keeps_up_has_a_warning():
+def test_a_gap_that_rounding_keeps_high_has_a_warning():
     X, y = table("timestamps.csv")
     with pytest.warns(ConvergenceWarning, match="centre") as caught:
         models = [LinearSVC(loss="hinge").fit(X + [1e10 * k, 0, 0], y) for k in range(20)]

@@ -23,6 +23,6 @@ __all__ = [
     "load",
 ]
 
-# Pickles name a class by its module, and only this one is promised to stay.
+# A pickle records each class's module, so give the public one, which will not move.
 for _class in (SVC, SVCCV, SVR, SVRCV, Certificate, LinearSVC, NuSVC, NuSVR, OneClassSVM):
     _class.__module__ = __name__

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from ._summary import Facts
+from ._summary import Summary
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,13 +17,13 @@ class Certificate:
     stop : str
         `"converged"`, or why not: `"iteration_limit"` or `"stalled"`, for example.
     relative_gap : float or None
-        The gap over the larger objective in size.
+        The gap divided by the larger of the two objectives' absolute values.
     kkt_violation : float or None
         How far the optimality conditions are from holding, in units of the decision function.
     primal_objective, dual_objective, gap : float or None
         An upper and a lower bound on the optimum, and their difference.
     machines : tuple of Certificate
-        Each machine's own, in the order of `intercept_`.
+        The certificate of each machine, in the order of `intercept_`.
     """
 
     stop: str
@@ -35,7 +35,7 @@ class Certificate:
     machines: tuple["Certificate", ...] = field(default=(), repr=False)
 
 
-def certify(facts: Facts) -> Certificate:
+def certificate_of(summary: Summary) -> Certificate:
     machines = tuple(
         Certificate(
             stop=machine["stop"],
@@ -45,7 +45,7 @@ def certify(facts: Facts) -> Certificate:
             dual_objective=machine["dual_objective"],
             gap=machine["gap"],
         )
-        for machine in facts["machines"]
+        for machine in summary["machines"]
     )
 
     def total(name: str) -> float | None:
@@ -53,9 +53,9 @@ def certify(facts: Facts) -> Certificate:
         return None if None in figures else sum(figures)
 
     return Certificate(
-        stop=facts["stop"],
-        relative_gap=facts["relative_gap"],
-        kkt_violation=facts["kkt_violation"],
+        stop=summary["stop"],
+        relative_gap=summary["relative_gap"],
+        kkt_violation=summary["kkt_violation"],
         primal_objective=total("primal_objective"),
         dual_objective=total("dual_objective"),
         gap=total("gap"),

@@ -12,16 +12,16 @@ from . import _native, _settings
 from ._estimator import Classifier
 from ._kernel import KernelEstimator
 from ._problem import Data, Problem
-from ._summary import Facts
+from ._summary import Summary
 
 
-def is_pairwise(facts: Facts) -> bool:
-    """Only a model from a file can be one-vs-rest."""
-    return facts["multiclass"] == "ovo" or len(facts["classes"]) <= 2
+def is_pairwise(summary: Summary) -> bool:
+    """Whether the model is one-vs-one. Only a model from a file can be one-vs-rest."""
+    return summary["multiclass"] == "ovo" or len(summary["classes"]) <= 2
 
 
 def class_factors(problem: Problem) -> NDArray[np.float64]:
-    """What multiplies C for each class that has any weight."""
+    """The factor on C of each class that has any weight, for `class_weight_`."""
     totals = np.bincount(problem.y.astype(np.intp), problem.weights, len(problem.classes))
     factors = np.array(problem.class_weights or np.ones(len(totals)))
     kept = np.flatnonzero(totals * factors)
@@ -46,15 +46,15 @@ class KernelClassifier(Classifier, KernelEstimator):
         shape = self.decision_function_shape
         return bool(_settings.choice("decision_function_shape", shape, ("ovr", "ovo")) == "ovo")
 
-    def _sign(self, facts: Facts) -> float:
-        # Among more than two classes, scikit-learn calls the lesser of each pair positive.
-        return -1.0 if is_pairwise(facts) and len(facts["classes"]) > 2 else 1.0
+    def _sign(self, summary: Summary) -> float:
+        # With more than two classes, scikit-learn takes the lesser of each pair as positive.
+        return -1.0 if is_pairwise(summary) and len(summary["classes"]) > 2 else 1.0
 
-    def _arrange(self, facts: Facts, coefficients: csr_array) -> tuple[NDArray[Any], Data]:
-        """The vectors go by class, and each has a coefficient against every other class."""
-        if not is_pairwise(facts):
-            return super()._arrange(facts, coefficients)
-        classes, terms = len(facts["classes"]), coefficients.tocoo()
+    def _sort_support(self, summary: Summary, coefficients: csr_array) -> tuple[NDArray[Any], Data]:
+        """As in LIBSVM, vectors are sorted by class, with a coefficient for each other class."""
+        if not is_pairwise(summary):
+            return super()._sort_support(summary, coefficients)
+        classes, terms = len(summary["classes"]), coefficients.tocoo()
         lesser, greater = (side[terms.row] for side in np.triu_indices(classes, 1))
         own = np.where(terms.data > 0, greater, lesser)
         other = lesser + greater - own
@@ -66,16 +66,17 @@ class KernelClassifier(Classifier, KernelEstimator):
         self.n_support_ = np.bincount(class_of, minlength=classes).astype(np.int32)
         return order, dual[:, order]
 
-    def _describe(self, facts: Facts, problem: Problem | None) -> None:
-        super()._describe(facts, problem)
-        self._votes = self._sign(facts) < 0
+    def _set_fitted_attributes(self, summary: Summary, problem: Problem | None) -> None:
+        super()._set_fitted_attributes(summary, problem)
+        # Whether the model predicts by one-vs-one votes among more than two classes.
+        self._votes = self._sign(summary) < 0
         if problem is not None:
             self.class_weight_ = class_factors(problem)
 
-    def _decider(self) -> _native.Model:
+    def _predicting_model(self) -> _native.Model:
         if self.break_ties and self._has_pairwise_shape():
             raise ValueError("break_ties must be False when decision_function_shape is 'ovo'")
-        return self._model.breaking_ties(bool(self.break_ties)) if self._votes else self._model
+        return self._model.with_tie_breaking(bool(self.break_ties)) if self._votes else self._model
 
     def decision_function(self, X: Data) -> NDArray[np.float64]:
         """For two classes, a value for each row, which is positive for `classes_[1]`.
@@ -88,7 +89,7 @@ class KernelClassifier(Classifier, KernelEstimator):
             return self._model.decision_values(rows, threads)
         if self._votes and self._has_pairwise_shape():
             return -self._model.decision_values(rows, threads).reshape(-1, len(self.intercept_))
-        return self._model.breaking_ties(True).scores(rows, threads).reshape(-1, classes)
+        return self._model.with_tie_breaking(True).scores(rows, threads).reshape(-1, classes)
 
 
 @dataclass(kw_only=True, repr=False, eq=False)

@@ -15,13 +15,13 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from . import _native, _settings
-from ._certificate import certify
-from ._problem import BORROWABLE, ClassWeight, Data, Problem, Rows, borrow, storable
-from ._summary import Facts
+from ._certificate import certificate_of
+from ._problem import ZERO_COPY_FORMATS, ClassWeight, Data, Problem, Rows, borrow, storable_labels
+from ._summary import Summary
 
 Path = str | PathLike[str]
-# By name, because a subclass may have fitted attributes of its own.
-FITTED = """
+# They are listed by name, because a subclass may have fitted attributes that must be kept.
+FITTED_ATTRIBUTES = """
     _model _training_rows best_estimator_ best_index_ best_params_ best_score_ certificate_
     class_weight_ classes_ coef_ cv_results_ dual_coef_ feature_names_in_ fit_status_ intercept_
     n_features_in_ n_iter_ n_splits_ n_support_ offset_ shape_fit_ support_ support_vectors_
@@ -29,12 +29,12 @@ FITTED = """
 
 
 def forget_fit(estimator: BaseEstimator) -> None:
-    """So that a fit that fails does not leave the last one's model under its own columns."""
-    for name in FITTED.split():
+    """Clears the last fit, so that a failed one cannot pair the old model with new columns."""
+    for name in FITTED_ATTRIBUTES.split():
         vars(estimator).pop(name, None)
 
 
-# The estimators are dataclasses for their constructors alone, which store each parameter untouched.
+# The estimators are dataclasses only for the constructors, which store each parameter unchanged.
 @dataclass(kw_only=True, repr=False, eq=False)
 class Estimator(BaseEstimator, ABC):
     _kind: ClassVar[str]
@@ -44,31 +44,31 @@ class Estimator(BaseEstimator, ABC):
 
     @abstractmethod
     def _settings(self, features: int) -> _settings.Settings:
-        """Checks the parameters."""
+        """Checks the parameters, and returns them as the Rust library's settings."""
 
     @abstractmethod
     def _problem(self, X: Data, y: Data, sample_weight: Data) -> Problem:
-        """Checks the training data."""
+        """Checks the training data, and returns it in the form that the Rust library takes."""
 
     @abstractmethod
-    def _describe(self, facts: Facts, problem: Problem | None) -> None:
-        """Sets the fitted attributes of its own. A model from a file has no problem."""
+    def _set_fitted_attributes(self, summary: Summary, problem: Problem | None) -> None:
+        """Sets the attributes of this class. `problem` is `None` for a model from a file."""
 
     @classmethod
-    def _parameters(cls, facts: Facts) -> dict[str, Any]:
-        """Those that a model records, where the class has them. None is unknown."""
+    def _recorded_parameters(cls, summary: Summary) -> dict[str, Any]:
+        """The parameters that a model records, by scikit-learn's names. `None` is unknown."""
         return {
-            "kernel": facts["kernel"],
-            "gamma": facts["gamma"],
-            "degree": facts["degree"],
-            "coef0": facts["coef0"],
-            "C": facts["c"],
-            "nu": facts["nu"],
-            "epsilon": facts["epsilon"],
-            "tol": facts["tolerance"],
-            "loss": facts["loss"],
-            "fit_intercept": facts["has_bias"],
-            "break_ties": facts["breaks_ties"] and len(facts["classes"]) > 2,
+            "kernel": summary["kernel"],
+            "gamma": summary["gamma"],
+            "degree": summary["degree"],
+            "coef0": summary["coef0"],
+            "C": summary["c"],
+            "nu": summary["nu"],
+            "epsilon": summary["epsilon"],
+            "tol": summary["tolerance"],
+            "loss": summary["loss"],
+            "fit_intercept": summary["has_bias"],
+            "break_ties": summary["breaks_ties"] and len(summary["classes"]) > 2,
         }
 
     def fit(self, X: Data, y: Data, sample_weight: Data = None) -> Self:
@@ -84,38 +84,38 @@ class Estimator(BaseEstimator, ABC):
             label = y.name if isinstance(getattr(y, "name", None), str) else None
             problem = replace(problem, columns=columns, label=label)
         model = _native.fit(self._settings(problem.X.shape[1]), problem, self._threads())
-        facts = self._adopt(model, problem)
+        summary = self._set_model(model, problem)
         if self.verbose:
-            print(f"[widemargin] {facts['report']}")
-        if facts["complaint"]:
-            warnings.warn(facts["complaint"], ConvergenceWarning, stacklevel=3)
+            print(f"[widemargin] {summary['report']}")
+        if summary["warning"]:
+            warnings.warn(summary["warning"], ConvergenceWarning, stacklevel=3)
         return self
 
-    def _adopt(self, model: _native.Model, problem: Problem | None) -> Facts:
-        facts = model.facts()
-        self._model, self.certificate_ = model, certify(facts)
-        self._describe(facts, problem)
-        return facts
+    def _set_model(self, model: _native.Model, problem: Problem | None) -> Summary:
+        summary = model.summary()
+        self._model, self.certificate_ = model, certificate_of(summary)
+        self._set_fitted_attributes(summary, problem)
+        return summary
 
     def _threads(self) -> int:
         return _settings.threads(self.n_jobs)
 
-    def _checked(self, X: Data, y: Data) -> tuple[Data, Data]:
-        """Also notes the columns. `y` may be `None` only where there are no targets."""
-        checked = validate_data(self, X, y, **BORROWABLE)
+    def _validate(self, X: Data, y: Data) -> tuple[Data, Data]:
+        """Also records the columns. `y` may be `None` only if the estimator has no targets."""
+        checked = validate_data(self, X, y, **ZERO_COPY_FORMATS)
         return (checked, None) if y is None else (checked[0], checked[1])
 
     def _rows(self, X: Data) -> Rows:
         check_is_fitted(self)
-        return borrow(validate_data(self, X, reset=False, **BORROWABLE))
+        return borrow(validate_data(self, X, reset=False, **ZERO_COPY_FORMATS))
 
     def _decision_values(self, X: Data) -> NDArray[np.float64]:
-        """Row after row."""
+        """Every machine's value for each row, as a flat array in row-major order."""
         rows = self._rows(X)
         return self._model.decision_values(rows, self._threads())
 
-    def _weights(self, facts: Facts) -> csr_array:
-        return csr_array(self._model.weights(), (len(facts["machines"]), facts["features"]))
+    def _weights(self, summary: Summary) -> csr_array:
+        return csr_array(self._model.weights(), (len(summary["machines"]), summary["features"]))
 
     def save(self, path: Path) -> None:
         """Writes a model file, which the Rust library and the command line also read."""
@@ -128,31 +128,31 @@ class Estimator(BaseEstimator, ABC):
     @classmethod
     def load(cls, path: Path) -> Self:
         """Reads a model file of this kind, ours or LIBSVM's. `widemargin.load` takes any kind."""
-        return cls._around(_native.Model.load(path))
+        return cls._from_model(_native.Model.load(path))
 
     @classmethod
-    def _around(cls, model: _native.Model) -> Self:
-        facts, estimator = model.facts(), cls()
-        if not cls._can_hold(facts):
-            found = f"a model of the kind {facts['kind']} with the {facts['kernel']} kernel"
+    def _from_model(cls, model: _native.Model) -> Self:
+        summary, estimator = model.summary(), cls()
+        if not cls._can_hold(summary):
+            found = f"a model of the kind {summary['kind']} with the {summary['kernel']} kernel"
             raise ValueError(f"{cls.__name__} cannot hold {found}; use widemargin.load")
-        if facts["may_be_cut_short"]:
-            doubt = "the model's last line has no line break, so the file may be cut short"
-            warnings.warn(doubt, stacklevel=3)
-        own = estimator.get_params()
-        known = cls._parameters(facts).items()
-        estimator.set_params(**{k: value for k, value in known if k in own and value is not None})
-        # LIBSVM's files record neither the settings nor the width.
-        if facts["c"] or facts["nu"]:
-            estimator.n_features_in_ = facts["features"]
-        if facts["feature_names"]:
-            estimator.feature_names_in_ = np.array(facts["feature_names"], object)
-        estimator._adopt(model, None)
+        if summary["may_be_cut_short"]:
+            message = "the model's last line has no line break, so the file may be cut short"
+            warnings.warn(message, stacklevel=3)
+        params = estimator.get_params()
+        known = cls._recorded_parameters(summary).items()
+        estimator.set_params(**{k: v for k, v in known if k in params and v is not None})
+        # A LIBSVM file records neither C nor nu, and its number of features is only a lower bound.
+        if summary["c"] or summary["nu"]:
+            estimator.n_features_in_ = summary["features"]
+        if summary["feature_names"]:
+            estimator.feature_names_in_ = np.array(summary["feature_names"], object)
+        estimator._set_model(model, None)
         return estimator
 
     @classmethod
-    def _can_hold(cls, facts: Facts) -> bool:
-        return facts["kind"] == cls._kind
+    def _can_hold(cls, summary: Summary) -> bool:
+        return summary["kind"] == cls._kind
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")
@@ -169,27 +169,27 @@ class Classifier(ClassifierMixin, Estimator):
     random_state: _settings.RandomState = None
 
     def _problem(self, X: Data, y: Data, sample_weight: Data) -> Problem:
-        return Problem.of_labels(*self._checked(X, y), sample_weight, self.class_weight)
+        return Problem.of_labels(*self._validate(X, y), sample_weight, self.class_weight)
 
-    def _adopt(self, model: _native.Model, problem: Problem | None) -> Facts:
-        facts = super()._adopt(model, problem)
+    def _set_model(self, model: _native.Model, problem: Problem | None) -> Summary:
+        summary = super()._set_model(model, problem)
         if problem is None:
-            self.classes_ = np.array(facts["classes"])
+            self.classes_ = np.array(summary["classes"])
         else:
             # A class without weight is not in the model.
-            self.classes_ = problem.classes[np.isin(problem.labels, facts["classes"])]
-        return facts
+            self.classes_ = problem.classes[np.isin(problem.labels, summary["classes"])]
+        return summary
 
-    def _decider(self) -> _native.Model:
-        """The model under the rule that `predict` follows."""
+    def _predicting_model(self) -> _native.Model:
+        """The model, with the tie-breaking rule that `predict` follows."""
         return self._model
 
     def _model_to_save(self) -> _native.Model:
-        if storable(self.classes_) is None:
+        if storable_labels(self.classes_) is None:
             raise ValueError("a model file's labels are integers, text or booleans; pickle this")
-        return self._decider()
+        return self._predicting_model()
 
     def predict(self, X: Data) -> NDArray[Any]:
         """The class of each row."""
         rows = self._rows(X)
-        return self.classes_[self._decider().classify(rows, self._threads())]
+        return self.classes_[self._predicting_model().classify(rows, self._threads())]

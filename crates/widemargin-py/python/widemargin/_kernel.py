@@ -13,15 +13,15 @@ from sklearn.utils.validation import check_is_fitted
 
 from . import _settings
 from ._estimator import Estimator, Path
-from ._problem import BORROWABLE, Data, Problem, Rows, borrow
-from ._summary import Facts
+from ._problem import ZERO_COPY_FORMATS, Data, Problem, Rows, borrow
+from ._summary import Summary
 
 Kernel = str | Callable[[Data, Data], Data]
 KERNELS = ("linear", "poly", "rbf", "sigmoid", "precomputed")
 
 
 def as_sparse(matrix: Data) -> Data:
-    """In the class that scikit-learn is set to return."""
+    """Converts to the sparse class that scikit-learn is configured to return."""
     return (csr_array if get_config().get("sparse_interface") == "sparray" else csr_matrix)(matrix)
 
 
@@ -49,65 +49,65 @@ class KernelEstimator(Estimator):
             memory=_settings.memory(self.cache_size),
             max_iterations=_settings.iteration_limit(self.max_iter),
             seed=_settings.seed(getattr(self, "random_state", None)),
-            c=self._own("C"),
-            nu=self._own("nu"),
-            epsilon=self._own("epsilon"),
+            c=self._optional_number("C"),
+            nu=self._optional_number("nu"),
+            epsilon=self._optional_number("epsilon"),
         )
 
-    def _own(self, name: str) -> float | None:
-        """A parameter that only some machines have."""
+    def _optional_number(self, name: str) -> float | None:
+        """The value of a parameter, or `None` if this estimator does not have it."""
         return _settings.number(name, getattr(self, name)) if hasattr(self, name) else None
 
-    def _checked(self, X: Data, y: Data) -> tuple[Data, Data]:
+    def _validate(self, X: Data, y: Data) -> tuple[Data, Data]:
         if not callable(self.kernel):
-            return super()._checked(X, y)
+            return super()._validate(X, y)
         self._training_rows = X
-        gram = check_array(self.kernel(X, X), **BORROWABLE)
+        gram = check_array(self.kernel(X, X), **ZERO_COPY_FORMATS)
         if not self.__sklearn_tags__().target_tags.required:
             return gram, None
-        return gram, check_X_y(gram, y, **BORROWABLE)[1]
+        return gram, check_X_y(gram, y, **ZERO_COPY_FORMATS)[1]
 
     def _rows(self, X: Data) -> Rows:
         if not callable(self.kernel):
             return super()._rows(X)
         check_is_fitted(self)
-        return borrow(check_array(self.kernel(X, self._training_rows), **BORROWABLE))
+        return borrow(check_array(self.kernel(X, self._training_rows), **ZERO_COPY_FORMATS))
 
-    def _arrange(self, facts: Facts, coefficients: csr_array) -> tuple[NDArray[Any], Data]:
-        """The support rows' order in `support_`, and `dual_coef_` in that order."""
+    def _sort_support(self, summary: Summary, coefficients: csr_array) -> tuple[NDArray[Any], Data]:
+        """Sets `n_support_`, and returns the order of `support_` and `dual_coef_` in that order."""
         self.n_support_ = np.array([coefficients.shape[1]], np.int32)
         return np.arange(coefficients.shape[1]), coefficients.toarray()
 
-    def _sign(self, facts: Facts) -> float:
-        """What turns the model's decision values into scikit-learn's."""
+    def _sign(self, summary: Summary) -> float:
+        """The factor that turns the model's decision values into scikit-learn's."""
         return 1.0
 
-    def _describe(self, facts: Facts, problem: Problem | None) -> None:
-        rows, machines, sign = self._model.support_rows(), facts["machines"], self._sign(facts)
+    def _set_fitted_attributes(self, summary: Summary, problem: Problem | None) -> None:
+        rows, machines, sign = self._model.support_rows(), summary["machines"], self._sign(summary)
         coefficients = csr_array(self._model.coefficients(), (len(machines), len(rows)))
-        order, dual = self._arrange(facts, coefficients)
+        order, dual = self._sort_support(summary, coefficients)
         self.support_ = rows[order].astype(np.int32)
-        self.support_vectors_ = self._vectors(facts, problem, order)
+        self.support_vectors_ = self._vectors(summary, problem, order)
         is_sparse = issparse(self.support_vectors_)
         self.dual_coef_ = as_sparse(sign * dual) if is_sparse else sign * dual
         self.intercept_ = sign * np.array([machine["bias"] for machine in machines])
-        if facts["kernel"] == "linear":
-            weights = sign * self._weights(facts)
+        if summary["kernel"] == "linear":
+            weights = sign * self._weights(summary)
             self.coef_ = as_sparse(weights) if is_sparse else weights.toarray()
         iterations = np.array([machine["iterations"] for machine in machines])
-        self.n_iter_ = iterations if facts["classes"] else int(iterations[0])
-        self.fit_status_ = int(not facts["is_finished"])
+        self.n_iter_ = iterations if summary["classes"] else int(iterations[0])
+        self.fit_status_ = int(not summary["is_finished"])
         if problem is not None:
             self.shape_fit_ = problem.X.shape
 
-    def _vectors(self, facts: Facts, problem: Problem | None, order: NDArray[Any]) -> Data:
-        if problem is not None and facts["kernel"] != "precomputed":
+    def _vectors(self, summary: Summary, problem: Problem | None, order: NDArray[Any]) -> Data:
+        if problem is not None and summary["kernel"] != "precomputed":
             vectors = problem.X[self.support_].astype(np.float64, copy=False)
             return as_sparse(vectors) if issparse(vectors) else vectors
         if (stored := self._model.support_vectors()) is None:
             return np.empty((0, 0))
-        vectors = csr_array(stored, (len(order), facts["features"]))[order]
-        is_full = vectors.nnz == len(order) * facts["features"]
+        vectors = csr_array(stored, (len(order), summary["features"]))[order]
+        is_full = vectors.nnz == len(order) * summary["features"]
         return vectors.toarray() if is_full else as_sparse(vectors)
 
     def save(self, path: Path) -> None:

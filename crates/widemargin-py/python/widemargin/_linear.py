@@ -12,7 +12,7 @@ from . import _settings
 from ._estimator import Classifier
 from ._kernel import as_sparse
 from ._problem import Data, Problem
-from ._summary import Facts
+from ._summary import Summary
 
 SOLVERS = {"auto": "auto", True: "coordinate", False: "newton"}
 
@@ -60,19 +60,19 @@ class LinearSVC(Classifier):
         )
 
     @classmethod
-    def _can_hold(cls, facts: Facts) -> bool:
-        is_one_vs_rest = facts["multiclass"] == "ovr" or len(facts["classes"]) == 2
-        return super()._can_hold(facts) and facts["kernel"] == "linear" and is_one_vs_rest
+    def _can_hold(cls, summary: Summary) -> bool:
+        is_one_vs_rest = summary["multiclass"] == "ovr" or len(summary["classes"]) == 2
+        return super()._can_hold(summary) and summary["kernel"] == "linear" and is_one_vs_rest
 
-    def _describe(self, facts: Facts, problem: Problem | None) -> None:
-        self.coef_: Data = self._weights(facts).toarray()
-        biases = np.array([machine["bias"] for machine in facts["machines"]])
+    def _set_fitted_attributes(self, summary: Summary, problem: Problem | None) -> None:
+        self.coef_: Data = self._weights(summary).toarray()
+        biases = np.array([machine["bias"] for machine in summary["machines"]])
         self.intercept_ = biases if self.fit_intercept else 0.0
-        self.n_iter_ = max(machine["iterations"] for machine in facts["machines"])
-        self._is_calibrated = facts["has_probabilities"]
+        self.n_iter_ = max(machine["iterations"] for machine in summary["machines"])
+        self._is_calibrated = summary["has_probabilities"]
 
     def predict(self, X: Data) -> NDArray[Any]:
-        """The class of each row. Of classes that tie, as on an empty row, it is the first."""
+        """The class of each row. If classes tie, as they may on an empty row, the first wins."""
         check_is_fitted(self)
         if self._is_calibrated:
             return super().predict(X)

@@ -14,7 +14,7 @@ KINDS: dict[str, type[Loaded]] = {it._kind: it for it in (SVC, NuSVC, SVR, NuSVR
 def load(path: Path) -> Loaded:
     """Reads a model file, from Python, Rust, the command line or LIBSVM, as a fitted estimator."""
     model = _native.Model.load(path)
-    facts = model.facts()
-    is_beyond_svc = facts["multiclass"] == "ovr" or facts["loss"] == "squared_hinge"
-    is_linear = LinearSVC._can_hold(facts) and (is_beyond_svc or facts["has_bias"] is False)
-    return (LinearSVC if is_linear else KINDS[facts["kind"]])._around(model)
+    summary = model.summary()
+    needs_linear_svc = summary["multiclass"] == "ovr" or summary["loss"] == "squared_hinge"
+    is_linear = LinearSVC._can_hold(summary) and (needs_linear_svc or summary["has_bias"] is False)
+    return (LinearSVC if is_linear else KINDS[summary["kind"]])._from_model(model)

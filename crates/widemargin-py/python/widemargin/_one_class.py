@@ -9,7 +9,7 @@ from sklearn.base import OutlierMixin
 
 from ._kernel import KernelEstimator
 from ._problem import Data, Problem
-from ._summary import Facts
+from ._summary import Summary
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -29,10 +29,10 @@ class OneClassSVM(OutlierMixin, KernelEstimator):
         return self._fit(X, None, sample_weight)
 
     def _problem(self, X: Data, y: None, sample_weight: Data) -> Problem:
-        return Problem.of_targets(self._checked(X, y)[0], [], sample_weight)
+        return Problem.of_targets(self._validate(X, y)[0], [], sample_weight)
 
-    def _describe(self, facts: Facts, problem: Problem | None) -> None:
-        super()._describe(facts, problem)
+    def _set_fitted_attributes(self, summary: Summary, problem: Problem | None) -> None:
+        super()._set_fitted_attributes(summary, problem)
         self.offset_ = -self.intercept_
 
     def decision_function(self, X: Data) -> NDArray[np.float64]:

@@ -14,12 +14,12 @@ from sklearn.utils.multiclass import check_classification_targets
 Data = Any
 Rows = NDArray[np.floating] | tuple[tuple[NDArray[Any], NDArray[Any]], NDArray[np.floating], int]
 ClassWeight = Mapping[Any, float] | Literal["balanced"] | None
-# What `validate_data` may leave as it is.
-BORROWABLE: dict[str, Any] = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
+# The options of `validate_data` for the formats that Rust reads in place.
+ZERO_COPY_FORMATS: dict[str, Any] = {"accept_sparse": "csr", "dtype": [np.float64, np.float32]}
 
 
 def borrow(X: Data) -> Rows:
-    """Copies only what is misaligned in memory, or has unsorted or repeated indices."""
+    """The arrays for Rust, copied only if misaligned or if indices are unsorted or repeated."""
     if not issparse(X):
         dense: NDArray[np.floating] = np.require(X, requirements="A")
         return dense
@@ -45,8 +45,8 @@ def check_weights(sample_weight: Data, rows: int) -> NDArray[np.float64] | None:
     return weights
 
 
-def storable(classes: NDArray[Any]) -> list[bool | int | str] | None:
-    """The classes as a model file holds them, if it can."""
+def storable_labels(classes: NDArray[Any]) -> list[bool | int | str] | None:
+    """The classes as booleans, integers or text, or `None` if a model file cannot hold them."""
     labels = [label.item() if isinstance(label, np.generic) else label for label in classes]
     if classes.dtype.kind in "mM":
         return None
@@ -60,7 +60,7 @@ def storable(classes: NDArray[Any]) -> list[bool | int | str] | None:
 @dataclass(frozen=True, eq=False)
 class Problem:
     X: Data
-    # Targets, or positions among the classes.
+    # A regression's targets, or each row's class as a position in `classes`.
     y: NDArray[np.float64]
     weights: NDArray[np.float64] | None
     classes: NDArray[Any] = field(default_factory=lambda: np.empty(0))
@@ -94,5 +94,5 @@ class Problem:
 
     @property
     def labels(self) -> list[bool | int | str]:
-        """The classes for the model: as they are, or else by their positions."""
-        return storable(self.classes) or list(range(len(self.classes)))
+        """The labels that the model gets: the classes if it can hold them, or their positions."""
+        return storable_labels(self.classes) or list(range(len(self.classes)))

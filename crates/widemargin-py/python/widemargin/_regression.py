@@ -15,7 +15,7 @@ class Regressor(RegressorMixin, KernelEstimator):
     C: float = 1.0
 
     def _problem(self, X: Data, y: Data, sample_weight: Data) -> Problem:
-        return Problem.of_targets(*self._checked(X, y), sample_weight)
+        return Problem.of_targets(*self._validate(X, y), sample_weight)
 
     def predict(self, X: Data) -> NDArray[np.float64]:
         """The value for each row."""

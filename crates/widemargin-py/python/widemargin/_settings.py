@@ -21,7 +21,7 @@ class Settings:
     kernel: str
     tolerance: float
     degree: int = 3
-    # None follows the data's variance.
+    # `None` is scikit-learn's "scale": 1 / (features × variance).
     gamma: float | None = None
     coef0: float = 0.0
     c: float | None = None
@@ -52,8 +52,8 @@ def number(name: str, value: object) -> float:
     return float(check_scalar(value, name, Real))
 
 
-def integer(name: str, value: object, least: int, most: int = sys.maxsize) -> int:
-    return int(check_scalar(value, name, Integral, min_val=least, max_val=most))
+def integer(name: str, value: object, low: int, high: int = sys.maxsize) -> int:
+    return int(check_scalar(value, name, Integral, min_val=low, max_val=high))
 
 
 def gamma(value: object, features: int) -> float | None:
@@ -77,7 +77,7 @@ def seed(random_state: RandomState) -> int:
 
 
 def threads(n_jobs: int | None) -> int:
-    """How many to use in this process, where 0 is one for each core."""
+    """The number of threads to use in this process, where 0 is one for each core."""
     if n_jobs is None:
         # joblib and Dask give each worker process its share of the cores by this variable.
         share = os.environ.get("OMP_NUM_THREADS", "")

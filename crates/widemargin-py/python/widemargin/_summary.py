@@ -1,9 +1,9 @@
-"""What a model says of itself."""
+"""A model's settings and the outcome of its fit, as `summary.rs` returns them."""
 
 from typing import TypedDict
 
 
-class MachineFacts(TypedDict):
+class MachineSummary(TypedDict):
     bias: float
     iterations: int
     stop: str
@@ -14,7 +14,7 @@ class MachineFacts(TypedDict):
     kkt_violation: float | None
 
 
-class Facts(TypedDict):
+class Summary(TypedDict):
     kind: str
     kernel: str
     gamma: float | None
@@ -38,5 +38,5 @@ class Facts(TypedDict):
     kkt_violation: float | None
     report: str
     may_be_cut_short: bool
-    complaint: str | None
-    machines: list[MachineFacts]
+    warning: str | None
+    machines: list[MachineSummary]

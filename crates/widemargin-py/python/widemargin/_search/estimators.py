@@ -20,18 +20,17 @@ from .._estimator import Path, forget_fit
 from .._kernel import Kernel
 from .._problem import ClassWeight, Data
 from .._regression import SVR
-from . import pieces as _pieces
-from . import results as _results
-from .pieces import Piece, Shared
-from .results import Parameters
+from .pieces import Piece, SharedData, score_all, split
+from .results import Parameters, best_first, tabulate
 
 
 class Scoring(NamedTuple):
-    """One of scikit-learn's scores, from a metric of the Rust library."""
+    """How to get one of scikit-learn's scores from a metric of the Rust library."""
 
     metric: str
     convert: Callable[[NDArray[np.float64]], NDArray[np.float64]] = np.positive
-    needs_variety: bool = False
+    # Whether it is undefined on a fold whose test rows all have the same target.
+    needs_distinct_targets: bool = False
 
 
 def distinct(name: str, values: Iterable[Any]) -> list[Any]:
@@ -99,20 +98,20 @@ class Search(BaseEstimator):
         scored = [
             fold
             for fold, (_, test) in enumerate(folds)
-            if not scoring.needs_variety or len(np.unique(problem.y[test])) > 1
+            if not scoring.needs_distinct_targets or len(np.unique(problem.y[test])) > 1
         ]
         if not scored:
             raise ValueError(f"no fold has test rows that {self._scoring()} is defined on")
 
-        scores = self._scores(Shared(problem, folds), scored, grid, cells, scoring.metric)
-        self.cv_results_ = _results.tabulate(cells, scoring.convert(scores), scored)
+        scores = self._scores(SharedData(problem, folds), scored, grid, cells, scoring.metric)
+        self.cv_results_ = tabulate(cells, scoring.convert(scores), scored)
         self.n_splits_ = len(folds)
         self._refit(X, y, sample_weight)
         return self
 
     def _scores(
         self,
-        shared: Shared,
+        shared: SharedData,
         folds: list[int],
         grid: dict[str, list[Any]],
         cells: list[Parameters],
@@ -123,38 +122,38 @@ class Search(BaseEstimator):
         for gamma in grid.get("gamma", ["scale"]):
             settings = self._estimator().set_params(gamma=gamma)._settings(features)
             whole = Piece(settings, grid["C"], grid.get("epsilon"), metric, (*folds,), self.n_jobs)
-            parts = _pieces.split(whole, rows)
+            parts = split(whole, rows)
             gammas += [gamma] * len(parts)
             pieces += parts
-        outcomes = _pieces.score_all(pieces, shared, 10 * int(self.verbose))
+        outcomes = score_all(pieces, shared, 10 * int(self.verbose))
 
-        # Without a list of its own, a regression's cells all have the default epsilon.
+        # Without `epsilons`, a regression's cells have the default epsilon and no key for it.
         index = {
             (cell["C"], cell.get("epsilon"), cell.get("gamma", "scale")): position
             for position, cell in enumerate(cells)
         }
         scores, failures = np.full((len(cells), len(shared.folds)), np.nan), {}
         for gamma, piece, outcome in zip(gammas, pieces, outcomes, strict=True):
-            for c, epsilon, own, failure in outcome:
+            for c, epsilon, fold_scores, failure in outcome:
                 position = index[c, epsilon if piece.epsilon else None, gamma]
-                scores[position, piece.folds] = np.array(own, np.float64)
+                scores[position, piece.folds] = np.array(fold_scores, np.float64)
                 if failure:
                     failures[position] = failure
 
-        is_void = np.isnan(scores[:, folds]).any(axis=1)
-        if is_void.all():
+        has_no_score = np.isnan(scores[:, folds]).any(axis=1)
+        if has_no_score.all():
             cause = next(iter(failures.values()), "some fold's test rows have no weight")
             raise ValueError(f"no cell of the grid has a score: {cause}")
-        for category, void in [(FitFailedWarning, True), (ConvergenceWarning, False)]:
-            if faulty := sorted(k for k in failures if is_void[k] == void):
-                first = f"at {cells[faulty[0]]}, {failures[faulty[0]]}"
-                message = f"{len(faulty)} of {len(cells)} cells did not converge; {first}"
+        for category, is_unscored in [(FitFailedWarning, True), (ConvergenceWarning, False)]:
+            if failed := sorted(k for k in failures if has_no_score[k] == is_unscored):
+                first = f"at {cells[failed[0]]}, {failures[failed[0]]}"
+                message = f"{len(failed)} of {len(cells)} cells did not converge; {first}"
                 warnings.warn(message, category, stacklevel=3)
         return scores
 
     def _refit(self, X: Data, y: Data, sample_weight: Data) -> None:
-        """A cell can fail on all rows though it suits each fold. The next then takes its place."""
-        ranking = _results.best_first(self.cv_results_)
+        """Fits the best cell on all rows. That can fail though every fold worked: try the next."""
+        ranking = best_first(self.cv_results_)
         for index in ranking:
             cell = self.cv_results_["params"][index]
             try:
@@ -214,7 +213,7 @@ class SVCCV(ClassifierMixin, Search):
     cache_size : float, default=1024
         The MiB that each piece of the search may use for kernel values.
     n_jobs : int, default=None
-        The threads of each piece, and of the last fit.
+        The number of threads for each piece of the search, and for the final fit.
 
     Attributes
     ----------
@@ -222,14 +221,14 @@ class SVCCV(ClassifierMixin, Search):
         As `GridSearchCV` has them, without the times. Of equal scores, the least C wins, and then
         the least gamma.
     certificate_ : Certificate
-        That of `best_estimator_`.
+        The certificate of `best_estimator_`.
     """
 
     _scorings: ClassVar[dict[str, Scoring]] = {
         "accuracy": Scoring("accuracy"),
         "balanced_accuracy": Scoring("balanced_accuracy"),
         "f1_macro": Scoring("macro_f1"),
-        "roc_auc": Scoring("roc_auc", needs_variety=True),
+        "roc_auc": Scoring("roc_auc", needs_distinct_targets=True),
     }
 
     class_weight: ClassWeight = None
@@ -244,7 +243,7 @@ class SVCCV(ClassifierMixin, Search):
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class SVRCV(RegressorMixin, Search):
-    """An `SVR` that chooses C, gamma and epsilon. It is like `SVCCV`, but for these.
+    """An `SVR` that chooses C, gamma and epsilon. It differs from `SVCCV` only as follows.
 
     Parameters
     ----------
@@ -255,7 +254,7 @@ class SVRCV(RegressorMixin, Search):
     """
 
     _scorings: ClassVar[dict[str, Scoring]] = {
-        "r2": Scoring("r2", needs_variety=True),
+        "r2": Scoring("r2", needs_distinct_targets=True),
         "neg_root_mean_squared_error": Scoring("rmse", np.negative),
         "neg_mean_squared_error": Scoring("rmse", lambda errors: -(errors**2)),
     }
