@@ -1,6 +1,6 @@
 //! widemargin-kernel: RBF values a second, for each path, instruction set and precision.
 
-use criterion::{Bencher, Criterion, Throughput};
+use criterion::{Bencher, BenchmarkId, Criterion, Throughput};
 use widemargin_kernel::{Element, Kernel, KernelMatrix, SimdLevel};
 
 const ROWS: usize = 4096;
@@ -18,16 +18,9 @@ pub fn products(criterion: &mut Criterion) {
     for (name, data) in crate::layouts(ROWS) {
         for level in SimdLevel::available() {
             let matrix = KernelMatrix::new(&Kernel::default(), &data.x).unwrap().simd(level);
-            group.bench_with_input(
-                criterion::BenchmarkId::new(name, format!("{level:?}/f32")),
-                &matrix,
-                product::<f32>,
-            );
-            group.bench_with_input(
-                criterion::BenchmarkId::new(name, format!("{level:?}/f64")),
-                &matrix,
-                product::<f64>,
-            );
+            let id = |precision| BenchmarkId::new(name, format!("{level:?}/{precision}"));
+            group.bench_with_input(id("f32"), &matrix, product::<f32>);
+            group.bench_with_input(id("f64"), &matrix, product::<f64>);
         }
     }
 }

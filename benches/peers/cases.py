@@ -47,7 +47,7 @@ class Case:
         return self.classes == 2 and self.epsilon is None
 
     def settings(self) -> list[object]:
-        """The case as options of a contestant."""
+        """The case as options of a runner."""
         given = {"--c": self.c, "--gamma": self.gamma, "--epsilon": self.epsilon}
         return [f"{name}={value}" for name, value in given.items() if value is not None]
 
@@ -73,7 +73,7 @@ def without_contradictions(rows: Rows) -> Rows:
     return ((label, items) for label, items in listed if (-label, items) not in seen)
 
 
-def twenty(rows: Rows) -> Rows:
+def first_twenty(rows: Rows) -> Rows:
     return islice(rows, 20)
 
 
@@ -106,7 +106,7 @@ CALIBRATION_CASES = (
 )
 SMALL_CASES = (
     Case("heart_scale", "heart_scale", 1, 1 / 13),
-    Case("20-rows", "heart_scale", 1, 1 / 13, edit=twenty),
+    Case("20-rows", "heart_scale", 1, 1 / 13, edit=first_twenty),
 )
 READING_CASES = tuple(case for case in KERNEL_CASES if case.name != "fashion60k")
 TUNING_CASES = (Case("svmguide1", "svmguide1"), Case("svmguide3", "svmguide3"))

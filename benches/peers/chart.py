@@ -15,7 +15,7 @@ MARKERS = "os^DvP*X"
 
 
 def frontier(curve: Curve, floor: float) -> Curve:
-    """The fits that are nearer than every faster one."""
+    """The fits that are nearer to the optimum than every faster fit."""
     kept: Curve = []
     for seconds, excess in sorted(curve):
         if not kept or max(excess, floor) < kept[-1][1]:
@@ -45,13 +45,13 @@ def draw_curves(
     save(figure, path)
 
 
-def draw_leads(panels: dict[str, dict[str, dict[str, float]]], path: Path) -> None:
+def draw_speedups(panels: dict[str, dict[str, dict[str, float]]], path: Path) -> None:
     """Takes `[work][peer][case]`: how many times as long as widemargin the peer took."""
     figure = Figure(figsize=(10, 4.6), layout="constrained")
     axes = figure.subplots(1, len(panels), sharey=True, squeeze=False)[0]
     for panel, (work, peers) in zip(axes, panels.items(), strict=True):
-        for (peer, leads), colour, marker in zip(peers.items(), COLOURS, MARKERS, strict=False):
-            panel.semilogx(list(leads.values()), list(leads), marker, color=colour, label=peer)
+        for (peer, ratios), colour, marker in zip(peers.items(), COLOURS, MARKERS, strict=False):
+            panel.semilogx(list(ratios.values()), list(ratios), marker, color=colour, label=peer)
         panel.axvline(1, color="black")
         panel.set(title=work, xlabel="a peer's time ÷ widemargin's")
         panel.xaxis.set_major_formatter("{x:g}×")

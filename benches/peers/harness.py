@@ -21,7 +21,7 @@ PROGRAMS, SCRATCH = TARGET / "release", TARGET / "compare"
 
 # A fit is repeated until it has run this often or this long.
 REPEATS = 5
-PATIENCE_SECONDS = 4.0
+BUDGET_SECONDS = 4.0
 # Settings that hold a peer's BLAS back would make the comparison unfair.
 PEER_ENVIRONMENT = {k: v for k, v in os.environ.items() if not k.startswith("OPENBLAS_")}
 
@@ -29,7 +29,7 @@ PEER_ENVIRONMENT = {k: v for k, v in os.environ.items() if not k.startswith("OPE
 def repeat(fit: Callable[[], tuple[float, T]]) -> tuple[float, T]:
     """The median seconds of a fit that times itself, and its last result."""
     seconds: list[float] = []
-    while len(seconds) < REPEATS and sum(seconds) < PATIENCE_SECONDS:
+    while len(seconds) < REPEATS and sum(seconds) < BUDGET_SECONDS:
         elapsed, result = fit()
         seconds.append(elapsed)
     return median(seconds), result
@@ -49,7 +49,7 @@ def load(file: Path | str) -> tuple[Any, Any]:
 
 
 class Widemargin:
-    """The command line."""
+    """Runs and times the `widemargin` command."""
 
     def train(self, file: Path, *flags: object) -> tuple[float, dict[str, Any]]:
         return self.measure("train", file, "fit_seconds", *flags)
@@ -57,7 +57,7 @@ class Widemargin:
     def measure(
         self, verb: str, file: Path, key: str, *flags: object
     ) -> tuple[float, dict[str, Any]]:
-        """The median seconds under `key`, and the JSON with `peak_mb`. A refusal counts too."""
+        """The median seconds under `key`, and the JSON with `peak_mb`. A failed fit counts too."""
         command = [PROGRAMS / "widemargin", verb, file, "-o", SCRATCH / "model", "--json", *flags]
 
         def fit() -> tuple[float, dict[str, Any]]:

@@ -1,4 +1,4 @@
-"""A Python peer as a contestant: kernel_fit.py PEER FORM, and the options of the Rust timer.
+"""A Python peer as a runner: kernel_fit.py PEER FORM, and the options of the Rust timer.
 
 Every peer gets tolerance 1e-3, a 2000 MB cache, the cores that it can use, and its input in the
 form asked for. Loading and converting the data are not timed.

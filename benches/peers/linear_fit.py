@@ -15,13 +15,13 @@ import numpy as np
 
 from harness import load, repeat, timed
 
-# A peer climbs its ladder of settings until a fit takes this long or comes as near as the goal.
-LONGEST_SECONDS = 8.0
+# A peer gets ever tighter settings, until a fit takes this long or comes as near as the goal.
+MAX_FIT_SECONDS = 8.0
 
-# Fits that return `w`, from the roughest on.
-Ladder = Iterator[Callable[[], Any]]
+# Fits that return `w`, from the loosest settings to the tightest.
+Sweep = Iterator[Callable[[], Any]]
 # Tolerances and limits on the epochs. Either may be what ends a fit soonest at a given distance.
-RUNGS = [
+STOPPING_RULES = [
     (1.0, 30),
     (0.3, 100),
     (0.1, 300),
@@ -33,7 +33,7 @@ RUNGS = [
 ]
 
 
-def liblinear(x: Any, y: np.ndarray, c: float) -> Ladder:
+def liblinear(x: Any, y: np.ndarray, c: float) -> Sweep:
     from liblinear.liblinearutil import parameter, problem, train
 
     data = problem(y, x)
@@ -42,20 +42,20 @@ def liblinear(x: Any, y: np.ndarray, c: float) -> Ladder:
         model = train(data, parameter(f"-q -s 3 -B 1 -c {c} -e {tolerance}"))
         return model.get_labels()[0] * np.ctypeslib.as_array(model.w, (x.shape[1],))
 
-    return (partial(fit, tolerance) for tolerance in dict(RUNGS))
+    return (partial(fit, tolerance) for tolerance in dict(STOPPING_RULES))
 
 
-def linear_svc(x: Any, y: np.ndarray, c: float) -> Ladder:
+def linear_svc(x: Any, y: np.ndarray, c: float) -> Sweep:
     from sklearn.svm import LinearSVC
 
     def fit(tolerance: float, epochs: int) -> Any:
         settings = LinearSVC(C=c, loss="hinge", tol=tolerance, max_iter=epochs, random_state=0)
         return settings.fit(x, y).coef_[0]
 
-    return (partial(fit, *rung) for rung in RUNGS)
+    return (partial(fit, *setting) for setting in STOPPING_RULES)
 
 
-def sgd_classifier(x: Any, y: np.ndarray, c: float) -> Ladder:
+def sgd_classifier(x: Any, y: np.ndarray, c: float) -> Sweep:
     from sklearn.linear_model import SGDClassifier
 
     def fit(epochs: int) -> Any:
@@ -65,7 +65,7 @@ def sgd_classifier(x: Any, y: np.ndarray, c: float) -> Ladder:
     return (partial(fit, epochs) for epochs in [3, 10, 30, 100, 300, 1000])
 
 
-def rehline(x: Any, y: np.ndarray, c: float) -> Ladder:
+def rehline(x: Any, y: np.ndarray, c: float) -> Sweep:
     from rehline import ReHLine
 
     padded, slopes = np.column_stack([x, np.ones(len(y))]), -c * y[np.newaxis]
@@ -75,10 +75,10 @@ def rehline(x: Any, y: np.ndarray, c: float) -> Ladder:
         settings.fit(padded)
         return settings.coef_[:-1]
 
-    return (partial(fit, *rung) for rung in RUNGS)
+    return (partial(fit, *setting) for setting in STOPPING_RULES)
 
 
-# With the forms of input that each takes.
+# Each peer's sweep, and the forms of input that it takes.
 PEERS = {
     "LIBLINEAR": (liblinear, {"sparse"}),
     "LinearSVC": (linear_svc, {"dense", "sparse"}),
@@ -103,7 +103,7 @@ def main() -> None:
     for fit in PEERS[peer][0](x.toarray() if form == "dense" else x, y, c):
         seconds, w = repeat(partial(timed, fit))
         curve.append((seconds, objective(x, y, c, w) / optimum - 1))
-        if seconds > LONGEST_SECONDS or curve[-1][1] <= goal:
+        if seconds > MAX_FIT_SECONDS or curve[-1][1] <= goal:
             break
     print(json.dumps(curve))
 

@@ -16,11 +16,11 @@ from harness import PEER_ENVIRONMENT, PROGRAMS, repeat
 MEMORY_BYTES = 16 << 30
 
 
-class UnansweredError(Exception):
+class NoAnswerError(Exception):
     """Its message is what a table shows in place of a time."""
 
 
-class Contestant(AbstractContextManager["Contestant"]):
+class Runner(AbstractContextManager["Runner"]):
     def __init__(self, command: Sequence[object], threads: int | None = None) -> None:
         pool = {} if threads is None else {"RAYON_NUM_THREADS": str(threads)}
         self.process = subprocess.Popen(
@@ -34,19 +34,19 @@ class Contestant(AbstractContextManager["Contestant"]):
         self.answer(None)
 
     @classmethod
-    def in_rust(cls, library: str, *arguments: object, threads: int | None = None) -> "Contestant":
+    def in_rust(cls, library: str, *arguments: object, threads: int | None = None) -> "Runner":
         return cls([PROGRAMS / "timer", library, *arguments], threads)
 
     @classmethod
-    def in_python(cls, script: str, *arguments: object) -> "Contestant":
+    def in_python(cls, script: str, *arguments: object) -> "Runner":
         return cls([sys.executable, Path(__file__).with_name(script), *arguments])
 
     def answer(self, limit: float | None) -> Any:
         assert self.process.stdout
         if not select.select([self.process.stdout], [], [], limit)[0]:
-            raise UnansweredError(f"over {limit:g}")
+            raise NoAnswerError(f"over {limit:g}")
         if not (line := self.process.stdout.readline()):
-            raise UnansweredError("fails")
+            raise NoAnswerError("fails")
         return json.loads(line)
 
     def ask(self, request: str, limit: float | None = None) -> Any:

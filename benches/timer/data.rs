@@ -7,7 +7,7 @@ use fastrand::Rng;
 use widemargin::Features;
 use widemargin::io::{Dataset, Reader};
 
-use crate::Case;
+use crate::case::Case;
 
 const GENERATED_WIDTH: usize = 16;
 
@@ -28,7 +28,8 @@ impl Data {
         Ok(Self::File(Reader::new().open(path)?))
     }
 
-    /// Rows that are uniform in a cube, on either side of a blurred plane or, if `is_curved`, of a blurred wave.
+    /// Rows that are uniform in a cube. A plane with some noise divides the classes or, if
+    /// `is_curved`, a wavy surface does.
     fn generate(rows: usize, is_curved: bool) -> Self {
         let mut random = Rng::with_seed(1);
         let mut uniform = || 2.0 * random.f32() - 1.0;
@@ -46,7 +47,8 @@ impl Data {
         match self {
             Self::File(data) => data.features(),
             Self::Generated { x, .. } => {
-                Features::dense(x.as_flattened(), x.len(), GENERATED_WIDTH).expect("it is whole")
+                Features::dense(x.as_flattened(), x.len(), GENERATED_WIDTH)
+                    .expect("every row has the same width")
             }
         }
     }

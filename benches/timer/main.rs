@@ -3,14 +3,15 @@
 //! It loads the data, prints `null`, and then answers each [request](Request) on its standard input with a line
 //! of JSON. So the caller decides how often to repeat, and how long to wait.
 
+mod case;
 mod data;
 mod ours;
 mod product;
 #[cfg(feature = "rivals")]
 mod rivals;
+mod runner;
 
 use std::hint::black_box;
-use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::{Error, Result};
@@ -18,46 +19,12 @@ use clap::{Parser, ValueEnum};
 use serde_json::{Value, json};
 use widemargin::io::Reader;
 
+use crate::case::{Case, Library};
 use crate::data::Data;
+use crate::runner::Runner;
 
 /// A call that is shorter than this is repeated, and its mean time counts.
-const SHORTEST: Duration = Duration::from_millis(20);
-
-#[derive(Parser)]
-struct Case {
-    library: Library,
-    /// LIBSVM text. Without it the rows are generated.
-    #[arg(long)]
-    data: Option<PathBuf>,
-    /// The rows to predict [default: the training rows]
-    #[arg(long)]
-    test: Option<PathBuf>,
-    /// How many rows to generate
-    #[arg(long, required_unless_present = "data")]
-    rows: Option<usize>,
-    #[arg(long, default_value_t = 1.0)]
-    c: f64,
-    /// Without it the kernel is linear
-    #[arg(long)]
-    gamma: Option<f64>,
-    /// Makes it a regression
-    #[arg(long)]
-    epsilon: Option<f64>,
-    /// The instruction set to force on widemargin
-    #[arg(long)]
-    simd: Option<String>,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Library {
-    Widemargin,
-    #[cfg(feature = "rivals")]
-    LibsvmRs,
-    #[cfg(feature = "rivals")]
-    LinfaSvm,
-    #[cfg(feature = "rivals")]
-    Smartcore,
-}
+const MIN_DURATION: Duration = Duration::from_millis(20);
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Request {
@@ -71,30 +38,14 @@ enum Request {
     Read,
     /// The seconds of one multiply-add in faer's `f32` matrix product.
     Product,
-    /// What there is to know of the last fit.
+    /// The last fit's model, as JSON.
     Model,
-}
-
-/// A library with the case's data in its own form.
-trait Contestant {
-    fn fit(&mut self) -> Result<()>;
-    fn predict(&self) -> Result<()>;
-    /// Predicts this test row alone.
-    fn predict_one(&self, row: usize) -> Result<()>;
-    /// For two classes, at least the [`machine`].
-    fn model(&self) -> Result<Value>;
-}
-
-/// `f(x) = Σ u·K(row, x) + bias` over the `(row, u)` of `terms`, up to its sign.
-fn machine(terms: impl Iterator<Item = (usize, f64)>, bias: f64) -> Value {
-    let (rows, u): (Vec<usize>, Vec<f64>) = terms.filter(|&(_, u)| u != 0.0).unzip();
-    json!({ "rows": rows, "u": u, "bias": bias })
 }
 
 fn seconds<T>(mut call: impl FnMut() -> Result<T>) -> Result<Value> {
     let (start, mut calls) = (Instant::now(), 0);
-    // Looking at the clock takes as long as the shortest calls do, so it is done ever more rarely.
-    while start.elapsed() < SHORTEST {
+    // Reading the clock takes as long as the shortest calls, so it is read less and less often.
+    while start.elapsed() < MIN_DURATION {
         let more = 1 + calls / 8;
         (0..more).try_for_each(|_| call().map(|result| drop(black_box(result))))?;
         calls += more;
@@ -107,7 +58,7 @@ fn main() -> Result<()> {
     let training = Data::of(&case)?;
     let test = case.test.as_deref().map(Data::read).transpose()?;
     let test = test.as_ref().unwrap_or(&training);
-    let mut contestant: Box<dyn Contestant> = match case.library {
+    let mut runner: Box<dyn Runner> = match case.library {
         Library::Widemargin => Box::new(ours::Widemargin::new(&case, &training, test)?),
         #[cfg(feature = "rivals")]
         Library::LibsvmRs => Box::new(rivals::LibsvmRs::new(&case, &training, test)?),
@@ -121,16 +72,16 @@ fn main() -> Result<()> {
     let mut test_rows = (0..test.y().len()).cycle();
     for line in std::io::stdin().lines() {
         let answer = match Request::from_str(&line?, false).map_err(Error::msg)? {
-            Request::Fit => seconds(|| contestant.fit())?,
-            Request::Predict => seconds(|| contestant.predict())?,
+            Request::Fit => seconds(|| runner.fit())?,
+            Request::Predict => seconds(|| runner.predict())?,
             Request::PredictOne => {
-                seconds(|| contestant.predict_one(test_rows.next().unwrap_or_default()))?
+                seconds(|| runner.predict_one(test_rows.next().unwrap_or_default()))?
             }
             Request::Read => {
                 seconds(|| Ok(Reader::new().open(case.data.clone().unwrap_or_default())?))?
             }
             Request::Product => json!(product::seconds_per_multiply_add()),
-            Request::Model => contestant.model()?,
+            Request::Model => runner.model()?,
         };
         println!("{answer}");
     }

@@ -6,8 +6,9 @@ use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use widemargin::{Classifier, Features, Kernel, Machine, Regressor, Report, SimdLevel, Svc, Svr};
 
+use crate::case::Case;
 use crate::data::Data;
-use crate::{Case, Contestant, machine};
+use crate::runner::{Runner, machine_json};
 
 pub struct Widemargin<'a> {
     x: Features<'a>,
@@ -40,7 +41,7 @@ impl<'a> Widemargin<'a> {
     }
 }
 
-impl Contestant for Widemargin<'_> {
+impl Runner for Widemargin<'_> {
     fn fit(&mut self) -> Result<()> {
         match &mut self.task {
             Task::Classes(svc, y, model) => *model = Some(svc.fit(&self.x, y)?),
@@ -92,7 +93,7 @@ fn fitted<M>(model: &Option<M>) -> Result<&M> {
 
 fn describe(report: Report, machines: Vec<Machine<'_>>) -> Value {
     let terms = machines[0].support_vectors().map(|vector| (vector.row(), vector.coefficient()));
-    let mut json = machine(terms, machines[0].bias());
+    let mut json = machine_json(terms, machines[0].bias());
     json["gap"] = json!(report.relative_gap());
     json["support_vectors"] =
         machines.iter().map(|machine| machine.support_vectors().len()).sum::<usize>().into();

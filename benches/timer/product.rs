@@ -1,4 +1,4 @@
-//! The yardstick for this processor: faer's plain `f32` matrix product, on all of the pool's threads.
+//! A baseline for this processor: faer's plain `f32` matrix product, on all of the pool's threads.
 
 use std::time::Instant;
 

@@ -15,8 +15,9 @@ use smartcore::svm::Kernels;
 use smartcore::svm::svc::{MultiClassSVC, SVC, SVCParameters};
 use smartcore::svm::svr::{SVR, SVRParameters};
 
+use crate::case::Case;
 use crate::data::Data;
-use crate::{Case, Contestant, machine};
+use crate::runner::{Runner, machine_json};
 
 const TOLERANCE: f64 = 1e-3;
 const CACHE_MB: f64 = 2000.0;
@@ -56,7 +57,7 @@ impl LibsvmRs {
     }
 }
 
-impl Contestant for LibsvmRs {
+impl Runner for LibsvmRs {
     fn fit(&mut self) -> Result<()> {
         self.model = Some(libsvm_rs::train::svm_train(&self.problem, &self.parameters));
         Ok(())
@@ -75,7 +76,7 @@ impl Contestant for LibsvmRs {
     fn model(&self) -> Result<Value> {
         let model = self.model.as_ref().context(UNFITTED)?;
         let rows = model.sv_indices.iter().map(|row| row - 1);
-        Ok(machine(rows.zip(model.sv_coef[0].iter().copied()), -model.rho[0]))
+        Ok(machine_json(rows.zip(model.sv_coef[0].iter().copied()), -model.rho[0]))
     }
 }
 
@@ -107,7 +108,7 @@ impl Linfa {
     }
 }
 
-impl Contestant for Linfa {
+impl Runner for Linfa {
     fn fit(&mut self) -> Result<()> {
         let (c, width, epsilon) = self.settings;
         if epsilon.is_some() {
@@ -139,7 +140,7 @@ impl Contestant for Linfa {
 
     fn model(&self) -> Result<Value> {
         let model = self.classifier.as_ref().context(UNFITTED)?;
-        Ok(machine(model.alpha.iter().copied().enumerate(), -model.rho))
+        Ok(machine_json(model.alpha.iter().copied().enumerate(), -model.rho))
     }
 }
 
@@ -160,7 +161,7 @@ enum SmartModel {
 }
 
 /// smartcore's models borrow their settings and their data.
-fn forever<T>(value: T) -> &'static T {
+fn leak<T>(value: T) -> &'static T {
     Box::leak(Box::new(value))
 }
 
@@ -168,23 +169,23 @@ impl Smartcore {
     pub fn new(case: &Case, training: &Data, test: &Data) -> Result<Self> {
         let (width, kernel) = (training.x().columns(), Kernels::rbf().with_gamma(gamma(case)?));
         let rows = dense(training, width);
-        let x = forever(Matrix::from_2d_vec(&rows)?);
+        let x = leak(Matrix::from_2d_vec(&rows)?);
         let fit: Box<dyn Fn() -> Result<SmartModel>> = if let Some(epsilon) = case.epsilon {
             let settings = SVRParameters::default().with_eps(epsilon).with_c(case.c);
-            let settings = forever(settings.with_tol(TOLERANCE).with_kernel(kernel));
-            let y = forever(training.y().to_vec());
+            let settings = leak(settings.with_tol(TOLERANCE).with_kernel(kernel));
+            let y = leak(training.y().to_vec());
             Box::new(move || Ok(SmartModel::Regression(SVR::fit(x, y, settings)?)))
         } else {
             let settings = SVCParameters::default().with_c(case.c).with_seed(Some(0));
-            let settings = forever(settings.with_tol(TOLERANCE).with_kernel(kernel));
+            let settings = leak(settings.with_tol(TOLERANCE).with_kernel(kernel));
             let mut y = training.classes();
             let other = y.iter().copied().find(|&class| class != y[0]);
             if y.iter().all(|&class| class == y[0] || Some(class) == other) {
                 y.iter_mut().for_each(|class| *class = if Some(*class) == other { 1 } else { -1 });
-                let y = forever(y);
+                let y = leak(y);
                 Box::new(move || Ok(SmartModel::Two(SVC::fit(x, y, settings)?)))
             } else {
-                let y = forever(y);
+                let y = leak(y);
                 Box::new(move || Ok(SmartModel::Several(MultiClassSVC::fit(x, y, settings)?)))
             }
         };
@@ -192,7 +193,7 @@ impl Smartcore {
     }
 
     fn predict_rows(&self, rows: &[Vec<f64>]) -> Result<()> {
-        let x = forever(Matrix::from_2d_vec(&rows.to_vec())?);
+        let x = leak(Matrix::from_2d_vec(&rows.to_vec())?);
         black_box(match self.model.as_ref().context(UNFITTED)? {
             SmartModel::Two(model) => model.predict(x)?,
             SmartModel::Several(model) => model.predict(x)?,
@@ -202,7 +203,7 @@ impl Smartcore {
     }
 }
 
-impl Contestant for Smartcore {
+impl Runner for Smartcore {
     fn fit(&mut self) -> Result<()> {
         self.model = Some((self.fit)()?);
         Ok(())
@@ -225,6 +226,6 @@ impl Contestant for Smartcore {
         let bits = |row: &Vec<f64>| row.iter().map(|x| x.to_bits()).collect::<Vec<_>>();
         let numbers: HashMap<_, usize> = self.rows.iter().map(bits).zip(0..).collect();
         let rows = vectors.iter().map(|vector| numbers[&bits(vector)]);
-        Ok(machine(rows.zip(u), serde_json::from_value(fields["b"].take())?))
+        Ok(machine_json(rows.zip(u), serde_json::from_value(fields["b"].take())?))
     }
 }

@@ -1,7 +1,7 @@
 """How time and memory grow with the number of rows, on the timer's generated data."""
 
 from harness import print_header, print_row
-from runner import Contestant
+from runner import Runner
 
 RBF, LINEAR = ["--c", 1, "--gamma", 0.25], ["--c", 1]
 # Sixteen features in f32, and a label twice.
@@ -10,7 +10,7 @@ BYTES_PER_ROW = 16 * 4 + 12
 
 def fit(rows: int, settings: list[object]) -> tuple[float, list[str], int]:
     """The seconds, the cells that both tables have, and the number of support vectors."""
-    with Contestant.in_rust("widemargin", "--rows", rows, *settings) as ours:
+    with Runner.in_rust("widemargin", "--rows", rows, *settings) as ours:
         seconds, peak_mb = ours.seconds("fit"), ours.peak_mb()
         vectors = ours.ask("model")["support_vectors"]
     sizes = [f"{rows * BYTES_PER_ROW / 1e6:.3g}", f"{peak_mb:.0f}"]

@@ -12,7 +12,7 @@ import chart
 from audit import relative_gap
 from cases import SPARSE, Case, Files
 from harness import load, print_header, print_row, print_versions
-from runner import Contestant, UnansweredError
+from runner import NoAnswerError, Runner
 
 RUST_PEERS = ["libsvm-rs", "linfa-svm", "smartcore"]
 PEERS = ["oneDAL f32", "oneDAL f64", "LIBSVM", "scikit-learn", *RUST_PEERS]
@@ -22,72 +22,72 @@ LIMIT_SECONDS = 20
 
 @dataclass
 class Result:
-    """A text says why there is no time."""
+    """Times in seconds. A string in place of a time says why there is none."""
 
     fit: float | str = "–"
     predict: float | str = "–"
-    # Only for two classes.
+    # The audited relative gap, which only a case of two classes has.
     gap: float | None = None
 
 
 @dataclass
-class Race:
+class Comparison:
     ours: Result
     model: dict[str, Any]
     peak_mb: float
     # The seconds of a fit with AVX2 forced, and of one on a single thread.
     avx2: float
-    alone: float
-    # What all threads gain over one in faer's product.
+    one_thread: float
+    # The speedup of all threads over one, in faer's matrix product.
     product_gain: float
     peers: dict[str, Result]
 
-    def leads(self, work: str) -> dict[str, float]:
-        """Over each peer that finished."""
+    def speedups(self, work: str) -> dict[str, float]:
+        """How many times as fast widemargin was as each peer that finished."""
         times = {name: getattr(result, work) for name, result in self.peers.items()}
         ours = getattr(self.ours, work)
         return {name: time / ours for name, time in times.items() if isinstance(time, float)}
 
-    def lead(self, work: str) -> float:
-        return min(self.leads(work).values(), default=math.nan)
+    def speedup(self, work: str) -> float:
+        return min(self.speedups(work).values(), default=math.nan)
 
 
 def forms(peer: str, case: Case) -> list[str]:
-    """The forms of input that the peer can do the case in. The faster counts."""
+    """The forms of input in which the peer can run the case. Its fastest one is reported."""
     if peer in {"LIBSVM", "libsvm-rs"}:
         return ["sparse"]
     if peer in RUST_PEERS:
-        is_beyond = case.forms == SPARSE or (peer == "linfa-svm" and case.classes > 2)
-        return [] if is_beyond else ["dense"]
+        is_unsupported = case.forms == SPARSE or (peer == "linfa-svm" and case.classes > 2)
+        return [] if is_unsupported else ["dense"]
     return list(case.forms)
 
 
-def start(peer: str, form: str, options: list[object]) -> Contestant:
+def start(peer: str, form: str, options: list[object]) -> Runner:
     if peer in RUST_PEERS:
-        return Contestant.in_rust(peer, *options)
+        return Runner.in_rust(peer, *options)
     name, _, precision = peer.partition(" ")
-    return Contestant.in_python("kernel_fit.py", name, f"{form}-{precision or 'f64'}", *options)
+    return Runner.in_python("kernel_fit.py", name, f"{form}-{precision or 'f64'}", *options)
 
 
-def order(time: float | str) -> float:
+def sort_key(time: float | str) -> float:
     return time if isinstance(time, float) else math.inf
 
 
 def limit(times: Iterable[float | str]) -> float | None:
-    fastest = min(map(order, times), default=math.inf)
+    fastest = min(map(sort_key, times), default=math.inf)
     return None if fastest == math.inf else max(LIMIT_SECONDS, math.ceil(fastest))
 
 
-def measure(contestant: Contestant, case: Case, files: Files, rivals: list[Result]) -> Result:
+def measure(runner: Runner, case: Case, files: Files, earlier: list[Result]) -> Result:
     result = Result()
     try:
-        result.fit = contestant.seconds("fit", limit(rival.fit for rival in rivals))
-    except UnansweredError as reason:
+        result.fit = runner.seconds("fit", limit(other.fit for other in earlier))
+    except NoAnswerError as reason:
         return Result(str(reason))
-    machine = contestant.ask("model") if case.is_binary() else None
+    machine = runner.ask("model") if case.is_binary() else None
     try:
-        result.predict = contestant.seconds("predict", limit(rival.predict for rival in rivals))
-    except UnansweredError as reason:
+        result.predict = runner.seconds("predict", limit(other.predict for other in earlier))
+    except NoAnswerError as reason:
         result.predict = str(reason)
     # This comes last, since BLAS's threads go on spinning for a while.
     if machine:
@@ -103,31 +103,32 @@ def run_peers(
     for peer in names:
         tries: list[Result] = []
         for form in forms(peer, case):
-            with start(peer, form, options) as contestant:
-                tries.append(measure(contestant, case, files, [*peers.values(), *tries]))
+            with start(peer, form, options) as runner:
+                tries.append(measure(runner, case, files, [*peers.values(), *tries]))
             print(case.name, peer, form, tries[-1], file=sys.stderr)
-        best = min(tries or [Result()], key=lambda result: order(result.fit))
-        predict = min((result.predict for result in tries), key=order, default=best.predict)
+        best = min(tries or [Result()], key=lambda result: sort_key(result.fit))
+        predict = min((result.predict for result in tries), key=sort_key, default=best.predict)
         peers[peer] = Result(best.fit, predict, best.gap)
     return peers
 
 
-def run(case: Case, files: Files, peers: list[str]) -> Race:
+def run(case: Case, files: Files, peers: list[str]) -> Comparison:
     options = ["--data", files.training, "--test", files.test, *case.settings()]
-    with Contestant.in_rust("widemargin", *options) as once:
+    with Runner.in_rust("widemargin", *options) as once:
         once.ask("fit")
         peak_mb = once.peak_mb()
-    with Contestant.in_rust("widemargin", *options, "--simd", "avx2") as forced:
+    with Runner.in_rust("widemargin", *options, "--simd", "avx2") as forced:
         avx2 = forced.seconds("fit")
-    with Contestant.in_rust("widemargin", *options, threads=1) as single:
-        alone, product = single.seconds("fit"), single.seconds("product")
-    with Contestant.in_rust("widemargin", *options) as ours:
+    with Runner.in_rust("widemargin", *options, threads=1) as single:
+        one_thread, product = single.seconds("fit"), single.seconds("product")
+    with Runner.in_rust("widemargin", *options) as ours:
         result, model = measure(ours, case, files, []), ours.ask("model")
         gain = product / ours.seconds("product")
     if not model.get("labels_are_exact", True):
         raise RuntimeError(f"the labels of {case.name} are not those of f64")
     print(case.name, "widemargin", result, f"faer: {gain / product:.2e}/s", file=sys.stderr)
-    return Race(result, model, peak_mb, avx2, alone, gain, run_peers(case, files, options, peers))
+    theirs = run_peers(case, files, options, peers)
+    return Comparison(result, model, peak_mb, avx2, one_thread, gain, theirs)
 
 
 def cell(time: float | str, gap: float | None = None) -> str:
@@ -135,38 +136,39 @@ def cell(time: float | str, gap: float | None = None) -> str:
     return time if isinstance(time, str) else f"{time:.3g}{audit}"
 
 
-def print_times(races: dict[str, Race], peers: list[str], work: str) -> None:
+def print_times(rows: dict[str, Comparison], peers: list[str], work: str) -> None:
     print_header(work, "widemargin", *peers, "× fastest peer")
-    for name, race in races.items():
-        results = [race.ours, *race.peers.values()]
+    for name, row in rows.items():
+        results = [row.ours, *row.peers.values()]
         cells = (cell(getattr(it, work), it.gap if work == "fit" else None) for it in results)
-        print_row(name, *cells, f"{race.lead(work):.1f}")
-    print(f"\nGeometric mean: {geometric_mean(race.lead(work) for race in races.values()):.1f}")
+        print_row(name, *cells, f"{row.speedup(work):.1f}")
+    print(f"\nGeometric mean: {geometric_mean(row.speedup(work) for row in rows.values()):.1f}")
 
 
-def print_details(races: dict[str, Race]) -> None:
+def print_details(rows: dict[str, Comparison]) -> None:
     columns = ["AVX2", "× fastest peer", "one thread", "gain of two", "faer's gain"]
     print_header("case", "proven gap", "peak MB", *columns)
-    for name, race in races.items():
-        seconds = float(race.ours.fit)
-        avx2 = [cell(race.avx2), f"{race.lead('fit') * seconds / race.avx2:.1f}"]
-        threads = [cell(race.alone), f"{race.alone / seconds:.2f}", f"{race.product_gain:.2f}"]
-        print_row(name, f"{race.model['gap']:.0e}", f"{race.peak_mb:.0f}", *avx2, *threads)
+    for name, row in rows.items():
+        seconds = float(row.ours.fit)
+        avx2 = [cell(row.avx2), f"{row.speedup('fit') * seconds / row.avx2:.1f}"]
+        gains = [f"{row.one_thread / seconds:.2f}", f"{row.product_gain:.2f}"]
+        threads = [cell(row.one_thread), *gains]
+        print_row(name, f"{row.model['gap']:.0e}", f"{row.peak_mb:.0f}", *avx2, *threads)
 
 
 def compare(files: dict[Case, Files], peers: list[str], plot: Path | None) -> None:
     print_versions(["libsvm-official", "scikit-learn", "scikit-learn-intelex"])
-    races = {case.name: run(case, own, peers) for case, own in files.items()}
-    print_times(races, peers, "fit")
-    print_times(races, peers, "predict")
-    print_details(races)
+    rows = {case.name: run(case, own, peers) for case, own in files.items()}
+    print_times(rows, peers, "fit")
+    print_times(rows, peers, "predict")
+    print_details(rows)
 
-    def leads(work: str, peer: str) -> dict[str, float]:
-        return {name: race.leads(work).get(peer, math.nan) for name, race in races.items()}
+    def speedups(work: str, peer: str) -> dict[str, float]:
+        return {name: row.speedups(work).get(peer, math.nan) for name, row in rows.items()}
 
     if plot:
         works = {"Training": "fit", "Batch prediction": "predict"}
         panels = {
-            title: {peer: leads(work, peer) for peer in peers} for title, work in works.items()
+            title: {peer: speedups(work, peer) for peer in peers} for title, work in works.items()
         }
-        chart.draw_leads(panels, plot)
+        chart.draw_speedups(panels, plot)

@@ -7,16 +7,16 @@ import chart
 from cases import Case
 from chart import Curve
 from harness import Widemargin, print_header, print_row, print_versions, run_peer
-from linear_fit import LONGEST_SECONDS, PEERS
+from linear_fit import MAX_FIT_SECONDS, PEERS
 
 # How near a peer must come for its time to count.
 NEAR = 1e-4
-# Where the chart ends.
+# The smallest distance from the optimum that the chart shows.
 NEAREST = 1e-7
-# Where no setting of the gap ends a fit sooner than this, the time limit does.
-LIMIT_SECONDS = 2 * LONGEST_SECONDS
+# A fit that has not reached its gap by then is stopped, and plotted where it got to.
+LIMIT_SECONDS = 2 * MAX_FIT_SECONDS
 EXACT = [("--tolerance", 1, "--gap", 10.0**-digits) for digits in range(1, 8)]
-LADDERS: dict[str, Sequence[Sequence[object]]] = {
+SWEEPS: dict[str, Sequence[Sequence[object]]] = {
     "newton": EXACT,
     "coordinate": EXACT,
     "smo": EXACT,
@@ -28,12 +28,12 @@ def our_curve(ours: Widemargin, case: Case, file: Path, solver: str, optimum: fl
     flags = ["--kernel", "linear", "--c", case.c, "--solver", solver]
     flags += ["--time-limit", LIMIT_SECONDS, "--accept-unfinished"]
     curve: Curve = []
-    for rung in LADDERS[solver]:
-        seconds, result = ours.train(file, *flags, *rung)
+    for setting in SWEEPS[solver]:
+        seconds, result = ours.train(file, *flags, *setting)
         if (objective := result["machines"][0]["primal_objective"]) is None:
             break
         curve.append((seconds, objective / optimum - 1))
-        if seconds > LONGEST_SECONDS or curve[-1][1] < NEAREST:
+        if seconds > MAX_FIT_SECONDS or curve[-1][1] < NEAREST:
             break
     return curve
 
@@ -68,26 +68,26 @@ def compare(ours: Widemargin, files: dict[Case, Path], peers: list[str], plot: P
         # A proven lower bound, so that no distance is understated.
         optimum = ours.converge(file, *flags, "--gap", 1e-9)[1]["machines"][0]["dual_objective"]
         seconds, _ = ours.converge(file, *flags)
-        alone, _ = ours.converge(file, *flags, "--threads", 1)
+        one_thread, _ = ours.converge(file, *flags, "--threads", 1)
         goal = NEAREST if plot else NEAR
         theirs = {peer: peer_curve(peer, case, file, optimum, goal) for peer in peers}
         best = min(filter(None, map(seconds_to_come_near, theirs.values())), default=None)
         _, rough = ours.train(file, *flags, "--solver", "subgradient", "--epochs", 100)
         excess = rough["machines"][0]["primal_objective"] / optimum - 1
-        lead = f"{best / seconds:.1f}" if best else "–"
+        speedup = f"{best / seconds:.1f}" if best else "–"
         print_row(
             case.name,
             f"{seconds:.3g}",
-            f"{alone:.3g}",
+            f"{one_thread:.3g}",
             *map(cell, theirs.values()),
-            lead,
+            speedup,
             f"{excess:.2%}",
         )
         if plot:
-            solvers = {solver: our_curve(ours, case, file, solver, optimum) for solver in LADDERS}
+            solvers = {solver: our_curve(ours, case, file, solver, optimum) for solver in SWEEPS}
             curves[case.name] = solvers | theirs
     if plot:
-        chart.draw_curves(curves, set(LADDERS), NEAREST, plot)
+        chart.draw_curves(curves, set(SWEEPS), NEAREST, plot)
 
 
 def hard_margins(ours: Widemargin, files: dict[Case, Path]) -> None:

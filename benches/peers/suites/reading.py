@@ -7,14 +7,14 @@ from sklearn.datasets import load_svmlight_file
 
 from cases import Case
 from harness import print_header, print_row, print_versions, repeat, timed
-from runner import Contestant
+from runner import Runner
 
 
 def compare(files: dict[Case, Path]) -> None:
     print_versions(["scikit-learn"])
     print_header("case", "MB", "widemargin", "scikit-learn", "ratio")
     for case, file in files.items():
-        with Contestant.in_rust("widemargin", "--data", file) as ours:
+        with Runner.in_rust("widemargin", "--data", file) as ours:
             own = ours.seconds("read")
         other, _ = repeat(partial(timed, partial(load_svmlight_file, file)))
         size = f"{file.stat().st_size / 1e6:.1f}"

@@ -5,7 +5,7 @@ from statistics import median
 
 from cases import Case
 from harness import print_header, print_row
-from runner import Contestant
+from runner import Runner
 
 TURNS = 15
 
@@ -15,8 +15,8 @@ def compare(files: dict[Case, Path]) -> None:
     for case, file in files.items():
         options = ["--data", file, *case.settings()]
         with (
-            Contestant.in_rust("widemargin", *options) as ours,
-            Contestant.in_rust("libsvm-rs", *options) as peer,
+            Runner.in_rust("widemargin", *options) as ours,
+            Runner.in_rust("libsvm-rs", *options) as peer,
         ):
             for request, work in [("fit", "a fit"), ("predict-one", "predicting one row")]:
                 turns = [(ours.ask(request), peer.ask(request)) for _ in range(TURNS)]
