@@ -3,10 +3,11 @@
 use widemargin_core::compensated::Compensated;
 use widemargin_core::{Control, Features, Monitor, Stop};
 
-use crate::certificate::{Point, Rule};
-use crate::columns::Columns;
-use crate::design::{Design, dot};
-use crate::{Error, Problem, newton};
+use crate::certificate::point::{Point, Rule};
+use crate::data::columns::Columns;
+use crate::data::design::{Design, dot};
+use crate::methods::newton;
+use crate::{Error, Problem};
 
 /// A bias beyond this cancels most of `w·x`, so the design's rows are far from centred.
 const LARGE_BIAS: f64 = 16.0;

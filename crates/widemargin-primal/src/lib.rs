@@ -1,22 +1,16 @@
 #![doc = include_str!("../README.md")]
 
 mod certificate;
-mod columns;
-mod coordinate;
-mod design;
+mod data;
 mod error;
 mod finish;
-mod hessian;
 mod loss;
-mod monitor;
-mod newton;
+mod methods;
 mod prepared;
 mod problem;
-mod schedule;
 mod solution;
 mod solver;
 mod stream;
-mod subgradient;
 
 pub use error::Error;
 pub use prepared::Prepared;

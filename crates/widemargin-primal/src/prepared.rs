@@ -3,9 +3,9 @@ use std::sync::Arc;
 
 use widemargin_core::SimdLevel;
 
-use crate::certificate::Point;
-use crate::columns::Columns;
-use crate::design::Design;
+use crate::certificate::point::Point;
+use crate::data::columns::Columns;
+use crate::data::design::Design;
 use crate::error::{require, require_length};
 use crate::loss::DualForm;
 use crate::{Error, Problem, Solution};

@@ -1,6 +1,6 @@
 use widemargin_core::Stop;
 
-use crate::columns::Columns;
+use crate::data::columns::Columns;
 use crate::{Error, Method};
 
 /// A machine, why the solver stopped there, and how near the optimum it is.

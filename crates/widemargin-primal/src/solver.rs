@@ -1,10 +1,11 @@
 use widemargin_core::{Control, Monitor, SimdLevel, Stop, defaults};
 
-use crate::certificate::{Point, Rule};
-use crate::design::Design;
+use crate::certificate::point::{Point, Rule};
+use crate::data::design::Design;
 use crate::error::{is_positive, require};
-use crate::hessian::Hessian;
-use crate::{Error, Prepared, Problem, Solution, Stream, coordinate, finish, newton, subgradient};
+use crate::methods::newton::hessian::Hessian;
+use crate::methods::{coordinate, newton, subgradient};
+use crate::{Error, Prepared, Problem, Solution, Stream, finish};
 
 /// Newton's method leads while a factorisation takes at most this many multiplications for each
 /// stored value, which is as long as a few products with the data.

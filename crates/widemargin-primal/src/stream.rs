@@ -1,4 +1,4 @@
-//! [Subgradient descent](crate::subgradient) on rows that are never all at hand.
+//! [Subgradient descent](crate::methods::subgradient) on rows that are never all at hand.
 //!
 //! The lower bound needs no `α` for each row: `Σ α`, `Σ α²/C` and `Σ αyx` of each class are enough to
 //! balance the classes and to evaluate the dual. The mean of the epochs' `Σ α²/C` is at least that of
@@ -8,12 +8,12 @@ use std::fmt;
 
 use widemargin_core::{Monitor, SimdLevel, Stop};
 
-use crate::columns::{Columns, Survey};
-use crate::design::{Design, add_scaled, dot};
+use crate::data::columns::{Columns, Survey};
+use crate::data::design::{Design, add_scaled, dot};
 use crate::error::require;
 use crate::loss::DualForm;
-use crate::schedule::Schedule;
-use crate::subgradient::Descent;
+use crate::methods::subgradient::descent::Descent;
+use crate::methods::subgradient::schedule::Schedule;
 use crate::{Error, Loss, Method, Problem, Solution, Solver};
 
 /// Learns batch by batch, in memory that does not grow with the number of rows.

@@ -3,7 +3,7 @@
 use widemargin_core::Stop;
 
 use crate::Solver;
-use crate::monitor::Watchdog;
+use crate::methods::stall::Watchdog;
 
 pub(crate) struct Schedule {
     limit: Option<u64>,

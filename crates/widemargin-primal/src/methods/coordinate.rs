@@ -16,10 +16,10 @@ use fastrand::Rng;
 use widemargin_core::lanes::Simd;
 use widemargin_core::{Monitor, Stop, vectorized};
 
-use crate::certificate::{Point, Rule};
-use crate::design::Design;
+use crate::certificate::point::{Point, Rule};
+use crate::data::design::Design;
 use crate::loss::DualForm;
-use crate::monitor::{WORK_PER_POLL, Watchdog};
+use crate::methods::stall::{WORK_PER_POLL, Watchdog};
 
 /// A row on a bound leaves the sweeps if it is pressed there by this share of the largest violation.
 const REACH: f64 = 0.3;

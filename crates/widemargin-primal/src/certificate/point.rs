@@ -11,7 +11,7 @@
 //! No term of the gap is negative, so nothing cancels.
 
 use crate::Loss;
-use crate::design::{Design, dot};
+use crate::data::design::{Design, dot};
 use crate::loss::DualForm;
 
 /// A machine `v` and a dual point `β`, with what follows from each.

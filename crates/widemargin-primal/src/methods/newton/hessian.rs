@@ -12,7 +12,7 @@ use rayon::prelude::*;
 use widemargin_core::lanes::Simd;
 use widemargin_core::{Monitor, Stop, memory, vectorized};
 
-use crate::design::{Design, add_scaled, dense_add, dot};
+use crate::data::design::{Design, add_scaled, dense_add, dot};
 
 /// A factorisation may cost this many multiplications for each stored value. It runs some ten times
 /// as fast as the products of conjugate gradients, of which a hard system needs hundreds.

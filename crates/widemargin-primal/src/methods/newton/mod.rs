@@ -12,17 +12,19 @@
 //!
 //! Each round minimises that piecewise quadratic by Newton steps with a line search, then moves the
 //! anchor to `β` and raises `σ`. A step costs one product with the data and one [linear
-//! system](crate::hessian). Their number hardly depends on the data's scale or on C.
+//! system](crate::methods::newton::hessian). Their number hardly depends on the data's scale or on C.
+
+pub(crate) mod hessian;
 
 use widemargin_core::lanes::{Lanes, Simd};
 use widemargin_core::{Monitor, Stop, vectorized};
 
 use crate::Loss;
-use crate::certificate::{Point, Rule};
-use crate::design::{Design, add_scaled, dense_dot, dot};
-use crate::hessian::Hessian;
+use crate::certificate::point::{Point, Rule};
+use crate::data::design::{Design, add_scaled, dense_dot, dot};
 use crate::loss::DualForm;
-use crate::monitor::Watchdog;
+use crate::methods::newton::hessian::Hessian;
+use crate::methods::stall::Watchdog;
 
 /// The `σ` at which the corner of the loss is a few margins wide.
 const SHARP: f64 = 0.3;

@@ -18,12 +18,12 @@ use fastrand::Rng;
 use widemargin_core::lanes::Simd;
 use widemargin_core::{Monitor, Stop, vectorized};
 
-use crate::certificate::Point;
-use crate::design::{Design, add_scaled, dot};
+use crate::certificate::point::Point;
+use crate::data::design::{Design, add_scaled, dot};
 use crate::finish::rescaled;
 use crate::loss::DualForm;
-use crate::monitor::WORK_PER_POLL;
-use crate::schedule::Schedule;
+use crate::methods::stall::WORK_PER_POLL;
+use crate::methods::subgradient::schedule::Schedule;
 use crate::{Error, Solver};
 
 /// Sums over the batches of the first epoch so far.

@@ -1,13 +1,13 @@
 //! The training rows as the solvers read them, and the two products with them.
 //!
-//! A solver's vector `v` holds `b` and then `w`, by [slot](crate::columns). The row `zᵢ` stands for
+//! A solver's vector `v` holds `b` and then `w`, by [slot](crate::data::columns). The row `zᵢ` stands for
 //! `yᵢ(1, xᵢ)`, or `yᵢ(0, xᵢ)` without a bias, so that its margin is `zᵢ·v`.
 
 use rayon::prelude::*;
 use widemargin_core::lanes::{Lanes, Simd};
 use widemargin_core::{SimdLevel, memory, vectorized};
 
-use crate::columns::Columns;
+use crate::data::columns::Columns;
 use crate::error::require;
 use crate::{Error, Loss, Problem};
 

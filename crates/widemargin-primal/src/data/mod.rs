@@ -1,0 +1,2 @@
+pub(crate) mod columns;
+pub(crate) mod design;

@@ -1,0 +1,4 @@
+pub(crate) mod coordinate;
+pub(crate) mod newton;
+pub(crate) mod stall;
+pub(crate) mod subgradient;

@@ -1,0 +1,4 @@
+pub(crate) mod descent;
+pub(crate) mod schedule;
+
+pub(crate) use descent::solve;
