@@ -3,7 +3,6 @@
 mod certificate;
 mod data;
 mod error;
-mod finish;
 mod loss;
 mod methods;
 mod prepared;

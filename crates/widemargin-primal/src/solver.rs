@@ -4,8 +4,8 @@ use crate::certificate::point::{Point, Rule};
 use crate::data::design::Design;
 use crate::error::{is_positive, require};
 use crate::methods::newton::hessian::Hessian;
-use crate::methods::{coordinate, newton, subgradient};
-use crate::{Error, Prepared, Problem, Solution, Stream, finish};
+use crate::methods::{coordinate, newton, rescale, subgradient};
+use crate::{Error, Prepared, Problem, Solution, Stream};
 
 /// Newton's method leads while a factorisation takes at most this many multiplications for each
 /// stored value, which is as long as a few products with the data.
@@ -171,9 +171,9 @@ impl<'a> Solver<'a> {
         let is_met = stop == Stop::Stalled && is_exact && point.figures(design).meet(rule);
         let stop = if is_met { Stop::Converged } else { stop };
         let stop = columns.stop_as_stored(stop, &point.v, rule.tolerance);
-        finish::settle_as_stored(&mut point, design, columns);
+        rescale::settle_as_stored(&mut point, design, columns);
         if !stop.is_finished() {
-            finish::improve_on_constant(&mut point, (design, columns), stop)?;
+            rescale::improve_on_constant(&mut point, (design, columns), stop)?;
         }
         let figures = point.figures(design);
 

@@ -20,8 +20,8 @@ use widemargin_core::{Monitor, Stop, vectorized};
 
 use crate::certificate::point::Point;
 use crate::data::design::{Design, add_scaled, dot};
-use crate::finish::rescaled;
 use crate::loss::DualForm;
+use crate::methods::rescale::rescaled;
 use crate::methods::stall::WORK_PER_POLL;
 use crate::methods::subgradient::schedule::Schedule;
 use crate::{Error, Solver};
