@@ -1,3 +1,5 @@
+//! The crate's error, and the checks that raise it.
+
 use widemargin_core::DataError;
 use widemargin_core::memory::OutOfMemory;
 
@@ -35,7 +37,7 @@ impl From<OutOfMemory> for Error {
     }
 }
 
-/// Tests for what is allowed, so that NaN fails.
+/// Fails with `rule` unless it holds. Callers test for what is allowed, so that NaN fails.
 pub(crate) fn require(holds: bool, rule: &'static str) -> Result<(), Error> {
     if holds { Ok(()) } else { Err(Error::Invalid(rule)) }
 }

@@ -1,17 +1,18 @@
+//! A problem in the solvers' own layout, which related fits can share.
+
 use std::fmt;
 use std::sync::Arc;
 
 use widemargin_core::SimdLevel;
 
-use crate::certificate::point::Point;
-use crate::data::columns::Columns;
-use crate::data::design::Design;
+use crate::certificate::Point;
+use crate::data::{Columns, Design, require_rows};
 use crate::error::{require, require_length};
 use crate::loss::DualForm;
 use crate::{Error, Problem, Solution};
 
-/// A problem that is checked, and copied into the solvers' own layout. On easy data that is a third of a
-/// fit, which the folds of a cross-validation can share.
+/// A problem that has been checked and copied into the solvers' own layout. On easy data that takes a
+/// third of a fit's time, and the folds of a cross-validation need it only once.
 ///
 /// ```
 /// use widemargin_primal::{Problem, Solver};
@@ -26,7 +27,7 @@ use crate::{Error, Problem, Solution};
 pub struct Prepared {
     pub(crate) columns: Arc<Columns>,
     pub(crate) design: Design,
-    /// The problem's number for each row of the design, increasing.
+    /// The index in the problem of each row of the design, increasing.
     rows: Vec<usize>,
     problem_rows: usize,
 }
@@ -40,25 +41,21 @@ impl Prepared {
         Ok(Self { columns, design, rows, problem_rows: problem.x.rows() })
     }
 
-    /// The same problem, as if only these rows had any weight. They must increase, and have weight here.
+    /// The same problem, as if only these rows had any weight. The indices must increase, and each
+    /// row must have a positive weight in `self`.
     pub fn only(&self, rows: &[usize]) -> Result<Self, Error> {
         let design = self.design.select(&self.positions(rows)?)?;
         let positives = design.y.iter().filter(|&&y| y > 0.0).count();
-        Columns::require_rows(rows.len() as u64, positives as u64, design.has_bias)?;
+        require_rows(rows.len() as u64, positives as u64, design.has_bias)?;
         Ok(Self { columns: self.columns.clone(), design, rows: rows.to_vec(), ..*self })
     }
 
-    /// A solution's `w·x + b` for these rows. They must increase, and have weight here.
+    /// A solution's `w·x + b` for these rows, which must be as [`only`](Self::only) requires.
     pub fn decision_values(&self, solution: &Solution, rows: &[usize]) -> Result<Vec<f64>, Error> {
-        let (positions, mut margins) = (self.positions(rows)?, Vec::new());
-        self.design.margins(&positions, &self.vector(solution), &mut margins);
-        Ok(margins
-            .into_iter()
-            .zip(positions)
-            .map(|(margin, i)| margin * self.design.y[i])
-            .collect())
+        Ok(self.design.decision_values(&self.positions(rows)?, &self.vector(solution)))
     }
 
+    /// Where these rows of the problem are in the design.
     fn positions(&self, rows: &[usize]) -> Result<Vec<usize>, Error> {
         let mut own = self.rows.iter().enumerate();
         let positions: Vec<usize> =
@@ -68,15 +65,15 @@ impl Prepared {
     }
 
     fn vector(&self, solution: &Solution) -> Vec<f64> {
-        self.columns.vector(solution.sparse_weights(), self.design.constant() * solution.bias())
+        self.columns.vector(solution.sparse_weights(), self.design.bias_feature() * solution.bias())
     }
 
-    /// A solution's machine and its `α`, as far as this problem allows them.
-    pub(crate) fn point(&self, solution: &Solution) -> Result<Point, Error> {
+    /// A solution as a starting point, with each `α` clipped to its bounds in this problem.
+    pub(crate) fn warm_start(&self, solution: &Solution) -> Result<Point, Error> {
         let (design, alphas) = (&self.design, solution.alphas().unwrap_or_default());
         require_length("α in the warm start", alphas, self.problem_rows)?;
-        let share = |(&row, c): (&usize, &f64)| design.loss.clip(alphas[row] / c);
-        let beta: Vec<f64> = self.rows.iter().zip(&design.c).map(share).collect();
+        let clipped = |(&row, c): (&usize, &f64)| design.loss.clip(alphas[row] / c);
+        let beta: Vec<f64> = self.rows.iter().zip(&design.c).map(clipped).collect();
         let (v, combination) = (self.vector(solution), design.combination(&beta));
         Ok(Point { shortfalls: design.shortfalls(&v), combination, v, beta })
     }

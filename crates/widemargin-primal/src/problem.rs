@@ -1,3 +1,5 @@
+//! The problem as the caller states it, with its objective and a subgradient.
+
 use widemargin_core::{AsFeatures, Features, Row};
 
 use crate::error::{is_positive, require, require_length};
@@ -18,7 +20,7 @@ pub struct Problem<'a> {
     pub(crate) has_bias: bool,
 }
 
-/// A row that has any weight.
+/// A row with a positive weight, its label and its `Cᵢ`.
 pub(crate) struct Sample<'a> {
     pub(crate) x: Row<'a>,
     pub(crate) y: f64,
@@ -28,14 +30,8 @@ pub(crate) struct Sample<'a> {
 impl<'a> Problem<'a> {
     /// The rows of `x`, each with a label of −1 or +1.
     pub fn new(x: &'a (impl AsFeatures + ?Sized), y: &'a [f64]) -> Result<Self, Error> {
-        Ok(Self {
-            x: x.as_features()?,
-            y,
-            c: 1.0,
-            weights: None,
-            loss: Loss::Hinge,
-            has_bias: true,
-        })
+        let x = x.as_features()?;
+        Ok(Self { x, y, c: 1.0, weights: None, loss: Loss::Hinge, has_bias: true })
     }
 
     /// The penalty on margin violations: positive and finite, 1 by default.
@@ -65,14 +61,14 @@ impl<'a> Problem<'a> {
         if objective.is_finite() { Ok(objective) } else { Err(Error::NotFinite) }
     }
 
-    /// A subgradient of the objective, by `w` and by `b`. A row that lies exactly on its margin adds
-    /// nothing. Without a bias, the second part is 0.
+    /// A subgradient of the objective, with respect to `w` and to `b`. A row that lies exactly on its
+    /// margin adds nothing. Without a bias, the second part is 0.
     pub fn subgradient(&self, w: &[f64], b: f64) -> Result<(Vec<f64>, f64), Error> {
         let (mut by_w, mut by_b) = (w.to_vec(), 0.0);
         for (row, shortfall) in self.shortfalls(w, b)? {
-            let pull = row.c * row.y * self.loss.derivative(shortfall);
-            row.x.for_each(|j, x| by_w[j] -= pull * x);
-            by_b -= if self.has_bias { pull } else { 0.0 };
+            let coefficient = row.c * row.y * self.loss.derivative(shortfall);
+            row.x.for_each(|j, x| by_w[j] -= coefficient * x);
+            by_b -= if self.has_bias { coefficient } else { 0.0 };
         }
         let is_finite = by_w.iter().chain([&by_b]).all(|value| value.is_finite());
         if is_finite { Ok((by_w, by_b)) } else { Err(Error::NotFinite) }
@@ -110,6 +106,7 @@ impl<'a> Problem<'a> {
         Ok(self.x.check_finite()?)
     }
 
+    /// A row's `Cᵢ`.
     pub(crate) fn penalty(&self, row: usize) -> f64 {
         self.c * self.weights.map_or(1.0, |weights| weights[row])
     }

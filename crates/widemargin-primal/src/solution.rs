@@ -1,9 +1,11 @@
+//! What a solver returns.
+
 use widemargin_core::Stop;
 
-use crate::data::columns::Columns;
+use crate::data::Columns;
 use crate::{Error, Method};
 
-/// A machine, why the solver stopped there, and how near the optimum it is.
+/// A linear model, why the solver stopped there, and how near the optimum it is.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Solution {
     weights: Vec<(usize, f64)>,
@@ -19,6 +21,7 @@ pub struct Solution {
 }
 
 impl Solution {
+    /// The solution at a solver's vector `v`, without `α` or a KKT violation.
     pub(crate) fn new(
         columns: &Columns,
         v: &[f64],
@@ -29,15 +32,14 @@ impl Solution {
         if !(lower_bound + gap + bias).is_finite() {
             return Err(Error::NotFinite);
         }
-        let (violation, alphas) = (None, None);
         Ok(Self {
             weights,
             width,
             bias,
             lower_bound,
             gap,
-            violation,
-            alphas,
+            violation: None,
+            alphas: None,
             method,
             stop,
             iterations,
@@ -71,7 +73,7 @@ impl Solution {
         self.lower_bound
     }
 
-    /// The objective less the lower bound. `w` is within `√(2 · gap)` of the optimal one.
+    /// The objective minus the lower bound. `w` is within `√(2 · gap)` of the optimal one.
     pub fn gap(&self) -> f64 {
         self.gap
     }
@@ -83,8 +85,8 @@ impl Solution {
         self.alphas.as_deref()
     }
 
-    /// The most that any row's `y·f(x)` differs from what its `α` calls for. The subgradient method
-    /// does not pursue this, and gives none.
+    /// The most that any row's `y·f(x)` differs from what the optimality conditions require at its `α`.
+    /// The subgradient method does not try to reduce this, and reports none.
     pub fn kkt_violation(&self) -> Option<f64> {
         self.violation
     }

@@ -1,30 +1,13 @@
+//! The settings, the choice of method, and the steps from a problem to its solution.
+
 use widemargin_core::{Control, Monitor, SimdLevel, Stop, defaults};
 
-use crate::certificate::point::{Point, Rule};
-use crate::data::design::Design;
+use crate::certificate::{Optimality, Point, StoppingRule, as_stored};
+use crate::data::Design;
 use crate::error::{is_positive, require};
-use crate::methods::newton::hessian::Hessian;
-use crate::methods::{coordinate, newton, rescale, subgradient};
-use crate::{Error, Prepared, Problem, Solution, Stream};
-
-/// Newton's method leads while a factorisation takes at most this many multiplications for each
-/// stored value, which is as long as a few products with the data.
-const TALL: f64 = 200.0;
-
-/// How to minimise. All methods have the same objective.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Method {
-    /// Newton for tall data. For wide data coordinate descent, which hands over to Newton if it is slow.
-    #[default]
-    Auto,
-    /// Stochastic, mini-batch or full-batch subgradient descent, with averaging.
-    Subgradient,
-    /// Semismooth Newton in an augmented Lagrangian.
-    Newton,
-    /// Dual coordinate descent with shrinking.
-    Coordinate,
-}
+use crate::methods::subgradient::{self, Descent, Schedule};
+use crate::methods::{coordinate, newton, rescale};
+use crate::{Error, Method, Prepared, Problem, Solution, tuning};
 
 /// The solver's settings. Setters cannot fail: [`solve`](Self::solve) checks them, and refuses one
 /// that the method cannot honour.
@@ -33,12 +16,12 @@ pub enum Method {
 #[derive(Clone, Copy, Debug)]
 #[must_use]
 pub struct Solver<'a> {
-    method: Method,
-    pub(crate) gap: Option<f64>,
+    pub(crate) method: Method,
+    gap: Option<f64>,
     tolerance: Option<f64>,
-    pub(crate) epochs: Option<u64>,
-    pub(crate) batch: Option<usize>,
-    pub(crate) seed: u64,
+    epochs: Option<u64>,
+    batch: Option<usize>,
+    seed: u64,
     memory: usize,
     pub(crate) level: SimdLevel,
     earlier: Option<&'a Solution>,
@@ -74,26 +57,27 @@ impl<'a> Solver<'a> {
     }
 
     /// The largest `(objective − lower bound) / objective` to accept: positive, 1e-5 by default.
-    /// The subgradient method has no default: without a gap it ends well by finishing its epochs.
+    /// The subgradient method has no default: without a gap it runs all its epochs.
     pub fn gap(self, gap: f64) -> Self {
         Self { gap: Some(gap), ..self }
     }
 
-    /// The largest [KKT violation](Solution::kkt_violation) to accept: positive, 1e-3 by default. Where
-    /// `f` varies by less than 1, the solver aims lower in proportion. Not for the subgradient method.
+    /// The largest [KKT violation](Solution::kkt_violation) to accept: positive, 1e-3 by default. If `f`
+    /// varies by less than 1 over the rows, the solver aims at the tolerance times that range. The
+    /// subgradient method refuses this setting.
     pub fn tolerance(self, tolerance: f64) -> Self {
         Self { tolerance: Some(tolerance), ..self }
     }
 
-    /// The subgradient method's passes over the data; with a [gap](Self::gap), the most. By default
-    /// they are as many as visit four million rows, from 10 to 1,000, or as many as the gap takes.
+    /// The subgradient method's passes over the data, or their limit if it has a [gap](Self::gap) to
+    /// reach. The default is enough to visit four million rows, from 10 to 1,000; with a gap, no limit.
     pub fn epochs(self, epochs: u64) -> Self {
         Self { epochs: Some(epochs), ..self }
     }
 
     /// The rows in each of the subgradient method's steps: 1 by default, which needs the fewest
-    /// epochs. `usize::MAX` means all. Large batches use threads. A [`Stream`] never waits for more
-    /// rows than it is fed at once: it takes their part of the step.
+    /// epochs. `usize::MAX` means all. Large batches use threads. A [`Stream`](crate::Stream) that is
+    /// fed fewer rows at once does not wait for more: it takes a shorter step, in proportion.
     pub fn batch(self, rows: usize) -> Self {
         Self { batch: Some(rows), ..self }
     }
@@ -115,7 +99,7 @@ impl<'a> Solver<'a> {
     }
 
     /// Starts from the solution of a related problem on the same rows: with other weights, say, or another
-    /// C. Not for the subgradient method.
+    /// C. The subgradient method refuses this setting.
     pub fn resume(self, earlier: &'a Solution) -> Self {
         Self { earlier: Some(earlier), ..self }
     }
@@ -159,76 +143,74 @@ impl<'a> Solver<'a> {
         Prepared::new(problem, self.level)
     }
 
-    /// Does the rest.
+    /// Minimises a problem that has been [prepared](Self::prepare).
     pub fn solve_prepared(&self, prepared: &Prepared) -> Result<Solution, Error> {
         self.check()?;
         let Prepared { columns, design, .. } = prepared;
-        let start = self.earlier.map(|earlier| prepared.point(earlier)).transpose()?;
-        let rule = self.rule();
-        let mut monitor = Monitor::new(self.control);
-        let (method, (mut point, stop)) = self.minimise(design, start, rule, &mut monitor)?;
-        let is_exact = method != Method::Subgradient;
-        let is_met = stop == Stop::Stalled && is_exact && point.figures(design).meet(rule);
-        let stop = if is_met { Stop::Converged } else { stop };
-        let stop = columns.stop_as_stored(stop, &point.v, rule.tolerance);
-        rescale::settle_as_stored(&mut point, design, columns);
-        if !stop.is_finished() {
-            rescale::improve_on_constant(&mut point, (design, columns), stop)?;
-        }
-        let figures = point.figures(design);
+        let start = self.earlier.map(|earlier| prepared.warm_start(earlier)).transpose()?;
+        let (rule, mut monitor) = (self.stopping_rule(), Monitor::new(self.control));
+        let (method, (mut point, mut stop)) = self.minimise(design, start, &mut monitor)?;
 
+        // A method that stalls short of its own, stricter aim may still have met the rule as stated.
+        let is_exact = method != Method::Subgradient;
+        if stop == Stop::Stalled && is_exact && Optimality::of(&point, design).meets(rule) {
+            stop = Stop::Converged;
+        }
+        let stop = as_stored::stop(stop, columns, &point.v, rule);
+        as_stored::evaluate(&mut point, design, columns);
+        if !stop.is_finished() {
+            rescale::match_best_constant(&mut point, design, columns, stop)?;
+        }
+
+        let Optimality { lower_bound, gap, violation, .. } = Optimality::of(&point, design);
         let run = (method, stop, monitor.progress.iterations);
-        let mut solution =
-            Solution::new(columns, &point.v, [figures.lower_bound, figures.gap], run)?;
+        let mut solution = Solution::new(columns, &point.v, [lower_bound, gap], run)?;
         solution.alphas = Some(prepared.alphas(&point));
-        solution.violation = is_exact.then_some(figures.violation);
+        solution.violation = is_exact.then_some(violation);
         Ok(solution)
     }
 
-    /// Starts to learn batch by batch, which only the subgradient method can.
-    pub fn stream(&self) -> Result<Stream<'a>, Error> {
-        let can_stream = matches!(self.method, Method::Auto | Method::Subgradient);
-        require(can_stream, "only the subgradient solver can learn from a stream")?;
-        let settings = self.method(Method::Subgradient);
-        settings.check().map(|()| Stream::new(settings))
-    }
-
-    pub(crate) fn rule(&self) -> Rule {
-        Rule {
+    pub(crate) fn stopping_rule(&self) -> StoppingRule {
+        StoppingRule {
             gap: self.gap.unwrap_or(defaults::LINEAR_GAP),
             tolerance: self.tolerance.unwrap_or(defaults::TOLERANCE),
         }
     }
 
+    /// The subgradient method's first state, for this many rows and vectors of this length.
+    pub(crate) fn start_subgradient(&self, rows: u64, len: usize) -> (Descent, Schedule) {
+        let descent = Descent::new(rows, len, self.batch.unwrap_or(1), self.seed);
+        (descent, Schedule::new(rows, self.epochs, self.gap))
+    }
+
+    /// Runs the method that was asked for, or those that `Auto` chooses. Returns the last one too.
     fn minimise(
         &self,
         design: &Design,
         start: Option<Point>,
-        rule: Rule,
         monitor: &mut Monitor<'_>,
     ) -> Result<(Method, (Point, Stop)), Error> {
-        // Small problems get more passes, since theirs take no time.
-        let visits = |passes: f64| {
-            passes * (design.rows() as f64).max(1e5 / (design.row_cost() + 50) as f64)
+        let (rule, memory) = (self.stopping_rule(), self.memory);
+        let coordinate_descent = |start, patience, monitor: &mut Monitor<'_>| {
+            coordinate::solve(design, start, rule, self.seed, patience, monitor)
         };
         let start = match self.method {
             Method::Subgradient => {
-                return Ok((self.method, subgradient::solve(design, self, monitor)?));
+                let (descent, schedule) = self.start_subgradient(design.rows() as u64, design.len);
+                return Ok((self.method, subgradient::solve(design, descent, schedule, monitor)?));
             }
             Method::Coordinate => {
-                return Ok((
-                    self.method,
-                    coordinate::solve(design, start, rule, self.seed, visits(5000.0), monitor),
-                ));
+                let ended = coordinate_descent(start, tuning::COORDINATE_PATIENCE, monitor);
+                return Ok((self.method, ended));
             }
-            Method::Auto if !Hessian::is_small(design, self.memory, TALL) => {
-                match coordinate::solve(design, start, rule, self.seed, visits(150.0), monitor) {
+            Method::Auto if !newton::can_factorise(design, memory, tuning::CHEAP_FACTORISATION) => {
+                match coordinate_descent(start, tuning::HANDOVER_PATIENCE, monitor) {
                     (point, Stop::Stalled) => point,
                     ended => return Ok((Method::Coordinate, ended)),
                 }
             }
             Method::Auto | Method::Newton => start.unwrap_or_else(|| Point::zero(design)),
         };
-        Ok((Method::Newton, newton::solve(design, start, rule, self.memory, monitor)))
+        Ok((Method::Newton, newton::solve(design, start, rule, memory, monitor)))
     }
 }

@@ -1,78 +1,86 @@
 //! Gives each column that is ever non-zero a *slot* in the solvers' vectors.
 //!
 //! ```text
-//! slot 0      the bias
-//! the head    columns that are often non-zero: stored densely, and centred if there is a bias
-//! the tail    the others: stored sparsely
+//! slot 0            the bias
+//! dense columns     those that are often non-zero: stored in full, and centred if there is a bias
+//! sparse columns    the others: only their non-zeros are stored
 //! ```
 //!
-//! A free bias absorbs any shift, so centring changes only the conditioning. The tail needs none: the
-//! mean of a column with density `p` holds at most a share `p` of its sum of squares.
+//! A free bias absorbs any shift, so centring changes only the conditioning. Sparse columns need none:
+//! the mean of a column with density `p` holds at most a share `p` of its sum of squares.
 
 use std::collections::HashMap;
 
-use widemargin_core::Stop;
 use widemargin_core::compensated::Compensated;
 
 use crate::error::require;
-use crate::{Error, Problem};
+use crate::{Error, Problem, tuning};
 
-/// From this density on, SIMD on all of a column's values beats gathering the non-zeros.
-const DENSE: f64 = 0.25;
+/// A mean that exceeds the harmonic mean of a column's magnitudes by this factor comes from outliers.
+/// Subtracting it would cost the other values their digits, so such a column is not centred.
+const MAX_MEAN_RATIO: f64 = 16.0;
 
-/// A value for each column, in memory that follows the data even if one index is huge.
+/// A value for each column: an array for low indices and a map for the rest, so that a huge index
+/// costs no memory.
 #[derive(Default)]
-struct Table<T> {
-    near: Vec<T>,
-    far: HashMap<usize, T>,
+struct ColumnMap<T> {
+    low: Vec<T>,
+    high: HashMap<usize, T>,
 }
 
-#[derive(Clone, Copy, Default)]
-struct Tally {
-    count: u64,
-    sum: f64,
-    /// `Σ 1/|x|` over the non-zeros.
-    reciprocals: f64,
-}
-
-impl Tally {
-    /// The mean, unless far values have dragged it to where the others would lose their digits.
-    fn centre(&self, rows: f64) -> f64 {
-        let (mean, harmonic_mean) = (self.sum / rows, self.count as f64 / self.reciprocals);
-        if mean.abs() <= 16.0 * harmonic_mean { mean } else { 0.0 }
+impl<T: Default> ColumnMap<T> {
+    #[inline(always)]
+    fn entry(&mut self, column: usize) -> &mut T {
+        self.low.get_mut(column).unwrap_or_else(|| self.high.entry(column).or_default())
     }
 }
 
-/// What a first pass learns about the data.
+/// Sums over the non-zeros of a column: of 1, of `x` and of `1/|x|`.
+#[derive(Clone, Copy, Default)]
+struct ColumnSums {
+    count: u64,
+    sum: f64,
+    reciprocals: f64,
+}
+
+impl ColumnSums {
+    fn centre(&self, rows: f64) -> f64 {
+        let (mean, harmonic_mean) = (self.sum / rows, self.count as f64 / self.reciprocals);
+        if mean.abs() <= MAX_MEAN_RATIO * harmonic_mean { mean } else { 0.0 }
+    }
+}
+
+/// The statistics from a first pass over the data.
 #[derive(Default)]
-pub(crate) struct Survey {
-    tallies: Table<Tally>,
+pub(crate) struct Summary {
+    sums: ColumnMap<ColumnSums>,
     pub(crate) rows: u64,
     positives: u64,
-    /// `Σ Cᵢ` and `Σ Cᵢyᵢ`
-    total: f64,
-    balance: f64,
+    total_c: f64,
+    total_cy: f64,
     width: usize,
 }
 
-impl Survey {
+impl Summary {
     pub(crate) fn add(&mut self, problem: &Problem<'_>) {
         self.width = self.width.max(problem.x.columns());
-        let Table { near, far } = &mut self.tallies;
-        if far.is_empty() {
+        // The array grows in proportion to the data, and never over a column that is in the map.
+        if self.sums.high.is_empty() {
             let stored: usize = problem.samples().map(|row| row.x.stored()).sum();
-            near.resize(self.width.min(4 * stored + 256).max(near.len()), Tally::default());
+            let len = self.width.min(4 * stored + 256).max(self.sums.low.len());
+            self.sums.low.resize(len, ColumnSums::default());
         }
         for row in problem.samples() {
             self.rows += 1;
             self.positives += u64::from(row.y > 0.0);
-            (self.total, self.balance) = (self.total + row.c, self.balance + row.c * row.y);
+            self.total_c += row.c;
+            self.total_cy += row.c * row.y;
             row.x.for_each(|j, x| {
                 if x != 0.0 {
-                    let tally = near.get_mut(j).unwrap_or_else(|| far.entry(j).or_default());
-                    tally.count += 1;
-                    tally.sum += x;
-                    tally.reciprocals += x.abs().recip();
+                    let sums = self.sums.entry(j);
+                    sums.count += 1;
+                    sums.sum += x;
+                    sums.reciprocals += x.abs().recip();
                 }
             });
         }
@@ -80,60 +88,56 @@ impl Survey {
 
     /// The labels' mean, weighted by `C`.
     pub(crate) fn mean_label(&self) -> f64 {
-        self.balance / self.total
+        self.total_cy / self.total_c
     }
 
+    /// Assigns the slots, by increasing column within each kind.
     pub(crate) fn columns(&self, has_bias: bool) -> Result<Columns, Error> {
-        Columns::require_rows(self.rows, self.positives, has_bias)?;
-        let Table { near, far } = &self.tallies;
-        let mut beyond: Vec<(usize, &Tally)> = far.iter().map(|(&j, tally)| (j, tally)).collect();
-        beyond.sort_unstable_by_key(|&(j, _)| j);
-        let used = near.iter().enumerate().chain(beyond).filter(|(_, tally)| tally.count > 0);
-        let rows = self.rows as f64;
-        let (head, tail): (Vec<_>, Vec<_>) =
-            used.partition(|(_, tally)| tally.count as f64 >= DENSE * rows);
+        require_rows(self.rows, self.positives, has_bias)?;
+        let (low, rows) = (&self.sums.low, self.rows as f64);
+        let mut high: Vec<_> = self.sums.high.iter().map(|(&j, sums)| (j, sums)).collect();
+        high.sort_unstable_by_key(|&(j, _)| j);
+        let used = low.iter().enumerate().chain(high).filter(|(_, sums)| sums.count > 0);
+        let (dense, sparse): (Vec<_>, Vec<_>) =
+            used.partition(|(_, sums)| sums.count as f64 >= tuning::DENSE_COLUMN * rows);
 
-        let by_slot: Vec<usize> = head.iter().chain(&tail).map(|&(j, _)| j).collect();
-        let mut slots = Table { near: vec![0; near.len()], far: HashMap::new() };
-        for (slot, &j) in (1..).zip(&by_slot) {
-            *slots.near.get_mut(j).unwrap_or_else(|| slots.far.entry(j).or_default()) = slot;
-        }
-        let mean = |tally: &Tally| if has_bias { tally.centre(rows) } else { 0.0 };
-        Ok(Columns {
-            slots,
-            by_slot,
-            centre: head.iter().map(|(_, tally)| mean(tally)).collect(),
-            tail_density: tail.iter().map(|(_, tally)| tally.count).sum::<u64>() as f64 / rows,
-            width: self.width,
-        })
+        let by_slot: Vec<usize> = dense.iter().chain(&sparse).map(|&(j, _)| j).collect();
+        let mut slots = ColumnMap { low: vec![0; low.len()], high: HashMap::new() };
+        (1..).zip(&by_slot).for_each(|(slot, &j)| *slots.entry(j) = slot);
+        let centre = |sums: &ColumnSums| if has_bias { sums.centre(rows) } else { 0.0 };
+        let centre = dense.iter().map(|(_, sums)| centre(sums)).collect();
+        let sparse_per_row = sparse.iter().map(|(_, sums)| sums.count).sum::<u64>() as f64 / rows;
+        Ok(Columns { slots, by_slot, centre, sparse_per_row, width: self.width })
     }
 }
 
+/// Checks that there is a row to learn from, and one of each class if there is a bias.
+pub(crate) fn require_rows(rows: u64, positives: u64, has_bias: bool) -> Result<(), Error> {
+    require(rows > 0, "there must be a row with a positive weight")?;
+    require(
+        !has_bias || (1..rows).contains(&positives),
+        "a free bias needs a row with a positive weight under each label",
+    )
+}
+
+/// The mapping between the caller's `w` and `b`, and a solver's vector for the centred data.
 pub(crate) struct Columns {
-    slots: Table<u32>,
+    slots: ColumnMap<u32>,
     /// The column in each slot from 1 on.
     by_slot: Vec<usize>,
-    /// What is subtracted from each column of the head.
+    /// What is subtracted from each dense column.
     pub(crate) centre: Vec<f64>,
-    /// The non-zeros in the tail of an average row.
-    pub(crate) tail_density: f64,
+    /// The non-zeros in the sparse columns of an average row.
+    pub(crate) sparse_per_row: f64,
     pub(crate) width: usize,
 }
 
 impl Columns {
-    /// The columns of a problem whose rows are all at hand.
+    /// The columns of a problem whose rows are all in memory.
     pub(crate) fn of(problem: &Problem<'_>) -> Result<Self, Error> {
-        let mut survey = Survey::default();
-        survey.add(problem);
-        survey.columns(problem.has_bias)
-    }
-
-    pub(crate) fn require_rows(rows: u64, positives: u64, has_bias: bool) -> Result<(), Error> {
-        require(rows > 0, "there must be a row with a positive weight")?;
-        require(
-            !has_bias || (1..rows).contains(&positives),
-            "a free bias needs a row with a positive weight under each label",
-        )
+        let mut summary = Summary::default();
+        summary.add(problem);
+        summary.columns(problem.has_bias)
     }
 
     /// The length of a solver's vectors.
@@ -141,11 +145,10 @@ impl Columns {
         1 + self.by_slot.len()
     }
 
-    /// 0 for a column that the survey found empty.
+    /// A column's slot, or 0 if the first pass found it empty.
     #[inline]
     pub(crate) fn slot(&self, column: usize) -> u32 {
-        let Table { near, far } = &self.slots;
-        near.get(column).or_else(|| far.get(&column)).copied().unwrap_or(0)
+        self.slots.low.get(column).or_else(|| self.slots.high.get(&column)).copied().unwrap_or(0)
     }
 
     /// A solver's vector as the non-zeros of `w`, and `b`, for the data as it was given.
@@ -174,16 +177,12 @@ impl Columns {
         v
     }
 
-    /// What a decision value may lose when it is computed from the data as it was given.
-    pub(crate) fn rounding(&self, v: &[f64]) -> f64 {
+    /// The rounding error that centring hides: that of a decision value on the data as it was given.
+    pub(crate) fn offset_error(&self, v: &[f64]) -> f64 {
         f64::EPSILON * self.shifts(v).map(f64::abs).sum::<f64>()
     }
 
-    /// A huge offset can leave `b` with too few digits for any prediction to meet the tolerance.
-    pub(crate) fn stop_as_stored(&self, stop: Stop, v: &[f64], tolerance: f64) -> Stop {
-        if stop.is_finished() && self.rounding(v) > tolerance { Stop::Stalled } else { stop }
-    }
-
+    /// What centring each dense column takes from a decision value.
     fn shifts(&self, v: &[f64]) -> impl Iterator<Item = f64> {
         self.centre.iter().zip(&v[1..]).map(|(centre, weight)| centre * weight)
     }

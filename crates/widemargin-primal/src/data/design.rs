@@ -1,44 +1,41 @@
-//! The training rows as the solvers read them, and the two products with them.
+//! The design matrix: a copy of the training rows, and the two products with it.
 //!
-//! A solver's vector `v` holds `b` and then `w`, by [slot](crate::data::columns). The row `zᵢ` stands for
+//! A solver's vector `v` holds `b` and then `w`, by [slot](super::columns). The row `zᵢ` stands for
 //! `yᵢ(1, xᵢ)`, or `yᵢ(0, xᵢ)` without a bias, so that its margin is `zᵢ·v`.
 
 use rayon::prelude::*;
-use widemargin_core::lanes::{Lanes, Simd};
-use widemargin_core::{SimdLevel, memory, vectorized};
+use widemargin_core::lanes::Simd;
+use widemargin_core::{Csr, Loss, SimdLevel, memory, vectorized};
 
-use crate::data::columns::Columns;
+use super::{Columns, add_scaled, dense_add, dense_dot, dot};
 use crate::error::require;
-use crate::{Error, Loss, Problem};
+use crate::{Error, Problem, tuning};
 
-/// The stored values that repay a task for another thread.
-const TASK: usize = 1 << 15;
-/// The most partial sums that one combination is split into.
-const PARTS: usize = 8;
-
+/// The rows that have a positive weight, with their labels and penalties.
+#[derive(Default)]
 pub(crate) struct Design {
-    head: Vec<f64>,
-    pub(crate) head_width: usize,
-    offsets: Vec<usize>,
-    slots: Vec<u32>,
-    values: Vec<f64>,
+    /// The dense columns, centred, row after row.
+    dense: Vec<f64>,
+    pub(crate) dense_width: usize,
+    /// The other columns, indexed by slot.
+    sparse: Csr,
     pub(crate) y: Vec<f64>,
     pub(crate) c: Vec<f64>,
     /// `‖xᵢ‖²`, after centring.
     pub(crate) squared_norms: Vec<f64>,
     /// `0..rows`, for the products that take a list of rows.
-    pub(crate) all: Vec<usize>,
-    /// The length of a vector.
+    pub(crate) all_rows: Vec<usize>,
+    /// The length of a solver's vector.
     pub(crate) len: usize,
     pub(crate) loss: Loss,
     pub(crate) has_bias: bool,
     pub(crate) level: SimdLevel,
 }
 
-/// One row's `x`.
+/// One row's `x`: its dense columns, and then its other non-zeros with their slots.
 #[derive(Clone, Copy)]
-pub(crate) struct Packed<'a> {
-    pub(crate) head: &'a [f64],
+pub(crate) struct DesignRow<'a> {
+    pub(crate) dense: &'a [f64],
     pub(crate) slots: &'a [u32],
     pub(crate) values: &'a [f64],
 }
@@ -49,125 +46,128 @@ impl Design {
         columns: &Columns,
         level: SimdLevel,
     ) -> Result<Self, Error> {
-        let (rows, head_width) = (problem.samples().count(), columns.centre.len());
-        let tail = (columns.tail_density * rows as f64).ceil() as usize;
-        let mut design = Self {
-            head: memory::with_capacity(rows * head_width)?,
-            head_width,
-            offsets: memory::with_capacity(rows + 1)?,
-            slots: memory::with_capacity(tail)?,
-            values: memory::with_capacity(tail)?,
-            y: memory::with_capacity(rows)?,
-            c: memory::with_capacity(rows)?,
-            squared_norms: memory::with_capacity(rows)?,
-            all: memory::collect(0..rows)?,
-            len: columns.len(),
-            loss: problem.loss,
-            has_bias: problem.has_bias,
-            level,
-        };
-        design.offsets.push(0);
-        let mut is_surveyed = true;
+        let Problem { loss, has_bias, .. } = *problem;
+        let (rows, dense_width) = (problem.samples().count(), columns.centre.len());
+        let nonzeros = (columns.sparse_per_row * rows as f64).ceil() as usize;
+        let empty = Self::with_capacity(rows, dense_width, nonzeros)?;
+        let mut design = Self { len: columns.len(), loss, has_bias, level, ..empty };
+        let mut columns_are_known = true;
         for (i, row) in problem.samples().enumerate() {
-            design.head.extend(columns.centre.iter().map(|centre| -centre));
-            let head = &mut design.head[i * head_width..];
+            design.dense.extend(columns.centre.iter().map(|centre| -centre));
+            let dense = &mut design.dense[i * dense_width..];
             row.x.for_each(|j, x| match columns.slot(j) {
                 _ if x == 0.0 => {}
-                0 => is_surveyed = false,
-                slot if slot as usize <= head_width => head[slot as usize - 1] += x,
+                0 => columns_are_known = false,
+                slot if slot as usize <= dense_width => dense[slot as usize - 1] += x,
                 slot => {
-                    design.slots.push(slot);
-                    design.values.push(x);
+                    design.sparse.indices.push(slot);
+                    design.sparse.values.push(x);
                 }
             });
-            design.offsets.push(design.values.len());
-            design.y.push(row.y);
-            design.c.push(row.c);
-            let Packed { head, values, .. } = design.row(i);
-            design.squared_norms.push(dot(level, head, head) + dot(level, values, values));
+            design.end_row(row.y, row.c);
+            let DesignRow { dense, values, .. } = design.row(i);
+            design.squared_norms.push(dot(level, dense, dense) + dot(level, values, values));
         }
-        require(is_surveyed, "every pass must have the same rows")?;
-        let size = design.total() + dot(level, &design.c, &design.squared_norms);
+        require(columns_are_known, "every pass must have the same rows")?;
+        let size = design.total_c() + dot(level, &design.c, &design.squared_norms);
         if size.is_finite() { Ok(design) } else { Err(Error::NotFinite) }
     }
 
     /// A copy of these rows, with the same slots.
     pub(crate) fn select(&self, rows: &[usize]) -> Result<Self, Error> {
-        let pick = |values: &[f64]| memory::collect(rows.iter().map(|&i| values[i]));
-        let tail = rows.iter().map(|&i| self.row(i).slots.len()).sum();
-        let mut copy = Self {
-            head: memory::with_capacity(rows.len() * self.head_width)?,
-            offsets: memory::with_capacity(rows.len() + 1)?,
-            slots: memory::with_capacity(tail)?,
-            values: memory::with_capacity(tail)?,
-            y: pick(&self.y)?,
-            c: pick(&self.c)?,
-            squared_norms: pick(&self.squared_norms)?,
-            all: memory::collect(0..rows.len())?,
-            ..*self
-        };
-        copy.offsets.push(0);
-        for row in rows.iter().map(|&i| self.row(i)) {
-            copy.head.extend(row.head);
-            copy.slots.extend(row.slots);
-            copy.values.extend(row.values);
-            copy.offsets.push(copy.values.len());
+        let Self { len, loss, has_bias, level, .. } = *self;
+        let nonzeros = rows.iter().map(|&i| self.row(i).slots.len()).sum();
+        let empty = Self::with_capacity(rows.len(), self.dense_width, nonzeros)?;
+        let mut copy = Self { len, loss, has_bias, level, ..empty };
+        for &i in rows {
+            let row = self.row(i);
+            copy.dense.extend(row.dense);
+            copy.sparse.indices.extend(row.slots);
+            copy.sparse.values.extend(row.values);
+            copy.end_row(self.y[i], self.c[i]);
+            copy.squared_norms.push(self.squared_norms[i]);
         }
         Ok(copy)
+    }
+
+    fn with_capacity(rows: usize, dense_width: usize, nonzeros: usize) -> Result<Self, Error> {
+        let mut design = Self { dense_width, ..Self::default() };
+        design.dense = memory::with_capacity(rows * dense_width)?;
+        memory::reserve(&mut design.sparse.offsets, rows)?;
+        memory::reserve(&mut design.sparse.indices, nonzeros)?;
+        memory::reserve(&mut design.sparse.values, nonzeros)?;
+        for per_row in [&mut design.y, &mut design.c, &mut design.squared_norms] {
+            memory::reserve(per_row, rows)?;
+        }
+        Ok(Self { all_rows: memory::collect(0..rows)?, ..design })
+    }
+
+    fn end_row(&mut self, y: f64, c: f64) {
+        self.sparse.offsets.push(self.sparse.values.len() as u64);
+        self.y.push(y);
+        self.c.push(c);
     }
 
     pub(crate) fn rows(&self) -> usize {
         self.y.len()
     }
 
-    /// The values in an average row, and one for its overhead.
+    /// The stored values in an average row, plus one for its overhead.
     pub(crate) fn row_cost(&self) -> usize {
-        1 + self.head_width + self.values.len() / self.rows().max(1)
+        1 + self.dense_width + self.sparse.values.len() / self.rows().max(1)
     }
 
-    /// `Σ Cᵢ`
-    pub(crate) fn total(&self) -> f64 {
+    pub(crate) fn total_c(&self) -> f64 {
         self.c.iter().sum()
     }
 
     /// The constant `f` with the least objective.
     pub(crate) fn best_constant(&self) -> f64 {
-        self.constant() * self.loss.best_constant(dot(self.level, &self.c, &self.y) / self.total())
+        let mean_label = dot(self.level, &self.c, &self.y) / self.total_c();
+        self.bias_feature() * self.loss.best_constant(mean_label)
     }
 
-    /// `Σ Cᵢ` times the [typical](Self::typical_square) `‖x‖²`, or 0 if there is none.
-    pub(crate) fn spread(&self) -> f64 {
-        self.total() * self.typical_square().unwrap_or(0.0)
+    /// An estimate of `Σ Cᵢ‖xᵢ‖²` that outliers do not move.
+    pub(crate) fn total_curvature(&self) -> f64 {
+        self.total_c() * self.median_squared_norm().unwrap_or(0.0)
     }
 
-    /// The median `‖xᵢ‖²` of the rows that have any length. One far row would set a mean.
-    pub(crate) fn typical_square(&self) -> Option<f64> {
+    /// The median `‖xᵢ‖²` of the rows that are not zero. One outlier would dominate a mean.
+    pub(crate) fn median_squared_norm(&self) -> Option<f64> {
         let mut squares = self.squared_norms.clone();
         squares.retain(|&square| square > 0.0);
         let middle = squares.len().checked_sub(1)? / 2;
         Some(*squares.select_nth_unstable_by(middle, f64::total_cmp).1)
     }
 
-    /// The first coordinate of `yᵢzᵢ`.
+    /// The constant feature that `b` multiplies: 1, or 0 without a bias.
     #[inline(always)]
-    pub(crate) fn constant(&self) -> f64 {
+    pub(crate) fn bias_feature(&self) -> f64 {
         f64::from(self.has_bias)
     }
 
     #[inline(always)]
-    pub(crate) fn row(&self, i: usize) -> Packed<'_> {
-        let tail = self.offsets[i]..self.offsets[i + 1];
-        Packed {
-            head: &self.head[i * self.head_width..][..self.head_width],
-            slots: &self.slots[tail.clone()],
-            values: &self.values[tail],
+    pub(crate) fn row(&self, i: usize) -> DesignRow<'_> {
+        let range = self.sparse.offsets[i] as usize..self.sparse.offsets[i + 1] as usize;
+        DesignRow {
+            dense: &self.dense[i * self.dense_width..][..self.dense_width],
+            slots: &self.sparse.indices[range.clone()],
+            values: &self.sparse.values[range],
         }
+    }
+
+    /// `w·xᵢ + b` for each of `rows`.
+    pub(crate) fn decision_values(&self, rows: &[usize], v: &[f64]) -> Vec<f64> {
+        let mut values = Vec::new();
+        self.margins(rows, v, &mut values);
+        values.iter_mut().zip(rows).for_each(|(value, &i)| *value *= self.y[i]);
+        values
     }
 
     /// `zᵢ·v` for each of `rows`.
     pub(crate) fn margins(&self, rows: &[usize], v: &[f64], out: &mut Vec<f64>) {
         out.resize(rows.len(), 0.0);
-        let task = TASK.div_ceil(self.row_cost());
+        let task = tuning::VALUES_PER_TASK.div_ceil(self.row_cost());
         if rows.len() <= task {
             return margins(self.level, self, rows, v, out);
         }
@@ -178,21 +178,22 @@ impl Design {
     /// `1 − zᵢ·v` for every row.
     pub(crate) fn shortfalls(&self, v: &[f64]) -> Vec<f64> {
         let mut values = Vec::new();
-        self.margins(&self.all, v, &mut values);
+        self.margins(&self.all_rows, v, &mut values);
         values.iter_mut().for_each(|value| *value = 1.0 - *value);
         values
     }
 
     /// `sum += Σ βᵢCᵢzᵢ` over the `(i, βᵢ)` of `terms`. The split into partial sums depends on the
     /// sizes alone, so the number of threads changes nothing.
-    pub(crate) fn add(&self, terms: &[(usize, f64)], sum: &mut [f64]) {
-        let parts = (terms.len() * self.row_cost() / TASK.max(4 * self.len)).min(PARTS);
+    pub(crate) fn add_rows(&self, terms: &[(usize, f64)], sum: &mut [f64]) {
+        let task = tuning::VALUES_PER_TASK.max(tuning::VECTORS_PER_TASK * self.len);
+        let parts = (terms.len() * self.row_cost() / task).min(tuning::MAX_PARTIAL_SUMS);
         if parts < 2 {
-            return add(self.level, self, terms, sum);
+            return add_rows(self.level, self, terms, sum);
         }
         let partial_sum = |terms| {
             let mut sum = vec![0.0; self.len];
-            add(self.level, self, terms, &mut sum);
+            add_rows(self.level, self, terms, &mut sum);
             sum
         };
         let part = terms.len().div_ceil(parts.next_power_of_two());
@@ -206,23 +207,23 @@ impl Design {
         let terms: Vec<_> =
             beta.iter().copied().enumerate().filter(|&(_, beta)| beta != 0.0).collect();
         let mut sum = vec![0.0; self.len];
-        self.add(&terms, &mut sum);
+        self.add_rows(&terms, &mut sum);
         sum
     }
 }
 
-impl Packed<'_> {
+impl DesignRow<'_> {
     /// Each stored value, with its slot.
     pub(crate) fn entries(self) -> impl Iterator<Item = (usize, f64)> {
-        let tail = self.slots.iter().map(|&slot| slot as usize).zip(self.values.iter().copied());
-        (1..).zip(self.head.iter().copied()).chain(tail)
+        let sparse = self.slots.iter().map(|&slot| slot as usize).zip(self.values.iter().copied());
+        (1..).zip(self.dense.iter().copied()).chain(sparse)
     }
 
     /// `w·x`
     #[inline(always)]
     pub(crate) fn dot<S: Simd>(self, simd: S, v: &[f64]) -> f64 {
         // Separate sums hide the latency of an addition.
-        let mut sums = [dense_dot(simd, self.head, &v[1..]), 0.0, 0.0, 0.0];
+        let mut sums = [dense_dot(simd, self.dense, &v[1..]), 0.0, 0.0, 0.0];
         let ((slots, last_slots), (values, last_values)) =
             (self.slots.as_chunks::<4>(), self.values.as_chunks::<4>());
         for (slots, values) in slots.iter().zip(values) {
@@ -239,56 +240,12 @@ impl Packed<'_> {
     /// `w += factor·x`
     #[inline(always)]
     pub(crate) fn add_to(self, factor: f64, v: &mut [f64]) {
-        dense_add(factor, self.head, &mut v[1..]);
+        dense_add(factor, self.dense, &mut v[1..]);
         for (&slot, value) in self.slots.iter().zip(self.values) {
             v[slot as usize] += factor * value;
         }
     }
 }
-
-/// Over the length of `a`.
-#[inline(always)]
-pub(crate) fn dense_dot<S: Simd>(simd: S, a: &[f64], b: &[f64]) -> f64 {
-    #[inline(always)]
-    fn blocks<S: Simd, const N: usize>(simd: S, a: &mut &[f64], b: &mut &[f64]) -> f64 {
-        let len = Lanes::<f64, S, N>::LEN;
-        if a.len() < len {
-            return 0.0;
-        }
-        let mut sum = Lanes::<f64, S, N>::splat(simd, 0.0);
-        while a.len() >= len {
-            sum = Lanes::load(simd, a).mul_add(Lanes::load(simd, b), sum);
-            (*a, *b) = (&a[len..], &b[len..]);
-        }
-        sum.sum()
-    }
-    let (mut a, mut b) = (a, &b[..a.len()]);
-    let mut sum = blocks::<S, 4>(simd, &mut a, &mut b) + blocks::<S, 1>(simd, &mut a, &mut b);
-    for (a, b) in a.iter().zip(b) {
-        sum += a * b;
-    }
-    sum
-}
-
-/// The compiler vectorises this loop itself: it has no sum to reorder.
-#[inline(always)]
-pub(crate) fn dense_add(factor: f64, x: &[f64], sum: &mut [f64]) {
-    for (sum, x) in sum.iter_mut().zip(x) {
-        *sum += factor * x;
-    }
-}
-
-vectorized!(
-    pub(crate) fn dot<S: Simd>(simd: S, a: &[f64], b: &[f64]) -> f64 {
-        dense_dot(simd, a, b)
-    }
-);
-
-vectorized!(
-    pub(crate) fn add_scaled<S: Simd>(_simd: S, factor: f64, x: &[f64], sum: &mut [f64]) {
-        dense_add(factor, x, sum);
-    }
-);
 
 vectorized!(
     fn margins<S: Simd>(simd: S, design: &Design, rows: &[usize], v: &[f64], out: &mut [f64]) {
@@ -299,13 +256,13 @@ vectorized!(
 );
 
 vectorized!(
-    fn add<S: Simd>(_simd: S, design: &Design, terms: &[(usize, f64)], sum: &mut [f64]) {
-        let mut balance = 0.0;
+    fn add_rows<S: Simd>(_simd: S, design: &Design, terms: &[(usize, f64)], sum: &mut [f64]) {
+        let mut bias_sum = 0.0;
         for &(i, beta) in terms {
             let factor = beta * design.c[i] * design.y[i];
             design.row(i).add_to(factor, sum);
-            balance += factor;
+            bias_sum += factor;
         }
-        sum[0] += design.constant() * balance;
+        sum[0] += design.bias_feature() * bias_sum;
     }
 );

@@ -1,2 +1,9 @@
-pub(crate) mod columns;
-pub(crate) mod design;
+//! The training data as the methods read it: which columns are kept, a copy of the rows, and products.
+
+mod columns;
+mod design;
+mod vector;
+
+pub(crate) use columns::{Columns, Summary, require_rows};
+pub(crate) use design::Design;
+pub(crate) use vector::{add_scaled, dense_add, dense_dot, dot, scale, squared_norm_of_w};

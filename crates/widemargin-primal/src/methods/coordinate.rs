@@ -4,130 +4,180 @@
 //! `b·s + ½ρs²`. Row `i` then has
 //!
 //! ```text
-//! slope      1 − yᵢ(w·xᵢ + b + ρs) − softness·βᵢ
+//! gradient   1 − yᵢ(w·xᵢ + b + ρs) − softness·βᵢ
 //! curvature  ‖xᵢ‖² + ρ + softness/Cᵢ
 //! ```
 //!
-//! and after each sweep `b ← b + ρs`. A step costs the row's non-zeros. Rows that press on a bound
-//! leave the sweeps, until a check on all rows finds that they no longer do. The few that are furthest
-//! from optimal get extra steps.
+//! and after each sweep `b ← b + ρs`. A step costs the row's non-zeros. Shrinking drops from the sweeps
+//! the rows that their gradient holds on a bound, until a check of all rows finds otherwise.
 
 use fastrand::Rng;
 use widemargin_core::lanes::Simd;
 use widemargin_core::{Monitor, Stop, vectorized};
 
-use crate::certificate::point::{Point, Rule};
-use crate::data::design::Design;
+use super::stall::StallDetector;
+use crate::certificate::{Optimality, Point, StoppingRule};
+use crate::data::Design;
 use crate::loss::DualForm;
-use crate::methods::stall::{WORK_PER_POLL, Watchdog};
+use crate::tuning;
 
-/// A row on a bound leaves the sweeps if it is pressed there by this share of the largest violation.
-const REACH: f64 = 0.3;
-/// After a sweep, one row in `WORST` is visited `REVISITS` more times.
-const WORST: usize = 64;
-const REVISITS: usize = 32;
-/// A check on all rows comes at the latest after visits that add up to this many passes.
-const PASSES_PER_CHECK: usize = 8;
-/// A sweep over more values than this would wait for memory, so it shuffles whole runs of neighbouring rows.
-const CACHED: usize = 1 << 16;
-const RUN: usize = 8;
-/// Fewer runs than this would mix too little.
-const FEWEST_RUNS: usize = 64;
-
-struct Descent<'a> {
+struct CoordinateDescent<'a> {
     design: &'a Design,
+    random: Rng,
     /// `b + ρs`, and then `w`.
     v: Vec<f64>,
     beta: Vec<f64>,
+    /// `ρ` and `s`
     rho: f64,
     imbalance: f64,
-    /// The slope beyond which a row on a bound has settled.
-    reach: f64,
+    /// The gradient beyond which a row on a bound is shrunk, and the least that it may become.
+    threshold: f64,
+    min_threshold: f64,
+    /// The rows visited since the last check.
+    visits: usize,
 }
 
-/// What a sweep saw of each row, just before its step.
+/// What a sweep measured, on each row just before its step.
 #[derive(Default)]
 struct Sweep {
-    /// The rows that stay in the sweeps, each with its violation.
+    /// The rows that were not shrunk, each with its KKT violation.
     kept: Vec<(usize, f64)>,
     violation: f64,
     gap: f64,
 }
 
-/// Returns a settled point. `patience` is in rows visited.
+/// Minimises until `rule` holds, or until `patience` passes have not halved the distance from it.
 pub(crate) fn solve(
     design: &Design,
     start: Option<Point>,
-    rule: Rule,
+    rule: StoppingRule,
     seed: u64,
     patience: f64,
     monitor: &mut Monitor<'_>,
 ) -> (Point, Stop) {
-    let total = design.total();
-    let stiffness = design.typical_square().map_or(1.0, |square| 0.1 * square * total);
-    let rho = design.constant() * (stiffness + design.loss.softness()) / total;
-    // At a small C the multiplier moves slowly, but from here it has as little way to go.
-    let bias = start.as_ref().map_or_else(|| design.best_constant(), |start| start.v[0]);
-    let Point { combination: mut v, beta, .. } = start.unwrap_or_else(|| Point::zero(design));
-    let imbalance = v[0];
-    v[0] = bias + rho * imbalance;
-    let mut descent = Descent { design, v, beta, rho, imbalance, reach: f64::INFINITY };
-    match descent.converge(rule, &mut Rng::with_seed(seed), Watchdog::new(patience), monitor) {
+    let min_pass = tuning::MIN_PASS_VALUES / (design.row_cost() + tuning::STEP_OVERHEAD) as f64;
+    let stall = StallDetector::new(patience * (design.rows() as f64).max(min_pass));
+    let mut descent = CoordinateDescent::new(design, start, seed);
+    match descent.converge(rule, stall, monitor) {
         Ok(point) => (point, Stop::Converged),
-        Err(stop) => (descent.settled(), stop),
+        Err(stop) => (descent.feasible_point(), stop),
     }
 }
 
-impl Descent<'_> {
+impl<'a> CoordinateDescent<'a> {
+    fn new(design: &'a Design, start: Option<Point>, seed: u64) -> Self {
+        let (total_c, median) = (design.total_c(), design.median_squared_norm());
+        let curvature = median.map_or(1.0, |square| tuning::RHO_SHARE * square * total_c);
+        let rho = design.bias_feature() * (curvature + design.loss.softness()) / total_c;
+        // At a small C the bias moves slowly, but its optimum is then near the best constant.
+        let bias = start.as_ref().map_or_else(|| design.best_constant(), |start| start.v[0]);
+        let Point { combination: mut v, beta, .. } = start.unwrap_or_else(|| Point::zero(design));
+        let imbalance = v[0];
+        v[0] = bias + rho * imbalance;
+        let (random, threshold) = (Rng::with_seed(seed), f64::INFINITY);
+        Self { design, random, v, beta, rho, imbalance, threshold, min_threshold: 0.0, visits: 0 }
+    }
+
     fn converge(
         &mut self,
-        rule: Rule,
-        random: &mut Rng,
-        mut watchdog: Watchdog,
+        rule: StoppingRule,
+        mut stall: StallDetector,
         monitor: &mut Monitor<'_>,
     ) -> Result<Point, Stop> {
-        let design = self.design;
-        let mut active = design.all.clone();
-        let (mut visits, mut aim, mut objective) = (0, 1.0_f64, 0.0);
-        let (mut nearest, mut least_reach) = (f64::INFINITY, 0.0_f64);
+        let (design, mut active) = (self.design, self.design.all_rows.clone());
+        let (mut check_below, mut objective, mut best_distance) = (1.0_f64, 0.0, f64::INFINITY);
         loop {
             monitor.next_iteration()?;
-            let mut seen = self.sweep(&mut active, random, monitor)?;
-            visits += active.len() + 1;
-            self.v[0] += self.rho * self.imbalance;
-            self.reach = least_reach.max(REACH * seen.violation);
-            active = seen.kept.iter().map(|&(i, _)| i).collect();
-            visits += self.revisit_worst(&mut seen.kept, random, monitor)?;
+            let mut sweep = self.sweep(&mut active, monitor)?;
+            self.update_bias();
+            active = self.shrink(&sweep);
+            self.revisit_worst(&mut sweep.kept, monitor)?;
 
-            let estimate = (seen.gap / (rule.gap * objective)).max(seen.violation / rule.tolerance);
-            if estimate > aim && visits < PASSES_PER_CHECK * design.rows() {
+            // Check all rows once the active ones seem to meet the rule, or after enough work.
+            let estimate =
+                (sweep.gap / (rule.gap * objective)).max(sweep.violation / rule.tolerance);
+            if estimate > check_below && self.visits < tuning::PASSES_PER_CHECK * design.rows() {
                 continue;
             }
-            let point = self.settled();
-            let figures = point.figures(design);
-            let distance = figures.distance(rule);
-            monitor.progress.violation = Some(figures.violation);
+            let point = self.feasible_point();
+            let optimality = Optimality::of(&point, design);
+            let distance = optimality.distance(rule);
+            monitor.progress.violation = Some(optimality.violation);
             if distance <= 1.0 {
                 return Ok(point);
             }
-            watchdog.note((std::mem::take(&mut visits) + design.rows()) as f64, distance)?;
-            objective = figures.lower_bound;
-            // If the active rows cannot balance the classes, `b` overshoots, and the active sets can cycle.
-            // So checks that gain nothing keep more rows in.
-            let has_gained = distance < 0.99 * nearest;
-            least_reach = if has_gained { 0.0 } else { figures.violation.max(2.0 * least_reach) };
-            (nearest, self.reach) = (nearest.min(distance), self.reach.max(least_reach));
-            if estimate <= aim {
-                aim = (estimate / 2.0).max(aim / 10.0);
+            stall.record((std::mem::take(&mut self.visits) + design.rows()) as f64, distance)?;
+
+            if estimate <= check_below {
+                let floor = check_below / tuning::MAX_RECHECK_GAIN;
+                check_below = (estimate / tuning::RECHECK_GAIN).max(floor);
             }
-            self.v[1..].copy_from_slice(&design.combination(&self.beta)[1..]);
-            if !has_gained {
-                self.advance_bias();
-            }
-            let shortfalls = design.shortfalls(&self.v);
-            active = design.all.clone();
-            active.retain(|&i| !self.has_settled(self.beta[i], shortfalls[i]));
+            let has_progressed = distance < tuning::PROGRESS_RATIO * best_distance;
+            (objective, best_distance) = (optimality.lower_bound, best_distance.min(distance));
+            active = self.unshrink(has_progressed, optimality.violation);
         }
+    }
+
+    /// Takes one step on each of `rows`, in a random order.
+    fn sweep(&mut self, rows: &mut [usize], monitor: &Monitor<'_>) -> Result<Sweep, Stop> {
+        let exceeds_cache = rows.len() * self.design.row_cost() > tuning::CACHED_VALUES;
+        if exceeds_cache && rows.len() >= tuning::MIN_RUNS * tuning::RUN_ROWS {
+            rows.sort_unstable();
+            self.random.shuffle(rows.as_chunks_mut::<{ tuning::RUN_ROWS }>().0);
+        } else {
+            self.random.shuffle(rows);
+        }
+        let mut sweep = Sweep::default();
+        for rows in rows.chunks(tuning::VALUES_PER_POLL.div_ceil(self.design.row_cost())) {
+            monitor.poll()?;
+            take_steps(self.design.level, self, rows, &mut sweep);
+        }
+        self.visits += rows.len();
+        Ok(sweep)
+    }
+
+    /// `b ← b + ρs`. It counts as a visit, so that a check comes even if no row is active.
+    fn update_bias(&mut self) {
+        self.v[0] += self.rho * self.imbalance;
+        self.visits += 1;
+    }
+
+    /// Sets the threshold for the next sweep, and returns the rows that stay active.
+    fn shrink(&mut self, sweep: &Sweep) -> Vec<usize> {
+        self.threshold = self.min_threshold.max(tuning::SHRINKING_SHARE * sweep.violation);
+        sweep.kept.iter().map(|&(i, _)| i).collect()
+    }
+
+    /// Gives extra steps to the rows with the largest violations. Near duplicates with opposite labels
+    /// undo each other's steps, and need very many to reach their bound.
+    fn revisit_worst(
+        &mut self,
+        kept: &mut [(usize, f64)],
+        monitor: &Monitor<'_>,
+    ) -> Result<(), Stop> {
+        let count = kept.len() / tuning::ROWS_PER_REVISITED;
+        if count < 2 {
+            return Ok(());
+        }
+        let (worst, ..) = kept.select_nth_unstable_by(count, |a, b| b.1.total_cmp(&a.1));
+        let mut worst: Vec<usize> = worst.iter().map(|&(i, _)| i).collect();
+        (0..tuning::REVISITS).try_for_each(|_| self.sweep(&mut worst, monitor).map(drop))
+    }
+
+    /// Recomputes `w` from `β`, and chooses the active rows afresh from all of them.
+    fn unshrink(&mut self, has_progressed: bool, violation: f64) -> Vec<usize> {
+        self.v[1..].copy_from_slice(&self.design.combination(&self.beta)[1..]);
+        if has_progressed {
+            self.min_threshold = 0.0;
+        } else {
+            // If the active rows cannot balance the classes, `b` overshoots and the active sets can
+            // cycle. So each check without progress keeps more rows active.
+            self.min_threshold = violation.max(tuning::THRESHOLD_GROWTH * self.min_threshold);
+            self.advance_bias();
+        }
+        self.threshold = self.threshold.max(self.min_threshold);
+        let shortfalls = self.design.shortfalls(&self.v);
+        (0..self.beta.len()).filter(|&i| !self.is_shrunk(self.beta[i], shortfalls[i])).collect()
     }
 
     /// Moves `b` at once to where the first row would start to restore the balance. Until then each sweep
@@ -138,96 +188,56 @@ impl Descent<'_> {
         let distances = rows.filter_map(|((shortfall, &beta), y)| {
             let must_fall = direction * y > 0.0;
             let can_move = if must_fall { beta > 0.0 } else { beta < design.loss.cap() };
-            can_move.then(|| direction * y * (shortfall - design.loss.softness() * beta))
+            can_move.then(|| direction * y * design.loss.dual_gradient(shortfall, beta))
         });
         if design.has_bias && self.imbalance != 0.0 {
             self.v[0] += direction * distances.reduce(f64::min).unwrap_or(0.0).max(0.0);
         }
     }
 
-    fn sweep(
-        &mut self,
-        rows: &mut [usize],
-        random: &mut Rng,
-        monitor: &Monitor<'_>,
-    ) -> Result<Sweep, Stop> {
-        if rows.len() * self.design.row_cost() > CACHED && rows.len() >= FEWEST_RUNS * RUN {
-            rows.sort_unstable();
-            random.shuffle(rows.as_chunks_mut::<RUN>().0);
-        } else {
-            random.shuffle(rows);
-        }
-        let mut seen = Sweep::default();
-        for rows in rows.chunks(WORK_PER_POLL.div_ceil(self.design.row_cost())) {
-            monitor.poll()?;
-            steps(self.design.level, self, rows, &mut seen);
-        }
-        Ok(seen)
-    }
-
-    /// Near twins under opposite labels undo each other's steps, and so climb to their bound in very
-    /// many. Those are cheap if the other rows wait. Returns the visits made.
-    fn revisit_worst(
-        &mut self,
-        seen: &mut [(usize, f64)],
-        random: &mut Rng,
-        monitor: &Monitor<'_>,
-    ) -> Result<usize, Stop> {
-        let count = seen.len() / WORST;
-        if count < 2 {
-            return Ok(0);
-        }
-        let (worst, ..) = seen.select_nth_unstable_by(count, |a, b| b.1.total_cmp(&a.1));
-        let mut worst: Vec<usize> = worst.iter().map(|&(i, _)| i).collect();
-        for _ in 0..REVISITS {
-            self.sweep(&mut worst, random, monitor)?;
-        }
-        Ok(REVISITS * count)
-    }
-
     #[inline(always)]
-    fn has_settled(&self, beta: f64, shortfall: f64) -> bool {
-        (beta == 0.0) & (shortfall < -self.reach)
-            | (beta == self.design.loss.cap()) & (shortfall > self.reach)
+    fn is_shrunk(&self, beta: f64, shortfall: f64) -> bool {
+        (beta == 0.0) & (shortfall < -self.threshold)
+            | (beta == self.design.loss.cap()) & (shortfall > self.threshold)
     }
 
-    /// The nearest feasible `β`, with its own `w`.
-    fn settled(&self) -> Point {
-        let mut point = Point {
-            v: Vec::new(),
-            shortfalls: Vec::new(),
-            beta: self.beta.clone(),
-            combination: Vec::new(),
-        };
-        point.settle_dual(self.design);
+    /// A feasible `β` near the present one, with its own `w`.
+    fn feasible_point(&self) -> Point {
+        let mut point = Point { beta: self.beta.clone(), ..Point::default() };
+        point.make_feasible(self.design);
         point.v.clone_from(&point.combination);
-        point.settle_primal(self.design);
+        point.refine_primal(self.design);
         point
     }
 }
 
 vectorized!(
-    fn steps<S: Simd>(simd: S, descent: &mut Descent<'_>, rows: &[usize], seen: &mut Sweep) {
-        let (design, loss) = (descent.design, descent.design.loss);
+    fn take_steps<S: Simd>(
+        simd: S,
+        state: &mut CoordinateDescent<'_>,
+        rows: &[usize],
+        sweep: &mut Sweep,
+    ) {
+        let (design, loss) = (state.design, state.design.loss);
         for &i in rows {
-            let (row, y, c, beta) = (design.row(i), design.y[i], design.c[i], descent.beta[i]);
-            let shortfall = 1.0 - y * (row.dot(simd, &descent.v) + descent.v[0]);
-            if descent.has_settled(beta, shortfall) {
+            let (row, y, c, beta) = (design.row(i), design.y[i], design.c[i], state.beta[i]);
+            let shortfall = 1.0 - y * (row.dot(simd, &state.v) + state.v[0]);
+            if state.is_shrunk(beta, shortfall) {
                 continue;
             }
             let violation = loss.violation(shortfall, beta);
-            seen.kept.push((i, violation));
-            seen.violation = seen.violation.max(violation);
-            seen.gap += c * loss.gap(shortfall, beta);
+            sweep.kept.push((i, violation));
+            sweep.violation = sweep.violation.max(violation);
+            sweep.gap += c * loss.gap(shortfall, beta);
 
-            let curvature = c * (design.squared_norms[i] + descent.rho) + loss.softness();
-            let new = loss.clip(beta + (shortfall - loss.softness() * beta) / curvature);
+            let curvature = c * (design.squared_norms[i] + state.rho) + loss.softness();
+            let new = loss.clip(beta + loss.dual_gradient(shortfall, beta) / curvature);
             if new != beta {
                 let change = (new - beta) * c * y;
-                row.add_to(change, &mut descent.v);
-                descent.v[0] += descent.rho * change;
-                descent.imbalance += change;
-                descent.beta[i] = new;
+                row.add_to(change, &mut state.v);
+                state.v[0] += state.rho * change;
+                state.imbalance += change;
+                state.beta[i] = new;
             }
         }
     }

@@ -2,28 +2,26 @@
 
 use widemargin_core::Stop;
 
-/// The stored values that may be read between two looks at the limits: some milliseconds' worth.
-pub(crate) const WORK_PER_POLL: usize = 1 << 22;
-
-/// Calls a stall when a distance from the goal takes too long to halve. It counts work and never
-/// looks at a clock, so that its verdict is the same on every machine.
-#[derive(Clone, Copy)]
-pub(crate) struct Watchdog {
+/// Reports a stall when the distance from a goal takes too long to halve. It counts work and never
+/// reads a clock, so that it decides the same on every machine.
+pub(crate) struct StallDetector {
+    /// The work that one halving may take.
     patience: f64,
-    idle: f64,
-    best: f64,
+    /// The distance at the last halving, and the work since.
+    distance: f64,
+    work: f64,
 }
 
-impl Watchdog {
+impl StallDetector {
     pub(crate) fn new(patience: f64) -> Self {
-        Self { patience, idle: 0.0, best: f64::INFINITY }
+        Self { patience, distance: f64::INFINITY, work: 0.0 }
     }
 
-    pub(crate) fn note(&mut self, work: f64, distance: f64) -> Result<(), Stop> {
-        self.idle += work;
-        if distance < self.best / 2.0 {
-            (self.best, self.idle) = (distance, 0.0);
+    pub(crate) fn record(&mut self, work: f64, distance: f64) -> Result<(), Stop> {
+        self.work += work;
+        if distance < self.distance / 2.0 {
+            (self.distance, self.work) = (distance, 0.0);
         }
-        if self.idle <= self.patience { Ok(()) } else { Err(Stop::Stalled) }
+        if self.work <= self.patience { Ok(()) } else { Err(Stop::Stalled) }
     }
 }

@@ -1,191 +1,211 @@
 //! Semismooth Newton inside a proximal point method on the dual, which is an augmented Lagrangian
 //! method on the primal (Yan and Li 2020).
 //!
-//! Holding `β` near an anchor `β₀` rounds the corner of the loss. A row with shortfall `e` then pulls with
+//! Holding `β` near its last value `β₀` smooths the corner of the loss. A row with shortfall `e` then has
 //!
 //! ```text
 //! β(e) = clip((β₀ + σe) / (1 + σ·softness))
 //!
 //! gradient = (0, w) − Σ βᵢCᵢzᵢ
-//! Hessian  = diag(0, I) + σ / (1 + σ·softness) · Σ Cᵢzᵢzᵢᵀ     over the rows that are not clipped
+//! Hessian  = diag(0, I) + σ / (1 + σ·softness) · Σ Cᵢzᵢzᵢᵀ     over the free rows, which are not clipped
 //! ```
 //!
-//! Each round minimises that piecewise quadratic by Newton steps with a line search, then moves the
-//! anchor to `β` and raises `σ`. A step costs one product with the data and one [linear
-//! system](crate::methods::newton::hessian). Their number hardly depends on the data's scale or on C.
+//! Each round minimises that piecewise quadratic by Newton steps with a line search, then sets `β₀` to
+//! `β` and raises `σ`. A step costs one product with the data and one [linear system](system). The
+//! number of steps hardly depends on the data's scale or on C.
 
-pub(crate) mod hessian;
+mod hessian;
+mod system;
 
+use hessian::Hessian;
+pub(crate) use hessian::can_factorise;
+use system::System;
 use widemargin_core::lanes::{Lanes, Simd};
-use widemargin_core::{Monitor, Stop, vectorized};
+use widemargin_core::{Loss, Monitor, Stop, vectorized};
 
-use crate::Loss;
-use crate::certificate::point::{Point, Rule};
-use crate::data::design::{Design, add_scaled, dense_dot, dot};
+use super::stall::StallDetector;
+use crate::certificate::{Optimality, Point, StoppingRule};
+use crate::data::{Design, add_scaled, dense_dot, dot, squared_norm_of_w};
+use crate::error::is_positive;
 use crate::loss::DualForm;
-use crate::methods::newton::hessian::Hessian;
-use crate::methods::stall::Watchdog;
+use crate::tuning::{self, MAX_ROUND_STEPS, SHARP_SIGMA};
 
-/// The `σ` at which the corner of the loss is a few margins wide.
-const SHARP: f64 = 0.3;
-/// The most steps in a round.
-const STEPS: usize = 50;
-/// A round ends once its own error is this share of the way that it has moved `β`.
-const SLACK: f64 = 0.1;
-/// The rounds that may pass without the distance from the goal halving.
-const PATIENCE: f64 = 15.0;
-/// Up to this many values a round takes microseconds, so the rounds go on while they gain digits.
-const TINY: usize = 256;
-/// The rows that respond together, one to each bit of a word.
-const BATCH: usize = u64::BITS as usize;
+/// The rows whose `β` is updated together, one for each bit of a mask.
+const BLOCK: usize = u64::BITS as usize;
 
 struct Newton<'a> {
     design: &'a Design,
-    hessian: Hessian,
+    /// Absent if the systems are solved by conjugate gradients.
+    hessian: Option<Hessian>,
     point: Point,
-    /// `β(e) = clip(anchors[i] + slope·e)`
-    anchors: Vec<f64>,
+    /// In this round, `βᵢ(e) = clip(intercepts[i] + slope·e)`.
+    intercepts: Vec<f64>,
     slope: f64,
-    /// The rows that are not clipped.
-    curved: Vec<usize>,
-    /// How the margins change along the direction of a step.
+    free_rows: Vec<usize>,
+    /// How fast each margin changes along the direction of a step.
     rates: Vec<f64>,
 }
 
-/// Goes on from `start`, and returns a settled point.
+/// Minimises from `start` until `rule` holds, and returns the best point that a round ended at.
 pub(crate) fn solve(
     design: &Design,
     start: Point,
-    rule: Rule,
+    rule: StoppingRule,
     memory: usize,
     monitor: &mut Monitor<'_>,
 ) -> (Point, Stop) {
-    let mut best = start.clone();
-    let mut newton = Newton {
-        design,
-        hessian: Hessian::new(design, memory),
-        point: start,
-        anchors: Vec::new(),
-        slope: 0.0,
-        curved: Vec::new(),
-        rates: Vec::new(),
+    let (mut best, hessian) = (start.clone(), Hessian::new(design, memory));
+    let (intercepts, slope, free_rows, rates) = Default::default();
+    let mut newton = Newton { design, hessian, point: start, intercepts, slope, free_rows, rates };
+    let Err(stop) = newton.converge(rule, &mut best, monitor) else {
+        return (best, Stop::Converged);
     };
-    let stop = newton.converge(rule, &mut best, monitor).err();
-    if stop.is_some() {
-        best.settle_dual(design);
-        best.settle_primal(design);
+    best.make_feasible(design);
+    best.refine_primal(design);
+    (best, stop)
+}
+
+fn first_sigma(design: &Design) -> f64 {
+    let sigma = tuning::FIRST_CURVATURE * design.rows() as f64 / design.total_curvature();
+    sigma.clamp(tuning::MIN_SIGMA, SHARP_SIGMA)
+}
+
+/// The factor on `σ` after a round of this many steps.
+fn sigma_growth(steps: usize) -> f64 {
+    match steps {
+        0..=1 => tuning::FAST_SIGMA_GROWTH,
+        MAX_ROUND_STEPS => 1.0,
+        _ => tuning::SIGMA_GROWTH,
     }
-    (best, stop.unwrap_or(Stop::Converged))
 }
 
 impl Newton<'_> {
     fn converge(
         &mut self,
-        rule: Rule,
+        rule: StoppingRule,
         best: &mut Point,
         monitor: &mut Monitor<'_>,
     ) -> Result<(), Stop> {
-        let design = self.design;
-        let (mut watchdog, mut least) = (Watchdog::new(PATIENCE), f64::INFINITY);
-        // The corner starts wider where C‖x‖² would make the first system stiff.
-        let mut sigma = (1e3 * design.rows() as f64 / design.spread()).clamp(1e-100, SHARP);
+        let is_tiny = self.design.rows() * self.design.len <= tuning::TINY_PROBLEM;
+        let (mut sigma, mut best_distance) = (first_sigma(self.design), f64::INFINITY);
+        let mut stall = StallDetector::new(tuning::NEWTON_PATIENCE);
         loop {
-            self.anchor(sigma);
-            let steps = self.minimise(SLACK, monitor)?;
-            let mut figures = self.point.figures(design);
-            // Settling can remove a gap that is C times rounding.
-            if figures.distance(rule) <= 1.0 || figures.violation <= 1e-11 {
-                self.minimise(0.0, monitor)?;
-                self.point.settle_dual(design);
-                self.point.settle_primal(design);
-                figures = self.point.figures(design);
-            }
-            let distance = figures.distance(rule);
-            monitor.progress.violation = Some(figures.violation);
-            let polishes =
-                design.rows() * design.len <= TINY && distance < least / 4.0 && distance > 0.0;
-            if distance < least {
+            self.start_round(sigma);
+            let steps = self.minimise(tuning::ROUND_TOLERANCE, monitor)?;
+            let distance = self.check(rule, monitor)?;
+
+            let gains_digits =
+                0.0 < distance && distance < best_distance / tuning::TINY_PROBLEM_GAIN;
+            if distance < best_distance {
                 best.clone_from(&self.point);
-                least = distance;
+                best_distance = distance;
             }
-            if least <= 1.0 && !polishes {
+            if best_distance <= 1.0 && !(is_tiny && gains_digits) {
                 return Ok(());
             }
-            // Until the corner is sharp, rounds need not show progress.
-            let is_early = sigma < SHARP && steps < STEPS;
-            watchdog.note(f64::from(!is_early), distance)?;
-            sigma *= match steps {
-                0..=1 => 10.0,
-                STEPS => 1.0,
-                _ => 2.5,
-            };
+            // Until the corner is sharp, a round that finishes need not show progress.
+            let is_early = sigma < SHARP_SIGMA && steps < MAX_ROUND_STEPS;
+            stall.record(f64::from(!is_early), distance)?;
+            sigma *= sigma_growth(steps);
         }
     }
 
-    /// Starts a round at the present `β`.
-    fn anchor(&mut self, sigma: f64) {
+    /// Takes the present `β` as `β₀`.
+    fn start_round(&mut self, sigma: f64) {
         let damping = 1.0 / (1.0 + sigma * self.design.loss.softness());
         self.slope = sigma * damping;
-        self.anchors.clear();
-        self.anchors.extend(self.point.beta.iter().map(|beta| beta * damping));
-        self.respond();
+        self.intercepts.clear();
+        self.intercepts.extend(self.point.beta.iter().map(|beta| beta * damping));
+        self.update_beta();
     }
 
-    /// Takes steps until one is exact, or until the gradient is within `slack` of the gap's other
-    /// terms. Returns how many.
-    fn minimise(&mut self, slack: f64, monitor: &mut Monitor<'_>) -> Result<usize, Stop> {
-        let level = self.design.level;
-        for steps in 1..=STEPS {
+    /// The distance from the goal. If it is small, the point is polished first, so that it is a proof.
+    fn check(&mut self, rule: StoppingRule, monitor: &mut Monitor<'_>) -> Result<f64, Stop> {
+        let mut optimality = Optimality::of(&self.point, self.design);
+        if optimality.distance(rule) <= 1.0 || optimality.violation <= tuning::NEGLIGIBLE_VIOLATION
+        {
+            self.polish(monitor)?;
+            optimality = Optimality::of(&self.point, self.design);
+        }
+        monitor.progress.violation = Some(optimality.violation);
+        Ok(optimality.distance(rule))
+    }
+
+    /// Minimises this round's objective fully, which makes `w = Σ αᵢyᵢxᵢ`, and then makes `β` feasible.
+    fn polish(&mut self, monitor: &mut Monitor<'_>) -> Result<(), Stop> {
+        self.minimise(0.0, monitor)?;
+        self.point.make_feasible(self.design);
+        self.point.refine_primal(self.design);
+        Ok(())
+    }
+
+    /// Takes steps until one is exact, or until the Newton decrement is at most `tolerance` times the
+    /// round's movement of `β`. Returns how many.
+    fn minimise(&mut self, tolerance: f64, monitor: &mut Monitor<'_>) -> Result<usize, Stop> {
+        let (design, level) = (self.design, self.design.level);
+        for steps in 1..=MAX_ROUND_STEPS {
             monitor.next_iteration()?;
-            let Point { v, combination, .. } = &self.point;
-            let mut descent = combination.clone();
-            add_scaled(level, -1.0, &v[1..], &mut descent[1..]);
-            if self.curved.is_empty() && self.point.is_balanced(self.design) {
-                descent[0] = 0.0;
-            }
-            // Along a bias without curvature, the system cannot tell how far there is to go.
-            let is_blind = self.curved.is_empty() && descent[0] != 0.0;
-            let direction =
-                self.hessian.solve(self.design, &self.curved, self.slope, &descent, monitor)?;
-            let decrement = dot(level, &descent, &direction);
-            if !(decrement > 0.0 && decrement.is_finite()) {
+            let downhill = self.negative_gradient();
+            // Along a bias without curvature, the decrement cannot tell how far there is to go.
+            let is_bias_unresolved = self.free_rows.is_empty() && downhill[0] != 0.0;
+            let direction = self.direction(&downhill, monitor)?;
+            let decrement = dot(level, &downhill, &direction);
+            if !is_positive(decrement) {
                 return Ok(steps);
             }
 
-            self.design.margins(&self.design.all, &direction, &mut self.rates);
+            design.margins(&design.all_rows, &direction, &mut self.rates);
             let length = self.line_search(&direction, decrement);
             add_scaled(level, length, &direction, &mut self.point.v);
             add_scaled(level, -length, &self.rates, &mut self.point.shortfalls);
-            let (crossings, movement) = self.respond();
-            let is_exact = crossings == 0 && self.hessian.is_exact();
-            if !is_blind && (is_exact || decrement <= slack * movement) {
+            let (crossings, movement) = self.update_beta();
+            let is_exact = crossings == 0 && self.hessian.is_some();
+            if !is_bias_unresolved && (is_exact || decrement <= tolerance * movement) {
                 return Ok(steps);
             }
         }
-        Ok(STEPS)
+        Ok(MAX_ROUND_STEPS)
     }
 
-    /// Brings `β` and all that follows from it up to date with the shortfalls. Returns how many rows
-    /// are on another piece of the quadratic than before, and `Σ Cᵢ(βᵢ − anchorᵢ)² / slope`.
-    fn respond(&mut self) -> (usize, f64) {
-        let (mut changes, mut crossings) = (Vec::with_capacity(2 * self.curved.len()), 0);
-        let Self { design, point, anchors, slope, curved, .. } = self;
-        let (mut pulls, mut movement) = ([0.0; BATCH], 0.0);
-        curved.clear();
-        for (first, beta) in (0..).step_by(BATCH).zip(point.beta.chunks_mut(BATCH)) {
-            let rows = [&point.shortfalls[first..], &anchors[first..], &design.c[first..], beta];
-            let (mut stirred, moved) = pull(design.level, design.loss, *slope, rows, &mut pulls);
+    fn negative_gradient(&self) -> Vec<f64> {
+        let mut downhill = self.point.combination.clone();
+        add_scaled(self.design.level, -1.0, &self.point.v[1..], &mut downhill[1..]);
+        // With no free row to resist it, mere rounding in `Σ αᵢyᵢ` would move the bias far.
+        if self.free_rows.is_empty() && self.point.is_balanced(self.design) {
+            downhill[0] = 0.0;
+        }
+        downhill
+    }
+
+    fn direction(&mut self, rhs: &[f64], monitor: &Monitor<'_>) -> Result<Vec<f64>, Stop> {
+        let system = System { design: self.design, rows: &self.free_rows, slope: self.slope, rhs };
+        match &mut self.hessian {
+            Some(hessian) => hessian.solve(&system, monitor),
+            None => system.conjugate_gradients(monitor),
+        }
+    }
+
+    /// Updates `β`, its combination and the free rows from the shortfalls. Returns how many rows have
+    /// crossed to another piece of the quadratic, and the movement `Σ Cᵢ(βᵢ − interceptᵢ)² / slope`.
+    fn update_beta(&mut self) -> (usize, f64) {
+        let Self { design, point, intercepts, slope, free_rows, .. } = self;
+        let (mut changes, mut crossings) = (Vec::with_capacity(2 * free_rows.len()), 0);
+        let (mut new, mut movement) = ([0.0; BLOCK], 0.0);
+        free_rows.clear();
+        for (first, beta) in (0..).step_by(BLOCK).zip(point.beta.chunks_mut(BLOCK)) {
+            let rows = [&point.shortfalls[first..], &intercepts[first..], &design.c[first..], beta];
+            let (mut mask, moved) = block_beta(design.level, design.loss, *slope, rows, &mut new);
             movement += moved;
-            while stirred != 0 {
-                let k = stirred.trailing_zeros() as usize;
-                stirred &= stirred - 1;
-                let is_curved = design.loss.is_free(pulls[k]);
-                crossings += usize::from(!(is_curved & design.loss.is_free(beta[k])));
-                changes.push((first + k, pulls[k] - std::mem::replace(&mut beta[k], pulls[k])));
-                curved.extend(is_curved.then_some(first + k));
+            while mask != 0 {
+                let k = mask.trailing_zeros() as usize;
+                mask &= mask - 1;
+                let is_free = design.loss.is_free(new[k]);
+                crossings += usize::from(!(is_free & design.loss.is_free(beta[k])));
+                changes.push((first + k, new[k] - std::mem::replace(&mut beta[k], new[k])));
+                free_rows.extend(is_free.then_some(first + k));
             }
         }
-        design.add(&changes, &mut point.combination);
+        design.add_rows(&changes, &mut point.combination);
         (crossings, movement / *slope)
     }
 
@@ -193,18 +213,19 @@ impl Newton<'_> {
     /// zero. It is piecewise linear and rising: Newton's method finds its root, and bisection guards it.
     fn line_search(&self, direction: &[f64], decrement: f64) -> f64 {
         let level = self.design.level;
-        let bend = dot(level, &direction[1..], &direction[1..]);
+        let regulariser = squared_norm_of_w(level, direction);
         let (mut short, mut long, mut length) = (0.0, f64::INFINITY, 1.0);
-        for _ in 0..60 {
-            let (rise, curvature) = resistance(level, self, length);
-            let derivative = length * bend + rise - decrement;
-            if derivative.abs() <= 1e-3 * decrement {
+        for _ in 0..tuning::MAX_LINE_TRIALS {
+            let (rise, curvature) = loss_derivatives(level, self, length);
+            let derivative = length * regulariser + rise - decrement;
+            if derivative.abs() <= tuning::LINE_TOLERANCE * decrement {
                 return length;
             }
             (short, long) = if derivative < 0.0 { (length, long) } else { (short, length) };
-            length -= derivative / (bend + self.slope * curvature);
+            length -= derivative / (regulariser + self.slope * curvature);
             if !(short < length && length < long) {
-                length = if long.is_finite() { short.midpoint(long) } else { 4.0 * short };
+                let expanded = tuning::LINE_EXPANSION * short;
+                length = if long.is_finite() { short.midpoint(long) } else { expanded };
             }
         }
         short
@@ -212,32 +233,33 @@ impl Newton<'_> {
 }
 
 vectorized!(
-    /// Writes the new `β` of a batch of rows, from their shortfalls, anchors, `C` and old `β`. Returns a bit for
-    /// each row that changes or is not clipped, and `Σ Cᵢ(βᵢ − anchorᵢ)²`. With no branch, the loops vectorise.
-    fn pull<S: Simd>(
+    /// Writes the new `β` of a block of rows, from their shortfalls, intercepts, `C` and old `β`. Returns a mask
+    /// of the rows that change or are free, and `Σ Cᵢ(βᵢ − interceptᵢ)²`. With no branch, the loops vectorise.
+    fn block_beta<S: Simd>(
         simd: S,
         loss: Loss,
         slope: f64,
         rows: [&[f64]; 4],
-        out: &mut [f64; BATCH],
+        out: &mut [f64; BLOCK],
     ) -> (u64, f64) {
-        let len = rows[3].len().min(BATCH);
-        let [shortfalls, anchors, c, old] =
+        let len = rows[3].len().min(BLOCK);
+        let [shortfalls, intercepts, c, old] =
             [&rows[0][..len], &rows[1][..len], &rows[2][..len], &rows[3][..len]];
-        let (mut stirred, mut squares) = (0, [0.0; BATCH]);
+        let (mut mask, mut squares) = (0, [0.0; BLOCK]);
         for k in 0..len {
-            out[k] = loss.clip(anchors[k] + slope * shortfalls[k]);
-            squares[k] = (out[k] - anchors[k]) * (out[k] - anchors[k]);
-            stirred |= u64::from((out[k] != old[k]) | loss.is_free(out[k])) << k;
+            out[k] = loss.clip(intercepts[k] + slope * shortfalls[k]);
+            squares[k] = (out[k] - intercepts[k]) * (out[k] - intercepts[k]);
+            mask |= u64::from((out[k] != old[k]) | loss.is_free(out[k])) << k;
         }
-        (stirred, dense_dot(simd, c, &squares))
+        (mask, dense_dot(simd, c, &squares))
     }
 );
 
 vectorized!(
-    /// What the rows add to the first and second derivative, `length` along the step.
-    fn resistance<S: Simd>(simd: S, newton: &Newton<'_>, length: f64) -> (f64, f64) {
-        let Newton { design, point, anchors, slope, rates, .. } = newton;
+    /// How much the rows have raised the derivative at `length` along the step, and their second
+    /// derivative there over `slope`.
+    fn loss_derivatives<S: Simd>(simd: S, newton: &Newton<'_>, length: f64) -> (f64, f64) {
+        let Newton { design, point, intercepts, slope, rates, .. } = newton;
         let zero = Lanes::<f64, S, 2>::splat(simd, 0.0);
         let (cap, lanes) = (zero.constant(design.loss.cap()), zero.as_slice().len());
         let (mut first, mut second) = (zero, zero);
@@ -246,17 +268,18 @@ vectorized!(
             let rate = Lanes::load(simd, &rates[i..]);
             let shortfall =
                 rate.mul_add(zero.constant(-length), Lanes::load(simd, &point.shortfalls[i..]));
-            let pull = shortfall.mul_add(zero.constant(*slope), Lanes::load(simd, &anchors[i..]));
+            let beta =
+                shortfall.mul_add(zero.constant(*slope), Lanes::load(simd, &intercepts[i..]));
             let weight = rate * Lanes::load(simd, &design.c[i..]);
             first = weight
-                .mul_add(Lanes::load(simd, &point.beta[i..]) - pull.max(zero).min(cap), first);
+                .mul_add(Lanes::load(simd, &point.beta[i..]) - beta.max(zero).min(cap), first);
             second =
-                zero.if_less(pull, pull.if_less(cap, weight, zero), zero).mul_add(rate, second);
+                zero.if_less(beta, beta.if_less(cap, weight, zero), zero).mul_add(rate, second);
         }
         let (mut first, mut second) = (first.sum(), second.sum());
         for i in whole..rates.len() {
             let beta =
-                design.loss.clip(anchors[i] + slope * (point.shortfalls[i] - length * rates[i]));
+                design.loss.clip(intercepts[i] + slope * (point.shortfalls[i] - length * rates[i]));
             first += design.c[i] * rates[i] * (point.beta[i] - beta);
             second += design.c[i] * rates[i] * rates[i] * f64::from(design.loss.is_free(beta));
         }

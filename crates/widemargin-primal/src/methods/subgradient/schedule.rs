@@ -1,50 +1,48 @@
-//! When the subgradient method's epochs end, and what each counts for in the dual point.
+//! When the subgradient method measures its gap, and when it stops.
 
 use widemargin_core::Stop;
 
-use crate::Solver;
-use crate::methods::stall::Watchdog;
+use crate::methods::stall::StallDetector;
+use crate::tuning::{self, DEFAULT_EPOCHS, PATIENCE_EPOCHS};
 
 pub(crate) struct Schedule {
-    limit: Option<u64>,
+    max_epochs: Option<u64>,
     gap: Option<f64>,
     pub(crate) epochs: u64,
     checked_at: u64,
-    watchdog: Watchdog,
+    stall: StallDetector,
 }
 
 impl Schedule {
-    pub(crate) fn new(settings: &Solver<'_>, rows: u64) -> Self {
-        let default = 4_000_000_u64.div_ceil(rows).clamp(10, 1000);
-        Self {
-            limit: settings.epochs.or(settings.gap.is_none().then_some(default)),
-            gap: settings.gap,
-            epochs: 0,
-            checked_at: 0,
-            watchdog: Watchdog::new((2e7 / rows as f64).clamp(1e3, 1e5)),
-        }
+    pub(crate) fn new(rows: u64, epochs: Option<u64>, gap: Option<f64>) -> Self {
+        let default =
+            tuning::DEFAULT_VISITS.div_ceil(rows).clamp(DEFAULT_EPOCHS.0, DEFAULT_EPOCHS.1);
+        let max_epochs = epochs.or(gap.is_none().then_some(default));
+        let patience = tuning::PATIENCE_VISITS / rows as f64;
+        let stall = StallDetector::new(patience.clamp(PATIENCE_EPOCHS.0, PATIENCE_EPOCHS.1));
+        Self { max_epochs, gap, epochs: 0, checked_at: 0, stall }
     }
 
-    /// Counts an epoch that has ended, and returns its share in the mean of all so far.
-    pub(crate) fn count_epoch(&mut self) -> f64 {
+    /// Counts an epoch, and returns its share in a running mean that weighs epoch `k` by about `k³`.
+    pub(crate) fn end_epoch(&mut self) -> f64 {
         self.epochs += 1;
         4.0 / (self.epochs as f64 + 3.0)
     }
 
     /// Whether to measure the gap before another epoch.
-    pub(crate) fn is_due(&self) -> bool {
-        Some(self.epochs) == self.limit
-            || self.gap.is_some() && self.epochs > self.checked_at + self.checked_at / 4
+    pub(crate) fn is_check_due(&self) -> bool {
+        let last_unchecked = self.checked_at + self.checked_at / tuning::CHECK_SPACING;
+        Some(self.epochs) == self.max_epochs || self.gap.is_some() && self.epochs > last_unchecked
     }
 
-    /// Why to stop at this relative gap, if at all.
-    pub(crate) fn verdict(&mut self, gap: f64) -> Option<Stop> {
+    /// The reason to stop at this relative gap, if there is one.
+    pub(crate) fn check(&mut self, gap: f64) -> Option<Stop> {
         let since = self.epochs - std::mem::replace(&mut self.checked_at, self.epochs);
-        match (self.gap, self.limit) {
+        match (self.gap, self.max_epochs) {
             (None, _) => Some(Stop::Completed),
             (Some(wanted), _) if gap <= wanted => Some(Stop::Converged),
             (_, Some(limit)) => (self.epochs == limit).then_some(Stop::IterationLimit),
-            (_, None) => self.watchdog.note(since as f64, gap).err(),
+            (_, None) => self.stall.record(since as f64, gap).err(),
         }
     }
 }
