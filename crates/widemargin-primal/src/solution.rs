@@ -78,9 +78,9 @@ impl Solution {
         self.gap
     }
 
-    /// The dual point whose objective is the lower bound: an `α` for each row. `Σ αᵢyᵢxᵢ` is within
-    /// `√(2 · gap)` of `w`, and equal to it up to rounding once an exact method has converged. A
-    /// [`Stream`](crate::Stream) keeps none.
+    /// The dual point whose objective is the lower bound: an `α` for each row. `Σ αᵢyᵢxᵢ` is always
+    /// within `√(2 · gap)` of `w`. An exact method that converges also makes the two equal up to rounding,
+    /// unless its last steps stall, as they can at a huge C. A [`Stream`](crate::Stream) keeps no `α`.
     pub fn alphas(&self) -> Option<&[f64]> {
         self.alphas.as_deref()
     }

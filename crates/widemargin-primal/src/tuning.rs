@@ -54,6 +54,8 @@ pub(crate) const ROUND_TOLERANCE: f64 = 0.1;
 pub(crate) const NEGLIGIBLE_VIOLATION: f64 = 1e-11;
 /// The method stalls after this many rounds in which its distance from the goal has not halved.
 pub(crate) const NEWTON_PATIENCE: f64 = 15.0;
+/// Polishing gives up after this many rounds' steps in which `w − Σ αᵢyᵢxᵢ` has not halved.
+pub(crate) const POLISH_PATIENCE: f64 = 4.0;
 /// Up to this many values a round takes microseconds, so the rounds go on beyond the stopping rule,
 pub(crate) const TINY_PROBLEM: usize = 256;
 /// for as long as each of them divides the distance from the goal by this.

@@ -276,6 +276,16 @@ fn auto_chooses_by_shape_and_hands_over_when_coordinate_descent_crawls() {
     assert_eq!(method(Shape::BadlyScaled, 2000, 700, 0.01, 1e4), Method::Newton);
 }
 
+/// Without a matrix, Newton's last round on this problem needs more steps than a round allows.
+#[test]
+fn matrix_free_newton_ends_with_w_equal_to_its_expansion() {
+    let data = Dataset::generate(Shape::Duplicated, 204, 316, 2, 0.04, 10_262_602_378_843_616_872);
+    let case = Case::new(data, 38_911.220_495_049_514, [true, true, false]);
+    for level in SimdLevel::available() {
+        case.assert_optimal(&Solver::new().memory(0).simd(level).solve(&case.problem()).unwrap());
+    }
+}
+
 /// With so few free rows, shrinking often leaves a set that cannot balance the classes.
 #[test]
 fn coordinate_descent_does_not_cycle_on_narrow_data() {

@@ -12,6 +12,8 @@ const MIN_STRETCH: f64 = 1e-13;
 const MAX_STRETCH: f64 = 1e-10;
 /// A stretch must save this many times what it adds to the objective.
 const STRETCH_BENEFIT: f64 = 100.0;
+/// `w` may differ from `Σ αᵢyᵢxᵢ` by this share of `Σ αᵢ‖xᵢ‖` through the rounding of many updates.
+const ROUNDING_MISMATCH: f64 = 1e-10;
 
 /// A model `v` with its shortfalls, and multipliers `β` with their [`Design::combination`].
 #[derive(Clone, Default)]
@@ -33,6 +35,15 @@ impl Point {
         let rows = self.shortfalls.iter().zip(&design.c);
         let loss: f64 = rows.map(|(&e, c)| c * design.loss.of_shortfall(e)).sum();
         squared_norm_of_w(design.level, &self.v) / 2.0 + loss
+    }
+
+    /// The largest entry of `w − Σ αᵢyᵢxᵢ`, as a multiple of what rounding explains.
+    pub(crate) fn mismatch(&self, design: &Design) -> f64 {
+        let term = |i: usize| design.c[i] * self.beta[i] * design.squared_norms[i].sqrt();
+        let size: f64 = (0..design.rows()).map(term).sum();
+        let differences =
+            self.v[1..].iter().zip(&self.combination[1..]).map(|(w, u)| (w - u).abs());
+        differences.fold(0.0, f64::max) / (ROUNDING_MISMATCH * size)
     }
 
     /// Makes `β` feasible, and recomputes its combination.

@@ -133,7 +133,14 @@ impl Newton<'_> {
 
     /// Minimises this round's objective fully, which makes `w = Σ αᵢyᵢxᵢ`, and then makes `β` feasible.
     fn polish(&mut self, monitor: &mut Monitor<'_>) -> Result<(), Stop> {
-        self.minimise(0.0, monitor)?;
+        // Conjugate gradients on a hard system can need more steps than one round allows.
+        let mut stall = StallDetector::new(tuning::POLISH_PATIENCE);
+        while self.minimise(0.0, monitor)? == MAX_ROUND_STEPS {
+            let mismatch = self.point.mismatch(self.design);
+            if mismatch <= 1.0 || stall.record(1.0, mismatch).is_err() {
+                break;
+            }
+        }
         self.point.make_feasible(self.design);
         self.point.refine_primal(self.design);
         Ok(())
