@@ -1,8 +1,8 @@
-//! Learns a known boundary from a million noisy rows, of which only a thousand exist at a time.
+//! Learns a known boundary from a million noisy rows, of which only a thousand are in memory at a time.
 
 use widemargin_primal::{Error, Problem, Solver};
 
-/// The same batch each time that its number comes up. The true boundary is `3x₁ + 4x₂ = 2`.
+/// Generates a batch, the same one for the same number. The true boundary is `3x₁ + 4x₂ = 2`.
 fn batch(number: u64) -> (Vec<[f64; 2]>, Vec<f64>) {
     let mut random = fastrand::Rng::with_seed(number);
     let mut uniform = || 2.0 * random.f64() - 1.0;

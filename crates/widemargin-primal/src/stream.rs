@@ -53,7 +53,8 @@ struct Learner<'a> {
     descent: Descent,
     schedule: Schedule,
     monitor: Monitor<'a>,
-    pass: Pass,
+    /// The models whose losses this pass adds up. It is empty during an epoch.
+    candidates: Vec<Candidate>,
     level: SimdLevel,
     /// Absent without a bias.
     best_constant: Option<f64>,
@@ -63,12 +64,6 @@ struct Learner<'a> {
     means: [ClassSums; 2],
     /// The limit that has been reached, if any.
     interruption: Option<Stop>,
-}
-
-enum Pass {
-    Epoch,
-    /// Adds up the losses of each candidate.
-    Measure(Vec<Candidate>),
 }
 
 /// The model `factor·f + shift`, where `f` is the mean iterate.
@@ -160,13 +155,12 @@ impl Stream<'_> {
         };
         let is_whole = std::mem::take(&mut learner.rows_seen) == self.summary.rows;
         require(is_whole || learner.is_interrupted(), "every pass must have the same rows")?;
-        let Pass::Measure(candidates) = &learner.pass else {
+        let best = learner.candidates.iter().min_by(|a, b| a.objective.total_cmp(&b.objective));
+        let Some(best) = best else {
             learner.end_epoch();
             return Ok(None);
         };
 
-        let best = candidates.iter().min_by(|a, b| a.objective.total_cmp(&b.objective));
-        let best = best.expect("there are always candidates");
         let (v, objective) = (Vec::from_iter(best.vector(&learner.descent.mean)), best.objective);
         let lower_bound = learner.lower_bound(loss, has_bias).min(objective);
         let gap = objective - lower_bound;
@@ -198,7 +192,7 @@ impl<'a> Learner<'a> {
             descent,
             schedule,
             monitor: Monitor::new(settings.control),
-            pass: Pass::Epoch,
+            candidates: Vec::new(),
             level: settings.level,
             best_constant: has_bias.then(|| loss.best_constant(summary.mean_label())),
             rows_seen: 0,
@@ -209,12 +203,12 @@ impl<'a> Learner<'a> {
     }
 
     fn is_interrupted(&self) -> bool {
-        self.interruption.is_some() && matches!(self.pass, Pass::Epoch)
+        self.interruption.is_some() && self.candidates.is_empty()
     }
 
     fn start_epoch(&mut self) {
         self.interruption = self.monitor.next_iteration().err();
-        if self.interruption.is_none() { self.pass = Pass::Epoch } else { self.start_measuring() }
+        if self.interruption.is_none() { self.candidates.clear() } else { self.start_measuring() }
     }
 
     /// A stream cannot solve for the best length and bias, so one pass measures many candidates.
@@ -231,14 +225,14 @@ impl<'a> Learner<'a> {
             Candidate { bias_error: self.columns.bias_error(exact.vector(mean)), ..exact }
         };
         let all = [(1.0, 0.0)].into_iter().chain(longer).chain(shorter).chain(shifted);
-        self.pass = Pass::Measure(all.map(candidate).collect());
+        self.candidates = all.map(candidate).collect();
     }
 
     fn feed(&mut self, design: &Design) {
         self.rows_seen += design.rows() as u64;
-        if let Pass::Measure(candidates) = &mut self.pass {
+        if !self.candidates.is_empty() {
             let shortfalls = design.shortfalls(&self.descent.mean);
-            candidates.iter_mut().for_each(|candidate| candidate.add_loss(design, &shortfalls));
+            self.candidates.iter_mut().for_each(|model| model.add_loss(design, &shortfalls));
         } else if self.interruption.is_none() && design.rows() > 0 {
             let (mut beta, monitor) = (vec![0.0; design.rows()], &self.monitor);
             self.interruption =

@@ -93,7 +93,8 @@ impl<'a> CoordinateDescent<'a> {
             active = self.shrink(&sweep);
             self.revisit_worst(&mut sweep.kept, monitor)?;
 
-            // Check all rows once the active ones seem to meet the rule, or after enough work.
+            // Check all rows once the active ones seem to meet the rule, or after enough work. The last
+            // check's lower bound stands in for the objective.
             let estimate =
                 (sweep.gap / (rule.gap * objective)).max(sweep.violation / rule.tolerance);
             if estimate > check_below && self.visits < tuning::PASSES_PER_CHECK * design.rows() {
@@ -108,6 +109,7 @@ impl<'a> CoordinateDescent<'a> {
             }
             stall.record((std::mem::take(&mut self.visits) + design.rows()) as f64, distance)?;
 
+            // The estimate was too hopeful, so it must fall further before the next check.
             if estimate <= check_below {
                 let floor = check_below / tuning::MAX_RECHECK_GAIN;
                 check_below = (estimate / tuning::RECHECK_GAIN).max(floor);

@@ -240,8 +240,9 @@ impl Newton<'_> {
 }
 
 vectorized!(
-    /// Writes the new `β` of a block of rows, from their shortfalls, intercepts, `C` and old `β`. Returns a mask
-    /// of the rows that change or are free, and `Σ Cᵢ(βᵢ − interceptᵢ)²`. With no branch, the loops vectorise.
+    /// Writes the new `β` of a block of rows, from their shortfalls, intercepts, `C` and old `β`.
+    /// Returns a mask of the rows that change or are free, and `Σ Cᵢ(βᵢ − interceptᵢ)²`. The loop has no
+    /// branch, so that it vectorises.
     fn block_beta<S: Simd>(
         simd: S,
         loss: Loss,
