@@ -1,7 +1,9 @@
-//! Every method reaches the optimum, and says so truthfully, by the testkit's own arithmetic.
+//! Every method reaches the optimum, and the testkit's own arithmetic confirms its certificate.
 
 use proptest::prelude::*;
-use widemargin_primal::{Features, Loss, Method, Problem, SimdLevel, Solution, Solver, Stop};
+use widemargin_primal::{
+    Control, Error, Features, Loss, Method, Problem, SimdLevel, Solution, Solver, Stop,
+};
 use widemargin_testkit::kernels::linear;
 use widemargin_testkit::strategies::{Dataset, Shape, datasets, log_uniform, seeded};
 use widemargin_testkit::{Limits, Linear};
@@ -54,7 +56,7 @@ impl Case {
         }
     }
 
-    /// What two sums of the same terms may differ by, in a decision value and in an objective.
+    /// The rounding error to allow in a decision value, and in an objective.
     fn rounding(&self, solution: &Solution) -> (f64, f64) {
         let w = solution.weights();
         let longest = self.data.x.iter().map(|x| linear(x, x)).fold(0.0, f64::max);
@@ -63,7 +65,7 @@ impl Case {
     }
 
     /// Checks that the objective is that of `w` and `b`, and the lower bound that of a feasible α.
-    fn assert_truthful(&self, solution: &Solution) {
+    fn assert_certificate_holds(&self, solution: &Solution) {
         let (w, b, rounding) = (solution.weights(), solution.bias(), self.rounding(solution));
         let objective = self.oracle().objective(&w, b);
         assert!(
@@ -83,8 +85,9 @@ impl Case {
         }
     }
 
+    /// Also checks the stopping rule, and that `w = Σ αᵢyᵢxᵢ` up to rounding.
     fn assert_optimal(&self, solution: &Solution) {
-        self.assert_truthful(solution);
+        self.assert_certificate_holds(solution);
         assert_eq!(solution.stop(), Stop::Converged);
         let (w, alpha) = (solution.weights(), solution.alphas().unwrap());
         self.oracle()
@@ -105,7 +108,7 @@ impl Case {
     }
 }
 
-/// All head, all tail, and a mixture; tall and wide.
+/// Tall and wide data, whose columns are stored densely, sparsely or both ways.
 fn any_layout() -> impl Strategy<Value = Dataset> {
     prop_oneof![
         datasets(20..=600, 1..=12, 2, 1.0),
@@ -127,6 +130,10 @@ fn mild_cases() -> impl Strategy<Value = Case> {
 
 fn levels() -> impl Strategy<Value = SimdLevel> {
     prop::sample::select(SimdLevel::available().collect::<Vec<_>>())
+}
+
+fn fails_with<T>(result: Result<T, Error>, cause: &str) -> bool {
+    result.is_err_and(|error| error.to_string().contains(cause))
 }
 
 proptest! {
@@ -157,22 +164,23 @@ proptest! {
         }
 
         case.assert_optimal(&solver.resume(&fold).solve(&case.problem()).unwrap());
-        prop_assert!(all.only(&[1, 0]).is_err() && all.only(&[]).is_err() && all.only(&[0]).is_err() == case.has_bias);
-        prop_assert!(solver.resume(&fold).solve(&case.rows(0..10)).is_err());
-        prop_assert!(solver.method(Method::Subgradient).resume(&fold).check().is_err());
+        prop_assert!(fails_with(all.only(&[1, 0]), "must increase") && fails_with(all.only(&[]), "must be a row"));
+        prop_assert!(all.only(&[0]).is_err() == case.has_bias && fails_with(all.only(&[0]), "each label") == case.has_bias);
+        prop_assert!(fails_with(solver.resume(&fold).solve(&case.rows(0..10)), "α in the warm start"));
+        prop_assert!(fails_with(solver.method(Method::Subgradient).resume(&fold).check(), "no warm start"));
     }
 
     #[test]
-    fn a_run_that_is_cut_short_still_tells_the_truth(case in cases(1e-3..=1e3), iterations in 0..6_u64) {
+    fn a_run_that_is_cut_short_has_a_true_certificate(case in cases(1e-3..=1e3), iterations in 0..6_u64) {
         let optimum = case.optimum();
-        let control = widemargin_primal::Control::new().max_iterations(iterations);
-        let exact = [Method::Newton, Method::Coordinate, Method::Subgradient].map(|method| Solver::new().method(method).control(control).solve(&case.problem()).unwrap());
+        let control = Control::new().max_iterations(iterations);
+        let in_memory = [Method::Newton, Method::Coordinate, Method::Subgradient].map(|method| Solver::new().method(method).control(control).solve(&case.problem()).unwrap());
         // Under either loss, the best constant is −1, 1 or the weighted mean of the labels.
         let mean = linear(&case.penalties, &case.y) / case.penalties.iter().sum::<f64>();
         let constant = |b: f64| case.oracle().objective(&vec![0.0; case.data.x[0].len()], f64::from(case.has_bias) * b);
         let ceiling = [-1.0, mean, 1.0].map(constant).into_iter().fold(f64::INFINITY, f64::min);
-        for solution in exact.into_iter().chain([case.streamed(Solver::new().control(control), 50)]) {
-            case.assert_truthful(&solution);
+        for solution in in_memory.into_iter().chain([case.streamed(Solver::new().control(control), 50)]) {
+            case.assert_certificate_holds(&solution);
             prop_assert!(solution.objective() <= ceiling * (1.0 + 1e-12));
             prop_assert!(solution.iterations() <= iterations && solution.lower_bound() <= optimum.objective() * (1.0 + 1e-12));
         }
@@ -197,19 +205,23 @@ proptest! {
 proptest! {
     #![proptest_config(seeded(40))]
 
+    /// The slowest of 900 such cases ended 0.44% above the optimum, with a lower bound about 1% below it.
     #[test]
-    fn the_subgradient_method_approaches_the_optimum(case in mild_cases(), batch in prop::sample::select(&[1, 16, usize::MAX][..]), seed: u64, level in levels()) {
-        let optimum = case.optimum();
+    fn the_subgradient_method_is_within_one_percent_after_1000_epochs(case in mild_cases(), batch in prop::sample::select(&[1, 16, usize::MAX][..]), seed: u64, level in levels()) {
+        let optimum = case.optimum().objective();
         let solver = Solver::new().method(Method::Subgradient).batch(batch).seed(seed).simd(level);
-        for is_streamed in [false, true] {
-            let comes_near = |epochs: u64| {
-                let solver = solver.epochs(epochs);
-                let solution = if is_streamed { case.streamed(solver, 64) } else { solver.solve(&case.problem()).unwrap() };
-                case.assert_truthful(&solution);
-                assert!(solution.stop() == Stop::Completed && solution.lower_bound() <= optimum.objective() * (1.0 + 1e-12));
-                solution.objective() <= 1.01 * optimum.objective() && solution.lower_bound() >= 0.9 * optimum.objective()
-            };
-            prop_assert!([3, 200, 2000, 20_000].into_iter().any(comes_near));
+        let in_memory_and_streamed = |epochs: u64| {
+            let solver = solver.epochs(epochs);
+            [solver.solve(&case.problem()).unwrap(), case.streamed(solver, 64)]
+        };
+        let (early, late) = (in_memory_and_streamed(3), in_memory_and_streamed(1000));
+        for solution in early.iter().chain(&late) {
+            case.assert_certificate_holds(solution);
+            prop_assert!(solution.stop() == Stop::Completed && solution.lower_bound() <= optimum * (1.0 + 1e-12));
+        }
+        for solution in late {
+            let (upper, lower) = (solution.objective() / optimum, solution.lower_bound() / optimum);
+            prop_assert!(upper <= 1.01 && lower >= 0.95, "the bounds are {lower} and {upper} times the optimum");
         }
     }
 
@@ -217,7 +229,7 @@ proptest! {
     fn given_a_gap_the_subgradient_method_proves_it(case in mild_cases()) {
         let solver = Solver::new().method(Method::Subgradient).gap(0.01);
         for solution in [solver.solve(&case.problem()).unwrap(), case.streamed(solver, 64)] {
-            case.assert_truthful(&solution);
+            case.assert_certificate_holds(&solution);
             prop_assert!(solution.stop() == Stop::Converged && solution.gap() <= 0.01 * solution.objective());
         }
     }
@@ -233,7 +245,7 @@ proptest! {
     }
 }
 
-/// The sizes are those at which each product is split.
+/// The data is large enough for each product to be split among threads.
 #[test]
 fn any_number_of_threads_gives_the_same_bits() {
     for (rows, columns, density) in [(6000, 200, 1.0), (9000, 2000, 0.01)] {
@@ -253,14 +265,14 @@ fn any_number_of_threads_gives_the_same_bits() {
                 let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
                 pool.install(|| solver.solve(&case.problem()).unwrap())
             });
-            case.assert_truthful(&one);
+            case.assert_certificate_holds(&one);
             assert!(one == three && one.stop().is_finished(), "{solver:?}");
         }
     }
 }
 
 #[test]
-fn auto_chooses_by_shape_and_hands_over_when_coordinate_descent_crawls() {
+fn auto_chooses_by_shape_and_hands_over_when_coordinate_descent_is_slow() {
     let method = |shape, rows, columns, density, c| {
         let case = Case::new(
             Dataset::generate(shape, rows, columns, 2, density, 1),
@@ -320,10 +332,10 @@ fn coordinate_descent_crosses_the_margin_when_no_row_is_free() {
 
 /// At a small C, classes of nearly equal weight leave the objective almost flat along the bias.
 #[test]
-fn a_stream_finds_a_bias_that_has_little_pull() {
+fn a_stream_finds_the_bias_where_the_objective_is_nearly_flat() {
     let data = Dataset::generate(Shape::Separable, 561, 1, 2, 1.0, 4_984_155_253_398_641_054);
     let case = Case::new(data, 0.0015, [false, false, true]);
     let solution = case.streamed(Solver::new().epochs(200), 64);
-    case.assert_truthful(&solution);
+    case.assert_certificate_holds(&solution);
     assert!(solution.objective() <= 1.005 * case.optimum().objective());
 }

@@ -36,8 +36,8 @@ fn bad_problems_and_settings_are_named() {
         let message = solver.solve(&problem).unwrap_err().to_string();
         assert!(message.contains(cause), "{message}");
     }
-    let spoilt = solver.solve(&Problem::new(&[[0.0], [f64::NAN]], &Y).unwrap());
-    assert_eq!(spoilt, Err(Error::Data(DataError::NotFinite { row: 1, column: 0 })));
+    let with_nan = solver.solve(&Problem::new(&[[0.0], [f64::NAN]], &Y).unwrap());
+    assert_eq!(with_nan, Err(Error::Data(DataError::NotFinite { row: 1, column: 0 })));
     assert!(
         problem.objective(&[1.0, 2.0], 0.0).is_err()
             && problem.bias(false).objective(&[1.0], 1.0).is_err()

@@ -179,3 +179,34 @@ vectorized!(
         }
     }
 );
+
+#[cfg(test)]
+mod tests {
+    use widemargin_core::{Control, SimdLevel};
+    use widemargin_testkit::strategies::{Dataset, Shape};
+
+    use super::*;
+    use crate::Problem;
+    use crate::data::Columns;
+
+    /// The product that checks each solution uses the rows alone, and none of the stored sum.
+    #[test]
+    fn the_solution_stays_exact_as_rows_enter_and_leave() {
+        for (width, density) in [(8, 1.0), (2 * PANEL_COLUMNS, 1.0), (60, 0.23)] {
+            let data = Dataset::generate(Shape::Overlapping, 2 * PANEL_ROWS, width, 2, density, 1);
+            let y = data.signs();
+            let problem = Problem::new(&data.x, &y).unwrap().c(0.5);
+            let columns = Columns::of(&problem).unwrap();
+            let design = &Design::new(&problem, &columns, SimdLevel::default()).unwrap();
+            let mut hessian = Hessian::new(design, usize::MAX).unwrap();
+            let rhs = &Vec::from_iter((0..design.len).map(|j| (j as f64).cos()));
+            for (first, every) in [(0, 7), (20, 9), (5, 7), (y.len(), 2), (900, 3)] {
+                let rows = &Vec::from_iter((first..y.len()).filter(|i| i % every != 0));
+                let system = System { design, rows, slope: 0.3, rhs };
+                let solution = hessian.solve(&system, &Monitor::new(Control::new())).unwrap();
+                let product = system.multiply(&solution, &mut Vec::new());
+                assert!(product.iter().zip(rhs).all(|(a, b)| (a - b).abs() < 1e-11));
+            }
+        }
+    }
+}

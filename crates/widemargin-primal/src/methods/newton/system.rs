@@ -52,7 +52,7 @@ impl System<'_> {
     }
 
     /// The matrix times `direction`. `margins` is scratch space.
-    fn multiply(&self, direction: &[f64], margins: &mut Vec<f64>) -> Vec<f64> {
+    pub(super) fn multiply(&self, direction: &[f64], margins: &mut Vec<f64>) -> Vec<f64> {
         self.design.margins(self.rows, direction, margins);
         let terms = self.rows.iter().zip(margins).map(|(&i, margin)| (i, self.slope * *margin));
         let mut product = direction.to_vec();
