@@ -4,8 +4,8 @@ use widemargin_core::Features;
 use widemargin_model::training::{Fit, Objective};
 use widemargin_primal::{Method, Problem, Solution};
 
+use crate::problem::calibration_folds::{FOLD_SLACK, HeldOut, Split, side_by_side};
 use crate::problem::solved::Solved;
-use crate::problem::splits::{FOLD_SLACK, HeldOut, Split, side_by_side};
 use crate::problem::subproblem::Members;
 use crate::{Certificate, Error, Solver};
 

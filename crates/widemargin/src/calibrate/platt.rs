@@ -6,7 +6,7 @@
 
 use widemargin_model::training::Sigmoid;
 
-use crate::calibrate::held_out::Validated;
+use crate::calibrate::density_marks::Validated;
 
 struct Sample {
     f: f64,

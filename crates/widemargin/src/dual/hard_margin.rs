@@ -19,12 +19,12 @@ use widemargin_kernel::Family;
 use widemargin_model::training::Fit;
 use widemargin_qp::{Audit, Matrix, Problem};
 
-use crate::dual::column_offsets::Shifted;
+use crate::dual::conditioning::Shifted;
 use crate::dual::duplicate_rows::fingerprint;
 use crate::dual::gram::matrix::{Gram, radius, rounding};
 use crate::dual::instance::optimiser_error;
+use crate::problem::calibration_folds::{FOLD_SLACK, HeldOut, Split};
 use crate::problem::solved::{Goal, Solved};
-use crate::problem::splits::{FOLD_SLACK, HeldOut, Split};
 use crate::problem::subproblem::Members;
 use crate::{Certificate, Error, Solver, Witness};
 

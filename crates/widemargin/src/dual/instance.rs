@@ -4,7 +4,7 @@ use widemargin_core::Control;
 use widemargin_qp::Solution;
 
 use crate::Error;
-use crate::dual::column_offsets::Shifted;
+use crate::dual::conditioning::Shifted;
 use crate::dual::duplicate_rows::Merged;
 use crate::dual::formulation::{Formulation, Program};
 use crate::dual::gram::matrix::Gram;

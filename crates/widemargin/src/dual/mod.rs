@@ -1,7 +1,7 @@
 //! Trains one machine on its dual problem, with the QP optimiser and a kernel matrix.
 
 mod certify;
-pub(crate) mod column_offsets;
+pub(crate) mod conditioning;
 mod duplicate_rows;
 pub(crate) mod formulation;
 pub(crate) mod gram;

@@ -5,15 +5,15 @@ use widemargin_kernel::{Family, Kernel, KernelMatrix};
 use widemargin_model::training::Fit;
 
 use crate::Error;
-use crate::dual::column_offsets::Shifted;
+use crate::dual::conditioning::Shifted;
 use crate::dual::duplicate_rows::Fingerprints;
 use crate::dual::formulation::Formulation;
 use crate::dual::gram::matrix::Gram;
 use crate::dual::hard_margin::Hulls;
 use crate::dual::instance::Dual;
+use crate::problem::calibration_folds::{HeldOut, Split};
 use crate::problem::settings::Settings;
 use crate::problem::solved::{Goal, Solved};
-use crate::problem::splits::{HeldOut, Split};
 use crate::problem::subproblem::Members;
 
 /// What all the machines on one kernel matrix share.
@@ -104,7 +104,7 @@ impl<'a> Smo<'a> {
         Hulls { gram, shifted, members, goal, smallest }.solve(solver, control, splits)
     }
 
-    /// After a linear fit has stalled, a better one on [shrunk](crate::dual::column_offsets) columns, if there is one.
+    /// After a linear fit has stalled, a better one on [shrunk](crate::dual::conditioning) columns, if there is one.
     fn with_shrunk_columns(
         &self,
         dual: &Dual<'_>,

@@ -12,8 +12,8 @@ use crate::Error;
 use crate::dual::formulation::{Formulation, Program, Reading};
 use crate::dual::gram::matrix::radius;
 use crate::dual::instance::{Dual, optimiser_error};
+use crate::problem::calibration_folds::{FOLD_SLACK, HeldOut, Split, side_by_side};
 use crate::problem::solved::{Goal, Solved};
-use crate::problem::splits::{FOLD_SLACK, HeldOut, Split, side_by_side};
 
 impl Dual<'_> {
     pub(crate) fn solve(

@@ -1,7 +1,7 @@
 use widemargin_core::{AsFeatures, Stop};
 use widemargin_model::training::{Calibration, Objective, Unlisted};
 
-use crate::calibrate::held_out::density_marks;
+use crate::calibrate::density_marks::density_marks;
 use crate::dual::formulation::Formulation;
 use crate::problem::scaled_input::Input;
 use crate::problem::settings::{Settings, setters};

@@ -1,7 +1,7 @@
 use widemargin_core::AsFeatures;
 use widemargin_model::training::{Calibration, Objective, Trained};
 
-use crate::calibrate::held_out::laplace_scale;
+use crate::calibrate::density_marks::laplace_scale;
 use crate::dual::formulation::Formulation;
 use crate::problem::scaled_input::Input;
 use crate::problem::settings::{Settings, setters};

@@ -2,8 +2,8 @@
 
 use widemargin_core::{AsFeatures, Features};
 
+use crate::problem::calibration_folds::Split;
 use crate::problem::classes::Classes;
-use crate::problem::splits::Split;
 use crate::problem::subproblem::Members;
 use crate::search::{Goal, Search, Task, Tunable, cells};
 use crate::{Classifier, Error, FitOptions, Grid, Regressor, Scores, Svc, Svr, Tuned};

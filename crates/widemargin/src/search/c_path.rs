@@ -11,14 +11,14 @@ use std::time::{Duration, Instant};
 use widemargin_core::{Control, Features, Progress};
 use widemargin_qp::{Matrix, Solution, Workspace};
 
+use super::fold::Fold;
 use super::scores::failure_of;
-use super::task::Fold;
 use crate::dual::formulation::Formulation;
 use crate::dual::smo::Smo;
 use crate::problem::solved::Solved;
 use crate::problem::subproblem::Members;
+use crate::train::memory_shares::Schedule;
 use crate::train::plan::{Plan, Route};
-use crate::train::schedule::Schedule;
 use crate::{Error, Failure, primal};
 
 /// The variables on their bounds are few if at most one non-zero in this many is.

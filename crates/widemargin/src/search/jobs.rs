@@ -9,16 +9,16 @@ use widemargin_core::{Control, Features, Observer, Progress};
 use widemargin_kernel::{Family, Kernel, KernelMatrix};
 
 use super::c_path::{Path, Stopwatch};
+use super::fold::Fold;
 use super::score_fold::{Judge, Verdict};
 use super::scores::failure_of;
-use super::task::Fold;
 use crate::dual::gram::matrix::Gram;
 use crate::dual::smo::Smo;
 use crate::problem::options::LIST_BYTES;
 use crate::problem::scaled_input::Input;
 use crate::problem::settings::Settings;
+use crate::train::memory_shares::{LANES, Schedule, Shares};
 use crate::train::plan::{Plan, Route};
-use crate::train::schedule::{LANES, Schedule, Shares};
 use crate::{Error, Folds, Report, Scaling, primal};
 
 /// The most folds whose machines a job holds at once.

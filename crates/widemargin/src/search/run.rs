@@ -5,10 +5,10 @@ use std::ops::ControlFlow;
 use widemargin_core::{Features, Observer, Progress};
 use widemargin_kernel::Kernel;
 
+use super::fold::{Goal, Task};
 use super::jobs::Study;
 use super::score_fold::{Judge, Verdict};
 use super::scores::failure_of;
-use super::task::{Goal, Task};
 use super::{Cell, Grid, Metric, Point, Scores, Tuned, metric};
 use crate::problem::settings::Settings;
 use crate::train::plan::Plan;

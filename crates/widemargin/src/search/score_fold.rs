@@ -6,8 +6,8 @@ use widemargin_kernel::Kernel;
 use widemargin_model::training::{Scorer, Trained};
 
 use super::Metric;
+use super::fold::{Fold, Problems, Task};
 use super::metric::Tally;
-use super::task::{Fold, Problems, Task};
 use crate::problem::solved::Solved;
 use crate::train::plan::Plan;
 use crate::{Error, Failure, Report};

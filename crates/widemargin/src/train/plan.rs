@@ -7,7 +7,7 @@ use widemargin_kernel::{Family, Kernel};
 use widemargin_model::training::{Fit, Objective, Trained};
 use widemargin_primal::Method;
 
-use crate::dual::column_offsets::{Shifted, can_keep_vectors};
+use crate::dual::conditioning::{Shifted, can_keep_vectors};
 use crate::dual::formulation::Formulation;
 use crate::problem::settings::Settings;
 use crate::problem::solved::{Goal, Solved, gather_support};

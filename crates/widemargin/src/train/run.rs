@@ -3,14 +3,14 @@
 use widemargin_core::{Control, Features, Observer, Stop};
 use widemargin_kernel::Kernel;
 
-use crate::calibrate::held_out::Validated;
+use crate::calibrate::density_marks::Validated;
 use crate::dual::smo::Smo;
+use crate::problem::calibration_folds::{HeldOut, Split};
 use crate::problem::options::LIST_BYTES;
 use crate::problem::solved::Solved;
-use crate::problem::splits::{HeldOut, Split};
 use crate::problem::subproblem::Members;
+use crate::train::memory_shares::{Schedule, Shares};
 use crate::train::plan::{Plan, Route};
-use crate::train::schedule::{Schedule, Shares};
 use crate::{Error, Folds, primal};
 
 pub(crate) struct Tasks<'a> {

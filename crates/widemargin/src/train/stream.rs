@@ -7,8 +7,8 @@ use widemargin_primal::Stream;
 
 use crate::data::spool::Batch;
 use crate::problem::classes::{Classes, class_penalties};
+use crate::train::memory_shares::Schedule;
 use crate::train::plan::{Plan, Route};
-use crate::train::schedule::Schedule;
 use crate::{Error, FitOptions, Spool, primal};
 
 /// A machine that is still learning.
