@@ -1,4 +1,4 @@
-//! Trains on two rings, and reads the machine and its proof.
+//! Trains a classifier on two noisy rings, and prints its machine and its certificate.
 
 use widemargin::{Error, Kernel, Svc};
 
@@ -19,9 +19,10 @@ fn main() -> Result<(), Error> {
     );
 
     let machine = model.machine(0);
-    let proof = machine.certificate();
+    let certificate = machine.certificate();
     println!("bias {:.4}, margin {:.4?}", machine.bias(), machine.margin());
-    println!("{:.4?} ≤ optimum ≤ {:.4?}", proof.dual_objective(), proof.primal_objective());
+    let (dual, primal) = (certificate.dual_objective(), certificate.primal_objective());
+    println!("{dual:.4?} ≤ optimum ≤ {primal:.4?}");
     for vector in machine.support_vectors().take(3) {
         println!("row {} has α = {:.4}", vector.row(), vector.alpha());
     }

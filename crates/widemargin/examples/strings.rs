@@ -21,7 +21,7 @@ fn main() -> Result<(), Error> {
         .fit(&gram, &tenses)?;
     println!("{}", model.report());
 
-    // Only the columns of support vectors are asked for.
+    // Prediction calls the kernel only for the training words that are support vectors.
     let new = ["opening", "listened"];
     let against_words = |i: usize, j: usize| shared_pairs(new[i], words[j]);
     let predicted = model.predict(&Features::from_fn(new.len(), words.len(), &against_words)?)?;
