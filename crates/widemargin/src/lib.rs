@@ -7,6 +7,7 @@ mod estimators;
 mod primal;
 mod problem;
 mod search;
+mod thresholds;
 mod train;
 
 pub use data::folds::Folds;
@@ -14,7 +15,7 @@ pub use data::spool::Spool;
 pub use estimators::one_class::OneClass;
 pub use estimators::svc::Svc;
 pub use estimators::svr::Svr;
-pub use problem::options::FitOptions;
+pub use problem::FitOptions;
 pub use search::{Cell, Grid, Metric, Scores, Tuned};
 #[doc(hidden)]
 pub use widemargin_core::memory;

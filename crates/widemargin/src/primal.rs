@@ -1,79 +1,79 @@
-//! A linear machine from the primal crate.
+//! Trains one linear machine on its primal problem, with the solvers of `widemargin-primal`.
 
 use widemargin_core::Features;
 use widemargin_model::training::{Fit, Objective};
 use widemargin_primal::{Method, Problem, Solution};
 
-use crate::problem::calibration_folds::{FOLD_SLACK, HeldOut, Split, side_by_side};
-use crate::problem::solved::Solved;
-use crate::problem::subproblem::Members;
+use crate::problem::{
+    FOLD_RELAXATION, HeldOut, MemoryNeed, Request, SolveResult, Solved, Subproblem,
+    solve_folds_in_parallel,
+};
+use crate::thresholds::{LINEAR_BYTES_PER_ROW, MAX_NEWTON_COLUMNS};
 use crate::{Certificate, Error, Solver};
 
-/// A fold's tolerance decides how far it goes. This gap is only a guard.
+/// A calibration fold normally stops at its KKT tolerance. This loose gap is only a safeguard.
 const FOLD_GAP: f64 = 1e-2;
 
-/// The bytes that a problem on this many of the rows takes for its vectors and its copy of them, and
-/// the most that it could put to use for Newton's matrices.
-pub(crate) fn appetite(x: Features<'_>, rows: usize) -> (usize, usize) {
-    const VECTORS: usize = 150;
-    let stored = x.iter().map(|row| row.stored()).sum::<usize>() / x.rows();
-    (rows * (VECTORS + 12 * stored), 16 * x.columns().min(4096).pow(2))
+/// The memory that a linear solver needs for a problem on this many of the rows of `x`.
+pub(crate) fn memory_need(x: Features<'_>, rows: usize) -> MemoryNeed {
+    let values_per_row = x.iter().map(|row| row.stored()).sum::<usize>() / x.rows();
+    let copy_per_row = values_per_row * (size_of::<u32>() + size_of::<f64>());
+    let useful = 2 * size_of::<f64>() * x.columns().min(MAX_NEWTON_COLUMNS).pow(2);
+    MemoryNeed { fixed: rows * (LINEAR_BYTES_PER_ROW + copy_per_row), useful }
 }
 
-/// Hands the problem on some of the rows of `x` to `visit`.
+/// Calls `visit` with the subproblem in the form that the linear solvers take.
 pub(crate) fn with_problem<T>(
     x: Features<'_>,
-    members: &Members,
+    Subproblem { rows, y, penalties, .. }: &Subproblem,
     Objective { loss, has_bias, .. }: Objective,
     visit: impl FnOnce(&Problem<'_>) -> Result<T, widemargin_primal::Error>,
 ) -> Result<T, Error> {
-    let x = x.select(&members.rows);
-    let problem = Problem::new(&x, &members.y).map_err(error)?;
-    visit(&problem.sample_weights(&members.penalties).loss(loss).bias(has_bias)).map_err(error)
+    let x = x.select(rows);
+    let problem = Problem::new(&x, y).map_err(error)?;
+    visit(&problem.sample_weights(penalties).loss(loss).bias(has_bias)).map_err(error)
 }
 
+/// Solves a machine, and then its calibration folds, which start from its solution if they can.
 pub(crate) fn solve(
     x: Features<'_>,
-    members: &Members,
     objective: Objective,
-    (solver, tolerance): (widemargin_primal::Solver<'_>, f64),
-    memory: usize,
-    splits: &[Split],
-) -> Result<(Solved, Vec<HeldOut>), Error> {
-    let all = with_problem(x, members, objective, |problem| solver.prepare(problem))?;
-    let whole = solver.memory(memory).solve_prepared(&all).map_err(error)?;
-    let solver = if can_resume(&whole) {
-        solver.resume(&whole).tolerance(FOLD_SLACK * tolerance).gap(FOLD_GAP)
+    solver: widemargin_primal::Solver<'_>,
+    tolerance: f64,
+    Request { subproblem, folds, memory, control }: Request<'_>,
+) -> SolveResult {
+    let solver = solver.control(control);
+    let prepared = with_problem(x, subproblem, objective, |problem| solver.prepare(problem))?;
+    let full = solver.memory(memory).solve_prepared(&prepared).map_err(error)?;
+    let solver = if can_resume(&full) {
+        solver.resume(&full).tolerance(FOLD_RELAXATION * tolerance).gap(FOLD_GAP)
     } else {
         solver
     };
-    let fold = |split: &Split, memory| {
-        let fold = solver.memory(memory).solve_prepared(&all.only(&split.training)?)?;
-        Ok(HeldOut { values: all.decision_values(&fold, &split.test)?, stop: fold.stop() })
-    };
-    let held_out =
-        side_by_side(splits, memory, |split, memory| fold(split, memory).map_err(error))?;
-    let alphas = whole.alphas().unwrap_or_default().iter();
-    let terms = members.terms(alphas.zip(&members.y).map(|(alpha, y)| alpha * y));
-    Ok((Solved { terms, ..solved(&whole) }, held_out))
+    let held_out = solve_folds_in_parallel(folds, memory, |fold, memory| {
+        let training = prepared.only(&fold.training).map_err(error)?;
+        let solution = solver.memory(memory).solve_prepared(&training).map_err(error)?;
+        let values = prepared.decision_values(&solution, &fold.test).map_err(error)?;
+        Ok(HeldOut { values, stop: solution.stop() })
+    })?;
+    let alphas = full.alphas().unwrap_or_default().iter();
+    let terms = subproblem.terms(alphas.zip(&subproblem.y).map(|(alpha, y)| alpha * y));
+    Ok((Solved { terms, ..hyperplane(&full) }, held_out))
 }
 
 pub(crate) fn can_resume(solution: &Solution) -> bool {
     solution.method() != Method::Subgradient
 }
 
-/// The machine without its support vectors.
-pub(crate) fn solved(solution: &Solution) -> Solved {
+/// The machine's `w`, `b` and certificate, without its support vectors.
+pub(crate) fn hyperplane(solution: &Solution) -> Solved {
     let weights = solution.sparse_weights().to_vec();
+    let (dual, gap) = (Some(solution.lower_bound()), Some(solution.gap()));
     let fit = Fit {
         bias: solution.bias(),
         squared_norm: Some(weights.iter().map(|(_, weight)| weight * weight).sum()),
         implied: None,
-        certificate: Certificate::new(
-            Some(solution.lower_bound()),
-            Some(solution.gap()),
-            solution.kkt_violation(),
-        ),
+        certificate: Certificate::new(dual, gap, solution.kkt_violation()),
         solver: Some(match solution.method() {
             Method::Subgradient => Solver::Subgradient,
             Method::Coordinate => Solver::Coordinate,

@@ -1,4 +1,9 @@
-//! Fits the probabilities of a model to the decision values of held-out rows.
+//! Fits a model's probabilities to decision values, with one file for each kind of model.
 
-pub(crate) mod density_marks;
-pub(crate) mod platt;
+mod density_marks;
+mod laplace;
+mod platt;
+
+pub(crate) use density_marks::density_marks;
+pub(crate) use laplace::laplace_scale;
+pub(crate) use platt::fit_sigmoid;

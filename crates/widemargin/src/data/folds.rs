@@ -1,9 +1,9 @@
 //! Which rows each round of a cross-validation trains on, and which it tests.
 
+use super::fold_assignment::{assign_groups, rows_by_key, stratify};
 use crate::Error;
-use crate::data::fold_assignment::{deal, deal_groups, strata};
 
-/// How many folds calibration draws for itself.
+/// How many folds calibration uses if the caller gives none.
 pub(crate) const CALIBRATION_FOLDS: usize = 5;
 
 /// The folds of a cross-validation: for each, the rows to train on and the rows to test.
@@ -21,20 +21,20 @@ pub(crate) const CALIBRATION_FOLDS: usize = 5;
 /// # Ok::<(), widemargin::Error>(())
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Folds(Layout);
+pub struct Folds(FoldRows);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-enum Layout {
-    /// Each row's fold, which tests it while all the others train on it. A machine with fewer rows on a
-    /// side than `in_sample_below` tests the rows that it trains on instead.
-    Dealt { fold_of: Vec<usize>, count: usize, in_sample_below: usize },
+enum FoldRows {
+    /// Each row is tested by one fold, and trains all the others. A machine whose smaller class has
+    /// fewer rows than `in_sample_below` is tested on its own training rows instead.
+    Partition { fold_of: Vec<usize>, count: usize, in_sample_below: usize },
     /// Each fold's training and test rows, sorted.
     Listed(Vec<[Vec<usize>; 2]>),
 }
 
 impl Folds {
-    /// Your own folds, each a list of training rows and a list of test rows, counted from 0. Neither
-    /// may be empty, and no fold may name a row twice.
+    /// Your own folds, each a list of training rows and a list of test rows, counted from 0.
+    /// Neither may be empty, and no fold may name a row twice.
     pub fn new(folds: impl IntoIterator<Item = (Vec<usize>, Vec<usize>)>) -> Result<Self, Error> {
         let mut folds: Vec<[Vec<usize>; 2]> = folds.into_iter().map(Into::into).collect();
         folds.iter_mut().flatten().for_each(|rows| rows.sort_unstable());
@@ -46,16 +46,16 @@ impl Folds {
         } else if folds.iter().flatten().all(|rows| rows.is_sorted_by(|a, b| a < b))
             && folds.iter().all(is_disjoint)
         {
-            Ok(Self(Layout::Listed(folds)))
+            Ok(Self(FoldRows::Listed(folds)))
         } else {
             Err(Error::Folds("a fold names a row twice, or tests a row that it trains on"))
         }
     }
 
-    /// Splits the rows at random into `count` folds, from 2 to one for each row, so that each fold has
-    /// its share of each class. Every row is tested once.
+    /// Splits the rows at random into `count` folds, from 2 to one for each row, so that each fold
+    /// has its share of each class. Every row is tested once.
     pub fn stratified<L: Ord>(y: &[L], count: usize, seed: u64) -> Result<Self, Error> {
-        Self::dealt(&strata(y), y.len(), count, seed)
+        Self::from_strata(&rows_by_key(y), y.len(), count, seed)
     }
 
     /// Like [`stratified`](Self::stratified), for rows without classes.
@@ -63,9 +63,9 @@ impl Folds {
         Self::stratified(&vec![(); rows], count, seed)
     }
 
-    /// Splits the rows into `count` folds, from 2 to one for each group, so that each group lies in one fold:
-    /// for rows of one patient, say. As far as the groups allow, each fold has its share of each class. For
-    /// rows without classes, give one label to all.
+    /// Splits the rows into `count` folds, from 2 to one for each group, so that no group (the rows
+    /// of one patient, say) is divided. As far as the groups allow, each fold has its share of each
+    /// class. For rows without classes, give all of them the same label.
     pub fn grouped<G: Ord, L: Ord>(
         groups: &[G],
         y: &[L],
@@ -73,15 +73,11 @@ impl Folds {
         seed: u64,
     ) -> Result<Self, Error> {
         Error::require_length("labels", y, groups.len())?;
-        let groups = strata(groups);
+        let groups = rows_by_key(groups);
         if !(2..=groups.len()).contains(&count) {
             return Err(Error::Folds("there must be at least two folds, and a group for each"));
         }
-        Ok(Self(Layout::Dealt {
-            fold_of: deal_groups(groups, &strata(y), count, seed),
-            count,
-            in_sample_below: 0,
-        }))
+        Ok(Self::partition(assign_groups(groups, &rows_by_key(y), count, seed), count, 0))
     }
 
     /// Each fold's training rows and test rows, in increasing order.
@@ -91,15 +87,15 @@ impl Folds {
 
     pub(crate) fn get(&self, fold: usize) -> (Vec<usize>, Vec<usize>) {
         match &self.0 {
-            Layout::Dealt { fold_of, .. } => {
+            FoldRows::Partition { fold_of, .. } => {
                 (0..fold_of.len()).partition(|&row| fold_of[row] != fold)
             }
-            Layout::Listed(folds) => folds[fold].clone().into(),
+            FoldRows::Listed(folds) => folds[fold].clone().into(),
         }
     }
 
     /// Gives each fold its share of each stratum.
-    pub(crate) fn dealt(
+    pub(crate) fn from_strata(
         strata: &[Vec<usize>],
         rows: usize,
         count: usize,
@@ -108,62 +104,53 @@ impl Folds {
         if !(2..=strata.iter().map(Vec::len).sum()).contains(&count) {
             return Err(Error::Folds("there must be at least two folds, and a row for each"));
         }
-        Ok(Self(Layout::Dealt {
-            fold_of: deal(strata, rows, count, seed),
-            count,
-            in_sample_below: 0,
-        }))
+        Ok(Self::partition(stratify(strata, rows, count, seed), count, 0))
     }
 
-    /// The folds that calibration draws if it is given none, over the rows of `groups`.
-    pub(crate) fn for_calibration<'a>(
-        groups: impl IntoIterator<Item = &'a Vec<usize>>,
-        rows: usize,
-        seed: u64,
-    ) -> Self {
-        let fold_of = deal(groups, rows, CALIBRATION_FOLDS, seed);
-        Self(Layout::Dealt {
-            fold_of,
-            count: CALIBRATION_FOLDS,
-            in_sample_below: CALIBRATION_FOLDS,
-        })
+    /// The stratified folds that calibration uses if the caller gives none.
+    pub(crate) fn for_calibration(strata: &[Vec<usize>], rows: usize, seed: u64) -> Self {
+        let fold_of = stratify(strata, rows, CALIBRATION_FOLDS, seed);
+        Self::partition(fold_of, CALIBRATION_FOLDS, CALIBRATION_FOLDS)
     }
 
-    /// One fold, which tests the very rows that it trains on.
+    /// One fold, which tests the same rows that it trains on.
     pub(crate) fn in_sample(rows: usize) -> Self {
-        Self(Layout::Dealt { fold_of: vec![0; rows], count: 1, in_sample_below: usize::MAX })
+        Self::partition(vec![0; rows], 1, usize::MAX)
     }
 
-    /// With fewer rows than this on a side, a machine is tested on its own training rows.
+    fn partition(fold_of: Vec<usize>, count: usize, in_sample_below: usize) -> Self {
+        Self(FoldRows::Partition { fold_of, count, in_sample_below })
+    }
+
     pub(crate) fn in_sample_below(&self) -> usize {
-        if let Layout::Dealt { in_sample_below, .. } = self.0 { in_sample_below } else { 0 }
+        if let FoldRows::Partition { in_sample_below, .. } = self.0 { in_sample_below } else { 0 }
     }
 
     pub(crate) fn trains_on(&self, fold: usize, row: usize) -> bool {
         match &self.0 {
-            Layout::Dealt { fold_of, .. } => fold_of[row] != fold,
-            Layout::Listed(folds) => folds[fold][0].binary_search(&row).is_ok(),
+            FoldRows::Partition { fold_of, .. } => fold_of[row] != fold,
+            FoldRows::Listed(folds) => folds[fold][0].binary_search(&row).is_ok(),
         }
     }
 
     pub(crate) fn tests(&self, fold: usize, row: usize) -> bool {
         match &self.0 {
-            Layout::Dealt { fold_of, .. } => fold_of[row] == fold,
-            Layout::Listed(folds) => folds[fold][1].binary_search(&row).is_ok(),
+            FoldRows::Partition { fold_of, .. } => fold_of[row] == fold,
+            FoldRows::Listed(folds) => folds[fold][1].binary_search(&row).is_ok(),
         }
     }
 
     pub(crate) fn count(&self) -> usize {
         match &self.0 {
-            Layout::Dealt { count, .. } => *count,
-            Layout::Listed(folds) => folds.len(),
+            FoldRows::Partition { count, .. } => *count,
+            FoldRows::Listed(folds) => folds.len(),
         }
     }
 
     pub(crate) fn check(&self, rows: usize) -> Result<(), Error> {
         let fits = match &self.0 {
-            Layout::Dealt { fold_of, .. } => fold_of.len() == rows,
-            Layout::Listed(folds) => folds.iter().flatten().flatten().all(|&row| row < rows),
+            FoldRows::Partition { fold_of, .. } => fold_of.len() == rows,
+            FoldRows::Listed(folds) => folds.iter().flatten().flatten().all(|&row| row < rows),
         };
         if fits { Ok(()) } else { Err(Error::Folds("they are for another number of rows")) }
     }

@@ -1,7 +1,7 @@
-//! Labelled rows in a temporary file, read back as batches that are each a fair sample.
+//! Labelled rows in a temporary file, read back in batches that each sample the whole file.
 //!
-//! The file is cut into blocks, and batch `k` of `K` has blocks `k`, `k + K`, `k + 2K` and so on. So the
-//! order that the rows came in, by class or by date, hardly matters.
+//! The file is cut into blocks, and batch `k` of `K` has blocks `k`, `k + K`, `k + 2K` and so on.
+//! So it hardly matters if the rows came sorted by class or by date.
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -12,24 +12,24 @@ use widemargin_core::{AsFeatures, Csr, Features, IndexBase};
 
 use crate::{Error, MAX_CLASSES};
 
-/// The entries of a block, 48 KiB, and of a batch, 6 MiB.
-const BLOCK: u64 = 1 << 12;
-const BATCH: u64 = 1 << 19;
-/// Marks the entry that starts a row. No column reaches this bit.
-const ROW: u32 = 1 << 31;
+/// A block has about 48 KiB of records, and a batch about 6 MiB.
+const BLOCK_RECORDS: u64 = 1 << 12;
+const BATCH_RECORDS: u64 = 1 << 19;
+/// Marks the record that starts a row. No column index has this bit.
+const ROW_START: u32 = 1 << 31;
 
-/// A column and its value, or a row's class and its weight.
-type Entry = [u32; 3];
+/// A key and an `f64`: a column and its value, or the number of a row's label and its weight.
+type Record = [u32; 3];
 
-fn entry(key: u32, value: f64) -> Entry {
+fn record(key: u32, value: f64) -> Record {
     let [low, high] = bytemuck::cast(value);
     [key, low, high]
 }
 
 /// Training data that need not fit in memory. See [`Svc::fit_spool`](crate::Svc::fit_spool).
 ///
-/// Rows may come in any order, also sorted by class. They are kept in the system's folder for temporary
-/// files, at 12 bytes for each non-zero, until the spool is dropped.
+/// Rows may come in any order, also sorted by class. They are kept in the system's folder for
+/// temporary files, at 12 bytes for each non-zero, until the spool is dropped.
 ///
 /// ```
 /// use widemargin::{FitOptions, Kernel, Spool, Svc};
@@ -43,50 +43,47 @@ fn entry(key: u32, value: f64) -> Entry {
 /// ```
 pub struct Spool<L> {
     file: File,
-    /// The entry that each block starts at, and how many there are.
+    /// The record that each block starts at.
     blocks: Vec<u64>,
-    entries: u64,
+    records: u64,
     /// Each label's number in the file, and its total weight.
     pub(crate) classes: BTreeMap<L, (u32, f64)>,
     rows: u64,
     width: usize,
     index_base: Option<IndexBase>,
-    /// What to take off each stored column.
-    shift: u32,
+    /// What to subtract from each stored column index, so that columns count from 0.
+    index_offset: u32,
 }
 
 /// Some of a spool's rows.
-pub(crate) struct Batch {
+pub(crate) struct SpoolBatch {
     pub(crate) x: Csr,
-    /// Each row's class, by its number in the file, and its weight.
+    /// Each row's label, by its number in the file, and its weight.
     pub(crate) labels: Vec<(usize, f64)>,
 }
 
-fn temporary(cause: io::Error) -> Error {
-    let cause = io::Error::new(
-        cause.kind(),
-        format!("cannot keep a temporary copy of the rows here: {cause}"),
-    );
-    Error::Io { path: tempfile::env::temp_dir(), cause }
+fn file_error(cause: io::Error) -> Error {
+    let message = format!("cannot keep a temporary copy of the rows here: {cause}");
+    Error::Io { path: tempfile::env::temp_dir(), cause: io::Error::new(cause.kind(), message) }
 }
 
 impl<L: Ord + Clone> Spool<L> {
     /// An empty spool.
     pub fn new() -> Result<Self, Error> {
         Ok(Self {
-            file: tempfile::tempfile().map_err(temporary)?,
+            file: tempfile::tempfile().map_err(file_error)?,
             blocks: Vec::new(),
-            entries: 0,
+            records: 0,
             classes: BTreeMap::new(),
             rows: 0,
             width: 0,
             index_base: None,
-            shift: 0,
+            index_offset: 0,
         })
     }
 
-    /// Adds rows, each with a label and perhaps a [weight](crate::FitOptions::sample_weights). After an
-    /// error, none of them has been added.
+    /// Adds rows, each with a label and perhaps a [weight](crate::FitOptions::sample_weights).
+    /// After an error, none of them has been added.
     pub fn push(
         &mut self,
         x: &(impl AsFeatures + ?Sized),
@@ -102,54 +99,52 @@ impl<L: Ord + Clone> Spool<L> {
             Error::require_base(self.index_base, x.index_base())?;
         }
 
-        let (mut classes, mut entries, mut blocks) = (self.classes.clone(), Vec::new(), Vec::new());
+        let (mut classes, mut records, mut blocks) = (self.classes.clone(), Vec::new(), Vec::new());
         for (i, (row, label)) in x.iter().zip(y).enumerate() {
             let weight = weights.map_or(1.0, |weights| weights[i]);
             Error::require_weight("a sample weight", weight)?;
-            let (next, position) = (classes.len() as u32, self.entries + entries.len() as u64);
+            let (next, position) = (classes.len() as u32, self.records + records.len() as u64);
             let (class, total) = classes.entry(label.clone()).or_insert((next, 0.0));
             *total += weight;
-            if blocks.last().or(self.blocks.last()).is_none_or(|start| position >= start + BLOCK) {
+            let block_start = blocks.last().or(self.blocks.last());
+            if block_start.is_none_or(|start| position >= start + BLOCK_RECORDS) {
                 blocks.push(position);
             }
-            entries.push(entry(ROW | *class, weight));
+            records.push(record(ROW_START | *class, weight));
             row.for_each(|j, x| {
-                entries.extend((x != 0.0).then(|| entry(j as u32 + self.shift, x)))
+                records.extend((x != 0.0).then(|| record(j as u32 + self.index_offset, x)))
             });
             if classes.len() > MAX_CLASSES {
                 return Err(Error::TooManyClasses);
             }
         }
         let written =
-            self.seek(self.entries).and_then(|file| file.write_all(bytemuck::cast_slice(&entries)));
-        written.map_err(temporary)?;
+            self.seek(self.records).and_then(|file| file.write_all(bytemuck::cast_slice(&records)));
+        written.map_err(file_error)?;
         self.blocks.extend(blocks);
-        self.entries += entries.len() as u64;
+        self.records += records.len() as u64;
         self.rows += x.rows() as u64;
         (self.classes, self.width) = (classes, self.width.max(x.columns()));
         self.index_base = self.index_base.or(x.index_base());
         Ok(())
     }
 
-    /// Spools LIBSVM text, plain or gzipped. Errors call it `name`.
+    /// Spools LIBSVM text, plain or gzipped. Error messages refer to the source as `name`.
     #[cfg(feature = "io")]
     pub fn from_libsvm(source: impl Read, name: &str) -> Result<Self, Error>
     where
         L: From<i64>,
     {
-        let (mut spool, mut batches) =
-            (Self::new()?, widemargin_io::Reader::new().batches(source, name)?);
+        let mut spool = Self::new()?;
+        let mut batches = widemargin_io::Reader::new().batches(source, name)?;
         for batch in &mut batches {
             let batch = batch?;
-            spool.push(
-                &batch,
-                &batch.class_labels()?.into_iter().map(L::from).collect::<Vec<_>>(),
-                None,
-            )?;
+            let labels: Vec<L> = batch.class_labels()?.into_iter().map(L::from).collect();
+            spool.push(&batch, &labels, None)?;
         }
         // Only now is it known whether index 0 occurs.
         let base = batches.index_base();
-        (spool.index_base, spool.shift) = (Some(base), base as u32);
+        (spool.index_base, spool.index_offset) = (Some(base), base as u32);
         spool.width = spool.width.saturating_sub(base as usize);
         Ok(spool)
     }
@@ -167,43 +162,43 @@ impl<L> Spool<L> {
         self.classes.iter().map(|(label, &(_, weight))| (label, weight))
     }
 
-    /// No rows, with the width and the numbering of the spool's.
+    /// A matrix with no rows, but with the spool's width and index base.
     pub(crate) fn shape(&self) -> Features<'static> {
         let x = Features::checked_csr(&[0], &[], &[], self.width);
         self.index_base.map_or(x, |base| x.indexed_from(base))
     }
 
     pub(crate) fn batches(&self) -> usize {
-        (self.entries.div_ceil(BATCH) as usize).min(self.blocks.len())
+        (self.records.div_ceil(BATCH_RECORDS) as usize).min(self.blocks.len())
     }
 
-    pub(crate) fn batch(&mut self, number: usize) -> Result<Batch, Error> {
+    pub(crate) fn batch(&mut self, number: usize) -> Result<SpoolBatch, Error> {
         let mut x = Csr { offsets: Vec::new(), indices: Vec::new(), values: Vec::new() };
-        let (mut labels, mut entries) = (Vec::new(), Vec::<Entry>::new());
+        let (mut labels, mut records) = (Vec::new(), Vec::<Record>::new());
         for block in (number..self.blocks.len()).step_by(self.batches()) {
-            let (start, end) =
-                (self.blocks[block], *self.blocks.get(block + 1).unwrap_or(&self.entries));
-            entries.resize((end - start) as usize, Entry::default());
+            let start = self.blocks[block];
+            let end = *self.blocks.get(block + 1).unwrap_or(&self.records);
+            records.resize((end - start) as usize, Record::default());
             self.seek(start)
-                .and_then(|file| file.read_exact(bytemuck::cast_slice_mut(&mut entries)))
-                .map_err(temporary)?;
-            for &[key, low, high] in &entries {
+                .and_then(|file| file.read_exact(bytemuck::cast_slice_mut(&mut records)))
+                .map_err(file_error)?;
+            for &[key, low, high] in &records {
                 let value = bytemuck::cast([low, high]);
-                if key & ROW == 0 {
-                    x.indices.push(key - self.shift);
+                if key & ROW_START == 0 {
+                    x.indices.push(key - self.index_offset);
                     x.values.push(value);
                 } else {
                     x.offsets.push(x.values.len() as u64);
-                    labels.push(((key - ROW) as usize, value));
+                    labels.push(((key - ROW_START) as usize, value));
                 }
             }
         }
         x.offsets.push(x.values.len() as u64);
-        Ok(Batch { x, labels })
+        Ok(SpoolBatch { x, labels })
     }
 
-    fn seek(&mut self, entry: u64) -> io::Result<&mut File> {
-        self.file.seek(SeekFrom::Start(entry * size_of::<Entry>() as u64))?;
+    fn seek(&mut self, record: u64) -> io::Result<&mut File> {
+        self.file.seek(SeekFrom::Start(record * size_of::<Record>() as u64))?;
         Ok(&mut self.file)
     }
 }

@@ -1,14 +1,15 @@
-//! From the optimiser's solution to the machine that is stored, with a certificate that describes that machine.
+//! Turns the optimiser's solution into the machine that is stored, with a certificate for it.
 //!
-//! The optimiser's audit is of `Ku` and `λ`, on the rows that it was given. That is the whole certificate unless
+//! The optimiser's audit covers `Ku` and `λ`, on the rows that it was given. That is the whole
+//! certificate, except in these cases:
 //!
-//! - the kernel is linear: `w` and `b` are rounded, for rows that may lie far from the origin;
-//! - it is a polynomial, whose values grow with the rows' offset, and their rounding too;
-//! - a regression's `b` is rounded when the targets' centre is added;
-//! - the optimiser's problem differed from the machine's, by a cap or a clearance;
-//! - or the fit is unfinished, and may cost more than a constant.
+//! - The kernel is linear, so `w` and `b` are rounded, and the rows may lie far from the origin.
+//! - The kernel is a polynomial, whose values and their rounding grow with the rows' offset.
+//! - A regression's `b` is rounded when the targets' centre is added back.
+//! - The optimiser's problem differed from the machine's, by a capped bound or a clearance.
+//! - The fit is unfinished, so its objective may be worse than that of a constant.
 //!
-//! The machine is then evaluated as it is stored, and its [objectives](crate::dual::objectives) follow from that.
+//! The stored machine is then evaluated again, and its [objectives](super::objectives) follow.
 
 use widemargin_core::Stop;
 use widemargin_core::compensated::Compensated;
@@ -16,201 +17,197 @@ use widemargin_kernel::Family;
 use widemargin_model::training::Fit;
 use widemargin_qp::{Audit, Matrix, Solution};
 
-use crate::dual::formulation::{Formulation, Program, Reading};
-use crate::dual::gram::matrix::rounding;
-use crate::dual::instance::Dual;
-use crate::dual::objectives::Evaluation;
-use crate::problem::solved::Solved;
-use crate::problem::subproblem::Members;
+use super::formulation::DecisionParams;
+use super::objectives::Evaluation;
+use super::{Formulation, Instance};
+use crate::problem::{Solved, Subproblem};
 use crate::{Certificate, Solver};
 
-/// A one-class `w` has vanished if it is this short beside its terms.
-const VANISHED: f64 = 1e-6;
-/// A centre of up to this many times a typical target's distance from it rounds `b` no more than a decision value is rounded anyway.
+/// A one-class `w` counts as zero if its length is at most this share of its terms' total length.
+const VANISHING_LENGTH: f64 = 1e-6;
+/// If the targets' centre is at most this many times a typical target's distance from it, adding
+/// it rounds `b` no more than any decision value is rounded.
 const NEAR_CENTRE: f64 = 16.0;
 
-impl Dual<'_> {
-    /// `was_altered` says that the solution is that of a problem with a clearance.
-    pub(crate) fn machine(
-        &self,
-        matrix: &impl Matrix,
-        solution: &Solution,
-        was_altered: bool,
-    ) -> Solved {
-        let (program, x) = (self.program(), solution.x());
-        let is_capped = program.has_two_sums() && program.is_capped();
-        // The mean of the free rows leaves some of them slack, which only the cap made cheap.
-        let reading = if is_capped {
-            self.formulation.read(&program.best_multipliers(|k| solution.product()[k]))
+impl Instance<'_> {
+    /// `is_retry` says that the solution may be that of an altered problem, so that its audit does
+    /// not describe the machine's.
+    pub(super) fn certify(&self, solution: &Solution, is_retry: bool) -> Solved {
+        let problem = self.problem();
+        // The optimiser's multipliers leave some rows with slack that only the cap made cheap.
+        let params = if problem.has_two_capped_sums() {
+            self.formulation.params(&problem.best_multipliers(|k| solution.product()[k]))
         } else {
-            self.formulation.read(solution.multipliers())
+            self.formulation.params(solution.multipliers())
         };
-        let mut solved = self.store(solution, reading);
-        if self.has_vanished(matrix, solution) {
-            return Solved { fit: Fit { stop: Stop::Vanished, ..solved.fit }, ..solved };
+        let mut solved = self.stored_machine(solution, params);
+        if self.has_vanished(solution) {
+            solved.fit.stop = Stop::Vanished;
+            return solved;
         }
         // Until ν-SVC has a margin, its figures have no units.
-        if reading.scale == 0.0 {
+        if params.scale == 0.0 {
             return solved;
         }
 
-        let is_blurred = solved.fit.bias != reading.bias && !self.goal.can_store(solved.fit.bias);
-        let stop = if is_blurred && solution.stop().is_finished() {
-            Stop::Stalled
-        } else {
-            solution.stop()
-        };
-        let family = self.shifted.family;
-        let needs_evaluation = matches!(family, Family::Linear | Family::Polynomial)
-            || is_capped
-            || was_altered
-            || self.has_far_centre();
-        match solution.audit() {
-            None if stop.is_finished() => return solved,
-            Some(audit) if stop.is_finished() && !needs_evaluation => {
-                return Solved { fit: self.audited(solved.fit, audit, reading), ..solved };
-            }
-            _ => {}
-        }
-
-        let mut forms = self.evaluate(matrix, solution, reading, &solved);
-        let dual_of = |solved: &Solved, forms: &[Evaluation]| {
-            program.dual(x, &forms[0]) - self.shifted.excess_square(&solved.weights) / 2.0
-        };
-        let mut dual = dual_of(&solved, &forms);
+        let was_shifted = solved.fit.bias != params.bias;
+        let stop = self.tolerances.stop_for_imprecise_bias(&solved.fit).filter(|_| was_shifted);
+        let stop = stop.unwrap_or(solution.stop());
         if !stop.is_finished() {
-            let constant = program.best_constant(reading.implied);
-            let ceiling = program.primal(&constant);
-            let is_worse =
-                |forms: &[Evaluation]| forms.iter().any(|form| program.primal(form) > ceiling);
-            let shorter = is_worse(&forms).then(|| program.shortened(&forms[0], ceiling));
-            // Storing the shorter machine rounds it afresh, so it too must pass.
-            for better in shorter.flatten().into_iter().chain([constant.reading]) {
-                if is_worse(&forms) {
-                    solved = self.store(solution, better);
-                    forms = self.evaluate(matrix, solution, better, &solved);
-                }
-            }
-            solved.fit.stop = stop;
-            // A shorter `u` no longer has the sums that ν asks for. The bound from the longer one still holds.
-            dual = if program.sum.is_none() { dual_of(&solved, &forms) } else { dual };
+            return self.certify_unfinished(solution, params, solved, stop);
         }
-        if solution.audit().is_some() || family == Family::Linear && stop != Stop::Cancelled {
-            solved.fit.squared_norm = Some(forms[0].squared_norm.0);
-            solved.fit.certificate = self.certificate(program, x, &forms, dual);
+        let Some(audit) = solution.audit() else { return solved };
+        let may_round = matches!(self.conditioned.family, Family::Linear | Family::Polynomial);
+        if may_round || problem.has_two_capped_sums() || is_retry || self.has_far_centre() {
+            let forms = self.evaluate(solution, params, &solved);
+            let dual = self.dual_objective(solution, &solved, &forms);
+            self.set_figures(&mut solved.fit, solution, &forms, dual);
+        } else {
+            self.set_figures_from_audit(&mut solved.fit, audit, params);
         }
         solved
     }
 
-    /// The machine without any figures.
-    fn store(&self, solution: &Solution, reading: Reading) -> Solved {
-        let Reading { scale, bias, implied, .. } = reading;
+    /// Also replaces a machine that is worse than the best constant: by a scaled-down one if that
+    /// is better, and otherwise by the constant.
+    fn certify_unfinished(
+        &self,
+        solution: &Solution,
+        params: DecisionParams,
+        mut solved: Solved,
+        stop: Stop,
+    ) -> Solved {
+        let problem = self.problem();
+        let mut forms = self.evaluate(solution, params, &solved);
+        let mut dual = self.dual_objective(solution, &solved, &forms);
+        let constant = problem.best_constant(params.implied);
+        let ceiling = problem.primal(&constant);
+        let is_worse = |forms: &[Evaluation]| forms.iter().any(|it| problem.primal(it) > ceiling);
+        let scaled_down = is_worse(&forms).then(|| problem.scaled_down(&forms[0], ceiling));
+        // Storing the scaled-down machine rounds it again, so it too must be checked.
+        for candidate in scaled_down.flatten().into_iter().chain([constant.params]) {
+            if is_worse(&forms) {
+                solved = self.stored_machine(solution, candidate);
+                forms = self.evaluate(solution, candidate, &solved);
+            }
+        }
+        solved.fit.stop = stop;
+        // A scaled-down `u` lacks the sums that ν requires, but the original's bound still holds.
+        if problem.sum.is_none() {
+            dual = self.dual_objective(solution, &solved, &forms);
+        }
+        // A linear machine is evaluated from `w`, so its figures need no audit.
+        let is_linear = self.conditioned.family == Family::Linear;
+        if solution.audit().is_some() || is_linear && stop != Stop::Cancelled {
+            self.set_figures(&mut solved.fit, solution, &forms, dual);
+        }
+        solved
+    }
+
+    /// The machine for the rows and targets as they were given, without any figures yet.
+    fn stored_machine(&self, solution: &Solution, params: DecisionParams) -> Solved {
+        let DecisionParams { scale, bias, implied, .. } = params;
         let terms = match self.merged {
-            Some(merged) => merged.terms(&Vec::from_iter(self.pulls(solution)), scale),
-            None => self.members.terms(self.pulls(solution).map(|u| scale * u)),
+            Some(merged) => merged.terms(&Vec::from_iter(self.coefficients(solution)), scale),
+            None => self.subproblem.terms(self.coefficients(solution).map(|u| scale * u)),
         };
         let (solver, iterations) = (Some(Solver::Smo), solution.work().iterations);
         let fit = Fit { bias, implied, solver, iterations, ..Fit::unstarted(solution.stop()) };
-        self.shifted.restore(Solved { fit, terms, weights: Vec::new() }, self.members.centre)
+        self.conditioned.restore(Solved::new(fit, terms), self.subproblem.centre)
     }
 
-    fn audited(&self, fit: Fit, audit: &Audit, Reading { scale, correction, .. }: Reading) -> Fit {
-        let proof = Some(audit).filter(|_| self.is_convex);
-        let certificate = Certificate::new(
+    fn set_figures_from_audit(&self, fit: &mut Fit, audit: &Audit, params: DecisionParams) {
+        let (scale, proof) = (params.scale, Some(audit).filter(|_| self.is_convex));
+        fit.squared_norm = Some(audit.quadratic() * scale * scale);
+        fit.certificate = Certificate::new(
             proof.map(|audit| 0.0 - audit.objective() * scale * scale),
             proof.and_then(Audit::gap).map(|gap| gap * scale * scale),
-            Some(audit.kkt_violation() * scale + correction),
+            Some(audit.kkt_violation() * scale + params.epsilon_correction),
         );
-        Fit { squared_norm: Some(audit.quadratic() * scale * scale), certificate, ..fit }
     }
 
-    fn certificate(
-        &self,
-        program: Program<'_>,
-        x: &[f64],
-        forms: &[Evaluation],
-        dual: f64,
-    ) -> Certificate {
-        let worst = |figure: &dyn Fn(&Evaluation) -> f64| forms.iter().map(figure).reduce(f64::max);
-        let gap = worst(&|form| program.primal(form) - dual);
+    /// Each figure is the worst over the machine's forms, so that it holds whichever is stored.
+    fn set_figures(&self, fit: &mut Fit, solution: &Solution, forms: &[Evaluation], dual: f64) {
+        let problem = self.problem();
+        let gap = forms.iter().map(|form| problem.primal(form) - dual).reduce(f64::max);
         let gap = gap.filter(|gap| self.is_convex && gap.is_finite()).map(|gap| gap.max(0.0));
-        let violation = worst(&|form| program.violation(x, form)).filter(|v| v.is_finite());
-        Certificate::new(gap.map(|_| dual + 0.0), gap, violation)
+        let violations = forms.iter().map(|form| problem.violation(solution.x(), form));
+        let violation = violations.reduce(f64::max).filter(|violation| violation.is_finite());
+        fit.squared_norm = Some(forms[0].squared_norm.0);
+        fit.certificate = Certificate::new(gap.map(|_| dual + 0.0), gap, violation);
     }
 
-    /// The machine in each form that it may be stored in.
+    fn dual_objective(&self, solution: &Solution, solved: &Solved, forms: &[Evaluation]) -> f64 {
+        let excess = self.conditioned.excess_squared_norm(&solved.weights);
+        self.problem().dual(solution.x(), &forms[0]) - excess / 2.0
+    }
+
+    /// Evaluates the machine in each *form* in which the model may store it. A linear machine may
+    /// be stored as `w` or as its support vectors. Any other has one form.
     fn evaluate(
         &self,
-        matrix: &impl Matrix,
         solution: &Solution,
-        reading: Reading,
+        params: DecisionParams,
         solved: &Solved,
     ) -> Vec<Evaluation> {
-        let bias = Compensated::new(solved.fit.bias).plus(-self.members.centre);
-        if self.shifted.family == Family::Linear {
-            let exactly = |(values, square): (Vec<f64>, f64)| Evaluation {
-                reading,
-                values: values.into_iter().map(|value| (value, 0.0)).collect(),
-                squared_norm: (square, 0.0),
+        let bias = Compensated::new(solved.fit.bias).plus(-self.subproblem.centre);
+        if self.conditioned.family == Family::Linear {
+            let forms = self.conditioned.evaluate(solved, bias, &self.subproblem.rows);
+            let without_error = |(values, square): (Vec<f64>, f64)| {
+                let values = values.into_iter().map(|value| (value, 0.0)).collect();
+                Evaluation { params, values, squared_norm: (square, 0.0) }
             };
-            return self.shifted.evaluate(solved, bias, &self.members.rows).map(exactly).collect();
+            return forms.map(without_error).collect();
         }
 
-        let (x, scale, products) = (solution.x(), reading.scale, self.products(solution));
-        let is_swamped = solution.stop() == Stop::Stalled && solution.audit().is_none();
-        let errors = if is_swamped || self.shifted.family == Family::Polynomial {
-            self.errors(matrix, x)
+        let (scale, products) = (params.scale, self.products(solution));
+        // A stall without an audit means that rounding has overwhelmed `Ku`.
+        let is_inexact = solution.stop() == Stop::Stalled && solution.audit().is_none();
+        let errors = if is_inexact || self.conditioned.family == Family::Polynomial {
+            self.rounding_errors(solution)
         } else {
             vec![0.0; products.len()]
         };
         let (mut square, mut error) = (0.0, 0.0);
-        for ((u, product), row_error) in self.pulls(solution).zip(&products).zip(&errors) {
+        for ((u, product), row_error) in self.coefficients(solution).zip(&products).zip(&errors) {
             (square, error) = (square + u * product, error + u.abs() * row_error);
         }
-        let value =
-            |(product, error): (&f64, &f64)| (scale * product + bias.value(), scale * error);
-        let values = products.iter().zip(&errors).map(value).collect();
-        vec![Evaluation {
-            reading,
-            values,
-            squared_norm: (scale * scale * square, scale * scale * error),
-        }]
+        let values = products.iter().zip(&errors);
+        let values = values.map(|(product, error)| (scale * product + bias.value(), scale * error));
+        let squared_norm = (scale * scale * square, scale * scale * error);
+        vec![Evaluation { params, values: values.collect(), squared_norm }]
     }
 
-    /// Each member's `Ku`. The audit made it exact only where it mattered before `b` was rounded.
+    /// Each row's `Ku`. The audit made it exact only for the rows that mattered before `b` was
+    /// rounded, so after a coarse rounding the rows with `u = 0` are computed again.
     fn products(&self, solution: &Solution) -> Vec<f64> {
         let per_row = self.formulation.variables_per_row();
         let mut products: Vec<f64> = solution.product().iter().copied().step_by(per_row).collect();
         if solution.stop().is_finished() && self.has_far_centre() {
-            let idle = self.pulls(solution).enumerate().filter(|&(_, u)| u == 0.0);
-            let idle: Vec<usize> = idle.map(|(i, _)| i).collect();
-            let terms = self.members.terms(self.pulls(solution));
-            let exact = self.gram.product(&self.members.select(&idle).rows, &terms);
-            idle.into_iter().zip(exact).for_each(|(i, product)| products[i] = product);
+            let zeros = self.coefficients(solution).enumerate().filter(|&(_, u)| u == 0.0);
+            let zeros: Vec<usize> = zeros.map(|(i, _)| i).collect();
+            let terms = self.subproblem.terms(self.coefficients(solution));
+            let exact = self.matrix.gram.product(&self.subproblem.select(&zeros).rows, &terms);
+            zeros.into_iter().zip(exact).for_each(|(i, product)| products[i] = product);
         }
         products
     }
 
-    /// How far each member's `Ku` may be off in `f64`.
-    pub(crate) fn errors(&self, matrix: &impl Matrix, x: &[f64]) -> Vec<f64> {
-        let variables = (0..x.len()).step_by(self.formulation.variables_per_row());
-        variables.map(rounding(matrix, x, self.shifted.degree)).collect()
-    }
-
+    /// Whether the centre is large beside most targets' distances from it. See [`NEAR_CENTRE`].
     fn has_far_centre(&self) -> bool {
-        let Members { y, centre, .. } = self.members;
+        let Subproblem { y, centre, .. } = self.subproblem;
         *centre != 0.0
             && 2 * y.iter().filter(|y| NEAR_CENTRE * y.abs() < centre.abs()).count() > y.len()
     }
 
-    /// One class is set apart from the origin of feature space. If it surrounds that, `w` is zero.
-    fn has_vanished(&self, matrix: &impl Matrix, solution: &Solution) -> bool {
-        let term = |(i, u): (usize, &f64)| u * matrix.entry(i, i).abs().sqrt();
-        let terms = || solution.x().iter().enumerate().map(term).sum::<f64>();
-        let square =
-            || solution.x().iter().zip(solution.product()).map(|(u, g)| u * g).sum::<f64>();
+    /// A one-class machine separates its rows from the origin of feature space. If they surround
+    /// the origin, `w` is zero.
+    fn has_vanished(&self, solution: &Solution) -> bool {
+        let term_length = |(i, u): (usize, &f64)| u * self.matrix.entry(i, i).abs().sqrt();
+        let total_length = || solution.x().iter().enumerate().map(term_length).sum::<f64>();
+        let square = || solution.x().iter().zip(solution.product()).map(|(u, g)| u * g).sum();
         matches!(self.formulation, Formulation::OneClass { .. })
             && matches!(solution.stop(), Stop::Converged | Stop::Stalled)
-            && square().abs().sqrt() <= VANISHED * terms()
+            && f64::abs(square()).sqrt() <= VANISHING_LENGTH * total_length()
     }
 }

@@ -1,12 +1,12 @@
-//! The linear kernel on the dual: from products of rows to `w` and `b`.
+//! Conditions the columns for SMO under the linear kernel, and converts its result to `w` and `b`.
 //!
-//! A column that hardly varies beside its size, such as a timestamp, leaves `x·z` no digits for the
-//! differences that matter. A free bias absorbs any shift, so such a column is measured from its value
-//! in the first row. That subtraction is exact.
+//! A column that varies little beside its size, such as a timestamp, leaves `x·z` no digits for the
+//! differences that matter. So it is *shifted* by its value in the first row. That subtraction is
+//! exact, and a free bias absorbs it.
 //!
-//! A huge column, such as a population, leaves `x·z` no digits for the other columns. It can be *shrunk* by a power of two.
-//! That changes the problem, but only by the penalty on a weight so small that it hardly counts, and the certificate
-//! is still that of the problem as it was posed.
+//! A huge column, such as a population, leaves `x·z` no digits for the other columns. It can be
+//! *scaled down* by a power of two. That changes only the penalty on a weight so small that it
+//! hardly counts, and the certificate still describes the original problem.
 
 use std::collections::BTreeMap;
 
@@ -17,38 +17,39 @@ use widemargin_kernel::Family;
 use widemargin_model::training::{compensated_sum_of_rows, sum_of_rows};
 
 use crate::Error;
-use crate::problem::settings::Settings;
-use crate::problem::solved::Solved;
+use crate::problem::{Settings, Solved};
 
 /// A column is shifted if all its values are within this share of the first.
-const SPREAD: f64 = 1.0 / 16.0;
+const MAX_SPREAD: f64 = 1.0 / 16.0;
 
-pub(crate) struct Shifted<'a> {
+/// The rows that SMO works on: the given ones, or a copy with some columns shifted or scaled down.
+pub(crate) struct ConditionedRows<'a> {
     x: Features<'a>,
     pub(crate) family: Family,
-    /// A polynomial's, or 1.
+    /// The degree of a polynomial kernel, and otherwise 1.
     pub(crate) degree: u32,
-    /// If a linear model is to keep its vectors, the rounding that it may suffer for that.
+    /// See [`Settings::tolerance_for_vectors`].
     tolerance_for_vectors: Option<f64>,
+    /// What is subtracted from each shifted column.
     origin: BTreeMap<usize, f64>,
-    /// The factors of the columns that are shrunk.
+    /// The factor of each column that is scaled down.
     factors: BTreeMap<usize, f64>,
     copy: Option<Csr>,
 }
 
-impl<'a> Shifted<'a> {
-    /// Under any other kernel, or without a bias that absorbs a shift, the rows stay as they are.
+impl<'a> ConditionedRows<'a> {
+    /// Shifts columns only if the kernel is linear, and the bias can absorb the shift.
     pub(crate) fn new(
         x: Features<'a>,
         settings: &Settings,
-        absorbs_shift: bool,
+        bias_absorbs_shift: bool,
     ) -> Result<Self, Error> {
         let (family, mut origin) = (settings.kernel.family(), BTreeMap::new());
-        if family == Family::Linear && absorbs_shift {
+        if family == Family::Linear && bias_absorbs_shift {
             x.check_finite()?;
             origin.extend(x.row(0).iter().filter(|&(_, first)| first != 0.0));
             for row in x.iter() {
-                origin.retain(|&j, first| (row.get(j) - *first).abs() <= SPREAD * first.abs());
+                origin.retain(|&j, first| (row.get(j) - *first).abs() <= MAX_SPREAD * first.abs());
             }
         }
         let from_origin = |j, value| value - origin.get(&j).unwrap_or(&0.0);
@@ -63,8 +64,8 @@ impl<'a> Shifted<'a> {
         })
     }
 
-    /// The same with no value beyond `limit` in these rows. `None` if there is none already.
-    pub(crate) fn shrunk(&self, rows: &[usize], limit: f64) -> Option<Self> {
+    /// Scales columns down until no value in these rows exceeds `limit`. `None` if none did.
+    pub(crate) fn scaled_down(&self, rows: &[usize], limit: f64) -> Option<Self> {
         let (view, mut factors) = (self.view(), BTreeMap::new());
         let values = rows.iter().flat_map(|&row| view.row(row).iter());
         for (j, value) in values.filter(|(_, value)| value.abs() > limit) {
@@ -76,10 +77,10 @@ impl<'a> Shifted<'a> {
         Some(Self { origin: self.origin.clone(), factors, copy: Some(copy?), ..*self })
     }
 
-    /// By how much `‖Σ uᵢxᵢ‖²` exceeds `‖w‖²`, which it does only if columns are shrunk.
-    pub(crate) fn excess_square(&self, weights: &[(usize, f64)]) -> f64 {
-        let shrunk = weights.iter().filter_map(|(j, w)| Some((w, self.factors.get(j)?)));
-        shrunk.map(|(w, factor)| (w / factor / factor).powi(2) - w * w).sum()
+    /// By how much `‖Σ uᵢxᵢ‖²` exceeds `‖w‖²`, which it does only if columns are scaled down.
+    pub(crate) fn excess_squared_norm(&self, weights: &[(usize, f64)]) -> f64 {
+        let scaled = weights.iter().filter_map(|(j, w)| Some((w, self.factors.get(j)?)));
+        scaled.map(|(w, factor)| (w / factor / factor).powi(2) - w * w).sum()
     }
 
     pub(crate) fn view(&self) -> Features<'_> {
@@ -87,14 +88,14 @@ impl<'a> Shifted<'a> {
     }
 
     /// The non-zeros of `Σ uᵢxᵢ` over `(row, u)`.
-    pub(crate) fn sum(&self, terms: &[(usize, f64)]) -> Vec<(usize, f64)> {
+    pub(crate) fn weighted_sum(&self, terms: &[(usize, f64)]) -> Vec<(usize, f64)> {
         sum_of_rows(self.view(), terms.iter().copied())
     }
 
-    /// Gives a linear machine its `w`, and any machine its `b` for the rows and the targets as they were.
+    /// Computes a linear machine's `w`, and any machine's `b`, for the original rows and targets.
     pub(crate) fn restore(&self, mut solved: Solved, target_centre: f64) -> Solved {
         if self.family == Family::Linear {
-            solved.weights = self.sum(&solved.terms);
+            solved.weights = self.weighted_sum(&solved.terms);
             solved.weights.iter_mut().for_each(|(j, w)| *w *= self.factors.get(j).unwrap_or(&1.0));
         }
         let shifts = solved.weights.iter().filter_map(|(j, w)| Some((w, self.origin.get(j)?)));
@@ -103,8 +104,9 @@ impl<'a> Shifted<'a> {
         solved
     }
 
-    /// A restored linear machine's `w·x + bias` on these of the given rows, and its `‖w‖²`, to twice the digits of
-    /// `f64`. If the model may keep the vectors instead of `w`, the same follows for their exact sum.
+    /// A restored linear machine's `w·x + bias` on these original rows, and its `‖w‖²`, in twice
+    /// the precision of `f64`. If the model may keep the support vectors instead of `w`, a second
+    /// item has the same for their exact sum.
     pub(crate) fn evaluate(
         &self,
         solved: &Solved,
@@ -138,7 +140,8 @@ fn converted(x: Features<'_>, convert: impl Fn(usize, f64) -> f64) -> Result<Csr
     Ok(copy)
 }
 
-/// Whether a linear `f(x)` is to be summed over the vectors, and would keep the digits that matter.
+/// Whether a linear `f(x)`, summed over the support vectors, would round by less than `tolerance`.
+/// Without a tolerance, the model is not meant to keep them.
 pub(crate) fn can_keep_vectors(x: Features<'_>, solved: &Solved, tolerance: Option<f64>) -> bool {
     let size = |&(row, u): &(usize, f64)| u.abs() * x.row(row).dot(x.row(row));
     tolerance.is_some_and(|tolerance| {

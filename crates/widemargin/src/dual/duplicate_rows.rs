@@ -1,7 +1,8 @@
 //! Equal rows with equal labels are trained as one row, with the sum of their penalties.
 //!
-//! The two problems have the same optimum, and any way of sharing out the one coefficient within the copies'
-//! bounds has the same objective, gap and violation. Filling one copy after another leaves the fewest support vectors.
+//! The two problems have the same optimum. Any way of dividing the merged coefficient among the
+//! copies, within their bounds, has the same objective, gap and KKT violation. Filling one copy
+//! after another leaves the fewest support vectors.
 
 use std::hash::{BuildHasher, Hasher};
 
@@ -10,13 +11,10 @@ use foldhash::fast::FixedState;
 use rayon::prelude::*;
 use widemargin_core::{Features, Row};
 
-use crate::problem::subproblem::Members;
+use crate::problem::Subproblem;
+use crate::thresholds::{MIN_DUPLICATE_SAVING, MIN_HASHES_PER_THREAD, MIN_ROWS_TO_DEDUPLICATE};
 
-/// Merging has costs of its own, so it waits until this share of the rows would go.
-const WORTHWHILE: f64 = 0.02;
-/// Fewer rows than this are solved before a search for copies would pay.
-const FEWEST: usize = 128;
-
+/// A hash of a row's non-zeros.
 pub(crate) fn fingerprint(row: Row<'_>) -> u64 {
     let mut hasher = FixedState::default().build_hasher();
     row.for_each(|j, x| {
@@ -28,7 +26,7 @@ pub(crate) fn fingerprint(row: Row<'_>) -> u64 {
     hasher.finish()
 }
 
-/// The [`fingerprint`] of each row of a training set, for all of its machines to find their copies by.
+/// The [`fingerprint`] of each row of a training set, computed once for all of its machines.
 pub(crate) struct Fingerprints<'a> {
     x: Features<'a>,
     of_row: Vec<u64>,
@@ -36,29 +34,29 @@ pub(crate) struct Fingerprints<'a> {
 
 impl<'a> Fingerprints<'a> {
     pub(crate) fn new(x: Features<'a>) -> Option<Self> {
-        let rows = (0..x.rows()).into_par_iter().with_min_len(2048);
-        (x.rows() >= FEWEST)
+        let rows = (0..x.rows()).into_par_iter().with_min_len(MIN_HASHES_PER_THREAD);
+        (x.rows() >= MIN_ROWS_TO_DEDUPLICATE)
             .then(|| Self { x, of_row: rows.map(|i| fingerprint(x.row(i))).collect() })
     }
 
-    pub(crate) fn merge<'b>(&self, all: &'b Members) -> Option<Merged<'b>> {
+    /// `None` if there are too few duplicates, or if a sum of penalties overflows.
+    pub(crate) fn merge<'b>(&self, all: &'b Subproblem) -> Option<MergedRows<'b>> {
         let (mut seen, mut firsts) = (HashMap::default(), Vec::new());
         seen.reserve(all.rows.len());
-        let place = |(k, (&row, y)): (usize, (&usize, &f64))| {
-            let place = *seen.entry((self.of_row[row], y.to_bits())).or_insert(firsts.len());
-            // Rows that only share a fingerprint stay apart.
-            if firsts.get(place).is_some_and(|&first: &usize| self.are_equal(all.rows[first], row))
-            {
-                return place;
+        let position = |(k, (&row, y)): (usize, (&usize, &f64))| {
+            let position = *seen.entry((self.of_row[row], y.to_bits())).or_insert(firsts.len());
+            // Different rows may have the same fingerprint.
+            if firsts.get(position).is_some_and(|&k: &usize| self.are_equal(all.rows[k], row)) {
+                return position;
             }
             firsts.push(k);
             firsts.len() - 1
         };
-        let places: Vec<usize> = all.rows.iter().zip(&all.y).enumerate().map(place).collect();
-        if firsts.len() as f64 > (1.0 - WORTHWHILE) * places.len() as f64 {
+        let positions: Vec<usize> = all.rows.iter().zip(&all.y).enumerate().map(position).collect();
+        if firsts.len() as f64 > (1.0 - MIN_DUPLICATE_SAVING) * positions.len() as f64 {
             return None;
         }
-        let mut merged = Merged { all, distinct: all.select(&firsts), places };
+        let mut merged = MergedRows { all, distinct: all.select(&firsts), positions };
         merged.distinct.penalties = merged.penalties(0..all.rows.len());
         merged.distinct.penalties.iter().all(|sum| sum.is_finite()).then_some(merged)
     }
@@ -69,33 +67,34 @@ impl<'a> Fingerprints<'a> {
     }
 }
 
-/// A machine's members, and the same without copies.
-pub(crate) struct Merged<'a> {
-    all: &'a Members,
-    pub(crate) distinct: Members,
-    /// Each member's position among the distinct ones.
-    pub(crate) places: Vec<usize>,
+/// A subproblem, with and without its duplicate rows.
+pub(crate) struct MergedRows<'a> {
+    all: &'a Subproblem,
+    pub(crate) distinct: Subproblem,
+    /// For each row of `all`, its position in `distinct`.
+    pub(crate) positions: Vec<usize>,
 }
 
-impl Merged<'_> {
-    /// The distinct members' penalties, if only the members at these positions train.
+impl MergedRows<'_> {
+    /// The distinct rows' penalties, if only the rows at these positions of `all` are trained on.
     pub(crate) fn penalties(&self, training: impl IntoIterator<Item = usize>) -> Vec<f64> {
         let mut sums = vec![0.0; self.distinct.rows.len()];
-        training.into_iter().for_each(|k| sums[self.places[k]] += self.all.penalties[k]);
+        training.into_iter().for_each(|k| sums[self.positions[k]] += self.all.penalties[k]);
         sums
     }
 
-    /// Shares out the distinct members' `u`, and returns the [terms](Members::terms) of `scale·u`.
+    /// Divides each distinct row's `u` among its copies, and returns the terms of `scale·u`.
     pub(crate) fn terms(&self, u: &[f64], scale: f64) -> Vec<(usize, f64)> {
         let mut left: Vec<f64> = u.iter().map(|u| u.abs()).collect();
-        let share = |(&place, &bound): (&usize, &f64)| {
-            // Sums round. Yet a full row must fill every copy, and no copy should be left with dust.
-            let is_full = u[place].abs() >= self.distinct.penalties[place];
-            let share = if is_full { bound } else { left[place].min(bound) };
-            let rest = left[place] - share;
-            left[place] = if rest > 8.0 * f64::EPSILON * u[place].abs() { rest } else { 0.0 };
-            scale * share.copysign(u[place])
+        let share = |(&position, &bound): (&usize, &f64)| {
+            // Despite rounding, a row on its bound must put every copy on its bound, and no copy
+            // may become a support vector through a tiny remainder.
+            let is_on_bound = u[position].abs() >= self.distinct.penalties[position];
+            let share = if is_on_bound { bound } else { left[position].min(bound) };
+            let rest = left[position] - share;
+            left[position] = if rest > 8.0 * f64::EPSILON * u[position].abs() { rest } else { 0.0 };
+            scale * share.copysign(u[position])
         };
-        self.all.terms(self.places.iter().zip(&self.all.penalties).map(share))
+        self.all.terms(self.positions.iter().zip(&self.all.penalties).map(share))
     }
 }

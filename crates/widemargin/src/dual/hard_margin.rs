@@ -1,15 +1,18 @@
-//! The hard margin, as the nearest points of the two classes' convex hulls (Bennett and Bredensteiner 2000).
+//! Finds the hard margin from the nearest points of the two classes' convex hulls (Bennett and
+//! Bredensteiner 2000).
 //!
 //! ```text
 //! minimise ½‖z‖²     for z = Σ yᵢλᵢφ(xᵢ), with λ ≥ 0 and each class's λ summing to 1
 //! ```
 //!
-//! Unlike the dual at an infinite C, this is always bounded. With `s = min₊ z·φ(x) − max₋ z·φ(x)`, every
-//! `λ` brackets the widest margin between `s/‖z‖` and `‖z‖`. So `s > 0` proves that the classes are
-//! separable, by `w = 2z/s`, and a short `z` is a witness that they are not, or only just.
+//! Unlike the dual at an infinite C, this is always bounded. Let the *separation* be
+//! `s = min₊ z·φ(x) − max₋ z·φ(x)`. For every `λ`, the widest margin lies between `s/‖z‖` and
+//! `‖z‖`. So `s > 0` proves that `w = 2z/s` separates the classes, and a short `z` is a witness
+//! that they are not separable, or only just.
 //!
-//! How precisely to solve depends on `‖z‖`, which is the unknown. So the work goes in stages, each
-//! scaled by the last one's `2/‖z‖²`: then the optimiser's tolerance is in units of the decision function.
+//! The precision that is needed depends on the unknown `‖z‖`. So the problem is solved in stages,
+//! each scaled by the previous `2/‖z‖²`, which puts the tolerance in units of the decision
+//! function.
 
 use std::collections::HashMap;
 
@@ -17,43 +20,45 @@ use widemargin_core::compensated::Compensated;
 use widemargin_core::{Control, Stop};
 use widemargin_kernel::Family;
 use widemargin_model::training::Fit;
-use widemargin_qp::{Audit, Matrix, Problem};
+use widemargin_qp::{Audit, Matrix, Problem, Solution};
 
-use crate::dual::conditioning::Shifted;
-use crate::dual::duplicate_rows::fingerprint;
-use crate::dual::gram::matrix::{Gram, radius, rounding};
-use crate::dual::instance::optimiser_error;
-use crate::problem::calibration_folds::{FOLD_SLACK, HeldOut, Split};
-use crate::problem::solved::{Goal, Solved};
-use crate::problem::subproblem::Members;
+use super::duplicate_rows::fingerprint;
+use super::instance::optimiser_error;
+use super::{ConditionedRows, Gram, Submatrix};
+use crate::problem::{
+    CalibrationFold, FOLD_RELAXATION, HeldOut, SolveResult, Solved, Subproblem, Tolerances,
+};
 use crate::{Certificate, Error, Solver, Witness};
 
 /// A stage at this tolerance either finds `s > ‖z‖²/2`, or makes `‖z‖²` eight times smaller.
 const SEARCH_TOLERANCE: f64 = 0.03;
 /// A generous bound on the error of `‖z‖²`, as a share of the largest kernel value.
-const ROUNDING: f64 = 1e-13;
-/// One is nearly always enough. Each rounds `w` and `b` afresh.
-const LENGTHENINGS: usize = 8;
+const RELATIVE_ROUNDING: f64 = 1e-13;
+/// Scaling a machine up rounds `w` and `b` again, so it may need repeating. Once is usually enough.
+const MAX_RESCALINGS: usize = 8;
 
-#[derive(Clone, Copy)]
-pub(crate) struct Hulls<'a> {
-    pub(crate) gram: &'a Gram<'a>,
-    pub(crate) shifted: &'a Shifted<'a>,
-    pub(crate) members: &'a Members,
-    pub(crate) goal: Goal,
-    /// The margin to give up below, as a share of the radius.
-    pub(crate) smallest: f64,
+pub(super) struct HardMargin<'a> {
+    pub(super) gram: &'a Gram<'a>,
+    pub(super) conditioned: &'a ConditionedRows<'a>,
+    pub(super) subproblem: &'a Subproblem,
+    pub(super) tolerances: Tolerances,
+    /// The margin below which to give up, as a share of the data's radius.
+    pub(super) smallest_margin: f64,
+    pub(super) solver: widemargin_qp::Solver<'a>,
+    pub(super) control: Control<'a>,
 }
 
-/// What one `z` shows. Of each class, `[negative, positive]`, it has the `z·φ(x)` that is nearest to the
-/// other class, and that of the furthest row with `λ > 0`.
-struct Bracket {
+/// The two classes projected on one `z`. Each pair is `[negative class, positive class]`.
+struct Projection {
+    /// `‖z‖²`
     squared_length: f64,
+    /// The `z·φ(x)` that is nearest to the other class.
     nearest: [f64; 2],
+    /// The `z·φ(x)` that is furthest from it, among the rows with `λ > 0`.
     furthest: [f64; 2],
 }
 
-impl Bracket {
+impl Projection {
     fn new(audit: &Audit, scale: f64) -> Self {
         let [(negative_least, negative_most), (positive_least, positive_most)] =
             [0, 1].map(|class| audit.extremes()[class]);
@@ -64,42 +69,34 @@ impl Bracket {
         }
     }
 
-    /// What still holds if each `z·φ(x)` may be off by `error`.
-    fn blurred(&self, error: f64) -> Self {
-        Self {
-            squared_length: self.squared_length + 2.0 * error,
-            nearest: [self.nearest[0] + error, self.nearest[1] - error],
-            ..*self
-        }
-    }
-
     fn separation(&self) -> f64 {
         self.nearest[1] - self.nearest[0]
     }
 
-    /// The machine `w = factor·z`, and that factor. If the classes are apart, no row is inside its margin.
+    /// The machine `w = factor·z`, and that factor. If `s > 0`, no row is inside its margin.
     fn machine(&self) -> (Fit, f64) {
-        let (length, separation) = (self.squared_length, self.separation());
-        let factor = 2.0 / if separation > 0.0 { separation } else { length };
+        let (square, separation) = (self.squared_length, self.separation());
+        let factor = 2.0 / if separation > 0.0 { separation } else { square };
         let bias = 0.0 - factor * self.nearest[0].midpoint(self.nearest[1]);
-        let offset = |[negative, positive]: [f64; 2]| {
+        let violation = |[negative, positive]: [f64; 2]| {
             (factor * negative + bias + 1.0).abs().max((factor * positive + bias - 1.0).abs())
         };
         let certificate = Certificate::new(
-            Some(2.0 * factor - factor * factor * length / 2.0),
-            (separation > 0.0).then(|| factor * factor * (length - separation).max(0.0)),
-            Some(offset(self.nearest).max(offset(self.furthest))),
+            Some(2.0 * factor - factor * factor * square / 2.0),
+            (separation > 0.0).then(|| factor * factor * (square - separation).max(0.0)),
+            Some(violation(self.nearest).max(violation(self.furthest))),
         );
-        let squared_norm = Some(factor * factor * length);
+        let squared_norm = Some(factor * factor * square);
         (Fit { bias, squared_norm, certificate, ..Fit::unstarted(Stop::Converged) }, factor)
     }
 
-    /// The same if each product may be off by `error`. Should that hide the separation, no length is sure to clear the
-    /// margin, so there is no gap.
-    fn machine_despite(&self, error: f64) -> (Fit, f64) {
-        let blurred = self.blurred(error);
-        if blurred.separation() > 0.0 || self.separation() <= 0.0 {
-            return blurred.machine();
+    /// The same, allowing for each `z·φ(x)` to be off by `error`. If that could undo the
+    /// separation, no factor is sure to keep the rows out of the margin, so there is no gap.
+    fn machine_with_error(&self, error: f64) -> (Fit, f64) {
+        let nearest = [self.nearest[0] + error, self.nearest[1] - error];
+        let worst = Self { squared_length: self.squared_length + 2.0 * error, nearest, ..*self };
+        if worst.separation() > 0.0 || self.separation() <= 0.0 {
+            return worst.machine();
         }
         let (fit, factor) = self.machine();
         let violation = fit.certificate.kkt_violation().map(|most| most + factor * error);
@@ -107,220 +104,205 @@ impl Bracket {
     }
 }
 
-impl Hulls<'_> {
-    pub(crate) fn solve(
-        &self,
-        solver: widemargin_qp::Solver<'_>,
-        control: Control<'_>,
-        splits: &[Split],
-    ) -> Result<(Solved, Vec<HeldOut>), Error> {
-        let whole = self.separate(solver, control, &[])?;
-        let fold = |split: &Split| {
-            let [training, test] =
-                [&split.training, &split.test].map(|part| self.members.select(part));
-            let Goal { tolerance, gap } = self.goal;
-            let goal = Goal { tolerance: FOLD_SLACK * tolerance, gap: FOLD_SLACK * gap };
-            let relaxed = Hulls { members: &training, goal, ..*self };
-            let Solved { fit, terms, .. } = relaxed.separate(solver, control, &whole.terms)?;
-            Ok(HeldOut::new(
-                self.gram.product_within(&test.rows, &terms, control),
-                fit.bias,
-                fit.stop,
-            ))
+impl HardMargin<'_> {
+    pub(super) fn solve_with_folds(&self, folds: &[CalibrationFold]) -> SolveResult {
+        let full = self.solve(&[])?;
+        let Tolerances { kkt, gap } = self.tolerances;
+        let tolerances = Tolerances { kkt: FOLD_RELAXATION * kkt, gap: FOLD_RELAXATION * gap };
+        let solve_fold = |fold: &CalibrationFold| {
+            let [training, test] = [&fold.training, &fold.test].map(|k| self.subproblem.select(k));
+            let relaxed = HardMargin { subproblem: &training, tolerances, ..*self };
+            let Solved { fit, terms, .. } = relaxed.solve(&full.terms)?;
+            let products = self.gram.interruptible_product(&test.rows, &terms, self.control);
+            Ok(HeldOut::new(products, fit.bias, fit.stop))
         };
-        let held_out = splits.iter().map(fold).collect::<Result<_, Error>>()?;
-        Ok((self.store(whole), held_out))
+        let held_out = folds.iter().map(solve_fold).collect::<Result<_, Error>>()?;
+        Ok((self.stored_machine(full), held_out))
     }
 
-    /// The machine for the rows as they were given. No row may be inside its margin, however little, so it is
-    /// lengthened by what rounding has taken.
-    fn store(&self, mut machine: Solved) -> Solved {
-        for _ in 0..LENGTHENINGS {
-            let stored = self.shifted.restore(machine.clone(), 0.0);
-            if self.shifted.family != Family::Linear || stored.fit.certificate.gap().is_none() {
+    /// Runs stages until the tolerances are met, or the hulls are too close. `warm_start` may have
+    /// the terms of a related machine.
+    fn solve(&self, warm_start: &[(usize, f64)]) -> Result<Solved, Error> {
+        if let Some(pair) = self.row_with_both_labels() {
+            return Err(Error::NotSeparable(Witness::new(&pair, 0.0)));
+        }
+        let matrix = &self.gram.submatrix(&self.subproblem.rows).without_f32();
+        let smallest = self.smallest_margin * matrix.radius();
+        let mut u = self.starting_point(warm_start);
+        let mut squared_length = self.squared_length(&u);
+        // The starting points may be close and still be the nearest, so the first stage runs unless
+        // their distance is lost in rounding.
+        if squared_length <= rounding_bound(matrix, &u).min(smallest * smallest) {
+            return Err(self.not_separable(matrix, &u, squared_length));
+        }
+
+        let (mut tolerance, mut iterations, mut is_separated) = (SEARCH_TOLERANCE, 0, false);
+        loop {
+            let scale = 2.0 / squared_length;
+            let solution = self.run_stage(matrix, &mut u, scale, tolerance, iterations)?;
+            iterations += solution.work().iterations;
+            let finish = |(fit, factor): (Fit, f64), stop: Stop| {
+                let fit = Fit { stop, iterations, solver: Some(Solver::Smo), ..fit };
+                Ok(Solved::new(fit, self.subproblem.terms(u.iter().map(|u| factor * u))))
+            };
+            let Some(audit) = solution.audit() else {
+                let (stop, multipliers) = (solution.stop(), solution.multipliers());
+                if stop == Stop::Stalled && !is_separated && squared_length <= smallest * smallest {
+                    return Err(self.not_separable(matrix, &u, squared_length));
+                }
+                let bias = 0.0 - multipliers[0].midpoint(multipliers[1]);
+                return finish((Fit { bias, ..Fit::unstarted(stop) }, scale), stop);
+            };
+            let projection = Projection::new(audit, scale);
+            let previous = std::mem::replace(&mut squared_length, projection.squared_length);
+            let clear_separation = (squared_length / 2.0).max(rounding_bound(matrix, &u));
+            is_separated = projection.separation() > clear_separation;
+            if !is_separated && squared_length <= smallest * smallest {
+                return Err(self.not_separable(matrix, &u, squared_length));
+            }
+
+            let (Tolerances { kkt, gap }, figures) =
+                (self.tolerances, projection.machine().0.certificate);
+            let is_met = figures.gap().is_some() && !self.tolerances.are_exceeded_by(figures);
+            let machine = self.machine(matrix, &u, &projection);
+            match solution.stop() {
+                _ if is_met => return finish(machine, Stop::Converged),
+                Stop::Converged if is_separated => {
+                    tolerance = (tolerance / 2.0).min(kkt.min(gap / 2.0) / 4.0)
+                }
+                Stop::Converged if squared_length < previous / 2.0 => {}
+                Stop::Converged => return finish(machine, Stop::Stalled),
+                stop => return finish(machine, stop),
+            }
+        }
+    }
+
+    /// Improves `u`, by solving the problem in which each class's `λ` sums to `scale`.
+    fn run_stage(
+        &self,
+        matrix: &Submatrix<'_>,
+        u: &mut [f64],
+        scale: f64,
+        tolerance: f64,
+        iterations_spent: u64,
+    ) -> Result<Solution, Error> {
+        let y = &self.subproblem.y;
+        let bounds = |side: fn(f64, f64) -> f64| {
+            y.iter().map(|y| side(y * f64::INFINITY, 0.0)).collect::<Vec<_>>()
+        };
+        let problem = Problem::new(matrix).bounds(bounds(f64::min), bounds(f64::max));
+        let problem = problem.groups([-scale, scale], |i| Some(usize::from(y[i] > 0.0)));
+        u.iter_mut().for_each(|u| *u *= scale);
+        let control = self.control.max_iterations(self.control.iterations_left(iterations_spent));
+        let solver = self.solver.tolerance(tolerance).gap(None).warm_start(u).control(control);
+        let solution = solver.solve(&problem).map_err(optimiser_error)?;
+        u.iter_mut().zip(solution.x()).for_each(|(u, scaled)| *u = scaled / scale);
+        Ok(solution)
+    }
+
+    /// The projection's machine, allowing for the rounding of a polynomial kernel's values.
+    fn machine(&self, matrix: &Submatrix<'_>, u: &[f64], projection: &Projection) -> (Fit, f64) {
+        if self.conditioned.family != Family::Polynomial {
+            return projection.machine();
+        }
+        let error = matrix.product_error(u, self.conditioned.degree);
+        let errors = (0..u.len()).filter(|&i| u[i] != 0.0).map(error);
+        projection.machine_with_error(errors.fold(0.0, f64::max))
+    }
+
+    /// The machine for the rows as they were given. No row may be inside its margin, however
+    /// slightly, so a linear machine is scaled up to make good what rounding has taken.
+    fn stored_machine(&self, mut machine: Solved) -> Solved {
+        for _ in 0..MAX_RESCALINGS {
+            let mut stored = self.conditioned.restore(machine.clone(), 0.0);
+            let old = machine.fit.certificate;
+            if self.conditioned.family != Family::Linear || old.gap().is_none() {
                 return stored;
             }
-            let (deepest, square) = self.deepest_shortfall(&stored);
-            if deepest <= 0.0 {
+            let (slack, square) = self.largest_slack_and_squared_norm(&stored);
+            if slack <= 0.0 {
                 let sum = |of: fn(f64) -> f64| {
-                    machine
-                        .terms
-                        .iter()
-                        .fold(Compensated::default(), |sum, &(_, u)| sum.plus(of(u)))
-                        .value()
+                    let terms = machine.terms.iter().map(|&(_, u)| of(u));
+                    terms.fold(Compensated::default(), Compensated::plus).value()
                 };
                 let dual = sum(f64::abs) - square / 2.0 - (machine.fit.bias * sum(|u| u)).max(0.0);
-                let (dual, gap) = (Some(dual), Some((square / 2.0 - dual).max(0.0)));
-                let certificate =
-                    Certificate::new(dual, gap, stored.fit.certificate.kkt_violation());
-                return Solved {
-                    fit: Fit { certificate, squared_norm: Some(square), ..stored.fit },
-                    ..stored
-                };
+                let gap = Some((square / 2.0 - dual).max(0.0));
+                stored.fit.certificate = Certificate::new(Some(dual), gap, old.kkt_violation());
+                stored.fit.squared_norm = Some(square);
+                return stored;
             }
-            let stretch = 2.0 * deepest + 2.0 * f64::EPSILON * (1.0 + stored.fit.bias.abs());
-            machine.terms.iter_mut().for_each(|(_, u)| *u *= 1.0 + stretch);
-            machine.fit.bias *= 1.0 + stretch;
-            let old = machine.fit.certificate;
-            let violation = old.kkt_violation().map(|most| most + 2.0 * stretch);
+            let growth = 2.0 * slack + 2.0 * f64::EPSILON * (1.0 + stored.fit.bias.abs());
+            machine.terms.iter_mut().for_each(|(_, u)| *u *= 1.0 + growth);
+            machine.fit.bias *= 1.0 + growth;
+            let violation = old.kkt_violation().map(|most| most + 2.0 * growth);
             machine.fit.certificate = Certificate::new(old.dual_objective(), old.gap(), violation);
         }
         let old = machine.fit.certificate;
         machine.fit.certificate = Certificate::new(old.dual_objective(), None, old.kkt_violation());
-        self.shifted.restore(machine, 0.0)
+        self.conditioned.restore(machine, 0.0)
     }
 
-    /// The most that a stored linear machine's `y·f(x)` falls short of 1, and its `‖w‖²`.
-    fn deepest_shortfall(&self, stored: &Solved) -> (f64, f64) {
-        let Members { rows, y, .. } = self.members;
-        let forms = self.shifted.evaluate(stored, Compensated::new(stored.fit.bias), rows);
-        let deepest =
-            |values: Vec<f64>| values.iter().zip(y).map(|(f, y)| 1.0 - y * f).fold(0.0, f64::max);
+    /// The largest `1 − y·f(x)` of a stored linear machine, and its `‖w‖²`, in its worst form.
+    fn largest_slack_and_squared_norm(&self, stored: &Solved) -> (f64, f64) {
+        let Subproblem { rows, y, .. } = self.subproblem;
+        let forms = self.conditioned.evaluate(stored, Compensated::new(stored.fit.bias), rows);
         forms.fold((0.0, 0.0), |most, (values, square)| {
-            (deepest(values).max(most.0), square.max(most.1))
+            let slack = values.iter().zip(y).map(|(f, y)| 1.0 - y * f).fold(0.0, f64::max);
+            (slack.max(most.0), square.max(most.1))
         })
     }
 
-    /// `y∘λ`: from the `(training row, u)` of a related machine as far as they go, and else one row of
-    /// each class.
-    fn start(&self, related: &[(usize, f64)]) -> Vec<f64> {
-        let Members { rows, y, .. } = self.members;
-        let term =
-            |row| related.binary_search_by_key(row, |&(row, _)| row).map_or(0.0, |k| related[k].1);
+    /// A feasible `uᵢ = yᵢλᵢ` in proportion to these terms. A class without any starts at one row.
+    fn starting_point(&self, terms: &[(usize, f64)]) -> Vec<f64> {
+        let Subproblem { rows, y, .. } = self.subproblem;
+        let term = |row| terms.binary_search_by_key(row, |term| term.0).map_or(0.0, |k| terms[k].1);
         let mut u: Vec<f64> = rows.iter().map(term).collect();
         for sign in [-1.0, 1.0] {
-            let side = || (0..y.len()).filter(|&i| y[i] == sign);
-            match side().map(|i| u[i].abs()).sum::<f64>() {
-                0.0 => side().rev().take(1).for_each(|i| u[i] = sign),
-                total => side().for_each(|i| u[i] /= total),
+            let class = || (0..y.len()).filter(|&i| y[i] == sign);
+            match class().map(|i| u[i].abs()).sum::<f64>() {
+                0.0 => class().rev().take(1).for_each(|i| u[i] = sign),
+                total => class().for_each(|i| u[i] /= total),
             }
         }
         u
     }
 
-    fn separate(
-        &self,
-        solver: widemargin_qp::Solver<'_>,
-        control: Control<'_>,
-        related: &[(usize, f64)],
-    ) -> Result<Solved, Error> {
-        let Members { rows, y, .. } = self.members;
-        if let Some(pair) = self.contradiction() {
-            return Err(Error::NotSeparable(Witness::new(&pair, 0.0)));
-        }
-        let matrix = self.gram.restricted(rows).without_rough();
-        let smallest = self.smallest * radius(&matrix);
-        let unlimited = || y.iter().map(|y| y * f64::INFINITY);
-        let hulls = Problem::new(&matrix).bounds(
-            unlimited().map(|u| u.min(0.0)).collect::<Vec<_>>(),
-            unlimited().map(|u| u.max(0.0)).collect::<Vec<_>>(),
-        );
-
-        let mut u = self.start(related);
-        let (mut squared_length, mut is_apart) = (self.squared_length(&u), false);
-        let (mut tolerance, mut iterations) = (SEARCH_TOLERANCE, 0);
-        // Rows that happen to be close may still be the nearest, so the first stage runs if it can.
-        let mut floor = self.rounding(&matrix, &u).min(smallest * smallest);
-        loop {
-            if !is_apart && squared_length <= std::mem::replace(&mut floor, smallest * smallest) {
-                return Err(Error::NotSeparable(self.witness(&matrix, &u, squared_length)));
-            }
-            let scale = 2.0 / squared_length;
-            u.iter_mut().for_each(|u| *u *= scale);
-            let problem = hulls.clone().groups([-scale, scale], |i| Some(usize::from(y[i] > 0.0)));
-            let control = control.max_iterations(control.iterations_left(iterations));
-            let stage = solver.tolerance(tolerance).gap(None).warm_start(&u).control(control);
-            let solution = stage.solve(&problem).map_err(optimiser_error)?;
-            iterations += solution.work().iterations;
-            u = solution.x().iter().map(|u| u / scale).collect();
-
-            let ended = |fit: Fit, factor: f64, stop: Stop| {
-                let terms = self.members.terms(u.iter().map(|u| factor * u));
-                Solved {
-                    fit: Fit { stop, iterations, solver: Some(Solver::Smo), ..fit },
-                    terms,
-                    weights: Vec::new(),
-                }
-            };
-            let Some(audit) = solution.audit() else {
-                if solution.stop() == Stop::Stalled && !is_apart && squared_length <= floor {
-                    continue;
-                }
-                let bias = 0.0 - solution.multipliers()[0].midpoint(solution.multipliers()[1]);
-                return Ok(ended(
-                    Fit { bias, ..Fit::unstarted(solution.stop()) },
-                    scale,
-                    solution.stop(),
-                ));
-            };
-            let bracket = Bracket::new(audit, scale);
-            let before = std::mem::replace(&mut squared_length, bracket.squared_length);
-            is_apart =
-                bracket.separation() > (squared_length / 2.0).max(self.rounding(&matrix, &u));
-            if !is_apart && squared_length <= smallest * smallest {
-                continue;
-            }
-
-            let (fit, factor) = bracket.machine();
-            let is_met =
-                fit.certificate.gap().is_some() && !self.goal.is_missed_by(fit.certificate);
-            let (fit, factor) = if self.shifted.family == Family::Polynomial {
-                let errors = (0..u.len()).filter(|&i| u[i] != 0.0).map(rounding(
-                    &matrix,
-                    &u,
-                    self.shifted.degree,
-                ));
-                bracket.machine_despite(errors.fold(0.0, f64::max))
-            } else {
-                (fit, factor)
-            };
-            match solution.stop() {
-                _ if is_met => return Ok(ended(fit, factor, Stop::Converged)),
-                Stop::Converged if is_apart => {
-                    tolerance =
-                        (tolerance / 2.0).min(self.goal.tolerance.min(self.goal.gap / 2.0) / 4.0)
-                }
-                Stop::Converged if squared_length < before / 2.0 => {}
-                Stop::Converged => return Ok(ended(fit, factor, Stop::Stalled)),
-                stop => return Ok(ended(fit, factor, stop)),
-            }
-        }
-    }
-
     fn squared_length(&self, u: &[f64]) -> f64 {
-        let terms = self.members.terms(u.iter().copied());
+        let terms = self.subproblem.terms(u.iter().copied());
         let rows: Vec<usize> = terms.iter().map(|&(row, _)| row).collect();
         let products = self.gram.product(&rows, &terms).into_iter().zip(&terms);
         products.map(|(product, (_, u))| product * u).sum::<f64>().max(0.0)
     }
 
-    /// A row that occurs under both labels: the commonest witness, and one that takes no search.
-    fn contradiction(&self) -> Option<[(usize, f64); 2]> {
-        let (x, mut seen) = (self.shifted.view(), HashMap::new());
-        let mut labelled = self.members.rows.iter().copied().zip(self.members.y.iter().copied());
-        let conflict = |(row, y): (usize, f64)| {
+    /// Two equal rows with opposite labels. This is the commonest witness, and needs no solver.
+    fn row_with_both_labels(&self) -> Option<[(usize, f64); 2]> {
+        let (x, mut seen) = (self.conditioned.view(), HashMap::new());
+        let mut labelled = self.subproblem.rows.iter().zip(&self.subproblem.y);
+        let conflict = |(&row, &y): (&usize, &f64)| {
             let &mut (first, label) = seen.entry(fingerprint(x.row(row))).or_insert((row, y));
             (label != y && x.row(first).squared_distance(x.row(row)) == 0.0)
                 .then_some([(first, label), (row, y)])
         };
-        (self.shifted.family != Family::Precomputed).then(|| labelled.find_map(conflict))?
+        (self.conditioned.family != Family::Precomputed).then(|| labelled.find_map(conflict))?
     }
 
-    fn rounding(&self, matrix: &impl Matrix, u: &[f64]) -> f64 {
-        ROUNDING
-            * (0..u.len()).filter(|&i| u[i] != 0.0).map(|i| matrix.entry(i, i)).fold(0.0, f64::max)
-    }
-
-    /// Kernel values resolve `‖z‖` to half of the digits of `f64`, and `z` itself to all of them.
-    fn witness(&self, matrix: &impl Matrix, u: &[f64], squared_length: f64) -> Witness {
-        let (terms, rounding) = (self.members.terms(u.iter().copied()), self.rounding(matrix, u));
-        let width = if self.shifted.family == Family::Linear {
-            let explicit: f64 = self.shifted.sum(&terms).iter().map(|(_, z)| z * z).sum();
-            explicit.sqrt() + (ROUNDING * rounding).sqrt()
+    /// The error whose witness is `u`. Kernel values give `‖z‖` to only half the digits of `f64`,
+    /// so under the linear kernel `z` itself is computed.
+    fn not_separable(&self, matrix: &Submatrix<'_>, u: &[f64], squared_length: f64) -> Error {
+        let (terms, error) = (self.subproblem.terms(u.iter().copied()), rounding_bound(matrix, u));
+        let width = if self.conditioned.family == Family::Linear {
+            let z = self.conditioned.weighted_sum(&terms);
+            z.iter().map(|(_, z)| z * z).sum::<f64>().sqrt() + (RELATIVE_ROUNDING * error).sqrt()
         } else {
-            (squared_length + rounding).sqrt()
+            (squared_length + error).sqrt()
         };
-        // A square below the range of `f64` reads as zero.
-        Witness::new(&terms, width.max(1e-150))
+        // The square of a smaller width may have underflowed to zero.
+        Error::NotSeparable(Witness::new(&terms, width.max(1e-150)))
     }
+}
+
+/// A bound on the rounding error of `‖z‖²`.
+fn rounding_bound(matrix: &Submatrix<'_>, u: &[f64]) -> f64 {
+    let diagonal = (0..u.len()).filter(|&i| u[i] != 0.0).map(|i| matrix.entry(i, i));
+    RELATIVE_ROUNDING * diagonal.fold(0.0, f64::max)
 }

@@ -1,42 +1,54 @@
-//! One machine's dual problem, with all that solving it and certifying it need.
+//! One soft-margin machine to train, with all that solving it and certifying it need.
 
 use widemargin_core::Control;
-use widemargin_qp::Solution;
+use widemargin_qp::{Solution, Solver};
 
+use super::duplicate_rows::MergedRows;
+use super::formulation::DualProblem;
+use super::{ConditionedRows, Formulation, Submatrix};
 use crate::Error;
-use crate::dual::conditioning::Shifted;
-use crate::dual::duplicate_rows::Merged;
-use crate::dual::formulation::{Formulation, Program};
-use crate::dual::gram::matrix::Gram;
-use crate::problem::solved::Goal;
-use crate::problem::subproblem::Members;
+use crate::problem::{Subproblem, Tolerances};
 
-pub(crate) struct Dual<'a> {
-    pub(crate) gram: &'a Gram<'a>,
-    pub(crate) shifted: &'a Shifted<'a>,
-    /// If copies are `merged`, the distinct members. Splits and terms are still those of all.
-    pub(crate) members: &'a Members,
-    pub(crate) merged: Option<&'a Merged<'a>>,
-    pub(crate) formulation: Formulation,
-    pub(crate) goal: Goal,
-    pub(crate) memory: usize,
-    pub(crate) is_convex: bool,
-    pub(crate) control: Control<'a>,
+pub(crate) struct Instance<'a> {
+    pub(super) formulation: Formulation,
+    /// If duplicates are `merged`, this has only the distinct rows. The folds, and the terms of the
+    /// result, still refer to all rows.
+    pub(super) subproblem: &'a Subproblem,
+    pub(super) merged: Option<&'a MergedRows<'a>>,
+    pub(super) conditioned: &'a ConditionedRows<'a>,
+    /// The kernel matrix of the subproblem's variables.
+    pub(super) matrix: &'a Submatrix<'a>,
+    pub(super) is_convex: bool,
+    pub(super) tolerances: Tolerances,
+    pub(crate) solver: Solver<'a>,
+    pub(super) control: Control<'a>,
 }
 
-impl Dual<'_> {
-    pub(crate) fn program(&self) -> Program<'_> {
-        self.formulation.on(&self.members.y, &self.members.penalties)
+impl Instance<'_> {
+    pub(super) fn problem(&self) -> DualProblem<'_> {
+        self.formulation.on(&self.subproblem.y, &self.subproblem.penalties)
     }
 
-    /// Each member's `u`.
-    pub(crate) fn pulls(&self, solution: &Solution) -> impl Iterator<Item = f64> {
-        solution.x().chunks(self.formulation.variables_per_row()).map(|pulls| pulls.iter().sum())
+    /// Each row's coefficient `u`, which in a regression is the sum of its two variables.
+    pub(super) fn coefficients(&self, solution: &Solution) -> impl Iterator<Item = f64> {
+        solution.x().chunks(self.formulation.variables_per_row()).map(|row| row.iter().sum())
+    }
+
+    /// How far each row's `Ku` may be off through rounding in `f64`.
+    pub(super) fn rounding_errors(&self, solution: &Solution) -> Vec<f64> {
+        let variables = (0..solution.x().len()).step_by(self.formulation.variables_per_row());
+        variables.map(self.matrix.product_error(solution.x(), self.conditioned.degree)).collect()
+    }
+
+    /// The same instance for a second attempt, with what the first has left of the iteration limit.
+    pub(super) fn after_iterations(&self, spent: u64) -> Self {
+        let control = self.control.max_iterations(self.control.iterations_left(spent));
+        Self { control, solver: self.solver.control(control), ..*self }
     }
 }
 
-/// The settings are checked, the sums feasible and the box finite: only the numbers and the memory can fail.
-pub(crate) fn optimiser_error(error: widemargin_qp::Error) -> Error {
+/// The problems are valid and feasible, so the optimiser can only overflow or run out of memory.
+pub(super) fn optimiser_error(error: widemargin_qp::Error) -> Error {
     match error {
         widemargin_qp::Error::OutOfMemory => Error::OutOfMemory,
         _ => Error::NotFinite,

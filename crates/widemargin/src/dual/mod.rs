@@ -1,12 +1,20 @@
 //! Trains one machine on its dual problem, with the QP optimiser and a kernel matrix.
+//!
+//! Start at [`Smo`], which hands a machine to [`soft_margin`] or to [`hard_margin`].
 
 mod certify;
-pub(crate) mod conditioning;
+mod conditioning;
 mod duplicate_rows;
-pub(crate) mod formulation;
-pub(crate) mod gram;
+mod formulation;
+mod gram;
 mod hard_margin;
-pub(crate) mod instance;
+mod instance;
 mod objectives;
-pub(crate) mod smo;
+mod smo;
 mod soft_margin;
+
+pub(crate) use conditioning::{ConditionedRows, can_keep_vectors};
+pub(crate) use formulation::Formulation;
+pub(crate) use gram::matrix::{Gram, Submatrix};
+pub(crate) use instance::Instance;
+pub(crate) use smo::Smo;

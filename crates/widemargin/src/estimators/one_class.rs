@@ -1,17 +1,17 @@
+//! The estimator that trains a [`Detector`].
+
 use widemargin_core::{AsFeatures, Stop};
 use widemargin_model::training::{Calibration, Objective, Unlisted};
 
-use crate::calibrate::density_marks::density_marks;
-use crate::dual::formulation::Formulation;
-use crate::problem::scaled_input::Input;
-use crate::problem::settings::{Settings, setters};
-use crate::problem::subproblem::Members;
-use crate::train::plan::{Plan, Route};
-use crate::train::run::Tasks;
-use crate::{Detector, Error, FitOptions, Folds, Kind};
+use super::setters::setters;
+use crate::calibrate::density_marks;
+use crate::dual::Formulation;
+use crate::problem::{Decomposition, HeldOutRow, Settings, Subproblem};
+use crate::train::{Algorithm, Plan, train};
+use crate::{Detector, Error, FitOptions, Kind};
 
-/// The settings of a one-class machine, which draws a boundary around most of its training rows. They
-/// behave as those of [`Svc`](crate::Svc).
+/// The settings of a one-class machine, which draws a boundary around most of its training rows.
+/// They work like those of [`Svc`](crate::Svc).
 ///
 /// ```
 /// let x: Vec<[f64; 1]> = (0..100).map(|i| [f64::from(i) / 100.0]).collect();
@@ -29,14 +29,14 @@ pub struct OneClass {
 impl OneClass {
     setters!();
 
-    /// At most a share ν of the rows lies outside the boundary, and at least that share are support
-    /// vectors. Above 0 and at most 1; 0.5 by default.
+    /// At most a share ν of the rows lies outside the boundary, and at least that share are
+    /// support vectors. Above 0 and at most 1; 0.5 by default.
     pub fn nu(self, nu: f64) -> Self {
         Self { nu: Some(nu), ..self }
     }
 
-    /// Whether the model also gives [probabilities](Detector::probabilities), which takes five training
-    /// rows on each side of the boundary. A fit that is cut short has none. Off by default.
+    /// Whether the model also gives [probabilities](Detector::probabilities), which needs five
+    /// training rows on each side of the boundary. A fit cut short gives none. Off by default.
     pub fn probabilities(mut self, calibrate: bool) -> Self {
         self.settings.has_probabilities = calibrate;
         self
@@ -56,36 +56,21 @@ impl OneClass {
         let (plan, x) = (self.plan()?, x.as_features()?);
         Error::refuse([(options.folds.is_some(), "a one-class fit has no folds")])?;
         options.check(x.rows(), &self.settings)?;
-        let members = Members::weighted(x.rows(), plan.penalty(), &options, |_| 1.0)?;
-
-        let input = Input::new(x, &self.settings, options.sample_weights)?;
-        let (first, x) = (x.row(members.rows[0]), input.view());
-        let kernel = self.settings.kernel.fitted(&x, options.sample_weights)?;
-        let folds = self.settings.has_probabilities.then(|| Folds::in_sample(x.rows()));
-        let tasks = Tasks {
-            plan: &plan,
-            x,
-            kernel: &kernel,
-            largest: members.rows.len(),
-            folds: folds.as_ref(),
-        };
-        let (solved, mut values) = tasks.run(
-            1,
-            options.observer,
-            |_| members.clone(),
-            |values| values.iter().map(|value| (value.f, options.weight(value.row))).collect(),
-        )?;
-        let trained = plan.assemble(x, kernel, solved)?;
-        let mut trained = input.front(trained);
-        // A constant column is 0 in every scaled training row either way, and later rows may differ there.
+        let subproblem = Subproblem::without_classes(x.rows(), plan.penalty(), &options, |_| 1.0)?;
+        let first_row = x.row(subproblem.rows[0]);
+        let decomposition = Decomposition::Single(subproblem);
+        let keep_values = |rows: &[HeldOutRow]| rows.iter().map(|it| (it.f, it.weight)).collect();
+        let (mut trained, values) = train(&plan, x, &decomposition, options, keep_values)?;
+        // A column that was constant in training must not be dropped: a new row that differs there
+        // may be an outlier. It is 0 in every scaled training row, so it does not affect the fit.
         if let Some(scaling) = trained.scaling.take() {
-            (trained.scaling, trained.unlisted) =
-                (Some(scaling.with_constants(first)), Unlisted::Kept);
+            trained.scaling = Some(scaling.with_constants(first_row));
+            trained.unlisted = Unlisted::Kept;
         }
-        self.settings.accept(trained.report())?;
+        self.settings.check_finished(trained.report())?;
 
         let has_boundary = matches!(trained.report().stop(), Stop::Converged | Stop::Stalled);
-        if self.settings.has_probabilities && has_boundary {
+        if let Some(mut values) = values.filter(|_| has_boundary) {
             trained.calibration = Some(Calibration::Marks(density_marks(values.remove(0))?));
         }
         Ok(Detector::new(trained))
@@ -96,7 +81,7 @@ impl OneClass {
         self.settings.check()?;
         Error::require_nu(nu)?;
         let objective = Objective { nu: Some(nu), ..Objective::default() };
-        let route = Route::Dual(Formulation::OneClass { nu });
-        Ok(Plan::new(&self.settings, Kind::OneClass, objective, route))
+        let algorithm = Algorithm::SoftMargin(Formulation::OneClass { nu });
+        Ok(Plan::new(&self.settings, Kind::OneClass, objective, algorithm))
     }
 }

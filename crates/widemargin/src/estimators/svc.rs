@@ -1,24 +1,34 @@
+//! The estimator that trains a [`Classifier`], and its choice of algorithm.
+
 use widemargin_core::AsFeatures;
 use widemargin_kernel::Family;
-use widemargin_model::training::{Calibration, Objective, Trained};
+use widemargin_model::training::{Calibration, Objective, Sides, Trained};
 use widemargin_primal::{Loss, Method};
 
-use crate::calibrate::platt::fit_sigmoid;
-use crate::dual::formulation::Formulation;
-use crate::problem::classes::Classes;
-use crate::problem::scaled_input::Input;
-use crate::problem::settings::{Settings, setters};
-use crate::search::{Point, Tunable};
-use crate::train::plan::{Plan, Route};
-use crate::train::run::Tasks;
+use super::setters::setters;
+use crate::calibrate::fit_sigmoid;
+use crate::dual::Formulation;
+use crate::problem::{ClassRows, Decomposition, Settings};
+use crate::search::{GridPoint, Tunable};
+use crate::train::{Algorithm, Plan, train, train_on_spool};
 use crate::{Classifier, Error, FitOptions, Kernel, Kind, Multiclass, Scale, Solver, Spool};
 
-const SMALLEST_MARGIN: f64 = 1e-4;
+const DEFAULT_SMALLEST_MARGIN: f64 = 1e-4;
 
-/// The settings of a support vector classifier, by C or by ν.
+/// The settings of a support vector classifier: C-SVC, or ν-SVC if ν is set.
 ///
-/// Setters cannot fail: [`fit`](Self::fit) checks them, and refuses one that the solver cannot
-/// honour. A fit runs in the caller's rayon pool, and gives the same bits for any number of threads.
+/// Setters cannot fail. [`fit`](Self::fit) checks the settings, and refuses any that the solver
+/// cannot honour. A fit runs in the caller's rayon pool, and its result is identical for any number
+/// of threads.
+///
+/// ```
+/// use widemargin::{Scale, Svc};
+///
+/// let model = Svc::new().scale(Scale::MinMax).fit(&[[3000.0], [5000.0]], &["light", "heavy"])?;
+/// assert_eq!(model.scaling().unwrap().columns().next(), Some((0, 4000.0, 1000.0)));
+/// assert_eq!(model.predict_one(&[4200.0])?, &"heavy");
+/// # Ok::<(), widemargin::Error>(())
+/// ```
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Svc {
@@ -44,32 +54,32 @@ impl Svc {
         Self { c: Some(c), ..self }
     }
 
-    /// In place of C: in each machine, at most a share ν of the rows is inside the margin or beyond, and at
-    /// least that share are support vectors. Above 0 and at most 1, but the data narrows that range from
-    /// both ends: see [`Error::NuTooLarge`] and [`Error::MarginCollapsed`].
+    /// Sets ν in place of C. In each machine, at most a share ν of the rows violates the margin,
+    /// and at least that share are support vectors. Above 0 and at most 1, but the data narrows
+    /// that range from both ends: see [`Error::NuTooLarge`] and [`Error::MarginCollapsed`].
     pub fn nu(self, nu: f64) -> Self {
         Self { nu: Some(nu), ..self }
     }
 
-    /// Allows no row inside the margin, which is to set C to infinity. The kernel must be positive
+    /// Allows no row inside the margin, like setting C to infinity. The kernel must be positive
     /// semidefinite. If there is no such machine, the fit ends with [`Error::NotSeparable`].
     pub fn hard_margin(self) -> Self {
         self.c(f64::INFINITY)
     }
 
-    /// The hard margin, or a fit by ν, gives up once it has proven that no margin is wider than this share
-    /// of the data's radius in feature space: from 0 to 1, and 1e-4 by default. Below about 1e-6, `f64`
-    /// is likely to stall first.
+    /// The hard margin and ν-SVC give up once they have proven that no margin is wider than this
+    /// share of the data's radius in feature space: between 0 and 1, and 1e-4 by default. Below
+    /// about 1e-6, the fit is likely to stall first, for lack of precision.
     pub fn smallest_margin(self, share: f64) -> Self {
         Self { smallest_margin: Some(share), ..self }
     }
 
-    /// The loss. The default is the hinge; any other needs the linear kernel and a solver other than SMO.
+    /// The loss. Any but the default hinge needs the linear kernel and a solver other than SMO.
     pub fn loss(self, loss: Loss) -> Self {
         Self { loss, ..self }
     }
 
-    /// Whether `f(x)` has a bias `b`, which is never penalised. By default it has.
+    /// Whether `f(x)` has a bias `b`, which is never penalised. On by default.
     pub fn bias(self, has_bias: bool) -> Self {
         Self { lacks_bias: !has_bias, ..self }
     }
@@ -79,8 +89,8 @@ impl Svc {
         Self { multiclass, ..self }
     }
 
-    /// Whether data of one class gives a model that always predicts it, and has no machines, instead of
-    /// [`Error::TooFewClasses`]. Off by default.
+    /// Whether data of one class gives a model that always predicts it, and has no machines,
+    /// instead of [`Error::TooFewClasses`]. Off by default.
     pub fn accept_single_class(self, accept: bool) -> Self {
         Self { accepts_single_class: accept, ..self }
     }
@@ -88,26 +98,28 @@ impl Svc {
     /// Whether the model also gives [probabilities](Classifier::probabilities). Off by default.
     ///
     /// Each machine's decision values are cross-validated, on five stratified folds or on
-    /// [yours](FitOptions::folds), and a sigmoid is fitted to them. A machine with fewer than five rows
-    /// on one side cannot spare any, and uses its own training values.
+    /// [yours](FitOptions::folds), and a sigmoid is fitted to them. A machine with fewer than five
+    /// rows on one side uses the decision values of its own training rows instead.
     pub fn probabilities(mut self, calibrate: bool) -> Self {
         self.settings.has_probabilities = calibrate;
         self
     }
 
-    /// How to minimise the objective, which is the same for all. The default is [`Solver::Auto`].
+    /// The solver. All of them minimise the same objective. The default is [`Solver::Auto`].
     pub fn solver(self, solver: Solver) -> Self {
         Self { solver, ..self }
     }
 
-    /// The subgradient solver's passes over the data; with a [gap](Self::gap), the most. By default
-    /// they are as many as visit four million rows, from 10 to 1,000, or as many as the gap takes.
+    /// The subgradient solver's passes over the data, or their limit if a [gap](Self::gap) is set.
+    /// By default it makes enough to visit four million rows, from 10 to 1,000, or to reach the
+    /// gap.
     pub fn epochs(self, epochs: u64) -> Self {
         Self { epochs: Some(epochs), ..self }
     }
 
     /// The rows in each of the subgradient solver's steps: 1 by default, which needs the fewest
-    /// epochs. `usize::MAX` means all. On a [`Spool`], a large step is taken in parts, as its rows are read.
+    /// epochs. `usize::MAX` means all. On a [`Spool`], a large step is taken in parts, as its rows
+    /// are read.
     pub fn batch(self, rows: usize) -> Self {
         Self { batch: Some(rows), ..self }
     }
@@ -142,30 +154,21 @@ impl Svc {
         self.check_class_weights(&options)?;
         Error::require_length("labels", y, x.rows())?;
         options.check(x.rows(), &self.settings)?;
-        let (classes, labels) = Classes::new(y, plan.penalty(), &options)?;
-        let sides = self.sides(labels.len())?;
-        self.nu.map_or(Ok(()), |nu| classes.check_nu(nu, &sides))?;
+        let (classes, labels) = ClassRows::new(y, plan.penalty(), &options)?;
+        let weights = classes.sample_weights(&options);
+        let decomposition = Decomposition::Classes(classes, self.sides(labels.len())?);
+        decomposition.check_nu(self.nu)?;
 
-        let weights = classes.kept(options.sample_weights);
-        let input = Input::new(x, &self.settings, Some(&weights))?;
-        let x = input.view();
-        let kernel = self.settings.kernel.fitted(&x, Some(&weights))?;
-        let folds = options.folds_or_dealt(&classes.members, x.rows(), &self.settings);
-        let largest = classes.largest(&sides);
-        let tasks = Tasks { plan: &plan, x, kernel: &kernel, largest, folds: folds.as_deref() };
-        let (solved, sigmoids) = tasks.run(
-            sides.len(),
-            options.observer,
-            |machine| classes.members_of(sides[machine]),
-            |values| fit_sigmoid(values, options.sample_weights),
-        )?;
-        let calibration = folds.map(|_| Calibration::Sigmoids(sigmoids));
-        let trained = Trained { calibration, ..plan.assemble(x, kernel, solved)? };
-        self.accept(labels, input.front(trained))
+        // The penalties include the class weights, so training need not know the labels' type.
+        let FitOptions { folds, observer, .. } = options;
+        let options = FitOptions { folds, observer, ..FitOptions::new().sample_weights(&weights) };
+        let (mut trained, sigmoids) = train(&plan, x, &decomposition, options, fit_sigmoid)?;
+        trained.calibration = sigmoids.map(Calibration::Sigmoids);
+        self.classifier(labels, trained)
     }
 
-    /// Trains on rows that need not fit in memory, by the subgradient solver and with the linear kernel.
-    /// The model lists no support vectors, but has a certificate like any other.
+    /// Trains on rows that need not fit in memory, with the subgradient solver and the linear
+    /// kernel. The model lists no support vectors, but has a certificate like any other.
     pub fn fit_spool<L: Ord + Clone>(
         &self,
         spool: &mut Spool<L>,
@@ -182,12 +185,12 @@ impl Svc {
         ])?;
         let streaming = self.clone().solver(solver);
         let sides = |classes| self.sides(classes);
-        let (labels, trained) =
-            crate::train::stream::train(&streaming.plan()?, spool, &options, sides)?;
-        self.accept(labels, trained)
+        let (labels, trained) = train_on_spool(&streaming.plan()?, spool, &options, sides)?;
+        self.classifier(labels, trained)
     }
 
-    fn sides(&self, classes: usize) -> Result<Vec<widemargin_model::training::Sides>, Error> {
+    /// The sides of each machine, for this many classes.
+    fn sides(&self, classes: usize) -> Result<Vec<Sides>, Error> {
         match classes {
             1 if self.accepts_single_class => Ok(Vec::new()),
             0 | 1 => Err(Error::TooFewClasses(classes)),
@@ -195,10 +198,9 @@ impl Svc {
         }
     }
 
-    fn accept<L>(&self, labels: Vec<L>, trained: Trained) -> Result<Classifier<L>, Error> {
-        let classifier =
-            Classifier::new(labels, Trained { multiclass: self.multiclass, ..trained });
-        self.settings.accept(classifier.report()).map(|()| classifier)
+    fn classifier<L>(&self, labels: Vec<L>, trained: Trained) -> Result<Classifier<L>, Error> {
+        self.settings.check_finished(trained.report())?;
+        Ok(Classifier::new(labels, Trained { multiclass: self.multiclass, ..trained }))
     }
 
     pub(crate) fn check_class_weights<L>(&self, options: &FitOptions<'_, L>) -> Result<(), Error> {
@@ -210,7 +212,7 @@ impl Svc {
         )])
     }
 
-    /// `None` for SMO.
+    /// The linear solver to use, or `None` for SMO.
     fn primal_method(&self) -> Option<Method> {
         let Settings { ref kernel, keeps_vectors, shrinking, .. } = self.settings;
         let needs_smo =
@@ -269,30 +271,32 @@ impl Tunable for Svc {
         &self.settings
     }
 
-    fn at(&self, kernel: Kernel, Point { c, nu, epsilon }: Point) -> Result<Self, Error> {
+    fn at(&self, kernel: Kernel, GridPoint { c, nu, epsilon }: GridPoint) -> Result<Self, Error> {
         Error::refuse([(epsilon.is_some(), "only a regression has epsilon")])?;
         Ok(Self { c: c.or(self.c), nu: nu.or(self.nu), ..self.clone().kernel(kernel) })
     }
 
     fn plan(&self) -> Result<Plan<'_>, Error> {
         let (c, has_bias) = (self.c.unwrap_or(1.0), !self.lacks_bias);
-        let smallest = self.smallest_margin.unwrap_or(SMALLEST_MARGIN);
+        let smallest_margin = self.smallest_margin.unwrap_or(DEFAULT_SMALLEST_MARGIN);
         self.settings.check()?;
         Error::require(c > 0.0, "C", c, "positive")?;
         self.nu.map_or(Ok(()), Error::require_nu)?;
-        let is_share = 0.0 < smallest && smallest < 1.0;
-        Error::require(is_share, "the smallest margin", smallest, "between 0 and 1")?;
+        let is_share = 0.0 < smallest_margin && smallest_margin < 1.0;
+        Error::require(is_share, "the smallest margin", smallest_margin, "between 0 and 1")?;
 
         let method = self.primal_method();
         self.refuse_conflicts(method.is_some())?;
-        let route = match (method, self.nu) {
-            (Some(method), _) => Route::primal(&self.settings, method, self.epochs, self.batch)?,
-            (None, Some(nu)) => Route::Dual(Formulation::NuSvc { nu, smallest }),
-            (None, None) if c.is_infinite() => Route::Hulls { smallest },
-            (None, None) => Route::Dual(Formulation::Svc { has_bias }),
+        let algorithm = match (method, self.nu) {
+            (Some(method), _) => {
+                Algorithm::primal(&self.settings, method, self.epochs, self.batch)?
+            }
+            (None, Some(nu)) => Algorithm::SoftMargin(Formulation::NuSvc { nu, smallest_margin }),
+            (None, None) if c.is_infinite() => Algorithm::HardMargin { smallest_margin },
+            (None, None) => Algorithm::SoftMargin(Formulation::Svc { has_bias }),
         };
         let (kind, c) = if self.nu.is_some() { (Kind::NuSvc, None) } else { (Kind::Svc, Some(c)) };
         let objective = Objective { c, nu: self.nu, epsilon: None, loss: self.loss, has_bias };
-        Ok(Plan::new(&self.settings, kind, objective, route))
+        Ok(Plan::new(&self.settings, kind, objective, algorithm))
     }
 }

@@ -1,17 +1,17 @@
-use widemargin_core::AsFeatures;
-use widemargin_model::training::{Calibration, Objective, Trained};
+//! The estimator that trains a [`Regressor`].
 
-use crate::calibrate::density_marks::laplace_scale;
-use crate::dual::formulation::Formulation;
-use crate::problem::scaled_input::Input;
-use crate::problem::settings::{Settings, setters};
-use crate::problem::subproblem::Members;
-use crate::search::{Point, Tunable};
-use crate::train::plan::{Plan, Route};
-use crate::train::run::Tasks;
+use widemargin_core::AsFeatures;
+use widemargin_model::training::{Calibration, Objective};
+
+use super::setters::setters;
+use crate::calibrate::laplace_scale;
+use crate::dual::Formulation;
+use crate::problem::{Decomposition, Settings, Subproblem};
+use crate::search::{GridPoint, Tunable};
+use crate::train::{Algorithm, Plan, train};
 use crate::{Error, FitOptions, Kernel, Kind, Regressor};
 
-/// The settings of support vector regression, by ε or by ν. They behave as those of [`Svc`](crate::Svc).
+/// The settings of ε- or ν-support vector regression. They work like those of [`Svc`](crate::Svc).
 ///
 /// ```
 /// use widemargin::{Kernel, Svr};
@@ -38,20 +38,21 @@ impl Svr {
         Self { c: Some(c), ..self }
     }
 
-    /// The error that costs nothing, in the targets' units: not negative, 0.1 by default.
+    /// The largest error that costs nothing, in the targets' units: not negative, 0.1 by default.
     pub fn epsilon(self, epsilon: f64) -> Self {
         Self { epsilon: Some(epsilon), ..self }
     }
 
-    /// In place of ε, which the fit then [finds](Regressor::epsilon): at most a share ν of the rows has a
-    /// larger error and, unless ε is 0, at least that share are support vectors. Above 0, and at most 1.
+    /// Sets ν in place of ε, which the fit then [finds](Regressor::epsilon). At most a share ν of
+    /// the rows has a larger error and, unless ε is 0, at least that share are support vectors.
+    /// Above 0, and at most 1.
     pub fn nu(self, nu: f64) -> Self {
         Self { nu: Some(nu), ..self }
     }
 
-    /// Whether the model also gives the [spread of its errors](Regressor::laplace_scale), from five folds
-    /// or from [yours](FitOptions::folds). With fewer than five rows it comes from the training errors.
-    /// Off by default.
+    /// Whether the model also gives the [spread of its errors](Regressor::laplace_scale), measured
+    /// on five folds or on [yours](FitOptions::folds). With fewer than five rows it comes from the
+    /// training errors. Off by default.
     pub fn probabilities(mut self, calibrate: bool) -> Self {
         self.settings.has_probabilities = calibrate;
         self
@@ -69,32 +70,15 @@ impl Svr {
         y: &[f64],
         options: FitOptions<'_>,
     ) -> Result<Regressor, Error> {
-        let (plan, x, weights) = (self.plan()?, x.as_features()?, options.sample_weights);
+        let (plan, x) = (self.plan()?, x.as_features()?);
         Error::require_length("targets", y, x.rows())?;
         options.check(x.rows(), &self.settings)?;
-        let members = Members::of_targets(y, plan.penalty(), &options)?;
-
-        let input = Input::new(x, &self.settings, weights)?;
-        let x = input.view();
-        let kernel = self.settings.kernel.fitted(&x, weights)?;
-        let folds = options.folds_or_dealt([&members.rows], x.rows(), &self.settings);
-        let tasks = Tasks {
-            plan: &plan,
-            x,
-            kernel: &kernel,
-            largest: members.rows.len(),
-            folds: folds.as_deref(),
-        };
-        let (solved, scales) = tasks.run(
-            1,
-            options.observer,
-            |_| members.clone(),
-            |values| laplace_scale(values, weights),
-        )?;
-        let calibration = folds.map(|_| Calibration::Laplace(scales[0]));
-        let trained = Trained { calibration, ..plan.assemble(x, kernel, solved)? };
-        let model = Regressor::new(input.front(trained));
-        self.settings.accept(model.report()).map(|()| model)
+        let decomposition =
+            Decomposition::Single(Subproblem::regression(y, plan.penalty(), &options)?);
+        let (mut trained, scales) = train(&plan, x, &decomposition, options, laplace_scale)?;
+        trained.calibration = scales.map(|scales| Calibration::Laplace(scales[0]));
+        self.settings.check_finished(trained.report())?;
+        Ok(Regressor::new(trained))
     }
 }
 
@@ -103,7 +87,7 @@ impl Tunable for Svr {
         &self.settings
     }
 
-    fn at(&self, kernel: Kernel, Point { c, nu, epsilon }: Point) -> Result<Self, Error> {
+    fn at(&self, kernel: Kernel, GridPoint { c, nu, epsilon }: GridPoint) -> Result<Self, Error> {
         let cell = self.clone().kernel(kernel);
         Ok(Self { c: c.or(self.c), nu: nu.or(self.nu), epsilon: epsilon.or(self.epsilon), ..cell })
     }
@@ -114,15 +98,13 @@ impl Tunable for Svr {
         Error::require_positive("C", c)?;
         Error::require_weight("epsilon", epsilon)?;
         self.nu.map_or(Ok(()), Error::require_nu)?;
-        Error::refuse([(
-            self.nu.is_some() && self.epsilon.is_some(),
-            "regression has epsilon or nu, not both",
-        )])?;
+        let has_both = self.nu.is_some() && self.epsilon.is_some();
+        Error::refuse([(has_both, "regression has epsilon or nu, not both")])?;
         let (kind, formulation, epsilon) = match self.nu {
             Some(nu) => (Kind::NuSvr, Formulation::NuSvr { nu }, None),
             None => (Kind::Svr, Formulation::Svr { epsilon }, Some(epsilon)),
         };
         let objective = Objective { c: Some(c), nu: self.nu, epsilon, ..Objective::default() };
-        Ok(Plan::new(&self.settings, kind, objective, Route::Dual(formulation)))
+        Ok(Plan::new(&self.settings, kind, objective, Algorithm::SoftMargin(formulation)))
     }
 }

@@ -2,19 +2,18 @@
 
 use widemargin_core::{AsFeatures, Features};
 
-use crate::problem::calibration_folds::Split;
-use crate::problem::classes::Classes;
-use crate::problem::subproblem::Members;
-use crate::search::{Goal, Search, Task, Tunable, cells};
+use crate::problem::{CalibrationFold, ClassRows, Subproblem};
+use crate::search::{Labels, Search, Targets, Tunable, cells};
 use crate::{Classifier, Error, FitOptions, Grid, Regressor, Scores, Svc, Svr, Tuned};
 
 impl Svc {
-    /// Scores each cell of the grid by cross-validation, and trains the [best](Scores::best) on all rows.
+    /// Cross-validates each cell of the grid, and trains the [best](Scores::best) on all rows.
     ///
-    /// Each fold is fitted as if its training rows were all that there are, with its own scaling, automatic γ
-    /// and balance. The [time limit](Self::time_limit) is for each such fit, its machines' times added up, and the memory budget for the whole
-    /// search. A cell whose fit fails, in a fold or on all rows, is [marked](Cell::failure) and passed over.
-    /// Only the last fit is [calibrated](Self::probabilities).
+    /// Each fold is fitted on its training rows alone, with its own scaling, automatic γ and class
+    /// balance. The [time limit](Self::time_limit) applies to each such fit, with its machines'
+    /// times added up. The memory budget applies to the whole search. A cell whose fit fails, in a
+    /// fold or on all rows, is [marked](crate::Cell::failure) and skipped. Only the final fit is
+    /// [calibrated](Self::probabilities).
     ///
     /// ```
     /// use widemargin::{FitOptions, Grid, Scale, Svc};
@@ -38,7 +37,7 @@ impl Svc {
         search.tune(|svc, observer| svc.fit_with(x, y, options.for_refit(svc.settings(), observer)))
     }
 
-    /// The scores of [`tune`](Self::tune), without the last fit.
+    /// The scores of [`tune`](Self::tune), without the final fit.
     pub fn cross_validate<L: Ord + Clone>(
         &self,
         x: &(impl AsFeatures + ?Sized),
@@ -60,37 +59,32 @@ impl Svc {
         cells.iter().flatten().try_for_each(|svc| svc.check_class_weights(options))?;
         Error::require_length("labels", y, x.rows())?;
         options.check_lengths(x.rows())?;
-        let (classes, labels) = Classes::new(y, 1.0, options)?;
+        let (classes, labels) = ClassRows::new(y, 1.0, options)?;
         if labels.len() < 2 {
             return Err(Error::TooFewClasses(labels.len()));
         }
         if let Some(folds) = options.folds.filter(|_| self.settings().has_probabilities) {
-            // The last fit would find this out only after the whole search.
-            let mut machines = self.multiclass.sides(labels.len()).into_iter();
-            machines.try_for_each(|sides| {
-                Split::all(folds, &classes.members_of(sides), true).map(drop)
-            })?;
+            // The final fit would find this out only after the whole search.
+            for sides in self.multiclass.sides(labels.len()) {
+                CalibrationFold::all(folds, &classes.subproblem(sides), true)?;
+            }
         }
         let number = |label: &L| labels.binary_search(label).ok();
-        let goal = Goal::Classes {
+        let numbered = |(label, weight): &(L, f64)| Some((number(label)?, *weight));
+        let labels = Labels::Classes {
             y: y.iter().map(|label| number(label).unwrap_or(0)).collect(),
             count: labels.len(),
-            factors: options
-                .class_weights
-                .iter()
-                .filter_map(|(label, factor)| Some((number(label)?, *factor)))
-                .collect(),
-            is_balanced: options.balanced,
+            class_weights: options.class_weights.iter().filter_map(numbered).collect(),
+            balanced: options.balanced,
             multiclass: self.multiclass,
         };
-        let task = Task { goal, weights: classes.kept(options.sample_weights) };
-        Search::new(x, cells, task, &classes.members, grid, (options.folds, options.observer))
+        let targets = Targets { labels, weights: classes.sample_weights(options) };
+        Search::new(x, cells, targets, &classes.rows, grid, options)
     }
 }
 
 impl Svr {
-    /// Scores each cell of the grid by cross-validation, and trains the best on all rows, as
-    /// [`Svc::tune`] does.
+    /// Cross-validates each cell of the grid and trains the best on all rows, like [`Svc::tune`].
     pub fn tune(
         &self,
         x: &(impl AsFeatures + ?Sized),
@@ -102,7 +96,7 @@ impl Svr {
         search.tune(|svr, observer| svr.fit_with(x, y, options.for_refit(svr.settings(), observer)))
     }
 
-    /// The scores of [`tune`](Self::tune), without the last fit.
+    /// The scores of [`tune`](Self::tune), without the final fit.
     pub fn cross_validate(
         &self,
         x: &(impl AsFeatures + ?Sized),
@@ -123,11 +117,9 @@ impl Svr {
         let cells = cells(self, grid)?;
         Error::require_length("targets", y, x.rows())?;
         options.check_lengths(x.rows())?;
-        let members = Members::of_targets(y, 1.0, options)?;
-        let task = Task {
-            goal: Goal::Targets(y.to_vec()),
-            weights: (0..y.len()).map(|row| options.weight(row)).collect(),
-        };
-        Search::new(x, cells, task, &[members.rows], grid, (options.folds, options.observer))
+        let rows = Subproblem::regression(y, 1.0, options)?.rows;
+        let weights = (0..y.len()).map(|row| options.weight(row)).collect();
+        let targets = Targets { labels: Labels::Regression(y.to_vec()), weights };
+        Search::new(x, cells, targets, &[rows], grid, options)
     }
 }

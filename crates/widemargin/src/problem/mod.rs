@@ -1,9 +1,23 @@
-//! What a solver is given, and what it returns.
+//! What a solver is given, and what it returns. Nothing here knows how a problem is solved.
 
-pub(crate) mod calibration_folds;
-pub(crate) mod classes;
-pub(crate) mod options;
-pub(crate) mod scaled_input;
-pub(crate) mod settings;
-pub(crate) mod solved;
-pub(crate) mod subproblem;
+mod calibration_folds;
+mod classes;
+mod decomposition;
+mod options;
+mod request;
+mod scaled_input;
+mod settings;
+mod solved;
+mod subproblem;
+
+pub(crate) use calibration_folds::{
+    CalibrationFold, FOLD_RELAXATION, HeldOut, HeldOutRow, solve_folds_in_parallel,
+};
+pub(crate) use classes::{ClassRows, class_penalties};
+pub(crate) use decomposition::Decomposition;
+pub use options::FitOptions;
+pub(crate) use request::{MemoryNeed, Request, Tolerances};
+pub(crate) use scaled_input::ScaledInput;
+pub(crate) use settings::Settings;
+pub(crate) use solved::{SolveResult, Solved};
+pub(crate) use subproblem::Subproblem;

@@ -1,19 +1,18 @@
-use std::borrow::Cow;
+//! The options of one fit, which unlike the settings refer to its data.
+
 use std::fmt;
 use std::ops::ControlFlow;
 
 use widemargin_core::{Observer, Progress, memory};
 
-use crate::problem::settings::Settings;
+use super::Settings;
+use crate::thresholds::LIST_BYTES_PER_ROW;
 use crate::{Error, Folds};
 
-/// About the most that a row takes in the lists of one fit or fold: its number, class, target and penalty, with their copies.
-pub(crate) const LIST_BYTES: usize = 96;
-
-/// What a fit borrows beside its data. See [`Svc::fit_with`](crate::Svc::fit_with).
+/// The weights, folds and observer of one fit. See [`Svc::fit_with`](crate::Svc::fit_with).
 ///
-/// Row `i` is penalised by `Cᵢ = C × its sample weight × its class's weight`. A machine that has no C
-/// takes 1 for it, and only a classifier takes class weights.
+/// Row `i` is penalised by `Cᵢ = C × its sample weight × its class's weight`. For a machine that
+/// has no C, read 1. Only a classifier takes class weights.
 #[must_use]
 pub struct FitOptions<'a, L = ()> {
     pub(crate) sample_weights: Option<&'a [f64]>,
@@ -26,13 +25,8 @@ pub struct FitOptions<'a, L = ()> {
 impl<'a, L> FitOptions<'a, L> {
     /// No weights and no observer.
     pub fn new() -> Self {
-        Self {
-            sample_weights: None,
-            class_weights: &[],
-            balanced: false,
-            folds: None,
-            observer: None,
-        }
+        let (sample_weights, folds, observer) = (None, None, None);
+        Self { sample_weights, class_weights: &[], balanced: false, folds, observer }
     }
 
     /// One weight for each row, finite and not negative. Weight `k` means `k` copies of the row,
@@ -41,8 +35,8 @@ impl<'a, L> FitOptions<'a, L> {
         Self { sample_weights: Some(weights), ..self }
     }
 
-    /// Weights for some of the classes, finite and not negative; the others have 1. A class with no
-    /// weight at all is left out of the model.
+    /// Weights for some of the classes, finite and not negative; the others have 1. A class whose
+    /// weight is 0 is left out of the model.
     pub fn class_weights(self, weights: &'a [(L, f64)]) -> Self {
         Self { class_weights: weights, ..self }
     }
@@ -53,55 +47,42 @@ impl<'a, L> FitOptions<'a, L> {
         Self { balanced: true, ..self }
     }
 
-    /// The folds of a [search](crate::Svc::tune), and of [probabilities](crate::Svc::probabilities), in place of
-    /// some drawn at random: for rows that come in groups, or in order of time.
+    /// The folds to use in a [search](crate::Svc::tune) and for
+    /// [probabilities](crate::Svc::probabilities), in place of random ones. Give your own if the
+    /// rows come in groups, or in order of time.
     pub fn folds(self, folds: &'a Folds) -> Self {
         Self { folds: Some(folds), ..self }
     }
 
     /// Calls `observer` often, from any worker thread. It cancels the fit by returning
-    /// [`ControlFlow::Break`]. Each machine is one of the progress's tasks: in a search, each of every cell and
-    /// fold, and then the last fit.
+    /// [`ControlFlow::Break`]. The progress counts each machine as one task. A search has a task
+    /// for each machine of each cell and fold, and one more for the final fit.
     pub fn observer(self, observer: &'a (impl Fn(&Progress) -> ControlFlow<()> + Sync)) -> Self {
         Self { observer: Some(observer), ..self }
     }
 
     pub(crate) fn check(&self, rows: usize, settings: &Settings) -> Result<(), Error> {
-        let is_idle = self.folds.is_some() && !settings.has_probabilities;
-        Error::refuse([(is_idle, "folds serve only a search, or a fit with probabilities")])?;
+        let is_unused = self.folds.is_some() && !settings.has_probabilities;
+        Error::refuse([(is_unused, "folds serve only a search, or a fit with probabilities")])?;
         self.check_lengths(rows)
     }
 
-    /// Also checks that there is room to sort so many rows into classes and folds.
+    /// Checks the weights and the folds, and that there is memory to sort the rows into classes.
     pub(crate) fn check_lengths(&self, rows: usize) -> Result<(), Error> {
-        memory::probe(rows.saturating_mul(LIST_BYTES))?;
+        memory::probe(rows.saturating_mul(LIST_BYTES_PER_ROW))?;
         self.sample_weights
             .map_or(Ok(()), |weights| Error::require_sample_weights(weights, rows))?;
         self.folds.map_or(Ok(()), |folds| folds.check(rows))
     }
 
-    /// A search's options, for its last fit.
+    /// Turns a search's options into those of its final fit.
     pub(crate) fn for_refit(self, settings: &Settings, observer: &'a Observer<'a>) -> Self {
-        Self {
-            folds: self.folds.filter(|_| settings.has_probabilities),
-            observer: Some(observer),
-            ..self
-        }
+        let folds = self.folds.filter(|_| settings.has_probabilities);
+        Self { folds, observer: Some(observer), ..self }
     }
 
     pub(crate) fn weight(&self, row: usize) -> f64 {
         self.sample_weights.map_or(1.0, |weights| weights[row])
-    }
-
-    /// The folds to calibrate on, if the fit calibrates: the caller's, or some dealt from `groups`.
-    pub(crate) fn folds_or_dealt<'g>(
-        &self,
-        groups: impl IntoIterator<Item = &'g Vec<usize>>,
-        rows: usize,
-        settings: &Settings,
-    ) -> Option<Cow<'a, Folds>> {
-        let dealt = || Cow::Owned(Folds::for_calibration(groups, rows, settings.seed));
-        settings.has_probabilities.then(|| self.folds.map_or_else(dealt, Cow::Borrowed))
     }
 }
 

@@ -3,16 +3,16 @@
 use widemargin_core::Features;
 use widemargin_model::training::{Scaled, Trained, Unlisted};
 
-use crate::problem::settings::Settings;
+use super::Settings;
 use crate::{Error, Scaling};
 
-pub(crate) struct Input<'a> {
+pub(crate) struct ScaledInput<'a> {
     given: Features<'a>,
     scaled: Option<(Scaling, Scaled)>,
 }
 
-impl<'a> Input<'a> {
-    /// The scaling is fitted to the rows that have weight.
+impl<'a> ScaledInput<'a> {
+    /// Fits the scaling to the rows that have weight, and fails if the copy would be too large.
     pub(crate) fn new(
         given: Features<'a>,
         settings: &Settings,
@@ -35,8 +35,8 @@ impl<'a> Input<'a> {
         self.scaled.as_ref().map_or(self.given, |(_, copy)| copy.view())
     }
 
-    /// Makes a model of the [view](Self::view) take rows like the caller's.
-    pub(crate) fn front(self, trained: Trained) -> Trained {
+    /// Makes a model that was trained on the [view](Self::view) accept rows like the caller's.
+    pub(crate) fn attach_scaling_and_schema(self, trained: Trained) -> Trained {
         Trained {
             scaling: self.scaled.map(|(scaling, _)| scaling),
             schema: self.given.schema().cloned(),

@@ -1,34 +1,31 @@
-//! One machine of one fold, through all the cells of one kernel.
+//! Solves one machine of one fold for each cell of a kernel in turn, with C increasing.
 //!
-//! From one C to the next, `u` and `Ku` are multiplied by their ratio. The variables on their bounds then
-//! stay there, and the start is feasible for the price of a pass over a vector. If few are on their bounds,
-//! the free ones hardly change with C, and only those few grow. If none is, the solver has only to confirm the start.
+//! Each cell is warm-started from the one before: `u` and `Ku` are multiplied by the ratio of the
+//! two values of C. Variables on their bounds stay there, so the start is feasible and costs one
+//! pass over a vector. If few are on their bounds, the free ones hardly change with C, and only
+//! those few are moved. If none is, the solver only has to confirm the start.
 
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use widemargin_core::{Control, Features, Progress};
-use widemargin_qp::{Matrix, Solution, Workspace};
+use widemargin_core::{Features, Progress};
+use widemargin_qp::{Solution, Workspace};
 
-use super::fold::Fold;
+use super::fold::SearchFold;
 use super::scores::failure_of;
-use crate::dual::formulation::Formulation;
-use crate::dual::smo::Smo;
-use crate::problem::solved::Solved;
-use crate::problem::subproblem::Members;
-use crate::train::memory_shares::Schedule;
-use crate::train::plan::{Plan, Route};
+use crate::dual::{Formulation, Smo, Submatrix};
+use crate::problem::{Request, Solved, Subproblem};
+use crate::thresholds::FEW_AT_BOUND;
+use crate::train::{Algorithm, Plan, SharedProgress};
 use crate::{Error, Failure, primal};
 
-/// The variables on their bounds are few if at most one non-zero in this many is.
-const FEW: usize = 10;
-
-/// What a fold's fit of one cell has used of its time limit, over all of its machines.
+/// The microseconds that all the machines of one cell in one fold have used of their time limit.
 #[derive(Default)]
 pub(super) struct Stopwatch(AtomicU64);
 
 impl Stopwatch {
+    /// Calls `work` with the time that is left, and counts the time that it takes.
     fn time<T>(&self, limit: Option<Duration>, work: impl FnOnce(Duration) -> T) -> T {
         let (start, used) = (Instant::now(), Duration::from_micros(self.0.load(Relaxed)));
         let result = work(limit.map_or(Duration::MAX, |limit| limit.saturating_sub(used)));
@@ -37,114 +34,117 @@ impl Stopwatch {
     }
 }
 
-pub(super) struct Path<'a> {
+pub(super) struct CPath<'a> {
     pub(super) x: Features<'a>,
-    /// `None` if every cell takes the primal route.
+    /// `None` if every cell uses a linear solver.
     pub(super) smo: Option<&'a Smo<'a>>,
     pub(super) plans: &'a [Plan<'a>],
-    pub(super) fold: &'a Fold,
-    pub(super) stopwatches: &'a [Stopwatch],
-    pub(super) schedule: &'a Schedule<'a>,
+    pub(super) progress: &'a SharedProgress<'a>,
     pub(super) memory: usize,
 }
 
-/// Where the last cell's solver ended.
+/// The previous cell's solution.
 #[derive(Default)]
-struct Footing {
+struct WarmStart {
     /// With its formulation and its C.
     dual: Option<(Solution, Formulation, f64)>,
     primal: Option<widemargin_primal::Solution>,
 }
 
-impl Path<'_> {
-    pub(super) fn walk(&self, machine: usize) -> Result<Vec<Result<Solved, Failure>>, Error> {
-        let members = self.fold.members(machine);
-        let variables = members.variables(1 + usize::from(self.plans[0].kind.is_regression()));
-        let matrix = self.smo.map(|smo| smo.gram.restricted(&variables));
-        let mut dual = matrix.as_ref().map(|matrix| (matrix, Workspace::new(matrix)));
-        let mut footing = Footing::default();
+impl CPath<'_> {
+    /// Returns the machine, or why it failed, for each cell. Each cell has its own stopwatch.
+    pub(super) fn solve(
+        &self,
+        fold: &SearchFold,
+        machine: usize,
+        stopwatches: &[Stopwatch],
+    ) -> Result<Vec<Result<Solved, Failure>>, Error> {
+        let at_unit_c = fold.decomposition.subproblem(machine);
+        let rows = at_unit_c.variable_rows(fold.variables_per_row());
+        let matrix = self.smo.map(|smo| smo.gram.submatrix(&rows));
+        let mut cached = matrix.as_ref().map(|matrix| (matrix, Workspace::new(matrix)));
+        let mut previous = WarmStart::default();
 
-        let relay = |progress: &Progress| self.schedule.relay(progress);
+        let observer = |progress: &Progress| self.progress.report(progress);
         let cell = |(plan, stopwatch): (&Plan<'_>, &Stopwatch)| {
             let outcome = stopwatch.time(plan.settings.time_limit, |left| {
-                let control = plan.limits.deadline_in(left).observer(&relay);
+                let control = plan.limits.deadline_in(left).observer(&observer);
                 if let Err(stop) = control.poll(&Progress::default()) {
-                    return Ok(plan.constant(&members, stop));
+                    return Ok(plan.best_constant(&at_unit_c, stop));
                 }
-                self.fold.check_nu(plan.objective.nu)?;
-                let members = members.times(plan.penalty())?;
-                self.step(plan, &members, control, &mut footing, dual.as_mut())
+                fold.decomposition.check_nu(plan.objective.nu)?;
+                let subproblem = &at_unit_c.with_penalties_times(plan.penalty())?;
+                let request = Request { subproblem, folds: &[], memory: self.memory, control };
+                self.solve_cell(plan, request, &mut previous, cached.as_mut())
             });
-            self.schedule.count_done(1);
+            self.progress.add_done(1);
             outcome.map(Ok).or_else(|error| failure_of(error).map(Err))
         };
-        self.plans.iter().zip(self.stopwatches).map(cell).collect()
+        self.plans.iter().zip(stopwatches).map(cell).collect()
     }
 
-    fn step(
+    fn solve_cell(
         &self,
         plan: &Plan<'_>,
-        members: &Members,
-        control: Control<'_>,
-        footing: &mut Footing,
-        dual: Option<&mut (&impl Matrix, Workspace<'_>)>,
+        request: Request<'_>,
+        previous: &mut WarmStart,
+        cached: Option<&mut (&Submatrix<'_>, Workspace<'_>)>,
     ) -> Result<Solved, Error> {
-        match (plan.route, self.smo.zip(dual)) {
-            (Route::Dual(formulation), Some((smo, (matrix, workspace)))) => {
-                let c = plan.penalty();
-                let start = footing
-                    .dual
-                    .take()
-                    .and_then(|last| start(last, formulation, c, members, *matrix));
-                // A score needs no proof, only the tolerance.
-                let solver = smo.solver(control).always_audit(false);
-                let solver = start
-                    .as_ref()
-                    .map_or(solver, |(earlier, u)| solver.resume(earlier).warm_start(u));
-                let dual = smo.dual(formulation, members, self.memory, control);
-                let (solved, solution) = dual.whole(solver, *matrix, workspace)?;
-                footing.dual = Some((solution, formulation, c));
+        let Request { subproblem, memory, control, .. } = request;
+        match (plan.algorithm, self.smo.zip(cached)) {
+            (Algorithm::SoftMargin(formulation), Some((smo, (matrix, workspace)))) => {
+                let (c, last) = (plan.penalty(), previous.dual.take());
+                let start = last.and_then(|last| adapt(last, formulation, c, subproblem, matrix));
+                let mut instance = smo.instance(formulation, matrix, request);
+                // A score needs the tolerance to be met, but needs no certificate.
+                instance.solver = instance.solver.always_audit(false);
+                if let Some((earlier, u)) = &start {
+                    instance.solver = instance.solver.resume(earlier).warm_start(u);
+                }
+                let (solved, solution) = instance.solve(workspace)?;
+                previous.dual = Some((solution, formulation, c));
                 Ok(solved)
             }
-            (Route::Primal(solver), _) => {
-                let solver = solver.control(control).memory(self.memory);
-                let earlier = footing.primal.take().filter(primal::can_resume);
+            (Algorithm::Primal(solver), _) => {
+                let solver = solver.control(control).memory(memory);
+                let earlier = previous.primal.take().filter(primal::can_resume);
                 let solver = earlier.as_ref().map_or(solver, |earlier| solver.resume(earlier));
-                let solution = primal::with_problem(self.x, members, plan.objective, |problem| {
-                    solver.solve(problem)
+                let solution = primal::with_problem(self.x, subproblem, plan.objective, |it| {
+                    solver.solve(it)
                 })?;
-                Ok(primal::solved(footing.primal.insert(solution)))
+                Ok(primal::hyperplane(previous.primal.insert(solution)))
             }
-            (Route::Hulls { smallest }, Some((smo, _))) => {
-                Ok(smo.hard_margin(smallest, members, &[], self.memory, control)?.0)
+            (Algorithm::HardMargin { smallest_margin }, Some((smo, _))) => {
+                Ok(smo.hard_margin(smallest_margin, request)?.0)
             }
-            (_, None) => unreachable!("a kernel matrix is made for every route that needs one"),
+            (_, None) => unreachable!("a kernel matrix is made for every algorithm that needs one"),
         }
     }
 }
 
-/// A solution to go on from, and the point to start at, if the last cell is a neighbour.
-fn start(
+/// Adapts the last cell's solution to this cell. Returns a solution to resume from and the point to
+/// start at, or `None` if the cells differ both in C and in ν or ε.
+fn adapt(
     (last, last_formulation, last_c): (Solution, Formulation, f64),
     formulation: Formulation,
     c: f64,
-    members: &Members,
-    matrix: &impl Matrix,
+    Subproblem { y, penalties, .. }: &Subproblem,
+    matrix: &Submatrix<'_>,
 ) -> Option<(Solution, Vec<f64>)> {
     let (ratio, mut u) = (c / last_c, last.x().to_vec());
     if last_formulation != formulation {
         return (ratio == 1.0).then_some((last, u));
     }
-    let bound = |k: usize| members.penalties[k / formulation.variables_per_row()];
-    let pressed: Vec<usize> =
+    let bound = |k: usize| penalties[k / formulation.variables_per_row()];
+    let at_bound: Vec<usize> =
         (0..u.len()).filter(|&k| ratio * u[k].abs() > (1.0 - 1e-9) * bound(k)).collect();
-    let has_sums_in_c = matches!(formulation, Formulation::NuSvr { .. });
-    if !has_sums_in_c && FEW * pressed.len() <= u.iter().filter(|&&u| u != 0.0).count() {
-        pressed.into_iter().for_each(|k| u[k] = bound(k).copysign(u[k]));
+    let sums_grow_with_c = matches!(formulation, Formulation::NuSvr { .. });
+    let non_zeros = u.iter().filter(|&&u| u != 0.0).count();
+    if !sums_grow_with_c && FEW_AT_BOUND * at_bound.len() <= non_zeros {
+        at_bound.into_iter().for_each(|k| u[k] = bound(k).copysign(u[k]));
         return Some((last, u));
     }
-    let scaled =
-        last.scaled(ratio, &formulation.on(&members.y, &members.penalties).problem(matrix));
+    let scaled = last.scaled(ratio, &formulation.on(y, penalties).to_qp(matrix));
     let u = scaled.x().to_vec();
     Some((scaled, u))
 }

@@ -1,13 +1,19 @@
+//! The settings that a search tries, and their expansion into cells.
+
 use widemargin_kernel::{Family, Gamma, Kernel};
 
 use super::Metric;
 use crate::Error;
 
 const MAX_CELLS: usize = 100_000;
+pub(super) const FAMILIES_WITH_GAMMA: [Family; 3] =
+    [Family::Rbf, Family::Polynomial, Family::Sigmoid];
 
-/// What to cross-validate, and how to score it. Each combination of the lists is one cell, up to 100,000, and what
-/// has no list stays as the machine's settings have it. See [`Svc::tune`](crate::Svc::tune).
-#[derive(Clone, Debug)]
+/// The settings to cross-validate, and how to score them. See [`Svc::tune`](crate::Svc::tune).
+///
+/// Each combination of the lists' values is one *cell*, and there may be up to 100,000. A setting
+/// without a list keeps the estimator's value.
+#[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Grid {
     kernels: Option<Vec<Kernel>>,
@@ -18,42 +24,26 @@ pub struct Grid {
     nu: Option<Vec<f64>>,
     epsilon: Option<Vec<f64>>,
     pub(super) metric: Option<Metric>,
-    pub(super) folds: usize,
+    pub(super) folds: Option<usize>,
     pub(super) keeps_values: bool,
 }
 
-/// A cell's values beside its kernel, as far as the grid has any.
+/// A cell's settings apart from its kernel. Each is `None` if the grid has no list for it.
 #[derive(Clone, Copy)]
-pub(crate) struct Point {
+pub(crate) struct GridPoint {
     pub(crate) c: Option<f64>,
     pub(crate) nu: Option<f64>,
     pub(crate) epsilon: Option<f64>,
 }
 
-impl Default for Grid {
-    fn default() -> Self {
-        Self {
-            kernels: None,
-            gamma: None,
-            sigma: None,
-            degree: None,
-            c: None,
-            nu: None,
-            epsilon: None,
-            metric: None,
-            folds: 5,
-            keeps_values: false,
-        }
-    }
-}
-
 impl Grid {
-    /// 2⁻⁵, 2⁻³, … 2¹⁵, which with [`USUAL_GAMMA`](Self::USUAL_GAMMA) suits scaled features (Hsu, Chang and Lin).
+    /// 2⁻⁵, 2⁻³, … 2¹⁵. With [`USUAL_GAMMA`](Self::USUAL_GAMMA), this is the grid that Hsu, Chang
+    /// and Lin recommend for scaled features.
     pub const USUAL_C: [f64; 11] = powers_of_four(1.0 / 32.0);
     /// 2⁻¹⁵, 2⁻¹³, … 2³.
     pub const USUAL_GAMMA: [f64; 10] = powers_of_four(1.0 / 32768.0);
 
-    /// One cell: the machine's settings as they are.
+    /// A grid of one cell, which has the estimator's own settings.
     pub fn new() -> Self {
         Self::default()
     }
@@ -99,34 +89,33 @@ impl Grid {
         Self { metric: Some(metric), ..self }
     }
 
-    /// How many folds to draw, by the machine's seed, unless you give [your own](crate::FitOptions::folds): from
-    /// 2 to one for each row, and 5 by default. A classifier's are stratified.
+    /// How many folds to draw, unless you give [your own](crate::FitOptions::folds): from 2 to one
+    /// for each row, and 5 by default. They depend on the seed, and a classifier's are stratified.
     pub fn folds(self, count: usize) -> Self {
-        Self { folds: count, ..self }
+        Self { folds: Some(count), ..self }
     }
 
-    /// Whether each cell keeps its held-out [decision values](crate::Cell::decision_values). Off by default.
+    /// Whether each cell keeps its held-out [decision values](crate::Cell::decision_values). Off
+    /// by default.
     pub fn keep_decision_values(self, keep: bool) -> Self {
         Self { keeps_values: keep, ..self }
     }
 
-    /// The grid's two sides: every kernel goes with every point. C runs fastest, and upwards.
-    pub(super) fn sides(&self, own: &Kernel) -> Result<(Vec<Kernel>, Vec<Point>), Error> {
+    /// The grid's two axes: each kernel with each point is a cell. C varies fastest, and increases.
+    pub(super) fn axes(&self, own: &Kernel) -> Result<(Vec<Kernel>, Vec<GridPoint>), Error> {
         let bases = self.kernels.as_deref().unwrap_or(std::slice::from_ref(own));
         let lacks =
             |families: &[Family]| !bases.iter().any(|kernel| families.contains(&kernel.family()));
         let lengths = [&self.gamma, &self.sigma, &self.c, &self.nu, &self.epsilon]
             .map(|list| list.as_ref().map_or(1, Vec::len));
-        let most = lengths
-            .into_iter()
-            .chain(self.degree.as_ref().map(Vec::len))
-            .fold(bases.len(), usize::saturating_mul);
+        let lengths = lengths.into_iter().chain(self.degree.as_ref().map(Vec::len));
+        let most_cells = lengths.fold(bases.len(), usize::saturating_mul);
         Error::refuse([
-            (most == 0, "one of the grid's lists is empty"),
-            (most > MAX_CELLS, "the grid has more than the limit of 100,000 cells"),
+            (most_cells == 0, "one of the grid's lists is empty"),
+            (most_cells > MAX_CELLS, "the grid has more than the limit of 100,000 cells"),
             (self.gamma.is_some() && self.sigma.is_some(), "a grid has gamma or sigma, not both"),
             (
-                self.gamma.is_some() && lacks(&[Family::Rbf, Family::Polynomial, Family::Sigmoid]),
+                self.gamma.is_some() && lacks(&FAMILIES_WITH_GAMMA),
                 "the grid has values of gamma, but no kernel that takes one",
             ),
             (
@@ -140,11 +129,12 @@ impl Grid {
         ])?;
         let points = each(&self.nu).flat_map(|nu| {
             each(&self.epsilon)
-                .flat_map(move |epsilon| each(&self.c).map(move |c| Point { c, nu, epsilon }))
+                .flat_map(move |epsilon| each(&self.c).map(move |c| GridPoint { c, nu, epsilon }))
         });
         Ok((bases.iter().flat_map(|base| self.variants(base)).collect(), points.collect()))
     }
 
+    /// The kernel `base`, with each of the grid's values for the parameters that it has.
     fn variants(&self, base: &Kernel) -> Vec<Kernel> {
         let gammas = || {
             each(&self.gamma).map(|gamma| gamma.or(base.gamma()).map_or(Gamma::Auto, Gamma::Value))
@@ -162,14 +152,10 @@ impl Grid {
                 .collect(),
             _ => vec![base.clone()],
         };
-        let vouched = |kernel: Kernel| {
-            if base.is_positive_semidefinite() {
-                kernel.assume_positive_semidefinite()
-            } else {
-                kernel
-            }
-        };
-        variants.into_iter().map(vouched).collect()
+        if !base.is_positive_semidefinite() {
+            return variants;
+        }
+        variants.into_iter().map(Kernel::assume_positive_semidefinite).collect()
     }
 }
 

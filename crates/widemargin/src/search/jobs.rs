@@ -1,281 +1,265 @@
-//! Runs a grid over the folds, within one memory budget.
+//! Divides a search into jobs, and runs them within one memory budget.
 //!
-//! Folds that have the same scaling, and no automatic γ, see the same kernel and form a *view*. A *job*
-//! is one kernel in one view. It makes one kernel matrix, whose values it stores if they are costly and fit
-//! the budget. Jobs run side by side, and within each so do the [paths](super::c_path) of its folds' machines.
+//! Folds that have the same scaling, and no automatic γ, have the same kernel matrix and form a
+//! *group*. A *job* is one kernel in one group. It stores the whole matrix if the values are costly
+//! and fit the budget. Jobs run in parallel, and so do the [paths](super::c_path) within each.
 
 use widemargin_core::memory::probe;
 use widemargin_core::{Control, Features, Observer, Progress};
-use widemargin_kernel::{Family, Kernel, KernelMatrix};
+use widemargin_kernel::{Kernel, KernelMatrix};
 
-use super::c_path::{Path, Stopwatch};
-use super::fold::Fold;
-use super::score_fold::{Judge, Verdict};
+use super::c_path::{CPath, Stopwatch};
+use super::fold::SearchFold;
+use super::grid::FAMILIES_WITH_GAMMA;
+use super::score_fold::{FoldScore, FoldScorer};
 use super::scores::failure_of;
-use crate::dual::gram::matrix::Gram;
-use crate::dual::smo::Smo;
-use crate::problem::options::LIST_BYTES;
-use crate::problem::scaled_input::Input;
-use crate::problem::settings::Settings;
-use crate::train::memory_shares::{LANES, Schedule, Shares};
-use crate::train::plan::{Plan, Route};
+use crate::dual::{Gram, Smo};
+use crate::problem::{MemoryNeed, ScaledInput, Settings};
+use crate::thresholds::{
+    HEADROOM_DIVISOR, LIST_BYTES_PER_ROW, MAX_FOLDS_AT_ONCE, MIN_FITS_TO_STORE, USUAL_SHARES,
+};
+use crate::train::{MemoryShares, Plan, SharedProgress};
 use crate::{Error, Folds, Report, Scaling, primal};
 
-/// The most folds whose machines a job holds at once.
-const FOLDS_AT_ONCE: usize = 8;
-/// A whole matrix in `f64` costs about as much as this many fits.
-const FITS_TO_REPAY: usize = 3;
-
-pub(super) struct Study<'a> {
+/// All the jobs of a search.
+pub(super) struct Jobs<'a> {
     pub(super) x: Features<'a>,
     pub(super) settings: &'a Settings,
-    /// For each kernel, its cells.
-    pub(super) rows: Vec<&'a [Plan<'a>]>,
+    /// For each kernel, the plans of its cells.
+    pub(super) by_kernel: Vec<&'a [Plan<'a>]>,
     pub(super) folds: &'a Folds,
-    pub(super) judge: Judge<'a>,
+    pub(super) scorer: &'a FoldScorer,
 }
 
-struct View {
+struct FoldGroup {
     scaling: Option<Scaling>,
     folds: Vec<usize>,
-    /// Over all of its folds.
+    /// The number of machines for one cell, in all of these folds together.
     machines: usize,
 }
 
-impl Study<'_> {
-    /// Returns each cell's verdict in each fold, and how many machines it fitted. Each is one of the observer's
-    /// tasks, beside the `later_tasks`.
+impl Jobs<'_> {
+    /// Returns the scores by `[cell][fold]`, and the number of machines that were fitted. The
+    /// observer sees each machine as a task, and `later_tasks` more.
     pub(super) fn run(
         &self,
         observer: Option<&Observer<'_>>,
         later_tasks: usize,
-    ) -> Result<(Vec<Vec<Verdict>>, usize), Error> {
-        let views = self.views()?;
-        let cells: usize = self.rows.iter().map(|plans| plans.len()).sum();
-        let fits = cells * views.iter().map(|view| view.machines).sum::<usize>();
-        let schedule = Schedule::new(fits + later_tasks, Control::new(), observer);
+    ) -> Result<(Vec<Vec<FoldScore>>, usize), Error> {
+        let groups = self.group_folds()?;
+        let cells: usize = self.by_kernel.iter().map(|plans| plans.len()).sum();
+        let fits = cells * groups.iter().map(|group| group.machines).sum::<usize>();
+        let progress = &SharedProgress::new(fits + later_tasks, observer);
 
-        let mut jobs: Vec<_> = views
-            .iter()
-            .flat_map(|view| (0..self.rows.len()).map(move |row| (view, row)))
-            .collect();
-        // Taking the kernels in a scattered order makes the pace so far a fair guess at the rest.
-        jobs.chunks_mut(self.rows.len())
-            .for_each(|jobs| jobs.sort_by_key(|&(_, row)| (row as u32).wrapping_mul(0x9E37_79B9)));
-        let (shares, stores) = self.shares(&views[0], jobs.len())?;
-        let outcomes = shares.run(jobs.len(), |job| {
-            let (view, row) = jobs[job];
-            let job = Job {
-                study: self,
-                plans: self.rows[row],
-                schedule: &schedule,
-                shares: &shares,
-                stores,
-            };
-            job.run(view)
+        // With the kernels in a scattered order, the pace so far predicts the time that remains.
+        let mut kernels: Vec<usize> = (0..self.by_kernel.len()).collect();
+        kernels.sort_by_key(|&kernel| (kernel as u32).wrapping_mul(0x9E37_79B9));
+        let order: Vec<_> =
+            groups.iter().flat_map(|group| kernels.iter().map(move |&k| (group, k))).collect();
+        let (ref shares, stores_matrix) = self.divide_memory(&groups[0], order.len())?;
+        let outcomes = shares.run(order.len(), |job| {
+            let (group, plans) = (order[job].0, self.by_kernel[order[job].1]);
+            Job { jobs: self, group, plans, progress, shares, stores_matrix }.run()
         });
-        if schedule.is_cancelled() {
+        if progress.is_cancelled() {
             return Err(Error::Unfinished(Report::cancelled()));
         }
 
-        let mut verdicts = vec![vec![Verdict::default(); self.folds.iter().len()]; cells];
-        for ((view, row), outcome) in jobs.into_iter().zip(outcomes) {
-            for (&fold, found) in view.folds.iter().zip(outcome?) {
-                let own = verdicts[row * found.len()..].iter_mut();
-                own.zip(found).for_each(|(cell, verdict)| cell[fold] = verdict);
+        let mut scores = vec![vec![FoldScore::default(); self.folds.count()]; cells];
+        for ((group, kernel), outcome) in order.into_iter().zip(outcomes) {
+            for (&fold, by_cell) in group.folds.iter().zip(outcome?) {
+                let cells = scores[kernel * by_cell.len()..].iter_mut();
+                cells.zip(by_cell).for_each(|(cell, score)| cell[fold] = score);
             }
         }
-        Ok((verdicts, fits))
+        Ok((scores, fits))
     }
 
-    fn fold(&self, number: usize) -> Result<Fold, Error> {
-        probe(self.x.rows() * LIST_BYTES)?;
-        self.judge.task.fold(self.folds.get(number))
+    fn fold(&self, number: usize) -> Result<SearchFold, Error> {
+        probe(self.x.rows() * LIST_BYTES_PER_ROW)?;
+        let (training, test) = self.folds.get(number);
+        self.scorer.targets.fold(training, test)
     }
 
-    /// Also checks every fold, before any long work.
-    fn views(&self) -> Result<Vec<View>, Error> {
-        let (scale, mut views, mut can_score) =
-            (self.settings.scale.resolved(self.x), Vec::<View>::new(), false);
-        let is_automatic = self.rows.iter().map(|plans| &plans[0].settings.kernel).any(|kernel| {
-            matches!(kernel.family(), Family::Rbf | Family::Polynomial | Family::Sigmoid)
-                && kernel.gamma().is_none()
-        });
-        for number in 0..self.folds.iter().len() {
+    /// Groups the folds. This also checks each of them, before any long work starts.
+    fn group_folds(&self) -> Result<Vec<FoldGroup>, Error> {
+        let scale = self.settings.scale.resolved(self.x);
+        let mut kernels = self.by_kernel.iter().map(|plans| &plans[0].settings.kernel);
+        let has_auto_gamma =
+            kernels.any(|it| FAMILIES_WITH_GAMMA.contains(&it.family()) && it.gamma().is_none());
+        let (mut groups, mut can_score) = (Vec::<FoldGroup>::new(), false);
+        for number in 0..self.folds.count() {
             let fold = self.fold(number)?;
-            can_score = can_score || self.judge.can_score(&fold.test);
+            can_score = can_score || self.scorer.can_score(&fold.test);
             let scaling = Scaling::new(scale, &self.x, Some(&fold.weights))?;
-            match views.iter_mut().find(|view| !is_automatic && view.scaling == scaling) {
-                Some(view) => {
-                    view.folds.push(number);
-                    view.machines += fold.machines();
+            let machines = fold.machines();
+            match groups.iter_mut().find(|group| !has_auto_gamma && group.scaling == scaling) {
+                Some(group) => {
+                    group.folds.push(number);
+                    group.machines += machines;
                 }
-                None => {
-                    views.push(View { scaling, folds: vec![number], machines: fold.machines() })
-                }
+                None => groups.push(FoldGroup { scaling, folds: vec![number], machines }),
             }
         }
-        if can_score {
-            Ok(views)
-        } else {
-            Err(Error::Folds(
-                "the metric is undefined on the test rows of each: ROC AUC needs two classes, and R² two targets",
-            ))
-        }
+        can_score.then_some(groups).ok_or(Error::Folds(
+            "the metric is undefined on the test rows of each: ROC AUC needs two classes, and R² two targets",
+        ))
     }
 
-    /// How the jobs share the budget, and whether each has room for a whole matrix. One view stands for all.
-    fn shares(&self, view: &View, jobs: usize) -> Result<(Shares, bool), Error> {
-        let (budget, fold) = (self.settings.memory, self.fold(view.folds[0])?);
-        let scaled =
-            view.scaling.as_ref().map_or(Ok(0), |scaling| scaling.bytes(self.x, budget))?;
-        let input = Input::scaled_by(self.x, view.scaling.clone());
+    /// Divides the budget among the jobs, and decides whether each should store its whole matrix.
+    /// The estimates come from one group, which stands for all.
+    fn divide_memory(&self, group: &FoldGroup, jobs: usize) -> Result<(MemoryShares, bool), Error> {
+        let (budget, fold) = (self.settings.memory, self.fold(group.folds[0])?);
+        let scaled_copy = group.scaling.as_ref().map_or(Ok(0), |it| it.bytes(self.x, budget))?;
+        let input = ScaledInput::scaled_by(self.x, group.scaling.clone());
         let x = input.view();
-        let plan = self
-            .rows
-            .iter()
-            .copied()
-            .flatten()
-            .find(|plan| !matches!(plan.route, Route::Primal(_)));
+        let plan = self.by_kernel.iter().copied().flatten().find(|plan| plan.uses_smo());
         let gram =
-            plan.and_then(|plan| KernelMatrix::new(&plan.settings.kernel, &x).ok()).map(Gram::new);
+            plan.and_then(|it| KernelMatrix::new(&it.settings.kernel, &x).ok()).map(Gram::new);
 
-        let (copy, wanted) = gram.as_ref().map_or_else(
-            || primal::appetite(x, fold.largest()),
-            |gram| gram.appetite(fold.largest()),
-        );
-        let whole = Gram::stored_bytes(self.training_rows(view).len());
-        let models = fold.model_bytes().saturating_mul(self.rows[0].len());
-        let stores = gram.is_some_and(|gram| gram.is_costly())
-            && view.folds.len() * self.rows[0].len() >= FITS_TO_REPAY
-            && whole.saturating_add(2 * copy) <= budget - budget / 8;
-        let shares = if stores {
-            Shares::at_least(1, budget, jobs, (scaled + copy, whole + whole / 8 + 2 * models))
+        let (need, cells) = (memory_need(gram.as_ref(), x, &fold), self.by_kernel[0].len());
+        let matrix = Gram::stored_bytes(self.training_rows(group).len());
+        let (fixed, models) = (scaled_copy + need.fixed, fold.model_bytes().saturating_mul(cells));
+        let stores_matrix = gram.is_some_and(|gram| gram.is_costly())
+            && group.folds.len() * cells >= MIN_FITS_TO_STORE
+            && matrix.saturating_add(2 * need.fixed) <= budget - budget / HEADROOM_DIVISOR;
+        let shares = if stores_matrix {
+            let useful = matrix + matrix / HEADROOM_DIVISOR + 2 * models;
+            MemoryShares::at_least(1, budget, jobs, MemoryNeed { fixed, useful })
         } else {
-            Shares::new(budget, jobs, (scaled + copy, wanted.saturating_add(2 * models)))
+            let useful = need.useful.saturating_add(2 * models);
+            MemoryShares::new(budget, jobs, MemoryNeed { fixed, useful })
         };
-        Ok((shares, stores))
+        Ok((shares, stores_matrix))
     }
 
-    /// The rows that any of a view's folds may train on.
-    fn training_rows(&self, view: &View) -> Vec<usize> {
-        let mut rows = match view.folds[..] {
+    /// The rows that any of a group's folds may train on.
+    fn training_rows(&self, group: &FoldGroup) -> Vec<usize> {
+        let mut rows = match group.folds[..] {
             [fold] => self.folds.get(fold).0,
             _ => (0..self.x.rows()).collect(),
         };
-        rows.retain(|&row| self.judge.task.weights[row] > 0.0);
+        rows.retain(|&row| self.scorer.targets.weights[row] > 0.0);
         rows
     }
 }
 
+/// The need of a fold's largest machine: for SMO if there is a matrix, or else a linear solver.
+fn memory_need(gram: Option<&Gram<'_>>, x: Features<'_>, fold: &SearchFold) -> MemoryNeed {
+    let variables = fold.decomposition.most_rows() * fold.variables_per_row();
+    gram.map_or_else(|| primal::memory_need(x, variables), |gram| gram.memory_need(variables))
+}
+
+/// The cells of one kernel, in one group of folds.
 struct Job<'a> {
-    study: &'a Study<'a>,
+    jobs: &'a Jobs<'a>,
+    group: &'a FoldGroup,
     plans: &'a [Plan<'a>],
-    schedule: &'a Schedule<'a>,
-    shares: &'a Shares,
-    stores: bool,
+    progress: &'a SharedProgress<'a>,
+    /// The division of memory among the jobs.
+    shares: &'a MemoryShares,
+    stores_matrix: bool,
+}
+
+/// Indexed by `[fold][cell]`.
+type JobScores = Vec<Vec<FoldScore>>;
+
+/// What a job prepares once, for all of its folds and cells.
+struct JobSetup<'a> {
+    x: Features<'a>,
+    kernel: &'a Kernel,
+    smo: Option<&'a Smo<'a>>,
+    /// The bytes that its solvers may use together, and what each of them needs.
+    memory: usize,
+    need: MemoryNeed,
 }
 
 impl Job<'_> {
-    /// Returns `[fold][cell]`.
-    fn run(&self, view: &View) -> Result<Vec<Vec<Verdict>>, Error> {
-        if self.schedule.relay(&Progress::default()).is_break() {
+    /// If the kernel itself fails, all of its cells do.
+    fn run(&self) -> Result<JobScores, Error> {
+        if self.progress.report(&Progress::default()).is_break() {
             return Ok(Vec::new());
         }
-        let input = Input::scaled_by(self.study.x, view.scaling.clone());
-        self.on(input.view(), view).or_else(|error| {
-            let void = vec![Verdict::void(failure_of(error)?); self.plans.len()];
-            self.schedule.count_done(view.machines * self.plans.len());
-            Ok(vec![void; view.folds.len()])
+        let input = ScaledInput::scaled_by(self.jobs.x, self.group.scaling.clone());
+        self.set_up_and_score(input.view()).or_else(|error| {
+            let failed = vec![FoldScore::failed(failure_of(error)?); self.plans.len()];
+            self.progress.add_done(self.group.machines * self.plans.len());
+            Ok(vec![failed; self.group.folds.len()])
         })
     }
 
-    fn on(&self, x: Features<'_>, view: &View) -> Result<Vec<Vec<Verdict>>, Error> {
-        let (plan, first) = (&self.plans[0], self.study.fold(view.folds[0])?);
-        let kernel = plan.settings.kernel.fitted(&x, Some(&first.weights))?;
-        let needs_matrix = self.plans.iter().any(|plan| !matches!(plan.route, Route::Primal(_)));
-        let shifted = plan.shifted(x)?;
-        let shifted_rows = shifted.view();
-        let mut smo = needs_matrix
-            .then(|| Smo::new(plan.settings, plan.goal(), &kernel, &shifted, &shifted_rows))
-            .transpose()?;
+    fn set_up_and_score(&self, x: Features<'_>) -> Result<JobScores, Error> {
+        let (plan, first) = (&self.plans[0], self.jobs.fold(self.group.folds[0])?);
+        let kernel = &plan.settings.kernel.fitted(&x, Some(&first.weights))?;
+        let conditioned = plan.condition(x)?;
+        let rows = conditioned.view();
+        let new_smo = || Smo::new(plan.settings, plan.tolerances(), kernel, &conditioned, &rows);
+        let mut smo = self.plans.iter().any(Plan::uses_smo).then(new_smo).transpose()?;
+        let stored = smo.as_mut().and_then(|smo| self.store_matrix(&mut smo.gram)).unwrap_or(0);
+        let need = memory_need(smo.as_ref().map(|smo| &smo.gram), x, &first);
 
-        let mut memory = self.shares.bytes;
-        if let Some(smo) = smo.as_mut().filter(|_| self.stores) {
-            let (rows, relay) = (self.study.training_rows(view), |progress: &Progress| {
-                self.schedule.relay(progress)
-            });
-            let bytes = Gram::stored_bytes(rows.len());
-            let fits = bytes <= memory && probe(bytes).is_ok();
-            if fits && smo.gram.store(&rows, Control::new().observer(&relay)).is_ok() {
-                memory -= bytes;
-            }
-        }
-        let appetite = smo.as_ref().map_or_else(
-            || primal::appetite(x, first.largest()),
-            |smo| smo.gram.appetite(first.largest()),
-        );
-
-        // The machines wait to predict together, in up to half of the share. Many classes may cut a path short.
-        let models = (memory / 2 / first.model_bytes())
-            .clamp(1, self.plans.len() * FOLDS_AT_ONCE.min(view.folds.len()));
-        let memory = memory.saturating_sub(models * first.model_bytes()).max(memory / 2);
-        let mut verdicts = Vec::new();
-        for numbers in view.folds.chunks((models / self.plans.len()).max(1)) {
-            let folds: Vec<Fold> =
-                numbers.iter().map(|&number| self.study.fold(number)).collect::<Result<_, _>>()?;
-            let mut found = vec![Vec::new(); folds.len()];
-            for plans in self.plans.chunks(models) {
-                let part = Self { plans, ..*self }.folds(
-                    x,
-                    (&kernel, smo.as_ref()),
-                    &folds,
-                    (memory, appetite),
-                )?;
-                found.iter_mut().zip(part).for_each(|(found, part)| found.extend(part));
-            }
-            verdicts.extend(found);
-        }
-        Ok(verdicts)
+        // Trained models wait to predict together, and may take half of the memory that is left.
+        let (memory, model_bytes) = (self.shares.bytes - stored, first.model_bytes());
+        let most = self.plans.len() * MAX_FOLDS_AT_ONCE.min(self.group.folds.len());
+        let models = (memory / 2 / model_bytes).clamp(1, most);
+        let memory = memory.saturating_sub(models * model_bytes).max(memory / 2);
+        self.score_in_batches(&JobSetup { x, kernel, smo: smo.as_ref(), memory, need }, models)
     }
 
-    fn folds(
+    /// Stores the whole matrix if that is planned and there is room. Returns its bytes.
+    fn store_matrix(&self, gram: &mut Gram<'_>) -> Option<usize> {
+        let rows = self.stores_matrix.then(|| self.jobs.training_rows(self.group))?;
+        let bytes = Gram::stored_bytes(rows.len());
+        let has_room = bytes <= self.shares.bytes && probe(bytes).is_ok();
+        let observer = |progress: &Progress| self.progress.report(progress);
+        (has_room && gram.store(&rows, Control::new().observer(&observer)).is_ok()).then_some(bytes)
+    }
+
+    /// Holds at most so many `models` at once. With many classes even one fold's cells may be too
+    /// many, and each path is then solved in several parts.
+    fn score_in_batches(&self, setup: &JobSetup<'_>, models: usize) -> Result<JobScores, Error> {
+        let mut scores = Vec::new();
+        for numbers in self.group.folds.chunks((models / self.plans.len()).max(1)) {
+            let folds: Vec<_> =
+                numbers.iter().map(|&k| self.jobs.fold(k)).collect::<Result<_, _>>()?;
+            let mut by_fold = vec![Vec::new(); folds.len()];
+            for plans in self.plans.chunks(models) {
+                let batch = self.score_batch(setup, plans, &folds)?;
+                by_fold.iter_mut().zip(batch).for_each(|(by_cell, more)| by_cell.extend(more));
+            }
+            scores.extend(by_fold);
+        }
+        Ok(scores)
+    }
+
+    /// Solves the path of every machine of these folds in parallel, and then scores each fold.
+    fn score_batch(
         &self,
-        x: Features<'_>,
-        (kernel, smo): (&Kernel, Option<&Smo<'_>>),
-        folds: &[Fold],
-        (memory, appetite): (usize, (usize, usize)),
-    ) -> Result<Vec<Vec<Verdict>>, Error> {
-        let Self { plans, schedule, .. } = *self;
+        &JobSetup { x, kernel, smo, memory, need }: &JobSetup<'_>,
+        plans: &[Plan<'_>],
+        folds: &[SearchFold],
+    ) -> Result<JobScores, Error> {
         let stopwatches: Vec<Vec<Stopwatch>> =
             folds.iter().map(|_| plans.iter().map(|_| Stopwatch::default()).collect()).collect();
         let machines: Vec<_> = (0..folds.len())
             .flat_map(|k| (0..folds[k].machines()).map(move |machine| (k, machine)))
             .collect();
-        let shares =
-            Shares::at_least(LANES.div_ceil(self.shares.lanes), memory, machines.len(), appetite);
-        shares.probe(appetite.0 + x.rows() * LIST_BYTES)?;
-        let paths = shares.run(machines.len(), |path| {
-            let (k, machine) = machines[path];
-            Path {
-                x,
-                smo,
-                plans,
-                fold: &folds[k],
-                stopwatches: &stopwatches[k],
-                schedule,
-                memory: shares.bytes,
-            }
-            .walk(machine)
+        let wanted = USUAL_SHARES.div_ceil(self.shares.count);
+        let shares = MemoryShares::at_least(wanted, memory, machines.len(), need);
+        shares.probe(need.fixed + x.rows() * LIST_BYTES_PER_ROW)?;
+        let path = CPath { x, smo, plans, progress: self.progress, memory: shares.bytes };
+        let paths = shares.run(machines.len(), |number| {
+            let (k, machine) = machines[number];
+            path.solve(&folds[k], machine, &stopwatches[k])
         });
-        if schedule.is_cancelled() {
+        if self.progress.is_cancelled() {
             return Ok(Vec::new());
         }
         let mut paths = paths.into_iter();
-        let verdicts = |fold: &Fold| {
+        let score = |fold: &SearchFold| {
             let paths = paths.by_ref().take(fold.machines()).collect::<Result<_, _>>()?;
-            self.study.judge.verdicts(x, (&plans[0], kernel), fold, paths)
+            self.jobs.scorer.score_cells(x, &plans[0], kernel, fold, paths)
         };
-        folds.iter().map(verdicts).collect()
+        folds.iter().map(score).collect()
     }
 }

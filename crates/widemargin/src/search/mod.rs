@@ -1,4 +1,4 @@
-//! Cross-validation over a grid of settings, and a last fit with the best.
+//! Cross-validation over a grid of settings, and a final fit with the best of them.
 
 mod c_path;
 mod fold;
@@ -9,9 +9,9 @@ mod run;
 mod score_fold;
 mod scores;
 
-pub(crate) use self::fold::{Goal, Task};
-pub use self::grid::Grid;
-pub(crate) use self::grid::Point;
-pub use self::metric::Metric;
-pub(crate) use self::run::{Search, Tunable, cells};
-pub use self::scores::{Cell, Scores, Tuned};
+pub(crate) use fold::{Labels, Targets};
+pub use grid::Grid;
+pub(crate) use grid::GridPoint;
+pub use metric::Metric;
+pub(crate) use run::{Search, Tunable, cells};
+pub use scores::{Cell, Scores, Tuned};

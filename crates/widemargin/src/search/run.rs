@@ -5,25 +5,28 @@ use std::ops::ControlFlow;
 use widemargin_core::{Features, Observer, Progress};
 use widemargin_kernel::Kernel;
 
-use super::fold::{Goal, Task};
-use super::jobs::Study;
-use super::score_fold::{Judge, Verdict};
+use super::jobs::Jobs;
+use super::score_fold::{FoldScore, FoldScorer};
 use super::scores::failure_of;
-use super::{Cell, Grid, Metric, Point, Scores, Tuned, metric};
-use crate::problem::settings::Settings;
-use crate::train::plan::Plan;
-use crate::{Error, Failure, Folds};
+use super::{Cell, Grid, GridPoint, Labels, Metric, Scores, Targets, Tuned, metric};
+use crate::problem::Settings;
+use crate::train::Plan;
+use crate::{Error, Failure, FitOptions, Folds};
 
-/// Settings that a grid can vary.
+const DEFAULT_FOLDS: usize = 5;
+
+/// An estimator whose settings a grid can vary.
 pub(crate) trait Tunable: Sized + Sync {
     fn settings(&self) -> &Settings;
+    /// Checks the settings, and chooses the algorithm.
     fn plan(&self) -> Result<Plan<'_>, Error>;
-    fn at(&self, kernel: Kernel, point: Point) -> Result<Self, Error>;
+    /// A copy with the settings of one cell.
+    fn at(&self, kernel: Kernel, point: GridPoint) -> Result<Self, Error>;
 }
 
-/// For each kernel, the checked settings of its cells.
+/// For each kernel of the grid, a checked estimator for each of its cells.
 pub(crate) fn cells<T: Tunable>(base: &T, grid: &Grid) -> Result<Vec<Vec<T>>, Error> {
-    let (kernels, points) = grid.sides(&base.settings().kernel)?;
+    let (kernels, points) = grid.axes(&base.settings().kernel)?;
     let cell = |kernel: &Kernel, point| {
         let cell = base.at(kernel.clone(), point)?;
         cell.plan().map(drop).map(|()| cell)
@@ -34,53 +37,47 @@ pub(crate) fn cells<T: Tunable>(base: &T, grid: &Grid) -> Result<Vec<Vec<T>>, Er
 pub(crate) struct Search<'a, T> {
     x: Features<'a>,
     cells: Vec<Vec<T>>,
-    task: Task,
     folds: Folds,
-    metric: Metric,
-    keeps_values: bool,
+    scorer: FoldScorer,
     observer: Option<&'a Observer<'a>>,
 }
 
 impl<'a, T: Tunable> Search<'a, T> {
-    /// Unless the caller has folds, they are dealt from `strata`.
-    pub(crate) fn new(
+    /// Unless the caller gives folds, they are drawn so that each has its share of each stratum.
+    pub(crate) fn new<L>(
         x: Features<'a>,
         cells: Vec<Vec<T>>,
-        task: Task,
+        targets: Targets,
         strata: &[Vec<usize>],
         grid: &Grid,
-        (folds, observer): (Option<&Folds>, Option<&'a Observer<'a>>),
+        &FitOptions { folds, observer, .. }: &FitOptions<'a, L>,
     ) -> Result<Self, Error> {
-        let is_regression = matches!(task.goal, Goal::Targets(_));
+        let is_regression = matches!(targets.labels, Labels::Regression(_));
         let metric =
             grid.metric.unwrap_or(if is_regression { Metric::Rmse } else { Metric::Accuracy });
         Error::refuse([(
             metric.is_for_regression() != is_regression,
             "RMSE and R² are the metrics of a regression, and the others are a classifier's",
         )])?;
-        let seed = cells[0][0].settings().seed;
-        let folds =
-            folds.cloned().map_or_else(|| Folds::dealt(strata, x.rows(), grid.folds, seed), Ok)?;
-        Ok(Self { x, cells, task, folds, metric, keeps_values: grid.keeps_values, observer })
+        let (count, seed) = (grid.folds.unwrap_or(DEFAULT_FOLDS), cells[0][0].settings().seed);
+        let draw = || Folds::from_strata(strata, x.rows(), count, seed);
+        let scorer = FoldScorer { targets, metric, keeps_values: grid.keeps_values };
+        Ok(Self { x, cells, folds: folds.cloned().map_or_else(draw, Ok)?, scorer, observer })
     }
 
-    /// Also returns how many fits that took.
+    /// Cross-validates every cell. Also returns how many machines that took.
     pub(crate) fn scores(&self, later_tasks: usize) -> Result<(Scores, usize), Error> {
         let plans: Vec<Plan<'_>> =
             self.cells.iter().flatten().map(T::plan).collect::<Result<_, _>>()?;
-        let Self { x, metric, keeps_values, .. } = *self;
-        let rows = plans.chunks(self.cells[0].len()).collect();
-        let judge = Judge { task: &self.task, metric, keeps_values };
-        let study = Study { x, settings: plans[0].settings, rows, folds: &self.folds, judge };
-        let (verdicts, fits) = study.run(self.observer, later_tasks)?;
-        let cells = plans
-            .iter()
-            .zip(verdicts)
-            .map(|(plan, verdicts)| cell(plan, metric, verdicts))
-            .collect();
-        Ok((Scores { metric, folds: self.folds.clone(), cells }, fits))
+        let Self { x, ref folds, ref scorer, .. } = *self;
+        let by_kernel = plans.chunks(self.cells[0].len()).collect();
+        let jobs = Jobs { x, settings: plans[0].settings, by_kernel, folds, scorer };
+        let (results, fits) = jobs.run(self.observer, later_tasks)?;
+        let cells = plans.iter().zip(results).map(|(plan, it)| summarise(plan, scorer.metric, it));
+        Ok((Scores { metric: scorer.metric, folds: folds.clone(), cells: cells.collect() }, fits))
     }
 
+    /// Fits the best cell on all rows. If that fails, marks the cell and tries the next best.
     pub(crate) fn tune<M>(
         &self,
         fit: impl Fn(&T, &Observer<'_>) -> Result<M, Error>,
@@ -105,18 +102,19 @@ impl<'a, T: Tunable> Search<'a, T> {
     }
 }
 
-fn cell(plan: &Plan<'_>, metric: Metric, verdicts: Vec<Verdict>) -> Cell {
-    let fatal = verdicts.iter().find(|verdict| verdict.is_void).and_then(|verdict| verdict.failure);
-    let pooled = metric.pooled(verdicts.iter().map(|verdict| &verdict.tallies[..]));
-    let scores = verdicts.iter().filter_map(|verdict| Some((verdict.score?, 1.0)));
+/// Combines one cell's results in all the folds.
+fn summarise(plan: &Plan<'_>, metric: Metric, folds: Vec<FoldScore>) -> Cell {
+    let fatal = folds.iter().find(|fold| fold.is_fatal).and_then(|fold| fold.failure);
+    let pooled = metric.pooled(folds.iter().map(|fold| &fold.counts[..]));
+    let scores = folds.iter().filter_map(|fold| Some((fold.score?, 1.0)));
     Cell {
         kernel: plan.settings.kernel.clone(),
         c: plan.objective.c,
         nu: plan.objective.nu,
         epsilon: plan.objective.epsilon,
-        failure: fatal.or_else(|| verdicts.iter().find_map(|verdict| verdict.failure)),
+        failure: fatal.or_else(|| folds.iter().find_map(|fold| fold.failure)),
         mean: pooled.or_else(|| metric::mean(scores)).filter(|_| fatal.is_none()),
-        scores: verdicts.iter().map(|verdict| verdict.score).collect(),
-        values: verdicts.into_iter().map(|verdict| verdict.values).collect(),
+        scores: folds.iter().map(|fold| fold.score).collect(),
+        values: folds.into_iter().map(|fold| fold.values).collect(),
     }
 }

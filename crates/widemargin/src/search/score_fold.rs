@@ -1,125 +1,118 @@
-//! From a fold's machines to its scores. All the cells of a kernel predict together, as the machines of one
-//! model, so that each held-out kernel value is computed once.
+//! Scores a fold's machines on its test rows. All the cells of a kernel predict together, as the
+//! machines of one model, so that each kernel value is computed once.
 
 use widemargin_core::Features;
 use widemargin_kernel::Kernel;
 use widemargin_model::training::{Scorer, Trained};
 
 use super::Metric;
-use super::fold::{Fold, Problems, Task};
-use super::metric::Tally;
-use crate::problem::solved::Solved;
-use crate::train::plan::Plan;
+use super::fold::{SearchFold, Targets};
+use super::metric::ClassCounts;
+use crate::problem::{Decomposition, Solved};
+use crate::train::{Plan, assemble};
 use crate::{Error, Failure, Report};
 
-/// How one cell fared in one fold.
+/// The result of one cell in one fold.
 #[derive(Clone, Default)]
-pub(super) struct Verdict {
+pub(super) struct FoldScore {
     pub(super) failure: Option<Failure>,
-    pub(super) is_void: bool,
+    /// Whether the failure rules the cell out. An unfinished fit that is accepted does not.
+    pub(super) is_fatal: bool,
     pub(super) score: Option<f64>,
-    pub(super) tallies: Vec<Tally>,
+    pub(super) counts: Vec<ClassCounts>,
+    /// The test rows' decision values, if they are kept.
     pub(super) values: Option<Vec<f64>>,
 }
 
-impl Verdict {
-    pub(super) fn void(failure: Failure) -> Self {
-        Self { failure: Some(failure), is_void: true, ..Self::default() }
+impl FoldScore {
+    pub(super) fn failed(failure: Failure) -> Self {
+        Self { failure: Some(failure), is_fatal: true, ..Self::default() }
     }
 }
 
-#[derive(Clone, Copy)]
-pub(super) struct Judge<'a> {
-    pub(super) task: &'a Task,
+pub(super) struct FoldScorer {
+    pub(super) targets: Targets,
     pub(super) metric: Metric,
     pub(super) keeps_values: bool,
 }
 
-impl Judge<'_> {
-    /// Whether the metric is defined on these rows, which depends on no prediction.
+impl FoldScorer {
+    /// Whether the metric is defined on these rows. That does not depend on the predictions.
     pub(super) fn can_score(&self, rows: &[usize]) -> bool {
-        let figures = vec![0.0; rows.len() * self.metric.figures_per_row(self.task.classes())];
-        self.metric.score(&self.task.truth(rows), &figures, self.task.classes()).is_some()
+        let classes = self.targets.classes();
+        let predictions = vec![0.0; rows.len() * self.metric.predictions_per_row(classes)];
+        self.metric.score(&self.targets.of_rows(rows), &predictions, classes).is_some()
     }
 
-    /// `paths` has each machine's outcome in each cell.
-    pub(super) fn verdicts(
+    /// Returns each cell's score. `paths` has the solvers' outcomes by `[machine][cell]`.
+    pub(super) fn score_cells(
         &self,
         x: Features<'_>,
-        (plan, kernel): (&Plan<'_>, &Kernel),
-        fold: &Fold,
+        plan: &Plan<'_>,
+        kernel: &Kernel,
+        fold: &SearchFold,
         paths: Vec<Vec<Result<Solved, Failure>>>,
-    ) -> Result<Vec<Verdict>, Error> {
-        let (machines, mut verdicts) = (paths.len(), vec![Verdict::default(); paths[0].len()]);
+    ) -> Result<Vec<FoldScore>, Error> {
+        let (machines, mut scores) = (paths.len(), vec![FoldScore::default(); paths[0].len()]);
         let mut paths: Vec<_> = paths.into_iter().map(Vec::into_iter).collect();
-        let (mut solved, mut standing) = (Vec::new(), Vec::new());
-        for (cell, verdict) in verdicts.iter_mut().enumerate() {
+        // Each cell that has all its machines gets lists for its predictions and decision values.
+        let (mut solved, mut cells) = (Vec::new(), Vec::new());
+        for score in &mut scores {
             let outcomes: Vec<_> = paths.iter_mut().filter_map(Iterator::next).collect();
             match outcomes.into_iter().collect::<Result<Vec<Solved>, _>>() {
-                Err(failure) => *verdict = Verdict::void(failure),
+                Err(failure) => *score = FoldScore::failed(failure),
                 Ok(own) => {
                     solved.extend(own);
-                    standing.push(cell);
+                    cells.push((score, Vec::new(), Vec::new()));
                 }
             }
         }
 
-        let model = plan.assemble(x, kernel.clone(), solved)?;
-        let (mut figures, mut values) =
-            (vec![Vec::new(); standing.len()], vec![Vec::new(); standing.len()]);
-        let (mut reader, test) = (self.reader(fold, &model), x.select(&fold.test));
+        let model = assemble(plan, x, kernel.clone(), solved)?;
+        let (mut predict, test) = (self.predictor(fold, &model), x.select(&fold.test));
         model.decide(test, &mut |row| {
-            for ((own, figures), values) in row.chunks(machines).zip(&mut figures).zip(&mut values)
-            {
-                reader(own, figures);
+            for (own, (_, predictions, values)) in row.chunks(machines).zip(&mut cells) {
+                predict(own, predictions);
                 values.extend(own.iter().filter(|_| self.keeps_values));
             }
         })?;
 
-        let truth = self.task.truth(&fold.test);
-        for (((cell, fits), figures), values) in
-            standing.into_iter().zip(model.fits.chunks(machines)).zip(figures).zip(values)
-        {
-            let stop = Report::stop_of(fits);
-            let failure = stop.filter(|stop| !stop.is_finished()).map(Failure::Unfinished);
-            let score = self.metric.score(&truth, &figures, self.task.classes());
-            verdicts[cell] = match failure {
-                Some(failure) if !plan.settings.accepts_unfinished => Verdict::void(failure),
-                _ if score.is_some_and(|score| !score.is_finite()) => {
-                    Verdict::void(Failure::Overflow)
+        let (truth, classes) = (self.targets.of_rows(&fold.test), self.targets.classes());
+        for (fits, (result, predictions, values)) in model.fits.chunks(machines).zip(cells) {
+            let stop = Report::stop_of(fits).filter(|stop| !stop.is_finished());
+            let score = self.metric.score(&truth, &predictions, classes);
+            *result = match stop.map(Failure::Unfinished) {
+                Some(failure) if !plan.settings.accepts_unfinished => FoldScore::failed(failure),
+                _ if score.is_some_and(|it| !it.is_finite()) => {
+                    FoldScore::failed(Failure::Overflow)
                 }
-                _ => Verdict {
-                    failure,
-                    is_void: false,
-                    tallies: self.metric.tallies(&truth, &figures, self.task.classes()),
-                    score,
-                    values: self.keeps_values.then_some(values),
-                },
+                failure => {
+                    let counts = self.metric.class_counts(&truth, &predictions, classes);
+                    let values = self.keeps_values.then_some(values);
+                    FoldScore { failure, is_fatal: false, score, counts, values }
+                }
             };
         }
-        Ok(verdicts)
+        Ok(scores)
     }
 
-    /// Appends what the metric takes of a row, from its decision values.
-    fn reader<'a>(
-        &'a self,
-        fold: &'a Fold,
-        model: &'a Trained,
-    ) -> impl FnMut(&[f64], &mut Vec<f64>) {
-        let mut scores = Vec::new();
-        move |values, figures| {
-            let Problems::Classes { numbers, sides, .. } = &fold.problems else {
-                return figures.extend(values);
+    /// Returns a function that takes a row's decision values in one cell, and appends what the
+    /// metric needs: the predicted target, the predicted class, or a score for each class.
+    fn predictor(&self, fold: &SearchFold, model: &Trained) -> impl FnMut(&[f64], &mut Vec<f64>) {
+        let mut scores = vec![0.0; fold.classes.len()];
+        move |values, predictions| {
+            let Decomposition::Classes(_, sides) = &fold.decomposition else {
+                return predictions.extend(values);
             };
-            scores.resize(numbers.len(), 0.0);
-            Scorer::new(model, sides, numbers.len()).score(values, &mut scores);
+            Scorer::new(model, sides, fold.classes.len()).score(values, &mut scores);
             if self.metric != Metric::RocAuc {
-                return figures.push(numbers[model.rule.winner(&scores)] as f64);
+                return predictions.push(fold.classes[model.rule.winner(&scores)] as f64);
             }
-            // A class that the fold never saw has the same score in every row.
-            let first = figures.len();
-            figures.resize(first + self.task.classes(), 0.0);
-            numbers.iter().zip(&scores).for_each(|(class, &score)| figures[first + class] = score);
+            // A class that the fold did not train on has the same score in every row.
+            let first = predictions.len();
+            predictions.resize(first + self.targets.classes(), 0.0);
+            let by_class = fold.classes.iter().zip(&scores);
+            by_class.for_each(|(class, &score)| predictions[first + class] = score);
         }
     }
 }

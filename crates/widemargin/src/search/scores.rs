@@ -1,4 +1,4 @@
-//! What a search finds.
+//! The results of a search, and the choice of its best cell.
 
 use std::cmp::Ordering;
 
@@ -9,10 +9,10 @@ use super::Metric;
 use super::metric::mean;
 use crate::{Error, Failure, Folds, KernelError};
 
-/// Means that differ by less than this share are equal but for the order of their sums.
+/// Means that differ by less than this share count as tied: only rounding separates them.
 const TIE: f64 = 1e-12;
 
-/// One combination of a [`Grid`](crate::Grid)'s values, and how it fared.
+/// One combination of a [`Grid`](crate::Grid)'s values, with its scores.
 #[derive(Clone, Debug)]
 pub struct Cell {
     pub(super) kernel: Kernel,
@@ -46,8 +46,8 @@ impl Cell {
         self.epsilon
     }
 
-    /// What first went wrong, if anything. Such a cell has no mean, unless it is only unfinished and that is
-    /// [accepted](crate::Svc::accept_unfinished).
+    /// Its first failure, if any. A cell that failed has no mean, unless its fits were merely
+    /// unfinished and that is [accepted](crate::Svc::accept_unfinished).
     pub fn failure(&self) -> Option<Failure> {
         self.failure
     }
@@ -57,7 +57,7 @@ impl Cell {
         self.mean
     }
 
-    /// The scores' root mean square distance from that.
+    /// The root mean square distance of its scores from the [mean](Self::mean).
     pub fn spread(&self) -> Option<f64> {
         let centre = self.mean?;
         mean(self.scores.iter().flatten().map(|score| ((score - centre).powi(2), 1.0)))
@@ -69,13 +69,14 @@ impl Cell {
         &self.scores
     }
 
-    /// If they were [kept](crate::Grid::keep_decision_values), the decision values of a fold's test rows, as the
-    /// model of its training rows would give them.
+    /// The decision values of a fold's test rows, from the model of its training rows, if they were
+    /// [kept](crate::Grid::keep_decision_values).
     pub fn decision_values(&self, fold: usize) -> Option<&[f64]> {
         self.values.get(fold)?.as_deref()
     }
 
-    /// A classifier by ν is held back by a large ν, and a regression by a small one.
+    /// The key that breaks ties, least for the simplest cell. A large ν regularises a classifier,
+    /// and a small ν regularises a regression.
     fn complexity(&self) -> [f64; 6] {
         let family = match self.kernel.family() {
             Family::Linear => 0.0,
@@ -99,24 +100,25 @@ pub struct Scores {
 }
 
 impl Scores {
-    /// What the scores are of.
+    /// The metric of the scores.
     pub fn metric(&self) -> Metric {
         self.metric
     }
 
-    /// The folds that they are from.
+    /// The folds that were used.
     pub fn folds(&self) -> &Folds {
         &self.folds
     }
 
-    /// The cells by kernel, then degree, γ or σ, ν, ε and C. Kernels are in their given order, and values increase.
+    /// The cells, sorted by kernel, then degree, γ or σ, ν, ε and C. Kernels are in their given
+    /// order, and values increase.
     pub fn cells(&self) -> &[Cell] {
         &self.cells
     }
 
-    /// The cell with the best mean, if any has one. Of equal ones it is the simplest: by a linear kernel before
-    /// a polynomial before any other, then the lowest degree, the least C, the ν and the ε that hold the fit
-    /// back most, and the least γ.
+    /// The cell with the best mean, if any has one. A tie goes to the simplest cell: first by
+    /// kernel (linear, then polynomial, then any other), then to the lowest degree, the least C,
+    /// the ν and the ε that regularise most, and the least γ.
     pub fn best(&self) -> Option<&Cell> {
         self.best_position().map(|position| &self.cells[position])
     }
@@ -127,12 +129,8 @@ impl Scores {
             || self.cells.iter().enumerate().filter_map(|(k, cell)| Some((k, sign * cell.mean()?)));
         let top = merits().map(|(_, merit)| merit).reduce(f64::max)?;
         let tied = merits().filter(|&(_, merit)| top - merit <= TIE * top.abs()).map(|(k, _)| k);
-        tied.min_by(|&a, &b| {
-            self.cells[a]
-                .complexity()
-                .partial_cmp(&self.cells[b].complexity())
-                .unwrap_or(Ordering::Equal)
-        })
+        let complexity = |k: usize| self.cells[k].complexity();
+        tied.min_by(|&a, &b| complexity(a).partial_cmp(&complexity(b)).unwrap_or(Ordering::Equal))
     }
 }
 
@@ -150,7 +148,7 @@ impl<M> Tuned<M> {
         &self.model
     }
 
-    /// The model and the scores, to keep.
+    /// Takes out the model and the scores.
     pub fn into_parts(self) -> (M, Scores) {
         (self.model, self.scores)
     }
@@ -160,14 +158,14 @@ impl<M> Tuned<M> {
         &self.scores
     }
 
-    /// The [best](Scores::best) cell, which the model has the settings of. Its score is a little hopeful, for
-    /// having been chosen by it.
+    /// The [best](Scores::best) cell, whose settings the model has. Its score is slightly
+    /// optimistic, since the cell was chosen for that score.
     pub fn best(&self) -> &Cell {
         &self.scores.cells[self.best]
     }
 }
 
-/// Fails with an error that is not one cell's alone.
+/// Turns an error into one cell's failure, or passes it on if it must end the whole search.
 pub(super) fn failure_of(error: Error) -> Result<Failure, Error> {
     Ok(match error {
         Error::Unfinished(report) if report.stop() != Stop::Cancelled => {

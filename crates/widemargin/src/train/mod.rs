@@ -1,6 +1,15 @@
 //! Trains all the machines of a model, under one memory budget and one set of limits.
 
-pub(crate) mod memory_shares;
-pub(crate) mod plan;
-pub(crate) mod run;
-pub(crate) mod stream;
+mod assemble;
+mod memory_shares;
+mod plan;
+mod progress;
+mod run;
+mod stream;
+
+pub(crate) use assemble::assemble;
+pub(crate) use memory_shares::MemoryShares;
+pub(crate) use plan::{Algorithm, Plan};
+pub(crate) use progress::SharedProgress;
+pub(crate) use run::train;
+pub(crate) use stream::train_on_spool;

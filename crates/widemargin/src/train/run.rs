@@ -1,94 +1,139 @@
-//! Takes each of a model's machines along the plan's route, with its folds if it is to be calibrated.
+//! Trains a model on rows in memory. Every estimator's `fit` comes here once its input is checked.
 
-use widemargin_core::{Control, Features, Observer, Stop};
+use std::borrow::Cow;
+use std::ops::ControlFlow;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+use widemargin_core::{Control, Features, Progress, Stop};
 use widemargin_kernel::Kernel;
+use widemargin_model::training::Trained;
 
-use crate::calibrate::density_marks::Validated;
-use crate::dual::smo::Smo;
-use crate::problem::calibration_folds::{HeldOut, Split};
-use crate::problem::options::LIST_BYTES;
-use crate::problem::solved::Solved;
-use crate::problem::subproblem::Members;
-use crate::train::memory_shares::{Schedule, Shares};
-use crate::train::plan::{Plan, Route};
-use crate::{Error, Folds, primal};
+use super::{Algorithm, MemoryShares, Plan, SharedProgress, assemble};
+use crate::dual::Smo;
+use crate::problem::{
+    CalibrationFold, Decomposition, HeldOut, HeldOutRow, MemoryNeed, Request, ScaledInput,
+    SolveResult, Solved,
+};
+use crate::thresholds::LIST_BYTES_PER_ROW;
+use crate::{Error, FitOptions, Folds, Kind, primal};
 
-pub(crate) struct Tasks<'a> {
-    pub(crate) plan: &'a Plan<'a>,
-    pub(crate) x: Features<'a>,
-    pub(crate) kernel: &'a Kernel,
-    /// The most rows that any machine trains on.
-    pub(crate) largest: usize,
-    pub(crate) folds: Option<&'a Folds>,
+/// Scales the rows, fits the kernel's γ, solves each machine and assembles the model. If
+/// probabilities are wanted, also returns what `calibrate` makes of each machine's held-out rows.
+pub(crate) fn train<T: Default + Send + Sync>(
+    plan: &Plan<'_>,
+    x: Features<'_>,
+    decomposition: &Decomposition,
+    options: FitOptions<'_>,
+    calibrate: fn(&[HeldOutRow]) -> T,
+) -> Result<(Trained, Option<Vec<T>>), Error> {
+    let input = ScaledInput::new(x, plan.settings, options.sample_weights)?;
+    let x = input.view();
+    let kernel = plan.settings.kernel.fitted(&x, options.sample_weights)?;
+    let (strata, seed) = (decomposition.strata(), plan.settings.seed);
+    let folds = plan.settings.has_probabilities.then(|| match options.folds {
+        Some(folds) => Cow::Borrowed(folds),
+        None if plan.kind == Kind::OneClass => Cow::Owned(Folds::in_sample(x.rows())),
+        None => Cow::Owned(Folds::for_calibration(strata, x.rows(), seed)),
+    });
+    let options = FitOptions { folds: folds.as_deref(), ..options };
+    let run = TrainingRun { plan, decomposition, options, calibrate };
+    let (machines, calibrations) = run.solve(x, &kernel)?.into_iter().unzip();
+    let trained = assemble(plan, x, kernel, machines)?;
+    Ok((input.attach_scaling_and_schema(trained), folds.map(|_| calibrations)))
 }
 
-/// Solves one machine and its folds, within these bytes.
-type Solve<'a> = dyn Fn(&Members, &[Split], usize, Control<'_>) -> Result<(Solved, Vec<HeldOut>), Error>
-    + Sync
-    + 'a;
+/// Solves one machine and its folds, by the plan's algorithm.
+type Solve<'a> = dyn Fn(Request<'_>) -> SolveResult + Sync + 'a;
 
-impl Tasks<'_> {
-    /// Returns each machine, and what `calibrate` makes of its held-out decision values.
-    pub(crate) fn run<T: Default + Send + Sync>(
-        &self,
-        machines: usize,
-        observer: Option<&Observer<'_>>,
-        members: impl Fn(usize) -> Members + Sync,
-        calibrate: impl Fn(&[Validated]) -> T + Sync,
-    ) -> Result<(Vec<Solved>, Vec<T>), Error> {
-        let Plan { settings, kind, objective, route, limits } = *self.plan;
-        let schedule = |appetite: (usize, usize), solve: &Solve<'_>| {
-            let shares = Shares::new(settings.memory, machines, appetite);
-            // The solvers allocate their vectors and pack their rows where no error can return.
-            // Newton's method and the folds keep further lists of rows.
-            let lists =
-                usize::from(matches!(route, Route::Primal(_))) + usize::from(self.folds.is_some());
-            shares.probe(appetite.0 + lists * self.largest * LIST_BYTES)?;
-            let unstarted = |machine, stop| self.plan.constant(&members(machine), stop);
-            Schedule::new(machines, limits, observer).run(&shares, unstarted, |machine, control| {
-                let members = members(machine);
-                let splits =
-                    self.folds.map(|folds| Split::all(folds, &members, kind.is_classification()));
-                let splits = splits.transpose()?.unwrap_or_default();
-                let (mut solved, held_out) = solve(&members, &splits, shares.bytes, control)?;
-                solved.fit.stop = overall_stop(solved.fit.stop, &held_out);
-                Ok((solved, calibrate(&validated(&members, &splits, &held_out))))
-            })
-        };
+struct TrainingRun<'a, T> {
+    plan: &'a Plan<'a>,
+    decomposition: &'a Decomposition,
+    options: FitOptions<'a>,
+    calibrate: fn(&[HeldOutRow]) -> T,
+}
 
-        if let Route::Primal(solver) = route {
-            self.x.check_finite()?;
-            let appetite = primal::appetite(self.x, self.largest);
-            return schedule(appetite, &|members, splits, memory, control| {
-                let solver = (solver.control(control), self.plan.tolerance());
-                primal::solve(self.x, members, objective, solver, memory, splits)
+impl<T: Default + Send + Sync> TrainingRun<'_, T> {
+    /// Sets up the plan's algorithm, and returns each machine with its calibration.
+    fn solve(&self, x: Features<'_>, kernel: &Kernel) -> Result<Vec<(Solved, T)>, Error> {
+        let Plan { settings, kind, objective, algorithm, .. } = *self.plan;
+        let (tolerances, rows) = (self.plan.tolerances(), self.decomposition.most_rows());
+        if let Algorithm::Primal(solver) = algorithm {
+            x.check_finite()?;
+            return self.solve_all(primal::memory_need(x, rows), &|request| {
+                primal::solve(x, objective, solver, tolerances.kkt, request)
             });
         }
-        let shifted = self.plan.shifted(self.x)?;
-        let x = shifted.view();
-        let smo = Smo::new(settings, self.plan.goal(), self.kernel, &shifted, &x)?.merging_copies();
-        let variables = self.largest * if kind.is_regression() { 2 } else { 1 };
-        schedule(smo.gram.appetite(variables), &|members, splits, memory, control| match route {
-            Route::Dual(formulation) => {
-                smo.soft_margin(formulation, members, splits, memory, control)
-            }
-            Route::Hulls { smallest } => {
-                smo.hard_margin(smallest, members, splits, memory, control)
-            }
-            Route::Primal(_) => unreachable!("that route needs no kernel matrix"),
+        let conditioned = self.plan.condition(x)?;
+        let x = conditioned.view();
+        let smo = Smo::new(settings, tolerances, kernel, &conditioned, &x)?.merging_duplicates();
+        let variables = rows * if kind.is_regression() { 2 } else { 1 };
+        self.solve_all(smo.gram.memory_need(variables), &|request| match algorithm {
+            Algorithm::SoftMargin(formulation) => smo.soft_margin(formulation, request),
+            Algorithm::HardMargin { smallest_margin } => smo.hard_margin(smallest_margin, request),
+            Algorithm::Primal(_) => unreachable!("a linear solver needs no kernel matrix"),
         })
+    }
+
+    /// Solves the machines in parallel. An error cancels only later machines, so that the one that
+    /// is returned is always the first.
+    fn solve_all(&self, need: MemoryNeed, solve: &Solve<'_>) -> Result<Vec<(Solved, T)>, Error> {
+        let machines = self.decomposition.machines();
+        let shares = MemoryShares::new(self.plan.settings.memory, machines, need);
+        // The solvers cannot report a failure to allocate their vectors and packed rows, so check
+        // for that here. The linear solvers and the folds each keep further lists of rows.
+        let lists = usize::from(!self.plan.uses_smo()) + usize::from(self.options.folds.is_some());
+        shares.probe(need.fixed + lists * self.decomposition.most_rows() * LIST_BYTES_PER_ROW)?;
+
+        let shared = SharedProgress::new(machines, self.options.observer);
+        let first_failure = AtomicUsize::new(usize::MAX);
+        let results = shares.run(machines, |machine| {
+            let observer = |progress: &Progress| {
+                let follows_failure = machine > first_failure.load(Relaxed);
+                if follows_failure { ControlFlow::Break(()) } else { shared.report(progress) }
+            };
+            let control = self.plan.limits.observer(&observer);
+            let result = self.solve_one(machine, shares.bytes, control, solve);
+            if result.is_err() {
+                first_failure.fetch_min(machine, Relaxed);
+            }
+            shared.add_done(1);
+            result
+        });
+        results.into_iter().collect()
+    }
+
+    /// Solves and calibrates a machine, unless the fit is already cancelled or out of time.
+    fn solve_one(
+        &self,
+        machine: usize,
+        memory: usize,
+        control: Control<'_>,
+        solve: &Solve<'_>,
+    ) -> Result<(Solved, T), Error> {
+        let may_start = control.poll(&Progress::default());
+        let subproblem = &self.decomposition.subproblem(machine);
+        if let Err(stop) = may_start {
+            return Ok((self.plan.best_constant(subproblem, stop), T::default()));
+        }
+        let folds = &match self.options.folds {
+            Some(all) => CalibrationFold::all(all, subproblem, self.plan.kind.is_classification())?,
+            None => Vec::new(),
+        };
+        let (mut solved, held_out) = solve(Request { subproblem, folds, memory, control })?;
+        solved.fit.stop = overall_stop(solved.fit.stop, &held_out);
+
+        let values =
+            folds.iter().zip(&held_out).flat_map(|(fold, it)| fold.test.iter().zip(&it.values));
+        let weight = |k: usize| self.options.weight(subproblem.rows[k]);
+        let rows = values.map(|(&k, &f)| HeldOutRow { y: subproblem.y[k], f, weight: weight(k) });
+        Ok((solved, (self.calibrate)(&Vec::from_iter(rows))))
     }
 }
 
-/// A fold that is cut short leaves the calibration unfinished. One that stalls is near enough.
+/// A fold that was cut short leaves its machine unfinished. A stalled fold is precise enough.
 fn overall_stop(own: Stop, folds: &[HeldOut]) -> Stop {
-    let mut cuts = folds.iter().map(|fold| fold.stop);
-    let cut = cuts.find(|&stop| !stop.is_finished() && stop != Stop::Stalled);
-    cut.filter(|_| own.is_finished()).unwrap_or(own)
-}
-
-fn validated(members: &Members, splits: &[Split], held_out: &[HeldOut]) -> Vec<Validated> {
-    let pairs =
-        splits.iter().zip(held_out).flat_map(|(split, fold)| split.test.iter().zip(&fold.values));
-    pairs.map(|(&k, &f)| Validated { row: members.rows[k], y: members.y[k], f }).collect()
+    let mut stops = folds.iter().map(|fold| fold.stop);
+    let cut_short = stops.find(|&stop| !stop.is_finished() && stop != Stop::Stalled);
+    cut_short.filter(|_| own.is_finished()).unwrap_or(own)
 }

@@ -1,110 +1,124 @@
-//! Trains on a spool. Each batch is read once in each pass, and serves all the machines.
+//! Trains a linear classifier on a spool. Each pass reads each batch once, for all the machines.
 
 use rayon::prelude::*;
 use widemargin_core::{Control, Progress, Stop};
 use widemargin_model::training::{Sides, Trained};
 use widemargin_primal::Stream;
 
-use crate::data::spool::Batch;
-use crate::problem::classes::{Classes, class_penalties};
-use crate::train::memory_shares::Schedule;
-use crate::train::plan::{Plan, Route};
+use super::{Algorithm, Plan, SharedProgress, assemble};
+use crate::problem::{ClassRows, class_penalties};
 use crate::{Error, FitOptions, Spool, primal};
 
-/// A machine that is still learning.
-struct Pupil<'a> {
-    machine: usize,
-    sides: Sides,
-    stream: Stream<'a>,
-}
-
-/// `arrange` gives the machines for so many classes. Returns the classes, too.
-pub(crate) fn train<L: Ord + Clone>(
+/// Returns the classes' labels and the model. `sides_for` gives the machines of so many classes.
+pub(crate) fn train_on_spool<L: Ord + Clone>(
     plan: &Plan<'_>,
     spool: &mut Spool<L>,
     options: &FitOptions<'_, L>,
-    arrange: impl Fn(usize) -> Result<Vec<Sides>, Error>,
+    sides_for: impl Fn(usize) -> Result<Vec<Sides>, Error>,
 ) -> Result<(Vec<L>, Trained), Error> {
-    let Route::Primal(solver) = plan.route else {
+    let Algorithm::Primal(solver) = plan.algorithm else {
         return Err(Error::Conflict("only the subgradient solver can learn from a stream"));
     };
-    let totals = spool.classes.iter().map(|(label, &(_, total))| (label, total)).collect();
-    let penalties =
-        class_penalties(&totals, |label| totals.contains_key(label), plan.penalty(), options)?;
-    // By a label's number in the spool: its class, and that class's C.
-    let mut class_of = vec![None; spool.classes.len()];
-    // To a constant, a class is one row with all of its weight.
-    let mut lumped = Classes { members: Vec::new(), penalties: Vec::new() };
-    for (class, &(label, c)) in penalties.iter().enumerate() {
-        let (number, total) = spool.classes[label];
-        class_of[number as usize] = Some((class, c));
-        lumped.members.push(vec![class]);
-        lumped.penalties.push(c * total);
-    }
-    let labels: Vec<L> = penalties.into_iter().map(|(label, _)| label.clone()).collect();
-
-    let sides = arrange(labels.len())?;
-    let schedule = Schedule::new(sides.len(), plan.limits, options.observer);
-    let relay = |progress: &Progress| schedule.relay(progress);
-    let control = plan.limits.observer(&relay);
+    let (classes, labels) = SpoolClasses::new(spool, plan.penalty(), options)?;
+    let sides = sides_for(labels.len())?;
+    let shared = SharedProgress::new(sides.len(), options.observer);
+    let observer = |progress: &Progress| shared.report(progress);
+    let control = plan.limits.observer(&observer);
     let solver = solver.control(control);
-    let pupil = |(machine, &sides)| {
-        Ok(Pupil { machine, sides, stream: solver.stream().map_err(primal::error)? })
-    };
-    let mut pupils: Vec<Pupil<'_>> =
-        sides.iter().enumerate().map(pupil).collect::<Result<_, Error>>()?;
+    let streams = (0..sides.len()).map(|machine| Ok((machine, solver.stream()?)));
+    let mut unfinished: Vec<_> = streams.collect::<Result<_, _>>().map_err(primal::error)?;
 
-    let mut solved = vec![None; sides.len()];
-    let (mut is_survey, mut halt) = (true, Stop::Completed);
-    'passes: while !pupils.is_empty() {
-        for number in 0..spool.batches() {
-            if let Some(stop) = abandonment(control, is_survey) {
-                halt = stop;
-                break 'passes;
-            }
-            if pupils.iter().all(|pupil| pupil.stream.is_interrupted()) {
-                break;
-            }
-            let batch = spool.batch(number)?;
-            let (x, classes) =
-                (batch.x.view(spool.shape().columns()), classes(&batch, &class_of, labels.len())?);
-            pupils.par_iter_mut().try_for_each(|Pupil { sides, stream, .. }| {
-                primal::with_problem(x, &classes.members_of(*sides), plan.objective, |batch| {
-                    stream.feed(batch)
-                })
-            })?;
+    let mut pass = Pass { plan, classes: &classes, sides: &sides, control, is_first: true };
+    let (mut solved, mut stop) = (vec![None; sides.len()], Stop::Completed);
+    while !unfinished.is_empty() {
+        if let Some(reason) = pass.feed(spool, &mut unfinished)? {
+            stop = reason;
+            break;
         }
-        for Pupil { machine, stream, .. } in &mut pupils {
-            solved[*machine] =
-                stream.end_pass().map_err(primal::error)?.as_ref().map(primal::solved);
+        for (machine, stream) in &mut unfinished {
+            let solution = stream.end_pass().map_err(primal::error)?;
+            solved[*machine] = solution.as_ref().map(primal::hyperplane);
         }
-        pupils
-            .extract_if(.., |pupil| solved[pupil.machine].is_some())
-            .for_each(|_| schedule.count_done(1));
-        is_survey = false;
+        let finished = unfinished.extract_if(.., |(machine, _)| solved[*machine].is_some());
+        shared.add_done(finished.count());
+        pass.is_first = false;
     }
-    let constant = |&sides| plan.constant(&lumped.members_of(sides), halt);
+    let constant = |&sides| plan.best_constant(&classes.totals.subproblem(sides), stop);
     let solved = solved.into_iter().zip(&sides);
     let solved = solved.map(|(solved, sides)| solved.unwrap_or_else(|| constant(sides))).collect();
-    Ok((labels, plan.assemble(spool.shape(), plan.settings.kernel.clone(), solved)?))
+    Ok((labels, assemble(plan, spool.shape(), plan.settings.kernel.clone(), solved)?))
 }
 
-/// Why to leave at once. Past the time limit, what has been learnt is still worth a pass to certify.
-fn abandonment(control: Control<'_>, is_survey: bool) -> Option<Stop> {
-    control.poll(&Progress::default()).err().filter(|&stop| is_survey || stop == Stop::Cancelled)
+/// One pass over the spool.
+struct Pass<'a> {
+    plan: &'a Plan<'a>,
+    classes: &'a SpoolClasses,
+    sides: &'a [Sides],
+    control: Control<'a>,
+    is_first: bool,
 }
 
-fn classes(
-    batch: &Batch,
-    class_of: &[Option<(usize, f64)>],
-    count: usize,
-) -> Result<Classes, Error> {
-    let mut classes =
-        Classes { members: vec![Vec::new(); count], penalties: vec![0.0; batch.labels.len()] };
-    for (row, &(label, weight)) in batch.labels.iter().enumerate() {
-        if let Some((class, c)) = class_of[label].filter(|_| weight > 0.0) {
-            classes.add(class, row, c * weight)?;
+impl Pass<'_> {
+    /// Feeds each batch to each `(machine, stream)`. Returns a reason if the fit must end at once.
+    fn feed<L>(
+        &self,
+        spool: &mut Spool<L>,
+        streams: &mut [(usize, Stream<'_>)],
+    ) -> Result<Option<Stop>, Error> {
+        for number in 0..spool.batches() {
+            // After the first pass, the time limit still allows one to certify what was learnt.
+            match self.control.poll(&Progress::default()) {
+                Err(stop) if self.is_first || stop == Stop::Cancelled => return Ok(Some(stop)),
+                _ if streams.iter().all(|(_, stream)| stream.is_interrupted()) => break,
+                _ => {}
+            }
+            let batch = spool.batch(number)?;
+            let x = batch.x.view(spool.shape().columns());
+            let classes = self.classes.of_rows(&batch.labels)?;
+            streams.par_iter_mut().try_for_each(|(machine, stream)| {
+                let subproblem = classes.subproblem(self.sides[*machine]);
+                primal::with_problem(x, &subproblem, self.plan.objective, |rows| stream.feed(rows))
+            })?;
         }
+        Ok(None)
     }
-    Ok(classes)
+}
+
+/// The model's classes, which leave out those of the spool's labels that have no weight.
+struct SpoolClasses {
+    /// The class and the C of each label, by its number in the spool.
+    by_label: Vec<Option<(usize, f64)>>,
+    /// Each class as one row with its total penalty, which is all that the best constant needs.
+    totals: ClassRows,
+}
+
+impl SpoolClasses {
+    /// Also returns the classes' labels, in increasing order.
+    fn new<L: Ord + Clone>(
+        spool: &Spool<L>,
+        c: f64,
+        options: &FitOptions<'_, L>,
+    ) -> Result<(Self, Vec<L>), Error> {
+        let weights = spool.classes().collect();
+        let kept = class_penalties(&weights, |label| weights.contains_key(label), c, options)?;
+        let mut by_label = vec![None; spool.classes.len()];
+        let mut totals = ClassRows::empty(kept.len(), kept.len());
+        for (class, &(label, c)) in kept.iter().enumerate() {
+            let (number, weight) = spool.classes[label];
+            by_label[number as usize] = Some((class, c));
+            (totals.rows[class], totals.penalties[class]) = (vec![class], c * weight);
+        }
+        Ok((Self { by_label, totals }, kept.into_iter().map(|(label, _)| label.clone()).collect()))
+    }
+
+    /// Sorts a batch's rows into classes, from each one's label number and weight.
+    fn of_rows(&self, labels: &[(usize, f64)]) -> Result<ClassRows, Error> {
+        let mut classes = ClassRows::empty(self.totals.rows.len(), labels.len());
+        for (row, &(label, weight)) in labels.iter().enumerate() {
+            if let Some((class, c)) = self.by_label[label].filter(|_| weight > 0.0) {
+                classes.add(class, row, c * weight)?;
+            }
+        }
+        Ok(classes)
+    }
 }
