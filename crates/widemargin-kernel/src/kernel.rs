@@ -4,7 +4,7 @@ use std::sync::Arc;
 use widemargin_core::{AsFeatures, AsRow, Features, Row};
 
 use crate::formula::Formula;
-use crate::{Error, Panels, lone};
+use crate::{Error, Panels, one_row};
 
 const MAX_DEGREE: u32 = 1000;
 
@@ -223,7 +223,7 @@ impl Kernel {
         self.check()?;
         let mut fitted = self.clone();
         if self.gamma == Some(Gamma::Auto) {
-            fitted.gamma = Some(crate::gamma::automatic(x.as_features()?, weights)?.into());
+            fitted.gamma = Some(crate::auto_gamma::automatic(x.as_features()?, weights)?.into());
         }
         Ok(fitted)
     }
@@ -253,7 +253,7 @@ impl Kernel {
         match (&self.function, panels) {
             (Some(function), _) => z.iter().enumerate().for_each(|(k, z)| visit(k, function(x, z))),
             (None, Some(panels)) => panels.evaluate_each(self.formula()?, x, visit),
-            (None, None) => lone::evaluate_each(self.formula()?, x, z, visit),
+            (None, None) => one_row::evaluate_each(self.formula()?, x, z, visit),
         }
         Ok(())
     }

@@ -1,26 +1,21 @@
 #![doc = include_str!("../README.md")]
 
-mod dense;
+mod auto_gamma;
+mod compute;
 mod error;
+mod f32_error;
 mod formula;
-mod fused;
-mod gamma;
 mod kernel;
 mod layout;
-mod lone;
 mod matrix;
+mod one_row;
 mod packed;
-mod reduce;
-mod rounding;
-mod sparse;
-mod tile;
-mod transform;
 
 pub use error::Error;
 pub use kernel::{Family, Gamma, Kernel};
-#[doc(hidden)]
-pub use lone::Panels;
 pub use matrix::KernelMatrix;
+#[doc(hidden)]
+pub use one_row::Panels;
 pub use packed::Packed;
 pub use widemargin_core::{
     AsFeatures, AsRow, DataError, Element, Features, Row, SimdLevel, SparseIndex,

@@ -2,12 +2,12 @@ use std::fmt;
 
 use widemargin_core::{AsFeatures, Element, Features, SimdLevel};
 
-use crate::dense::GROUP;
+use crate::compute::dense::GROUP;
+use crate::compute::engine::{Engine, PANEL};
 use crate::kernel::Rule;
-use crate::layout::{Layout, Method, NARROW, Samples};
+use crate::layout::choose::{Layout, Method, NARROW, Samples};
 use crate::packed::GATHER;
-use crate::tile::{Engine, PANEL};
-use crate::{Error, Kernel, Packed, rounding};
+use crate::{Error, Kernel, Packed, f32_error};
 
 /// A precomputed matrix may differ from its transpose by this share of its largest diagonal value. A product in
 /// `f32` does, and centring leaves that error in values that are much smaller.
@@ -58,7 +58,7 @@ impl<'a> KernelMatrix<'a> {
                 None
             }
         };
-        let single_is_safe = layout.as_ref().is_some_and(rounding::single_is_safe);
+        let single_is_safe = layout.as_ref().is_some_and(f32_error::single_is_safe);
         Ok(Self { samples, level: SimdLevel::default(), rule, layout, single_is_safe })
     }
 
@@ -145,7 +145,7 @@ impl<'a> KernelMatrix<'a> {
     /// has the number `rows + j`. `None`, for every sample, if this matrix gains nothing from `f32`.
     pub fn f32_error(&self, i: usize) -> Option<f64> {
         let layout = self.layout.as_ref().filter(|_| self.single_is_safe);
-        layout.map(|layout| rounding::single_error(layout, i))
+        layout.map(|layout| f32_error::single_error(layout, i))
     }
 
     /// The part of that [error](Self::f32_error) that a product's sums add. The rest is in the values, each of which
@@ -153,7 +153,7 @@ impl<'a> KernelMatrix<'a> {
     #[doc(hidden)]
     pub fn f32_summing_error(&self, i: usize) -> Option<f64> {
         let layout = self.layout.as_ref().filter(|_| self.single_is_safe);
-        layout.map(|layout| rounding::summing_error(layout, i))
+        layout.map(|layout| f32_error::summing_error(layout, i))
     }
 
     /// Whether many columns together take far less time than one by one, as those of wide, dense rows do.

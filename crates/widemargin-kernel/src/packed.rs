@@ -9,8 +9,9 @@ use aligned_vec::AVec;
 use rayon::prelude::*;
 use widemargin_core::{Element, Features};
 
-use crate::tile::{Engine, Queries, Tile, zeros};
-use crate::{KernelMatrix, reduce};
+use crate::KernelMatrix;
+use crate::compute::engine::{Engine, Queries, Tile, zeros};
+use crate::compute::weighted_sum;
 
 /// The least work, in multiply-adds, that is worth handing to another thread.
 const TASK: usize = 1 << 20;
@@ -58,7 +59,7 @@ impl<'a, T: Element> Packed<'a, T> {
                 .iter()
                 .for_each(|_| pieces.extend(by_column.iter_mut().filter_map(Iterator::next)));
             self.for_each_block(columns, &mut pieces, columns.len(), |pieces, first, block| {
-                let lanes = pieces[0].len().next_multiple_of(crate::tile::PANEL);
+                let lanes = pieces[0].len().next_multiple_of(crate::compute::engine::PANEL);
                 for (piece, values) in pieces[first..].iter_mut().zip(block.chunks(lanes)) {
                     piece.copy_from_slice(&values[..piece.len()]);
                 }
@@ -113,7 +114,14 @@ impl<'a, T: Element> Packed<'a, T> {
         for columns in columns.chunks(GATHER) {
             self.for_each_block(columns, &mut sums, 1, |sums, first, block| {
                 let (lanes, sums) = &mut sums[0];
-                reduce::add_to_outputs(level, block, *lanes, weights, &columns[first..], sums);
+                weighted_sum::add_to_outputs(
+                    level,
+                    block,
+                    *lanes,
+                    weights,
+                    &columns[first..],
+                    sums,
+                );
             });
         }
         let mut out = out.iter_mut();

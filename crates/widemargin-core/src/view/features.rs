@@ -1,7 +1,7 @@
 use std::fmt;
 
-use crate::element::{Indices, Values};
-use crate::row::{Grid, Storage as RowStorage};
+use crate::view::element::{Indices, Values};
+use crate::view::row::{Grid, Storage as RowStorage};
 use crate::{DataError, Element, Row, Schema, SparseIndex};
 
 /// The most columns that a view may have: 2³¹.

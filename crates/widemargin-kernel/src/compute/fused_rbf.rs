@@ -6,10 +6,10 @@
 use widemargin_core::lanes::{Lanes, Real, Simd};
 use widemargin_core::vectorized;
 
-use crate::dense::sums;
-use crate::reduce::FAN;
-use crate::tile::{PANEL, Tile};
-use crate::transform::{rbf_of_distance, rbf_of_dot};
+use crate::compute::apply_formula::{rbf_of_distance, rbf_of_dot};
+use crate::compute::dense::sums;
+use crate::compute::engine::{PANEL, Tile};
+use crate::compute::weighted_sum::FAN;
 
 /// The terms `scale · weight · K(·, query)` of a product.
 #[derive(Clone, Copy)]
@@ -39,7 +39,7 @@ vectorized!(
     }
 );
 
-/// Takes `N` registers of rows at a time, and sums as [`reduce`](crate::reduce) does.
+/// Takes `N` registers of rows at a time, and sums as [`reduce`](crate::compute::weighted_sum) does.
 #[inline(always)]
 fn add_strips<T: Real, S: Simd, const DISTANCE: bool, const N: usize>(
     simd: S,

@@ -7,8 +7,8 @@ use widemargin_core::lanes::{Lanes, Real, Simd};
 use widemargin_core::memory::{self, OutOfMemory};
 use widemargin_core::{Row, SimdLevel, vectorized};
 
-use crate::layout::{Layout, Samples};
-use crate::tile::{PANEL, Tile, zeros};
+use crate::compute::engine::{PANEL, Tile, zeros};
+use crate::layout::choose::{Layout, Samples};
 
 /// Wide rows are summed this many features at a time. That keeps a panel's slice in the first-level
 /// cache, and the bound on its rounding error short.

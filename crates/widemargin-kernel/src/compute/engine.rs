@@ -7,11 +7,11 @@ use aligned_vec::AVec;
 use widemargin_core::lanes::Real;
 
 use crate::KernelMatrix;
+use crate::compute::fused_rbf::Terms;
+use crate::compute::{apply_formula, dense, fused_rbf, weighted_sum};
 use crate::formula::Formula;
-use crate::fused::Terms;
-use crate::layout::{Layout, Method, NARROW, Samples};
-use crate::sparse::{Postings, SparseQueries};
-use crate::{dense, fused, reduce, transform};
+use crate::layout::choose::{Layout, Method, NARROW, Samples};
+use crate::layout::sparse::{Postings, SparseQueries};
 
 /// The samples in a panel: four AVX-512 registers of `f32`.
 pub(crate) const PANEL: usize = 64;
@@ -95,7 +95,7 @@ impl Engine<'_> {
                 Method::SparseDots(sparse) => sparse.pack(&mut tile),
                 _ => dense::pack(matrix.level, layout, matrix.samples, &mut tile),
             }
-            let offset = |k| rows.get(k).map_or(T::ZERO, |&i| transform::offset(layout, i));
+            let offset = |k| rows.get(k).map_or(T::ZERO, |&i| apply_formula::offset(layout, i));
             tile.offsets = AVec::from_iter(0, (0..tile.lanes()).map(offset));
         }
         tile
@@ -109,7 +109,7 @@ impl Engine<'_> {
             queries.offsets.clear();
             queries
                 .offsets
-                .extend(chosen.clone().map(|sample| transform::offset::<T>(layout, sample)));
+                .extend(chosen.clone().map(|sample| apply_formula::offset::<T>(layout, sample)));
             match &layout.method {
                 Method::SparseDots(sparse) => sparse.gather(chosen, &mut queries.sparse),
                 _ => dense::gather(layout, samples, chosen, &mut queries.dense),
@@ -160,11 +160,11 @@ impl Engine<'_> {
                 weights,
                 scale,
             };
-            return fused::add_product(matrix.level, tile, terms, out);
+            return fused_rbf::add_product(matrix.level, tile, terms, out);
         }
         self.for_each_block(tile, queries, block, |first, block| {
             let weights = &weights[first..][..block.len() / tile.lanes()];
-            reduce::add_weighted(matrix.level, block, weights, scale, out);
+            weighted_sum::add_weighted(matrix.level, block, weights, scale, out);
         });
     }
 
@@ -190,7 +190,7 @@ impl Engine<'_> {
                     }
                     _ => dense::dots(level, panels, dense(), block),
                 }
-                transform::apply(level, layout, &tile.offsets, &queries.offsets[chosen], block);
+                apply_formula::apply(level, layout, &tile.offsets, &queries.offsets[chosen], block);
             }
         }
     }

@@ -15,10 +15,10 @@
 
 use widemargin_core::lanes::Real;
 
-use crate::dense::SLICE;
+use crate::compute::dense::SLICE;
+use crate::compute::weighted_sum::SUM_DEPTH;
 use crate::formula::Formula;
-use crate::layout::{Layout, Method, largest};
-use crate::reduce::SUM_DEPTH;
+use crate::layout::choose::{Layout, Method, largest};
 
 /// Covers the terms of second order, which [`single_is_safe`] keeps below a hundredth.
 const SLACK: f64 = 1.05;

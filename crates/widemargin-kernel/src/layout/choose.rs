@@ -4,10 +4,11 @@ use rayon::prelude::*;
 use widemargin_core::memory::{self, OutOfMemory};
 use widemargin_core::{Features, Row};
 
+use crate::Error;
+use crate::compute::dense;
+use crate::compute::engine::{PANEL, WIDEST_PADDED};
 use crate::formula::Formula;
-use crate::sparse::SparseRows;
-use crate::tile::{PANEL, WIDEST_PADDED};
-use crate::{Error, dense};
+use crate::layout::sparse::SparseRows;
 
 /// Up to this many columns, RBF can afford differences, which take twice the arithmetic of dot products.
 pub(crate) const NARROW: usize = 64;

@@ -11,8 +11,8 @@ use widemargin_core::lanes::{Lanes, Real, Simd, warm};
 use widemargin_core::memory::{self, OutOfMemory};
 use widemargin_core::{SimdLevel, vectorized};
 
-use crate::layout::Samples;
-use crate::tile::{PANEL, Tile, WIDEST_PADDED, zeros};
+use crate::compute::engine::{PANEL, Tile, WIDEST_PADDED, zeros};
+use crate::layout::choose::Samples;
 
 /// A column is frequent when at least one row in this many uses it.
 const FREQUENT: usize = 16;

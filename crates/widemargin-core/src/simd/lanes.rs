@@ -12,8 +12,8 @@ use std::ops::{Add, AddAssign, Mul, Sub};
 use bytemuck::Pod;
 pub use pulp::{Simd, WithSimd};
 
-use crate::element::Values;
-use crate::features::Storage;
+use crate::view::element::Values;
+use crate::view::features::Storage;
 
 /// Defines `fn name(level: SimdLevel, ...)` from a body that is generic over `S: Simd`, and perhaps
 /// over a float type. [`Simd`] must be in scope.

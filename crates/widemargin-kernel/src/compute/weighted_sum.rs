@@ -3,7 +3,7 @@
 use widemargin_core::lanes::{Lanes, Real, Simd};
 use widemargin_core::{Features, vectorized};
 
-use crate::tile::PANEL;
+use crate::compute::engine::PANEL;
 
 /// Terms are summed in `T` four by four, and four such sums once more, before they reach `f64`.
 pub(crate) const FAN: usize = 4;

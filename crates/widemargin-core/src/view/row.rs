@@ -1,6 +1,6 @@
 use std::fmt;
 
-use crate::element::{Indices, Values};
+use crate::view::element::{Indices, Values};
 use crate::{DataError, Element, IndexBase, MAX_COLUMNS, SparseIndex};
 
 /// A borrowed sample, dense or sparse, read as `f64`. Columns that it does not store are zero.

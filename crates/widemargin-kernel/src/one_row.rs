@@ -8,9 +8,9 @@ use std::ops::Range;
 use widemargin_core::scratch::{ON_STACK, with_zeros};
 use widemargin_core::{Features, Row, SimdLevel};
 
+use crate::compute::engine::PANEL;
+use crate::compute::{apply_formula, dense};
 use crate::formula::Formula;
-use crate::tile::PANEL;
-use crate::{dense, transform};
 
 /// Up to this `γ‖x‖²`, subtracting from `‖x‖²` costs an RBF value no more than two of its digits.
 const HARMLESS: f64 = 100.0;
@@ -123,7 +123,7 @@ fn in_panels(
         arguments(rows.clone(), &mut values);
         match formula {
             Formula::Rbf { gamma } => {
-                transform::of_distances(SimdLevel::default(), gamma, &mut values)
+                apply_formula::of_distances(SimdLevel::default(), gamma, &mut values)
             }
             _ => values[..rows.len()].iter_mut().for_each(|value| *value = formula.of(*value)),
         }

@@ -86,7 +86,7 @@ mod from_ndarray {
     use ndarray::{ArrayBase, Data, Ix2};
 
     use super::{AsFeatures, DataError, Element, Features};
-    use crate::row::Grid;
+    use crate::view::row::Grid;
 
     impl<T: Element, S: Data<Elem = T> + Sync> Grid for ArrayBase<S, Ix2> {
         fn at(&self, row: usize, column: usize) -> f64 {
@@ -107,7 +107,7 @@ mod from_ndarray {
 #[cfg(feature = "faer-0_24")]
 mod from_faer {
     use super::{AsFeatures, DataError, Element, Features};
-    use crate::row::Grid;
+    use crate::view::row::Grid;
 
     macro_rules! matrix {
         ($($matrix:ty),*) => {$(

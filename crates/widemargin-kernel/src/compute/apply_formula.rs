@@ -6,7 +6,7 @@ use widemargin_core::lanes::{Lanes, Real, Simd};
 use widemargin_core::vectorized;
 
 use crate::formula::Formula;
-use crate::layout::Layout;
+use crate::layout::choose::Layout;
 
 type Vector<T, S> = Lanes<T, S, 4>;
 
@@ -66,7 +66,7 @@ vectorized!(
 );
 
 vectorized!(
-    /// RBF values from squared distances, in whole [panels](crate::tile::PANEL).
+    /// RBF values from squared distances, in whole [panels](crate::compute::engine::PANEL).
     pub(crate) fn of_distances<T: Real, S: Simd>(simd: S, gamma: f64, distances: &mut [T]) {
         map_in_place!(simd, distances, |distance| rbf_of_distance(distance, gamma));
     }
