@@ -7,22 +7,22 @@ use widemargin_core::{AsFeatures, Control, Features, Progress, Stop};
 
 /// The largest distance between two samples.
 fn diameter(samples: Features<'_>, control: Control<'_>) -> Result<f64, Stop> {
-    let (mut progress, mut widest) = (Progress::default(), 0.0_f64);
+    let (mut progress, mut largest) = (Progress::default(), 0.0_f64);
     for x in samples.iter() {
         control.poll(&progress)?;
-        widest = samples.iter().map(|z| x.squared_distance(z)).fold(widest, f64::max);
+        largest = samples.iter().map(|z| x.squared_distance(z)).fold(largest, f64::max);
         progress.iterations += 1;
     }
-    Ok(widest.sqrt())
+    Ok(largest.sqrt())
 }
 
 fn main() -> Result<(), widemargin_core::DataError> {
     let dense = [[0.0_f32, 0.0], [3.0, 0.0], [0.0, 4.0]];
     let sparse = Features::csr(&[0_u32, 0, 1, 2], &[0, 1], &[3.0, 4.0], 2)?;
 
-    let patient = Control::new().deadline_in(Duration::from_secs(1));
-    println!("dense:     {:?}", diameter(dense.as_features()?, patient));
-    println!("sparse:    {:?}", diameter(sparse, patient));
+    let one_second = Control::new().deadline_in(Duration::from_secs(1));
+    println!("dense:     {:?}", diameter(dense.as_features()?, one_second));
+    println!("sparse:    {:?}", diameter(sparse, one_second));
 
     let cancel = |_: &Progress| ControlFlow::Break(());
     println!("cancelled: {:?}", diameter(sparse, Control::new().observer(&cancel)));

@@ -1,6 +1,6 @@
 //! Sums and dot products as accurate as if `f64` had twice its digits (Ogita, Rump and Oishi 2005).
 
-/// A running sum that keeps what each operation rounds away.
+/// A running sum in `high`, with the rounding errors of its operations accumulated in `low`.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Compensated {
     high: f64,
@@ -18,8 +18,8 @@ impl Compensated {
     #[must_use]
     pub fn plus(self, term: f64) -> Self {
         let high = self.high + term;
-        let taken = high - self.high;
-        Self { high, low: self.low + ((self.high - (high - taken)) + (term - taken)) }
+        let added = high - self.high;
+        Self { high, low: self.low + ((self.high - (high - added)) + (term - added)) }
     }
 
     /// `self + a·b`
@@ -37,7 +37,7 @@ impl Compensated {
         self.high + self.low
     }
 
-    /// What the [value](Self::value) lacks.
+    /// The sum minus its rounded [value](Self::value).
     #[inline(always)]
     pub fn remainder(self) -> f64 {
         self.plus(-self.value()).value()

@@ -1,3 +1,5 @@
+//! Limits, progress reports and cancellation for a running solver, and the reasons that it stops.
+
 use std::fmt;
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
@@ -8,9 +10,9 @@ use std::time::{Duration, Instant};
 pub enum Stop {
     /// The stopping rule holds.
     Converged,
-    /// A method that was asked for no proof has done all of its planned work.
+    /// A method that was not asked to certify optimality has run all of its planned iterations.
     Completed,
-    /// No solver ran: the answer came from elsewhere.
+    /// No solver ran: the solution came from elsewhere, such as an imported model file.
     Given,
     /// The iteration limit was reached first.
     IterationLimit,
@@ -18,9 +20,9 @@ pub enum Stop {
     TimeLimit,
     /// The observer asked to stop.
     Cancelled,
-    /// More work would not help: progress has sunk into rounding error, or is hopelessly slow.
+    /// More work would not help: progress is below rounding error, or is far too slow.
     Stalled,
-    /// The answer has shrunk to zero, where it is all rounding error.
+    /// The solution is zero up to rounding error, so it carries no information.
     Vanished,
 }
 
@@ -74,7 +76,7 @@ pub struct Progress {
 /// It is called often and from any worker thread, so it should be quick.
 pub type Observer<'a> = dyn Fn(&Progress) -> ControlFlow<()> + Sync + 'a;
 
-/// The caller's hold on a running solver. The default sets no limit.
+/// The limits and the observer that a caller gives to a solver. The default sets no limit.
 #[derive(Clone, Copy, Default)]
 #[must_use]
 pub struct Control<'a> {
@@ -110,7 +112,7 @@ impl<'a> Control<'a> {
         Self { deadline: self.deadline.and_then(|end| end.checked_add(grace)), ..self }
     }
 
-    /// How many iterations may follow the `done` so far.
+    /// How many more iterations are allowed after `done` of them.
     pub fn iterations_left(&self, done: u64) -> u64 {
         self.max_iterations.map_or(u64::MAX, |limit| limit.saturating_sub(done))
     }

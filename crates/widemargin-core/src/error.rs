@@ -1,3 +1,8 @@
+//! The ways in which data can be malformed.
+
+/// The most columns that a view may have: 2³¹.
+pub const MAX_COLUMNS: usize = 1 << 31;
+
 /// Why some data cannot be used. Rows and columns count from 0.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[non_exhaustive]
@@ -22,8 +27,8 @@ pub enum DataError {
         /// The width that it must have.
         expected: usize,
     },
-    /// There are more than [`MAX_COLUMNS`](crate::MAX_COLUMNS) columns.
-    #[error("{0} columns are more than the limit of {max}", max = crate::MAX_COLUMNS)]
+    /// There are more than [`MAX_COLUMNS`] columns.
+    #[error("{0} columns are more than the limit of {max}", max = MAX_COLUMNS)]
     TooWide(usize),
     /// The three arrays of a CSR matrix do not fit together.
     #[error("CSR offsets must rise from 0 to the number of values, with one index for each value")]
@@ -42,7 +47,8 @@ pub enum DataError {
         /// The value's column.
         column: usize,
     },
-    /// A record to [encode](crate::Schema::encode) lacks a column, or has no finite number in a numeric one.
+    /// A record to [encode](crate::Schema::encode) lacks a cell, or has no finite number in a
+    /// numeric column.
     #[error("the record has no usable cell for column {column} of the schema, counted from 0")]
     Cell {
         /// The first such column.

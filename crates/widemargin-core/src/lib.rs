@@ -21,7 +21,7 @@ pub use control::Monitor;
 pub use control::{Control, Observer, Progress, Stop};
 #[doc(hidden)]
 pub use csr::Csr;
-pub use error::DataError;
+pub use error::{DataError, MAX_COLUMNS};
 pub use loss::Loss;
 pub use schema::{Column, Missing, Schema};
 #[doc(hidden)]
@@ -29,5 +29,5 @@ pub use simd::lanes;
 pub use simd::level::SimdLevel;
 pub use view::convert::{AsFeatures, AsRow};
 pub use view::element::{Element, SparseIndex};
-pub use view::features::{Features, IndexBase, MAX_COLUMNS};
-pub use view::row::Row;
+pub use view::features::Features;
+pub use view::row::{IndexBase, Row};

@@ -1,4 +1,6 @@
-/// What a row pays for falling short of its margin.
+//! The loss functions of a classifier, which the solvers and the models share.
+
+/// The penalty for a row whose margin `y·f(x)` is less than 1.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Loss {
@@ -34,7 +36,7 @@ impl Loss {
         }
     }
 
-    /// The constant `f` with the least loss, from the weighted mean of the labels.
+    /// The constant `f` that minimises the loss, given the weighted mean of the ±1 labels.
     #[doc(hidden)]
     pub fn best_constant(self, mean_label: f64) -> f64 {
         match self {

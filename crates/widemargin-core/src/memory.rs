@@ -1,7 +1,6 @@
-//! Buffers that grow with the data, whose allocation fails with an error and not with an abort.
+//! Allocation that fails with an error instead of aborting, for buffers that grow with the data.
 //!
-//! This module serves the other widemargin crates and is no part of the public API. Each crate's error converts
-//! from [`OutOfMemory`], so `?` is enough.
+//! This is not public API. Each crate's error converts from [`OutOfMemory`], so `?` is enough.
 
 /// The allocator has refused a buffer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -20,7 +19,7 @@ pub fn with_capacity<T>(capacity: usize) -> Result<Vec<T>, OutOfMemory> {
     Ok(buffer)
 }
 
-/// As `vec![value; len]`, except that zeros too are written at once.
+/// As `vec![value; len]`, except that the memory is written at once even if `value` is zero.
 pub fn filled<T: Clone>(value: T, len: usize) -> Result<Vec<T>, OutOfMemory> {
     let mut buffer = with_capacity(len)?;
     buffer.resize(len, value);
@@ -39,8 +38,8 @@ pub fn collect<T>(values: impl ExactSizeIterator<Item = T>) -> Result<Vec<T>, Ou
     Ok(buffer)
 }
 
-/// Checks that so many bytes could be allocated now. It goes before work that allocates them where no error can
-/// be returned: in another library, or behind a trait.
+/// Checks that `bytes` can be allocated at this moment. Call it before work whose allocations cannot
+/// return an error, because they are in another library or behind a trait.
 pub fn probe(bytes: usize) -> Result<(), OutOfMemory> {
     // The compiler would remove an allocation that nothing uses.
     with_capacity::<u8>(bytes).map(|buffer| drop(std::hint::black_box(buffer)))

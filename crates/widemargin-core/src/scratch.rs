@@ -1,14 +1,13 @@
-//! Working memory for one row's prediction, which must not allocate.
-//!
-//! This module serves the other widemargin crates and is no part of the public API.
+//! Working memory on the stack, so that predicting one row does not allocate. It is not public API.
 
-/// The most values that lie on the stack.
+/// The longest buffer that goes on the stack. A longer one is allocated.
 pub const ON_STACK: usize = 4096;
 
-/// Hands `len` zeros to `work`.
+/// Calls `work` with a buffer of `len` zeros.
 #[inline]
 pub fn with_zeros<T: Copy + Default, R>(len: usize, work: impl FnOnce(&mut [T]) -> R) -> R {
-    // Clearing the largest buffer, or even making room for it, takes longer than a small model's whole prediction.
+    // Short buffers have their own sizes, because clearing the longest one, or even reserving its
+    // stack frame, takes longer than a small model's whole prediction.
     let zero = T::default();
     let buffer: &mut [T] = match len {
         ..=16 => &mut [zero; 16],

@@ -76,7 +76,7 @@ fn values_and_widths_are_checked_on_request() {
 }
 
 #[test]
-fn selections_nest() {
+fn a_selection_can_be_selected_from() {
     let x = Features::dense(&[1.0, 2.0, 3.0], 3, 1).unwrap();
     let some = x.select(&[2, 2, 0]);
     assert_eq!(some.select(&[2, 1]).iter().map(|row| row.get(0)).collect::<Vec<_>>(), [1.0, 3.0]);

@@ -4,15 +4,15 @@ use widemargin_core::{Features, Row};
 
 use crate::Error;
 
-pub(crate) fn automatic(x: Features<'_>, weights: Option<&[f64]>) -> Result<f64, Error> {
+pub(crate) fn auto_gamma(x: Features<'_>, weights: Option<&[f64]>) -> Result<f64, Error> {
     x.check_finite()?;
     if weights.is_some_and(|w| w.len() != x.rows() || !w.iter().all(|&w| w >= 0.0 && w.is_finite()))
     {
         return Err(Error::Weights);
     }
-    let heaviest = weights.map_or(1.0, |w| w.iter().copied().fold(0.0, f64::max));
+    let max_weight = weights.map_or(1.0, |w| w.iter().copied().fold(0.0, f64::max));
     let weighted = || {
-        let weight = move |i: usize| weights.map_or(1.0, |w| w[i] / heaviest);
+        let weight = move |i: usize| weights.map_or(1.0, |w| w[i] / max_weight);
         x.iter().enumerate().map(move |(i, row)| (row, weight(i))).filter(|&(_, w)| w > 0.0)
     };
     let Some((first, _)) = weighted().next().filter(|_| x.columns() > 0) else {
@@ -23,20 +23,19 @@ pub(crate) fn automatic(x: Features<'_>, weights: Option<&[f64]>) -> Result<f64,
         weighted().map(|(row, w)| w * term(row)).sum::<f64>() / total
     };
 
-    // Measuring from a value of the data makes the variance of constant data exactly zero.
+    // Subtracting one of the data's own values makes the variance of constant data exactly zero.
     let origin = first.get(0);
     let mean = mean_row_sum(&|row| sum_over_width(row, |v| v - origin)) / x.columns() as f64;
-    let spread = mean_row_sum(&|row| sum_over_width(row, |v| (v - origin - mean).powi(2)));
-    // Squares of tiny values underflow, so a spread of zero does not show that the data is constant.
-    if spread == 0.0 && mean_row_sum(&|row| sum_over_width(row, |v| (v - origin).abs())) == 0.0 {
+    // The number of columns times the variance, which is 1/γ.
+    let inverse = mean_row_sum(&|row| sum_over_width(row, |v| (v - origin - mean).powi(2)));
+    // Squares of tiny values underflow, so a variance of zero does not show that the data is constant.
+    if inverse == 0.0 && mean_row_sum(&|row| sum_over_width(row, |v| (v - origin).abs())) == 0.0 {
         Ok(1.0)
-    } else if spread < 1e-300 {
+    } else if inverse < 1e-300 {
         let allowed = "at least 1e-300 for an automatic gamma";
-        Err(Error::Parameter { name: "the features' variance", value: spread, allowed })
-    } else if spread.is_finite() {
-        Ok(spread.recip())
+        Err(Error::Parameter { name: "the features' variance", value: inverse, allowed })
     } else {
-        Err(Error::Overflow)
+        inverse.is_finite().then(|| inverse.recip()).ok_or(Error::Overflow)
     }
 }
 

@@ -1,3 +1,5 @@
+//! The errors of kernels and their matrices.
+
 use widemargin_core::DataError;
 use widemargin_core::memory::OutOfMemory;
 
@@ -11,11 +13,11 @@ pub enum Error {
     /// A parameter is out of range.
     #[error("{name} must be {allowed}, not {value:?}")]
     Parameter {
-        /// Which parameter.
+        /// The parameter's name.
         name: &'static str,
-        /// What it was.
+        /// The value that was given.
         value: f64,
-        /// What it may be.
+        /// The values that are allowed.
         allowed: &'static str,
     },
     /// The kernel's values, or the variance behind an automatic γ, do not fit an `f64`.
@@ -43,7 +45,7 @@ pub enum Error {
     /// An automatic γ was needed before [`Kernel::fitted`](crate::Kernel::fitted) gave it a value.
     #[error("an automatic gamma has no value until the kernel is fitted to data")]
     NotFitted,
-    /// The weights for an automatic γ are unusable.
+    /// The weights for an automatic γ are not one finite, non-negative number for each row.
     #[error("there must be one finite, non-negative weight for each row")]
     Weights,
     /// A buffer that grows with the data could not be allocated.

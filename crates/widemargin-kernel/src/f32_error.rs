@@ -1,77 +1,71 @@
-//! A bound on what computing in `f32` does to a kernel value.
+//! A bound on the rounding error of a kernel value that is computed in `f32`.
 //!
-//! Each sample gets an `e` such that `|K̃(x,z) − K(x,z)| ≤ e(x) + e(z)`, also counting the value's
-//! share of the error of a weighted sum. Below, `ε = 2⁻²⁴` and `s = ‖x‖²` after centring.
+//! Each sample gets an `e` such that `|K̃(x,z) − K(x,z)| ≤ e(x) + e(z)`. It includes the value's share
+//! of the error of a weighted sum. Below, `ε = 2⁻²⁴` and `s = ‖x‖²` after centring.
 //!
-//! A dot product whose terms each meet at most `a` roundings, those of the inputs included, is off
-//! by at most `aε‖x‖‖z‖ ≤ aε(sₓ + s_z)/2`. The rest is the kernel's derivative:
+//! If each term of a dot product is rounded at most `a` times, counting its inputs, the error is at
+//! most `aε‖x‖‖z‖ ≤ aε(sₓ + s_z)/2`. The kernel's derivative then scales that error:
 //!
-//! | kernel | sensitivity |
+//! | kernel | how the error is scaled |
 //! |---|---|
-//! | polynomial | the base is at most `√(BₓB_z)` for `B = γs + ∣coef0∣`, and its relative error grows by the degree |
+//! | polynomial | the base is at most `√(BₓB_z)` for `B = γs + ∣coef0∣`, and the power multiplies its relative error by the degree |
 //! | sigmoid | `tanh′ ≤ 1` |
 //! | RBF from dots | `exp′ ≤ 1`, and the exponent's terms come to at most `2γ(sₓ + s_z)` |
-//! | RBF from differences | a relative error in `t = γ‖x−z‖²` counts `t·e⁻ᵗ ≤ 0.37`; inputs move by `ε√s`, and the slope along the distance is at most `0.86√γ` |
+//! | RBF from differences | a relative error in `t = γ‖x−z‖²` is scaled by `t·e⁻ᵗ ≤ 0.37`; rounding moves an input by `ε√s`, and the slope along the distance is at most `0.86√γ` |
 
 use widemargin_core::lanes::Real;
 
-use crate::compute::dense::SLICE;
-use crate::compute::weighted_sum::SUM_DEPTH;
+use crate::compute::{dense::SLICE_WIDTH, weighted_sum::SUM_DEPTH};
 use crate::formula::Formula;
-use crate::layout::choose::{Layout, Method, largest};
+use crate::layout::{choose::largest, prepared::PreparedSamples};
 
-/// Covers the terms of second order, which [`single_is_safe`] keeps below a hundredth.
-const SLACK: f64 = 1.05;
+/// Covers the terms of second order, which [`is_safe`] keeps below a hundredth.
+const SAFETY_FACTOR: f64 = 1.05;
 /// The error of the vectorised `exp` and `tanh`, in units of ε.
 const EXP_ERROR: f64 = 4.0;
 const TANH_ERROR: f64 = 12.0;
 /// Magnitudes within this factor of 1 can be multiplied in `f32` without leaving its range.
-const RANGE: f64 = 1e15;
+const SAFE_RANGE: f64 = 1e15;
 
 /// `e` for one sample.
-pub(crate) fn single_error(layout: &Layout, sample: usize) -> f64 {
-    let s = layout.squared_norms[sample];
-    let a = 3.0
-        + match &layout.method {
-            Method::SparseDots(rows) => rows.non_zeros(sample),
-            _ => layout.width.min(SLICE) + layout.width / SLICE,
-        } as f64;
-    let roundings = match layout.formula {
+pub(crate) fn total(prepared: &PreparedSamples<'_>, sample: usize) -> f64 {
+    let (formula, s) = (prepared.formula, prepared.squared_norms[sample]);
+    let dense_additions = prepared.width.min(SLICE_WIDTH) + prepared.width / SLICE_WIDTH;
+    let a = 3.0 + prepared.sparse().map_or(dense_additions, |rows| rows.non_zeros(sample)) as f64;
+    let roundings = match formula {
         Formula::Linear => a * s / 2.0,
         Formula::Polynomial { degree, .. } => {
-            f64::from(degree) * (a + 4.0) * layout.formula.magnitude(s) / 2.0
+            f64::from(degree) * (a + 4.0) * formula.magnitude(s) / 2.0
         }
-        Formula::Sigmoid { .. } => ((a + 3.0) * layout.formula.magnitude(s) + TANH_ERROR) / 2.0,
-        Formula::Rbf { gamma } => {
-            let exponent = match layout.method {
-                Method::Differences => 0.37 * (a + 2.0) / 2.0 + 0.86 * (gamma * s).sqrt(),
-                _ => (a + 6.0) * gamma * s,
-            };
-            exponent + EXP_ERROR / 2.0
+        Formula::Sigmoid { .. } => ((a + 3.0) * formula.magnitude(s) + TANH_ERROR) / 2.0,
+        Formula::Rbf { gamma } if prepared.takes_differences() => {
+            0.37 * (a + 2.0) / 2.0 + 0.86 * (gamma * s).sqrt() + EXP_ERROR / 2.0
         }
+        Formula::Rbf { gamma } => (a + 6.0) * gamma * s + EXP_ERROR / 2.0,
     };
-    SLACK * f32::ROUNDOFF * roundings + summing_error(layout, sample)
+    SAFETY_FACTOR * f32::ROUNDOFF * roundings + of_summing(prepared, sample)
 }
 
-/// The part of `e` that is not in the values.
-pub(crate) fn summing_error(layout: &Layout, sample: usize) -> f64 {
-    let size = match layout.formula {
+/// The part of `e` that comes from a weighted sum, and not from the kernel value.
+pub(crate) fn of_summing(prepared: &PreparedSamples<'_>, sample: usize) -> f64 {
+    let magnitude = match prepared.formula {
         Formula::Sigmoid { .. } => 1.0,
-        formula => formula.magnitude(layout.squared_norms[sample]),
+        formula => formula.magnitude(prepared.squared_norms[sample]),
     };
-    // What underflows is far below the last term.
-    SLACK * f32::ROUNDOFF * SUM_DEPTH as f64 * size / 2.0 + 1e-7 / (RANGE * RANGE)
+    // The last term is far larger than anything that underflow can lose.
+    SAFETY_FACTOR * f32::ROUNDOFF * SUM_DEPTH as f64 * magnitude / 2.0
+        + 1e-7 / (SAFE_RANGE * SAFE_RANGE)
 }
 
 /// Whether `f32` has the range for these samples, and keeps at least two digits of every value.
-pub(crate) fn single_is_safe(layout: &Layout) -> bool {
-    let norm = largest(&layout.squared_norms);
-    let magnitude = layout.formula.magnitude(norm);
-    let (gamma, scale) = match layout.formula {
+pub(crate) fn is_safe(prepared: &PreparedSamples<'_>) -> bool {
+    let norm = largest(&prepared.squared_norms);
+    let magnitude = prepared.formula.magnitude(norm);
+    let (gamma, scale) = match prepared.formula {
         Formula::Linear => (1.0, magnitude),
         Formula::Polynomial { gamma, .. } | Formula::Rbf { gamma } => (gamma, magnitude),
         Formula::Sigmoid { gamma, .. } => (gamma, 1.0),
     };
-    [norm, gamma, magnitude].iter().all(|x| (RANGE.recip()..RANGE).contains(x))
-        && (0..layout.squared_norms.len()).all(|sample| single_error(layout, sample) < 5e-3 * scale)
+    [norm, gamma, magnitude].iter().all(|x| (SAFE_RANGE.recip()..SAFE_RANGE).contains(x))
+        && (0..prepared.squared_norms.len()).all(|sample| total(prepared, sample) < 5e-3 * scale)
 }

@@ -1,4 +1,17 @@
+//! The kernel functions in scalar form, which every vectorised path approximates.
+
+use std::sync::Arc;
+
 use widemargin_core::Row;
+
+pub(crate) type CustomFunction = dyn Fn(Row<'_>, Row<'_>) -> f64 + Send + Sync;
+
+/// Where a checked kernel gets its values from.
+pub(crate) enum Evaluator {
+    Formula(Formula),
+    Custom(Arc<CustomFunction>),
+    Precomputed,
+}
 
 /// A built-in kernel with its parameters checked and known.
 #[derive(Clone, Copy, Debug)]
@@ -10,9 +23,8 @@ pub(crate) enum Formula {
 }
 
 impl Formula {
-    /// The definition, which every vectorised path approximates.
     pub(crate) fn evaluate(self, x: Row<'_>, z: Row<'_>) -> f64 {
-        self.of(self.argument(x, z))
+        self.apply(self.argument(x, z))
     }
 
     /// The dot product or, for RBF, the squared distance.
@@ -20,13 +32,13 @@ impl Formula {
         if let Self::Rbf { .. } = self { x.squared_distance(z) } else { x.dot(z) }
     }
 
-    /// `K(x, x)`
-    pub(crate) fn on_itself(self, squared_norm: f64) -> f64 {
-        self.of(if let Self::Rbf { .. } = self { 0.0 } else { squared_norm })
+    /// `K(x, x)`, from `‖x‖²`.
+    pub(crate) fn diagonal(self, squared_norm: f64) -> f64 {
+        self.apply(if let Self::Rbf { .. } = self { 0.0 } else { squared_norm })
     }
 
     /// The value for an [argument](Self::argument).
-    pub(crate) fn of(self, argument: f64) -> f64 {
+    pub(crate) fn apply(self, argument: f64) -> f64 {
         match self {
             Self::Linear => argument,
             Self::Polynomial { gamma, coef0, degree } => {
@@ -37,7 +49,7 @@ impl Formula {
         }
     }
 
-    /// A bound on the kernel's values, and on what is computed on the way to them, among rows with
+    /// A bound on the kernel's values and on its intermediate results, among rows with
     /// `‖x‖² ≤ squared_norm`. A distance may overflow harmlessly: its exponential is still 0.
     pub(crate) fn magnitude(self, squared_norm: f64) -> f64 {
         match self {

@@ -1,12 +1,13 @@
+//! The kernel that a caller chooses: its family, its parameters and their checks.
+
 use std::fmt;
 use std::sync::Arc;
 
 use widemargin_core::{AsFeatures, AsRow, Features, Row};
 
-use crate::formula::Formula;
+use crate::auto_gamma::auto_gamma;
+use crate::formula::{CustomFunction, Evaluator, Formula};
 use crate::{Error, Panels, one_row};
-
-const MAX_DEGREE: u32 = 1000;
 
 /// The γ of a polynomial, RBF or sigmoid kernel. A plain number converts to it.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -68,34 +69,25 @@ impl Family {
     }
 }
 
-type Function = dyn Fn(Row<'_>, Row<'_>) -> f64 + Send + Sync;
-
 /// A kernel function. The default is RBF with an automatic γ.
 ///
-/// Constructors cannot fail: parameters are checked when the kernel meets data.
+/// Constructors cannot fail: parameters are checked when the kernel is first used.
 #[derive(Clone)]
 #[must_use]
 pub struct Kernel {
     family: Family,
     gamma: Option<Gamma>,
-    /// Kept only so that a refusal can name the parameter that the caller gave.
+    /// Kept only so that an error can name the parameter that the caller gave.
     sigma: Option<f64>,
     degree: Option<u32>,
     coef0: Option<f64>,
-    function: Option<Arc<Function>>,
-    vouched: bool,
-}
-
-/// A kernel that is ready to compute.
-#[derive(Clone)]
-pub(crate) enum Rule {
-    Formula(Formula),
-    Function(Arc<Function>),
-    Lookup,
+    function: Option<Arc<CustomFunction>>,
+    is_assumed_psd: bool,
 }
 
 impl Kernel {
-    fn of(family: Family) -> Self {
+    /// A kernel with no parameters set.
+    fn bare(family: Family) -> Self {
         Self {
             family,
             gamma: None,
@@ -103,34 +95,34 @@ impl Kernel {
             degree: None,
             coef0: None,
             function: None,
-            vouched: false,
+            is_assumed_psd: false,
         }
     }
 
     /// `x·z`
     pub fn linear() -> Self {
-        Self::of(Family::Linear)
+        Self::bare(Family::Linear)
     }
 
     /// `(γ x·z + coef0)^degree`, for a degree from 1 to 1000.
     pub fn polynomial(degree: u32, gamma: impl Into<Gamma>, coef0: f64) -> Self {
         let gamma = Some(gamma.into());
-        Self { degree: Some(degree), gamma, coef0: Some(coef0), ..Self::of(Family::Polynomial) }
+        Self { degree: Some(degree), gamma, coef0: Some(coef0), ..Self::bare(Family::Polynomial) }
     }
 
     /// `exp(−γ ‖x − z‖²)`
     pub fn rbf(gamma: impl Into<Gamma>) -> Self {
-        Self { gamma: Some(gamma.into()), ..Self::of(Family::Rbf) }
+        Self { gamma: Some(gamma.into()), ..Self::bare(Family::Rbf) }
     }
 
-    /// The RBF kernel by its width: `γ = 1 / (2σ²)`.
+    /// The RBF kernel of width σ, so that `γ = 1 / (2σ²)`.
     pub fn rbf_sigma(sigma: f64) -> Self {
         Self { sigma: Some(sigma), ..Self::rbf(0.5 / (sigma * sigma)) }
     }
 
     /// `tanh(γ x·z + coef0)`, which is not positive semidefinite.
     pub fn sigmoid(gamma: impl Into<Gamma>, coef0: f64) -> Self {
-        Self { gamma: Some(gamma.into()), coef0: Some(coef0), ..Self::of(Family::Sigmoid) }
+        Self { gamma: Some(gamma.into()), coef0: Some(coef0), ..Self::bare(Family::Sigmoid) }
     }
 
     /// The data is itself the kernel: column `j` of a row is its value against training sample `j`.
@@ -138,12 +130,12 @@ impl Kernel {
     /// With [`Features::from_fn`](crate::Features::from_fn) the values are computed on demand from
     /// two sample indices, which serves samples that are not vectors, such as strings or graphs.
     pub fn precomputed() -> Self {
-        Self::of(Family::Precomputed)
+        Self::bare(Family::Precomputed)
     }
 
     /// Your own symmetric function of two rows.
     pub fn custom(function: impl Fn(Row<'_>, Row<'_>) -> f64 + Send + Sync + 'static) -> Self {
-        Self { function: Some(Arc::new(function)), ..Self::of(Family::Custom) }
+        Self { function: Some(Arc::new(function)), ..Self::bare(Family::Custom) }
     }
 
     /// The kernel of this family, which ignores the parameters that it does not have.
@@ -153,7 +145,7 @@ impl Kernel {
     #[doc(hidden)]
     pub fn from_family(family: Family, gamma: impl Into<Gamma>, degree: u32, coef0: f64) -> Self {
         match family {
-            Family::Linear | Family::Precomputed => Self::of(family),
+            Family::Linear | Family::Precomputed => Self::bare(family),
             Family::Polynomial => Self::polynomial(degree, gamma, coef0),
             Family::Rbf => Self::rbf(gamma),
             Family::Sigmoid => Self::sigmoid(gamma, coef0),
@@ -161,15 +153,15 @@ impl Kernel {
         }
     }
 
-    /// Vouches that this kernel is positive semidefinite, which a duality gap and a margin rest on.
-    /// Nothing checks it.
+    /// Declares that this kernel is positive semidefinite, without which a duality gap and a margin
+    /// have no meaning. The claim is not checked.
     pub fn assume_positive_semidefinite(self) -> Self {
-        Self { vouched: true, ..self }
+        Self { is_assumed_psd: true, ..self }
     }
 
-    /// Whether the kernel is known, or vouched, to be positive semidefinite.
+    /// Whether the kernel is known or assumed to be positive semidefinite.
     pub fn is_positive_semidefinite(&self) -> bool {
-        self.vouched
+        self.is_assumed_psd
             || match self.family {
                 Family::Linear | Family::Rbf => true,
                 Family::Polynomial => self.coef0 >= Some(0.0),
@@ -209,11 +201,12 @@ impl Kernel {
         require("sigma", self.sigma, "from 1e-150 to 1e150", &|x| (1e-150..=1e150).contains(&x))?;
         require("gamma", self.gamma(), "positive and at most 1e300", &|x| x > 0.0 && x <= 1e300)?;
         require("coef0", self.coef0, "finite", &f64::is_finite)?;
-        let degrees = 1.0..=MAX_DEGREE.into();
-        require("degree", self.degree.map(f64::from), "from 1 to 1000", &|x| degrees.contains(&x))
+        require("degree", self.degree.map(f64::from), "from 1 to 1000", &|x| {
+            (1.0..=1e3).contains(&x)
+        })
     }
 
-    /// This kernel, checked, with an automatic γ replaced by its value on `x`.
+    /// Checks this kernel, and returns it with an automatic γ replaced by its value on `x`.
     /// A row of weight `k` counts as `k` copies.
     pub fn fitted(
         &self,
@@ -223,7 +216,7 @@ impl Kernel {
         self.check()?;
         let mut fitted = self.clone();
         if self.gamma == Some(Gamma::Auto) {
-            fitted.gamma = Some(crate::auto_gamma::automatic(x.as_features()?, weights)?.into());
+            fitted.gamma = Some(auto_gamma(x.as_features()?, weights)?.into());
         }
         Ok(fitted)
     }
@@ -241,8 +234,8 @@ impl Kernel {
         }
     }
 
-    /// Hands `visit` the number of each row of `z`, and the kernel's value on it and `x`, with no allocation.
-    /// Any `panels` must be those of `z`. This serves the facade, and is no part of the public API.
+    /// Calls `visit(k, K(x, zₖ))` for each row of `z`, without allocating. `panels`, if given, must
+    /// have been made from `z`. This serves the prediction of one row, and is not public API.
     #[doc(hidden)]
     pub fn evaluate_each(
         &self,
@@ -271,11 +264,11 @@ impl Kernel {
         })
     }
 
-    pub(crate) fn rule(&self) -> Result<Rule, Error> {
+    pub(crate) fn evaluator(&self) -> Result<Evaluator, Error> {
         Ok(match &self.function {
-            Some(function) => Rule::Function(function.clone()),
-            None if self.family == Family::Precomputed => Rule::Lookup,
-            None => Rule::Formula(self.formula()?),
+            Some(function) => Evaluator::Custom(function.clone()),
+            None if self.family == Family::Precomputed => Evaluator::Precomputed,
+            None => Evaluator::Formula(self.formula()?),
         })
     }
 }

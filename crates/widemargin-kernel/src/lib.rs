@@ -10,6 +10,9 @@ mod layout;
 mod matrix;
 mod one_row;
 mod packed;
+mod samples;
+mod tile;
+mod tuning;
 
 pub use error::Error;
 pub use kernel::{Family, Gamma, Kernel};

@@ -1,33 +1,34 @@
+//! A kernel matrix that is computed on demand, with its error bounds and cost estimates.
+
 use std::fmt;
 
 use widemargin_core::{AsFeatures, Element, Features, SimdLevel};
 
-use crate::compute::dense::GROUP;
-use crate::compute::engine::{Engine, PANEL};
-use crate::kernel::Rule;
-use crate::layout::choose::{Layout, Method, NARROW, Samples};
-use crate::packed::GATHER;
+use crate::compute::{engine::Engine, entrywise::MatrixInputs};
+use crate::formula::Evaluator;
+use crate::layout::{choose::prepare, dense::PACK_ROWS, prepared::PreparedSamples};
+use crate::samples::Samples;
+use crate::tile::PANEL;
+use crate::tuning::{FILL_ROWS, GATHERED_QUERIES, SCALAR_FEATURE_COST};
 use crate::{Error, Kernel, Packed, f32_error};
 
-/// A precomputed matrix may differ from its transpose by this share of its largest diagonal value. A product in
-/// `f32` does, and centring leaves that error in values that are much smaller.
-const ASYMMETRY: f64 = 1e-4;
+/// A precomputed matrix may differ from its transpose by this fraction of its largest diagonal value.
+/// One that was computed in `f32` has errors of that scale, even in values that centring made small.
+const MAX_ASYMMETRY: f64 = 1e-4;
 
 /// The matrix of a kernel's values between two sets of samples. It borrows the samples and stores
 /// none of the values.
 pub struct KernelMatrix<'a> {
-    pub(crate) samples: Samples<'a>,
-    pub(crate) level: SimdLevel,
-    rule: Rule,
-    layout: Option<Layout>,
-    single_is_safe: bool,
+    inputs: MatrixInputs<'a>,
+    level: SimdLevel,
+    f32_is_safe: bool,
 }
 
 impl<'a> KernelMatrix<'a> {
     /// The Gram matrix of `x`. An automatic γ is taken from `x`.
     pub fn new(kernel: &Kernel, x: &'a (impl AsFeatures + ?Sized)) -> Result<Self, Error> {
         let x = x.as_features()?;
-        Self::build(kernel.fitted(&x, None)?.rule()?, Samples { rows: x, columns: None })
+        Self::build(kernel.fitted(&x, None)?.evaluator()?, Samples { rows: x, columns: None })
     }
 
     /// The matrix with a row for each sample of `x` and a column for each sample of `z`.
@@ -39,30 +40,30 @@ impl<'a> KernelMatrix<'a> {
     ) -> Result<Self, Error> {
         let (x, z) = (x.as_features()?, z.as_features()?);
         x.check_width(z.columns()).or_else(|error| z.check_width(x.columns()).or(Err(error)))?;
-        match kernel.fitted(&z, None)?.rule()? {
-            Rule::Lookup => Err(Error::NoFormula),
-            rule => Self::build(rule, Samples { rows: x, columns: Some(z) }),
+        match kernel.fitted(&z, None)?.evaluator()? {
+            Evaluator::Precomputed => Err(Error::NoFormula),
+            evaluator => Self::build(evaluator, Samples { rows: x, columns: Some(z) }),
         }
     }
 
-    fn build(rule: Rule, samples: Samples<'a>) -> Result<Self, Error> {
-        let layout = match rule {
-            Rule::Formula(formula) => Layout::choose(formula, samples)?,
-            Rule::Function(_) => {
-                samples.rows.check_finite()?;
-                samples.columns.map_or(Ok(()), Features::check_finite)?;
-                None
-            }
-            Rule::Lookup => {
-                check_precomputed(samples.rows)?;
-                None
-            }
-        };
-        let single_is_safe = layout.as_ref().is_some_and(f32_error::single_is_safe);
-        Ok(Self { samples, level: SimdLevel::default(), rule, layout, single_is_safe })
+    fn build(evaluator: Evaluator, samples: Samples<'a>) -> Result<Self, Error> {
+        let mut prepared = None;
+        match evaluator {
+            Evaluator::Formula(formula) => prepared = prepare(formula, samples)?,
+            Evaluator::Custom(_) => samples.check_finite()?,
+            Evaluator::Precomputed => check_precomputed(samples.rows)?,
+        }
+        let f32_is_safe = prepared.as_ref().is_some_and(f32_error::is_safe);
+        let inputs = MatrixInputs { samples, evaluator, prepared };
+        Ok(Self { inputs, level: SimdLevel::default(), f32_is_safe })
     }
 
-    /// Computes on this instruction set instead of the best.
+    /// The prepared samples, if vectorised arithmetic in `T` is accurate enough for them.
+    fn vectorised<T: Element>(&self) -> Option<&PreparedSamples<'a>> {
+        self.inputs.prepared.as_ref().filter(|_| self.f32_is_safe || !T::IS_SINGLE)
+    }
+
+    /// Computes on this instruction set instead of the fastest.
     #[must_use]
     pub fn simd(self, level: SimdLevel) -> Self {
         Self { level, ..self }
@@ -70,12 +71,12 @@ impl<'a> KernelMatrix<'a> {
 
     /// The number of rows.
     pub fn rows(&self) -> usize {
-        self.samples.rows.rows()
+        self.inputs.samples.shape().0
     }
 
     /// The number of columns.
     pub fn columns(&self) -> usize {
-        self.samples.columns.map_or(self.rows(), Features::rows)
+        self.inputs.samples.shape().1
     }
 
     /// One value, in plain `f64`.
@@ -83,36 +84,20 @@ impl<'a> KernelMatrix<'a> {
     /// # Panics
     /// If an index is out of range.
     pub fn entry(&self, i: usize, j: usize) -> f64 {
-        let (x, z) = (self.samples.rows.row(i), self.samples.get(self.samples.of_column(j)));
-        if let Some(layout) =
-            self.layout.as_ref().filter(|_| i == j && self.samples.columns.is_none())
-        {
-            return layout.formula.on_itself(layout.squared_norms[i]);
-        }
-        match &self.rule {
-            Rule::Formula(formula) => formula.evaluate(x, z),
-            Rule::Function(function) => function(x, z),
-            // Blocks run down a column, which lies in memory as the symmetric row.
-            Rule::Lookup => z.get(i),
-        }
+        self.inputs.entry(i, j)
     }
 
     /// Prepares these rows for blocks and products computed in `T`. Packing costs about as much as
     /// a few dozen columns, so keep the result.
     ///
-    /// Where `f32` would lose the values, they are computed in `f64` and rounded.
+    /// Where `f32` lacks the range or the precision, values are computed in `f64` and then rounded.
     ///
     /// # Panics
     /// If a row is out of range.
     pub fn pack<T: Element>(&self, rows: &[usize]) -> Packed<'_, T> {
         assert!(rows.iter().all(|&i| i < self.rows()), "a row is out of range");
-        let engine = match &self.layout {
-            Some(layout) if self.single_is_safe || !T::IS_SINGLE => {
-                Engine::Vectorised(self, layout)
-            }
-            _ => Engine::Entrywise(self),
-        };
-        Packed::new(self, engine, rows)
+        let vectorised = self.vectorised::<T>();
+        Packed::new(Engine { inputs: &self.inputs, vectorised, level: self.level }, rows)
     }
 
     /// Writes the whole matrix, row after row. A Gram matrix comes out exactly symmetric.
@@ -120,17 +105,16 @@ impl<'a> KernelMatrix<'a> {
     /// # Panics
     /// If `out` does not have `rows × columns` values.
     pub fn fill<T: Element>(&self, out: &mut [T]) {
-        const STRIP: usize = 256;
         let (rows, columns) = (self.rows(), self.columns());
         assert_eq!(out.len(), rows * columns, "the buffer does not fit the matrix");
-        let is_gram = self.samples.columns.is_none();
+        let is_gram = self.inputs.samples.columns.is_none();
         let (indices, mut strip): (Vec<usize>, _) = ((0..rows.max(columns)).collect(), Vec::new());
-        for chosen in indices[..rows].chunks(STRIP) {
-            let wanted = &indices[if is_gram { chosen[0] } else { 0 }..columns];
-            strip.resize(chosen.len() * wanted.len(), T::ZERO);
-            self.pack(chosen).fill(wanted, &mut strip);
-            for (&j, values) in wanted.iter().zip(strip.chunks(chosen.len())) {
-                for (&i, &value) in chosen.iter().zip(values) {
+        for strip_rows in indices[..rows].chunks(FILL_ROWS) {
+            let strip_columns = &indices[if is_gram { strip_rows[0] } else { 0 }..columns];
+            strip.resize(strip_rows.len() * strip_columns.len(), T::ZERO);
+            self.pack(strip_rows).fill(strip_columns, &mut strip);
+            for (&j, values) in strip_columns.iter().zip(strip.chunks(strip_rows.len())) {
+                for (&i, &value) in strip_rows.iter().zip(values) {
                     out[i * columns + j] = value;
                     if is_gram {
                         out[j * columns + i] = value;
@@ -140,42 +124,38 @@ impl<'a> KernelMatrix<'a> {
         }
     }
 
-    /// A number `e(i)` such that a value computed in `f32` is within `e(i) + e(j)` of the true one, and a
-    /// product within `Σⱼ |vⱼ| (e(i) + e(j))`. In a matrix [between](Self::between) two sets, column `j`
-    /// has the number `rows + j`. `None`, for every sample, if this matrix gains nothing from `f32`.
+    /// Sample `i`'s share `e(i)` of the rounding error in `f32`. A value is within `e(i) + e(j)` of
+    /// the true one, and a product within `Σⱼ |vⱼ| (e(i) + e(j))`. In a matrix
+    /// [between](Self::between) two sets, column `j` is sample `rows + j`. The result is `None`, for
+    /// every sample, if this matrix never computes in `f32`.
     pub fn f32_error(&self, i: usize) -> Option<f64> {
-        let layout = self.layout.as_ref().filter(|_| self.single_is_safe);
-        layout.map(|layout| f32_error::single_error(layout, i))
+        self.vectorised::<f32>().map(|prepared| f32_error::total(prepared, i))
     }
 
-    /// The part of that [error](Self::f32_error) that a product's sums add. The rest is in the values, each of which
-    /// is the same however it is asked for.
+    /// The part of that [error](Self::f32_error) that comes from summing a product. The rest is in
+    /// the kernel values, each of which is the same in every block and product.
     #[doc(hidden)]
     pub fn f32_summing_error(&self, i: usize) -> Option<f64> {
-        let layout = self.layout.as_ref().filter(|_| self.single_is_safe);
-        layout.map(|layout| f32_error::summing_error(layout, i))
+        self.vectorised::<f32>().map(|prepared| f32_error::of_summing(prepared, i))
     }
 
-    /// Whether many columns together take far less time than one by one, as those of wide, dense rows do.
+    /// Whether computing many columns together is far faster than computing them one by one.
     #[doc(hidden)]
     pub fn gains_from_batches(&self) -> bool {
-        let is_wide = |layout: &Layout| layout.width > NARROW;
-        self.layout.as_ref().is_some_and(|layout| {
-            is_wide(layout) && !matches!(layout.method, Method::SparseDots(_))
-        })
+        self.inputs.prepared.as_ref().is_some_and(PreparedSamples::is_dense_and_wide)
     }
 
     /// Roughly what one value costs, in multiply-adds of one SIMD lane: a guide to caching and to
     /// batch sizes. `None` if the caller's own code computes the values.
     #[doc(hidden)]
     pub fn cost(&self) -> Option<usize> {
-        const SCALAR: usize = 64;
-        match (&self.rule, &self.layout) {
-            (_, Some(layout)) => Some(layout.cost()),
-            (Rule::Formula(_), None) => {
-                Some(SCALAR * (1 + self.samples.iter().map(|row| row.stored()).max()?))
+        let MatrixInputs { samples, evaluator, prepared } = &self.inputs;
+        match (evaluator, prepared) {
+            (_, Some(prepared)) => Some(prepared.cost()),
+            (Evaluator::Formula(_), None) => {
+                Some(SCALAR_FEATURE_COST * (1 + samples.iter().map(|row| row.stored()).max()?))
             }
-            (Rule::Lookup, None) if !self.samples.rows.is_computed() => Some(1),
+            (Evaluator::Precomputed, None) if !samples.rows.is_computed() => Some(1),
             _ => None,
         }
     }
@@ -183,28 +163,25 @@ impl<'a> KernelMatrix<'a> {
     /// Roughly how many values of `T` one row takes when it is [packed](Self::pack).
     #[doc(hidden)]
     pub fn packed_len(&self) -> usize {
-        self.layout.as_ref().map_or(0, |layout| match &layout.method {
-            Method::SparseDots(rows) => rows.packed_len(),
-            _ => layout.width,
-        })
+        self.inputs.packed_len()
     }
 
-    /// Roughly the most values of `T` that so many packed rows take while they multiply: with their padding, and the
-    /// columns that are gathered against them.
+    /// Roughly the peak memory of a product with this many packed rows, in values of `T`. It includes
+    /// their padding and the gathered columns.
     #[doc(hidden)]
     pub fn packed_peak(&self, rows: usize) -> usize {
         let padding = rows.next_multiple_of(PANEL) - rows;
-        let padded = self.layout.as_ref().map_or(0, |layout| match &layout.method {
-            Method::SparseDots(rows) => padding * rows.frequent(),
-            _ => (padding + GROUP) * layout.width,
+        let extra = self.inputs.prepared.as_ref().map_or(0, |prepared| match prepared.sparse() {
+            Some(sparse) => padding * sparse.frequent_columns,
+            None => (padding + PACK_ROWS) * prepared.width,
         });
-        padded + (rows + self.columns().min(GATHER)) * self.packed_len()
+        extra + (rows + self.columns().min(GATHERED_QUERIES)) * self.packed_len()
     }
 }
 
 impl fmt::Debug for KernelMatrix<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "KernelMatrix({} × {})", self.rows(), self.columns())
+        self.inputs.fmt(f)
     }
 }
 
@@ -213,7 +190,7 @@ fn check_precomputed(gram: Features<'_>) -> Result<(), Error> {
     if rows != columns {
         return Err(Error::NotSquare { rows, columns });
     }
-    // Reading all of a matrix that is computed on demand would defeat it.
+    // Checking a matrix that is computed on demand would compute all of it.
     if gram.is_computed() {
         return Ok(());
     }
@@ -222,7 +199,7 @@ fn check_precomputed(gram: Features<'_>) -> Result<(), Error> {
     for row in 0..rows {
         for (column, value) in gram.row(row).iter() {
             let scale = diagonal.max(value.abs());
-            if (value - gram.row(column).get(row)).abs() > ASYMMETRY * scale {
+            if (value - gram.row(column).get(row)).abs() > MAX_ASYMMETRY * scale {
                 return Err(Error::NotSymmetric { row, column });
             }
         }

@@ -1,29 +1,27 @@
-//! One row against many, with nothing allocated.
+//! The kernel values of one row `x` against many rows `z`, with nothing allocated.
 //!
-//! Against a dense copy of `x`, a sparse `z` costs only its own entries. For a distance, the columns that `z`
-//! lacks add what those that it has leave of `‖x‖²`.
+//! Once `x` is copied to a dense buffer, a sparse `z` costs only its own entries. In a distance, the
+//! columns that `z` lacks contribute `‖x‖²` minus the squares of `x` in the columns that `z` has.
 
 use std::ops::Range;
 
 use widemargin_core::scratch::{ON_STACK, with_zeros};
 use widemargin_core::{Features, Row, SimdLevel};
 
-use crate::compute::engine::PANEL;
 use crate::compute::{apply_formula, dense};
 use crate::formula::Formula;
+use crate::tile::{PANEL, panel_of};
+use crate::tuning::{MAX_ONE_ROW_PANEL_VALUES, ONE_ROW_PANEL_RATIO};
 
 /// Up to this `γ‖x‖²`, subtracting from `‖x‖²` costs an RBF value no more than two of its digits.
-const HARMLESS: f64 = 100.0;
-/// The most values in [`Panels`], in all and for each that the rows store. Past the first they would leave the cache.
-const MOST_VALUES: usize = 1 << 18;
-const FILL: usize = 8;
+const MAX_CANCELLATION: f64 = 100.0;
 
-/// A copy of some rows that lies across SIMD lanes, which is several times faster to compare a row with.
+/// A dense copy of some rows in panels, against which one row is evaluated several times faster.
 #[derive(Clone, Debug)]
 pub struct Panels {
     rows: usize,
     width: usize,
-    /// Panel after panel, each feature after feature.
+    /// `width` features for each panel in turn.
     features: Vec<[f64; PANEL]>,
 }
 
@@ -32,8 +30,8 @@ impl Panels {
     pub fn new(z: Features<'_>) -> Option<Self> {
         let (rows, width) = (z.rows(), z.columns());
         let len = rows.div_ceil(PANEL).saturating_mul(width);
-        if !(1..=MOST_VALUES / PANEL).contains(&len)
-            || len * PANEL > FILL * z.iter().map(Row::stored).sum::<usize>()
+        if !(1..=MAX_ONE_ROW_PANEL_VALUES / PANEL).contains(&len)
+            || len * PANEL > ONE_ROW_PANEL_RATIO * z.iter().map(Row::stored).sum::<usize>()
         {
             return None;
         }
@@ -51,23 +49,25 @@ impl Panels {
         visit: impl FnMut(usize, f64),
     ) {
         let (level, width) = (SimdLevel::default(), self.width);
+        let is_rbf = matches!(formula, Formula::Rbf { .. });
         with_zeros(width, |query| {
-            let mut beyond = 0.0;
-            x.for_each(|j, x| if j < width { query[j] = x } else { beyond += x * x });
+            // The squares of `x` in columns that the panels lack, which add to every distance.
+            let mut past_width = 0.0;
+            x.for_each(|j, x| if j < width { query[j] = x } else { past_width += x * x });
             let arguments = |rows: Range<usize>, out: &mut [f64; PANEL]| {
-                let panel = self.features[rows.start / PANEL * width..][..width].as_flattened();
-                if let Formula::Rbf { .. } = formula {
-                    dense::squared_distances(level, (panel, rows.len()), query, out);
-                    out.iter_mut().for_each(|distance| *distance += beyond);
-                } else {
-                    dense::dots(level, (panel, rows.len()), query, out);
+                let panel =
+                    panel_of(self.features.as_flattened(), width, rows.start).as_flattened();
+                dense::first_stage(level, is_rbf, panel, rows.len(), query, out);
+                if is_rbf {
+                    out.iter_mut().for_each(|distance| *distance += past_width);
                 }
             };
-            in_panels(formula, self.rows, arguments, visit);
+            visit_values(formula, self.rows, arguments, visit);
         });
     }
 }
 
+/// Calls `visit(k, K(x, zₖ))` for each row of `z`, where there are no [`Panels`].
 pub(crate) fn evaluate_each(
     formula: Formula,
     x: Row<'_>,
@@ -76,22 +76,24 @@ pub(crate) fn evaluate_each(
 ) {
     let width = x.width().max(z.columns());
     if width > ON_STACK {
-        return in_panels(formula, z.rows(), each(z, |z| formula.argument(x, z)), visit);
+        return visit_values(formula, z.rows(), row_by_row(z, |z| formula.argument(x, z)), visit);
     }
     with_zeros(width, |dense| {
-        let mut square = 0.0;
-        x.for_each(|j, x| (dense[j], square) = (x, square + x * x));
+        let mut squared_norm = 0.0;
+        x.for_each(|j, x| (dense[j], squared_norm) = (x, squared_norm + x * x));
         let argument = |z: Row<'_>| {
-            let (mut sum, mut covered) = (0.0, 0.0);
+            let (mut sum, mut overlap) = (0.0, 0.0);
             match formula {
                 _ if z.stored() == width => formula.argument(Row::dense(dense), z),
-                Formula::Rbf { gamma } if gamma * square > HARMLESS => x.squared_distance(z),
+                Formula::Rbf { gamma } if gamma * squared_norm > MAX_CANCELLATION => {
+                    x.squared_distance(z)
+                }
                 Formula::Rbf { .. } => {
                     z.for_each(|j, z| {
                         sum += (dense[j] - z) * (dense[j] - z);
-                        covered += dense[j] * dense[j];
+                        overlap += dense[j] * dense[j];
                     });
-                    sum + (square - covered).max(0.0)
+                    sum + (squared_norm - overlap).max(0.0)
                 }
                 _ => {
                     z.for_each(|j, z| sum += dense[j] * z);
@@ -99,19 +101,20 @@ pub(crate) fn evaluate_each(
                 }
             }
         };
-        in_panels(formula, z.rows(), each(z, argument), visit);
+        visit_values(formula, z.rows(), row_by_row(z, argument), visit);
     });
 }
 
-fn each(
+/// Fills a panel's worth of arguments by calling `argument` on each row.
+fn row_by_row(
     z: Features<'_>,
     argument: impl Fn(Row<'_>) -> f64,
 ) -> impl Fn(Range<usize>, &mut [f64; PANEL]) {
     move |rows, out| rows.zip(out).for_each(|(k, out)| *out = argument(z.row(k)))
 }
 
-/// Turns the formula's arguments into its values, a panel's worth at a time.
-fn in_panels(
+/// Visits `count` kernel values. `arguments` gives their dot products or distances, a panel at a time.
+fn visit_values(
     formula: Formula,
     count: usize,
     arguments: impl Fn(Range<usize>, &mut [f64; PANEL]),
@@ -123,9 +126,9 @@ fn in_panels(
         arguments(rows.clone(), &mut values);
         match formula {
             Formula::Rbf { gamma } => {
-                apply_formula::of_distances(SimdLevel::default(), gamma, &mut values)
+                apply_formula::apply_rbf(SimdLevel::default(), gamma, &mut values)
             }
-            _ => values[..rows.len()].iter_mut().for_each(|value| *value = formula.of(*value)),
+            _ => values[..rows.len()].iter_mut().for_each(|value| *value = formula.apply(*value)),
         }
         rows.zip(&values).for_each(|(k, &value)| visit(k, value));
     }

@@ -1,4 +1,4 @@
-//! The loop over tiles and queries that every operation shares.
+//! Blocks and products of packed rows, and the parallel loop over tiles that they chunk_len.
 //!
 //! Tiles have a fixed size and each belongs to one task, which takes the queries in order. So the
 //! arithmetic does not depend on the number of threads.
@@ -9,57 +9,53 @@ use aligned_vec::AVec;
 use rayon::prelude::*;
 use widemargin_core::{Element, Features};
 
-use crate::KernelMatrix;
-use crate::compute::engine::{Engine, Queries, Tile, zeros};
-use crate::compute::weighted_sum;
+use crate::compute::{engine::Engine, weighted_sum};
+use crate::tile::{PANEL, Queries, Tile, aligned_zeros};
+use crate::tuning::{ENTRYWISE_COST, GATHERED_QUERIES, MIN_TASK_COST, tiles_per_packing_task};
 
-/// The least work, in multiply-adds, that is worth handing to another thread.
-const TASK: usize = 1 << 20;
-/// The assumed cost of a value that is computed alone.
-const ENTRYWISE_COST: usize = 2048;
-/// Queries are gathered this many at a time, which bounds their memory.
-pub(crate) const GATHER: usize = 576;
-
-/// Some rows `I` of a [`KernelMatrix`], laid out for computing in `T`.
+/// Some rows `I` of a [`KernelMatrix`](crate::KernelMatrix), laid out for computing in `T`.
 ///
 /// Every method panics if a column is out of range or a length does not fit.
 pub struct Packed<'a, T> {
-    matrix: &'a KernelMatrix<'a>,
     engine: Engine<'a>,
     tiles: Vec<Tile<T>>,
     rows: usize,
+    tile_rows: usize,
     queries: Queries<T>,
-    /// The block of a call that is too small for threads.
+    /// The block buffer that is reused by calls too small to divide among threads.
     block: AVec<T>,
 }
 
 impl<'a, T: Element> Packed<'a, T> {
-    pub(crate) fn new(matrix: &'a KernelMatrix<'a>, engine: Engine<'a>, rows: &[usize]) -> Self {
+    pub(crate) fn new(engine: Engine<'a>, rows: &[usize]) -> Self {
         let tile_rows = engine.block_shape().0;
-        let tiles_per_task = (TASK / 32).div_ceil(tile_rows * (matrix.packed_len() + 8));
+        let tiles_per_task = tiles_per_packing_task(tile_rows, engine.inputs.packed_len());
         let tiles = rows.par_chunks(tile_rows).with_min_len(tiles_per_task);
         let tiles = tiles.map(|rows| engine.pack(rows)).collect();
-        Self { matrix, engine, tiles, rows: rows.len(), queries: Queries::new(), block: zeros(0) }
+        let (queries, block) = (Queries::default(), aligned_zeros(0));
+        Self { engine, tiles, rows: rows.len(), tile_rows, queries, block }
     }
 
     /// Writes `K[I, columns]`, column after column.
     pub fn fill(&mut self, columns: &[usize], out: &mut [T]) {
         assert_eq!(out.len(), self.rows * columns.len(), "the buffer does not fit the block");
-        let (rows, tile_rows) = (self.rows.max(1), self.engine.block_shape().0);
+        let (rows, tile_rows) = (self.rows.max(1), self.tile_rows);
         if let [_] = columns {
             let copy = |out: &mut [T], _, block: &[T]| out.copy_from_slice(&block[..out.len()]);
             return self.for_each_block(columns, out, tile_rows, copy);
         }
-        for (columns, out) in columns.chunks(GATHER).zip(out.chunks_mut(GATHER * rows)) {
-            // Each tile owns a piece of every column.
+        for (columns, out) in
+            columns.chunks(GATHERED_QUERIES).zip(out.chunks_mut(GATHERED_QUERIES * rows))
+        {
+            // Each tile writes a piece of every column. Regroup the pieces by tile.
             let mut by_column: Vec<_> =
                 out.chunks_mut(rows).map(|column| column.chunks_mut(tile_rows)).collect();
             let mut pieces = Vec::with_capacity(self.tiles.len() * columns.len());
-            self.tiles
-                .iter()
-                .for_each(|_| pieces.extend(by_column.iter_mut().filter_map(Iterator::next)));
+            for _ in &self.tiles {
+                pieces.extend(by_column.iter_mut().filter_map(Iterator::next));
+            }
             self.for_each_block(columns, &mut pieces, columns.len(), |pieces, first, block| {
-                let lanes = pieces[0].len().next_multiple_of(crate::compute::engine::PANEL);
+                let lanes = pieces[0].len().next_multiple_of(PANEL);
                 for (piece, values) in pieces[first..].iter_mut().zip(block.chunks(lanes)) {
                     piece.copy_from_slice(&values[..piece.len()]);
                 }
@@ -70,58 +66,41 @@ impl<'a, T: Element> Packed<'a, T> {
     /// `out += K[I, columns] · weights`. The kernel values never leave the processor's caches, and
     /// all but the shortest sums are in `f64`.
     pub fn add_product(&mut self, columns: &[usize], weights: &[f64], out: &mut [f64]) {
-        assert_eq!(
-            (weights.len(), out.len()),
-            (columns.len(), self.rows),
-            "the lengths do not fit"
-        );
-        let (engine, tile_rows) = (self.engine, self.engine.block_shape().0);
-        for (columns, weights) in columns.chunks(GATHER).zip(weights.chunks(GATHER)) {
-            // Weights may lie outside the range of `f32`.
+        let expected = (columns.len(), self.rows);
+        assert_eq!((weights.len(), out.len()), expected, "the lengths do not fit");
+        let engine = self.engine;
+        for (columns, weights) in
+            columns.chunks(GATHERED_QUERIES).zip(weights.chunks(GATHERED_QUERIES))
+        {
+            // Weights may lie outside the range of `f32`, so divide them by the largest.
             let largest = weights.iter().fold(f64::MIN_POSITIVE, |largest, w| largest.max(w.abs()));
             let scale = if T::IS_SINGLE { largest } else { 1.0 };
             let weights: Vec<T> = weights.iter().map(|w| T::from_f64(w / scale)).collect();
-            self.for_each_tile(columns, out, tile_rows, |tile, queries, block, out| {
+            self.for_each_tile(columns, out, self.tile_rows, |tile, queries, block, out| {
                 engine.add_product(tile, queries, block, (&weights, scale), out);
             });
         }
     }
 
-    /// Writes `K[I, :] · weights`, row after row: many products for the price of one set of kernel
-    /// values. `weights` has a row for each column of the matrix, and may be sparse: an empty one costs nothing.
+    /// Writes `K[I, :] · weights`, row after row, computing each kernel value once for all outputs.
+    /// `weights` has a row for each column of the matrix. It may be sparse, and the kernel values
+    /// of an empty row are not computed.
     pub fn multiply(&mut self, weights: Features<'_>, out: &mut [f64]) {
-        let (level, outputs) = (self.matrix.level, weights.columns());
-        assert_eq!(
-            (weights.rows(), out.len()),
-            (self.matrix.columns(), self.rows * outputs),
-            "the lengths do not fit"
-        );
-        let columns: Vec<usize> =
-            (0..weights.rows()).filter(|&j| weights.row(j).stored() > 0).collect();
+        let (level, outputs) = (self.engine.level, weights.columns());
+        let expected = (self.engine.inputs.samples.shape().1, self.rows * outputs);
+        assert_eq!((weights.rows(), out.len()), expected, "the lengths do not fit");
+        let columns = Vec::from_iter((0..weights.rows()).filter(|&j| weights.row(j).stored() > 0));
         if outputs == 1 {
+            let weights = Vec::from_iter(columns.iter().map(|&j| weights.row(j).get(0)));
             out.fill(0.0);
-            return self.add_product(
-                &columns,
-                &Vec::from_iter(columns.iter().map(|&j| weights.row(j).get(0))),
-                out,
-            );
+            return self.add_product(&columns, &weights, out);
         }
-        let mut sums: Vec<_> = self
-            .tiles
-            .iter()
-            .map(|tile| (tile.lanes(), zeros::<f64>(outputs * tile.lanes())))
-            .collect();
-        for columns in columns.chunks(GATHER) {
+        let zero_sums = |tile: &Tile<T>| (tile.lanes(), aligned_zeros(outputs * tile.lanes()));
+        let mut sums: Vec<(usize, AVec<f64>)> = self.tiles.iter().map(zero_sums).collect();
+        for columns in columns.chunks(GATHERED_QUERIES) {
             self.for_each_block(columns, &mut sums, 1, |sums, first, block| {
                 let (lanes, sums) = &mut sums[0];
-                weighted_sum::add_to_outputs(
-                    level,
-                    block,
-                    *lanes,
-                    weights,
-                    &columns[first..],
-                    sums,
-                );
+                weighted_sum::add_products(level, block, *lanes, weights, &columns[first..], sums);
             });
         }
         let mut out = out.iter_mut();
@@ -132,52 +111,49 @@ impl<'a, T: Element> Packed<'a, T> {
         }
     }
 
-    /// Computes every block, and hands it to `consume` with its tile's `share` of `out` and the
+    /// Computes every block, and passes it to `consume` with its tile's chunk of `out` and the
     /// position of its first column.
     fn for_each_block<O: Send>(
         &mut self,
         columns: &[usize],
         out: &mut [O],
-        share: usize,
+        chunk_len: usize,
         consume: impl Fn(&mut [O], usize, &[T]) + Sync,
     ) {
         let engine = self.engine;
-        self.for_each_tile(columns, out, share, |tile, queries, block, out| {
+        self.for_each_tile(columns, out, chunk_len, |tile, queries, block, out| {
             engine.for_each_block(tile, queries, block, |first, block| consume(out, first, block));
         });
     }
 
-    /// Hands every tile to `work`, with the columns, room for a block, and its `share` of `out`.
+    /// Passes every tile to `work`, with the gathered columns, a block buffer and its chunk of `out`.
     fn for_each_tile<O: Send>(
         &mut self,
         columns: &[usize],
         out: &mut [O],
-        share: usize,
+        chunk_len: usize,
         work: impl Fn(&Tile<T>, &Queries<T>, &mut AVec<T>, &mut [O]) + Sync,
     ) {
-        assert!(columns.iter().all(|&j| j < self.matrix.columns()), "a column is out of range");
-        let (engine, tile_rows) = (self.engine, self.engine.block_shape().0);
-        engine.gather(columns, &mut self.queries);
+        let column_count = self.engine.inputs.samples.shape().1;
+        assert!(columns.iter().all(|&j| j < column_count), "a column is out of range");
+        self.engine.gather(columns, &mut self.queries);
         let run = |block: &mut AVec<T>, (tile, out): (&Tile<T>, &mut [O])| {
             work(tile, &self.queries, block, out)
         };
-
-        let cost = match engine {
-            Engine::Vectorised(_, layout) => layout.cost(),
-            Engine::Entrywise(_) => ENTRYWISE_COST,
-        };
-        let tiles_per_task = TASK.div_ceil(tile_rows * columns.len() * cost);
+        let cost = self.engine.vectorised.map_or(ENTRYWISE_COST, |prepared| prepared.cost());
+        let tiles_per_task = MIN_TASK_COST.div_ceil(self.tile_rows * columns.len() * cost);
         if self.tiles.len() < 2 * tiles_per_task {
-            self.tiles.iter().zip(out.chunks_mut(share)).for_each(|job| run(&mut self.block, job));
+            let jobs = self.tiles.iter().zip(out.chunks_mut(chunk_len));
+            jobs.for_each(|job| run(&mut self.block, job));
         } else {
-            let jobs = self.tiles.par_iter().zip(out.par_chunks_mut(share));
-            jobs.with_min_len(tiles_per_task).for_each_init(|| zeros(0), run);
+            let jobs = self.tiles.par_iter().zip(out.par_chunks_mut(chunk_len));
+            jobs.with_min_len(tiles_per_task).for_each_init(|| aligned_zeros(0), run);
         }
     }
 }
 
 impl<T> fmt::Debug for Packed<'_, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Packed({} rows of {:?})", self.rows, self.matrix)
+        write!(f, "Packed({} rows of {:?})", self.rows, self.engine.inputs)
     }
 }

@@ -34,7 +34,7 @@ fn a_kernel_from_its_name_keeps_only_its_own_parameters() {
 }
 
 #[test]
-fn sigma_is_the_width_of_the_bell() {
+fn sigma_is_the_standard_deviation_of_the_gaussian() {
     assert_eq!(Kernel::rbf_sigma(2.0).gamma(), Some(0.125));
     assert_eq!(Kernel::rbf_sigma(2.0).evaluate(&[1.0], &[3.0]), Ok((-0.5_f64).exp()));
 }
@@ -55,7 +55,7 @@ fn parameters_out_of_range_are_named() {
 }
 
 #[test]
-fn only_known_or_vouched_kernels_count_as_positive_semidefinite() {
+fn only_known_or_assumed_kernels_count_as_positive_semidefinite() {
     assert!(Kernel::polynomial(3, 1.0, 0.0).is_positive_semidefinite());
     for kernel in [
         Kernel::polynomial(3, 1.0, -1.0),
@@ -97,7 +97,7 @@ fn a_huge_column_index_costs_no_memory() {
 
 #[test]
 fn asymmetry_is_judged_against_the_whole_matrix() {
-    // Centring in `f32` leaves a row near the mean with small values, and the rounding errors of large ones.
+    // After centring in `f32`, a row near the mean has small values but the errors of large ones.
     let centred = |error: f32| [[14.0, -0.1, 0.1], [-0.1, 0.01, 0.005 + error], [0.1, 0.005, 0.02]];
     assert!(KernelMatrix::new(&Kernel::precomputed(), &centred(8e-6)).is_ok());
     assert_eq!(

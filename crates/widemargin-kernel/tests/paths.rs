@@ -1,4 +1,4 @@
-//! Every layout, SIMD level and precision against a scalar twin written from the definitions.
+//! Every layout, SIMD level and precision against a scalar reference written from the definitions.
 
 use widemargin_kernel::{Element, Family, Features, Gamma, Kernel, KernelMatrix, SimdLevel};
 
@@ -34,7 +34,7 @@ fn kernels(x: &[Vec<f64>]) -> [Kernel; 5] {
     .map(|kernel| kernel.fitted(x, None).unwrap())
 }
 
-fn twin(kernel: &Kernel, x: &[f64], z: &[f64]) -> f64 {
+fn reference(kernel: &Kernel, x: &[f64], z: &[f64]) -> f64 {
     let dot: f64 = x.iter().zip(z).map(|(a, b)| a * b).sum();
     let distance: f64 = x.iter().zip(z).map(|(a, b)| (a - b).powi(2)).sum();
     let (gamma, coef0) = (kernel.gamma().unwrap_or(1.0), kernel.coef0().unwrap_or(0.0));
@@ -45,7 +45,7 @@ fn twin(kernel: &Kernel, x: &[f64], z: &[f64]) -> f64 {
     }
 }
 
-/// Checks a block and a product, given how far value `(i, j)` may be off.
+/// Checks a block and a product, given the error that is allowed in value `(i, j)`.
 fn check<T: Element + Into<f64> + Default>(
     case: &str,
     matrix: &KernelMatrix<'_>,
@@ -83,7 +83,7 @@ fn check<T: Element + Into<f64> + Default>(
 }
 
 fn truth(kernel: &Kernel, x: &[Vec<f64>]) -> Vec<Vec<f64>> {
-    x.iter().map(|row| x[..42].iter().map(|z| twin(kernel, row, z)).collect()).collect()
+    x.iter().map(|row| x[..42].iter().map(|z| reference(kernel, row, z)).collect()).collect()
 }
 
 #[test]
@@ -91,7 +91,7 @@ fn every_path_is_exact_in_f64_and_within_its_bound_in_f32() {
     for (name, x) in corpus() {
         for kernel in kernels(&x) {
             let truth = truth(&kernel, &x);
-            let scale = x.iter().map(|row| twin(&kernel, row, row).abs()).fold(1.0, f64::max);
+            let scale = x.iter().map(|row| reference(&kernel, row, row).abs()).fold(1.0, f64::max);
             for level in SimdLevel::available() {
                 let case = format!("{name}, {kernel}, {level:?}");
                 let matrix = KernelMatrix::new(&kernel, &x).unwrap().simd(level);
@@ -105,7 +105,7 @@ fn every_path_is_exact_in_f64_and_within_its_bound_in_f32() {
 }
 
 #[test]
-fn an_f32_value_is_the_same_however_it_is_asked_for() {
+fn an_f32_value_is_the_same_in_every_block_and_product() {
     for (name, x) in corpus() {
         let (rows, columns): (Vec<usize>, Vec<usize>) = ((0..x.len()).collect(), (0..41).collect());
         let weights: Vec<f64> = columns.iter().map(|&j| (j as f64).sin()).collect();
@@ -120,10 +120,10 @@ fn an_f32_value_is_the_same_however_it_is_asked_for() {
             matrix.pack::<f32>(&rows).add_product(&columns, &weights, &mut product);
             let summing = |i| matrix.f32_summing_error(i).unwrap();
             for i in [3, 66, x.len() - 1] {
-                let (mut alone, mut sum, mut bound) = (matrix.pack(&[i]), 0.0, 0.0);
+                let (mut one_row, mut sum, mut bound) = (matrix.pack(&[i]), 0.0, 0.0);
                 for (j, weight) in weights.iter().enumerate() {
                     let mut value = [0.0_f32];
-                    alone.fill(&[j], &mut value);
+                    one_row.fill(&[j], &mut value);
                     assert_eq!(value[0], block[j * x.len() + i], "{name}, {kernel}, {level:?}");
                     sum += weight * f64::from(value[0]);
                     bound += weight.abs() * (summing(i) + summing(j));
@@ -135,7 +135,7 @@ fn an_f32_value_is_the_same_however_it_is_asked_for() {
 }
 
 #[test]
-fn distances_survive_clusters_far_from_the_origin_and_from_each_other() {
+fn distances_stay_accurate_in_clusters_far_from_the_origin_and_from_each_other() {
     for (name, mut x) in corpus() {
         x.iter_mut().step_by(2).for_each(|row| row[0] += 1e9);
         let kernel = Kernel::rbf(0.05);
@@ -157,7 +157,7 @@ fn exp_and_tanh_keep_their_relative_accuracy_over_the_whole_range() {
                 .simd(level)
                 .fill::<f64>(&mut values);
             for (x, value) in x.iter().zip(values) {
-                let exact = twin(&kernel, x, &[z]);
+                let exact = reference(&kernel, x, &[z]);
                 // The argument's own rounding is magnified by its size.
                 let allowed = 4.0 * f64::EPSILON * (1.0 + x[0] * x[0]) * exact.abs() + 1e-307;
                 assert!(
@@ -209,8 +209,11 @@ fn multiply_equals_one_sum_for_each_output() {
         let view = Features::dense(weights.as_flattened(), z.len(), 2).unwrap();
         matrix.pack::<f64>(&(0..69).collect::<Vec<_>>()).multiply(view, &mut out);
         for (k, value) in out.into_iter().enumerate() {
-            let sum: f64 =
-                z.iter().zip(&weights).map(|(z, w)| w[k % 2] * twin(&kernel, &x[k / 2], z)).sum();
+            let sum: f64 = z
+                .iter()
+                .zip(&weights)
+                .map(|(z, w)| w[k % 2] * reference(&kernel, &x[k / 2], z))
+                .sum();
             assert!((value - sum).abs() < 1e-11, "{name}: {value}, not {sum}");
         }
     }

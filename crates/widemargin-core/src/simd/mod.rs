@@ -1,5 +1,7 @@
-//! SIMD arithmetic, and the choice of instruction set.
+//! SIMD arithmetic, written once for every float type and instruction set.
 
 #[doc(hidden)]
 pub mod lanes;
 pub(crate) mod level;
+#[doc(hidden)]
+mod real;

@@ -2,13 +2,13 @@
 
 use crate::{DataError, Element, Features, Row};
 
-/// Something that can lend itself as a matrix of samples.
+/// A container that can be borrowed as a matrix of samples.
 pub trait AsFeatures {
     /// Borrows `self` as a view, or says what is wrong with its shape.
     fn as_features(&self) -> Result<Features<'_>, DataError>;
 }
 
-/// Something that can lend itself as one sample.
+/// A container that can be borrowed as one sample.
 pub trait AsRow {
     /// Borrows `self` as a row.
     fn as_row(&self) -> Row<'_>;
@@ -50,7 +50,7 @@ impl<T: Element> AsRow for [T] {
     }
 }
 
-/// Arrays, vectors and references lend what they point at.
+/// Implements a view trait for arrays, vectors and references, by forwarding to their contents.
 macro_rules! forward {
     ($view:ident, $method:ident, $output:ty) => {
         impl<T, const N: usize> $view for [T; N]
@@ -86,9 +86,9 @@ mod from_ndarray {
     use ndarray::{ArrayBase, Data, Ix2};
 
     use super::{AsFeatures, DataError, Element, Features};
-    use crate::view::row::Grid;
+    use crate::view::row::EntryAccess;
 
-    impl<T: Element, S: Data<Elem = T> + Sync> Grid for ArrayBase<S, Ix2> {
+    impl<T: Element, S: Data<Elem = T> + Sync> EntryAccess for ArrayBase<S, Ix2> {
         fn at(&self, row: usize, column: usize) -> f64 {
             self[(row, column)].to_f64()
         }
@@ -107,11 +107,11 @@ mod from_ndarray {
 #[cfg(feature = "faer-0_24")]
 mod from_faer {
     use super::{AsFeatures, DataError, Element, Features};
-    use crate::view::row::Grid;
+    use crate::view::row::EntryAccess;
 
     macro_rules! matrix {
         ($($matrix:ty),*) => {$(
-            impl<T: Element> Grid for $matrix {
+            impl<T: Element> EntryAccess for $matrix {
                 fn at(&self, row: usize, column: usize) -> f64 {
                     self[(row, column)].to_f64()
                 }

@@ -1,31 +1,57 @@
 //! The number types that a view can borrow, and slices of them with the type erased.
+//!
+//! Erasing the types keeps `Features` and `Row`, and all code that reads them, from being generic.
 
 use std::ops::Range;
 
+use crate::simd::lanes::Real;
+
 /// A float type that views can borrow and kernels can compute in: `f32` or `f64`.
 ///
-/// It is sealed, and what its supertrait offers is no part of the API.
-pub trait Element: crate::lanes::Real {}
+/// The trait is sealed, and the items of its supertraits are not public API.
+pub trait Element: Real + EraseFloats {}
 
-impl Element for f32 {}
-impl Element for f64 {}
+pub trait EraseFloats: Sized {
+    fn erase(values: &[Self]) -> FloatSlice<'_>;
+    fn erase_vecs(rows: &[Vec<Self>]) -> NestedRows<'_>;
+    fn erase_slices<'a>(rows: &'a [&'a [Self]]) -> NestedRows<'a>;
+}
 
-/// An integer type that a CSR matrix can be indexed by: `u32`, `i32`, `u64`, `i64` or `usize`. It is sealed.
+macro_rules! element {
+    ($float:ty, $slice:ident, $vecs:ident, $slices:ident) => {
+        impl Element for $float {}
+        impl EraseFloats for $float {
+            fn erase(values: &[Self]) -> FloatSlice<'_> {
+                FloatSlice::$slice(values)
+            }
+            fn erase_vecs(rows: &[Vec<Self>]) -> NestedRows<'_> {
+                NestedRows::$vecs(rows)
+            }
+            fn erase_slices<'a>(rows: &'a [&'a [Self]]) -> NestedRows<'a> {
+                NestedRows::$slices(rows)
+            }
+        }
+    };
+}
+element!(f32, F32, F32Vecs, F32Slices);
+element!(f64, F64, F64Vecs, F64Slices);
+
+/// An integer type that can index a CSR matrix: `u32`, `i32`, `u64`, `i64` or `usize`. It is sealed.
 pub trait SparseIndex: Erase {}
 
 pub trait Erase: Sized {
-    fn erase(indices: &[Self]) -> Indices<'_>;
+    fn erase(indices: &[Self]) -> IndexSlice<'_>;
 }
 
-// A negative index reads as one past `MAX_COLUMNS`, which validation refuses.
+// A negative index is reinterpreted as an unsigned one of at least `MAX_COLUMNS`, and so is refused.
 macro_rules! sparse_index {
     ($($integer:ty),*) => {$(
         impl SparseIndex for $integer {}
         impl Erase for $integer {
-            fn erase(indices: &[Self]) -> Indices<'_> {
+            fn erase(indices: &[Self]) -> IndexSlice<'_> {
                 match size_of::<Self>() {
-                    4 => Indices::Narrow(bytemuck::cast_slice(indices)),
-                    _ => Indices::Wide(bytemuck::cast_slice(indices)),
+                    4 => IndexSlice::U32(bytemuck::cast_slice(indices)),
+                    _ => IndexSlice::U64(bytemuck::cast_slice(indices)),
                 }
             }
         }
@@ -34,43 +60,52 @@ macro_rules! sparse_index {
 sparse_index!(u32, i32, u64, i64, usize);
 
 #[derive(Clone, Copy)]
-pub enum Values<'a> {
-    Single(&'a [f32]),
-    Double(&'a [f64]),
+pub enum FloatSlice<'a> {
+    F32(&'a [f32]),
+    F64(&'a [f64]),
 }
 
 #[derive(Clone, Copy)]
-pub enum Indices<'a> {
-    Narrow(&'a [u32]),
-    Wide(&'a [u64]),
+pub enum IndexSlice<'a> {
+    U32(&'a [u32]),
+    U64(&'a [u64]),
 }
 
-impl Values<'_> {
+/// Dense rows that each have their own allocation.
+#[derive(Clone, Copy)]
+pub enum NestedRows<'a> {
+    F32Vecs(&'a [Vec<f32>]),
+    F64Vecs(&'a [Vec<f64>]),
+    F32Slices(&'a [&'a [f32]]),
+    F64Slices(&'a [&'a [f64]]),
+}
+
+impl FloatSlice<'_> {
     #[inline]
     pub(crate) fn len(self) -> usize {
         match self {
-            Self::Single(values) => values.len(),
-            Self::Double(values) => values.len(),
+            Self::F32(values) => values.len(),
+            Self::F64(values) => values.len(),
         }
     }
 
     #[inline]
     pub(crate) fn at(self, position: usize) -> f64 {
         match self {
-            Self::Single(values) => values[position].into(),
-            Self::Double(values) => values[position],
+            Self::F32(values) => values[position].into(),
+            Self::F64(values) => values[position],
         }
     }
 
     #[inline]
     pub(crate) fn slice(self, range: Range<usize>) -> Self {
         match self {
-            Self::Single(values) => Self::Single(&values[range]),
-            Self::Double(values) => Self::Double(&values[range]),
+            Self::F32(values) => Self::F32(&values[range]),
+            Self::F64(values) => Self::F64(&values[range]),
         }
     }
 
-    /// Visits the values beside their columns, deciding the float type once.
+    /// Visits each value with its column. The float type is matched once, outside the loop.
     #[inline]
     pub(crate) fn zip_each(
         self,
@@ -78,33 +113,33 @@ impl Values<'_> {
         mut visit: impl FnMut(usize, f64),
     ) {
         match self {
-            Self::Single(values) => columns.zip(values).for_each(|(j, &x)| visit(j, x.into())),
-            Self::Double(values) => columns.zip(values).for_each(|(j, &x)| visit(j, x)),
+            Self::F32(values) => columns.zip(values).for_each(|(j, &x)| visit(j, x.into())),
+            Self::F64(values) => columns.zip(values).for_each(|(j, &x)| visit(j, x)),
         }
     }
 }
 
-impl Indices<'_> {
+impl IndexSlice<'_> {
     #[inline]
     pub(crate) fn at(self, position: usize) -> usize {
         match self {
-            Self::Narrow(indices) => indices[position] as usize,
-            Self::Wide(indices) => usize::try_from(indices[position]).unwrap_or(usize::MAX),
+            Self::U32(indices) => indices[position] as usize,
+            Self::U64(indices) => usize::try_from(indices[position]).unwrap_or(usize::MAX),
         }
     }
 
     #[inline]
     pub(crate) fn slice(self, range: Range<usize>) -> Self {
         match self {
-            Self::Narrow(indices) => Self::Narrow(&indices[range]),
-            Self::Wide(indices) => Self::Wide(&indices[range]),
+            Self::U32(indices) => Self::U32(&indices[range]),
+            Self::U64(indices) => Self::U64(&indices[range]),
         }
     }
 
     pub(crate) fn position(self, column: usize) -> Option<usize> {
         match self {
-            Self::Narrow(indices) => indices.binary_search(&column.try_into().ok()?).ok(),
-            Self::Wide(indices) => indices.binary_search(&(column as u64)).ok(),
+            Self::U32(indices) => indices.binary_search(&column.try_into().ok()?).ok(),
+            Self::U64(indices) => indices.binary_search(&(column as u64)).ok(),
         }
     }
 
@@ -115,8 +150,8 @@ impl Indices<'_> {
                 && indices.last().is_none_or(|&j| j.into() < width as u64)
         }
         match self {
-            Self::Narrow(indices) => valid(indices, width),
-            Self::Wide(indices) => valid(indices, width),
+            Self::U32(indices) => valid(indices, width),
+            Self::U64(indices) => valid(indices, width),
         }
     }
 }

@@ -1,25 +1,15 @@
+//! A view of a matrix of samples, and the checks of its structure.
+
 use std::fmt;
 
-use crate::view::element::{Indices, Values};
-use crate::view::row::{Grid, Storage as RowStorage};
-use crate::{DataError, Element, Row, Schema, SparseIndex};
-
-/// The most columns that a view may have: 2³¹.
-pub const MAX_COLUMNS: usize = 1 << 31;
-
-/// The index that a sparse text file gives to its first column.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum IndexBase {
-    /// Column `j` is written as `j`.
-    Zero = 0,
-    /// Column `j` is written as `j + 1`, as is usual.
-    One = 1,
-}
+use super::element::{FloatSlice, IndexSlice, NestedRows};
+use super::row::{EntryAccess, RowStorage};
+use crate::{DataError, Element, IndexBase, MAX_COLUMNS, Row, Schema, SparseIndex};
 
 /// A borrowed matrix with one sample in each row.
 ///
 /// Arrays, slices and vectors of rows become views through [`AsFeatures`](crate::AsFeatures).
-/// Constructors check the structure; whoever computes with the values checks those.
+/// Constructors check the structure, but not the values: see [`check_finite`](Self::check_finite).
 #[derive(Clone, Copy)]
 pub struct Features<'a> {
     storage: Storage<'a>,
@@ -30,21 +20,12 @@ pub struct Features<'a> {
 }
 
 #[derive(Clone, Copy)]
-pub enum Storage<'a> {
-    RowMajor(Values<'a>),
-    Csr { offsets: Indices<'a>, indices: Indices<'a>, values: Values<'a> },
-    SingleVecs(&'a [Vec<f32>]),
-    DoubleVecs(&'a [Vec<f64>]),
-    SingleSlices(&'a [&'a [f32]]),
-    DoubleSlices(&'a [&'a [f64]]),
-    Grid(GridRef<'a>),
+enum Storage<'a> {
+    RowMajor(FloatSlice<'a>),
+    Csr { offsets: IndexSlice<'a>, indices: IndexSlice<'a>, values: FloatSlice<'a> },
+    Nested(NestedRows<'a>),
+    ByEntry { matrix: &'a dyn EntryAccess, is_computed: bool },
     Selection(&'a Features<'a>, &'a [usize]),
-}
-
-#[derive(Clone, Copy)]
-pub struct GridRef<'a> {
-    grid: &'a dyn Grid,
-    computed: bool,
 }
 
 impl<'a> Features<'a> {
@@ -77,24 +58,21 @@ impl<'a> Features<'a> {
     ) -> Result<Self, DataError> {
         let rows = offsets.len().checked_sub(1).ok_or(DataError::Offsets)?;
         let offsets = O::erase(offsets);
-        let rising = (0..rows).all(|i| offsets.at(i) <= offsets.at(i + 1));
+        let is_sorted = (0..rows).all(|i| offsets.at(i) <= offsets.at(i + 1));
         let stored = values.len();
-        if !rising || offsets.at(0) != 0 || offsets.at(rows) != stored || indices.len() != stored {
+        if !is_sorted || offsets.at(0) != 0 || offsets.at(rows) != stored || indices.len() != stored
+        {
             return Err(DataError::Offsets);
         }
         let indices = I::erase(indices);
         let is_valid = |i| indices.slice(offsets.at(i)..offsets.at(i + 1)).are_valid(columns);
-        match (0..rows).find(|&i| !is_valid(i)) {
-            Some(row) => Err(DataError::Indices { row }),
-            None => Self::new(
-                Storage::Csr { offsets, indices, values: T::erase(values) },
-                rows,
-                columns,
-            ),
+        if let Some(row) = (0..rows).find(|&i| !is_valid(i)) {
+            return Err(DataError::Indices { row });
         }
+        Self::new(Storage::Csr { offsets, indices, values: T::erase(values) }, rows, columns)
     }
 
-    /// [`csr`](Self::csr) without its checks, for crates that keep a matrix that they have checked.
+    /// [`csr`](Self::csr) without its checks, for a matrix that is already known to be valid.
     #[doc(hidden)]
     pub fn checked_csr(
         offsets: &'a [u64],
@@ -103,9 +81,9 @@ impl<'a> Features<'a> {
         columns: usize,
     ) -> Self {
         let storage = Storage::Csr {
-            offsets: Indices::Wide(offsets),
-            indices: Indices::Narrow(indices),
-            values: Values::Double(values),
+            offsets: IndexSlice::U64(offsets),
+            indices: IndexSlice::U32(indices),
+            values: FloatSlice::F64(values),
         };
         Self { storage, rows: offsets.len() - 1, columns, index_base: None, schema: None }
     }
@@ -117,29 +95,29 @@ impl<'a> Features<'a> {
         columns: usize,
         value: &'a (impl Fn(usize, usize) -> f64 + Sync),
     ) -> Result<Self, DataError> {
-        Self::new(Storage::Grid(GridRef { grid: value, computed: true }), rows, columns)
+        Self::new(Storage::ByEntry { matrix: value, is_computed: true }, rows, columns)
     }
 
-    /// Another library's matrix, in a layout that no slice describes.
+    /// Another library's matrix, whose rows are not contiguous in memory.
     #[cfg(any(feature = "faer-0_24", feature = "ndarray-0_17"))]
     pub(crate) fn strided(
-        grid: &'a dyn Grid,
+        matrix: &'a dyn EntryAccess,
         rows: usize,
         columns: usize,
     ) -> Result<Self, DataError> {
-        Self::new(Storage::Grid(GridRef { grid, computed: false }), rows, columns)
+        Self::new(Storage::ByEntry { matrix, is_computed: false }, rows, columns)
     }
 
     /// Rows that lie in separate allocations, and so may differ in length.
     pub(crate) fn nested(
-        storage: Storage<'a>,
+        nested: NestedRows<'a>,
         mut widths: impl ExactSizeIterator<Item = usize>,
     ) -> Result<Self, DataError> {
         let rows = widths.len();
         let expected = widths.next().unwrap_or(0);
         match (1..).zip(widths).find(|&(_, found)| found != expected) {
             Some((row, found)) => Err(DataError::Width { row, found, expected }),
-            None => Self::new(storage, rows, expected),
+            None => Self::new(Storage::Nested(nested), rows, expected),
         }
     }
 
@@ -153,8 +131,8 @@ impl<'a> Features<'a> {
         Self { storage: Storage::Selection(self, rows), rows: rows.len(), ..*self }
     }
 
-    /// Declares that the view comes from a sparse text file with this numbering. Such a file is
-    /// only as wide as its data happens to reach, so the view suits a model of any width.
+    /// Declares that the view comes from a sparse text file with this numbering. Such a file does
+    /// not state its number of columns, so a model of any width accepts the view.
     #[must_use]
     pub fn indexed_from(self, base: IndexBase) -> Self {
         Self { index_base: Some(base), ..self }
@@ -165,7 +143,7 @@ impl<'a> Features<'a> {
         self.index_base
     }
 
-    /// Declares that the features were made from a table by this schema, which a model then carries.
+    /// Declares that this schema made the features from a table. A model trained on them keeps it.
     ///
     /// # Panics
     /// If the schema has another number of features.
@@ -194,7 +172,7 @@ impl<'a> Features<'a> {
     pub fn is_computed(self) -> bool {
         match self.storage {
             Storage::Selection(whole, _) => whole.is_computed(),
-            storage => matches!(storage, Storage::Grid(GridRef { computed: true, .. })),
+            storage => matches!(storage, Storage::ByEntry { is_computed: true, .. }),
         }
     }
 
@@ -218,11 +196,13 @@ impl<'a> Features<'a> {
                 let range = offsets.at(i)..offsets.at(i + 1);
                 RowStorage::Sparse(indices.slice(range.clone()), values.slice(range))
             }
-            Storage::SingleVecs(rows) => RowStorage::Dense(Values::Single(&rows[i])),
-            Storage::DoubleVecs(rows) => RowStorage::Dense(Values::Double(&rows[i])),
-            Storage::SingleSlices(rows) => RowStorage::Dense(Values::Single(rows[i])),
-            Storage::DoubleSlices(rows) => RowStorage::Dense(Values::Double(rows[i])),
-            Storage::Grid(GridRef { grid, .. }) => RowStorage::Grid(grid, i),
+            Storage::Nested(nested) => RowStorage::Dense(match nested {
+                NestedRows::F32Vecs(rows) => FloatSlice::F32(&rows[i]),
+                NestedRows::F64Vecs(rows) => FloatSlice::F64(&rows[i]),
+                NestedRows::F32Slices(rows) => FloatSlice::F32(rows[i]),
+                NestedRows::F64Slices(rows) => FloatSlice::F64(rows[i]),
+            }),
+            Storage::ByEntry { matrix, .. } => RowStorage::ByEntry(matrix, i),
         };
         Row { storage, width, index_base: self.index_base }
     }
@@ -240,10 +220,7 @@ impl<'a> Features<'a> {
 
     /// Checks that no value is NaN or infinite.
     pub fn check_finite(self) -> Result<(), DataError> {
-        self.iter().enumerate().try_for_each(|(row, values)| match values.first_not_finite() {
-            Some(column) => Err(DataError::NotFinite { row, column }),
-            None => Ok(()),
-        })
+        self.iter().enumerate().try_for_each(|(i, row)| row.check_finite_as(i))
     }
 }
 

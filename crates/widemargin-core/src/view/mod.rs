@@ -1,4 +1,4 @@
-//! Borrowed views of samples.
+//! Borrowed views of the caller's samples, whatever their container and number types.
 
 pub(crate) mod convert;
 pub(crate) mod element;

@@ -1,29 +1,40 @@
+//! A view of one sample, with dot products and distances between any two layouts.
+
 use std::fmt;
 
-use crate::view::element::{Indices, Values};
-use crate::{DataError, Element, IndexBase, MAX_COLUMNS, SparseIndex};
+use super::element::{FloatSlice, IndexSlice};
+use crate::{DataError, Element, MAX_COLUMNS, SparseIndex};
+
+/// The index that a sparse text file gives to its first column.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum IndexBase {
+    /// Column `j` is written as `j`.
+    Zero = 0,
+    /// Column `j` is written as `j + 1`, as is usual.
+    One = 1,
+}
 
 /// A borrowed sample, dense or sparse, read as `f64`. Columns that it does not store are zero.
 #[derive(Clone, Copy)]
 pub struct Row<'a> {
-    pub(crate) storage: Storage<'a>,
+    pub(crate) storage: RowStorage<'a>,
     pub(crate) width: usize,
     pub(crate) index_base: Option<IndexBase>,
 }
 
 #[derive(Clone, Copy)]
-pub(crate) enum Storage<'a> {
-    Dense(Values<'a>),
-    Sparse(Indices<'a>, Values<'a>),
-    Grid(&'a dyn Grid, usize),
+pub(crate) enum RowStorage<'a> {
+    Dense(FloatSlice<'a>),
+    Sparse(IndexSlice<'a>, FloatSlice<'a>),
+    ByEntry(&'a dyn EntryAccess, usize),
 }
 
 /// A matrix that is read one value at a time.
-pub(crate) trait Grid: Sync {
+pub(crate) trait EntryAccess: Sync {
     fn at(&self, row: usize, column: usize) -> f64;
 }
 
-impl<F: Fn(usize, usize) -> f64 + Sync> Grid for F {
+impl<F: Fn(usize, usize) -> f64 + Sync> EntryAccess for F {
     fn at(&self, row: usize, column: usize) -> f64 {
         self(row, column)
     }
@@ -32,7 +43,7 @@ impl<F: Fn(usize, usize) -> f64 + Sync> Grid for F {
 impl<'a> Row<'a> {
     /// A row with a value for every column.
     pub fn dense<T: Element>(values: &'a [T]) -> Self {
-        Self { storage: Storage::Dense(T::erase(values)), width: values.len(), index_base: None }
+        Self { storage: RowStorage::Dense(T::erase(values)), width: values.len(), index_base: None }
     }
 
     /// A row of `width` columns with `values` at the strictly increasing `indices`.
@@ -51,7 +62,7 @@ impl<'a> Row<'a> {
         if !indices.are_valid(width) {
             return Err(DataError::Indices { row: 0 });
         }
-        Ok(Self { storage: Storage::Sparse(indices, T::erase(values)), width, index_base: None })
+        Ok(Self { storage: RowStorage::Sparse(indices, T::erase(values)), width, index_base: None })
     }
 
     /// The number of columns.
@@ -68,16 +79,16 @@ impl<'a> Row<'a> {
     #[inline]
     pub fn stored(self) -> usize {
         match self.storage {
-            Storage::Dense(values) | Storage::Sparse(_, values) => values.len(),
-            Storage::Grid(..) => self.width,
+            RowStorage::Dense(values) | RowStorage::Sparse(_, values) => values.len(),
+            RowStorage::ByEntry(..) => self.width,
         }
     }
 
-    /// The value in a column; zero past the width.
+    /// The value in a column, or zero if the column lies past the row's width.
     #[inline]
     pub fn get(self, column: usize) -> f64 {
         match self.storage {
-            Storage::Sparse(indices, values) => {
+            RowStorage::Sparse(indices, values) => {
                 indices.position(column).map_or(0.0, |k| values.at(k))
             }
             _ if column < self.width => self.entry(column).1,
@@ -88,9 +99,9 @@ impl<'a> Row<'a> {
     #[inline]
     fn entry(self, position: usize) -> (usize, f64) {
         match self.storage {
-            Storage::Dense(values) => (position, values.at(position)),
-            Storage::Sparse(indices, values) => (indices.at(position), values.at(position)),
-            Storage::Grid(grid, row) => (position, grid.at(row, position)),
+            RowStorage::Dense(values) => (position, values.at(position)),
+            RowStorage::Sparse(indices, values) => (indices.at(position), values.at(position)),
+            RowStorage::ByEntry(matrix, row) => (position, matrix.at(row, position)),
         }
     }
 
@@ -99,18 +110,20 @@ impl<'a> Row<'a> {
         (0..self.stored()).map(move |position| self.entry(position))
     }
 
-    /// Visits what [`iter`](Self::iter) yields, faster: the layout is decided once.
+    /// Visits the same pairs as [`iter`](Self::iter), but faster: it matches on the layout only once.
     #[inline]
     pub fn for_each(self, mut visit: impl FnMut(usize, f64)) {
         match self.storage {
-            Storage::Dense(values) => values.zip_each(0..self.width, visit),
-            Storage::Sparse(Indices::Narrow(indices), values) => {
+            RowStorage::Dense(values) => values.zip_each(0..self.width, visit),
+            RowStorage::Sparse(IndexSlice::U32(indices), values) => {
                 values.zip_each(indices.iter().map(|&j| j as usize), visit);
             }
-            Storage::Sparse(Indices::Wide(indices), values) => {
+            RowStorage::Sparse(IndexSlice::U64(indices), values) => {
                 values.zip_each(indices.iter().map(|&j| j as usize), visit);
             }
-            Storage::Grid(grid, row) => (0..self.width).for_each(|j| visit(j, grid.at(row, j))),
+            RowStorage::ByEntry(matrix, row) => {
+                (0..self.width).for_each(|j| visit(j, matrix.at(row, j)))
+            }
         }
     }
 
@@ -126,27 +139,23 @@ impl<'a> Row<'a> {
         self.sum_over_columns(other, |x, z| x * z)
     }
 
-    /// `‖x − z‖²`, from differences, so that nothing cancels.
+    /// `‖x − z‖²`, summed from differences to avoid cancellation.
     pub fn squared_distance(self, other: Row<'_>) -> f64 {
         self.sum_over_columns(other, |x, z| (x - z) * (x - z))
     }
 
-    /// Sums `term` over the columns that either row stores. Each column goes to the same partial sum whatever
-    /// the rows' layouts, so those do not change a bit.
+    /// Sums `term` over the columns that either row stores. A column always goes to the same partial
+    /// sum, so dense and sparse rows give the same bits.
     #[inline]
     fn sum_over_columns(self, other: Row<'_>, term: impl Fn(f64, f64) -> f64) -> f64 {
-        use {
-            Indices::Narrow,
-            Storage::{Dense, Sparse},
-            Values::Double,
-        };
+        use self::{FloatSlice::F64, IndexSlice::U32, RowStorage::*};
         let sums = match (self.storage, other.storage) {
-            (Dense(Double(x)) | Sparse(_, Double(x)), Dense(Double(z)) | Sparse(_, Double(z)))
+            (Dense(F64(x)) | Sparse(_, F64(x)), Dense(F64(z)) | Sparse(_, F64(z)))
                 if [x.len(), z.len(), other.width] == [self.width; 3] =>
             {
-                zipped_sums(x, z, term)
+                dense_sums(x, z, term)
             }
-            (Sparse(Narrow(i), Double(x)), Sparse(Narrow(j), Double(z))) => merged_sums(
+            (Sparse(U32(i), F64(x)), Sparse(U32(j), F64(z))) => merged_sums(
                 (x.len(), |k| (i[k] as usize, x[k])),
                 (z.len(), |k| (j[k] as usize, z[k])),
                 term,
@@ -171,25 +180,24 @@ impl<'a> Row<'a> {
 
     /// Checks that no value is NaN or infinite.
     pub fn check_finite(self) -> Result<(), DataError> {
-        match self.first_not_finite() {
-            Some(column) => Err(DataError::NotFinite { row: 0, column }),
-            None => Ok(()),
-        }
+        self.check_finite_as(0)
     }
 
-    pub(crate) fn first_not_finite(self) -> Option<usize> {
+    /// The same check, whose error names this as row number `row`.
+    pub(crate) fn check_finite_as(self, row: usize) -> Result<(), DataError> {
         // The first pass has no branch, so it vectorises.
-        let mut finite = true;
-        self.for_each(|_, x| finite &= x.is_finite());
-        if finite { None } else { self.iter().find(|(_, x)| !x.is_finite()).map(|(j, _)| j) }
+        let mut all_finite = true;
+        self.for_each(|_, x| all_finite &= x.is_finite());
+        let first = if all_finite { None } else { self.iter().find(|(_, x)| !x.is_finite()) };
+        first.map_or(Ok(()), |(column, _)| Err(DataError::NotFinite { row, column }))
     }
 }
 
-/// Independent sums need not wait for each other.
+/// Column `j` is added to sum `j % PARTIAL_SUMS`, so that additions need not wait for each other.
 const PARTIAL_SUMS: usize = 8;
 
 #[inline]
-fn zipped_sums(x: &[f64], z: &[f64], term: impl Fn(f64, f64) -> f64) -> [f64; PARTIAL_SUMS] {
+fn dense_sums(x: &[f64], z: &[f64], term: impl Fn(f64, f64) -> f64) -> [f64; PARTIAL_SUMS] {
     let mut sums = [0.0; PARTIAL_SUMS];
     let mut add = |x: &[f64], z: &[f64]| {
         sums.iter_mut().zip(x.iter().zip(z)).for_each(|(sum, (&x, &z))| *sum += term(x, z));
@@ -200,19 +208,19 @@ fn zipped_sums(x: &[f64], z: &[f64], term: impl Fn(f64, f64) -> f64) -> [f64; PA
     sums
 }
 
-/// Each row is its number of entries, and the `(column, value)` at a position.
+/// Merges two rows, each given as its length and a function from a position to `(column, value)`.
 #[inline]
 fn merged_sums(
     (left_len, left): (usize, impl Fn(usize) -> (usize, f64)),
     (right_len, right): (usize, impl Fn(usize) -> (usize, f64)),
     term: impl Fn(f64, f64) -> f64,
 ) -> [f64; PARTIAL_SUMS] {
-    // A branch on which row is ahead would be mispredicted half of the time.
-    let kept = |value: f64, is_kept: bool| f64::from_bits(value.to_bits() * u64::from(is_kept));
+    // The merge masks values, as a branch on which row is ahead would often be mispredicted.
+    let mask = |value: f64, keep: bool| f64::from_bits(value.to_bits() * u64::from(keep));
     let (mut a, mut b, mut sums) = (0, 0, [0.0; PARTIAL_SUMS]);
     while a < left_len && b < right_len {
         let ((i, x), (j, z)) = (left(a), right(b));
-        sums[i.min(j) % PARTIAL_SUMS] += term(kept(x, i <= j), kept(z, j <= i));
+        sums[i.min(j) % PARTIAL_SUMS] += term(mask(x, i <= j), mask(z, j <= i));
         (a, b) = (a + usize::from(i <= j), b + usize::from(j <= i));
     }
     (a..left_len).map(left).for_each(|(i, x)| sums[i % PARTIAL_SUMS] += term(x, 0.0));

@@ -6,17 +6,9 @@ use widemargin_core::lanes::{Lanes, Real, Simd};
 use widemargin_core::vectorized;
 
 use crate::formula::Formula;
-use crate::layout::choose::Layout;
+use crate::layout::prepared::PreparedSamples;
 
 type Vector<T, S> = Lanes<T, S, 4>;
-
-/// A sample's own term in the base-2 exponent of `exp(2γ x·z − γ‖x‖² − γ‖z‖²)`.
-pub(crate) fn offset<T: Real>(layout: &Layout, sample: usize) -> T {
-    match layout.formula {
-        Formula::Rbf { gamma } => T::from_f64(-gamma * LOG2_E * layout.squared_norms[sample]),
-        _ => T::ZERO,
-    }
-}
 
 /// Replaces each vector of `$values` by `$result`. A closure would lose the target features.
 macro_rules! map_in_place {
@@ -31,13 +23,13 @@ macro_rules! map_in_place {
 vectorized!(
     pub(crate) fn apply<T: Real, S: Simd>(
         simd: S,
-        layout: &Layout,
+        prepared: &PreparedSamples<'_>,
         row_offsets: &[T],
         query_offsets: &[T],
         block: &mut [T],
     ) {
         let zero = Vector::<T, S>::splat(simd, T::ZERO);
-        match layout.formula {
+        match prepared.formula {
             Formula::Linear => {}
             Formula::Polynomial { gamma, coef0, degree } => {
                 let (gamma, coef0) = (zero.constant(gamma), zero.constant(coef0));
@@ -47,15 +39,14 @@ vectorized!(
                 let (gamma, coef0) = (zero.constant(gamma), zero.constant(coef0));
                 map_in_place!(simd, block, |dot| tanh(dot.mul_add(gamma, coef0)));
             }
-            Formula::Rbf { gamma } if layout.takes_differences() => {
+            Formula::Rbf { gamma } if prepared.takes_differences() => {
                 map_in_place!(simd, block, |distance| rbf_of_distance(distance, gamma));
             }
             Formula::Rbf { gamma } => {
                 let step = Vector::<T, S>::LEN;
                 for (dots, &query) in block.chunks_exact_mut(row_offsets.len()).zip(query_offsets) {
-                    for (chunk, rows) in
-                        dots.chunks_exact_mut(step).zip(row_offsets.chunks_exact(step))
-                    {
+                    let offsets = row_offsets.chunks_exact(step);
+                    for (chunk, rows) in dots.chunks_exact_mut(step).zip(offsets) {
                         let offset = Vector::load(simd, rows) + Vector::splat(simd, query);
                         rbf_of_dot(Vector::load(simd, chunk), gamma, offset).store(chunk);
                     }
@@ -66,8 +57,8 @@ vectorized!(
 );
 
 vectorized!(
-    /// RBF values from squared distances, in whole [panels](crate::compute::engine::PANEL).
-    pub(crate) fn of_distances<T: Real, S: Simd>(simd: S, gamma: f64, distances: &mut [T]) {
+    /// Turns squared distances into RBF values. Their number must be a multiple of a panel's.
+    pub(crate) fn apply_rbf<T: Real, S: Simd>(simd: S, gamma: f64, distances: &mut [T]) {
         map_in_place!(simd, distances, |distance| rbf_of_distance(distance, gamma));
     }
 );
@@ -80,7 +71,7 @@ pub(crate) fn rbf_of_distance<T: Real, S: Simd, const N: usize>(
     exp2(squared * squared.constant(-gamma * LOG2_E))
 }
 
-/// With the sum of the two samples' [offsets](offset).
+/// `offsets` is the sum of the two samples' [own terms](PreparedSamples::rbf_offset) in the exponent.
 #[inline(always)]
 pub(crate) fn rbf_of_dot<T: Real, S: Simd, const N: usize>(
     dot: Lanes<T, S, N>,
@@ -107,33 +98,33 @@ fn power<T: Real, S: Simd>(base: Vector<T, S>, degree: u32) -> Vector<T, S> {
 /// `2^t` for `t ≤ 0`.
 #[inline(always)]
 fn exp2<T: Real, S: Simd, const N: usize>(t: Lanes<T, S, N>) -> Lanes<T, S, N> {
-    let (scale, excess) = split_exp2(t);
-    excess.mul_add(scale, scale)
+    let (scale, rest) = split_exp2(t);
+    rest.mul_add(scale, scale)
 }
 
-/// `tanh x = −m / (2 + m)` with `m = exp(−2x) − 1`, which keeps its digits near zero.
+/// `tanh x = −m / (2 + m)` with `m = exp(−2x) − 1`, which stays accurate near zero.
 #[inline(always)]
 fn tanh<T: Real, S: Simd>(x: Vector<T, S>) -> Vector<T, S> {
     let zero = x.constant(0.0);
-    let (scale, excess) = split_exp2(x.max(zero - x) * x.constant(-2.0 * LOG2_E));
-    let m = excess.mul_add(scale, scale - x.constant(1.0));
+    let (scale, rest) = split_exp2(x.max(zero - x) * x.constant(-2.0 * LOG2_E));
+    let m = rest.mul_add(scale, scale - x.constant(1.0));
     let negative = m / (x.constant(2.0) + m);
     x.if_less(zero, negative, zero - negative)
 }
 
-/// For `t ≤ 0`, returns `2^n` and `2^(t−n) − 1`, where `n` is the nearest integer.
-/// Below the normal range the first is exactly zero.
+/// For `t ≤ 0`, returns `2^n` and `2^(t−n) − 1`, where `n` is the integer nearest to `t`.
+/// If `2^n` is below the range of normal floats, it is returned as exactly zero.
 #[inline(always)]
 fn split_exp2<T: Real, S: Simd, const N: usize>(
     t: Lanes<T, S, N>,
 ) -> (Lanes<T, S, N>, Lanes<T, S, N>) {
     let (bias, coefficients) =
-        if T::IS_SINGLE { (127.0, &SINGLE[..]) } else { (1023.0, &DOUBLE[..]) };
+        if T::IS_SINGLE { (127.0, &F32_COEFFICIENTS[..]) } else { (1023.0, &F64_COEFFICIENTS[..]) };
     // Adding this rounds `t` to an integer, and leaves `n + bias` in the lowest bits.
-    let shifter = t.constant(0.5 / T::ROUNDOFF + bias + 0.25 / T::ROUNDOFF);
+    let rounder = t.constant(0.5 / T::ROUNDOFF + bias + 0.25 / T::ROUNDOFF);
     let t = t.max(t.constant(-bias));
-    let shifted = t + shifter;
-    let fraction = t - (shifted - shifter);
+    let shifted = t + rounder;
+    let fraction = t - (shifted - rounder);
 
     let mut series = t.constant(coefficients[coefficients.len() - 1]);
     for k in (0..coefficients.len() - 1).rev() {
@@ -142,8 +133,8 @@ fn split_exp2<T: Real, S: Simd, const N: usize>(
     (shifted.shift_into_exponent(), series * fraction)
 }
 
-// `(2^f − 1) / f` on `|f| ≤ ½`, interpolated at Chebyshev nodes; the lowest power first.
-const SINGLE: [f64; 6] = [
+// Polynomials that interpolate `(2^f − 1) / f` at Chebyshev nodes on `|f| ≤ ½`, lowest power first.
+const F32_COEFFICIENTS: [f64; 6] = [
     0.6931471880262288,
     0.24022650760568126,
     0.05550357114219078,
@@ -151,7 +142,7 @@ const SINGLE: [f64; 6] = [
     0.0013390863364671234,
     0.0001545316294512069,
 ];
-const DOUBLE: [f64; 11] = [
+const F64_COEFFICIENTS: [f64; 11] = [
     LN_2,
     0.24022650695910097,
     0.0555041086648216,

@@ -1,123 +1,62 @@
-//! The two operands of a block of kernel values.
-//!
-//! A *tile* is a run of packed rows, which lie across SIMD lanes. *Queries* are the column samples,
-//! which are broadcast against them. A block holds `tile.lanes()` values for each query in turn.
+//! Packs the operands of a block and runs its stages, on the path that was chosen for the data.
 
 use aligned_vec::AVec;
+use widemargin_core::SimdLevel;
 use widemargin_core::lanes::Real;
 
-use crate::KernelMatrix;
-use crate::compute::fused_rbf::Terms;
-use crate::compute::{apply_formula, dense, fused_rbf, weighted_sum};
+use super::entrywise::MatrixInputs;
+use super::{apply_formula, dense, fused_rbf, sparse, weighted_sum};
 use crate::formula::Formula;
-use crate::layout::choose::{Layout, Method, NARROW, Samples};
-use crate::layout::sparse::{Postings, SparseQueries};
+use crate::layout::{self, prepared::PreparedSamples};
+use crate::tile::{Postings, Queries, Tile, aligned_zeros};
+use crate::tuning::{ENTRYWISE_BLOCK, NARROW_BLOCK, SPARSE_BLOCK_QUERIES, WIDE_BLOCK};
 
-/// The samples in a panel: four AVX-512 registers of `f32`.
-pub(crate) const PANEL: usize = 64;
-/// Up to this many features a panel takes at most 8 MiB, and so may be mostly padding.
-pub(crate) const WIDEST_PADDED: usize = 1 << 14;
-
-pub(crate) fn zeros<T: Real>(len: usize) -> AVec<T> {
-    let mut buffer = AVec::with_capacity(0, len);
-    buffer.resize(len, T::ZERO);
-    buffer
-}
-
-/// How a block is computed.
 #[derive(Clone, Copy)]
-pub(crate) enum Engine<'a> {
-    Vectorised(&'a KernelMatrix<'a>, &'a Layout),
-    Entrywise(&'a KernelMatrix<'a>),
-}
-
-pub(crate) struct Tile<T> {
-    pub(crate) rows: Vec<usize>,
-    /// Panel after panel, each feature after feature, each `PANEL` values. Padding is zero.
-    pub(crate) panels: AVec<T>,
-    pub(crate) postings: Postings<T>,
-    /// Each row's share of an RBF exponent.
-    pub(crate) offsets: AVec<T>,
-}
-
-impl<T> Tile<T> {
-    /// The number of rows, rounded up to whole panels.
-    pub(crate) fn lanes(&self) -> usize {
-        self.rows.len().next_multiple_of(PANEL)
-    }
-}
-
-pub(crate) struct Queries<T> {
-    columns: Vec<usize>,
-    /// Query after query.
-    dense: Vec<T>,
-    sparse: SparseQueries<T>,
-    offsets: Vec<T>,
-}
-
-impl<T: Real> Queries<T> {
-    pub(crate) fn new() -> Self {
-        Self {
-            columns: Vec::new(),
-            dense: Vec::new(),
-            sparse: SparseQueries::new(),
-            offsets: Vec::new(),
-        }
-    }
-
-    pub(crate) fn len(&self) -> usize {
-        self.columns.len()
-    }
+pub(crate) struct Engine<'a> {
+    pub(crate) inputs: &'a MatrixInputs<'a>,
+    /// `None` computes one value at a time, in `f64`.
+    pub(crate) vectorised: Option<&'a PreparedSamples<'a>>,
+    pub(crate) level: SimdLevel,
 }
 
 impl Engine<'_> {
-    /// The rows of a tile and the queries of a block, sized for the caches.
+    /// The rows of a tile, and the queries of a block.
     pub(crate) fn block_shape(self) -> (usize, usize) {
-        match self {
-            Self::Entrywise(_) => (PANEL, 16),
-            Self::Vectorised(_, layout) => match &layout.method {
-                Method::SparseDots(rows) => (rows.tile_rows(), 32),
-                _ if layout.width > NARROW => (PANEL, 192),
-                _ => (2 * PANEL, 24),
-            },
+        let Some(prepared) = self.vectorised else { return ENTRYWISE_BLOCK };
+        match prepared.sparse() {
+            Some(rows) => (rows.tile_rows, SPARSE_BLOCK_QUERIES),
+            None if prepared.is_dense_and_wide() => WIDE_BLOCK,
+            None => NARROW_BLOCK,
         }
     }
 
     pub(crate) fn pack<T: Real>(self, rows: &[usize]) -> Tile<T> {
-        let mut tile = Tile {
-            rows: rows.to_vec(),
-            panels: zeros(0),
-            postings: Postings::empty(),
-            offsets: zeros(0),
-        };
-        if let Self::Vectorised(matrix, layout) = self {
-            match &layout.method {
-                Method::SparseDots(sparse) => sparse.pack(&mut tile),
-                _ => dense::pack(matrix.level, layout, matrix.samples, &mut tile),
-            }
-            let offset = |k| rows.get(k).map_or(T::ZERO, |&i| apply_formula::offset(layout, i));
-            tile.offsets = AVec::from_iter(0, (0..tile.lanes()).map(offset));
+        let (panels, offsets) = (aligned_zeros(0), aligned_zeros(0));
+        let mut tile = Tile { rows: rows.to_vec(), panels, postings: Postings::default(), offsets };
+        let Some(prepared) = self.vectorised else { return tile };
+        match prepared.sparse() {
+            Some(sparse) => sparse.pack(&mut tile),
+            None => layout::dense::pack(self.level, prepared, &mut tile),
         }
+        let offset = |lane| rows.get(lane).map_or(T::ZERO, |&i| prepared.rbf_offset(i));
+        tile.offsets = AVec::from_iter(0, (0..tile.lanes()).map(offset));
         tile
     }
 
+    /// Replaces `queries` by the samples of these columns.
     pub(crate) fn gather<T: Real>(self, columns: &[usize], queries: &mut Queries<T>) {
         columns.clone_into(&mut queries.columns);
-        if let Self::Vectorised(matrix, layout) = self {
-            let samples: Samples<'_> = matrix.samples;
-            let chosen = columns.iter().map(|&j| samples.of_column(j));
-            queries.offsets.clear();
-            queries
-                .offsets
-                .extend(chosen.clone().map(|sample| apply_formula::offset::<T>(layout, sample)));
-            match &layout.method {
-                Method::SparseDots(sparse) => sparse.gather(chosen, &mut queries.sparse),
-                _ => dense::gather(layout, samples, chosen, &mut queries.dense),
-            }
+        let Some(prepared) = self.vectorised else { return };
+        let samples = columns.iter().map(|&j| prepared.samples.of_column(j));
+        queries.offsets.clear();
+        queries.offsets.extend(samples.clone().map(|sample| prepared.rbf_offset::<T>(sample)));
+        match prepared.sparse() {
+            Some(sparse) => sparse.gather(samples, queries),
+            None => layout::dense::gather(prepared, samples, &mut queries.dense),
         }
     }
 
-    /// Hands each block of a tile to `consume`, with the position of its first query.
+    /// Passes each block of a tile to `consume`, with the position of its first query.
     pub(crate) fn for_each_block<T: Real>(
         self,
         tile: &Tile<T>,
@@ -125,9 +64,9 @@ impl Engine<'_> {
         block: &mut AVec<T>,
         mut consume: impl FnMut(usize, &[T]),
     ) {
-        let batch = self.block_shape().1;
-        for first in (0..queries.len()).step_by(batch) {
-            let len = tile.lanes() * batch.min(queries.len() - first);
+        let (count, per_block) = (queries.columns.len(), self.block_shape().1);
+        for first in (0..count).step_by(per_block) {
+            let len = tile.lanes() * per_block.min(count - first);
             if block.len() < len {
                 block.resize(len, T::ZERO);
             }
@@ -145,53 +84,40 @@ impl Engine<'_> {
         (weights, scale): (&[T], f64),
         out: &mut [f64],
     ) {
-        let (Self::Vectorised(matrix, _) | Self::Entrywise(matrix)) = self;
-        if let Self::Vectorised(_, layout) = self
-            && let Formula::Rbf { gamma } = layout.formula
-            && layout.width <= NARROW
-            && !matches!(layout.method, Method::SparseDots(_))
+        if let Some(prepared) = self.vectorised
+            && let Formula::Rbf { gamma } = prepared.formula
+            && prepared.sparse().is_none()
+            && !prepared.is_dense_and_wide()
         {
-            let (takes_differences, offsets) = (layout.takes_differences(), &queries.offsets[..]);
-            let terms = Terms {
-                gamma,
-                takes_differences,
-                queries: &queries.dense,
-                offsets,
-                weights,
-                scale,
-            };
-            return fused_rbf::add_product(matrix.level, tile, terms, out);
+            let (offsets, queries) = (&queries.offsets[..], &queries.dense[..]);
+            let terms = fused_rbf::Terms { gamma, queries, offsets, weights, scale };
+            let differences = prepared.takes_differences();
+            return fused_rbf::add_product(self.level, differences, tile, terms, out);
         }
         self.for_each_block(tile, queries, block, |first, block| {
             let weights = &weights[first..][..block.len() / tile.lanes()];
-            weighted_sum::add_weighted(matrix.level, block, weights, scale, out);
+            weighted_sum::add_product(self.level, block, weights, scale, out);
         });
     }
 
     /// Fills `block` with the kernel values of the queries from `first` on.
     fn compute<T: Real>(self, tile: &Tile<T>, queries: &Queries<T>, first: usize, block: &mut [T]) {
-        let chosen = first..first + block.len() / tile.lanes();
-        match self {
-            Self::Entrywise(matrix) => {
-                for (values, &j) in block.chunks_mut(tile.lanes()).zip(&queries.columns[chosen]) {
-                    for (value, &i) in values.iter_mut().zip(&tile.rows) {
-                        *value = T::from_f64(matrix.entry(i, j));
-                    }
+        let end = first + block.len() / tile.lanes();
+        let Some(prepared) = self.vectorised else {
+            for (values, &j) in block.chunks_mut(tile.lanes()).zip(&queries.columns[first..end]) {
+                for (value, &i) in values.iter_mut().zip(&tile.rows) {
+                    *value = T::from_f64(self.inputs.entry(i, j));
                 }
             }
-            Self::Vectorised(matrix, layout) => {
-                let (level, panels) = (matrix.level, (&tile.panels[..], tile.rows.len()));
-                let dense =
-                    || &queries.dense[chosen.start * layout.width..chosen.end * layout.width];
-                match &layout.method {
-                    Method::SparseDots(_) => queries.sparse.dots(level, tile, first, block),
-                    _ if layout.takes_differences() => {
-                        dense::squared_distances(level, panels, dense(), block)
-                    }
-                    _ => dense::dots(level, panels, dense(), block),
-                }
-                apply_formula::apply(level, layout, &tile.offsets, &queries.offsets[chosen], block);
-            }
+            return;
+        };
+        let (level, differences) = (self.level, prepared.takes_differences());
+        if prepared.sparse().is_some() {
+            sparse::dots(level, tile, queries, first, block);
+        } else {
+            let features = &queries.dense[first * prepared.width..end * prepared.width];
+            dense::first_stage(level, differences, &tile.panels, tile.rows.len(), features, block);
         }
+        apply_formula::apply(level, prepared, &tile.offsets, &queries.offsets[first..end], block);
     }
 }

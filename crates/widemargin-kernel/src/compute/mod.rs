@@ -1,7 +1,11 @@
-//! Computes blocks of kernel values.
+//! Computes a block in three stages that stay in cache: dot products or distances, the kernel's
+//! formula, and a weighted sum. A value must not depend on the block that it is computed in,
+//! because the solver's error bound relies on getting the same value every time.
 
 pub(crate) mod apply_formula;
 pub(crate) mod dense;
 pub(crate) mod engine;
-pub(crate) mod fused_rbf;
+pub(crate) mod entrywise;
+mod fused_rbf;
+mod sparse;
 pub(crate) mod weighted_sum;

@@ -1,4 +1,6 @@
-//! How the samples are prepared and laid out for computing.
+//! Chooses how to compute with the samples, and packs them into tiles and queries for that method.
 
 pub(crate) mod choose;
+pub(crate) mod dense;
+pub(crate) mod prepared;
 pub(crate) mod sparse;

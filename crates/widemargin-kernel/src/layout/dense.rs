@@ -1,0 +1,98 @@
+//! Packs dense samples: centres them, converts them to the working precision and transposes them.
+
+use std::array::from_fn;
+
+use rayon::prelude::*;
+use widemargin_core::lanes::{Real, Simd};
+use widemargin_core::memory::{self, OutOfMemory};
+use widemargin_core::{SimdLevel, vectorized};
+
+use super::prepared::PreparedSamples;
+use crate::tile::{PANEL, Tile, aligned_zeros};
+use crate::tuning::samples_per_task;
+
+/// Transposing this many rows at a time writes whole cache lines. It must divide [`PANEL`].
+pub(crate) const PACK_ROWS: usize = 16;
+
+/// Writes a sample minus the centre, as dense values of `T`.
+fn write_centred<T: Real>(prepared: &PreparedSamples<'_>, sample: usize, out: &mut [T]) {
+    let row = prepared.samples.get(sample);
+    // Differences of `f64` inputs are more exact than those of their centred copies.
+    match prepared.centre.as_ref().filter(|_| T::IS_SINGLE || !prepared.takes_differences()) {
+        Some(centre) => {
+            if row.stored() < out.len() {
+                out.iter_mut().zip(centre).for_each(|(out, mean)| *out = T::from_f64(0.0 - mean));
+            }
+            row.for_each(|j, x| out[j] = T::from_f64(x - centre[j]));
+        }
+        None => {
+            out.fill(T::ZERO);
+            row.for_each(|j, x| out[j] = T::from_f64(x));
+        }
+    }
+}
+
+pub(super) fn copy_to_f32(prepared: &PreparedSamples<'_>) -> Result<Vec<f32>, OutOfMemory> {
+    let width = prepared.width;
+    let mut copy = memory::zeros(prepared.samples.len() * width)?;
+    let rows = copy.par_chunks_mut(width.max(1)).with_min_len(samples_per_task(width));
+    rows.enumerate().for_each(|(sample, out)| write_centred(prepared, sample, out));
+    Ok(copy)
+}
+
+/// Replaces `out` by these samples, centred, one after another.
+pub(crate) fn gather<T: Real>(
+    prepared: &PreparedSamples<'_>,
+    samples: impl ExactSizeIterator<Item = usize>,
+    out: &mut Vec<T>,
+) {
+    let width = prepared.width;
+    out.resize(samples.len() * width, T::ZERO);
+    for (k, sample) in samples.enumerate() {
+        let out = &mut out[k * width..][..width];
+        if let Some(copy) = prepared.f32_copy.as_ref().filter(|_| T::IS_SINGLE) {
+            let pairs = out.iter_mut().zip(&copy[sample * width..]);
+            pairs.for_each(|(out, &x)| *out = T::from_f64(x.into()));
+        } else {
+            write_centred(prepared, sample, out);
+        }
+    }
+}
+
+pub(crate) fn pack<T: Real>(level: SimdLevel, prepared: &PreparedSamples<'_>, tile: &mut Tile<T>) {
+    let width = prepared.width;
+    let mut group = Vec::with_capacity(PACK_ROWS * width);
+    tile.panels = aligned_zeros(tile.lanes() * width);
+    for (first, rows) in (0..).step_by(PACK_ROWS).zip(tile.rows.chunks(PACK_ROWS)) {
+        gather(prepared, rows.iter().copied(), &mut group);
+        group.resize(PACK_ROWS * width, T::ZERO);
+        let panel = &mut tile.panels.as_chunks_mut::<PANEL>().0[first / PANEL * width..][..width];
+        transpose(level, &group, first % PANEL, panel);
+    }
+}
+
+vectorized!(
+    /// Writes the [`PACK_ROWS`] rows of `group` into the panel's lanes from `lane` on.
+    fn transpose<T: Real, S: Simd>(_simd: S, group: &[T], lane: usize, panel: &mut [[T; PANEL]]) {
+        // The compiler transposes a strip this wide in registers.
+        const STRIP: usize = 4;
+        // Rounding `lane` changes nothing, but lets the compiler remove the bounds checks.
+        let (width, lane) = (panel.len(), lane % PANEL / PACK_ROWS * PACK_ROWS);
+        let rows: [_; PACK_ROWS] = from_fn(|k| group[k * width..][..width].as_chunks::<STRIP>());
+        let (strips, rest) = panel.as_chunks_mut::<STRIP>();
+        for (s, strip) in strips.iter_mut().enumerate() {
+            let mut values = [[T::ZERO; STRIP]; PACK_ROWS];
+            for k in 0..PACK_ROWS {
+                values[k] = rows[k].0[s];
+            }
+            for (j, feature) in strip.iter_mut().enumerate() {
+                for k in 0..PACK_ROWS {
+                    feature[lane + k] = values[k][j];
+                }
+            }
+        }
+        for (j, feature) in rest.iter_mut().enumerate() {
+            (0..PACK_ROWS).for_each(|k| feature[lane + k] = rows[k].1[j]);
+        }
+    }
+);

@@ -1,0 +1,84 @@
+//! The thresholds that trade only speed and memory: choices of path, block sizes and cost estimates.
+//!
+//! Changing one can change the last bits of a result, but every error bound still holds. The limits
+//! that protect accuracy are in `f32_error`, `layout::choose` and `one_row`.
+
+use crate::tile::PANEL;
+
+// Dense or sparse, dot products or differences.
+
+/// Rows of up to this many columns are narrow. There RBF can afford differences, which take twice
+/// the arithmetic of dot products, and a product is fastest in registers.
+pub(crate) const MAX_NARROW_WIDTH: usize = 64;
+/// With fewer columns, the RBF exponent's extra terms cost as much as dot products save.
+pub(crate) const MIN_RBF_DOTS_WIDTH: usize = 6;
+/// Data is sparse if fewer than one value in this many is non-zero, so that skipping zeros pays.
+pub(crate) const SPARSE_RATIO: usize = 4;
+/// Rows of up to this many columns count as dense in any case, as they have few zeros to skip.
+pub(crate) const MAX_ALWAYS_DENSE_WIDTH: usize = 16;
+/// Up to this many features a panel takes at most 8 MiB, and so may be mostly padding.
+pub(crate) const MAX_PADDED_WIDTH: usize = 1 << 14;
+/// A wider panel needs this many samples, or it would be several times as large as they are.
+pub(crate) const MIN_WIDE_PANEL_SAMPLES: usize = PANEL / 4;
+/// The centre is the mean of at most this many samples, since it need only lie among them.
+pub(crate) const CENTRE_SAMPLES: usize = 1024;
+
+// Sparse columns: panels or posting lists.
+
+/// A column goes into panels if one row in this many uses it, as a match costs 16 panel values.
+pub(crate) const FREQUENT_RATIO: usize = 16;
+/// All columns go into panels, which saves the pass over posting lists, if there are at most this
+/// many and one panel value in [`ALL_FREQUENT_RATIO`] is non-zero.
+pub(crate) const MAX_ALL_FREQUENT_COLUMNS: usize = 512;
+pub(crate) const ALL_FREQUENT_RATIO: usize = 32;
+/// A tile with posting lists has at least this many rows, so that each look-up serves many.
+pub(crate) const MIN_POSTING_TILE_ROWS: usize = 8 * PANEL;
+/// Fewer queries than this read too little of a sparse panel to repay prefetching all of it.
+pub(crate) const MIN_PREFETCH_QUERIES: usize = 16;
+
+// Blocks, sized to stay in the processor's caches. A shape is `(tile rows, queries)`.
+
+pub(crate) const NARROW_BLOCK: (usize, usize) = (2 * PANEL, 24);
+/// Many queries reuse each slice of a wide panel while it is in the first-level cache.
+pub(crate) const WIDE_BLOCK: (usize, usize) = (PANEL, 192);
+/// Values that are computed one at a time reuse nothing, so their blocks are small.
+pub(crate) const ENTRYWISE_BLOCK: (usize, usize) = (PANEL, 16);
+/// The rows of a sparse tile depend on the data.
+pub(crate) const SPARSE_BLOCK_QUERIES: usize = 32;
+/// Queries are gathered this many at a time, which bounds their memory. Every block size divides it.
+pub(crate) const GATHERED_QUERIES: usize = 576;
+/// A whole matrix is filled this many rows at a time, which bounds the buffer that is transposed.
+pub(crate) const FILL_ROWS: usize = 256;
+
+// One row against many.
+
+/// The most values in a dense copy of the many rows. A larger one would leave the cache.
+pub(crate) const MAX_ONE_ROW_PANEL_VALUES: usize = 1 << 18;
+/// The rows must store one value in this many of that copy, or it would be mostly zeros.
+pub(crate) const ONE_ROW_PANEL_RATIO: usize = 8;
+
+// Estimated costs, in multiply-adds of one SIMD lane.
+
+/// Turning a dot product or a distance into a kernel value.
+pub(crate) const FORMULA_COST: usize = 12;
+/// Loading a value from a sparse panel, adding a match in a posting list, and finding a list.
+pub(crate) const PANEL_COST: f64 = 2.0;
+pub(crate) const MATCH_COST: f64 = 32.0;
+pub(crate) const LOOKUP_COST: f64 = 800.0;
+/// One stored feature of a value that is computed without SIMD.
+pub(crate) const SCALAR_FEATURE_COST: usize = 64;
+/// A whole value that is computed without SIMD, as assumed when dividing work among threads.
+pub(crate) const ENTRYWISE_COST: usize = 2048;
+/// The least work that is worth handing to another thread.
+pub(crate) const MIN_TASK_COST: usize = 1 << 20;
+
+/// The fewest samples that are worth reading on another thread: about 2¹⁶ values.
+pub(crate) fn samples_per_task(width: usize) -> usize {
+    (1 << 16) / width.clamp(8, 1 << 10)
+}
+
+/// The fewest tiles that are worth packing on another thread. Packing a value costs about 32
+/// multiply-adds, and a row's overhead is that of 8 values.
+pub(crate) fn tiles_per_packing_task(tile_rows: usize, values_per_row: usize) -> usize {
+    (MIN_TASK_COST / 32).div_ceil(tile_rows * (values_per_row + 8))
+}
