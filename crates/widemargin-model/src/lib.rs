@@ -11,7 +11,7 @@ mod types;
 
 pub use error::Error;
 #[doc(hidden)]
-pub use file::destination::Destination;
+pub use file::atomic_write::Destination;
 pub use models::any::Model;
 pub use models::classifier::Classifier;
 pub use models::detector::Detector;

@@ -1,9 +1,9 @@
 //! Model files, ours and LIBSVM's, and the safe writing of any file.
 
-pub(crate) mod checks;
-pub(crate) mod destination;
+pub(crate) mod atomic_write;
 pub(crate) mod libsvm;
 pub(crate) mod native;
+pub(crate) mod validation;
 
 use widemargin_kernel::Kernel;
 

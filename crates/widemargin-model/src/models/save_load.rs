@@ -4,7 +4,7 @@ use std::path::Path;
 
 use widemargin_kernel::Kernel;
 
-use crate::file::checks::are_distinct;
+use crate::file::validation::are_distinct;
 use crate::file::{self, libsvm, native};
 use crate::parts::trained::Trained;
 use crate::{Classifier, Destination, Detector, Error, Label, Model, Regressor};

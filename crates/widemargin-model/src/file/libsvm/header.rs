@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::str::FromStr;
 
 use crate::Error;
-use crate::file::checks::corrupt;
+use crate::file::validation::corrupt;
 
 const KEYS: [&str; 13] = [
     "svm_type",

@@ -5,7 +5,7 @@ use widemargin_kernel::{Family, Kernel};
 
 use super::header::{self, Header, fault, finite, quoted};
 use super::{FAMILIES, KINDS, Pair};
-use crate::file::checks::{TERM_BYTES, are_distinct, corrupt, require};
+use crate::file::validation::{TERM_BYTES, are_distinct, corrupt, require};
 use crate::parts::support_vectors::{Support, Vectors};
 use crate::parts::trained::Trained;
 use crate::probability::calibration::Calibration;

@@ -5,7 +5,7 @@ use widemargin_core::{Column, Missing, Schema};
 use widemargin_kernel::Family;
 
 use super::container::{Reader, Writer};
-use crate::file::checks::{corrupt, require};
+use crate::file::validation::{corrupt, require};
 use crate::{Error, Scale, Scaling};
 
 #[derive(Serialize, Deserialize)]

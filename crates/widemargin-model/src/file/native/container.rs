@@ -8,7 +8,7 @@ use widemargin_core::memory::{self, OutOfMemory};
 
 use super::description::{Description, VERSION};
 use crate::Error;
-use crate::file::checks::{corrupt, require};
+use crate::file::validation::{corrupt, require};
 
 /// The only key of the metadata. With several, their order would vary from one save to the next.
 const KEY: &str = "widemargin";

@@ -6,7 +6,7 @@ use widemargin_core::{IndexBase, MAX_COLUMNS};
 use widemargin_kernel::{Family, Kernel};
 
 use super::columns::StoredSchema;
-use crate::file::checks::{are_distinct, corrupt, require};
+use crate::file::validation::{are_distinct, corrupt, require};
 use crate::parts::trained::{Objective, Trained};
 use crate::preprocess::scaling::Unlisted;
 use crate::{Error, Kind, Label, Loss, MAX_CLASSES, Multiclass, Rule};

@@ -9,7 +9,7 @@ use widemargin_kernel::Kernel;
 
 use self::container::{Reader, Writer};
 use self::description::Description;
-use crate::file::checks::require;
+use crate::file::validation::require;
 use crate::parts::trained::Trained;
 use crate::preprocess::scaling::Unlisted;
 use crate::{Error, Label};

@@ -5,7 +5,7 @@ use widemargin_kernel::Family;
 
 use super::container::{Reader, Writer};
 use super::description::CALIBRATION;
-use crate::file::checks::{TERM_BYTES, corrupt, require};
+use crate::file::validation::{TERM_BYTES, corrupt, require};
 use crate::parts::linear_weights::Weights;
 use crate::parts::support_vectors::{Support, Vectors};
 use crate::parts::trained::Trained;
