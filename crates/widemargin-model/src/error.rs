@@ -1,3 +1,5 @@
+//! The one error type of training, prediction and model files.
+
 use std::io;
 use std::path::PathBuf;
 
@@ -19,11 +21,11 @@ pub enum Error {
     /// A setting, a kernel's parameter or a weight is out of range.
     #[error("{name} must be {allowed}, not {value:?}")]
     Setting {
-        /// Which one.
+        /// The setting's name.
         name: &'static str,
-        /// What it was.
+        /// The value that was given.
         value: f64,
-        /// What it may be.
+        /// The values that are allowed, in words.
         allowed: &'static str,
     },
     /// A setting cannot be honoured along with the others. The text says why.
@@ -39,10 +41,10 @@ pub enum Error {
         /// How many rows there are.
         rows: usize,
     },
-    /// No row has any weight.
+    /// There are no rows, or all of them have weight 0.
     #[error("there is no row to train on, or none with any weight")]
     NoRows,
-    /// Fewer than two classes have any weight.
+    /// Fewer than two classes have a row of positive weight.
     #[error("a classifier needs at least two classes, and the rows that count have {0}")]
     TooFewClasses(usize),
     /// There are more than [`MAX_CLASSES`] classes.
@@ -50,7 +52,7 @@ pub enum Error {
         "the data has more than the limit of {MAX_CLASSES} classes: are the labels ids, or a target for regression?"
     )]
     TooManyClasses,
-    /// A class weight names a label that no row has, or one that has a weight already.
+    /// A class weight names a label that no row has, or that an earlier class weight names.
     #[error("class weight number {} names a label that is repeated or not in the data", position + 1)]
     ClassWeight {
         /// Its position in the list, from 0.
@@ -70,43 +72,41 @@ pub enum Error {
         "a kernel value is not finite, or a sum overflows: look for huge features or targets, and scale them"
     )]
     NotFinite,
-    /// The fit ended before it converged, and the caller has not
-    /// accepted (`Svc::accept_unfinished`) that.
-    #[error("the fit {}{}", .0.stop(), advice(.0))]
+    /// The fit stopped before it converged. An estimator's `accept_unfinished` allows such a model.
+    #[error("the fit {}{}", .0.stop(), progress_and_remedy(.0))]
     Unfinished(Report),
-    /// There is no hard margin, or none above the smallest (`Svc::smallest_margin`).
+    /// The classes have no hard margin, or none wider than the estimator's `smallest_margin`.
     #[error("the classes are not separable: {0}; use a finite C")]
     NotSeparable(Witness),
-    /// The smaller side of some machine is too small for this ν (`Svc::nu`).
+    /// In some binary problem, the smaller class has too small a share of the rows for this ν.
     #[error(
         "nu is {nu}, and these classes allow at most {limit}: twice the share of the smaller side in the least balanced machine"
     )]
     NuTooLarge {
-        /// What it was.
+        /// The ν that was given.
         nu: f64,
-        /// The most that it may be.
+        /// The largest ν that these classes allow.
         limit: f64,
     },
-    /// At this ν (`Svc::nu`) some machine has no margin, or none above the
-    /// smallest (`Svc::smallest_margin`).
+    /// At this ν some machine has no margin, or none wider than the estimator's `smallest_margin`.
     #[error(
         "the margin collapses at this nu: two classes overlap, or come nearer than the smallest margin; raise nu, scale the features, or use C instead"
     )]
     MarginCollapsed,
-    /// The folds (`Folds`) are malformed, or do not suit the data. The text says why.
+    /// The cross-validation folds are malformed, or do not suit the data. The text says why.
     #[error("the folds cannot be used: {0}")]
     Folds(&'static str),
-    /// Every cell of a grid (`Grid`) has failed: the first in this way.
+    /// No combination of settings in a grid search gave a model. This is why the first one failed.
     #[error("no cell of the grid gives a model; in the first, {0}")]
     NoCell(Failure),
-    /// A one-class machine leaves too few training rows on one side for its probabilities.
+    /// Too few training rows lie on one side of a one-class boundary to estimate probabilities.
     #[error(
         "too few rows for one-class probabilities: they need 5 on each side of the boundary, and there are {inside} inside and {outside} outside"
     )]
     TooFewRows {
-        /// The rows inside.
+        /// How many rows are inside.
         inside: usize,
-        /// The rows outside.
+        /// How many rows are outside.
         outside: usize,
     },
     /// The model was trained without probabilities.
@@ -127,7 +127,7 @@ pub enum Error {
     Io {
         /// Which file.
         path: PathBuf,
-        /// Why.
+        /// The system's error.
         cause: io::Error,
     },
     /// The bytes are not a whole, consistent model. The text says what is wrong.
@@ -142,7 +142,7 @@ pub enum Error {
     /// LIBSVM's format cannot hold the model. The text says why.
     #[error("LIBSVM's format cannot hold this model: {0}")]
     Export(String),
-    /// A label has no form on disk, or a stored one does not convert to the type asked for.
+    /// A label cannot be stored in a model file, or a stored one does not convert to the type asked for.
     #[error("{0}")]
     Label(String),
     /// A buffer that grows with the data could not be allocated.
@@ -156,11 +156,13 @@ impl From<OutOfMemory> for Error {
     }
 }
 
-fn advice(report: &Report) -> String {
+/// The rest of the message of [`Error::Unfinished`]: how far the fit got, and what may help.
+fn progress_and_remedy(report: &Report) -> String {
     let reached =
         report.kkt_violation().map(|violation| format!(" at a KKT violation of {violation:.1e}"));
-    let joint = if reached.is_some() { "and" } else { "at" };
-    let gap = report.relative_gap().map(|gap| format!(" {joint} a relative gap of {gap:.1e}"));
+    let conjunction = if reached.is_some() { "and" } else { "at" };
+    let gap =
+        report.relative_gap().map(|gap| format!(" {conjunction} a relative gap of {gap:.1e}"));
     let remedy = match report.stop() {
         Stop::Stalled => {
             ": centre and scale the features; where they apply, a lower C or degree, or a looser tolerance or gap, may also help"
@@ -182,61 +184,6 @@ impl From<KernelError> for Error {
             }
             KernelError::OutOfMemory => Self::OutOfMemory,
             other => Self::Kernel(other),
-        }
-    }
-}
-
-#[doc(hidden)]
-impl Error {
-    /// Callers test for what is allowed, so that NaN fails.
-    pub fn require(
-        holds: bool,
-        name: &'static str,
-        value: f64,
-        allowed: &'static str,
-    ) -> Result<(), Self> {
-        if holds { Ok(()) } else { Err(Self::Setting { name, value, allowed }) }
-    }
-
-    pub fn require_positive(name: &'static str, value: f64) -> Result<(), Self> {
-        Self::require(value > 0.0 && value.is_finite(), name, value, "positive and finite")
-    }
-
-    pub fn require_weight(name: &'static str, value: f64) -> Result<(), Self> {
-        Self::require(value >= 0.0 && value.is_finite(), name, value, "finite and not negative")
-    }
-
-    pub fn require_sample_weights(weights: &[f64], rows: usize) -> Result<(), Self> {
-        Self::require_length("weights", weights, rows)?;
-        weights.iter().try_for_each(|&weight| Self::require_weight("a sample weight", weight))
-    }
-
-    pub fn require_penalty(value: f64) -> Result<(), Self> {
-        Self::require_positive("C times a row's weights", value)
-    }
-
-    pub fn require_nu(nu: f64) -> Result<(), Self> {
-        Self::require(0.0 < nu && nu <= 1.0, "nu", nu, "above 0 and at most 1")
-    }
-
-    /// Fails with the reason of the first conflict that holds.
-    pub fn refuse<const N: usize>(conflicts: [(bool, &'static str); N]) -> Result<(), Self> {
-        let first = conflicts.into_iter().find(|&(holds, _)| holds);
-        first.map_or(Ok(()), |(_, reason)| Err(Self::Conflict(reason)))
-    }
-
-    pub fn require_length<T>(what: &'static str, values: &[T], rows: usize) -> Result<(), Self> {
-        if values.len() == rows {
-            Ok(())
-        } else {
-            Err(Self::Length { what, found: values.len(), rows })
-        }
-    }
-
-    pub fn require_base(expected: Option<IndexBase>, found: Option<IndexBase>) -> Result<(), Self> {
-        match expected.zip(found) {
-            Some((expected, found)) if expected != found => Err(Self::IndexBase { expected }),
-            _ => Ok(()),
         }
     }
 }

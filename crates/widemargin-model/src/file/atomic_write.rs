@@ -1,4 +1,4 @@
-//! Where output goes: a file, which is replaced whole or not at all, or a stream, which is written in place.
+//! Writes output safely. A file is replaced atomically, by a rename, and a stream is written in place.
 
 use std::fs::{self, File, Metadata};
 use std::io::{self, ErrorKind, Write};
@@ -8,9 +8,7 @@ use tempfile::TempPath;
 
 use crate::Error;
 
-/// A place for output.
-///
-/// Making one tests that the place can be written, so that long work need not end in that error.
+/// A path that has been checked to be writable, so that a long fit does not fail only when it is saved.
 #[derive(Clone, Debug)]
 pub struct Destination {
     path: PathBuf,
@@ -19,17 +17,17 @@ pub struct Destination {
 
 #[derive(Clone, Debug)]
 enum Target {
-    /// A regular file or a free name, at the end of any links. A link stays a link.
+    /// A regular file or an unused name, after following symbolic links, so that a link is not replaced.
     File(PathBuf),
     /// A device, a named pipe, or a descriptor such as `/dev/fd/3`.
     Stream,
-    /// Opening `/dev/stdout` or `/dev/stderr` anew would not move the position that other writers share.
+    /// Standard output or error. Its descriptor is duplicated, as reopening it would lose the shared file position.
     #[cfg(unix)]
     Standard { is_stdout: bool },
 }
 
 impl Destination {
-    /// Checks that `path` can be written. Nothing is left there.
+    /// Checks that `path` can be written. The check leaves no file behind.
     pub fn new(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref().to_owned();
         match Target::checked(&path) {
@@ -38,7 +36,7 @@ impl Destination {
         }
     }
 
-    /// The place.
+    /// The path as it was given.
     pub fn path(&self) -> &Path {
         &self.path
     }
@@ -67,7 +65,7 @@ impl Destination {
         self.open().and_then(write).map_err(|cause| Error::Io { path: self.path.clone(), cause })
     }
 
-    /// Opens the stream, or a temporary file beside the place.
+    /// Opens the stream, or a temporary file beside the destination.
     pub fn open(&self) -> io::Result<Draft> {
         let file = match &self.target {
             Target::File(path) => return Draft::beside(path),
@@ -92,7 +90,7 @@ impl Target {
         }
         let (target, existing) = match fs::metadata(path) {
             Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
-            found => (Self::of(std::path::absolute(path)?)?, found),
+            found => (Self::resolve(std::path::absolute(path)?)?, found),
         };
         match (&target, existing) {
             (Self::File(_) | Self::Stream, Ok(existing)) => {
@@ -107,7 +105,7 @@ impl Target {
         Ok(target)
     }
 
-    /// A rename would replace a file that may not be written.
+    /// Refuses an existing file that may not be written, which a rename would replace regardless.
     fn check_writable(&self, path: &Path, existing: &Metadata) -> io::Result<()> {
         #[cfg(unix)]
         let is_pipe = std::os::unix::fs::FileTypeExt::is_fifo(&existing.file_type());
@@ -123,21 +121,21 @@ impl Target {
         }
     }
 
-    /// Follows links one by one, since a descriptor is a link to the file that it has open. The system has ruled
-    /// out a loop.
-    fn of(path: PathBuf) -> io::Result<Self> {
+    /// Follows links one at a time, because a descriptor such as `/dev/fd/3` is itself a link to the file that it has
+    /// open. The caller's `fs::metadata` has already ruled out a loop.
+    fn resolve(path: PathBuf) -> io::Result<Self> {
         let folder = path.parent().ok_or(ErrorKind::IsADirectory)?;
         #[cfg(unix)]
         if let Ok(folder) = folder.canonicalize() {
-            let is_own = Path::new("/dev/fd").canonicalize().is_ok_and(|own| own == folder);
-            if is_own && (path.ends_with("1") || path.ends_with("2")) {
+            let is_descriptor = Path::new("/dev/fd").canonicalize().is_ok_and(|own| own == folder);
+            if is_descriptor && (path.ends_with("1") || path.ends_with("2")) {
                 return Ok(Self::Standard { is_stdout: path.ends_with("1") });
-            } else if is_own || folder.starts_with("/proc") {
+            } else if is_descriptor || folder.starts_with("/proc") {
                 return Ok(Self::Stream);
             }
         }
         match fs::read_link(&path) {
-            Ok(target) => Self::of(folder.join(target)),
+            Ok(target) => Self::resolve(folder.join(target)),
             Err(_) if path.exists() && !path.is_file() => Ok(Self::Stream),
             Err(_) => Ok(Self::File(path)),
         }
@@ -153,13 +151,13 @@ pub struct Draft {
 }
 
 impl Draft {
-    /// The temporary name is short, so that the file's own may be as long as the system allows.
+    /// Creates a temporary file beside `path`. Its name is short, so that the real name may have the maximum length.
     fn beside(path: &Path) -> io::Result<Self> {
         let create = |path: &Path| File::create_new(path);
         let temporary = tempfile::Builder::new().make_in(path.with_file_name(""), create)?;
         let (file, temporary) = temporary.into_parts();
         if let Ok(existing) = fs::metadata(path) {
-            // Only root may give a file away.
+            // A failure is ignored, since only root may give a file to another user.
             #[cfg(unix)]
             {
                 use std::os::unix::fs::{MetadataExt, fchown};
@@ -170,7 +168,7 @@ impl Draft {
         Ok(Self { file, paths: Some((temporary, path.to_owned())) })
     }
 
-    /// What to write to.
+    /// The file or stream to write to.
     pub fn file(&self) -> &File {
         &self.file
     }
@@ -185,11 +183,11 @@ impl Draft {
         if self.paths.is_some() { self.file.sync_all() } else { Ok(()) }
     }
 
-    /// Puts a [synced](Self::sync) temporary file in its place.
+    /// Renames a [synced](Self::sync) temporary file to the destination.
     pub fn commit(self) -> io::Result<()> {
         let Some((temporary, path)) = self.paths else { return Ok(()) };
         let Err(failure) = temporary.persist(&path) else {
-            // This makes the rename last, where a folder can be synced at all.
+            // Syncing the folder makes the rename durable. Not every system can do it.
             let _ = File::open(path.with_file_name("")).and_then(|folder| folder.sync_all());
             return Ok(());
         };

@@ -1,16 +1,16 @@
-//! Model files, ours and LIBSVM's, and the safe writing of any file.
+//! Model files, in our format and LIBSVM's, and the atomic writing of any file.
 
-pub(crate) mod atomic_write;
+mod atomic_write;
 pub(crate) mod libsvm;
 pub(crate) mod native;
-pub(crate) mod validation;
+mod validation;
 
-use widemargin_kernel::Kernel;
+pub use self::atomic_write::Destination;
+pub(crate) use self::validation::are_distinct;
+use crate::parts::Trained;
+use crate::{Error, Kernel, Label};
 
-use crate::parts::trained::Trained;
-use crate::{Error, Label};
-
-/// Reads either format. Only a classifier has labels.
+/// Reads either format. The labels are empty unless the model is a classifier.
 pub(crate) fn read(bytes: &[u8], custom: Option<Kernel>) -> Result<(Vec<Label>, Trained), Error> {
     if libsvm::is_model(bytes) {
         Error::refuse([(custom.is_some(), "a model of LIBSVM's has no custom kernel")])?;

@@ -1,6 +1,6 @@
 //! The methods that every type of model has.
 
-/// The accessors of a type that has the method `trained`.
+/// Defines the accessors on a type that has the method `trained`.
 macro_rules! accessors {
     () => {
         /// Which of the five problems it solves.
@@ -14,7 +14,7 @@ macro_rules! accessors {
             (0..self.trained().fits.len()).map(|index| self.machine(index))
         }
 
-        /// One of the [machines](Self::machines). Only a classifier of a single class lacks number 0.
+        /// One of the [machines](Self::machines). Every model has machine 0, except a classifier of a single class.
         ///
         /// # Panics
         /// If there is no such machine.
@@ -23,7 +23,7 @@ macro_rules! accessors {
             crate::Machine { trained: self.trained(), index }
         }
 
-        /// Why the fit stopped, and how near the optimum.
+        /// Why the fit stopped, and how near the optimum it came.
         pub fn report(&self) -> crate::Report {
             self.trained().report()
         }
@@ -39,14 +39,14 @@ macro_rules! accessors {
             self.trained().objective?.c
         }
 
-        /// The ν that it was trained with; `None` as for [C](Self::c).
+        /// The ν that it was trained with; `None` in the same cases as for [C](Self::c).
         pub fn nu(&self) -> Option<f64> {
             self.trained().objective?.nu
         }
 
-        /// How near the margin's edge a row must be to lie on it: the tolerance that it was trained with.
-        /// That is 1e-3 after the subgradient solver and for LIBSVM's models, and 1e-9 for a given
-        /// hyperplane.
+        /// The tolerance that it was trained with, which is also how near the margin's edge a row must be to
+        /// count as on it. It is 1e-3 for the subgradient solver and LIBSVM's models, and 1e-9 for a model
+        /// that is made from a hyperplane.
         pub fn tolerance(&self) -> f64 {
             self.trained().tolerance
         }
@@ -62,7 +62,7 @@ macro_rules! accessors {
         }
 
         /// Whether it was read from a LIBSVM file that lacks its last line break. An editor may have dropped that,
-        /// but a file that is cut in its last support vector looks the same, and predicts wrongly.
+        /// but a file that is truncated within its last support vector looks the same, and predicts wrongly.
         pub fn may_be_cut_short(&self) -> bool {
             self.trained().may_be_cut_short
         }
@@ -73,25 +73,25 @@ macro_rules! accessors {
             self.trained().support.width
         }
 
-        /// The numbering of the sparse text file that it was trained on, if it was. Later files must be
-        /// read with the same.
+        /// If it was trained on a sparse text file, whether that counts columns from 0 or from 1. Later files
+        /// must be read with the same base.
         pub fn index_base(&self) -> Option<crate::IndexBase> {
             self.trained().index_base
         }
 
-        /// The columns of the table that it was trained on, if it was. Later tables must be read with it.
+        /// If it was trained on a table, the columns of that table. Later tables must be read with this schema.
         pub fn schema(&self) -> Option<&crate::Schema> {
             self.trained().schema.as_ref()
         }
 
-        /// What it does to each row before anything else, if it was trained with a [scale](crate::Scale). Its
+        /// The scaling that it first applies to each row, if it was trained with a [scale](crate::Scale). Its
         /// support vectors, weights, margins and γ are in terms of the scaled features.
         pub fn scaling(&self) -> Option<&crate::Scaling> {
             self.trained().scaling.as_ref()
         }
 
-        /// The training rows that are a support vector of any machine, increasing. LIBSVM's files record
-        /// them only under a precomputed kernel; otherwise these are the vectors' places in the file.
+        /// The training rows that are a support vector of any machine, in order. LIBSVM's files record
+        /// them only under a precomputed kernel; otherwise these are the vectors' positions in the file.
         pub fn support_rows(&self) -> &[usize] {
             &self.trained().support.rows
         }
@@ -103,4 +103,29 @@ macro_rules! accessors {
         }
     };
 }
-pub(crate) use accessors;
+pub(super) use accessors;
+
+/// Defines the constructor, the accessors and `Debug` on a type whose only field is `trained`.
+macro_rules! single_machine_model {
+    ($type:ident) => {
+        impl $type {
+            #[doc(hidden)]
+            pub fn new(trained: Trained) -> Self {
+                Self { trained }
+            }
+
+            pub(super) fn trained(&self) -> &Trained {
+                &self.trained
+            }
+
+            super::accessors::accessors!();
+        }
+
+        impl std::fmt::Debug for $type {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                self.trained.finish_debug(&mut f.debug_struct(stringify!($type)))
+            }
+        }
+    };
+}
+pub(super) use single_machine_model;

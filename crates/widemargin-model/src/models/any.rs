@@ -1,6 +1,8 @@
-use crate::models::accessors::accessors;
-use crate::parts::trained::Trained;
-use crate::{Classifier, Detector, Kind, Label, Regressor};
+//! A model whose kind is known only at run time.
+
+use super::accessors::accessors;
+use crate::parts::Trained;
+use crate::{Classifier, Detector, Label, Regressor};
 
 /// A model of any kind, for a program that learns which only when it opens the file.
 ///
@@ -15,24 +17,16 @@ use crate::{Classifier, Detector, Kind, Label, Regressor};
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Model {
-    /// From `Svc`.
+    /// A C-SVC or ν-SVC model.
     Classifier(Classifier<Label>),
-    /// From `Svr`.
+    /// An ε-SVR or ν-SVR model.
     Regressor(Regressor),
-    /// From `OneClass`.
+    /// A one-class model.
     Detector(Detector),
 }
 
 impl Model {
-    pub(crate) fn new(labels: Vec<Label>, trained: Trained) -> Self {
-        match trained.kind {
-            Kind::Svc | Kind::NuSvc => Self::Classifier(Classifier::new(labels, trained)),
-            Kind::Svr | Kind::NuSvr => Self::Regressor(Regressor { trained }),
-            Kind::OneClass => Self::Detector(Detector { trained }),
-        }
-    }
-
-    pub(crate) fn trained(&self) -> &Trained {
+    pub(super) fn trained(&self) -> &Trained {
         match self {
             Self::Classifier(model) => model.trained(),
             Self::Regressor(model) => model.trained(),

@@ -1,30 +1,29 @@
+//! The model of C-SVC and ν-SVC.
+
 use std::fmt;
 
 use widemargin_core::{AsFeatures, AsRow, Csr, Features, Loss, Stop, memory};
 use widemargin_kernel::Kernel;
 
-use crate::models::accessors::accessors;
-use crate::parts::linear_weights::Weights;
-use crate::parts::support_vectors::{Support, Vectors};
-use crate::parts::trained::Trained;
-use crate::predict::scores::Scorer;
-use crate::types::fit::Fit;
-use crate::types::multiclass::Sides;
+use super::accessors::accessors;
+use crate::parts::{Support, Trained, Vectors, Weights};
+use crate::predict::Scorer;
+use crate::types::{Fit, Sides};
 use crate::{Error, Kind, Multiclass, Rule};
 
-/// How near 1 a row on the edge of a given machine must be: little more than rounding.
-const GIVEN_TOLERANCE: f64 = 1e-9;
+/// The tolerance of a model made from a hyperplane. No solver ran, so it allows only for rounding.
+const HYPERPLANE_TOLERANCE: f64 = 1e-9;
 
-/// A trained classifier with labels of type `L`. It owns all that it needs.
+/// A trained classifier with labels of type `L`. It borrows nothing from the training data.
 ///
 /// Rows to predict must be finite and as wide as the training rows, unless they come from a sparse
 /// text file. Under a precomputed kernel a row holds its kernel values against the training rows,
 /// of which only the [support rows](Self::support_rows) are used.
 #[derive(Clone)]
 pub struct Classifier<L> {
-    pub(crate) classes: Vec<L>,
-    pub(crate) sides: Vec<Sides>,
-    pub(crate) trained: Trained,
+    pub(super) classes: Vec<L>,
+    pub(super) sides: Vec<Sides>,
+    pub(super) trained: Trained,
 }
 
 impl<L> Classifier<L> {
@@ -57,21 +56,24 @@ impl<L> Classifier<L> {
         let vectors = Vectors::Summed(Weights::new(Csr::from_rows([non_zeros])));
         let support = Support::new(Vec::new(), w.len(), vectors, Csr::from_rows([[]]));
         let trained = Trained::new(Kind::Svc, Kernel::linear(), support, vec![fit]);
-        Ok(Self::new(classes.into(), Trained { tolerance: GIVEN_TOLERANCE, ..trained }))
+        Ok(Self::new(classes.into(), Trained { tolerance: HYPERPLANE_TOLERANCE, ..trained }))
     }
 
-    /// The same machines under another rule. LIBSVM's needs one-vs-one, and each class once in its order.
+    /// The same machines under another rule. LIBSVM's needs one-vs-one machines, and an order with each class once.
     pub fn with_rule(mut self, rule: Rule) -> Result<Self, Error> {
         let is_pairwise = self.multiclass().is_pairwise(self.classes.len());
         Error::refuse([
             (rule != Rule::Native && !is_pairwise, "LIBSVM's rule needs one-vs-one machines"),
-            (!rule.suits(self.classes.len()), "the rule's order must have each class once"),
+            (
+                !rule.has_valid_order(self.classes.len()),
+                "the rule's order must have each class once",
+            ),
         ])?;
         self.trained.rule = rule;
         Ok(self)
     }
 
-    /// The class of each row: the one that its [scores](Self::scores) give, often in half of their time.
+    /// The class of each row. It is the one that [`scores`](Self::scores) would give, but often takes half the time.
     pub fn predict(&self, x: &(impl AsFeatures + ?Sized)) -> Result<Vec<L>, Error>
     where
         L: Clone,
@@ -89,7 +91,7 @@ impl<L> Classifier<L> {
     /// between equal ones. Two classes score `−f(x)` and `f(x)`; for more see [`Multiclass`].
     ///
     /// Under the native rule a calibrated model's scores are its probabilities. Under LIBSVM's, more than
-    /// two classes score their votes.
+    /// two classes are scored by their votes.
     pub fn scores(&self, x: &(impl AsFeatures + ?Sized)) -> Result<Vec<f64>, Error> {
         let scorer = self.scorer();
         self.by_class(x.as_features()?, |values, scores| scorer.score(values, scores))
@@ -102,14 +104,13 @@ impl<L> Classifier<L> {
         Ok(scores)
     }
 
-    /// The class that one row's [scores](Self::scores) predict; `None` if they are not one for each
-    /// class.
+    /// The class that one row's [scores](Self::scores) predict; `None` unless there is one for each class.
     pub fn class_of(&self, scores: &[f64]) -> Option<&L> {
         (scores.len() == self.classes.len()).then(|| &self.classes[self.rule().winner(scores)])
     }
 
-    /// The probability of each class, row after row, if the model was trained
-    /// with them (`Svc::probabilities`). A row's are positive, and sum to 1.
+    /// The probability of each class, row after row, if the model was trained with probabilities.
+    /// Those of one row are positive, and sum to 1.
     pub fn probabilities(&self, x: &(impl AsFeatures + ?Sized)) -> Result<Vec<f64>, Error> {
         let scorer = self.scorer();
         let sigmoids = scorer.sigmoids.ok_or(Error::NoProbabilities)?;
@@ -125,11 +126,11 @@ impl<L> Classifier<L> {
         Ok(out)
     }
 
-    /// The most probable class by one row's [probabilities](Self::probabilities); `None` if they are not
+    /// The most probable class by one row's [probabilities](Self::probabilities); `None` unless there is
     /// one for each class. Under LIBSVM's rule it may differ from the prediction.
     pub fn most_probable(&self, probabilities: &[f64]) -> Option<&L> {
         (probabilities.len() == self.classes.len())
-            .then(|| &self.classes[self.rule().top(probabilities)])
+            .then(|| &self.classes[self.rule().argmax(probabilities)])
     }
 
     /// `f(x)` of each [machine](Self::machines), row after row: with two classes, one value a row.
@@ -142,7 +143,7 @@ impl<L> Classifier<L> {
         self.trained.decide_one(row.as_row(), <[f64]>::to_vec)
     }
 
-    /// The figure for each class that `write` makes of a row's decision values, row after row.
+    /// Collects one number for each class, row after row. `write` computes them from a row's decision values.
     fn by_class(
         &self,
         x: Features<'_>,
@@ -166,8 +167,8 @@ impl<L> Classifier<L> {
         &self.classes
     }
 
-    /// The classes that a [machine](Self::machine)'s negative and positive values stand for. No
-    /// negative class means all the others.
+    /// The classes that a [machine](Self::machine)'s negative and positive values stand for. Under
+    /// one-vs-rest the negative class is `None`, which means all the others.
     ///
     /// # Panics
     /// If there is no such machine.
@@ -176,22 +177,22 @@ impl<L> Classifier<L> {
         (negative.map(|class| &self.classes[class]), &self.classes[positive])
     }
 
-    /// How its machines are arranged.
+    /// Whether its machines are one-vs-one or one-vs-rest.
     pub fn multiclass(&self) -> Multiclass {
         self.trained.multiclass
     }
 
-    /// The loss that it was trained with, if it was trained here.
+    /// The loss that it was trained with; `None` if it came from a hyperplane or a LIBSVM file.
     pub fn loss(&self) -> Option<Loss> {
         self.trained.objective.map(|objective| objective.loss)
     }
 
-    /// Whether it was trained with a bias, if it was trained here.
+    /// Whether it was trained with a bias; `None` if it came from a hyperplane or a LIBSVM file.
     pub fn has_bias(&self) -> Option<bool> {
         self.trained.objective.map(|objective| objective.has_bias)
     }
 
-    pub(crate) fn trained(&self) -> &Trained {
+    pub(super) fn trained(&self) -> &Trained {
         &self.trained
     }
 
@@ -200,6 +201,6 @@ impl<L> Classifier<L> {
 
 impl<L: fmt::Debug> fmt::Debug for Classifier<L> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.trained.describe(f.debug_struct("Classifier").field("classes", &self.classes))
+        self.trained.finish_debug(f.debug_struct("Classifier").field("classes", &self.classes))
     }
 }

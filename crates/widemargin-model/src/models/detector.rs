@@ -1,25 +1,20 @@
-use std::fmt;
+//! The model of a one-class SVM.
 
 use widemargin_core::{AsFeatures, AsRow};
 
-use crate::models::accessors::accessors;
-use crate::parts::trained::Trained;
-use crate::probability::calibration::{Calibration, Marks, density_probability};
+use super::accessors::single_machine_model;
+use crate::parts::Trained;
+use crate::probability::{Calibration, Marks, inlier_probability};
 use crate::{Error, Rule};
 
-/// A trained one-class machine, which tells rows like its training rows from outliers. It takes rows as
-/// a [`Classifier`](crate::Classifier) does.
+/// A trained one-class machine, which tells inliers (rows like its training rows) from outliers. It accepts
+/// the same rows as a [`Classifier`](crate::Classifier).
 #[derive(Clone)]
 pub struct Detector {
-    pub(crate) trained: Trained,
+    trained: Trained,
 }
 
 impl Detector {
-    #[doc(hidden)]
-    pub fn new(trained: Trained) -> Self {
-        Self { trained }
-    }
-
     /// Whether each row is an inlier.
     pub fn predict(&self, x: &(impl AsFeatures + ?Sized)) -> Result<Vec<bool>, Error> {
         Ok(self.decision_values(x)?.into_iter().map(|value| self.is_inlier(value)).collect())
@@ -45,35 +40,24 @@ impl Detector {
         value > 0.0 || value == 0.0 && self.trained.rule == Rule::Native
     }
 
-    /// How likely each row is to be an inlier, if the model was trained
-    /// with probabilities (`OneClass::probabilities`). This only ranks the row among the training
-    /// rows, in steps of a tenth from 0.001 to 0.999, and is 0.5 near the boundary on either side.
+    /// How likely each row is to be an inlier, if the model was trained with probabilities. This only ranks the row
+    /// among the training rows, in steps of a tenth from 0.001 to 0.999, and is 0.5 near the boundary on either side.
     pub fn probabilities(&self, x: &(impl AsFeatures + ?Sized)) -> Result<Vec<f64>, Error> {
-        let (marks, values) = (self.marks()?, self.decision_values(x)?);
-        Ok(values.into_iter().map(|value| density_probability(marks, value)).collect())
+        let (thresholds, values) = (self.thresholds()?, self.decision_values(x)?);
+        Ok(values.into_iter().map(|value| inlier_probability(thresholds, value)).collect())
     }
 
     /// The [probability](Self::probabilities) of one row.
     pub fn probability_one(&self, row: &(impl AsRow + ?Sized)) -> Result<f64, Error> {
-        Ok(density_probability(self.marks()?, self.decision_value_one(row)?))
+        Ok(inlier_probability(self.thresholds()?, self.decision_value_one(row)?))
     }
 
-    fn marks(&self) -> Result<&Marks, Error> {
+    fn thresholds(&self) -> Result<&Marks, Error> {
         match &self.trained.calibration {
-            Some(Calibration::Marks(marks)) => Ok(marks),
+            Some(Calibration::Marks(thresholds)) => Ok(thresholds),
             _ => Err(Error::NoProbabilities),
         }
     }
-
-    pub(crate) fn trained(&self) -> &Trained {
-        &self.trained
-    }
-
-    accessors!();
 }
 
-impl fmt::Debug for Detector {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.trained.describe(&mut f.debug_struct("Detector"))
-    }
-}
+single_machine_model!(Detector);

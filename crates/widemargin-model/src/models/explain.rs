@@ -1,4 +1,4 @@
-//! Where labelled rows lie against the margin.
+//! Where labelled rows lie relative to a classifier's margins.
 
 use std::collections::BTreeMap;
 
@@ -6,7 +6,7 @@ use widemargin_core::{AsFeatures, Loss, memory};
 
 use crate::{Classifier, Error};
 
-/// A row's place against a machine's margin.
+/// Where a row lies relative to a machine's margin.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Role {
     /// `y·f(x) > 1`. The machine would be the same without this row.
@@ -15,7 +15,7 @@ pub enum Role {
     Edge,
     /// `y·f(x) < 1`, but on its own side of the boundary.
     Inside,
-    /// The machine gives it the other label. On the boundary, that is so for the negative class.
+    /// The machine gives it the other label. A row of the negative class that is exactly on the boundary is one.
     Misclassified,
 }
 
@@ -31,7 +31,7 @@ impl Role {
     }
 }
 
-/// How one machine sees one labelled row. See [`Classifier::explain`].
+/// One labelled row's position relative to one machine's margin. See [`Classifier::explain`].
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Placement {
     row: usize,
@@ -46,7 +46,7 @@ impl Placement {
         self.row
     }
 
-    /// The [machine](Classifier::machine)'s number.
+    /// The [machine](Classifier::machine)'s index.
     pub fn machine(self) -> usize {
         self.machine
     }
@@ -61,14 +61,14 @@ impl Placement {
         Loss::Hinge.value(self.functional_margin)
     }
 
-    /// Its place against the margin.
+    /// Where it lies relative to the margin.
     pub fn role(self) -> Role {
         self.role
     }
 }
 
 impl<L: Ord> Classifier<L> {
-    /// Places each labelled row against the margin of each machine that trains on its class, row after
+    /// Locates each labelled row relative to the margin of each machine that trains on its class, row after
     /// row. With two classes, that is one placement for each row.
     pub fn explain(
         &self,
@@ -77,20 +77,19 @@ impl<L: Ord> Classifier<L> {
     ) -> Result<Vec<Placement>, Error> {
         let (x, model) = (x.as_features()?, &self.trained);
         Error::require_length("labels", y, x.rows())?;
-        let numbers: BTreeMap<&L, usize> = self.classes.iter().zip(0..).collect();
-        let class_of =
-            |(row, label)| numbers.get(label).copied().ok_or(Error::UnknownLabel { row });
+        let indices: BTreeMap<&L, usize> = self.classes.iter().zip(0..).collect();
         let mut classes = memory::with_capacity(y.len())?;
-        for labelled in y.iter().enumerate() {
-            classes.push(class_of(labelled)?);
+        for (row, label) in y.iter().enumerate() {
+            classes.push(*indices.get(label).ok_or(Error::UnknownLabel { row })?);
         }
 
         let per_row = self.sides.iter().filter(|sides| sides.sign(0).is_some()).count();
-        let (mut placements, mut row) =
-            (memory::with_capacity(x.rows().saturating_mul(per_row))?, 0);
+        let mut placements = memory::with_capacity(x.rows().saturating_mul(per_row))?;
+        let mut row = 0;
         model.decide(x, &mut |values| {
             for (machine, (sides, &f)) in self.sides.iter().zip(values).enumerate() {
                 let Some(y) = sides.sign(classes[row]) else { continue };
+                // Adding 0 turns −0 into 0.
                 let functional_margin = y * f + 0.0;
                 let role = match functional_margin {
                     _ if model.rule.votes_positive(f, *sides) != (y > 0.0) => Role::Misclassified,

@@ -1,9 +1,15 @@
 //! The public types of model, and their methods.
 
 mod accessors;
-pub(crate) mod any;
-pub(crate) mod classifier;
-pub(crate) mod detector;
-pub(crate) mod explain;
-pub(crate) mod regressor;
+mod any;
+mod classifier;
+mod detector;
+mod explain;
+mod regressor;
 mod save_load;
+
+pub use any::Model;
+pub use classifier::Classifier;
+pub use detector::Detector;
+pub use explain::{Placement, Role};
+pub use regressor::Regressor;

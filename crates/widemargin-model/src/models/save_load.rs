@@ -4,15 +4,15 @@ use std::path::Path;
 
 use widemargin_kernel::Kernel;
 
-use crate::file::validation::are_distinct;
-use crate::file::{self, libsvm, native};
-use crate::parts::trained::Trained;
-use crate::{Classifier, Destination, Detector, Error, Label, Model, Regressor};
+use crate::file::{self, are_distinct, libsvm, native};
+use crate::parts::Trained;
+use crate::{Classifier, Destination, Detector, Error, Kind, Label, Model, Regressor};
 
-/// For a type that has the methods `labels` and `trained`.
+/// Defines the methods that save a model, on a type that has the methods `labels` and `trained`.
 macro_rules! writers {
     () => {
-        /// Writes a model file, whole or not at all. A custom kernel is recorded only as being one.
+        /// Writes a model file atomically: a failure leaves any old file intact. Of a custom kernel, the file
+        /// records only that there is one.
         pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
             Destination::new(path)?.write(&self.to_bytes()?)
         }
@@ -24,19 +24,19 @@ macro_rules! writers {
 
         /// The text of a LIBSVM model file, with numbers that read back exactly.
         ///
-        /// It holds no certificate, and is read under [LIBSVM's rule](crate::Rule::Libsvm). A linear
-        /// machine that keeps only `w` has that as its one support vector. A custom kernel, a scaling, one-vs-rest
-        /// and labels other than 32-bit integers are [`Error::Export`].
+        /// It holds no certificate, and is read back under [LIBSVM's rule](crate::Rule::Libsvm). A linear machine
+        /// that keeps only `w` is written with `w` as its one support vector. A custom kernel, a scaling,
+        /// one-vs-rest and labels other than 32-bit integers give [`Error::Export`].
         pub fn to_libsvm(&self) -> Result<String, Error> {
             libsvm::write(&self.labels()?, self.trained())
         }
     };
 }
 
-/// For a type that has the function `from_parts`.
+/// Defines the functions that load a model, on a type that has the function `from_parts`.
 macro_rules! readers {
     () => {
-        /// Reads a model file, ours or LIBSVM's, and checks it.
+        /// Reads and validates a model file, in widemargin's format or LIBSVM's.
         pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
             Self::from_bytes(&read_bytes(path.as_ref())?)
         }
@@ -76,7 +76,7 @@ impl<L: Clone + TryInto<Label>> Classifier<L> {
     }
 }
 
-/// The stored labels convert to `L`.
+/// Loading converts the stored labels to `L`.
 impl<L: Ord + TryFrom<Label>> Classifier<L> {
     readers!();
 
@@ -85,7 +85,7 @@ impl<L: Ord + TryFrom<Label>> Classifier<L> {
             return Err(Error::OtherKind(trained.kind));
         }
         let convert =
-            |label: &Label| L::try_from(label.clone()).map_err(|_| label.does_not_convert::<L>());
+            |label: &Label| L::try_from(label.clone()).map_err(|_| label.conversion_error::<L>());
         let classes: Vec<L> = labels.iter().map(convert).collect::<Result<_, _>>()?;
         if !are_distinct(&classes) {
             return Err(Error::Label("two of the model's labels convert to the same value".into()));
@@ -103,10 +103,15 @@ impl Model {
     }
 
     fn from_parts((labels, trained): (Vec<Label>, Trained)) -> Result<Self, Error> {
-        Ok(Self::new(labels, trained))
+        Ok(match trained.kind {
+            Kind::Svc | Kind::NuSvc => Self::Classifier(Classifier::new(labels, trained)),
+            Kind::Svr | Kind::NuSvr => Self::Regressor(Regressor::new(trained)),
+            Kind::OneClass => Self::Detector(Detector::new(trained)),
+        })
     }
 }
 
+/// Defines saving and loading for the types that have no class labels.
 macro_rules! without_labels {
     ($($type:ident),*) => {$(
         impl $type {
@@ -128,27 +133,23 @@ macro_rules! without_labels {
 }
 without_labels!(Regressor, Detector);
 
+/// Serialises a model as the bytes of its file.
 #[cfg(feature = "serde")]
-mod as_bytes {
-    use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
-
-    use crate::{Classifier, Detector, Label, Model, Regressor};
-
-    macro_rules! as_bytes {
-        ($($type:ident $(<$label:ident>)?),*) => {$(
-            impl$(<$label: Clone + TryInto<Label>>)? Serialize for $type$(<$label>)? {
-                fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-                    serializer.serialize_bytes(&self.to_bytes().map_err(ser::Error::custom)?)
-                }
+macro_rules! serde_as_bytes {
+    ($($type:ident $(<$label:ident>)?),*) => {$(
+        impl$(<$label: Clone + TryInto<Label>>)? serde::Serialize for $type$(<$label>)? {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.serialize_bytes(&self.to_bytes().map_err(serde::ser::Error::custom)?)
             }
+        }
 
-            impl<'de $(, $label: Ord + TryFrom<Label>)?> Deserialize<'de> for $type$(<$label>)? {
-                fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                    Self::from_bytes(&serde_bytes::ByteBuf::deserialize(deserializer)?)
-                        .map_err(de::Error::custom)
-                }
+        impl<'de $(, $label: Ord + TryFrom<Label>)?> serde::Deserialize<'de> for $type$(<$label>)? {
+            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                let bytes: serde_bytes::ByteBuf = serde::Deserialize::deserialize(deserializer)?;
+                Self::from_bytes(&bytes).map_err(serde::de::Error::custom)
             }
-        )*};
-    }
-    as_bytes!(Classifier<L>, Regressor, Detector, Model);
+        }
+    )*};
 }
+#[cfg(feature = "serde")]
+serde_as_bytes!(Classifier<L>, Regressor, Detector, Model);

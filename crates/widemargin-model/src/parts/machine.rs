@@ -1,10 +1,12 @@
+//! The public view of one binary machine of a model.
+
 use std::fmt;
 
 use widemargin_core::Stop;
 use widemargin_kernel::Family;
 
-use crate::parts::trained::Trained;
-use crate::types::fit::Fit;
+use crate::parts::Trained;
+use crate::types::Fit;
 use crate::{Certificate, Kind, Solver};
 
 /// A training row with `α > 0`.
@@ -43,14 +45,15 @@ impl<'a> Machine<'a> {
         &self.trained.fits[self.index]
     }
 
-    /// `b`: the mean that the support vectors with `α < Cᵢ` imply or, if there are none, the middle
-    /// of the optimal interval. The subgradient solver and the hard margin take the best `b` for their `w`.
+    /// The bias `b`. Each support vector with `α < Cᵢ` implies a value, and this is their mean. If there is no
+    /// such vector, it is the middle of the optimal interval. The subgradient solver and the hard margin take
+    /// the best `b` for their `w`.
     pub fn bias(&self) -> f64 {
         self.fit().bias
     }
 
     /// The support vectors, by increasing training row. The subgradient solver's are those of the dual
-    /// point in its certificate, and give `w` only within `√(2 · gap)`. From a spool there are none.
+    /// point in its certificate, and give `w` only within `√(2 · gap)`. A fit that streams from disk has none.
     pub fn support_vectors(&self) -> impl ExactSizeIterator<Item = SupportVector> + use<'a> {
         let support = &self.trained.support;
         support
@@ -60,11 +63,11 @@ impl<'a> Machine<'a> {
     }
 
     /// The margin's width `2/‖w‖`, in the kernel's feature space. `None` if `w = 0`, if the
-    /// fit has no [dual objective](Certificate::dual_objective), and unless this is a classifier's.
+    /// fit has no [dual objective](Certificate::dual_objective), or if the model is not a classifier.
     pub fn margin(&self) -> Option<f64> {
         let Trained { kind, kernel, .. } = self.trained;
-        let has_width = kind.is_classification() && kernel.is_positive_semidefinite();
-        Some(2.0 / self.squared_norm()?.sqrt()).filter(|margin| has_width && margin.is_finite())
+        let has_margin = kind.is_classification() && kernel.is_positive_semidefinite();
+        Some(2.0 / self.squared_norm()?.sqrt()).filter(|margin| has_margin && margin.is_finite())
     }
 
     /// `‖w‖² = Σ uᵢuⱼ K(xᵢ, xⱼ)` over the coefficients `u`, if the fit computed it. An indefinite kernel
@@ -73,7 +76,7 @@ impl<'a> Machine<'a> {
         self.fit().squared_norm
     }
 
-    /// For a classifier by ν, the C that gives this same machine.
+    /// For ν-SVC, the C with which C-SVC gives this same machine.
     pub fn matching_c(&self) -> Option<f64> {
         self.fit().implied.filter(|_| self.trained.kind == Kind::NuSvc)
     }
@@ -86,10 +89,10 @@ impl<'a> Machine<'a> {
         Some(weights)
     }
 
-    /// `w` as `(column, weight)` of its non-zeros, if the kernel is linear: for very wide data.
+    /// The `(column, weight)` of each non-zero of `w`, if the kernel is linear. This suits very wide data.
     pub fn sparse_weights(&self) -> Option<Vec<(usize, f64)>> {
-        (self.trained.kernel.family() == Family::Linear)
-            .then(|| self.trained.support.sum(self.index))
+        let is_linear = self.trained.kernel.family() == Family::Linear;
+        is_linear.then(|| self.trained.support.sparse_weights(self.index))
     }
 
     /// How near the optimum this machine is.

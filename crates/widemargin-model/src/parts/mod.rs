@@ -1,9 +1,14 @@
 //! What a trained model stores: support vectors, coefficients and settings.
 
 #[doc(hidden)]
-pub(crate) mod linear_weights;
-pub(crate) mod machine;
+mod linear_weights;
+mod machine;
 #[doc(hidden)]
-pub(crate) mod support_vectors;
+mod support_vectors;
 #[doc(hidden)]
-pub(crate) mod trained;
+mod trained;
+
+pub use linear_weights::Weights;
+pub use machine::{Machine, SupportVector};
+pub use support_vectors::{Support, Vectors, compensated_sum_of_rows, sum_of_rows};
+pub use trained::{Objective, Trained};

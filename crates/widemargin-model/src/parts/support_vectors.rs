@@ -6,28 +6,29 @@ use widemargin_core::compensated::Compensated;
 use widemargin_core::{Csr, Features};
 use widemargin_kernel::Panels;
 
-use crate::parts::linear_weights::Weights;
+use crate::parts::Weights;
 
-/// The vectors keep the form that they came in, which a custom kernel may count on.
+/// The support vectors' features. They stay dense or sparse as they came, which a custom kernel may rely on.
 #[derive(Clone, Debug)]
 pub enum Vectors {
     Dense(Vec<f64>),
     Sparse(Csr),
-    /// A precomputed kernel needs only the training rows' numbers.
+    /// A precomputed kernel needs only the indices of the training rows.
     Absent,
-    /// A linear model needs only their sums.
+    /// A linear model needs only each machine's `w = Σ uᵢxᵢ`.
     Summed(Weights),
 }
 
+/// The support vectors, and their coefficients in every machine.
 #[derive(Clone, Debug)]
 pub struct Support {
     /// Each vector's training row, increasing.
     pub(crate) rows: Vec<usize>,
     pub(crate) width: usize,
     pub(crate) vectors: Vectors,
-    /// The same again, if that speeds up the prediction of one row.
+    /// A copy of the vectors that is laid out for SIMD, if that speeds up the prediction of one row.
     pub(crate) panels: Option<Panels>,
-    /// The coefficients, with a row for each machine, and the same with one for each vector.
+    /// The coefficients as a machines × vectors matrix, and its transpose.
     pub(crate) by_machine: Csr,
     pub(crate) by_vector: Csr,
 }
@@ -49,7 +50,7 @@ impl Support {
     }
 
     /// The non-zeros of one linear machine's `w`.
-    pub(crate) fn sum(&self, machine: usize) -> Vec<(usize, f64)> {
+    pub(crate) fn sparse_weights(&self, machine: usize) -> Vec<(usize, f64)> {
         match (self.weights(), self.view()) {
             (Some(weights), _) => weights.by_machine.row(machine).collect(),
             (_, Some(vectors)) => sum_of_rows(vectors, self.by_machine.row(machine)),
@@ -62,7 +63,7 @@ impl Support {
     }
 }
 
-/// The non-zeros of `Σ uᵢxᵢ` over `(row, u)`.
+/// The non-zeros of `Σ uᵢxᵢ`, given each term's `(row, u)`.
 pub fn sum_of_rows(
     x: Features<'_>,
     terms: impl IntoIterator<Item = (usize, f64)>,
@@ -71,7 +72,7 @@ pub fn sum_of_rows(
     sums.filter(|&(_, weight)| weight != 0.0).collect()
 }
 
-/// The same to twice the digits, by increasing column.
+/// `Σ uᵢxᵢ` by increasing column, with about twice the precision of `f64`.
 pub fn compensated_sum_of_rows(
     x: Features<'_>,
     terms: impl IntoIterator<Item = (usize, f64)>,

@@ -6,18 +6,18 @@ use std::sync::Arc;
 use widemargin_core::{IndexBase, Loss, Schema, defaults};
 use widemargin_kernel::Kernel;
 
-use crate::parts::support_vectors::Support;
-use crate::preprocess::scaling::Unlisted;
-use crate::probability::calibration::Calibration;
-use crate::types::fit::Fit;
+use crate::parts::Support;
+use crate::preprocess::Unlisted;
+use crate::probability::Calibration;
+use crate::types::Fit;
 use crate::{Kind, Multiclass, Report, Rule, Scaling};
 
-/// All of a model but its labels.
+/// Everything in a model except its class labels.
 #[derive(Clone)]
 pub struct Trained {
     pub kind: Kind,
     pub kernel: Kernel,
-    /// `None` if the machines were given.
+    /// `None` if the model was not trained here, but made from a hyperplane or read from LIBSVM's file.
     pub objective: Option<Objective>,
     pub tolerance: f64,
     pub multiclass: Multiclass,
@@ -28,7 +28,7 @@ pub struct Trained {
     pub unlisted: Unlisted,
     pub may_be_cut_short: bool,
     pub is_limited_by_rounding: bool,
-    /// Whether the training rows may have been wider than the support vectors show.
+    /// Whether the width was inferred from the support vectors, so that wider rows must be accepted too.
     pub is_open_ended: bool,
     /// Shared, so that a clone is cheap.
     pub support: Arc<Support>,
@@ -37,6 +37,7 @@ pub struct Trained {
 }
 
 impl Trained {
+    /// A model with one fit for each machine, and the default in every other field.
     pub fn new(kind: Kind, kernel: Kernel, support: Support, fits: Vec<Fit>) -> Self {
         Self {
             kind,
@@ -59,19 +60,17 @@ impl Trained {
     }
 
     pub fn report(&self) -> Report {
-        Report::new(
-            &self.fits,
-            self.objective.is_some(),
-            self.support.rows.len(),
-            self.is_limited_by_rounding,
-        )
+        let (was_trained, vectors) = (self.objective.is_some(), self.support.rows.len());
+        Report::new(&self.fits, was_trained, vectors, self.is_limited_by_rounding)
     }
 
-    pub(crate) fn describe(&self, out: &mut fmt::DebugStruct<'_, '_>) -> fmt::Result {
+    /// Ends the `Debug` output of a model.
+    pub(crate) fn finish_debug(&self, out: &mut fmt::DebugStruct<'_, '_>) -> fmt::Result {
         out.field("kernel", &self.kernel).field("report", &self.report()).finish_non_exhaustive()
     }
 }
 
+/// The settings that define what training minimised.
 #[derive(Clone, Copy)]
 pub struct Objective {
     pub c: Option<f64>,

@@ -1,27 +1,26 @@
 //! Predictions for many rows. Each kernel value is computed once, however many machines use it.
 //!
-//! Decision values are computed in `f64`. A label needs only their signs or their order, which `f32` and a bound
-//! on its error settle for most rows in half of the time. The other rows are computed again.
+//! Decision values are computed in `f64`. A label needs only their signs or their order. For most rows `f32`, with
+//! a bound on its error, proves those in half of the time, and only the other rows are computed again in `f64`.
 
 use rayon::prelude::*;
-use widemargin_core::{Column, Element, Features, IndexBase, memory};
+use widemargin_core::{Element, Features, IndexBase, Schema, memory};
 use widemargin_kernel::{Family, KernelMatrix};
 
+use super::f32_bounds::F32Bounds;
+use super::likely_class::LikelyClassSearch;
+use super::scores::Scorer;
 use crate::Error;
-use crate::parts::trained::Trained;
-use crate::predict::f32_bounds::SingleErrors;
-use crate::predict::likely_class::Favourites;
-use crate::predict::scores::Scorer;
+use crate::parts::Trained;
 
-/// Decision values are computed for as many rows at a time as make this many.
-const VALUES_AT_ONCE: usize = 1 << 22;
-const ROWS_AT_ONCE: usize = 16_384;
-/// The most values in a scaled or packed copy of rows.
-const COPIED_AT_ONCE: usize = 1 << 24;
-/// Fewer rows than this do not repay packing.
-const SMALLEST_BATCH: usize = 16;
-/// The decision values that are worth another thread's while to score.
-const TASK_VALUES: usize = 1 << 13;
+/// These limit the memory of one batch: its decision values, its rows, and the values in a scaled or packed copy.
+const MAX_BATCH_VALUES: usize = 1 << 22;
+const MAX_BATCH_ROWS: usize = 16_384;
+const MAX_COPIED_VALUES: usize = 1 << 24;
+/// Fewer rows than this are faster one by one than packed for SIMD.
+const MIN_PACKED_ROWS: usize = 16;
+/// The fewest decision values that are worth scoring on another thread.
+const MIN_TASK_VALUES: usize = 1 << 13;
 
 impl Trained {
     pub(crate) fn decision_values(&self, x: Features<'_>) -> Result<Vec<f64>, Error> {
@@ -45,37 +44,39 @@ impl Trained {
         x: Features<'_>,
         scorer: &Scorer<'_>,
     ) -> Result<Vec<usize>, Error> {
-        let (mut classes, mut tries_single) =
-            (memory::with_capacity(x.rows())?, scorer.can_be_sure());
-        let per_task = TASK_VALUES / self.fits.len().max(1);
+        let mut classes = memory::with_capacity(x.rows())?;
+        let mut tries_f32 = scorer.can_prove_winner();
         self.for_each_batch(x, &mut |batch| {
-            let found = tries_single.then(|| batch.sure_classes(scorer)).flatten();
-            let found = found.unwrap_or_else(|| vec![None; batch.rows.len()]);
-            let doubtful = batch.rows.iter().zip(&found).filter(|(_, class)| class.is_none());
-            let doubtful: Vec<usize> = doubtful.map(|(&row, _)| row).collect();
-            tries_single &= 2 * doubtful.len() <= found.len();
-            let values = batch.values::<f64>(&doubtful)?;
-            let again = (0..doubtful.len()).into_par_iter().with_min_len(per_task);
-            let again: Vec<usize> = again.map(|k| scorer.winner(self.of_row(&values, k))).collect();
-            let mut again = again.into_iter();
-            classes.extend(found.into_iter().filter_map(|class| class.or_else(|| again.next())));
+            let proven = tries_f32.then(|| batch.classes_from_f32(scorer)).flatten();
+            let proven = proven.unwrap_or_else(|| vec![None; batch.rows.len()]);
+            let unproven = batch.rows.iter().zip(&proven).filter(|(_, class)| class.is_none());
+            let unproven: Vec<usize> = unproven.map(|(&row, _)| row).collect();
+            // Once most rows of a batch need `f64` anyway, `f32` only adds time.
+            tries_f32 &= 2 * unproven.len() <= proven.len();
+            let values = batch.values::<f64>(&unproven)?;
+            let rest = (0..unproven.len()).into_par_iter().with_min_len(self.rows_per_task());
+            let rest: Vec<usize> = rest.map(|k| scorer.winner(self.of_row(&values, k))).collect();
+            let mut rest = rest.into_iter();
+            classes.extend(proven.into_iter().filter_map(|class| class.or_else(|| rest.next())));
             Ok(())
         })?;
         Ok(classes)
     }
 
+    fn rows_per_task(&self) -> usize {
+        MIN_TASK_VALUES / self.fits.len().max(1)
+    }
+
+    /// The decision values of a batch's row `k`.
     fn of_row<'a>(&self, values: &'a [f64], k: usize) -> &'a [f64] {
         &values[k * self.fits.len()..][..self.fits.len()]
     }
 
-    /// Checks the rows, scales them, and hands them on in order.
+    /// Checks and scales the rows, and hands them to `visit` in order, a batch at a time.
     fn for_each_batch(&self, x: Features<'_>, visit: &mut Visit<'_>) -> Result<(), Error> {
         x.iter().next().map_or(Ok(()), |row| self.check_shape(row))?;
-        if self
-            .schema
-            .as_ref()
-            .zip(x.schema())
-            .is_some_and(|(own, other)| !own.features().map(name).eq(other.features().map(name)))
+        if let (Some(own), Some(given)) = (&self.schema, x.schema())
+            && !feature_names(own).eq(feature_names(given))
         {
             return Err(Error::Schema);
         }
@@ -83,42 +84,44 @@ impl Trained {
             x.check_finite()?;
         }
         let Some(scaling) = &self.scaling else { return self.for_each_scaled_batch(x, visit) };
-        // Scaling may fill in the zeros, so its copy is of a few rows at a time.
-        let at_once = (COPIED_AT_ONCE / scaling.row_len().max(1)).max(1);
+        // Scaling may fill in the zeros of sparse rows, so only a limited number are copied at a time.
+        let at_once = (MAX_COPIED_VALUES / scaling.fill_in().max(1)).max(1);
         (0..x.rows()).step_by(at_once).try_for_each(|first| {
             let rows = memory::collect(first..x.rows().min(first + at_once))?;
             let part = x.select(&rows);
             scaling.bytes(part, usize::MAX)?;
             let part = scaling.apply(part, self.unlisted);
-            part.check()?;
+            // A row far outside the training range can overflow.
+            part.view().check_finite().map_err(|_| Error::NotFinite)?;
             self.for_each_scaled_batch(part.view(), visit)
         })
     }
 
     fn for_each_scaled_batch(&self, x: Features<'_>, visit: &mut Visit<'_>) -> Result<(), Error> {
-        // The shape is checked, and vectors that come from a file suit rows of any width.
+        // The width is already checked. Declaring an index base makes the kernel matrix accept any width.
         let vectors = self.support.view().map(|vectors| vectors.indexed_from(IndexBase::One));
-        let at_once = (VALUES_AT_ONCE / self.fits.len().max(1)).clamp(1, ROWS_AT_ONCE);
-        let batched = vectors.as_ref().filter(|_| at_once.min(x.rows()) >= SMALLEST_BATCH);
+        let at_once = (MAX_BATCH_VALUES / self.fits.len().max(1)).clamp(1, MAX_BATCH_ROWS);
+        let batched = vectors.as_ref().filter(|_| at_once.min(x.rows()) >= MIN_PACKED_ROWS);
         let matrix =
             batched.map(|vectors| KernelMatrix::between(&self.kernel, &x, vectors)).transpose()?;
         let packed_len = matrix.as_ref().map_or(0, KernelMatrix::packed_len);
+        // The fewest batches that respect the limits, all of about the same size.
         let batches =
-            x.rows().div_ceil(at_once.min(COPIED_AT_ONCE / (1 + packed_len) + SMALLEST_BATCH));
+            x.rows().div_ceil(at_once.min(MAX_COPIED_VALUES / (1 + packed_len) + MIN_PACKED_ROWS));
         let all = memory::collect(0..x.rows())?;
-        let mut equal_parts = all.chunks(x.rows().div_ceil(batches.max(1)).max(1));
-        equal_parts
-            .try_for_each(|rows| visit(&Batch { model: self, x, matrix: matrix.as_ref(), rows }))
+        let batch_len = x.rows().div_ceil(batches.max(1)).max(1);
+        let matrix = matrix.as_ref();
+        all.chunks(batch_len).try_for_each(|rows| visit(&Batch { model: self, x, matrix, rows }))
     }
 }
 
 type Visit<'a> = dyn FnMut(&Batch<'_>) -> Result<(), Error> + 'a;
 
-/// Some rows of `x`, which is checked and scaled.
+/// Some rows of `x`, which is already checked and scaled.
 struct Batch<'a> {
     model: &'a Trained,
     x: Features<'a>,
-    /// Between `x` and the support vectors, if that pays.
+    /// The kernel matrix between `x` and the support vectors; `None` if the rows are evaluated one by one.
     matrix: Option<&'a KernelMatrix<'a>>,
     rows: &'a [usize],
 }
@@ -133,7 +136,7 @@ impl Batch<'_> {
         }
         match self.matrix {
             Some(matrix) => {
-                // The packed rows, and their sums before those are copied out.
+                // `multiply` needs memory for the packed rows, and for its own copy of the sums.
                 let packed = matrix.packed_peak(rows.len()) * size_of::<T>();
                 memory::probe(packed + size_of_val(&values[..]))?;
                 matrix.pack::<T>(rows).multiply(model.support.by_vector.view(machines), &mut values)
@@ -147,24 +150,20 @@ impl Batch<'_> {
         Ok(values)
     }
 
-    /// Each row's class, where `f32` settles it.
-    fn sure_classes(&self, scorer: &Scorer<'_>) -> Option<Vec<Option<usize>>> {
-        let (model, errors) = (self.model, SingleErrors::new(self.model, self.matrix?)?);
-        if let Some(favourites) =
-            Favourites::new(model, (scorer.sides, scorer.classes), errors.matrix, self.rows.len())
-        {
-            return Some(favourites.sure_winners(self.rows, &errors));
+    /// Each row's class, where `f32` is accurate enough to prove it. `None` if `f32` cannot be used.
+    fn classes_from_f32(&self, scorer: &Scorer<'_>) -> Option<Vec<Option<usize>>> {
+        let (model, bounds) = (self.model, F32Bounds::new(self.model, self.matrix?)?);
+        if let Some(search) = LikelyClassSearch::new(model, scorer, &bounds, self.rows.len()) {
+            return Some(search.proven_winners(self.rows));
         }
         let values = self.values::<f32>(self.rows).ok()?;
-        let rows =
-            self.rows.par_iter().enumerate().with_min_len(TASK_VALUES / model.fits.len().max(1));
-        Some(
-            rows.map(|(k, &row)| scorer.sure_winner(model.of_row(&values, k), errors.of_row(row)))
-                .collect(),
-        )
+        let winner = |(k, &row)| scorer.proven_winner(model.of_row(&values, k), bounds.of_row(row));
+        let rows = self.rows.par_iter().enumerate().with_min_len(model.rows_per_task());
+        Some(rows.map(winner).collect())
     }
 }
 
-fn name<'a>((column, value): (&'a Column, Option<&'a str>)) -> (&'a str, Option<&'a str>) {
-    (column.name(), value)
+/// Each feature's column name and, for a text column, the value that it indicates.
+fn feature_names(schema: &Schema) -> impl Iterator<Item = (&str, Option<&str>)> {
+    schema.features().map(|(column, value)| (column.name(), value))
 }

@@ -1,32 +1,35 @@
 //! Bounds on the error of decision values that are computed in `f32`.
+//!
+//! The kernel matrix gives each sample an error `e`, such that a row's `Σ uⱼ K(xⱼ, row)` is off by at most
+//! `Σ |uⱼ| (e(row) + e(j))`.
 
 use widemargin_kernel::KernelMatrix;
 
-use crate::parts::trained::Trained;
-use crate::types::fit::Fit;
+use crate::parts::Trained;
+use crate::types::Fit;
 
-pub(crate) struct SingleErrors<'a> {
-    pub(crate) matrix: &'a KernelMatrix<'a>,
-    /// `Σ |uⱼ|` and `Σ |uⱼ| e(j)` of each.
+pub(super) struct F32Bounds<'a> {
+    pub(super) matrix: &'a KernelMatrix<'a>,
+    /// Each machine's `Σ |uⱼ|` and `Σ |uⱼ| e(j)`. The second also covers the rounding in adding the bias.
     machines: Vec<(f64, f64)>,
 }
 
-impl<'a> SingleErrors<'a> {
-    /// How far decision values from `f32` can be off, if it is of any use.
-    pub(crate) fn new(model: &Trained, matrix: &'a KernelMatrix<'a>) -> Option<Self> {
+impl<'a> F32Bounds<'a> {
+    /// `None` if this matrix gains nothing from `f32`.
+    pub(super) fn new(model: &Trained, matrix: &'a KernelMatrix<'a>) -> Option<Self> {
         let of_machine = |(machine, fit): (usize, &Fit)| {
             let mut terms = model.support.by_machine.row(machine);
-            terms.try_fold((0.0, 4.0 * f64::EPSILON * fit.bias.abs()), |(size, own), (k, u)| {
-                Some((size + u.abs(), own + u.abs() * matrix.f32_error(matrix.rows() + k)?))
+            terms.try_fold((0.0, 4.0 * f64::EPSILON * fit.bias.abs()), |(norm, fixed), (k, u)| {
+                Some((norm + u.abs(), fixed + u.abs() * matrix.f32_error(matrix.rows() + k)?))
             })
         };
         let machines = model.fits.iter().enumerate().map(of_machine).collect::<Option<_>>()?;
         Some(Self { matrix, machines })
     }
 
-    /// `Σ |uⱼ| (e(row) + e(j))` for each machine.
-    pub(crate) fn of_row(&self, row: usize) -> impl Iterator<Item = f64> {
+    /// The bound on this row's decision value, for each machine.
+    pub(super) fn of_row(&self, row: usize) -> impl Iterator<Item = f64> {
         let error = self.matrix.f32_error(row).unwrap_or(f64::INFINITY);
-        self.machines.iter().map(move |(size, own)| error * size + own)
+        self.machines.iter().map(move |(norm, fixed)| error * norm + fixed)
     }
 }

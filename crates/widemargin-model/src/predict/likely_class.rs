@@ -1,134 +1,127 @@
-//! One-vs-one labels from a part of the support vectors.
+//! One-vs-one labels from only a part of the support vectors.
 //!
-//! A class that beats every other has won, whatever the remaining machines say, and its own machines use only some
-//! of the vectors. So each row gets a *favourite*, the class of the nearest among a few vectors, and only that one
-//! plays. If it loses, the class that beat it most clearly is next.
+//! A class that beats every other class wins the vote, whatever the remaining machines say, and its own machines
+//! use only some of the vectors. So we guess each row's class from the nearest vector in a small sample, and evaluate
+//! only that candidate's machines. If the candidate loses in one, the class that beat it most clearly is tried next.
 
 use rayon::prelude::*;
 use widemargin_core::Csr;
-use widemargin_kernel::{Family, KernelMatrix};
+use widemargin_kernel::Family;
 
-use crate::parts::trained::Trained;
-use crate::predict::f32_bounds::SingleErrors;
-use crate::types::multiclass::Sides;
+use super::f32_bounds::F32Bounds;
+use super::scores::Scorer;
+use crate::parts::Trained;
+use crate::types::Sides;
 
-/// This pays if a class's machines use at most this share of the vectors, on average.
-const WORTHWHILE: f64 = 0.4;
-/// Fewer rows than this do not repay gathering a class's vectors, in the first round and in a later one.
-const FEWEST_ROWS: [usize; 2] = [256, 8];
-/// One vector in this many helps to choose the favourites.
-const THINNING: usize = 24;
-/// Classes can beat each other in a circle.
-const ROUNDS: usize = 3;
+/// Guessing saves time only if a class's machines use at most this share of the vectors, on average.
+const MAX_VECTOR_SHARE: f64 = 0.4;
+/// Gathering each class's vectors takes time, which a batch repays if it has this many rows for each class.
+const MIN_ROWS_PER_CLASS: usize = 256;
+/// For the same reason, a class is not tested in a round in which fewer rows have it as their candidate.
+const MIN_ROWS_PER_TEST: usize = 8;
+/// The first guess compares a row with one support vector in this many.
+const SAMPLE_STEP: usize = 24;
+/// The most candidates to try for a row. Classes can beat each other in a cycle, so none may ever win.
+const MAX_ROUNDS: usize = 3;
 
-pub(crate) struct Favourites<'a> {
+pub(super) struct LikelyClassSearch<'a> {
     model: &'a Trained,
     sides: &'a [Sides],
-    matrix: &'a KernelMatrix<'a>,
-    /// For each class, every vector's coefficients in its machines.
+    bounds: &'a F32Bounds<'a>,
+    /// For each class, the vectors × machines matrix of coefficients, with only that class's machines filled in.
     coefficients: Vec<Csr>,
 }
 
+/// How a row's candidate class fares in its own machines, allowing for the error of `f32`.
 enum Outcome {
     Wins,
     LosesTo(usize),
-    Unsure,
+    Undecided,
 }
 
-impl<'a> Favourites<'a> {
-    /// `None` unless it is likely to pay for so many rows.
-    pub(crate) fn new(
+impl<'a> LikelyClassSearch<'a> {
+    /// `None` unless the search is likely to save time on this many rows.
+    pub(super) fn new(
         model: &'a Trained,
-        (sides, classes): (&'a [Sides], usize),
-        matrix: &'a KernelMatrix<'a>,
+        &Scorer { sides, classes, .. }: &Scorer<'a>,
+        bounds: &'a F32Bounds<'a>,
         rows: usize,
     ) -> Option<Self> {
         let (vectors, terms) = (model.support.rows.len(), model.support.by_vector.values.len());
-        // A vector serves its own class, and one other for each of its terms.
-        let pays = (vectors + terms) as f64 <= WORTHWHILE * (classes * vectors) as f64
-            && rows >= FEWEST_ROWS[0] * classes
-            && matrix.gains_from_batches();
+        // A vector is needed to test its own class, and one other class for each of its coefficients.
+        let saves_time = (vectors + terms) as f64 <= MAX_VECTOR_SHARE * (classes * vectors) as f64
+            && rows >= MIN_ROWS_PER_CLASS * classes
+            && bounds.matrix.gains_from_batches();
         let applies = model.multiclass.is_pairwise(classes) && model.kernel.family() == Family::Rbf;
         let of_class = |class: usize| {
-            let plays = move |&(machine, _): &(usize, f64)| sides[machine].sign(class).is_some();
-            Csr::from_rows((0..vectors).map(|k| model.support.by_vector.row(k).filter(plays)))
+            let is_own = move |&(machine, _): &(usize, f64)| sides[machine].sign(class).is_some();
+            Csr::from_rows((0..vectors).map(|k| model.support.by_vector.row(k).filter(is_own)))
         };
-        (pays && applies).then(|| Self {
-            model,
-            sides,
-            matrix,
-            coefficients: (0..classes).map(of_class).collect(),
-        })
+        let coefficients = (saves_time && applies).then(|| (0..classes).map(of_class).collect())?;
+        Some(Self { model, sides, bounds, coefficients })
     }
 
-    /// Each row's class, if that surely beats all others.
-    pub(crate) fn sure_winners(
-        &self,
-        rows: &[usize],
-        errors: &SingleErrors<'_>,
-    ) -> Vec<Option<usize>> {
-        let (mut favourites, mut winners) = (self.nearest_classes(rows), vec![None; rows.len()]);
-        for _ in 0..ROUNDS {
-            let backers = |class: usize| {
-                let backers: Vec<usize> =
-                    (0..rows.len()).filter(|&k| favourites[k] == Some(class)).collect();
-                let chosen: Vec<usize> = backers.iter().map(|&k| rows[k]).collect();
-                let outcomes = if chosen.len() < FEWEST_ROWS[1] {
-                    Vec::new()
-                } else {
-                    self.play(class, &chosen, errors)
-                };
-                backers.into_iter().zip(outcomes)
+    /// Each row's class, where one is found that provably beats all others.
+    pub(super) fn proven_winners(&self, rows: &[usize]) -> Vec<Option<usize>> {
+        let (mut candidates, mut winners) = (self.nearest_classes(rows), vec![None; rows.len()]);
+        for _ in 0..MAX_ROUNDS {
+            let test_class = |class: usize| {
+                let positions: Vec<usize> =
+                    (0..rows.len()).filter(|&k| candidates[k] == Some(class)).collect();
+                let chosen: Vec<usize> = positions.iter().map(|&k| rows[k]).collect();
+                let is_worthwhile = chosen.len() >= MIN_ROWS_PER_TEST;
+                let outcomes = if is_worthwhile { self.test(class, &chosen) } else { Vec::new() };
+                positions.into_iter().zip(outcomes)
             };
-            let played: Vec<_> =
-                (0..self.coefficients.len()).into_par_iter().with_max_len(1).map(backers).collect();
-            for (k, outcome) in played.into_iter().flatten() {
+            let classes = (0..self.coefficients.len()).into_par_iter().with_max_len(1);
+            let outcomes: Vec<_> = classes.map(test_class).collect();
+            for (k, outcome) in outcomes.into_iter().flatten() {
                 match outcome {
-                    Outcome::Wins => winners[k] = favourites[k].take(),
-                    Outcome::LosesTo(class) => favourites[k] = Some(class),
-                    Outcome::Unsure => favourites[k] = None,
+                    Outcome::Wins => winners[k] = candidates[k].take(),
+                    Outcome::LosesTo(class) => candidates[k] = Some(class),
+                    Outcome::Undecided => candidates[k] = None,
                 }
             }
         }
         winners
     }
 
+    /// For each row, the class of the sampled vector with the largest RBF value, which is the nearest one.
     fn nearest_classes(&self, rows: &[usize]) -> Vec<Option<usize>> {
-        let few: Vec<usize> = (0..self.matrix.columns()).step_by(THINNING).collect();
+        let sample: Vec<usize> = (0..self.bounds.matrix.columns()).step_by(SAMPLE_STEP).collect();
         let class_of = |vector: usize| {
             let (machine, u) = self.model.support.by_vector.row(vector).next()?;
             if u > 0.0 { Some(self.sides[machine].positive) } else { self.sides[machine].negative }
         };
         let nearest = |rows: &[usize]| {
-            let mut values = vec![0.0_f32; rows.len() * few.len()];
-            self.matrix.pack(rows).fill(&few, &mut values);
-            let (len, few) = (rows.len(), &few);
+            let mut values = vec![0.0_f32; rows.len() * sample.len()];
+            self.bounds.matrix.pack(rows).fill(&sample, &mut values);
+            let (len, sample) = (rows.len(), &sample);
             (0..len).map(move |k| {
                 let value = |&j: &usize| values[j * len + k];
-                class_of(few[(0..few.len()).max_by(|a, b| value(a).total_cmp(&value(b)))?])
+                class_of(sample[(0..sample.len()).max_by(|a, b| value(a).total_cmp(&value(b)))?])
             })
         };
         rows.par_chunks(1000).flat_map_iter(nearest).collect()
     }
 
-    fn play(&self, class: usize, rows: &[usize], errors: &SingleErrors<'_>) -> Vec<Outcome> {
-        let machines = self.sides.len();
+    /// Evaluates the machines of one class on these rows, in `f32`.
+    fn test(&self, class: usize, rows: &[usize]) -> Vec<Outcome> {
+        let (matrix, machines) = (self.bounds.matrix, self.sides.len());
         let mut sums = vec![0.0; rows.len() * machines];
-        self.matrix.pack::<f32>(rows).multiply(self.coefficients[class].view(machines), &mut sums);
+        matrix.pack::<f32>(rows).multiply(self.coefficients[class].view(machines), &mut sums);
         let outcome = |(&row, sums): (&usize, &[f64])| {
-            // Its lead in each of its machines, the error of that, and the opponent.
-            let matches = errors.of_row(row).enumerate().filter_map(|(machine, error)| {
+            // In each of the class's machines: the decision value in its favour, its error, and the other class.
+            let leads = self.bounds.of_row(row).enumerate().filter_map(|(machine, error)| {
                 let sides = self.sides[machine];
                 let lead = sides.sign(class)? * (sums[machine] + self.model.fits[machine].bias);
                 Some((lead, error, sides.negative? + sides.positive - class))
             });
-            match matches
-                .filter(|&(lead, error, _)| lead <= error)
-                .min_by(|a, b| a.0.total_cmp(&b.0))
-            {
+            let unproven = leads.filter(|&(lead, error, _)| lead <= error);
+            match unproven.min_by(|a, b| a.0.total_cmp(&b.0)) {
                 None if sums.iter().all(|sum| sum.is_finite()) => Outcome::Wins,
-                Some((lead, error, opponent)) if lead < -error => Outcome::LosesTo(opponent),
-                _ => Outcome::Unsure,
+                Some((lead, error, other)) if lead < -error => Outcome::LosesTo(other),
+                _ => Outcome::Undecided,
             }
         };
         rows.iter().zip(sums.chunks(machines)).map(outcome).collect()

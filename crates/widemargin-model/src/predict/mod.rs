@@ -5,4 +5,6 @@ mod f32_bounds;
 mod likely_class;
 mod one_row;
 #[doc(hidden)]
-pub(crate) mod scores;
+mod scores;
+
+pub use scores::Scorer;

@@ -5,10 +5,10 @@ use widemargin_core::scratch::with_zeros;
 use widemargin_kernel::Family;
 
 use crate::Error;
-use crate::parts::trained::Trained;
+use crate::parts::Trained;
 
 impl Trained {
-    /// What `read` makes of a row's decision values.
+    /// Computes one row's decision values, and returns the result of `read` on them.
     pub(crate) fn decide_one<T>(
         &self,
         row: Row<'_>,
@@ -29,14 +29,14 @@ impl Trained {
         })
     }
 
-    pub(crate) fn check_shape(&self, row: Row<'_>) -> Result<(), Error> {
+    pub(super) fn check_shape(&self, row: Row<'_>) -> Result<(), Error> {
         Error::require_base(self.index_base, row.index_base())?;
         let width = if self.is_open_ended { row.width() } else { 0 };
         Ok(row.check_width(width.max(self.support.width))?)
     }
 
     /// Adds each machine's `f(x) − b` to its sum.
-    pub(crate) fn add_terms(&self, row: Row<'_>, sums: &mut [f64]) -> Result<(), Error> {
+    pub(super) fn add_terms(&self, row: Row<'_>, sums: &mut [f64]) -> Result<(), Error> {
         if let Some(weights) = self.support.weights() {
             weights.add_products(row, sums);
             return Ok(());
@@ -48,12 +48,14 @@ impl Trained {
             Some(vectors) => {
                 self.kernel.evaluate_each(row, (vectors, self.support.panels.as_ref()), add)?
             }
+            // Under a precomputed kernel the row holds the kernel values themselves.
             None => self.support.rows.iter().enumerate().for_each(|(k, &i)| add(k, row.get(i))),
         }
         Ok(())
     }
 
-    pub(crate) fn add_biases(&self, sums: &mut [f64]) -> Result<(), Error> {
+    /// Completes the decision values, and fails if one is not finite.
+    pub(super) fn add_biases(&self, sums: &mut [f64]) -> Result<(), Error> {
         sums.iter_mut().zip(&self.fits).for_each(|(sum, fit)| *sum += fit.bias);
         if sums.iter().all(|sum| sum.is_finite()) { Ok(()) } else { Err(Error::NotFinite) }
     }

@@ -3,15 +3,14 @@
 use widemargin_core::scratch::with_zeros;
 
 use crate::Rule;
-use crate::parts::trained::Trained;
-use crate::probability::calibration::Calibration;
-use crate::probability::pairwise::couple;
-use crate::probability::platt::Sigmoid;
-use crate::types::multiclass::Sides;
+use crate::parts::Trained;
+use crate::probability::{Calibration, Sigmoid, couple};
+use crate::types::Sides;
 
-/// No machine is trusted beyond this, which also keeps the coupling's diagonal positive.
-const LEAST_PROBABILITY: f64 = 1e-7;
+/// A machine's probability is kept this far from 0 and 1, which also keeps the diagonal of `Q` in coupling positive.
+const MIN_PROBABILITY: f64 = 1e-7;
 
+/// Combines the decision values of a classifier's machines, under its rule and its calibration.
 pub struct Scorer<'a> {
     pub(crate) classes: usize,
     pub(crate) sides: &'a [Sides],
@@ -33,7 +32,7 @@ impl<'a> Scorer<'a> {
         match (self.rule.order(), self.sigmoids, values) {
             (None, Some(sigmoids), _) => self.probabilities(sigmoids, values, scores),
             (.., &[value]) => scores.copy_from_slice(&[0.0 - value, value]),
-            _ if self.is_against_the_rest() => scores.copy_from_slice(values),
+            _ if self.is_one_vs_rest() => scores.copy_from_slice(values),
             _ => self.count_votes(values, scores),
         }
     }
@@ -45,13 +44,18 @@ impl<'a> Scorer<'a> {
         })
     }
 
-    /// Whether there can be a [sure winner](Self::sure_winner). Coupled probabilities have no simple bounds.
-    pub(crate) fn can_be_sure(&self) -> bool {
-        self.sides.len() == 1 || self.sigmoids.is_none() || self.rule.order().is_some()
+    /// Whether the prediction comes from probabilities, and not from votes or raw decision values.
+    fn predicts_by_probability(&self) -> bool {
+        self.sigmoids.is_some() && *self.rule == Rule::Native
+    }
+
+    /// Whether [`proven_winner`](Self::proven_winner) applies. Coupled probabilities have no simple bounds.
+    pub(super) fn can_prove_winner(&self) -> bool {
+        self.sides.len() == 1 || !self.predicts_by_probability()
     }
 
     /// The winner, if it is the same for all decision values within `errors` of these.
-    pub(crate) fn sure_winner(
+    pub(super) fn proven_winner(
         &self,
         values: &[f64],
         errors: impl Iterator<Item = f64>,
@@ -59,17 +63,13 @@ impl<'a> Scorer<'a> {
         let mut ranges =
             values.iter().zip(errors).map(|(value, error)| [value - error, value + error]);
         if values.len() == 1 {
-            let is_by_sign = self.sigmoids.is_none() || self.rule.order().is_some();
-            return match ranges.next()? {
-                [low, high] if is_by_sign => {
-                    (low > 0.0 || high < 0.0).then_some(usize::from(low > 0.0))
-                }
-                [low, high] => {
-                    Some(self.winner(&[low])).filter(|&class| class == self.winner(&[high]))
-                }
-            };
+            let [low, high] = ranges.next()?;
+            if self.predicts_by_probability() {
+                return Some(self.winner(&[low])).filter(|&class| class == self.winner(&[high]));
+            }
+            return (low > 0.0 || high < 0.0).then_some(usize::from(low > 0.0));
         }
-        // The least and the most that each class can score. The fractions that break ties are less than a vote apart.
+        // The least and the most that each class can score. The terms that break ties cannot make up a whole vote.
         with_zeros(self.classes, |bounds: &mut [[f64; 2]]| {
             for (sides, [low, high]) in self.sides.iter().zip(ranges) {
                 let Some(negative) = sides.negative else {
@@ -90,7 +90,7 @@ impl<'a> Scorer<'a> {
         })
     }
 
-    /// Under the native rule each class also gets a fraction of a vote, which breaks ties.
+    /// Counts one-vs-one votes. Under the native rule each class also gets a fraction of a vote, which breaks ties.
     fn count_votes(&self, values: &[f64], votes: &mut [f64]) {
         let classes = self.classes as f64;
         votes.fill(0.0);
@@ -98,12 +98,12 @@ impl<'a> Scorer<'a> {
             for (lesser, greater, value) in self.pairs(values) {
                 let sides = Sides { negative: Some(lesser), positive: greater };
                 votes[if self.rule.votes_positive(value, sides) { greater } else { lesser }] += 1.0;
-                // Each term is shrunk first, so that the sum cannot overflow.
+                // Each term is divided first, so that the sum cannot overflow.
                 means[greater] += value / classes;
                 means[lesser] -= value / classes;
             }
-            for (votes, mean) in votes.iter_mut().zip(means).filter(|_| *self.rule == Rule::Native)
-            {
+            let breaks_ties = *self.rule == Rule::Native;
+            for (votes, mean) in votes.iter_mut().zip(means).filter(|_| breaks_ties) {
                 *votes += *mean / (mean.abs() + 1.0 / classes) / 3.0;
             }
         });
@@ -111,30 +111,28 @@ impl<'a> Scorer<'a> {
 
     /// Writes each class's probability.
     pub(crate) fn probabilities(&self, sigmoids: &[Sigmoid], values: &[f64], out: &mut [f64]) {
-        let chance = |sigmoid: Sigmoid, value: f64| {
-            sigmoid.probability(value).clamp(LEAST_PROBABILITY, 1.0 - LEAST_PROBABILITY)
+        let clamped = |sigmoid: Sigmoid, value: f64| {
+            sigmoid.probability(value).clamp(MIN_PROBABILITY, 1.0 - MIN_PROBABILITY)
         };
         if let (&[sigmoid], &[value]) = (sigmoids, values) {
-            return out
-                .copy_from_slice(&[chance(sigmoid.mirrored(), -value), chance(sigmoid, value)]);
+            let both = [clamped(sigmoid.mirrored(), -value), clamped(sigmoid, value)];
+            return out.copy_from_slice(&both);
         }
-        if self.is_against_the_rest() {
-            (0..self.classes).for_each(|class| out[class] = chance(sigmoids[class], values[class]));
+        if self.is_one_vs_rest() {
+            (0..self.classes).for_each(|k| out[k] = clamped(sigmoids[k], values[k]));
             let total: f64 = out.iter().sum();
-            return out.iter_mut().for_each(|chance| *chance /= total);
+            return out.iter_mut().for_each(|p| *p /= total);
         }
-        let contests = self.pairs(values).zip(sigmoids);
-        let contests = contests
-            .map(|((lesser, greater, value), &sigmoid)| (greater, lesser, chance(sigmoid, value)));
+        let pairs = self.pairs(values).zip(sigmoids);
+        let pairs = pairs.map(|((j, i, value), &sigmoid)| (i, j, clamped(sigmoid, value)));
         match self.rule.order() {
-            Some(order) => {
-                couple(contests, order.iter().copied(), 0.005 / self.classes as f64, out)
-            }
-            None => couple(contests, 0..self.classes, 1e-12, out),
+            // LIBSVM's order and tolerance give LIBSVM's probabilities.
+            Some(order) => couple(pairs, order.iter().copied(), 0.005 / self.classes as f64, out),
+            None => couple(pairs, 0..self.classes, 1e-12, out),
         }
     }
 
-    fn is_against_the_rest(&self) -> bool {
+    fn is_one_vs_rest(&self) -> bool {
         self.sides.first().is_some_and(|sides| sides.negative.is_none())
     }
 

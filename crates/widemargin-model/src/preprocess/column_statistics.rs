@@ -1,26 +1,22 @@
-//! What the training rows show of each column.
+//! The range and the weighted means of each column, without filling in the zeros of sparse data.
 
 use widemargin_core::memory::{self, OutOfMemory};
 use widemargin_core::{Features, Row};
 
-/// A column's position in an increasing list, which is often the column itself.
-pub(super) fn slot(columns: &[u32], column: usize) -> Option<usize> {
-    if columns.get(column).is_some_and(|&found| found as usize == column) {
-        return Some(column);
-    }
-    columns.binary_search(&(column as u32)).ok()
-}
+use super::scaling::position;
 
-/// Figures for each column in use, over the rows that have weight. Zeros count whether stored or not.
-pub(super) struct Census<'a> {
+/// Statistics over the rows of positive weight. A zero counts whether it is stored or not.
+pub(super) struct ColumnStatistics<'a> {
+    /// In increasing order, every column that may have a non-zero. Results come in this order.
     pub(super) columns: Vec<u32>,
-    /// Each with its share of the weight.
+    /// Each row, with its share of the total weight.
     rows: Vec<(Row<'a>, f64)>,
 }
 
-impl<'a> Census<'a> {
+impl<'a> ColumnStatistics<'a> {
     pub(super) fn new(x: Features<'a>, weights: Option<&[f64]>) -> Result<Self, OutOfMemory> {
         let weight = |i: usize| weights.map_or(1.0, |weights| weights[i]);
+        // Dividing by the largest weight first keeps the total from overflowing.
         let heaviest = (0..x.rows()).map(weight).fold(0.0, f64::max);
         let total: f64 = (0..x.rows()).map(|i| weight(i) / heaviest).sum();
         let counted = (0..x.rows()).filter(|&i| weight(i) > 0.0);
@@ -38,19 +34,20 @@ impl<'a> Census<'a> {
         Ok(Self { columns, rows })
     }
 
-    /// Visits `(slot, value, share)` of each non-zero, and then once of each column's zeros together.
+    /// Visits the `(position, value, weight share)` of each non-zero, and then all of a column's zeros as one.
     fn visit(&self, mut visit: impl FnMut(usize, f64, f64)) {
-        let mut seen = vec![(0, 0.0); self.columns.len()];
+        // The count and the weight share of each column's non-zeros.
+        let mut non_zeros = vec![(0, 0.0); self.columns.len()];
         for &(row, share) in &self.rows {
             row.for_each(|j, x| {
-                if let Some(k) = slot(&self.columns, j).filter(|_| x != 0.0) {
-                    seen[k] = (seen[k].0 + 1, seen[k].1 + share);
+                if let Some(k) = position(&self.columns, j).filter(|_| x != 0.0) {
+                    non_zeros[k] = (non_zeros[k].0 + 1, non_zeros[k].1 + share);
                     visit(k, x, share);
                 }
             });
         }
         let with_zeros =
-            seen.into_iter().enumerate().filter(|&(_, (count, _))| count < self.rows.len());
+            non_zeros.into_iter().enumerate().filter(|&(_, (count, _))| count < self.rows.len());
         with_zeros.for_each(|(k, (_, share))| visit(k, 0.0, (1.0 - share).max(0.0)));
     }
 
@@ -60,6 +57,7 @@ impl<'a> Census<'a> {
         ranges
     }
 
+    /// The weighted mean of `term(position, value)` in each column.
     pub(super) fn means(&self, term: impl Fn(usize, f64) -> f64) -> Vec<f64> {
         let mut means = vec![0.0; self.columns.len()];
         self.visit(|k, x, share| means[k] += share * term(k, x));

@@ -1,3 +1,5 @@
+//! Class labels in model files, and their conversions to and from the caller's types.
+
 use std::fmt;
 
 use crate::Error;
@@ -27,21 +29,31 @@ impl fmt::Display for Label {
     }
 }
 
-macro_rules! into_label {
-    ($variant:ident: $($type:ty),*) => {$(
+impl From<Label> for String {
+    fn from(label: Label) -> Self {
+        label.to_string()
+    }
+}
+
+/// Implements one of three conversions for each of a list of types.
+macro_rules! convert {
+    (Label if its text parses => $($type:ty),*) => {$(
+        impl TryFrom<Label> for $type {
+            type Error = Error;
+
+            fn try_from(label: Label) -> Result<Self, Error> {
+                label.to_string().parse().map_err(|_| label.conversion_error::<Self>())
+            }
+        }
+    )*};
+    ($($type:ty),* => Label::$variant:ident) => {$(
         impl From<$type> for Label {
             fn from(value: $type) -> Self {
                 Self::$variant(value.into())
             }
         }
     )*};
-}
-into_label!(Boolean: bool);
-into_label!(Integer: i8, i16, i32, i64, u8, u16, u32);
-into_label!(Text: String, &str, &String, char);
-
-macro_rules! try_into_label {
-    ($($type:ty),*) => {$(
+    ($($type:ty),* => Label if it fits) => {$(
         impl TryFrom<$type> for Label {
             type Error = Error;
 
@@ -52,30 +64,14 @@ macro_rules! try_into_label {
         }
     )*};
 }
-try_into_label!(u64, usize, isize);
-
-impl From<Label> for String {
-    fn from(label: Label) -> Self {
-        label.to_string()
-    }
-}
-
-/// A label converts to a type if its text parses as one.
-macro_rules! from_label {
-    ($($type:ty),*) => {$(
-        impl TryFrom<Label> for $type {
-            type Error = Error;
-
-            fn try_from(label: Label) -> Result<Self, Error> {
-                label.to_string().parse().map_err(|_| label.does_not_convert::<Self>())
-            }
-        }
-    )*};
-}
-from_label!(bool, char, i8, i16, i32, i64, isize, u8, u16, u32, u64, usize);
+convert!(bool => Label::Boolean);
+convert!(i8, i16, i32, i64, u8, u16, u32 => Label::Integer);
+convert!(String, &str, &String, char => Label::Text);
+convert!(u64, usize, isize => Label if it fits);
+convert!(Label if its text parses => bool, char, i8, i16, i32, i64, isize, u8, u16, u32, u64, usize);
 
 impl Label {
-    pub(crate) fn does_not_convert<T>(&self) -> Error {
+    pub(crate) fn conversion_error<T>(&self) -> Error {
         let name = std::any::type_name::<T>();
         Error::Label(format!("the label {:?} does not convert to {name}", self.to_string()))
     }

@@ -1,5 +1,11 @@
 //! What a model does to labels and features before its machines see them.
 
 mod column_statistics;
-pub(crate) mod label;
-pub(crate) mod scaling;
+mod fit_scaling;
+mod label;
+mod scale;
+mod scaling;
+
+pub use label::Label;
+pub use scale::Scale;
+pub use scaling::{Scaled, Scaling, Unlisted};

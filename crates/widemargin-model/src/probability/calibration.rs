@@ -1,30 +1,32 @@
-//! What turns decision values into probabilities.
+//! The parameters with which each kind of model turns decision values into probabilities.
 
 use crate::Kind;
-use crate::probability::platt::Sigmoid;
+use crate::probability::Sigmoid;
 
+/// Ten thresholds on the decision value, in increasing order: LIBSVM's `prob_density_marks`.
 pub type Marks = [f64; 10];
 
 #[derive(Clone, Debug)]
 pub enum Calibration {
-    /// A classifier's, one for each machine.
+    /// A classifier has a sigmoid for each machine.
     Sigmoids(Vec<Sigmoid>),
-    /// A regressor's: the `σ` of the Laplace distribution of its errors.
+    /// A regressor has the scale `σ` of the Laplace distribution of its errors.
     Laplace(f64),
-    /// A detector's: the decision values at which the probability of being inside rises by a tenth.
+    /// A detector has the decision values at which the probability of an inlier rises by a tenth.
     Marks(Marks),
 }
 
 impl Calibration {
+    /// The parameters as the flat list that a model file stores.
     pub(crate) fn numbers(&self) -> Vec<f64> {
         match self {
             Self::Sigmoids(all) => all.iter().flat_map(|sigmoid| [sigmoid.a, sigmoid.b]).collect(),
             Self::Laplace(scale) => vec![*scale],
-            Self::Marks(marks) => marks.to_vec(),
+            Self::Marks(thresholds) => thresholds.to_vec(),
         }
     }
 
-    /// `None` unless the [numbers](Self::numbers) suit such a model.
+    /// The inverse of [`numbers`](Self::numbers); `None` unless they are valid for such a model.
     pub(crate) fn from_numbers(numbers: &[f64], kind: Kind, machines: usize) -> Option<Self> {
         let sigmoids = || numbers.as_chunks().0.iter().map(|&[a, b]| Sigmoid { a, b }).collect();
         match *numbers {
@@ -41,11 +43,11 @@ impl Calibration {
     }
 }
 
-/// The probability of being inside, by the marks that `value` has reached.
-pub(crate) fn density_probability(marks: &Marks, value: f64) -> f64 {
-    match marks.partition_point(|&mark| mark <= value) {
+/// The probability of an inlier: a tenth for each threshold that the decision value has reached.
+pub(crate) fn inlier_probability(thresholds: &Marks, value: f64) -> f64 {
+    match thresholds.partition_point(|&threshold| threshold <= value) {
         0 => 0.001,
-        _ if value > marks[9] => 0.999,
+        _ if value > thresholds[9] => 0.999,
         reached => reached.min(9) as f64 / 10.0,
     }
 }

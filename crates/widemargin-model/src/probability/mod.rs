@@ -1,7 +1,12 @@
 //! From decision values to probabilities.
 
 #[doc(hidden)]
-pub(crate) mod calibration;
-pub(crate) mod pairwise;
+mod calibration;
+mod pairwise;
 #[doc(hidden)]
-pub(crate) mod platt;
+mod platt;
+
+pub(crate) use calibration::inlier_probability;
+pub use calibration::{Calibration, Marks};
+pub(crate) use pairwise::couple;
+pub use platt::Sigmoid;

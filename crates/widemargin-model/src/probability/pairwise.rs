@@ -1,35 +1,36 @@
-//! From the probabilities `rᵢⱼ = P(i | i or j)` of each pair to those of the classes, by the second method
-//! of Wu, Lin and Weng (2004):
+//! Pairwise coupling: finds class probabilities `p` from each pair's `rᵢⱼ = P(i | i or j)`, by the second
+//! method of Wu, Lin and Weng (2004):
 //!
 //! ```text
 //! minimise  ½ Σ (rⱼᵢpᵢ − rᵢⱼpⱼ)² over the pairs  =  ½ pᵀQp     with Σ p = 1
 //! ```
 //!
-//! At the optimum every `(Qp)ᵢ` equals `pᵀQp`. A sweep sets each `pᵢ` in turn so that its own does, and
-//! keeps them all positive.
+//! At the optimum every `(Qp)ᵢ` equals `pᵀQp`. A sweep updates each `pᵢ` in turn so that its own equation
+//! holds, which keeps them all positive.
 
 use widemargin_core::scratch::with_zeros;
 
-/// Writes `p`, from each `(i, j, r)` in which class `i` beats class `j` with probability `r`. It sweeps over the
-/// classes in `order`, from equal probabilities, until the condition holds within `tolerance`.
+/// Writes `p`, given each pair's `(i, j, rᵢⱼ)`. It starts from equal probabilities, and sweeps over the classes
+/// in `order` until every `(Qp)ᵢ` is within `tolerance` of `pᵀQp`.
 pub(crate) fn couple(
-    contests: impl Iterator<Item = (usize, usize, f64)>,
+    pairs: impl Iterator<Item = (usize, usize, f64)>,
     order: impl Iterator<Item = usize> + Clone,
     tolerance: f64,
     p: &mut [f64],
 ) {
     let k = p.len();
     with_zeros(k * k, |q: &mut [f64]| {
-        for (i, j, r) in contests {
+        for (i, j, r) in pairs {
             q[i * k + i] += (1.0 - r) * (1.0 - r);
             q[j * k + j] += r * r;
             (q[i * k + j], q[j * k + i]) = (-r * (1.0 - r), -r * (1.0 - r));
         }
-        with_zeros(k, |product| sweep(q, order, tolerance, p, product));
+        with_zeros(k, |product| iterate(q, order, tolerance, p, product));
     });
 }
 
-fn sweep(
+/// The iteration itself. `product` is a buffer for `Qp`.
+fn iterate(
     q: &[f64],
     order: impl Iterator<Item = usize> + Clone,
     tolerance: f64,
@@ -46,7 +47,7 @@ fn sweep(
         if product.iter().all(|value| (value - quadratic).abs() < tolerance) {
             break;
         }
-        // Within a sweep, `p` stands for `p / total`.
+        // Normalising waits until the end of the sweep, so the probabilities are `p / total` here.
         for i in order.clone() {
             let change = (quadratic / total - product[i]) / row(i)[i];
             quadratic += change * (2.0 * product[i] + change * row(i)[i]);

@@ -7,6 +7,7 @@ pub struct Sigmoid {
 }
 
 impl Sigmoid {
+    /// The probability of the positive class.
     pub fn probability(self, f: f64) -> f64 {
         1.0 / (1.0 + (self.a * f + self.b).exp())
     }

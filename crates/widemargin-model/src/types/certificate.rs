@@ -1,4 +1,6 @@
-/// The proof of how near the optimum a machine is, in `f64`, for the very α and bias that it holds.
+//! The duality gap and the KKT violation of one machine.
+
+/// The proof of how near the optimum a machine is, computed in `f64` from the α and bias that it stores.
 ///
 /// The optimum lies between the dual and the primal objective. That needs a positive semidefinite
 /// kernel; with any other, only the KKT violation is given. All figures are absent if the fit was
@@ -28,18 +30,18 @@ impl Certificate {
         self.dual
     }
 
-    /// Primal minus dual, summed row by row so that nothing cancels.
+    /// The duality gap, primal minus dual. It is summed row by row, so it suffers no cancellation.
     pub fn gap(&self) -> Option<f64> {
         self.gap
     }
 
-    /// The gap over the larger objective in size; 0 if both are.
+    /// The gap divided by the larger absolute value of the two objectives; 0 if the gap is 0.
     pub fn relative_gap(&self) -> Option<f64> {
         let (gap, size) = (self.gap?, self.primal_objective()?.abs().max(self.dual?.abs()));
         Some(if gap == 0.0 { 0.0 } else { gap / size })
     }
 
-    /// The most that any row's `y·f(x)` is below 1 while its α could rise, or above 1 while its α
+    /// The furthest that any row's `y·f(x)` is below 1 while its α could rise, or above 1 while its α
     /// could fall. For the squared hinge, read `1 − α/2C` for 1. The subgradient solver gives none.
     pub fn kkt_violation(&self) -> Option<f64> {
         self.violation

@@ -1,12 +1,14 @@
+//! The failures that a grid search records without giving up.
+
 use std::fmt;
 
 use widemargin_core::Stop;
 
-/// Why a cell's fit, on some fold or on all rows, gave no finished machine.
+/// Why one combination of settings in a grid search gave no model, on some fold or on all rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Failure {
-    /// It reached a limit, or stalled.
+    /// The solver reached a limit, or stalled.
     Unfinished(Stop),
     /// See [`Error::NuTooLarge`](crate::Error::NuTooLarge).
     NuTooLarge,
@@ -14,7 +16,7 @@ pub enum Failure {
     MarginCollapsed,
     /// See [`Error::NotSeparable`](crate::Error::NotSeparable).
     NotSeparable,
-    /// The kernel's values, or some sum, are beyond `f64`.
+    /// A kernel value, or a sum, overflowed `f64`.
     Overflow,
 }
 

@@ -1,23 +1,22 @@
+//! The five kinds of support vector machine.
+
 /// The problem that a model solves.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Kind {
-    /// Classification by C.
+    /// C-SVC: classification with a penalty C.
     Svc,
-    /// Classification by ν.
+    /// ν-SVC: classification in which ν bounds the share of margin errors.
     NuSvc,
-    /// Regression by ε.
+    /// ε-SVR: regression in which errors up to ε cost nothing.
     Svr,
-    /// Regression by ν.
+    /// ν-SVR: regression in which ν determines ε.
     NuSvr,
-    /// The boundary of one class.
+    /// One-class SVM: a boundary around the training rows, for detecting outliers.
     OneClass,
 }
 
 impl Kind {
-    pub(crate) const ALL: [Self; 5] =
-        [Self::Svc, Self::NuSvc, Self::Svr, Self::NuSvr, Self::OneClass];
-
     /// A stable name for scripts and files: `svc`, `nu_svc`, `svr`, `nu_svr` or `one_class`.
     pub fn name(self) -> &'static str {
         match self {
@@ -29,12 +28,12 @@ impl Kind {
         }
     }
 
-    /// Whether its model is a [`Classifier`].
+    /// Whether its model is a [`Classifier`](crate::Classifier).
     pub fn is_classification(self) -> bool {
         matches!(self, Self::Svc | Self::NuSvc)
     }
 
-    /// Whether its model is a [`Regressor`].
+    /// Whether its model is a [`Regressor`](crate::Regressor).
     pub fn is_regression(self) -> bool {
         matches!(self, Self::Svr | Self::NuSvr)
     }

@@ -1,12 +1,22 @@
 //! Plain values that models, reports and errors are made of.
 
-pub(crate) mod certificate;
-pub(crate) mod failure;
+mod certificate;
+mod failure;
 #[doc(hidden)]
-pub(crate) mod fit;
-pub(crate) mod kind;
-pub(crate) mod multiclass;
-pub(crate) mod report;
-pub(crate) mod rule;
-pub(crate) mod solver;
-pub(crate) mod witness;
+mod fit;
+mod kind;
+mod multiclass;
+mod report;
+mod rule;
+mod solver;
+mod witness;
+
+pub use certificate::Certificate;
+pub use failure::Failure;
+pub use fit::Fit;
+pub use kind::Kind;
+pub use multiclass::{MAX_CLASSES, Multiclass, Sides};
+pub use report::Report;
+pub use rule::Rule;
+pub use solver::Solver;
+pub use witness::Witness;

@@ -8,15 +8,15 @@ pub const MAX_CLASSES: usize = 1000;
 #[non_exhaustive]
 pub enum Multiclass {
     /// A machine for each pair of classes, in the order (0, 1), (0, 2), …, (1, 2), …, with the
-    /// greater class positive. A class's score is its votes, plus less than ±⅓ from its decision
-    /// values, which breaks ties.
+    /// greater class positive. A class's score is its number of votes, plus a term between −⅓ and ⅓
+    /// from its decision values, which breaks ties.
     #[default]
     OneVsOne,
     /// A machine for each class against all others. Its decision value is the class's score.
     OneVsRest,
 }
 
-/// The classes of one machine, by number. No negative class means all the others.
+/// The classes that one machine separates, by index. Under one-vs-rest, `negative` is `None`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[doc(hidden)]
 pub struct Sides {
@@ -44,6 +44,7 @@ impl Multiclass {
         }
     }
 
+    /// The classes of each machine, in the order of the machines.
     #[doc(hidden)]
     pub fn sides(self, classes: usize) -> Vec<Sides> {
         if !self.is_pairwise(classes) {
@@ -55,12 +56,12 @@ impl Multiclass {
         (0..classes).flat_map(against).collect()
     }
 
-    /// How many [sides](Self::sides) there are.
+    /// The length of [`sides`](Self::sides), without allocating them.
     pub(crate) fn machines(self, classes: usize) -> usize {
         if self.is_pairwise(classes) { classes * (classes - 1) / 2 } else { classes }
     }
 
-    /// Whether each machine is between two classes, as the one machine of two classes always is.
+    /// Whether there is one machine for each pair of classes. With two classes, that is so in either scheme.
     pub(crate) fn is_pairwise(self, classes: usize) -> bool {
         self == Self::OneVsOne || classes <= 2
     }

@@ -1,9 +1,10 @@
+//! How a whole fit ended.
+
 use std::fmt;
 
 use widemargin_core::Stop;
 
-use crate::Certificate;
-use crate::types::fit::Fit;
+use crate::types::{Certificate, Fit};
 
 /// A summary of a fit, over all of its machines. It prints as one line.
 #[derive(Clone, Debug, PartialEq)]
@@ -27,9 +28,10 @@ impl Report {
             let figures = fits.iter().map(|fit| figure(&fit.certificate));
             figures.reduce(|a, b| Some(a?.max(b?)))?
         };
-        let unopposed = if was_trained { Stop::Converged } else { Stop::Given };
+        // A classifier of a single class has no machine to tell whether it was trained.
+        let default_stop = if was_trained { Stop::Converged } else { Stop::Given };
         Self {
-            stop: Self::stop_of(fits).unwrap_or(unopposed),
+            stop: Self::stop_of(fits).unwrap_or(default_stop),
             iterations: fits.iter().fold(0, |sum, fit| sum.saturating_add(fit.iterations)),
             support_vectors,
             relative_gap: worst(Certificate::relative_gap),
@@ -38,7 +40,8 @@ impl Report {
         }
     }
 
-    /// Why not all of these machines converged. What ended the whole fit comes before what ended one.
+    /// Why these machines did not all converge; `None` if they did. A reason that ends the whole fit, such as
+    /// cancellation, takes precedence over one that ends a single machine.
     #[doc(hidden)]
     pub fn stop_of(fits: &[Fit]) -> Option<Stop> {
         use Stop::{Cancelled, Completed, Given, IterationLimit, Stalled, TimeLimit, Vanished};
@@ -46,17 +49,10 @@ impl Report {
         reasons.into_iter().find(|&stop| fits.iter().any(|fit| fit.stop == stop))
     }
 
+    /// The report of a fit that was cancelled before it had any machine.
     #[doc(hidden)]
     pub fn cancelled() -> Self {
-        let (relative_gap, kkt_violation) = (None, None);
-        Self {
-            stop: Stop::Cancelled,
-            iterations: 0,
-            support_vectors: 0,
-            relative_gap,
-            kkt_violation,
-            is_limited_by_rounding: false,
-        }
+        Self::new(&[Fit::unstarted(Stop::Cancelled)], true, 0, false)
     }
 
     /// [`Stop::Converged`] if every machine did, and otherwise why not.
@@ -64,7 +60,7 @@ impl Report {
         self.stop
     }
 
-    /// The solver's steps, in all.
+    /// The solver's steps, summed over the machines.
     pub fn iterations(&self) -> u64 {
         self.iterations
     }
@@ -90,7 +86,7 @@ impl Report {
         self.is_limited_by_rounding
     }
 
-    /// What a front end says if [that](Self::is_limited_by_rounding) is so. `scaler` is its way to centre and scale.
+    /// The warning for a fit that is limited by rounding. `scaler` names the front end's own way to scale features.
     #[doc(hidden)]
     pub fn rounding_warning(&self, scaler: &str) -> Option<String> {
         self.is_limited_by_rounding.then(|| {

@@ -1,18 +1,21 @@
+//! The choice of solver, which a model records for each machine.
+
 /// How to minimise the objective. No choice changes what is minimised.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Solver {
-    /// Under the linear kernel, Newton or coordinate descent by the data's shape. SMO for any other
-    /// kernel, and for the hard margin.
+    /// SMO if the kernel is not linear, or if the fit asks for something that only SMO has: the hard
+    /// margin, ν, `keep_support_vectors(true)` or `shrinking(false)`. Otherwise Newton's method or
+    /// coordinate descent, by the shape of the data.
     #[default]
     Auto,
     /// Sequential minimal optimisation on the dual, for any kernel.
     Smo,
-    /// Subgradient descent: linear, rough, and able to stream.
+    /// Subgradient descent, for the linear kernel. It gives a rough answer, and can stream rows from disk.
     Subgradient,
-    /// Semismooth Newton: linear, for tall data, scaled or not.
+    /// Semismooth Newton, for the linear kernel. It suits many rows of few features, scaled or not.
     Newton,
-    /// Dual coordinate descent: linear, for wide sparse data.
+    /// Dual coordinate descent, for the linear kernel. It suits wide, sparse data.
     Coordinate,
 }
 

@@ -1,3 +1,5 @@
+//! The evidence that a hard-margin problem is infeasible.
+
 use std::fmt;
 
 /// The proof that two classes have no margin wider than [`width`](Self::width): a point of each one's
@@ -12,7 +14,7 @@ pub struct Witness {
 }
 
 impl Witness {
-    /// From `(row, yλ)`.
+    /// Takes each row with its `yλ`, whose sign tells its class.
     #[doc(hidden)]
     pub fn new(terms: &[(usize, f64)], width: f64) -> Self {
         let side = |y: f64| {
@@ -50,7 +52,7 @@ impl fmt::Display for Witness {
             }
             (negative, positive) => write!(
                 f,
-                // Two digits may round down by a twentieth.
+                // Printing two digits may round down by 5%, and the printed bound must still hold.
                 "no margin is wider than {:.1e}, since a weighted mean of {} rows of one side is that near to one of {} of the other",
                 1.05 * self.width,
                 negative.len(),

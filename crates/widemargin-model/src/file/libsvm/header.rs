@@ -1,4 +1,4 @@
-//! The lines before the support vectors.
+//! Splits a LIBSVM model file into lines, and parses the header: the lines before the support vectors.
 
 use std::collections::BTreeMap;
 use std::str::FromStr;
@@ -22,12 +22,12 @@ const KEYS: [&str; 13] = [
     "nr_sv",
 ];
 
-/// The text, by its byte-order mark if it has one.
+/// Decodes the file as UTF-8, unless a byte-order mark says otherwise.
 pub(super) fn text(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
     encoding_rs::UTF_8.decode(bytes).0
 }
 
-/// The lines that say anything, each with its number.
+/// The lines that are not blank, each with its line number.
 pub(super) fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
     (1..)
         .zip(text.lines().flat_map(|line| line.split('\r')).map(str::trim))
@@ -38,15 +38,16 @@ fn known_key(word: &str) -> Option<&'static str> {
     KEYS.into_iter().find(|key| key.eq_ignore_ascii_case(word))
 }
 
+/// Whether the file starts with one of LIBSVM's keys.
 pub(in crate::file) fn is_model(bytes: &[u8]) -> bool {
     text(&bytes[..bytes.len().min(256)]).split_whitespace().next().and_then(known_key).is_some()
 }
 
-pub(super) fn fault(line: usize, what: impl std::fmt::Display) -> Error {
+pub(super) fn line_error(line: usize, what: impl std::fmt::Display) -> Error {
     corrupt(format_args!("line {line}: {what}"))
 }
 
-/// A word as it may appear in a message: short, and with nothing that a terminal would act on.
+/// A word as it may appear in a message: short, and with control characters escaped.
 pub(super) fn quoted(word: &str) -> String {
     format!("`{}`", word.chars().take(40).collect::<String>().escape_debug())
 }
@@ -63,9 +64,10 @@ impl<'a> Header<'a> {
                 return Ok(Self(header));
             }
             let (word, rest) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
-            let unknown = || fault(number, format_args!("{} is no key of LIBSVM's", quoted(word)));
+            let unknown =
+                || line_error(number, format_args!("{} is no key of LIBSVM's", quoted(word)));
             if header.insert(known_key(word).ok_or_else(unknown)?, (number, rest)).is_some() {
-                return Err(fault(number, format_args!("`{word}` is repeated")));
+                return Err(line_error(number, format_args!("`{word}` is repeated")));
             }
         }
         Err(corrupt("it ends before the line `SV`, so it is cut short"))
@@ -75,7 +77,7 @@ impl<'a> Header<'a> {
         self.0.contains_key(key)
     }
 
-    /// Exactly `count` values, each as `parse` takes it. `what` says what one must be.
+    /// Parses a key's values, of which there must be exactly `count`. `what` describes a valid one, for the message.
     fn parsed<T>(
         &self,
         key: &str,
@@ -87,10 +89,14 @@ impl<'a> Header<'a> {
         let &(line, rest) = self.0.get(key).ok_or_else(missing)?;
         let found = rest.split_whitespace().count();
         if found != count {
-            return Err(fault(line, format_args!("`{key}` has {found} values, and needs {count}")));
+            return Err(line_error(
+                line,
+                format_args!("`{key}` has {found} values, and needs {count}"),
+            ));
         }
-        let refusal = |word| fault(line, format_args!("{} in `{key}` is not {what}", quoted(word)));
-        rest.split_whitespace().map(|word| parse(word).ok_or_else(|| refusal(word))).collect()
+        let invalid =
+            |word| line_error(line, format_args!("{} in `{key}` is not {what}", quoted(word)));
+        rest.split_whitespace().map(|word| parse(word).ok_or_else(|| invalid(word))).collect()
     }
 
     pub(super) fn reals(&self, key: &str, count: usize) -> Result<Vec<f64>, Error> {
@@ -101,6 +107,7 @@ impl<'a> Header<'a> {
         self.parsed(key, count, "a whole number in range", |word| word.parse().ok())
     }
 
+    /// The one of `choices` that the key's value names.
     pub(super) fn choice<T: Copy>(&self, key: &str, choices: &[(T, &str)]) -> Result<T, Error> {
         let find = |word: &str| choices.iter().find(|(_, name)| name.eq_ignore_ascii_case(word));
         Ok(self.parsed(key, 1, "one that LIBSVM has", find)?[0].0)

@@ -1,17 +1,15 @@
-//! Reads a LIBSVM model. No count in the header is believed until that many values have been seen.
+//! Reads a LIBSVM model. No count in the header is trusted until that many values have been read.
 
 use widemargin_core::{Csr, IndexBase, Stop, memory};
 use widemargin_kernel::{Family, Kernel};
 
-use super::header::{self, Header, fault, finite, quoted};
-use super::{FAMILIES, KINDS, Pair};
-use crate::file::validation::{TERM_BYTES, are_distinct, corrupt, require};
-use crate::parts::support_vectors::{Support, Vectors};
-use crate::parts::trained::Trained;
-use crate::probability::calibration::Calibration;
-use crate::probability::platt::Sigmoid;
-use crate::types::fit::Fit;
-use crate::{Error, Kind, Label, MAX_CLASSES, Multiclass, Rule};
+use super::conventions::{FAMILIES, KINDS, Pair};
+use super::header::{self, Header, finite, line_error, quoted};
+use crate::file::validation::{are_distinct, corrupt, probe_terms, require, require_some};
+use crate::parts::{Support, Trained, Vectors};
+use crate::probability::{Calibration, Sigmoid};
+use crate::types::Fit;
+use crate::{Error, Kind, Label, MAX_CLASSES, Rule};
 
 pub(in crate::file) fn read(bytes: &[u8]) -> Result<(Vec<Label>, Trained), Error> {
     let text = header::text(bytes);
@@ -20,20 +18,20 @@ pub(in crate::file) fn read(bytes: &[u8]) -> Result<(Vec<Label>, Trained), Error
 
     let (kind, kernel) = (header.choice("svm_type", &KINDS)?, kernel(&header)?);
     let Classes { labels, order, counts } = Classes::new(&header, kind)?;
-    let machines = if order.is_empty() { 1 } else { Multiclass::OneVsOne.machines(order.len()) };
+    let machines = Pair::all(&order).count();
     let rhos = header.reals("rho", machines)?;
     let mut fits = memory::filled(Fit::unstarted(Stop::Given), machines)?;
-    Pair::all(&order)
-        .zip(rhos)
-        .for_each(|(pair, rho)| fits[pair.machine].bias = pair.convert(0.0 - rho));
+    for (pair, rho) in Pair::all(&order).zip(rhos) {
+        fits[pair.machine].bias = pair.convert(0.0 - rho);
+    }
 
-    let listing = Listing::read(lines, &order, &counts)?;
-    memory::probe(TERM_BYTES * listing.terms.len())?;
+    let list = VectorList::read(lines, &order, &counts)?;
+    probe_terms(list.terms.len())?;
     let (support, base) = match kernel.family() {
-        Family::Precomputed => (listing.by_serial(machines)?, IndexBase::One),
-        _ => listing.by_features(machines),
+        Family::Precomputed => (list.into_precomputed(machines)?, IndexBase::One),
+        _ => list.into_sparse(machines),
     };
-    // A cut in the last vector leaves a valid, different one.
+    // A file that is truncated within its last vector still parses, so the missing line break is the only sign.
     let ends_line = text.trim_end_matches([' ', '\t']).ends_with(['\n', '\r']);
     let trained = Trained {
         may_be_cut_short: !ends_line && !support.rows.is_empty(),
@@ -46,26 +44,23 @@ pub(in crate::file) fn read(bytes: &[u8]) -> Result<(Vec<Label>, Trained), Error
     Ok((labels, trained))
 }
 
+/// Reads only the parameters that the kernel's family has, and ignores any others.
 fn kernel(header: &Header<'_>) -> Result<Kernel, Error> {
-    let real = |key| header.reals(key, 1).map(|values| values[0]);
-    let kernel = match header.choice("kernel_type", &FAMILIES)? {
-        Family::Linear => Kernel::linear(),
-        Family::Polynomial => {
-            Kernel::polynomial(header.integers("degree", 1)?[0], real("gamma")?, real("coef0")?)
-        }
-        Family::Rbf => Kernel::rbf(real("gamma")?),
-        Family::Sigmoid => Kernel::sigmoid(real("gamma")?, real("coef0")?),
-        _ => Kernel::precomputed(),
-    };
+    let family = header.choice("kernel_type", &FAMILIES)?;
+    let template = Kernel::from_family(family, 1.0, 1, 0.0);
+    let degree = if template.degree().is_some() { header.integers("degree", 1)?[0] } else { 0 };
+    let gamma = if template.gamma().is_some() { header.reals("gamma", 1)?[0] } else { 0.0 };
+    let coef0 = if template.coef0().is_some() { header.reals("coef0", 1)?[0] } else { 0.0 };
+    let kernel = Kernel::from_family(family, gamma, degree, coef0);
     kernel.check().map_err(corrupt).map(|()| kernel)
 }
 
 struct Classes {
-    /// Sorted.
+    /// The labels in sorted order, which is the order of our classes.
     labels: Vec<Label>,
-    /// The class in each place.
+    /// The class of each rank.
     order: Vec<usize>,
-    /// How many vectors each place has.
+    /// How many support vectors each rank has.
     counts: Vec<usize>,
 }
 
@@ -86,83 +81,78 @@ impl Classes {
         let sum = counts.iter().try_fold(0_usize, |sum, &count| sum.checked_add(count));
         require(sum == Some(total), "`nr_sv` does not add up to `total_sv`")?;
 
-        let mut by_label: Vec<usize> = (0..classes).collect();
-        by_label.sort_by_key(|&place| labels[place]);
-        let labels = by_label.iter().map(|&place| labels[place].into()).collect();
-        let mut order = vec![0; classes];
-        by_label.iter().enumerate().for_each(|(class, &place)| order[place] = class);
-        Ok(Self { labels, order, counts })
+        let mut sorted = labels.clone();
+        sorted.sort_unstable();
+        let order = labels.iter().map(|label| sorted.partition_point(|it| it < label)).collect();
+        Ok(Self { labels: sorted.into_iter().map(Label::from).collect(), order, counts })
     }
 }
 
 /// The support vectors, in the file's order.
-struct Listing {
-    /// With the indices as written.
+struct VectorList {
+    /// Their features, with the indices as the file has them.
     vectors: Csr,
-    /// `(our machine, vector, our coefficient)`
+    /// Each non-zero `(machine, vector, coefficient)`, with our numbering of machines and our sign.
     terms: Vec<(usize, usize, f64)>,
 }
 
-impl Listing {
+impl VectorList {
     fn read<'a>(
         mut lines: impl Iterator<Item = (usize, &'a str)>,
         order: &[usize],
         counts: &[usize],
     ) -> Result<Self, Error> {
-        let mut listing = Self { vectors: Csr::default(), terms: Vec::new() };
+        let mut list = Self { vectors: Csr::default(), terms: Vec::new() };
         // For each machine, whether its earlier class has the positive coefficients. An indefinite
-        // kernel can turn a whole machine round, but only lines out of order can mix the signs.
+        // kernel can flip all of a machine's signs, but only misplaced lines can mix them.
         let mut directions = vec![None; Pair::all(order).count()];
-        let places =
-            counts.iter().enumerate().flat_map(|(place, &count)| std::iter::repeat_n(place, count));
-        for (vector, place) in places.enumerate() {
+        let ranks =
+            counts.iter().enumerate().flat_map(|(rank, &count)| std::iter::repeat_n(rank, count));
+        for (vector, rank) in ranks.enumerate() {
             let short =
                 || corrupt(format_args!("it is cut short, after {vector} of its support vectors"));
             let (number, line) = lines.next().ok_or_else(short)?;
+            let error = |what: &str| line_error(number, what);
             let mut words = line.split_whitespace();
-            memory::reserve(&mut listing.terms, counts.len())?;
-            for other in (0..counts.len()).filter(|&other| other != place) {
-                let lack = || fault(number, "a coefficient is missing, or is not a finite number");
-                let value = words.next().and_then(finite).ok_or_else(lack)?;
+            memory::reserve(&mut list.terms, counts.len())?;
+            for other in (0..counts.len()).filter(|&other| other != rank) {
+                let bad = || error("a coefficient is missing, or is not a finite number");
+                let value = words.next().and_then(finite).ok_or_else(bad)?;
                 let pair = match order {
-                    [] => Pair::LONE,
-                    _ => Pair::of_places(order, place.min(other), place.max(other)),
+                    [] => Pair::WITHOUT_CLASSES,
+                    _ => Pair::of_ranks(order, rank.min(other), rank.max(other)),
                 };
                 if value != 0.0 {
-                    let direction = (value > 0.0) == (place < other);
-                    if *directions[pair.machine].get_or_insert(direction) != direction
-                        && !order.is_empty()
-                    {
-                        return Err(fault(number, "the coefficients' signs do not fit `nr_sv`"));
+                    let direction = (value > 0.0) == (rank < other);
+                    let expected = *directions[pair.machine].get_or_insert(direction);
+                    if direction != expected && !order.is_empty() {
+                        return Err(error("the coefficients' signs do not fit `nr_sv`"));
                     }
-                    listing.terms.push((pair.machine, vector, pair.convert(value)));
+                    list.terms.push((pair.machine, vector, pair.convert(value)));
                 }
             }
-            let items = items(number, words)?;
-            memory::reserve(&mut listing.vectors.indices, items.len())?;
-            memory::reserve(&mut listing.vectors.values, items.len())?;
-            listing.vectors.push(items);
+            let features = parse_features(number, words)?;
+            memory::reserve(&mut list.vectors.indices, features.len())?;
+            memory::reserve(&mut list.vectors.values, features.len())?;
+            list.vectors.push(features);
         }
-        match lines.next() {
-            Some((number, _)) => {
-                Err(fault(number, "the file goes on after its `total_sv` support vectors"))
-            }
-            None => Ok(listing),
-        }
+        let surplus = "the file goes on after its `total_sv` support vectors";
+        lines.next().map_or(Ok(list), |(number, _)| Err(line_error(number, surplus)))
     }
 
-    fn by_features(self, machines: usize) -> (Support, IndexBase) {
+    /// The vectors as sparse rows, with the index base of the file: 0 if any index is 0, and otherwise 1.
+    fn into_sparse(self, machines: usize) -> (Support, IndexBase) {
         let Self { mut vectors, terms } = self;
         let base = if vectors.indices.contains(&0) { IndexBase::Zero } else { IndexBase::One };
         vectors.indices.iter_mut().for_each(|index| *index -= base as u32);
         let width = vectors.indices.iter().max().map_or(0, |&last| last as usize + 1);
-        let (rows, coefficients) =
-            ((0..vectors.rows()).collect(), Csr::from_terms(machines, terms));
+        let rows = (0..vectors.rows()).collect();
+        let coefficients = Csr::from_terms(machines, terms);
         (Support::new(rows, width, Vectors::Sparse(vectors), coefficients), base)
     }
 
     /// Under a precomputed kernel a vector is `0:serial`: its training row, counted from 1.
-    fn by_serial(mut self, machines: usize) -> Result<Support, Error> {
+    fn into_precomputed(mut self, machines: usize) -> Result<Support, Error> {
         let row_of = |vector| match self.vectors.row(vector).next() {
             Some((0, serial))
                 if serial.fract() == 0.0 && (1.0..=i32::MAX.into()).contains(&serial) =>
@@ -185,7 +175,8 @@ impl Listing {
     }
 }
 
-fn items<'a>(
+/// Parses the `index:value` words of one support vector.
+fn parse_features<'a>(
     line: usize,
     words: impl Iterator<Item = &'a str>,
 ) -> Result<Vec<(usize, f64)>, Error> {
@@ -193,17 +184,15 @@ fn items<'a>(
         let (index, value) = word.split_once(':')?;
         Some((usize::try_from(index.parse::<i32>().ok()?).ok()?, finite(value)?))
     };
-    let refusal = |word| fault(line, format_args!("{} is not a valid `index:value`", quoted(word)));
-    let mut items = Vec::new();
+    let invalid =
+        |word| line_error(line, format_args!("{} is not a valid `index:value`", quoted(word)));
+    let mut features = Vec::new();
     for word in words {
-        memory::reserve(&mut items, 1)?;
-        items.push(parse(word).ok_or_else(|| refusal(word))?);
+        memory::reserve(&mut features, 1)?;
+        features.push(parse(word).ok_or_else(|| invalid(word))?);
     }
-    if items.is_sorted_by(|a, b| a.0 < b.0) {
-        Ok(items)
-    } else {
-        Err(fault(line, "the indices do not increase"))
-    }
+    let increase = features.is_sorted_by(|a, b| a.0 < b.0);
+    if increase { Ok(features) } else { Err(line_error(line, "the indices do not increase")) }
 }
 
 fn calibration(
@@ -227,5 +216,5 @@ fn calibration(
         _ => return Err(corrupt("its lines for probabilities do not fit its `svm_type`")),
     };
     let calibration = Calibration::from_numbers(&numbers, kind, machines);
-    calibration.map(Some).ok_or_else(|| corrupt("its figures for probabilities are out of range"))
+    require_some(calibration, "its figures for probabilities are out of range").map(Some)
 }

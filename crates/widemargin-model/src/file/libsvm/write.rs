@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 use std::fmt::{self, Write};
 
-use widemargin_core::{Features, IndexBase};
+use widemargin_core::IndexBase;
 
-use super::{FAMILIES, KINDS, Pair};
-use crate::parts::trained::Trained;
-use crate::probability::calibration::Calibration;
+use super::conventions::{FAMILIES, KINDS, Pair};
+use crate::parts::Trained;
+use crate::probability::Calibration;
 use crate::{Error, Label};
 
-/// By `(place, vector)`, each `(column, coefficient)` of that line.
+/// The support vector lines in file order. Each `(rank, vector)` has the `(column, coefficient)` of its non-zeros.
 type Lines = BTreeMap<(usize, usize), Vec<(usize, f64)>>;
 
 pub(crate) fn write(labels: &[Label], trained: &Trained) -> Result<String, Error> {
@@ -29,22 +29,20 @@ pub(crate) fn write(labels: &[Label], trained: &Trained) -> Result<String, Error
     }
     let integer = |label: &Label| match *label {
         Label::Integer(value) if i32::try_from(value).is_ok() => Ok(value),
-        _ => {
-            Err(Error::Export(format!("the label {:?} is not a 32-bit integer", label.to_string())))
-        }
+        _ => Err(refuse(&format!("the label {:?} is not a 32-bit integer", label.to_string()))),
     };
     let labels: Vec<i64> = labels.iter().map(integer).collect::<Result<_, _>>()?;
-    // In sorted order LIBSVM gives `f(x) = 0` to the greater class, as the native rule does.
+    // With the labels in sorted order, LIBSVM gives `f(x) = 0` to the greater class, as the native rule does.
     let order = trained.rule.order().map_or_else(|| (0..labels.len()).collect(), <[_]>::to_vec);
 
     let lines = lines(trained, &order);
     let mut out = Buffer(String::new());
-    write!(out, "{}", Text { trained, kernel, labels, order, lines, base })
-        .or(Err(Error::OutOfMemory))?;
+    let text = ModelText { trained, kernel, labels, order, lines, base };
+    text.header(&mut out).and_then(|()| text.vectors(&mut out)).or(Err(Error::OutOfMemory))?;
     Ok(out.0)
 }
 
-/// Text that fails to grow when memory runs out.
+/// A string that returns an error, and does not abort, when memory runs out.
 struct Buffer(String);
 
 impl Write for Buffer {
@@ -58,18 +56,18 @@ fn name<T: PartialEq>(names: &[(T, &'static str)], value: T) -> Option<&'static 
     names.iter().find(|(known, _)| *known == value).map(|&(_, name)| name)
 }
 
-/// A coefficient's sign tells its vector's class. Where only `w` is kept, vector `m` is machine `m`'s.
+/// Finds each vector's class from the sign of its coefficient. If only `w` is kept, machine `m`'s is vector `m`.
 fn lines(trained: &Trained, order: &[usize]) -> Lines {
     let (support, mut lines) = (&trained.support, Lines::new());
-    for pair @ Pair { places: [earlier, later], machine, .. } in Pair::all(order) {
+    for pair @ Pair { ranks: [earlier, later], machine, .. } in Pair::all(order) {
         let mut add = |(vector, coefficient): (usize, f64)| {
             let coefficient = pair.convert(coefficient);
-            let (place, column) = if coefficient > 0.0 || order.is_empty() {
+            let (rank, column) = if coefficient > 0.0 || order.is_empty() {
                 (earlier, later - 1)
             } else {
                 (later, earlier)
             };
-            lines.entry((place, vector)).or_default().push((column, coefficient));
+            lines.entry((rank, vector)).or_default().push((column, coefficient));
         };
         match support.weights() {
             Some(_) => add((machine, 1.0)),
@@ -79,7 +77,8 @@ fn lines(trained: &Trained, order: &[usize]) -> Lines {
     lines
 }
 
-struct Text<'a> {
+/// A model that LIBSVM's format can hold, arranged for writing.
+struct ModelText<'a> {
     trained: &'a Trained,
     kernel: &'static str,
     labels: Vec<i64>,
@@ -88,23 +87,22 @@ struct Text<'a> {
     base: usize,
 }
 
-impl Text<'_> {
-    /// LIBSVM's `nr_class`.
-    fn places(&self) -> usize {
+impl ModelText<'_> {
+    /// LIBSVM counts two classes in a model that has none.
+    fn nr_class(&self) -> usize {
         if self.order.is_empty() { 2 } else { self.order.len() }
     }
 
-    fn header(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self {
-            trained: Trained { kind, kernel, fits, calibration, .. }, labels, order, ..
-        } = self;
+    fn header(&self, out: &mut Buffer) -> fmt::Result {
+        let Self { labels, order, .. } = self;
+        let Trained { kind, kernel, fits, calibration, .. } = self.trained;
         let pairs = || Pair::all(order);
         line(out, "svm_type", name(&KINDS, *kind))?;
         line(out, "kernel_type", [self.kernel])?;
         kernel.degree().map_or(Ok(()), |degree| line(out, "degree", [degree]))?;
         kernel.gamma().map_or(Ok(()), |gamma| line(out, "gamma", [Real(gamma)]))?;
         kernel.coef0().map_or(Ok(()), |coef0| line(out, "coef0", [Real(coef0)]))?;
-        line(out, "nr_class", [self.places()])?;
+        line(out, "nr_class", [self.nr_class()])?;
         line(out, "total_sv", [self.lines.len()])?;
         line(out, "rho", pairs().map(|pair| Real(0.0 - pair.convert(fits[pair.machine].bias))))?;
         if kind.is_classification() {
@@ -116,28 +114,22 @@ impl Text<'_> {
                 line(out, "probB", pairs().map(|pair| Real(pair.convert(all[pair.machine].b))))?;
             }
             Some(Calibration::Laplace(scale)) => line(out, "probA", [Real(*scale)])?,
-            Some(Calibration::Marks(marks)) => line(out, "prob_density_marks", marks.map(Real))?,
+            Some(Calibration::Marks(all)) => line(out, "prob_density_marks", all.map(Real))?,
             None => {}
         }
         if kind.is_classification() {
-            let count = |place: usize| self.lines.range((place, 0)..(place + 1, 0)).count();
+            let count = |rank: usize| self.lines.range((rank, 0)..(rank + 1, 0)).count();
             line(out, "nr_sv", (0..order.len()).map(count))?;
         }
         writeln!(out, "SV")
     }
 
-    fn vectors(&self) -> Option<Features<'_>> {
+    fn vectors(&self, out: &mut Buffer) -> fmt::Result {
         let support = &self.trained.support;
-        support.weights().map(|weights| weights.by_machine.view(support.width)).or(support.view())
-    }
-}
-
-impl fmt::Display for Text<'_> {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.header(out)?;
-        let vectors = self.vectors();
+        let weights = support.weights().map(|weights| weights.by_machine.view(support.width));
+        let vectors = weights.or(support.view());
         for (&(_, vector), terms) in &self.lines {
-            let mut coefficients = vec![0.0; self.places() - 1];
+            let mut coefficients = vec![0.0; self.nr_class() - 1];
             terms.iter().for_each(|&(column, coefficient)| coefficients[column] = coefficient);
             coefficients.into_iter().try_for_each(|value| write!(out, "{} ", Real(value)))?;
             match vectors {
@@ -147,7 +139,7 @@ impl fmt::Display for Text<'_> {
                         write!(out, "{}:{} ", j + self.base, Real(value))
                     })?;
                 }
-                None => write!(out, "0:{} ", self.trained.support.rows[vector] + 1)?,
+                None => write!(out, "0:{} ", support.rows[vector] + 1)?,
             }
             out.write_char('\n')?;
         }
@@ -155,17 +147,13 @@ impl fmt::Display for Text<'_> {
     }
 }
 
-fn line(
-    out: &mut fmt::Formatter<'_>,
-    key: &str,
-    values: impl IntoIterator<Item = impl fmt::Display>,
-) -> fmt::Result {
+fn line(out: &mut Buffer, key: &str, values: impl IntoIterator<Item: fmt::Display>) -> fmt::Result {
     out.write_str(key)?;
     values.into_iter().try_for_each(|value| write!(out, " {value}"))?;
     out.write_char('\n')
 }
 
-/// The shortest digits that read back exactly.
+/// Displays the shortest digits that read back exactly, and a whole number without its `.0`.
 struct Real(f64);
 
 impl fmt::Display for Real {

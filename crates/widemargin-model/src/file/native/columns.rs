@@ -1,11 +1,11 @@
-//! What a model file says of the columns: their schema, and their scaling.
+//! How a model file stores the schema and the scaling of the columns.
 
 use serde::{Deserialize, Serialize};
 use widemargin_core::{Column, Missing, Schema};
 use widemargin_kernel::Family;
 
 use super::container::{Reader, Writer};
-use crate::file::validation::{corrupt, require};
+use crate::file::validation::{by_name, require, require_some};
 use crate::{Error, Scale, Scaling};
 
 #[derive(Serialize, Deserialize)]
@@ -53,21 +53,18 @@ impl StoredSchema {
             _ => None,
         };
         let columns: Option<Vec<Column>> = self.columns.into_iter().map(column).collect();
-        let missing = [Missing::Refuse, Missing::Drop, Missing::Mean]
-            .into_iter()
-            .find(|known| known.name() == self.missing);
-        let schema = columns
-            .zip(missing)
-            .map(|(columns, missing)| Schema::new(columns, self.label, missing));
-        schema
-            .map(|schema| schema.of_file(self.encoding, self.missing_markers))
-            .filter(|schema| schema.features().count() == width)
-            .ok_or_else(|| corrupt("its schema is malformed, or does not fit its features"))
+        let policies = [Missing::Refuse, Missing::Drop, Missing::Mean];
+        let missing = by_name(&policies, Missing::name, &self.missing, "policy").ok();
+        let schema = columns.zip(missing).map(|(columns, missing)| {
+            Schema::new(columns, self.label, missing).of_file(self.encoding, self.missing_markers)
+        });
+        let schema = schema.filter(|schema| schema.features().count() == width);
+        require_some(schema, "its schema is malformed, or does not fit its features")
     }
 }
 
 pub(super) fn write_scaling(scaling: &Scaling, writer: &mut Writer) {
-    writer.add("scaling.columns", scaling.kept.iter().copied());
+    writer.add("scaling.columns", scaling.listed.iter().copied());
     writer.add("scaling.centres", scaling.centres.iter().copied());
     writer.add("scaling.units", scaling.units.iter().copied());
 }
@@ -78,23 +75,18 @@ pub(super) fn read_scaling(
     width: usize,
     family: Family,
 ) -> Result<Scaling, Error> {
-    let scale = [Scale::Standard, Scale::MinMax, Scale::MaxAbs]
-        .into_iter()
-        .find(|known| known.name() == name);
-    let scale = scale.ok_or_else(|| corrupt("its scaling is unknown"))?;
-    let (kept, centres, units): (Vec<u32>, Vec<f64>, Vec<f64>) = (
-        reader.get("scaling.columns")?,
-        reader.get("scaling.centres")?,
-        reader.get("scaling.units")?,
-    );
+    let scales = [Scale::Standard, Scale::MinMax, Scale::MaxAbs];
+    let scale = by_name(&scales, Scale::name, name, "scaling")?;
+    let listed: Vec<u32> = reader.get("scaling.columns")?;
+    let centres: Vec<f64> = reader.get("scaling.centres")?;
+    let units: Vec<f64> = reader.get("scaling.units")?;
+    let is_centre = |&x: &f64| if scale == Scale::MaxAbs { x == 0.0 } else { x.is_finite() };
     let is_valid = family != Family::Precomputed
-        && [centres.len(), units.len()] == [kept.len(); 2]
-        && kept.is_sorted_by(|a, b| a < b)
-        && kept.last().is_none_or(|&last| (last as usize) < width)
-        && centres
-            .iter()
-            .all(|&centre| if scale == Scale::MaxAbs { centre == 0.0 } else { centre.is_finite() })
+        && [centres.len(), units.len()] == [listed.len(); 2]
+        && listed.is_sorted_by(|a, b| a < b)
+        && listed.last().is_none_or(|&last| (last as usize) < width)
+        && centres.iter().all(is_centre)
         && units.iter().all(|unit| *unit > 0.0 && unit.is_finite());
     require(is_valid, "its scaling is out of range, or does not fit its features")?;
-    Ok(Scaling { scale, width, kept, centres, units })
+    Ok(Scaling { scale, width, listed, centres, units })
 }

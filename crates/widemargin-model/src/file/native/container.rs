@@ -4,13 +4,15 @@ use std::collections::{BTreeMap, HashMap};
 
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
+use serde_json::Value;
 use widemargin_core::memory::{self, OutOfMemory};
 
-use super::description::{Description, VERSION};
 use crate::Error;
-use crate::file::validation::{corrupt, require};
+use crate::file::validation::{corrupt, require, require_some};
 
-/// The only key of the metadata. With several, their order would vary from one save to the next.
+/// The format version that this release writes, and the latest that it reads.
+pub(super) const VERSION: u64 = 1;
+/// The only key of the metadata. If there were several, their order would vary from one save to the next.
 const KEY: &str = "widemargin";
 const CHECKSUM: &str = "checksum";
 
@@ -49,8 +51,9 @@ fn checksum<'a>(description: &str, tensors: impl Iterator<Item = (&'a str, &'a [
 
 #[derive(Default)]
 pub(super) struct Writer {
+    /// Each tensor's name, type, length and bytes.
     tensors: Vec<(String, Dtype, usize, Vec<u8>)>,
-    /// Reported by [`finish`](Self::finish).
+    /// A failed allocation in `add`, which [`finish`](Self::finish) reports.
     failure: Option<OutOfMemory>,
 }
 
@@ -65,16 +68,13 @@ impl Writer {
         self.tensors.push((name.to_owned(), T::DTYPE, len, bytes));
     }
 
-    pub(super) fn finish(mut self, description: &Description) -> Result<Vec<u8>, Error> {
+    pub(super) fn finish(mut self, description: &impl serde::Serialize) -> Result<Vec<u8>, Error> {
         let description = serde_json::to_string(description).map_err(corrupt)?;
-        let sum = checksum(
-            &description,
-            self.tensors.iter().map(|(name, _, _, data)| (&name[..], &data[..])),
-        );
-        self.add(CHECKSUM, [sum].into_iter());
+        let named_data = self.tensors.iter().map(|(name, .., data)| (&name[..], &data[..]));
+        self.add(CHECKSUM, [checksum(&description, named_data)].into_iter());
         self.failure.map_or(Ok(()), Err)?;
         let data: usize = self.tensors.iter().map(|(.., data)| data.len()).sum();
-        // safetensors holds the description, escaped, both as a header and in the file.
+        // safetensors holds the escaped description twice: in its header, and in the output.
         memory::probe(data + 3 * description.len())?;
         let views = self.tensors.iter().map(|(name, dtype, len, data)| {
             TensorView::new(*dtype, vec![*len], data).map(|view| (name, view))
@@ -90,17 +90,18 @@ pub(super) struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    pub(super) fn open(bytes: &'a [u8]) -> Result<(Self, Description), Error> {
+    /// Checks the version and the checksum, and also returns the description's JSON.
+    pub(super) fn open(bytes: &'a [u8]) -> Result<(Self, Value), Error> {
         let no_container = |_| {
             corrupt("the file is cut short or damaged, or is neither widemargin's nor LIBSVM's")
         };
         let (_, header) = SafeTensors::read_metadata(bytes).map_err(no_container)?;
         let text = header.metadata().as_ref().and_then(|metadata| metadata.get(KEY));
-        let text = text.ok_or_else(|| corrupt("it is some other safetensors file"))?;
+        let text = require_some(text, "it is some other safetensors file")?;
 
         // The version comes first: a later one may lay out everything else differently.
-        let json: serde_json::Value = serde_json::from_str(text).map_err(corrupt)?;
-        match json.get("format_version").and_then(serde_json::Value::as_u64) {
+        let json: Value = serde_json::from_str(text).map_err(corrupt)?;
+        match json.get("format_version").and_then(Value::as_u64) {
             Some(1..=VERSION) => {}
             Some(version) if version > VERSION => return Err(Error::Version(version)),
             _ => return Err(corrupt("it has no valid format version")),
@@ -108,15 +109,9 @@ impl<'a> Reader<'a> {
 
         let reader = Self { tensors: SafeTensors::deserialize(bytes).map_err(no_container)? };
         let found = checksum(text, reader.tensors.iter().map(|(name, view)| (name, view.data())));
-        require(
-            reader.get::<u32>(CHECKSUM)? == [found],
-            "its checksum does not match, so it is damaged",
-        )?;
-        let description: Description = serde_json::from_value(json).map_err(corrupt)?;
-        match description.required.iter().find(|name| !reader.has(name)) {
-            Some(name) => Err(corrupt(format_args!("it lacks `{name}`, so it is damaged"))),
-            None => Ok((reader, description)),
-        }
+        let stored: Vec<u32> = reader.get(CHECKSUM)?;
+        require(stored == [found], "its checksum does not match, so it is damaged")?;
+        Ok((reader, json))
     }
 
     pub(super) fn has(&self, name: &str) -> bool {
@@ -124,13 +119,11 @@ impl<'a> Reader<'a> {
     }
 
     pub(super) fn get<T: Scalar>(&self, name: &str) -> Result<Vec<T>, Error> {
-        let view = self
-            .tensors
-            .tensor(name)
-            .ok()
-            .filter(|view| view.dtype() == T::DTYPE && view.shape().len() == 1);
-        let view = view
-            .ok_or_else(|| corrupt(format_args!("it has no vector `{name}` of {:?}", T::DTYPE)))?;
-        Ok(T::read_all(view.data())?)
+        match self.tensors.tensor(name) {
+            Ok(view) if view.dtype() == T::DTYPE && view.shape().len() == 1 => {
+                Ok(T::read_all(view.data())?)
+            }
+            _ => Err(corrupt(format_args!("it has no vector `{name}` of {:?}", T::DTYPE))),
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! The part of a model file that is JSON.
+//! The part of a model file that is JSON. Its methods validate each field as they read it.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -6,14 +6,13 @@ use widemargin_core::{IndexBase, MAX_COLUMNS};
 use widemargin_kernel::{Family, Kernel};
 
 use super::columns::StoredSchema;
-use crate::file::validation::{are_distinct, corrupt, require};
-use crate::parts::trained::{Objective, Trained};
-use crate::preprocess::scaling::Unlisted;
+use super::container::VERSION;
+use crate::file::validation::{are_distinct, by_name, corrupt, require, require_some};
+use crate::parts::{Objective, Trained};
+use crate::preprocess::Unlisted;
 use crate::{Error, Kind, Label, Loss, MAX_CLASSES, Multiclass, Rule};
 
-pub(super) const VERSION: u64 = 1;
-
-/// The one tensor whose absence leaves a valid, different model.
+/// The only tensor whose loss would leave a valid but different model, so it is listed in `required`.
 pub(super) const CALIBRATION: &str = "calibration";
 
 #[derive(Serialize, Deserialize)]
@@ -35,14 +34,14 @@ pub(super) struct Description {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(super) limited_by_rounding: bool,
     pub(super) schema: Option<StoredSchema>,
-    /// The tensors that a valid model could lack, and this one has. The checksum does not cover their names.
+    /// The optional tensors that this model has. The checksum does not cover names, so it would miss a damaged one.
     #[serde(default)]
     pub(super) required: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]
 struct StoredObjective {
-    /// JSON has no infinity, so the hard margin has none.
+    /// JSON has no infinity, so the hard margin's C is stored as null.
     c: Option<f64>,
     nu: Option<f64>,
     epsilon: Option<f64>,
@@ -59,18 +58,6 @@ struct StoredKernel {
     positive_semidefinite: bool,
 }
 
-impl StoredKernel {
-    fn new(kernel: &Kernel) -> Self {
-        Self {
-            family: kernel.family().name().to_owned(),
-            gamma: kernel.gamma(),
-            degree: kernel.degree(),
-            coef0: kernel.coef0(),
-            positive_semidefinite: kernel.is_positive_semidefinite(),
-        }
-    }
-}
-
 impl Description {
     pub(super) fn new(model: &Trained, labels: &[Label]) -> Self {
         let to_json = |label: &Label| match label {
@@ -78,22 +65,24 @@ impl Description {
             Label::Integer(value) => Value::from(*value),
             Label::Text(value) => Value::from(value.as_str()),
         };
+        let stored_objective = |Objective { c, nu, epsilon, loss, has_bias }| {
+            let (c, loss) = (c.filter(|c| c.is_finite()), loss.name().to_owned());
+            StoredObjective { c, nu, epsilon, loss, has_bias }
+        };
         Self {
             format_version: VERSION,
             kind: model.kind.name().to_owned(),
             classes: labels.iter().map(to_json).collect(),
             multiclass: model.multiclass.name().to_owned(),
             libsvm_order: model.rule.order().map(<[_]>::to_vec),
-            kernel: StoredKernel::new(&model.kernel),
-            objective: model.objective.map(|Objective { c, nu, epsilon, loss, has_bias }| {
-                StoredObjective {
-                    c: c.filter(|c| c.is_finite()),
-                    nu,
-                    epsilon,
-                    loss: loss.name().to_owned(),
-                    has_bias,
-                }
-            }),
+            kernel: StoredKernel {
+                family: model.kernel.family().name().to_owned(),
+                gamma: model.kernel.gamma(),
+                degree: model.kernel.degree(),
+                coef0: model.kernel.coef0(),
+                positive_semidefinite: model.kernel.is_positive_semidefinite(),
+            },
+            objective: model.objective.map(stored_objective),
             tolerance: model.tolerance,
             features: model.support.width,
             open_ended: model.is_open_ended,
@@ -107,10 +96,8 @@ impl Description {
     }
 
     pub(super) fn kind(&self) -> Result<Kind, Error> {
-        Kind::ALL
-            .into_iter()
-            .find(|kind| kind.name() == self.kind)
-            .ok_or_else(|| corrupt("its kind is unknown"))
+        let kinds = [Kind::Svc, Kind::NuSvc, Kind::Svr, Kind::NuSvr, Kind::OneClass];
+        by_name(&kinds, Kind::name, &self.kind, "kind")
     }
 
     pub(super) fn features(&self) -> Result<usize, Error> {
@@ -120,11 +107,8 @@ impl Description {
     pub(super) fn rule(&self, classes: usize, multiclass: Multiclass) -> Result<Rule, Error> {
         let Some(order) = self.libsvm_order.clone() else { return Ok(Rule::Native) };
         let rule = Rule::Libsvm { order };
-        require(
-            multiclass.is_pairwise(classes) && rule.suits(classes),
-            "its rule does not fit its classes",
-        )
-        .map(|()| rule)
+        let fits = multiclass.is_pairwise(classes) && rule.has_valid_order(classes);
+        require_some(fits.then_some(rule), "its rule does not fit its classes")
     }
 
     pub(super) fn classes(&self, kind: Kind) -> Result<Vec<Label>, Error> {
@@ -135,18 +119,13 @@ impl Description {
             other => other.as_i64().map(Label::Integer),
         };
         let labels: Option<Vec<Label>> = self.classes.iter().map(from_json).collect();
-        let labels =
-            labels.filter(|labels| allowed.contains(&labels.len()) && are_distinct(labels));
-        labels.ok_or_else(|| {
-            corrupt("its classes are too few, too many, repeated, or of an unknown type")
-        })
+        let valid = labels.filter(|labels| allowed.contains(&labels.len()) && are_distinct(labels));
+        require_some(valid, "its classes are too few, too many, repeated, or of an unknown type")
     }
 
     pub(super) fn multiclass(&self) -> Result<Multiclass, Error> {
-        let mut known = [Multiclass::OneVsOne, Multiclass::OneVsRest].into_iter();
-        known
-            .find(|scheme| scheme.name() == self.multiclass)
-            .ok_or_else(|| corrupt("its multiclass scheme is unknown"))
+        let schemes = [Multiclass::OneVsOne, Multiclass::OneVsRest];
+        by_name(&schemes, Multiclass::name, &self.multiclass, "multiclass scheme")
     }
 
     pub(super) fn objective(&self, kind: Kind) -> Result<Option<Objective>, Error> {
@@ -154,6 +133,7 @@ impl Description {
             return Ok(None);
         };
         let c = c.or((kind == Kind::Svc).then_some(f64::INFINITY));
+        // Whether this kind has C, ν and ε.
         let expected = match kind {
             Kind::Svc => [true, false, false],
             Kind::NuSvc | Kind::OneClass => [false, true, false],
@@ -165,8 +145,7 @@ impl Description {
             && nu.is_none_or(|nu| Error::require_nu(nu).is_ok())
             && epsilon.is_none_or(|epsilon| epsilon >= 0.0);
         require(are_valid, "its C, nu and epsilon are out of range, or do not fit its kind")?;
-        let loss = [Loss::Hinge, Loss::SquaredHinge].into_iter().find(|known| known.name() == loss);
-        let loss = loss.ok_or_else(|| corrupt("its loss is unknown"))?;
+        let loss = by_name(&[Loss::Hinge, Loss::SquaredHinge], Loss::name, loss, "loss")?;
         Ok(Some(Objective { c, nu, epsilon, loss, has_bias }))
     }
 
@@ -182,27 +161,26 @@ impl Description {
     pub(super) fn kernel(&self, custom: Option<Kernel>) -> Result<Kernel, Error> {
         let StoredKernel { ref family, gamma, degree, coef0, positive_semidefinite } = self.kernel;
         let is_custom = family == Family::Custom.name();
-        let kernel = match (custom, family.as_str(), gamma, degree, coef0) {
-            (Some(kernel), ..) if is_custom && kernel.family() == Family::Custom => kernel,
-            (Some(_), ..) => {
-                return Err(Error::Conflict(
-                    "only a model with a custom kernel takes one when it loads, and only a custom one",
-                ));
-            }
-            _ if is_custom => {
-                return Err(Error::Conflict(
-                    "the model has a custom kernel, which must be supplied to load it",
-                ));
-            }
-            (_, "linear", None, None, None) => Kernel::linear(),
-            (_, "poly", Some(gamma), Some(degree), Some(coef0)) => {
-                Kernel::polynomial(degree, gamma, coef0)
-            }
-            (_, "rbf", Some(gamma), None, None) => Kernel::rbf(gamma),
-            (_, "sigmoid", Some(gamma), None, Some(coef0)) => Kernel::sigmoid(gamma, coef0),
-            (_, "precomputed", None, None, None) => Kernel::precomputed(),
-            _ => return Err(corrupt("its kernel is unknown, or has the wrong parameters")),
+        Error::refuse([
+            (
+                custom.as_ref().is_some_and(|given| !is_custom || given.family() != Family::Custom),
+                "only a model with a custom kernel takes one when it loads, and only a custom one",
+            ),
+            (
+                is_custom && custom.is_none(),
+                "the model has a custom kernel, which must be supplied to load it",
+            ),
+        ])?;
+        let built_in = || {
+            let family = Family::from_name(family)?;
+            let [gamma, coef0] = [gamma, coef0].map(Option::unwrap_or_default);
+            Some(Kernel::from_family(family, gamma, degree.unwrap_or_default(), coef0))
         };
+        // The file must have exactly the parameters of its family.
+        let matches_file =
+            |k: &Kernel| (k.gamma(), k.degree(), k.coef0()) == (gamma, degree, coef0);
+        let kernel = custom.or_else(|| built_in().filter(matches_file));
+        let kernel = require_some(kernel, "its kernel is unknown, or has the wrong parameters")?;
         kernel.check().map_err(corrupt)?;
         Ok(if positive_semidefinite { kernel.assume_positive_semidefinite() } else { kernel })
     }

@@ -5,14 +5,12 @@ mod container;
 mod description;
 mod tensors;
 
-use widemargin_kernel::Kernel;
-
 use self::container::{Reader, Writer};
 use self::description::Description;
-use crate::file::validation::require;
-use crate::parts::trained::Trained;
-use crate::preprocess::scaling::Unlisted;
-use crate::{Error, Label};
+use crate::file::validation::{corrupt, require};
+use crate::parts::Trained;
+use crate::preprocess::Unlisted;
+use crate::{Error, Kernel, Label};
 
 pub(crate) fn write(labels: &[Label], trained: &Trained) -> Result<Vec<u8>, Error> {
     let mut writer = Writer::default();
@@ -22,7 +20,11 @@ pub(crate) fn write(labels: &[Label], trained: &Trained) -> Result<Vec<u8>, Erro
 }
 
 pub(super) fn read(bytes: &[u8], custom: Option<Kernel>) -> Result<(Vec<Label>, Trained), Error> {
-    let (reader, mut description) = Reader::open(bytes)?;
+    let (reader, json) = Reader::open(bytes)?;
+    let mut description: Description = serde_json::from_value(json).map_err(corrupt)?;
+    if let Some(name) = description.required.iter().find(|name| !reader.has(name)) {
+        return Err(corrupt(format_args!("it lacks `{name}`, so it is damaged")));
+    }
     let (kind, kernel, multiclass) =
         (description.kind()?, description.kernel(custom)?, description.multiclass()?);
     let (labels, fits) = (description.classes(kind)?, tensors::read_fits(&reader)?);

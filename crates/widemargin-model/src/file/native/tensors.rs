@@ -1,36 +1,23 @@
-//! The part of a model file that is numbers.
+//! The tensors of a model file: support vectors, coefficients, and each machine's figures.
 
-use widemargin_core::{Csr, DataError, Features, Stop, memory};
+use widemargin_core::Stop::{self, *};
+use widemargin_core::{Csr, DataError, Features, memory};
 use widemargin_kernel::Family;
 
 use super::container::{Reader, Writer};
 use super::description::CALIBRATION;
-use crate::file::validation::{TERM_BYTES, corrupt, require};
-use crate::parts::linear_weights::Weights;
-use crate::parts::support_vectors::{Support, Vectors};
-use crate::parts::trained::Trained;
-use crate::probability::calibration::Calibration;
-use crate::types::fit::Fit;
-use crate::{Certificate, Error, Kind, Solver};
+use crate::Solver::{self, Coordinate, Newton, Smo, Subgradient};
+use crate::file::validation::{corrupt, probe_terms, require, require_some};
+use crate::parts::{Support, Trained, Vectors, Weights};
+use crate::probability::Calibration;
+use crate::types::Fit;
+use crate::{Certificate, Error, Kind};
 
 /// A stop reason, or a solver, is stored as its position here.
-const STOPS: [Stop; 8] = [
-    Stop::Converged,
-    Stop::IterationLimit,
-    Stop::TimeLimit,
-    Stop::Cancelled,
-    Stop::Stalled,
-    Stop::Completed,
-    Stop::Given,
-    Stop::Vanished,
-];
-const SOLVERS: [Option<Solver>; 5] = [
-    None,
-    Some(Solver::Smo),
-    Some(Solver::Subgradient),
-    Some(Solver::Newton),
-    Some(Solver::Coordinate),
-];
+const STOPS: [Stop; 8] =
+    [Converged, IterationLimit, TimeLimit, Cancelled, Stalled, Completed, Given, Vanished];
+const SOLVERS: [Option<Solver>; 5] =
+    [None, Some(Smo), Some(Subgradient), Some(Newton), Some(Coordinate)];
 /// The figures that a machine may lack. A tensor has no null, so NaN stands in for it.
 const FIGURES: [&str; 5] = [
     "machines.squared_norm",
@@ -52,13 +39,12 @@ pub(super) fn write(model: &Trained, writer: &mut Writer) {
     write_csr("coefficients", &support.by_machine, writer);
 
     writer.add("machines.bias", fits.iter().map(|fit| fit.bias));
-    writer.add("machines.stop", fits.iter().map(|fit| code(&STOPS, fit.stop)));
-    writer.add("machines.solver", fits.iter().map(|fit| code(&SOLVERS, fit.solver)));
+    writer.add("machines.stop", fits.iter().map(|fit| position(&STOPS, fit.stop)));
+    writer.add("machines.solver", fits.iter().map(|fit| position(&SOLVERS, fit.solver)));
     writer.add("machines.iterations", fits.iter().map(|fit| fit.iterations));
-    let figures =
-        |&Fit {
-             squared_norm, implied, certificate: Certificate { dual, gap, violation }, ..
-         }| { [squared_norm, implied, dual, gap, violation] };
+    let figures = |&Fit { squared_norm, implied, certificate, .. }| {
+        [squared_norm, implied, certificate.dual, certificate.gap, certificate.violation]
+    };
     for (k, name) in FIGURES.into_iter().enumerate() {
         writer.add(name, fits.iter().map(|fit| figures(fit)[k].unwrap_or(f64::NAN)));
     }
@@ -67,7 +53,7 @@ pub(super) fn write(model: &Trained, writer: &mut Writer) {
     }
 }
 
-fn code<T: PartialEq>(known: &[T], value: T) -> u8 {
+fn position<T: PartialEq>(known: &[T], value: T) -> u8 {
     known.iter().take_while(|&known| *known != value).count() as u8
 }
 
@@ -99,8 +85,8 @@ fn check_matrix(
 
 pub(super) fn read_fits(reader: &Reader<'_>) -> Result<Vec<Fit>, Error> {
     let biases: Vec<f64> = reader.get("machines.bias")?;
-    let (stops, solvers): (Vec<u8>, Vec<u8>) =
-        (reader.get("machines.stop")?, reader.get("machines.solver")?);
+    let stops: Vec<u8> = reader.get("machines.stop")?;
+    let solvers: Vec<u8> = reader.get("machines.solver")?;
     let iterations: Vec<u64> = reader.get("machines.iterations")?;
     let figures: Vec<Vec<f64>> =
         FIGURES.iter().map(|name| reader.get(name)).collect::<Result<_, _>>()?;
@@ -111,24 +97,20 @@ pub(super) fn read_fits(reader: &Reader<'_>) -> Result<Vec<Fit>, Error> {
     let fit = |m: usize| {
         let [squared_norm, implied, dual, gap, violation] =
             [0, 1, 2, 3, 4].map(|k| Some(figures[k][m]).filter(|figure| !figure.is_nan()));
-        let is_size = |figure: &f64| (0.0..f64::INFINITY).contains(figure);
+        let is_non_negative = |figure: &f64| (0.0..f64::INFINITY).contains(figure);
         let are_valid = biases[m].is_finite()
             && [squared_norm, dual].iter().flatten().all(|figure| figure.is_finite())
-            && [implied, gap, violation].iter().flatten().all(is_size);
-        let stop = *STOPS.get(usize::from(stops[m])).filter(|_| are_valid)?;
-        Some(Fit {
-            bias: biases[m],
-            squared_norm,
-            implied,
-            certificate: Certificate { dual, gap, violation },
-            solver: *SOLVERS.get(usize::from(solvers[m]))?,
-            stop,
-            iterations: iterations[m],
-        })
+            && [implied, gap, violation].iter().flatten().all(is_non_negative);
+        let stop = *STOPS.get(usize::from(stops[m]))?;
+        let solver = *SOLVERS.get(usize::from(solvers[m]))?;
+        let (bias, iterations) = (biases[m], iterations[m]);
+        let certificate = Certificate::new(dual, gap, violation);
+        let fit = Fit { bias, squared_norm, implied, certificate, solver, stop, iterations };
+        are_valid.then_some(fit)
     };
     let mut fits = memory::with_capacity(biases.len())?;
     for m in 0..biases.len() {
-        fits.push(fit(m).ok_or_else(|| corrupt("a machine's figures are out of range"))?);
+        fits.push(require_some(fit(m), "a machine's figures are out of range")?);
     }
     Ok(fits)
 }
@@ -139,8 +121,8 @@ pub(super) fn read_calibration(
     machines: usize,
 ) -> Result<Option<Calibration>, Error> {
     let read = || {
-        Calibration::from_numbers(&reader.get(CALIBRATION)?, kind, machines)
-            .ok_or_else(|| corrupt("its calibration does not fit its machines"))
+        let calibration = Calibration::from_numbers(&reader.get(CALIBRATION)?, kind, machines);
+        require_some(calibration, "its calibration does not fit its machines")
     };
     reader.has(CALIBRATION).then(read).transpose()
 }
@@ -158,13 +140,11 @@ pub(super) fn read_support(
     let coefficients = read_csr("coefficients", reader, machines, rows.len())?;
     let vectors = if family == Family::Linear && reader.has("weights.values") {
         let weights = read_csr("weights", reader, machines, width)?;
-        memory::probe(TERM_BYTES * weights.values.len())?;
+        probe_terms(weights.values.len())?;
         Vectors::Summed(Weights::new(weights))
     } else if family == Family::Precomputed {
-        require(
-            rows.iter().all(|&row| row < width),
-            "a support row lies outside the kernel matrix",
-        )?;
+        let are_inside = rows.iter().all(|&row| row < width);
+        require(are_inside, "a support row lies outside the kernel matrix")?;
         Vectors::Absent
     } else if reader.has("support.offsets") {
         Vectors::Sparse(read_csr("support", reader, rows.len(), width)?)
@@ -173,6 +153,6 @@ pub(super) fn read_support(
         check_matrix("support", Features::dense(&values, rows.len(), width), rows.len())?;
         Vectors::Dense(values)
     };
-    memory::probe(TERM_BYTES * coefficients.values.len())?;
+    probe_terms(coefficients.values.len())?;
     Ok(Support::new(rows, width, vectors, coefficients))
 }
