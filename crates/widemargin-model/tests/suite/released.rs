@@ -1,5 +1,5 @@
-//! A model that any release saved still opens, whole. `tests/released/N` has the files of format version N,
-//! each beside what its own release made of it. They are never changed.
+//! A model that any release saved still loads, with nothing lost. `tests/released/N` has the files of format
+//! version N. Beside each is a JSON record of its properties and predictions in that release. They never change.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -53,7 +53,7 @@ fn predictions(model: &Model, x: &[Vec<f64>]) -> Result<Value, Error> {
     })
 }
 
-/// All that a model shows of itself, and what it makes of the rows `x`.
+/// All of a model's public properties, and its predictions for the rows `x`.
 fn observe(model: &Model, x: &[Vec<f64>]) -> Value {
     let kernel = model.kernel();
     let schema = model.schema().map(|schema| {
@@ -94,7 +94,7 @@ fn entries(folder: impl AsRef<Path>) -> impl Iterator<Item = PathBuf> {
 }
 
 #[test]
-fn every_released_model_opens_whole_and_can_be_saved_again() {
+fn every_released_model_loads_unchanged_and_can_be_saved_again() {
     let files = entries(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/released")).flat_map(entries);
     let mut kinds = Vec::new();
     for file in files.filter(|file| file.extension().is_some_and(|it| it == "svm")) {
