@@ -8,3 +8,9 @@ pub const TOLERANCE: f64 = 1e-3;
 
 /// The largest relative duality gap that the exact linear solvers accept.
 pub const LINEAR_GAP: f64 = 1e-5;
+
+/// The ν of a machine that needs one and is given none, as in LIBSVM.
+pub const NU: f64 = 0.5;
+
+/// The degree of a polynomial kernel that is given none, as in LIBSVM.
+pub const DEGREE: u32 = 3;

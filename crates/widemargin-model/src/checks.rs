@@ -18,13 +18,13 @@ impl Error {
         Self::require(value > 0.0 && value.is_finite(), name, value, "positive and finite")
     }
 
-    pub fn require_weight(name: &'static str, value: f64) -> Result<(), Self> {
+    pub fn require_non_negative(name: &'static str, value: f64) -> Result<(), Self> {
         Self::require(value >= 0.0 && value.is_finite(), name, value, "finite and not negative")
     }
 
     pub fn require_sample_weights(weights: &[f64], rows: usize) -> Result<(), Self> {
         Self::require_length("weights", weights, rows)?;
-        weights.iter().try_for_each(|&weight| Self::require_weight("a sample weight", weight))
+        weights.iter().try_for_each(|&weight| Self::require_non_negative("a sample weight", weight))
     }
 
     /// Checks one row's `Cᵢ`, which can overflow or underflow although each of its factors is valid.
@@ -48,7 +48,10 @@ impl Error {
     }
 
     /// Fails if two files number their columns differently. `None`, for rows from no such file, always passes.
-    pub fn require_base(expected: Option<IndexBase>, found: Option<IndexBase>) -> Result<(), Self> {
+    pub fn require_index_base(
+        expected: Option<IndexBase>,
+        found: Option<IndexBase>,
+    ) -> Result<(), Self> {
         match expected.zip(found) {
             Some((expected, found)) if expected != found => Err(Self::IndexBase { expected }),
             _ => Ok(()),

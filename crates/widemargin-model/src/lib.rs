@@ -35,6 +35,6 @@ pub mod training {
     };
     pub use crate::predict::Scorer;
     pub use crate::preprocess::{Scaled, Unlisted};
-    pub use crate::probability::{Calibration, Marks, Sigmoid};
+    pub use crate::probability::{Calibration, DensityMarks, Sigmoid};
     pub use crate::types::{Fit, Sides};
 }

@@ -45,11 +45,8 @@ impl Model {
     /// A copy that breaks tied votes by the decision values, or else by LIBSVM's rule.
     fn with_tie_breaking(&self, breaks_ties: bool) -> PyResult<Self> {
         let model = self.classifier()?;
-        let rule = match model.rule() {
-            _ if breaks_ties => Rule::Native,
-            Rule::Native => Rule::Libsvm { order: (0..model.classes().len()).collect() },
-            libsvm => libsvm.clone(),
-        };
+        let order = model.rule().libsvm_order(model.classes().len());
+        let rule = if breaks_ties { Rule::Native } else { Rule::Libsvm { order } };
         model.clone().with_rule(rule).map(Classifier).map(Self).map_err(to_exception)
     }
 

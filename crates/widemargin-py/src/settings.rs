@@ -2,7 +2,7 @@
 
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use widemargin::{Family, Gamma, Kernel, Loss, Multiclass, OneClass, Solver, Svc, Svr};
+use widemargin::{Family, Gamma, Kernel, Kind, Loss, Multiclass, Solver, Svc, Trainer, configure};
 
 #[derive(FromPyObject)]
 pub struct Settings {
@@ -25,44 +25,27 @@ pub struct Settings {
     has_bias: bool,
 }
 
-pub enum Trainer {
-    Svc(Svc),
-    Svr(Svr),
-    OneClass(OneClass),
-}
-
 impl Settings {
     pub fn trainer(&self) -> PyResult<Trainer> {
-        // The three estimators share these setters by name, but not through a trait.
-        macro_rules! common {
-            ($type:ty $(, $optional:ident)*) => {{
-                let mut trainer = <$type>::new()
-                    .kernel(self.kernel()?)
-                    .tolerance(self.tolerance)
-                    .memory(self.memory)
-                    .shrinking(self.shrinking)
-                    .seed(self.seed)
-                    .accept_unfinished(true);
-                $(if let Some(value) = self.$optional {
-                    trainer = trainer.$optional(value);
-                })*
-                trainer
-            }};
-        }
+        let kinds = [Kind::Svc, Kind::NuSvc, Kind::Svr, Kind::NuSvr, Kind::OneClass];
         let solvers = [Solver::Auto, Solver::Newton, Solver::Coordinate];
         let schemes = [Multiclass::OneVsOne, Multiclass::OneVsRest];
-        Ok(match self.kind.as_str() {
-            "svc" | "nu_svc" => Trainer::Svc(
-                common!(Svc, max_iterations, c, nu)
-                    .solver(find_by_name(&self.solver, solvers, Solver::name)?)
-                    .loss(find_by_name(&self.loss, [Loss::Hinge, Loss::SquaredHinge], Loss::name)?)
-                    .multiclass(find_by_name(&self.multiclass, schemes, Multiclass::name)?)
-                    .bias(self.has_bias),
-            ),
-            "svr" | "nu_svr" => Trainer::Svr(common!(Svr, max_iterations, c, nu, epsilon)),
-            "one_class" => Trainer::OneClass(common!(OneClass, max_iterations, nu)),
-            other => return Err(unknown(other)),
-        })
+        let (kind, kernel) = (find_by_name(&self.kind, kinds, Kind::name)?, self.kernel()?);
+        let svc = Svc::new()
+            .solver(find_by_name(&self.solver, solvers, Solver::name)?)
+            .loss(find_by_name(&self.loss, [Loss::Hinge, Loss::SquaredHinge], Loss::name)?)
+            .multiclass(find_by_name(&self.multiclass, schemes, Multiclass::name)?)
+            .bias(self.has_bias);
+        Ok(configure!(Trainer::new(kind, svc, self.c, self.nu, self.epsilon), |estimator| {
+            (self.max_iterations.into_iter())
+                .fold(estimator, |estimator, limit| estimator.max_iterations(limit))
+                .kernel(kernel)
+                .tolerance(self.tolerance)
+                .memory(self.memory)
+                .shrinking(self.shrinking)
+                .seed(self.seed)
+                .accept_unfinished(true)
+        }))
     }
 
     fn kernel(&self) -> PyResult<Kernel> {

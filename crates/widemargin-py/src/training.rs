@@ -3,13 +3,13 @@
 use numpy::PyReadonlyArray1;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use widemargin::{Column, FitOptions, Folds, Grid, Label, Metric, Missing, Schema};
+use widemargin::{Column, FitOptions, Folds, Grid, Label, Metric, Missing, Schema, Trainer};
 
 use crate::error::to_exception;
 use crate::input::Rows;
 use crate::label::ClassLabel;
 use crate::model::Model;
-use crate::settings::{Settings, Trainer, find_by_name};
+use crate::settings::{Settings, find_by_name};
 use crate::threads::run;
 
 /// The `Problem` of `_problem.py`.
@@ -72,12 +72,7 @@ impl FitTargets<'_> {
 
 #[pyfunction]
 pub fn check(settings: Settings) -> PyResult<()> {
-    let outcome = match settings.trainer()? {
-        Trainer::Svc(svc) => svc.check(),
-        Trainer::Svr(svr) => svr.check(),
-        Trainer::OneClass(one_class) => one_class.check(),
-    };
-    outcome.map_err(to_exception)
+    settings.trainer()?.checked().map(drop).map_err(to_exception)
 }
 
 #[pyfunction]

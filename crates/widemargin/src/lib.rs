@@ -15,14 +15,16 @@ pub use data::spool::Spool;
 pub use estimators::one_class::OneClass;
 pub use estimators::svc::Svc;
 pub use estimators::svr::Svr;
+#[doc(hidden)]
+pub use estimators::trainer::Trainer;
 pub use problem::FitOptions;
 pub use search::{Cell, Grid, Metric, Scores, Tuned};
-#[doc(hidden)]
-pub use widemargin_core::memory;
 pub use widemargin_core::{
     AsFeatures, AsRow, Column, DataError, Element, Features, IndexBase, Loss, MAX_COLUMNS, Missing,
     Progress, Row, Schema, SimdLevel, SparseIndex, Stop,
 };
+#[doc(hidden)]
+pub use widemargin_core::{defaults, memory};
 #[cfg(feature = "io")]
 pub use widemargin_io as io;
 pub use widemargin_kernel::{Error as KernelError, Family, Gamma, Kernel};

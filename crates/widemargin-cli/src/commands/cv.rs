@@ -3,10 +3,10 @@
 use std::time::Instant;
 
 use anyhow::{Result, bail, ensure};
-use widemargin::{Kind, Scale};
+use widemargin::{Kind, Scale, Trainer};
 
 use crate::args::Cv;
-use crate::estimator::{Trainer, TrainingSet, settings, warnings};
+use crate::estimator::{TrainingSet, settings, warnings};
 use crate::output::progress::ProgressDisplay;
 use crate::output::terminal;
 use crate::output::text::{or_dash, score};

@@ -5,12 +5,13 @@ use std::time::Instant;
 use anyhow::{Result, bail, ensure};
 use serde_json::json;
 use widemargin::{
-    Error, Family, FitOptions, Kind, Label, Model, Scale, Solver, Spool, Stop, Witness,
+    Error, Family, FitOptions, Kind, Label, Model, Scale, Solver, Spool, Stop, Trainer, Witness,
+    configure,
 };
 
 use crate::args::{Train, TrainingFlags};
 use crate::estimator::warnings::{self, ClassSizes};
-use crate::estimator::{ClassWeights, Trainer, TrainingSet, configure, settings};
+use crate::estimator::{ClassWeights, TrainingSet, settings};
 use crate::input::Source;
 use crate::output::json::{extended, label_json};
 use crate::output::progress::ProgressDisplay;

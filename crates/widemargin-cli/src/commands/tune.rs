@@ -7,12 +7,14 @@ use std::time::Instant;
 
 use anyhow::{Result, bail, ensure};
 use serde_json::{Value, json};
-use widemargin::{Cell, Family, Grid, Kernel, Kind, Model, Scale, Scaling, Scores, Tuned};
+use widemargin::{
+    Cell, Family, Grid, Kernel, Kind, Model, Scale, Scaling, Scores, Trainer, Tuned, configure,
+};
 
 use super::cv::ONE_CLASS_HAS_NO_SCORE;
 use super::plot;
 use crate::args::{GridFlags, Numbers, Tune};
-use crate::estimator::{Trainer, TrainingSet, configure, settings, warnings};
+use crate::estimator::{TrainingSet, settings, warnings};
 use crate::given::Given;
 use crate::output::json::extended;
 use crate::output::progress::ProgressDisplay;

@@ -2,10 +2,8 @@
 
 mod class_weights;
 pub mod settings;
-mod trainer;
 mod training_set;
 pub mod warnings;
 
 pub use self::class_weights::ClassWeights;
-pub(crate) use self::trainer::{DEFAULT_DEGREE, DEFAULT_NU, Trainer, configure};
 pub use self::training_set::TrainingSet;

@@ -1,9 +1,10 @@
 //! Turns the flags of `train`, `tune` and `cv` into the library's settings.
 
 use anyhow::{Result, bail};
-use widemargin::{Family, Gamma, Grid, Kernel, Kind, Scale, Solver, Svc};
+use widemargin::{
+    Family, Gamma, Grid, Kernel, Kind, Scale, Solver, Svc, Trainer, configure, defaults,
+};
 
-use super::trainer::{DEFAULT_DEGREE, Trainer, configure};
 use crate::args::{CvFlags, FitFlags, GridFlags, KERNELS, KINDS, Numbers};
 use crate::given::Given;
 
@@ -87,6 +88,6 @@ pub fn kernel(family: Family, args: &FitFlags, grid: &GridFlags) -> Kernel {
         return Kernel::rbf_sigma(sigma);
     }
     let gamma = first(&grid.gamma).map_or(Gamma::Auto, Gamma::Value);
-    let degree = grid.degree.first().copied().unwrap_or(DEFAULT_DEGREE);
+    let degree = grid.degree.first().copied().unwrap_or(defaults::DEGREE);
     Kernel::from_family(family, gamma, degree, args.coef0.unwrap_or(0.0))
 }

@@ -51,7 +51,7 @@ impl<L> Classifier<L> {
             return Err(Error::TooFewClasses(1));
         }
         let squared_norm = Some(w.iter().map(|w| w * w).sum::<f64>()).filter(|sum| sum.is_finite());
-        let fit = Fit { bias: b, squared_norm, ..Fit::unstarted(Stop::Given) };
+        let fit = Fit { bias: b, squared_norm, ..Fit::without_solution(Stop::Given) };
         let non_zeros = w.iter().copied().enumerate().filter(|&(_, weight)| weight != 0.0);
         let vectors = Vectors::Summed(Weights::new(Csr::from_rows([non_zeros])));
         let support = Support::new(Vec::new(), w.len(), vectors, Csr::from_rows([[]]));

@@ -4,7 +4,7 @@ use widemargin_core::{AsFeatures, AsRow};
 
 use super::accessors::single_machine_model;
 use crate::parts::Trained;
-use crate::probability::{Calibration, Marks, inlier_probability};
+use crate::probability::{Calibration, DensityMarks, inlier_probability};
 use crate::{Error, Rule};
 
 /// A trained one-class machine, which tells inliers (rows like its training rows) from outliers. It accepts
@@ -52,9 +52,9 @@ impl Detector {
         Ok(inlier_probability(self.thresholds()?, self.decision_value_one(row)?))
     }
 
-    fn thresholds(&self) -> Result<&Marks, Error> {
+    fn thresholds(&self) -> Result<&DensityMarks, Error> {
         match &self.trained.calibration {
-            Some(Calibration::Marks(thresholds)) => Ok(thresholds),
+            Some(Calibration::DensityMarks(thresholds)) => Ok(thresholds),
             _ => Err(Error::NoProbabilities),
         }
     }

@@ -89,7 +89,7 @@ impl Trained {
         (0..x.rows()).step_by(at_once).try_for_each(|first| {
             let rows = memory::collect(first..x.rows().min(first + at_once))?;
             let part = x.select(&rows);
-            scaling.bytes(part, usize::MAX)?;
+            scaling.checked_copy_bytes(part, usize::MAX)?;
             let part = scaling.apply(part, self.unlisted);
             // A row far outside the training range can overflow.
             part.view().check_finite().map_err(|_| Error::NotFinite)?;

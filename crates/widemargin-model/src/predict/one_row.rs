@@ -30,7 +30,7 @@ impl Trained {
     }
 
     pub(super) fn check_shape(&self, row: Row<'_>) -> Result<(), Error> {
-        Error::require_base(self.index_base, row.index_base())?;
+        Error::require_index_base(self.index_base, row.index_base())?;
         let width = if self.is_open_ended { row.width() } else { 0 };
         Ok(row.check_width(width.max(self.support.width))?)
     }

@@ -41,7 +41,7 @@ impl Scaling {
     /// The size of the copy that [`apply`](Self::apply) would make of `x`. Fails if that much cannot be
     /// allocated, or if filling in the zeros of sparse data would take more than `budget` bytes.
     #[doc(hidden)]
-    pub fn bytes(&self, x: Features<'_>, budget: usize) -> Result<usize, Error> {
+    pub fn checked_copy_bytes(&self, x: Features<'_>, budget: usize) -> Result<usize, Error> {
         const ENTRY: usize = size_of::<u32>() + size_of::<f64>();
         let (stored, values) = (x.iter().map(Row::stored).sum::<usize>(), self.entry_count(x));
         Error::refuse([(

@@ -4,7 +4,7 @@ use crate::Kind;
 use crate::probability::Sigmoid;
 
 /// Ten thresholds on the decision value, in increasing order: LIBSVM's `prob_density_marks`.
-pub type Marks = [f64; 10];
+pub type DensityMarks = [f64; 10];
 
 #[derive(Clone, Debug)]
 pub enum Calibration {
@@ -13,7 +13,7 @@ pub enum Calibration {
     /// A regressor has the scale `σ` of the Laplace distribution of its errors.
     Laplace(f64),
     /// A detector has the decision values at which the probability of an inlier rises by a tenth.
-    Marks(Marks),
+    DensityMarks(DensityMarks),
 }
 
 impl Calibration {
@@ -22,7 +22,7 @@ impl Calibration {
         match self {
             Self::Sigmoids(all) => all.iter().flat_map(|sigmoid| [sigmoid.a, sigmoid.b]).collect(),
             Self::Laplace(scale) => vec![*scale],
-            Self::Marks(thresholds) => thresholds.to_vec(),
+            Self::DensityMarks(thresholds) => thresholds.to_vec(),
         }
     }
 
@@ -36,7 +36,7 @@ impl Calibration {
             }
             [scale] if kind.is_regression() && scale >= 0.0 => Some(Self::Laplace(scale)),
             _ if kind == Kind::OneClass && numbers.is_sorted() => {
-                numbers.try_into().ok().map(Self::Marks)
+                numbers.try_into().ok().map(Self::DensityMarks)
             }
             _ => None,
         }
@@ -44,7 +44,7 @@ impl Calibration {
 }
 
 /// The probability of an inlier: a tenth for each threshold that the decision value has reached.
-pub(crate) fn inlier_probability(thresholds: &Marks, value: f64) -> f64 {
+pub(crate) fn inlier_probability(thresholds: &DensityMarks, value: f64) -> f64 {
     match thresholds.partition_point(|&threshold| threshold <= value) {
         0 => 0.001,
         _ if value > thresholds[9] => 0.999,

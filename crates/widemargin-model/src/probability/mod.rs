@@ -7,6 +7,6 @@ mod pairwise;
 mod platt;
 
 pub(crate) use calibration::inlier_probability;
-pub use calibration::{Calibration, Marks};
+pub use calibration::{Calibration, DensityMarks};
 pub(crate) use pairwise::couple;
 pub use platt::Sigmoid;

@@ -20,7 +20,7 @@ pub struct Fit {
 
 impl Fit {
     /// A fit on which no solver has run: its bias is 0, and it has no figures.
-    pub fn unstarted(stop: Stop) -> Self {
+    pub fn without_solution(stop: Stop) -> Self {
         let certificate = Certificate::new(None, None, None);
         let (squared_norm, implied, solver) = (None, None, None);
         Self { bias: 0.0, squared_norm, implied, certificate, solver, stop, iterations: 0 }

@@ -31,7 +31,7 @@ impl Report {
         // A classifier of a single class has no machine to tell whether it was trained.
         let default_stop = if was_trained { Stop::Converged } else { Stop::Given };
         Self {
-            stop: Self::stop_of(fits).unwrap_or(default_stop),
+            stop: Self::worst_stop(fits).unwrap_or(default_stop),
             iterations: fits.iter().fold(0, |sum, fit| sum.saturating_add(fit.iterations)),
             support_vectors,
             relative_gap: worst(Certificate::relative_gap),
@@ -43,7 +43,7 @@ impl Report {
     /// Why these machines did not all converge; `None` if they did. A reason that ends the whole fit, such as
     /// cancellation, takes precedence over one that ends a single machine.
     #[doc(hidden)]
-    pub fn stop_of(fits: &[Fit]) -> Option<Stop> {
+    pub fn worst_stop(fits: &[Fit]) -> Option<Stop> {
         use Stop::{Cancelled, Completed, Given, IterationLimit, Stalled, TimeLimit, Vanished};
         let reasons = [Cancelled, TimeLimit, Vanished, Stalled, IterationLimit, Completed, Given];
         reasons.into_iter().find(|&stop| fits.iter().any(|fit| fit.stop == stop))
@@ -52,7 +52,7 @@ impl Report {
     /// The report of a fit that was cancelled before it had any machine.
     #[doc(hidden)]
     pub fn cancelled() -> Self {
-        Self::new(&[Fit::unstarted(Stop::Cancelled)], true, 0, false)
+        Self::new(&[Fit::without_solution(Stop::Cancelled)], true, 0, false)
     }
 
     /// [`Stop::Converged`] if every machine did, and otherwise why not.

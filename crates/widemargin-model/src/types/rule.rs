@@ -36,6 +36,12 @@ impl Rule {
         }
     }
 
+    /// The order in which LIBSVM lists so many classes: this rule's own, or else the sorted one.
+    #[doc(hidden)]
+    pub fn libsvm_order(&self, classes: usize) -> Vec<usize> {
+        self.order().map_or_else(|| (0..classes).collect(), <[_]>::to_vec)
+    }
+
     /// Whether the order, if there is one, is a permutation of `0..classes`.
     pub(crate) fn has_valid_order(&self, classes: usize) -> bool {
         self.order().is_none_or(|order| {

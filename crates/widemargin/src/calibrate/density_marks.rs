@@ -1,12 +1,12 @@
 //! Finds the decision values at which a one-class probability steps up (Que and Lin 2022).
 
-use widemargin_model::training::Marks;
+use widemargin_model::training::DensityMarks;
 
 use crate::Error;
 
 /// Takes each training row's `(decision value, weight)`. The rows on each side of zero are cut into
 /// fifths by weight. A mark lies in the middle of each fifth, and is worth a probability of 0.1.
-pub(crate) fn density_marks(mut values: Vec<(f64, f64)>) -> Result<Marks, Error> {
+pub(crate) fn density_marks(mut values: Vec<(f64, f64)>) -> Result<DensityMarks, Error> {
     values.sort_by(|a, b| a.0.total_cmp(&b.0));
     let (outside, inside) = values.split_at(values.partition_point(|&(value, _)| value < 0.0));
     let total = |side: &[(f64, f64)]| side.iter().map(|&(_, weight)| weight).sum::<f64>();

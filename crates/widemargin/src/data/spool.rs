@@ -15,7 +15,7 @@ use crate::{Error, MAX_CLASSES};
 /// A block has about 48 KiB of records, and a batch about 6 MiB.
 const BLOCK_RECORDS: u64 = 1 << 12;
 const BATCH_RECORDS: u64 = 1 << 19;
-/// Marks the record that starts a row. No column index has this bit.
+/// DensityMarks the record that starts a row. No column index has this bit.
 const ROW_START: u32 = 1 << 31;
 
 /// A key and an `f64`: a column and its value, or the number of a row's label and its weight.
@@ -96,13 +96,13 @@ impl<L: Ord + Clone> Spool<L> {
         x.check_finite()?;
         if self.rows > 0 {
             x.check_width(self.width)?;
-            Error::require_base(self.index_base, x.index_base())?;
+            Error::require_index_base(self.index_base, x.index_base())?;
         }
 
         let (mut classes, mut records, mut blocks) = (self.classes.clone(), Vec::new(), Vec::new());
         for (i, (row, label)) in x.iter().zip(y).enumerate() {
             let weight = weights.map_or(1.0, |weights| weights[i]);
-            Error::require_weight("a sample weight", weight)?;
+            Error::require_non_negative("a sample weight", weight)?;
             let (next, position) = (classes.len() as u32, self.records + records.len() as u64);
             let (class, total) = classes.entry(label.clone()).or_insert((next, 0.0));
             *total += weight;

@@ -112,7 +112,8 @@ impl Instance<'_> {
             None => self.subproblem.terms(self.coefficients(solution).map(|u| scale * u)),
         };
         let (solver, iterations) = (Some(Solver::Smo), solution.work().iterations);
-        let fit = Fit { bias, implied, solver, iterations, ..Fit::unstarted(solution.stop()) };
+        let fit =
+            Fit { bias, implied, solver, iterations, ..Fit::without_solution(solution.stop()) };
         self.conditioned.restore(Solved::new(fit, terms), self.subproblem.centre)
     }
 

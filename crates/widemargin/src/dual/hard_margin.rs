@@ -87,7 +87,7 @@ impl Projection {
             Some(violation(self.nearest).max(violation(self.furthest))),
         );
         let squared_norm = Some(factor * factor * square);
-        (Fit { bias, squared_norm, certificate, ..Fit::unstarted(Stop::Converged) }, factor)
+        (Fit { bias, squared_norm, certificate, ..Fit::without_solution(Stop::Converged) }, factor)
     }
 
     /// The same, allowing for each `z·φ(x)` to be off by `error`. If that could undo the
@@ -151,7 +151,7 @@ impl HardMargin<'_> {
                     return Err(self.not_separable(matrix, &u, squared_length));
                 }
                 let bias = 0.0 - multipliers[0].midpoint(multipliers[1]);
-                return finish((Fit { bias, ..Fit::unstarted(stop) }, scale), stop);
+                return finish((Fit { bias, ..Fit::without_solution(stop) }, scale), stop);
             };
             let projection = Projection::new(audit, scale);
             let previous = std::mem::replace(&mut squared_length, projection.squared_length);

@@ -4,4 +4,6 @@ pub(crate) mod one_class;
 mod setters;
 pub(crate) mod svc;
 pub(crate) mod svr;
+#[doc(hidden)]
+pub(crate) mod trainer;
 mod tuning;

@@ -1,6 +1,6 @@
 //! The estimator that trains a [`Detector`].
 
-use widemargin_core::{AsFeatures, Stop};
+use widemargin_core::{AsFeatures, Stop, defaults};
 use widemargin_model::training::{Calibration, Objective, Unlisted};
 
 use super::setters::setters;
@@ -71,13 +71,13 @@ impl OneClass {
 
         let has_boundary = matches!(trained.report().stop(), Stop::Converged | Stop::Stalled);
         if let Some(mut values) = values.filter(|_| has_boundary) {
-            trained.calibration = Some(Calibration::Marks(density_marks(values.remove(0))?));
+            trained.calibration = Some(Calibration::DensityMarks(density_marks(values.remove(0))?));
         }
         Ok(Detector::new(trained))
     }
 
     fn plan(&self) -> Result<Plan<'_>, Error> {
-        let nu = self.nu.unwrap_or(0.5);
+        let nu = self.nu.unwrap_or(defaults::NU);
         self.settings.check()?;
         Error::require_nu(nu)?;
         let objective = Objective { nu: Some(nu), ..Objective::default() };

@@ -96,7 +96,7 @@ impl Tunable for Svr {
         let (c, epsilon) = (self.c.unwrap_or(1.0), self.epsilon.unwrap_or(0.1));
         self.settings.check()?;
         Error::require_positive("C", c)?;
-        Error::require_weight("epsilon", epsilon)?;
+        Error::require_non_negative("epsilon", epsilon)?;
         self.nu.map_or(Ok(()), Error::require_nu)?;
         let has_both = self.nu.is_some() && self.epsilon.is_some();
         Error::refuse([(has_both, "regression has epsilon or nu, not both")])?;

@@ -83,7 +83,7 @@ pub(crate) fn class_penalties<'a, L: Ord>(
 ) -> Result<Vec<(&'a L, f64)>, Error> {
     let mut factors = BTreeMap::new();
     for (position, (label, factor)) in options.class_weights.iter().enumerate() {
-        Error::require_weight("a class weight", *factor)?;
+        Error::require_non_negative("a class weight", *factor)?;
         if factors.insert(label, *factor).is_some() || !occurs(label) {
             return Err(Error::ClassWeight { position });
         }

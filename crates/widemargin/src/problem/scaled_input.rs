@@ -19,7 +19,10 @@ impl<'a> ScaledInput<'a> {
         weights: Option<&[f64]>,
     ) -> Result<Self, Error> {
         let scaling = Scaling::new(settings.scale, &given, weights)?;
-        scaling.as_ref().map(|scaling| scaling.bytes(given, settings.memory)).transpose()?;
+        scaling
+            .as_ref()
+            .map(|scaling| scaling.checked_copy_bytes(given, settings.memory))
+            .transpose()?;
         Ok(Self::scaled_by(given, scaling))
     }
 

@@ -110,7 +110,8 @@ impl Jobs<'_> {
     /// The estimates come from one group, which stands for all.
     fn divide_memory(&self, group: &FoldGroup, jobs: usize) -> Result<(MemoryShares, bool), Error> {
         let (budget, fold) = (self.settings.memory, self.fold(group.folds[0])?);
-        let scaled_copy = group.scaling.as_ref().map_or(Ok(0), |it| it.bytes(self.x, budget))?;
+        let scaled_copy =
+            group.scaling.as_ref().map_or(Ok(0), |it| it.checked_copy_bytes(self.x, budget))?;
         let input = ScaledInput::scaled_by(self.x, group.scaling.clone());
         let x = input.view();
         let plan = self.by_kernel.iter().copied().flatten().find(|plan| plan.uses_smo());

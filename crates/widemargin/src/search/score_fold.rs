@@ -79,7 +79,7 @@ impl FoldScorer {
 
         let (truth, classes) = (self.targets.of_rows(&fold.test), self.targets.classes());
         for (fits, (result, predictions, values)) in model.fits.chunks(machines).zip(cells) {
-            let stop = Report::stop_of(fits).filter(|stop| !stop.is_finished());
+            let stop = Report::worst_stop(fits).filter(|stop| !stop.is_finished());
             let score = self.metric.score(&truth, &predictions, classes);
             *result = match stop.map(Failure::Unfinished) {
                 Some(failure) if !plan.settings.accepts_unfinished => FoldScore::failed(failure),

@@ -40,7 +40,7 @@ fn check_bias(plan: &Plan<'_>, fit: Fit) -> Fit {
     let is_shifted = is_linear && plan.kind != Kind::OneClass || plan.kind.is_regression();
     let stop = plan.tolerances().stop_for_imprecise_bias(&fit).filter(|_| is_shifted);
     let Some(stop) = stop else { return fit };
-    let Fit { squared_norm, certificate, .. } = Fit::unstarted(stop);
+    let Fit { squared_norm, certificate, .. } = Fit::without_solution(stop);
     Fit { squared_norm, certificate, stop, ..fit }
 }
 

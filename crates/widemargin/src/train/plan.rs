@@ -83,7 +83,8 @@ impl<'a> Plan<'a> {
 
     /// The best constant `f(x) = b`, which stands in for a machine whose training never began.
     pub(crate) fn best_constant(&self, subproblem: &Subproblem, stop: Stop) -> Solved {
-        let (Subproblem { y, penalties, centre, .. }, mut fit) = (subproblem, Fit::unstarted(stop));
+        let (Subproblem { y, penalties, centre, .. }, mut fit) =
+            (subproblem, Fit::without_solution(stop));
         match self.algorithm {
             Algorithm::SoftMargin(formulation) if self.kind.is_regression() => {
                 let best = formulation.on(y, penalties).best_constant(None).params;

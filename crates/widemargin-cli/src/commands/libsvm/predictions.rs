@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, bail};
 use gpoint::GPoint;
-use widemargin::{Classifier, Features, Label, Model, Rule};
+use widemargin::{Classifier, Features, Label, Model};
 
 use crate::input::UNKNOWN_KIND;
 use crate::report::residuals::Residuals;
@@ -49,10 +49,7 @@ impl Predictions {
 
 /// LIBSVM's order of the classes, as positions in `classes()`. For a native model it is sorted.
 pub fn libsvm_order(model: &Classifier<Label>) -> Vec<usize> {
-    match model.rule() {
-        Rule::Libsvm { order } => order.clone(),
-        _ => (0..model.classes().len()).collect(),
-    }
+    model.rule().libsvm_order(model.classes().len())
 }
 
 pub fn integer_label(label: &Label) -> Result<i64> {

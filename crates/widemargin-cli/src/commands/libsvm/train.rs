@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use widemargin::{Error, Family, Folds, Kernel, Kind, Model, Svc};
+use widemargin::{Error, Family, Folds, Kernel, Kind, Model, Svc, Trainer, configure, defaults};
 
 use super::predictions::{Predictions, accuracy, regression_scores};
 use super::training_file::TrainingFile;
 use super::{log, nu};
 use crate::args::libsvm::SvmTrain;
-use crate::estimator::{DEFAULT_DEGREE, DEFAULT_NU, Trainer, configure, warnings};
+use crate::estimator::warnings;
 use crate::output::progress::ProgressDisplay;
 use crate::output::{files, terminal};
 
@@ -42,7 +42,7 @@ pub fn run(args: &SvmTrain) -> Result<()> {
             Trainer::Svc(svc) if args.kind() == Kind::NuSvc => {
                 let at = |nu| attempt(&Trainer::Svc(svc.clone().nu(nu)));
                 nu::fit_at_nearest_feasible(
-                    args.nu.unwrap_or(DEFAULT_NU),
+                    args.nu.unwrap_or(defaults::NU),
                     args.folds.is_some(),
                     at,
                 )?
@@ -69,7 +69,7 @@ pub fn run(args: &SvmTrain) -> Result<()> {
 fn trainer(args: &SvmTrain, largest_index: usize) -> Result<Trainer> {
     let gamma =
         args.gamma.filter(|&gamma| gamma != 0.0).unwrap_or(1.0 / largest_index.max(1) as f64);
-    let (degree, coef0) = (args.degree.unwrap_or(DEFAULT_DEGREE), args.coef0.unwrap_or(0.0));
+    let (degree, coef0) = (args.degree.unwrap_or(defaults::DEGREE), args.coef0.unwrap_or(0.0));
     let kernel = Kernel::from_family(args.family(), gamma, degree, coef0);
     let svc = Svc::new().accept_single_class(true);
     let trainer = Trainer::new(args.kind(), svc, args.c, args.nu, args.epsilon);
@@ -157,7 +157,7 @@ fn cross_validate(
     };
 
     if let Some(classes) = classes.filter(|_| args.kind() == Kind::NuSvc) {
-        nu::require_feasible(args.nu.unwrap_or(DEFAULT_NU), classes)?;
+        nu::require_feasible(args.nu.unwrap_or(defaults::NU), classes)?;
     }
 
     let mut predicted = vec![f64::NAN; labels.len()];

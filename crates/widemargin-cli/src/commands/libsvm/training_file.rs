@@ -9,9 +9,8 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use widemargin::io::{Dataset, Reader};
-use widemargin::{Error, Features, FitOptions, Label, Model, Progress, Rule};
+use widemargin::{Error, Features, FitOptions, Label, Model, Progress, Rule, Trainer};
 
-use crate::estimator::Trainer;
 use crate::input::Source;
 use crate::output::terminal;
 

@@ -20,7 +20,7 @@ pub(in crate::file) fn read(bytes: &[u8]) -> Result<(Vec<Label>, Trained), Error
     let Classes { labels, order, counts } = Classes::new(&header, kind)?;
     let machines = Pair::all(&order).count();
     let rhos = header.reals("rho", machines)?;
-    let mut fits = memory::filled(Fit::unstarted(Stop::Given), machines)?;
+    let mut fits = memory::filled(Fit::without_solution(Stop::Given), machines)?;
     for (pair, rho) in Pair::all(&order).zip(rhos) {
         fits[pair.machine].bias = pair.convert(0.0 - rho);
     }

@@ -33,7 +33,7 @@ pub(crate) fn write(labels: &[Label], trained: &Trained) -> Result<String, Error
     };
     let labels: Vec<i64> = labels.iter().map(integer).collect::<Result<_, _>>()?;
     // With the labels in sorted order, LIBSVM gives `f(x) = 0` to the greater class, as the native rule does.
-    let order = trained.rule.order().map_or_else(|| (0..labels.len()).collect(), <[_]>::to_vec);
+    let order = trained.rule.libsvm_order(labels.len());
 
     let lines = lines(trained, &order);
     let mut out = Buffer(String::new());
@@ -114,7 +114,7 @@ impl ModelText<'_> {
                 line(out, "probB", pairs().map(|pair| Real(pair.convert(all[pair.machine].b))))?;
             }
             Some(Calibration::Laplace(scale)) => line(out, "probA", [Real(*scale)])?,
-            Some(Calibration::Marks(all)) => line(out, "prob_density_marks", all.map(Real))?,
+            Some(Calibration::DensityMarks(all)) => line(out, "prob_density_marks", all.map(Real))?,
             None => {}
         }
         if kind.is_classification() {
