@@ -1,10 +1,10 @@
-//! A run of Newton steps within a block: which variables join the [face](super::face), and for how long.
+//! A run of Newton steps within a block: which variables join the [face](super::free_set), and for how long.
 
 use widemargin_core::lanes::Real;
 
-use super::face::{Face, Member};
-use super::{Block, Outcome, Pair};
-use crate::passes;
+use super::free_set::{Face, Member};
+use super::state::{Block, Outcome, Pair};
+use crate::block::simd as passes;
 
 /// Newton steps may take this many times as long as the pairwise steps did.
 const LEVERAGE: f64 = 4.0;

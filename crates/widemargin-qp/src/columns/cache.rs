@@ -8,9 +8,9 @@ use rayon::prelude::*;
 use widemargin_core::lanes::Real;
 use widemargin_core::{Monitor, SimdLevel, memory};
 
-use crate::columns::{Pack, Packed};
+use crate::block::simd::add_columns;
+use crate::columns::source::{Pack, Packed};
 use crate::error::Halt;
-use crate::passes::add_columns;
 
 /// With room for fewer columns than this, a cache would only thrash.
 const FEWEST: usize = 32;

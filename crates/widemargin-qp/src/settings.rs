@@ -2,7 +2,7 @@ use std::fmt;
 
 use widemargin_core::{Control, SimdLevel, Stop, defaults};
 
-use crate::run::{Run, Trail};
+use crate::outer::descent::{Run, Trail};
 use crate::{Audit, Error, Problem, Workspace};
 
 /// A tolerance that depends on the answer.

@@ -4,10 +4,10 @@ use widemargin_core::lanes::Real;
 
 use widemargin_core::Monitor;
 
-use crate::columns::Columns;
+use crate::columns::source::Columns;
 use crate::error::Halt;
-use crate::iterate::{Extremes, Iterate};
-use crate::verify::{Drift, Path};
+use crate::problem::iterate::{Extremes, Iterate};
+use crate::verify::recheck::{Drift, Path};
 
 /// Shrinking repacks the matrix's rows, so it waits until this share of them can go.
 const WORTHWHILE: f64 = 0.3;

@@ -16,8 +16,8 @@ use faer::Mat;
 use widemargin_core::lanes::Real;
 use widemargin_core::{SimdLevel, memory};
 
-use super::Variable;
-use super::factor::{Factor, dot};
+use super::state::Variable;
+use crate::linalg::cholesky::{Factor, dot};
 
 /// The ridges that are tried on an indefinite matrix, as shares of its diagonal.
 const RIDGE_GROWTH: f64 = 32.0;

@@ -1,7 +1,7 @@
 use std::fmt;
 
 use crate::Matrix;
-use crate::columns::Columns;
+use crate::columns::source::Columns;
 
 /// The values of a [costly](Matrix::is_costly) matrix that one run has paid for, kept for the next.
 /// See [`Solver::solve_in`](crate::Solver::solve_in).

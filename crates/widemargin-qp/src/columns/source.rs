@@ -6,9 +6,9 @@ use widemargin_core::memory::OutOfMemory;
 use widemargin_core::{Monitor, SimdLevel, Stop};
 
 use crate::Rows;
-use crate::cache::Cache;
+use crate::columns::cache::Cache;
 use crate::error::Halt;
-use crate::select::Quota;
+use crate::outer::working_set::Quota;
 
 /// Rows that are needed once are packed this many at a time, which bounds their memory.
 const ROWS_AT_ONCE: usize = 4096;

@@ -1,6 +1,6 @@
 //! The stopping rule, and how far to descend before it is tried.
 
-use crate::iterate::Iterate;
+use crate::problem::iterate::Iterate;
 use crate::{Audit, Solver};
 
 pub(crate) struct Aim<'a> {

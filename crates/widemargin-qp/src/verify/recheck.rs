@@ -7,7 +7,7 @@
 
 use crate::RoughMatrix;
 use crate::error::Halt;
-use crate::iterate::{Extremes, Iterate};
+use crate::problem::iterate::{Extremes, Iterate};
 
 /// A bound on the error that updates have left in the gradient.
 ///

@@ -7,9 +7,9 @@ use widemargin_core::Stop;
 use widemargin_core::lanes::Real;
 
 use crate::Audit;
-use crate::block::Outcome;
-use crate::iterate::Iterate;
-use crate::verify::Drift;
+use crate::block::state::Outcome;
+use crate::problem::iterate::Iterate;
+use crate::verify::recheck::Drift;
 
 /// A round counts as at least this many steps: it has costs of its own.
 const ROUND_STEPS: u64 = 256;

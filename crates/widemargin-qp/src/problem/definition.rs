@@ -1,6 +1,6 @@
 use std::fmt;
 
-use crate::iterate::Iterate;
+use crate::problem::iterate::Iterate;
 use crate::{Audit, Error, Matrix};
 
 /// `minimise ½ xᵀQx + pᵀx` subject to `lower ≤ x ≤ upper` and a fixed sum in each group.

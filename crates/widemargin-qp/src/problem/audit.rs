@@ -10,7 +10,7 @@
 //! No term is negative, so nothing cancels.
 
 use crate::Error;
-use crate::iterate::Iterate;
+use crate::problem::iterate::Iterate;
 
 /// Evidence of how near a point is to the optimum, computed in `f64`.
 #[derive(Clone, Debug, PartialEq)]

@@ -19,16 +19,17 @@ use std::time::Duration;
 use widemargin_core::lanes::Real;
 use widemargin_core::{Monitor, Stop};
 
-use crate::active::ActiveSet;
-use crate::aim::Aim;
-use crate::block::Block;
-use crate::columns::Columns;
+use crate::block::state::Block;
+use crate::columns::source::Columns;
 use crate::error::Halt;
-use crate::iterate::{Extremes, Iterate};
-use crate::select::Selector;
-use crate::verify::{Drift, Verifier};
-use crate::watchdog::{self, Watchdog};
-use crate::{Audit, Error, Problem, Solution, Solver, Work, Workspace, symmetric};
+use crate::outer::shrinking::ActiveSet;
+use crate::outer::stall::{self as watchdog, Watchdog};
+use crate::outer::stopping::Aim;
+use crate::outer::working_set::Selector;
+use crate::problem::iterate::{Extremes, Iterate};
+use crate::verify::recheck::{Drift, Verifier};
+use crate::verify::symmetric_product as symmetric;
+use crate::{Audit, Error, Problem, Solution, Solver, Work, Workspace};
 
 /// How long after the time limit an audit of the unfinished point may run.
 const GRACE: Duration = Duration::from_millis(500);

@@ -6,17 +6,17 @@ use faer::{Mat, Par};
 use widemargin_core::lanes::{Lanes, Simd};
 use widemargin_core::{SimdLevel, vectorized};
 
-pub(super) struct Factor {
+pub(crate) struct Factor {
     level: SimdLevel,
     /// Each from the diagonal down.
     columns: Vec<Vec<f64>>,
     /// Some vectors `L⁻¹b`, which are kept up to date as variables come and go.
-    pub(super) carried: Vec<Vec<f64>>,
+    pub(crate) carried: Vec<Vec<f64>>,
 }
 
 impl Factor {
     /// From a matrix's lower triangle. `None` unless it is positive definite.
-    pub(super) fn new(level: SimdLevel, mut lower: Mat<f64>) -> Option<Self> {
+    pub(crate) fn new(level: SimdLevel, mut lower: Mat<f64>) -> Option<Self> {
         let size = lower.nrows();
         let mut scratch = MemBuffer::new(factor::cholesky_in_place_scratch::<f64>(
             size,
@@ -37,20 +37,20 @@ impl Factor {
     }
 
     /// `L⁻¹b`
-    pub(super) fn forward(&self, mut b: Vec<f64>) -> Vec<f64> {
+    pub(crate) fn forward(&self, mut b: Vec<f64>) -> Vec<f64> {
         forward(self.level, &self.columns, &mut b);
         b
     }
 
     /// `L⁻ᵀb`
-    pub(super) fn backward(&self, mut b: Vec<f64>) -> Vec<f64> {
+    pub(crate) fn backward(&self, mut b: Vec<f64>) -> Vec<f64> {
         backward(self.level, &self.columns, &mut b);
         b
     }
 
     /// Adds a variable, by its column of the matrix and its entry in each carried `b`. If its pivot would fall
     /// below `least`, its diagonal is raised.
-    pub(super) fn push(
+    pub(crate) fn push(
         &mut self,
         column: Vec<f64>,
         diagonal: f64,
@@ -67,7 +67,7 @@ impl Factor {
     }
 
     /// Folds a variable's column into the later ones by plane rotations.
-    pub(super) fn remove(&mut self, variable: usize) {
+    pub(crate) fn remove(&mut self, variable: usize) {
         let mut spike = self.columns.remove(variable);
         for (j, column) in self.columns[..variable].iter_mut().enumerate() {
             column.remove(variable - j);
@@ -84,7 +84,7 @@ impl Factor {
 }
 
 /// In four sums, which need not wait for each other.
-pub(super) fn dot(a: &[f64], b: &[f64]) -> f64 {
+pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
     let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<4>(), b.as_chunks::<4>());
     let sums = a
         .iter()

@@ -7,7 +7,7 @@
 //! admits only a few others. So a column is bought only when the variables at hand have done what
 //! they can, and few are bought that the solution does not need.
 
-use crate::iterate::{Extremes, Iterate};
+use crate::problem::iterate::{Extremes, Iterate};
 
 /// A round serves at most this many groups, the worst first, so that each gets a fair share.
 const GROUPS_PER_ROUND: usize = 8;

@@ -1,0 +1,3 @@
+pub(crate) mod cache;
+pub(crate) mod source;
+pub(crate) mod workspace;

@@ -1,0 +1,2 @@
+pub(crate) mod recheck;
+pub(crate) mod symmetric_product;
