@@ -1,3 +1,5 @@
+//! The ways that a run can fail or be cut short.
+
 use widemargin_core::Stop;
 use widemargin_core::memory::OutOfMemory;
 
@@ -18,7 +20,7 @@ pub enum Error {
     /// A value or a setting is out of range. The text says what is allowed.
     #[error("{0}")]
     Invalid(&'static str),
-    /// A variable's bounds leave it no value.
+    /// No value lies within a variable's bounds.
     #[error("no value lies within the bounds of variable {variable}")]
     EmptyBox {
         /// The first such variable.
@@ -36,7 +38,7 @@ pub enum Error {
         /// The sum of its upper bounds.
         most: f64,
     },
-    /// The objective falls without end along a feasible ray, as far as `f64` can tell.
+    /// The objective decreases without limit along a feasible ray, as far as `f64` can tell.
     #[error("the objective is unbounded below")]
     Unbounded,
     /// The matrix gave NaN or an infinity, or the gradient overflowed.
@@ -53,7 +55,7 @@ impl From<OutOfMemory> for Error {
     }
 }
 
-/// What unwinds a descent before it has converged.
+/// Ends the outer loop early. After a `Stop` there is still a point to return, and after a `Fail` none.
 #[derive(Debug)]
 pub(crate) enum Halt {
     Stop(Stop),

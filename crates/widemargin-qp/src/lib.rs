@@ -7,12 +7,13 @@ mod linalg;
 mod outer;
 mod problem;
 mod settings;
+mod solution;
+mod tuning;
 mod verify;
 
-pub use columns::workspace::Workspace;
+pub use columns::Workspace;
 pub use error::Error;
-pub use problem::audit::Audit;
-pub use problem::definition::Problem;
-pub use problem::matrix::{Dense, Matrix, RoughMatrix, Rows};
-pub use settings::{Solution, Solver, Work};
+pub use problem::{Audit, Dense, Matrix, Problem, RoughMatrix, Rows};
+pub use settings::Solver;
+pub use solution::{Solution, Work};
 pub use widemargin_core::{Control, Observer, Progress, SimdLevel, Stop};

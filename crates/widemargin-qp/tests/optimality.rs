@@ -17,7 +17,7 @@ fn problem<'a>(qp: Qp<'_>, matrix: &'a dyn Matrix) -> Problem<'a> {
     Problem::new(matrix).linear(qp.p).bounds(qp.lower, qp.upper).groups(qp.sums, |i| qp.group[i])
 }
 
-/// Checks optimality, and that the solver's own audit tells the truth.
+/// Checks optimality, and that the solver's own audit agrees with the testkit's.
 fn assert_optimal(qp: Qp<'_>, solution: &Solution, tolerance: f64) {
     assert_eq!(solution.stop(), Stop::Converged, "{:?}", solution.work());
     let (found, audit) =
@@ -70,7 +70,8 @@ fn clarabel_objective(qp: Qp<'_>) -> f64 {
     solver.solution.obj_val
 }
 
-/// A matrix whose rough copy is off by nearly all that it admits to, and which counts its columns.
+/// A matrix whose `f32` copy has nearly the whole error that it declares, and records the columns
+/// it computes.
 struct Instrumented<'a> {
     exact: Dense<'a>,
     error: Option<f64>,
@@ -176,7 +177,7 @@ proptest! {
     }
 
     #[test]
-    fn a_run_that_goes_on_from_another_is_as_optimal(
+    fn a_resumed_run_is_optimal(
         random in qps(100..=260, 0..=3),
         error in prop::sample::select(&[None, Some(1e-7), Some(1e-4), Some(3e-3)][..]),
         is_costly: bool,
@@ -195,7 +196,7 @@ proptest! {
     }
 
     #[test]
-    fn a_scaled_solution_is_a_sound_start(
+    fn a_run_resumed_from_a_scaled_solution_is_optimal(
         random in qps(100..=260, 0..=3), error in prop::sample::select(&[None, Some(1e-7), Some(1e-4)][..]), factor in 0.3..4.0,
     ) {
         let (qp, solver) = (random.as_qp(), Solver::new().tolerance(1e-6));
@@ -210,7 +211,7 @@ proptest! {
     }
 
     #[test]
-    fn an_audit_is_saved_only_where_the_product_is_good_without(
+    fn the_audit_is_skipped_only_when_the_product_is_accurate(
         random in qps(100..=260, 0..=3), error in prop::sample::select(&[1e-9, 1e-7, 1e-4][..]),
     ) {
         let qp = random.as_qp();
@@ -243,7 +244,7 @@ proptest! {
 }
 
 #[test]
-fn problems_of_this_size_do_shrink_restore_refine_and_fall_back() {
+fn problems_of_the_tested_size_shrink_unshrink_recheck_and_fall_back_to_f64() {
     let random = RandomQp::generate(Shape::Overlapping, 260, 2, 1);
     let work = |error| {
         let matrix = Instrumented::new(random.as_qp(), Some(error), false);
@@ -269,7 +270,7 @@ fn problems_of_this_size_do_shrink_restore_refine_and_fall_back() {
 }
 
 #[test]
-fn one_heavy_variable_ends_f32_only_if_its_error_rivals_the_gradient() {
+fn one_large_variable_forces_f64_only_if_its_error_rivals_the_gradient() {
     // The first variable goes to 1,000, as a row with that many copies would.
     const N: usize = 100;
     let q: Vec<f64> = (0..N * N).map(|k| f64::from(k > 0 && k / N == k % N)).collect();

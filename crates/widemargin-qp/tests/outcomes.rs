@@ -36,7 +36,7 @@ fn infeasible_problems_name_the_group_or_the_variable() {
             Error::EmptyBox { variable: 1 }
         );
     }
-    // 0.1 + 0.1 + 0.1 is not 0.3, but nobody means that.
+    // 0.1 + 0.1 + 0.1 exceeds 0.3 only by rounding, which must not make the problem infeasible.
     let full = Solver::new().solve(&boxed().bounds([0.1; 3], [1.0; 3]).sum(0.3)).unwrap();
     assert_eq!(full.x(), [0.1; 3]);
 }
@@ -47,7 +47,8 @@ fn unbounded_problems_are_recognised() {
     assert_eq!(error(Problem::new(&zero).linear([1.0, 0.0])), Error::Unbounded);
     assert_eq!(error(Problem::new(&zero).linear([1.0, 0.0]).sum(1.0)), Error::Unbounded);
 
-    // The hard-margin dual of − + −, on a line: no pair is flat, but the ray (−1, 2, −1) is.
+    // The hard-margin dual of three points on a line, labelled − + −. Every pair has curvature, but
+    // the ray (−1, 2, −1) has none.
     let line = Formula(3, |i, j| (i * j) as f64);
     let dual = Problem::new(&line)
         .linear([1.0, -1.0, 1.0])
@@ -73,12 +74,12 @@ fn malformed_input_is_refused() {
     }
     assert!(Dense::new(&[1.0, 2.0]).is_err());
     for bad in [f64::NAN, INF] {
-        let spoilt = Formula(3, |i, j| if i == j { 1.0 } else { bad });
+        let not_finite = Formula(3, |i, j| if i == j { 1.0 } else { bad });
         assert_eq!(
-            error(Problem::new(&spoilt).linear([1.0, -1.0, 0.0]).sum(0.0)),
+            error(Problem::new(&not_finite).linear([1.0, -1.0, 0.0]).sum(0.0)),
             Error::NotFinite
         );
-        assert_eq!(error(Problem::new(&spoilt).linear([1.0, -1.0, 0.0])), Error::NotFinite);
+        assert_eq!(error(Problem::new(&not_finite).linear([1.0, -1.0, 0.0])), Error::NotFinite);
     }
 }
 
@@ -87,10 +88,10 @@ fn edge_cases_have_answers() {
     let empty = Dense::new(&[]).unwrap();
     assert_eq!(Solver::new().solve(&Problem::new(&empty)).unwrap().stop(), Stop::Converged);
 
-    let lopsided = Dense::new(&[2.0, 2.0, 0.0, 2.0]).unwrap();
+    let asymmetric = Dense::new(&[2.0, 2.0, 0.0, 2.0]).unwrap();
     let solution = Solver::new()
         .tolerance(1e-12)
-        .solve(&Problem::new(&lopsided).linear([-3.0, -3.0]))
+        .solve(&Problem::new(&asymmetric).linear([-3.0, -3.0]))
         .unwrap();
     assert!(solution.x().iter().all(|x| (x - 1.0).abs() < 1e-11));
 
@@ -149,7 +150,7 @@ fn a_huge_warm_start_still_ends_feasible() {
 }
 
 #[test]
-fn a_matrix_that_rounding_has_swamped_proves_nothing() {
+fn there_is_no_audit_when_rounding_error_dominates_the_gradient() {
     let position = |i: usize| 1e9 + i as f64;
     let products = Formula(2, |i, j| position(i) * position(j));
     let problem = Problem::new(&products).linear([1.0, -1.0]).bounds([-4.0, 0.0], [0.0, 4.0]);

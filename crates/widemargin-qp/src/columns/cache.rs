@@ -1,103 +1,101 @@
-//! Columns of a costly matrix, the least recently used making way for new ones.
+//! A cache of a costly matrix's columns, which evicts the least recently used.
 //!
-//! Columns span all rows for as long as they fit: a variable that ends up non-zero needs its whole
-//! column once anyway, and restoring shrunk variables then costs no new values. Once the budget
-//! binds, they are cut down to the active rows.
+//! Columns cover all rows for as long as they fit: a variable that ends up non-zero needs its whole
+//! column once anyway, and unshrinking then needs no new values. Once the cache is full, they are
+//! cut down to the active rows.
+
+use std::rc::Rc;
 
 use rayon::prelude::*;
 use widemargin_core::lanes::Real;
 use widemargin_core::{Monitor, SimdLevel, memory};
 
-use crate::block::simd::add_columns;
-use crate::columns::source::{Pack, Packed};
 use crate::error::Halt;
+use crate::linalg::{SparseVector, add_columns};
+use crate::{Rows, tuning};
 
-/// With room for fewer columns than this, a cache would only thrash.
-const FEWEST: usize = 32;
-/// The most columns that are computed in one go, in a buffer that counts against the budget.
-const BATCH: usize = 256;
-/// The rows that one task of a product takes: their sums stay in the first-level cache.
-const TASK_ROWS: usize = 2048;
-const NOWHERE: usize = usize::MAX;
+pub(super) type BoxedRows<'a, T> = Box<dyn Rows<T> + 'a>;
+/// The `rows` method of the matrix, or of its `f32` copy.
+pub(super) type PackRows<'a, T> = dyn Fn(&[usize]) -> BoxedRows<'a, T> + 'a;
 
-pub(crate) struct Cache<'a, T> {
-    level: SimdLevel,
+const NOT_COVERED: usize = usize::MAX;
+
+pub(super) struct ColumnCache<'a, T> {
+    pack: Rc<PackRows<'a, T>>,
     bytes: usize,
-    /// The rows that a column spans, and each row's position among them.
-    span: Vec<usize>,
+    /// The rows that a column covers, and each row's position among them.
+    rows: Vec<usize>,
     position: Vec<usize>,
-    packed_span: Option<Packed<'a, T>>,
-    /// Each variable's column, if it is here, and when it was last asked for.
+    packed_rows: Option<BoxedRows<'a, T>>,
+    /// Each variable's column, if it is cached, and the `clock` when it was last reserved.
     columns: Vec<Option<Box<[T]>>>,
     last_used: Vec<u64>,
-    present: Vec<usize>,
-    staging: Vec<T>,
+    cached: Vec<usize>,
+    batch_buffer: Vec<T>,
     clock: u64,
     has_evicted: bool,
 }
 
-impl<'a, T: Real> Cache<'a, T> {
-    pub(crate) fn new(size: usize, bytes: usize, level: SimdLevel) -> Option<Self> {
-        (bytes / size_of::<T>() >= FEWEST * size).then(|| Self {
-            level,
+impl<'a, T: Real> ColumnCache<'a, T> {
+    /// Returns `None` if `bytes` is too little to be of use.
+    pub(super) fn new(pack: Rc<PackRows<'a, T>>, size: usize, bytes: usize) -> Option<Self> {
+        (bytes / size_of::<T>() >= tuning::MIN_CACHE_COLUMNS * size).then(|| Self {
+            pack,
             bytes,
-            span: (0..size).collect(),
+            rows: (0..size).collect(),
             position: (0..size).collect(),
-            packed_span: None,
+            packed_rows: None,
             columns: vec![None; size],
             last_used: vec![0; size],
-            present: Vec::new(),
-            staging: Vec::new(),
+            cached: Vec::new(),
+            batch_buffer: Vec::new(),
             clock: 0,
             has_evicted: false,
         })
     }
 
-    pub(crate) fn limit(&mut self, bytes: usize) {
+    pub(super) fn set_budget(&mut self, bytes: usize) {
         self.bytes = bytes;
         self.evict(self.len().saturating_sub(self.capacity()));
     }
 
+    /// How many columns the budget holds, including those of the batch buffer.
     fn room(&self) -> usize {
-        self.bytes / size_of::<T>() / self.span.len().max(1)
-    }
-
-    /// How many columns are computed at once.
-    fn batch(&self) -> usize {
-        BATCH.min(self.room() / 4)
+        self.bytes / size_of::<T>() / self.rows.len().max(1)
     }
 
     /// How many columns can be kept.
-    pub(crate) fn capacity(&self) -> usize {
-        self.room() - self.batch()
+    pub(super) fn capacity(&self) -> usize {
+        self.room() - tuning::cache_batch(self.room())
     }
 
-    pub(crate) fn len(&self) -> usize {
-        self.present.len()
+    pub(super) fn len(&self) -> usize {
+        self.cached.len()
     }
 
-    pub(crate) fn has(&self, column: usize) -> bool {
+    pub(super) fn has(&self, column: usize) -> bool {
         self.columns[column].is_some()
     }
 
     fn covers(&self, rows: &[usize]) -> bool {
-        rows.iter().all(|&i| self.position[i] != NOWHERE)
+        rows.iter().all(|&i| self.position[i] != NOT_COVERED)
     }
 
-    /// Whether a product that is needed once is better off with the cache than without.
-    pub(crate) fn serves(&self, rows: &[usize], columns: usize) -> bool {
-        !self.has_evicted && columns <= self.capacity() && self.covers(rows)
+    /// Whether a product that is needed only once is better computed through the cache.
+    pub(super) fn suits(&self, rows: &[usize], vector: &SparseVector) -> bool {
+        !self.has_evicted && vector.indices.len() <= self.capacity() && self.covers(rows)
     }
 
-    pub(crate) fn positions(&self, rows: &[usize]) -> Vec<usize> {
+    pub(super) fn positions(&self, rows: &[usize]) -> Vec<usize> {
         rows.iter().map(|&i| self.position[i]).collect()
     }
 
-    /// Makes the columns span `active`, and little else if room is short.
-    pub(crate) fn focus(&mut self, active: &[usize]) {
+    /// Makes the columns cover the `active` rows, and few others if room is short.
+    pub(super) fn cover(&mut self, active: &[usize]) {
+        let is_oversized = active.len() as f64 <= tuning::CACHE_TRIM_SHARE * self.rows.len() as f64;
         if !self.covers(active) {
             self.evict(self.len());
-        } else if self.has_evicted && 4 * active.len() <= 3 * self.span.len() {
+        } else if self.has_evicted && is_oversized {
             let kept = self.positions(active);
             for column in self.columns.iter_mut().flatten() {
                 *column = kept.iter().map(|&at| column[at]).collect();
@@ -105,28 +103,22 @@ impl<'a, T: Real> Cache<'a, T> {
         } else {
             return;
         }
-        self.position.fill(NOWHERE);
+        self.position.fill(NOT_COVERED);
         active.iter().enumerate().for_each(|(at, &i)| self.position[i] = at);
-        (self.span, self.packed_span, self.staging) = (active.to_vec(), None, Vec::new());
+        (self.rows, self.packed_rows, self.batch_buffer) = (active.to_vec(), None, Vec::new());
     }
 
     fn evict(&mut self, count: usize) {
         if count > 0 {
-            self.present.sort_unstable_by_key(|&j| (self.last_used[j], j));
-            self.present.drain(..count).for_each(|j| self.columns[j] = None);
+            self.cached.sort_unstable_by_key(|&j| (self.last_used[j], j));
+            self.cached.drain(..count).for_each(|j| self.columns[j] = None);
             self.has_evicted = true;
         }
     }
 
-    /// Makes room for these columns, of which no more than the [capacity](Self::capacity) may be distinct. If
-    /// it `buys`, also computes them.
-    pub(crate) fn reserve(
-        &mut self,
-        pack: &Pack<'a, T>,
-        wanted: &[usize],
-        buys: bool,
-        monitor: &Monitor<'_>,
-    ) -> Result<(), Halt> {
+    /// Makes room for these columns, and returns those that are missing. No more than the
+    /// [capacity](Self::capacity) may be distinct.
+    pub(super) fn reserve(&mut self, wanted: &[usize]) -> Vec<usize> {
         self.clock += 1;
         let mut missing = Vec::new();
         for &j in wanted {
@@ -135,69 +127,68 @@ impl<'a, T: Real> Cache<'a, T> {
             }
         }
         self.evict((self.len() + missing.len()).saturating_sub(self.capacity()));
+        self.packed_rows.get_or_insert_with(|| (self.pack)(&self.rows));
+        missing
+    }
 
-        let (len, batch) = (self.span.len(), self.batch());
-        let source = self.packed_span.get_or_insert_with(|| pack(&self.span));
-        if !buys {
-            return Ok(());
-        }
-        for missing in missing.chunks(source.batch().clamp(1, batch)) {
+    /// Reserves these columns, and computes the missing ones in batches.
+    pub(super) fn prefetch(&mut self, wanted: &[usize], monitor: &Monitor<'_>) -> Result<(), Halt> {
+        let missing = self.reserve(wanted);
+        let (len, max_batch) = (self.rows.len(), tuning::cache_batch(self.room()));
+        let rows = self.packed_rows.as_mut().expect("reserving packs the rows");
+        for batch in missing.chunks(rows.batch().clamp(1, max_batch)) {
             monitor.poll()?;
-            if self.staging.len() < len * missing.len() {
-                self.staging.clear();
-                memory::reserve(&mut self.staging, len * missing.len())?;
-                self.staging.resize(len * missing.len(), T::ZERO);
+            if self.batch_buffer.len() < len * batch.len() {
+                self.batch_buffer.clear();
+                memory::reserve(&mut self.batch_buffer, len * batch.len())?;
+                self.batch_buffer.resize(len * batch.len(), T::ZERO);
             }
-            let staging = &mut self.staging[..len * missing.len()];
-            source.fill(missing, staging);
-            for (&j, values) in missing.iter().zip(staging.chunks(len)) {
+            let buffer = &mut self.batch_buffer[..len * batch.len()];
+            rows.fill(batch, buffer);
+            for (&j, values) in batch.iter().zip(buffer.chunks(len)) {
                 self.columns[j] = Some(memory::collect(values.iter().copied())?.into());
-                self.present.push(j);
+                self.cached.push(j);
             }
         }
         Ok(())
     }
 
-    /// A column that is [reserved](Self::reserve).
-    pub(crate) fn column(&mut self, j: usize) -> &[T] {
+    /// A [reserved](Self::reserve) column, which is computed if it is missing.
+    pub(super) fn column(&mut self, j: usize) -> &[T] {
         self.columns[j].get_or_insert_with(|| {
-            let mut values: Box<[T]> = vec![T::ZERO; self.span.len()].into();
-            self.packed_span.as_mut().expect("reserving packs the rows").fill(&[j], &mut values);
-            self.present.push(j);
+            let mut values: Box<[T]> = vec![T::ZERO; self.rows.len()].into();
+            self.packed_rows.as_mut().expect("reserving packs the rows").fill(&[j], &mut values);
+            self.cached.push(j);
             values
         })
     }
 
-    /// `Q[rows, columns] · weights`, for rows that the cache covers.
-    pub(crate) fn product(
+    /// `Q[rows, :] · vector`, for rows that the cache covers.
+    pub(super) fn product(
         &mut self,
-        pack: &Pack<'a, T>,
+        level: SimdLevel,
         rows: &[usize],
-        columns: &[usize],
-        weights: &[f64],
+        vector: &SparseVector,
         monitor: &Monitor<'_>,
     ) -> Result<Vec<f64>, Halt> {
-        let (level, positions) = (self.level, self.positions(rows));
-        // Streaming whole columns beats picking from them, unless few rows are wanted.
-        let streams = 8 * rows.len() >= self.span.len();
-        let mut sums = vec![0.0; if streams { self.span.len() } else { rows.len() }];
-        let at_once = self.capacity().min(2 * BATCH);
-        for (columns, weights) in columns.chunks(at_once).zip(weights.chunks(at_once)) {
-            self.reserve(pack, columns, true, monitor)?;
+        let positions = self.positions(rows);
+        let gathers = tuning::GATHER_RATIO * rows.len() < self.rows.len();
+        let mut sums = vec![0.0; if gathers { rows.len() } else { self.rows.len() }];
+        for (columns, weights) in vector.chunks(self.capacity().min(tuning::MAX_PRODUCT_COLUMNS)) {
+            self.prefetch(columns, monitor)?;
             let term = |(&j, &weight): (&usize, &f64)| Some((self.columns[j].as_deref()?, weight));
             let terms: Vec<(&[T], f64)> = columns.iter().zip(weights).filter_map(term).collect();
-            sums.par_chunks_mut(TASK_ROWS).enumerate().for_each(|(task, sums)| {
-                let first = task * TASK_ROWS;
-                if streams {
+            sums.par_chunks_mut(tuning::ROWS_PER_TASK).enumerate().for_each(|(task, sums)| {
+                let first = task * tuning::ROWS_PER_TASK;
+                if !gathers {
                     return add_columns(level, &terms, first, sums);
                 }
                 for (column, weight) in &terms {
-                    sums.iter_mut()
-                        .zip(&positions[first..])
-                        .for_each(|(sum, &at)| *sum += weight * column[at].to_f64());
+                    let sums = sums.iter_mut().zip(&positions[first..]);
+                    sums.for_each(|(sum, &at)| *sum += weight * column[at].to_f64());
                 }
             });
         }
-        Ok(if streams { positions.iter().map(|&at| sums[at]).collect() } else { sums })
+        Ok(if gathers { sums } else { positions.iter().map(|&at| sums[at]).collect() })
     }
 }

@@ -1,3 +1,10 @@
-pub(crate) mod cache;
-pub(crate) mod source;
-pub(crate) mod workspace;
+//! How the solver gets columns of `Q` and products with them: from the matrix, or through a cache.
+
+mod block_columns;
+mod cache;
+mod source;
+mod workspace;
+
+pub(crate) use block_columns::BlockColumns;
+pub(crate) use source::{ColumnSource, SelectionLimits, uncached_product};
+pub use workspace::Workspace;

@@ -1,15 +1,17 @@
+//! Keeps the cache from one run to the next.
+
 use std::fmt;
 
+use super::ColumnSource;
 use crate::Matrix;
-use crate::columns::source::Columns;
 
-/// The values of a [costly](Matrix::is_costly) matrix that one run has paid for, kept for the next.
+/// The values of a [costly](Matrix::is_costly) matrix that one run has computed, kept for the next.
 /// See [`Solver::solve_in`](crate::Solver::solve_in).
 pub struct Workspace<'a> {
     pub(crate) matrix: &'a dyn Matrix,
     /// At most one of the two is kept, so that they share a budget.
-    pub(crate) rough: Option<Columns<'a, f32>>,
-    pub(crate) exact: Option<Columns<'a, f64>>,
+    pub(crate) rough: Option<ColumnSource<'a, f32>>,
+    pub(crate) exact: Option<ColumnSource<'a, f64>>,
 }
 
 impl<'a> Workspace<'a> {

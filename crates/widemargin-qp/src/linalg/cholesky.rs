@@ -1,39 +1,31 @@
-//! A Cholesky factor `LLᵀ` that gains and loses a variable in `O(f²)`.
+//! A Cholesky factorisation `A = LLᵀ` that can add or remove a row and column of `A` in `O(n²)`.
 
 use faer::dyn_stack::{MemBuffer, MemStack};
-use faer::linalg::cholesky::llt::factor;
+use faer::linalg::cholesky::llt::factor::{cholesky_in_place, cholesky_in_place_scratch};
 use faer::{Mat, Par};
 use widemargin_core::lanes::{Lanes, Simd};
 use widemargin_core::{SimdLevel, vectorized};
 
-pub(crate) struct Factor {
+use super::dot;
+
+pub(crate) struct Cholesky {
     level: SimdLevel,
-    /// Each from the diagonal down.
+    /// The columns of `L`, each from its diagonal down.
     columns: Vec<Vec<f64>>,
-    /// Some vectors `L⁻¹b`, which are kept up to date as variables come and go.
-    pub(crate) carried: Vec<Vec<f64>>,
+    /// `L⁻¹b` for some right-hand sides `b`. Every update of the factor updates these too.
+    pub(crate) solved: Vec<Vec<f64>>,
 }
 
-impl Factor {
-    /// From a matrix's lower triangle. `None` unless it is positive definite.
+impl Cholesky {
+    /// Factors a matrix, given its lower triangle. Returns `None` unless it is positive definite.
     pub(crate) fn new(level: SimdLevel, mut lower: Mat<f64>) -> Option<Self> {
         let size = lower.nrows();
-        let mut scratch = MemBuffer::new(factor::cholesky_in_place_scratch::<f64>(
-            size,
-            Par::Seq,
-            Default::default(),
-        ));
+        let (no_ridge, params) = Default::default();
+        let mut scratch = MemBuffer::new(cholesky_in_place_scratch::<f64>(size, Par::Seq, params));
         let stack = MemStack::new(&mut scratch);
-        factor::cholesky_in_place(
-            lower.as_mut(),
-            Default::default(),
-            Par::Seq,
-            stack,
-            Default::default(),
-        )
-        .ok()?;
+        cholesky_in_place(lower.as_mut(), no_ridge, Par::Seq, stack, params).ok()?;
         let columns = (0..size).map(|j| lower.col_as_slice(j)[j..].to_vec()).collect();
-        Some(Self { level, columns, carried: Vec::new() })
+        Some(Self { level, columns, solved: Vec::new() })
     }
 
     /// `L⁻¹b`
@@ -48,49 +40,39 @@ impl Factor {
         b
     }
 
-    /// Adds a variable, by its column of the matrix and its entry in each carried `b`. If its pivot would fall
-    /// below `least`, its diagonal is raised.
+    /// Appends a row and column to `A`, and one of `entries` to each right-hand side. If the
+    /// squared pivot would be below `floor`, the diagonal is raised to make up the difference.
     pub(crate) fn push(
         &mut self,
         column: Vec<f64>,
         diagonal: f64,
-        least: f64,
+        floor: f64,
         entries: impl Iterator<Item = f64>,
     ) {
         let row = self.forward(column);
-        let pivot = (diagonal - dot(&row, &row)).max(least).sqrt();
-        for (carried, entry) in self.carried.iter_mut().zip(entries) {
-            carried.push((entry - dot(&row, carried)) / pivot);
+        let pivot = (diagonal - dot(&row, &row)).max(floor).sqrt();
+        for (solved, entry) in self.solved.iter_mut().zip(entries) {
+            solved.push((entry - dot(&row, solved)) / pivot);
         }
         self.columns.iter_mut().zip(row).for_each(|(column, value)| column.push(value));
         self.columns.push(vec![pivot]);
     }
 
-    /// Folds a variable's column into the later ones by plane rotations.
-    pub(crate) fn remove(&mut self, variable: usize) {
-        let mut spike = self.columns.remove(variable);
-        for (j, column) in self.columns[..variable].iter_mut().enumerate() {
-            column.remove(variable - j);
+    /// Removes a row and column of `A`. Givens rotations merge that column of `L` into the later ones.
+    pub(crate) fn remove(&mut self, index: usize) {
+        let mut removed = self.columns.remove(index);
+        for (j, column) in self.columns[..index].iter_mut().enumerate() {
+            column.remove(index - j);
         }
-        let mut rotations = Vec::with_capacity(spike.len());
-        rotate(self.level, &mut self.columns[variable..], &mut spike[1..], &mut rotations);
-        for carried in &mut self.carried {
-            let mut spike = carried.remove(variable);
-            for (value, &(cos, sin)) in carried[variable..].iter_mut().zip(&rotations) {
-                (*value, spike) = (cos * *value + sin * spike, cos * spike - sin * *value);
+        let mut rotations = Vec::with_capacity(removed.len());
+        rotate(self.level, &mut self.columns[index..], &mut removed[1..], &mut rotations);
+        for solved in &mut self.solved {
+            let mut removed = solved.remove(index);
+            for (value, &(cos, sin)) in solved[index..].iter_mut().zip(&rotations) {
+                (*value, removed) = (cos * *value + sin * removed, cos * removed - sin * *value);
             }
         }
     }
-}
-
-/// In four sums, which need not wait for each other.
-pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
-    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<4>(), b.as_chunks::<4>());
-    let sums = a
-        .iter()
-        .zip(b)
-        .fold([0.0; 4], |sums, (a, b)| std::array::from_fn(|k| sums[k] + a[k] * b[k]));
-    sums.iter().sum::<f64>() + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f64>()
 }
 
 vectorized!(
@@ -124,16 +106,17 @@ vectorized!(
 );
 
 vectorized!(
+    /// Rotates each column against `removed`, which zeroes that, and records each cosine and sine.
     fn rotate<S: Simd>(
         _simd: S,
         columns: &mut [Vec<f64>],
-        spike: &mut [f64],
+        removed: &mut [f64],
         rotations: &mut Vec<(f64, f64)>,
     ) {
         for (j, column) in columns.iter_mut().enumerate() {
-            let radius = (column[0] * column[0] + spike[j] * spike[j]).sqrt();
-            let (cos, sin) = (column[0] / radius, spike[j] / radius);
-            for (l, s) in column.iter_mut().zip(&mut spike[j..]) {
+            let radius = (column[0] * column[0] + removed[j] * removed[j]).sqrt();
+            let (cos, sin) = (column[0] / radius, removed[j] / radius);
+            for (l, s) in column.iter_mut().zip(&mut removed[j..]) {
                 (*l, *s) = (cos * *l + sin * *s, cos * *s - sin * *l);
             }
             rotations.push((cos, sin));

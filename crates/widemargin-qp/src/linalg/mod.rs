@@ -1,1 +1,7 @@
-pub(crate) mod cholesky;
+//! Linear algebra that knows nothing of the problem.
+
+mod cholesky;
+mod vector;
+
+pub(crate) use cholesky::Cholesky;
+pub(crate) use vector::{SparseVector, add_columns, dot, l1_norm, max_norm};

@@ -1,381 +1,239 @@
-//! The outer loop: decomposition into working sets, first in `f32` and, if need be, in `f64`.
+//! The outer loop in one precision: decomposition into working sets, with shrinking and a final check.
 //!
-//! ```text
-//! repeat
-//!     while the worst pair of active variables violates the conditions by more than the target
-//!         set aside the variables that have settled                 active.rs
-//!         choose a working set                                      select.rs
-//!         solve it by SMO                                           block/
-//!         update the active gradients from the variables that moved columns.rs
-//!     bring back what was set aside, and go on if any of it violates
-//!     recompute in f64 every gradient that could matter             verify.rs
-//! until the stopping rule holds                                     aim.rs
-//! ```
-//!
-//! A round costs `active × moved` values of `Q`, and a check `checked × non-zero`.
+//! [`OuterLoop::descend`] is the method in outline, and each of its steps follows it in order. A
+//! round costs `active × moved` values of `Q`, and a check `checked × non-zero`.
 
-use std::time::Duration;
+use std::ops::ControlFlow::{self, Break, Continue};
 
+use widemargin_core::Stop;
 use widemargin_core::lanes::Real;
-use widemargin_core::{Monitor, Stop};
 
-use crate::block::state::Block;
-use crate::columns::source::Columns;
+use super::run::Run;
+use super::shrinking::ActiveSet;
+use super::stall::StallDetector;
+use super::working_set::Selector;
+use crate::block::{Block, BlockProgress};
+use crate::columns::ColumnSource;
 use crate::error::Halt;
-use crate::outer::shrinking::ActiveSet;
-use crate::outer::stall::{self as watchdog, Watchdog};
-use crate::outer::stopping::Aim;
-use crate::outer::working_set::Selector;
-use crate::problem::iterate::{Extremes, Iterate};
-use crate::verify::recheck::{Drift, Verifier};
-use crate::verify::symmetric_product as symmetric;
-use crate::{Audit, Error, Problem, Solution, Solver, Work, Workspace};
+use crate::linalg::SparseVector;
+use crate::problem::Extremes;
+use crate::solution::ResumeState;
+use crate::verify::ErrorBound;
+use crate::{Audit, tuning};
 
-/// How long after the time limit an audit of the unfinished point may run.
-const GRACE: Duration = Duration::from_millis(500);
-/// Up to this many variables, `f32` saves less than its set-up costs.
-const SMALL: usize = 64;
-/// Bytes for each pair of working variables: the block, and two matrices of a Newton step.
-const BYTES_PER_PAIR: usize = 3 * size_of::<f64>();
-
-/// The range of limits on a working set that must grow. The first takes 1.5 MiB.
-const ALWAYS_AFFORDABLE: usize = 256;
-const LARGEST: usize = 2048;
-
-/// What a converged run knows of the error in its `Qx`, for another that goes on from it.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Trail {
-    is_rough: bool,
-    drift: Drift,
-    verifier: Verifier,
+pub(super) struct OuterLoop<'r, 'a, 'm, T> {
+    run: &'r mut Run<'a>,
+    source: &'r mut ColumnSource<'m, T>,
+    active: ActiveSet,
+    selector: Selector,
+    block: Block<'m, T>,
+    error_bound: ErrorBound,
+    stall: StallDetector<'a>,
 }
 
-impl Trail {
-    pub(crate) fn scale(&mut self, factor: f64) {
-        self.drift.scale(factor);
-        self.verifier.scale(factor);
-    }
-}
-
-pub(crate) struct Run<'a> {
-    settings: &'a Solver<'a>,
-    iterate: Iterate<'a>,
-    diagonal: &'a [f64],
-    monitor: Monitor<'a>,
-    verifier: Verifier,
-    working_set: usize,
-    aim: Aim<'a>,
-    /// Whether a cache buys a working set's columns ahead, or each when a step needs it.
-    buys_batches: bool,
-    work: Work,
-}
-
-impl<'a> Run<'a> {
-    pub(crate) fn new(
-        settings: &'a Solver<'a>,
-        problem: &'a Problem<'a>,
-        diagonal: &'a [f64],
-    ) -> Result<Self, Error> {
-        let iterate = Iterate::new(problem, problem.feasible_start(settings.start)?);
-        let (matrix, size) = (problem.matrix, problem.size());
-        let fits_whole = size <= LARGEST && size * size * BYTES_PER_PAIR <= settings.memory / 3 * 2;
-        let buys_batches = matrix.is_costly() && (matrix.needs_batches() || !fits_whole);
-        let wanted =
-            settings.working_set.unwrap_or_else(|| Selector::default_size(size, buys_batches));
-        // Half of the budget is then for the cache.
-        let bytes = settings.memory / if buys_batches { 2 } else { 1 };
-        Ok(Self {
-            settings,
-            iterate,
-            diagonal,
-            monitor: Monitor::new(settings.control),
-            verifier: Verifier::default(),
-            working_set: wanted.min((bytes / BYTES_PER_PAIR).isqrt().max(16)),
-            aim: Aim::new(settings, diagonal),
-            buys_batches,
-            work: Work::default(),
-        })
-    }
-
-    pub(crate) fn finish(mut self, workspace: &mut Workspace<'_>) -> Result<Solution, Error> {
-        let ((stop, audit), trail) = match self.converge(workspace) {
-            Ok((audit, trail)) => ((Stop::Converged, audit), Some(trail)),
-            Err(Halt::Stop(stop)) => (self.conclude(stop)?, None),
-            Err(Halt::Fail(error)) => return Err(error),
-        };
-        // Without an audit, the gradients are the last estimates that there were.
-        let estimate = || Audit::new(&self.iterate);
-        let last = audit.clone().map_or_else(estimate, Ok)?;
-
-        // Figures that rounding has swamped would be a false proof.
-        let rounding = watchdog::rounding(&self.iterate, self.diagonal);
-        let is_resolved = rounding <= self.aim.tolerance(&last);
-        let audit = audit
-            .filter(|_| is_resolved || rounding <= 1e-6 * self.iterate.problem.largest_linear());
-        let stop = if stop == Stop::Converged && !is_resolved { Stop::Stalled } else { stop };
-        let (x, multipliers) = (self.iterate.x().to_vec(), last.multipliers().to_vec());
-        let (product, work) = (self.iterate.product, self.work);
-        Ok(Solution { x, product, trail, multipliers, stop, audit, work })
-    }
-
-    fn converge(&mut self, workspace: &mut Workspace<'_>) -> Result<(Option<Audit>, Trail), Halt> {
-        let (matrix, level, diagonal) = (workspace.matrix, self.settings.level, self.diagonal);
-        let size = matrix.size();
-        let is_promising = size > SMALL && self.earlier().is_none_or(|(_, trail)| trail.is_rough);
-        if let Some(rough) = matrix.rough().filter(|_| is_promising) {
-            workspace.exact = None;
-            let columns = match workspace.rough.take() {
-                Some(kept) => kept.reused(self.cache_bytes(), self.working_set),
-                None => Columns::new(|rows| rough.rows(rows), size, self.cache_bytes(), level),
-            };
-            let fresh = || Drift::new((0..size).map(|i| rough.error(i)).collect());
-            match self.descend(workspace.rough.insert(columns), fresh) {
-                Err(
-                    Halt::Stop(Stop::Stalled) | Halt::Fail(Error::NotFinite | Error::Unbounded),
-                ) => {}
-                outcome => return outcome,
+impl<'r, 'a, 'm, T: Real> OuterLoop<'r, 'a, 'm, T> {
+    /// Computes the starting `Qx`, from that of an earlier run if it was in the same precision.
+    pub(super) fn new(
+        run: &'r mut Run<'a>,
+        source: &'r mut ColumnSource<'m, T>,
+        new_bound: impl FnOnce() -> ErrorBound,
+    ) -> Result<Self, Halt> {
+        let (mut error_bound, step) = match run.earlier() {
+            Some((earlier, state)) if state.is_rough == T::IS_SINGLE => {
+                run.iterate.product.clone_from(&earlier.product);
+                run.last_check.clone_from(&state.last_check);
+                (
+                    state.error_bound.clone(),
+                    run.iterate.step_from(earlier.x.iter().copied().enumerate()),
+                )
             }
-        }
-        workspace.rough = None;
-        let columns = match workspace.exact.take() {
-            Some(kept) => kept.reused(self.cache_bytes(), self.working_set),
-            None => Columns::new(|rows| matrix.rows(rows), size, self.cache_bytes(), level),
+            _ => {
+                run.iterate.product.fill(0.0);
+                (new_bound(), run.iterate.non_zeros())
+            }
         };
-        self.descend(workspace.exact.insert(columns), || Drift::of_f64(diagonal))
-    }
-
-    /// What the working set leaves of the budget, if the matrix is worth caching.
-    fn cache_bytes(&self) -> Option<usize> {
-        let left = self.settings.memory.saturating_sub(BYTES_PER_PAIR * self.working_set.pow(2));
-        self.iterate.problem.matrix.is_costly().then_some(left)
-    }
-
-    /// Doubles the working set, within half of the budget.
-    fn grow<T: Real>(&mut self, columns: &mut Columns<'_, T>) {
-        let largest =
-            (self.settings.memory / 2 / BYTES_PER_PAIR).isqrt().clamp(ALWAYS_AFFORDABLE, LARGEST);
-        if self.working_set < largest {
-            self.working_set = largest.min(2 * self.working_set);
-            columns.limit_cache(self.cache_bytes().unwrap_or(0), self.working_set);
-        }
+        let size = run.iterate.problem.size();
+        let active = ActiveSet::all(size);
+        let changes = source.product(active.members(), &step, &run.monitor)?;
+        run.iterate.add_to_product(active.members(), changes);
+        error_bound.record(&step);
+        let (selector, block) = (Selector::new(size), Block::new(run.settings.level));
+        let stall = StallDetector::new(&run.iterate, run.diagonal, T::IS_SINGLE);
+        Ok(Self { run, source, active, selector, block, error_bound, stall })
     }
 
     /// Converges in the precision of `T`, or stalls where that is not enough.
-    fn descend<T: Real>(
-        &mut self,
-        columns: &mut Columns<'_, T>,
-        fresh: impl FnOnce() -> Drift,
-    ) -> Result<(Option<Audit>, Trail), Halt> {
-        let problem = self.iterate.problem;
-        let mut active = ActiveSet::all(problem.size());
-        let mut selector = Selector::new(problem.size());
-        let mut block = Block::new(self.settings.level);
-
-        let mut drift = self.start(columns, active.members(), fresh)?;
-        let mut watchdog = Watchdog::new::<T>(&self.iterate, self.diagonal);
-
+    pub(super) fn descend(mut self) -> Result<(Option<Audit>, ResumeState), Halt> {
         loop {
-            let extremes = self.iterate.extremes(active.members().iter().copied())?;
-            let violation = Extremes::worst(&extremes);
-            let reachable = self.aim.target.max(watchdog.noise()).max(drift.likely_error());
-            self.monitor.progress.violation = Some(violation);
-
-            if violation <= reachable {
-                if active.is_shrunk() {
-                    active.restore(&mut self.iterate, columns, &mut drift, &self.monitor)?;
-                    self.work.restores += 1;
-                    continue;
-                }
-                let (strays, changes) = self.iterate.land_strays();
-                if !strays.is_empty() {
-                    drift.record(&strays, &changes);
-                    self.update(columns, &active, &strays, &changes)?;
-                    continue;
-                }
-                let can_aim_lower = self.aim.target >= reachable && violation > watchdog.noise();
-                if can_aim_lower {
-                    let estimate = Audit::new(&self.iterate)?;
-                    if self.aim.lower(&self.iterate, &estimate, violation) {
-                        continue;
-                    }
-                    if !self.settings.needs_audit && self.is_credible(&estimate, &drift) {
-                        return Ok((None, self.trail::<T>(drift)));
-                    }
-                }
-                let audit = self.check(columns, &mut drift)?;
-                let violation = Extremes::worst(&self.iterate.extremes(0..problem.size())?);
-                if !self.aim.lower(&self.iterate, &audit, violation) {
-                    return Ok((Some(audit), self.trail::<T>(drift)));
-                }
-                watchdog.failed_check(violation)?;
-                continue;
+            let (extremes, violation) = self.find_violation()?;
+            if violation > self.reachable_target() {
+                let max_steps = self.poll_limits()?;
+                self.shrink(&extremes);
+                self.select_working_set(&extremes)?;
+                let progress = self.solve_block(violation, max_steps)?;
+                let step = self.update_gradient()?;
+                self.detect_stall(&step, violation, progress)?;
+            } else if self.active.is_shrunk() {
+                self.unshrink()?;
+            } else if let Some(step) = self.run.iterate.snap_to_bounds() {
+                self.update_active_rows(&step)?;
+            } else if let Break(audit) = self.check_optimality(violation)? {
+                return Ok((audit, self.into_resume_state()));
             }
-
-            self.monitor.poll()?;
-            let allowed = self.settings.control.iterations_left(self.work.iterations);
-            if allowed == 0 {
-                return Err(Stop::IterationLimit.into());
-            }
-            // A warm start's gradient misleads. Where one block holds all variables, a rough first round is cheap.
-            let waits = self.settings.start.is_some()
-                && self.work.rounds == 0
-                && problem.size() <= self.working_set;
-            if self.settings.shrinking
-                && !waits
-                && active.shrink(&self.iterate, &extremes, drift.path)
-            {
-                columns.forget_active_rows();
-                self.work.shrinks += 1;
-            }
-
-            if selector.is_outgrown() {
-                self.grow(columns);
-            }
-            let quota = columns.quota(active.members(), self.working_set, self.buys_batches);
-            let is_paid = |i| columns.is_paid(i);
-            let chosen =
-                selector.choose(&self.iterate, active.members(), &extremes, quota, is_paid);
-            let is_everything = chosen.len() == active.members().len();
-            let rows = block.load(&self.iterate, self.diagonal, chosen)?;
-            columns.lend(rows, &mut block.columns, self.buys_batches, &self.monitor)?;
-            let share = match (is_everything, waits) {
-                (true, false) => 1e-5,
-                (true, true) => 0.03,
-                (false, _) => 0.1,
-            };
-            let outcome = block.solve((share * violation).max(0.9 * reachable), allowed)?;
-
-            let is_updated = block.add_product(&mut self.iterate, active.members().len());
-            let (moved, changes) = block.store(&mut self.iterate);
-            columns.take_back(&mut block.columns);
-            self.count_round::<T>(outcome.steps, outcome.newton_steps);
-            // A column that is bought for a sample is often bought in vain.
-            if !self.buys_batches {
-                selector.learn(&self.iterate, &moved);
-            }
-            drift.record(&moved, &changes);
-            if !is_updated {
-                self.update(columns, &active, &moved, &changes)?;
-            }
-            watchdog.round(&self.iterate, &drift, &moved, violation, outcome)?;
         }
     }
 
-    fn update<T: Real>(
-        &mut self,
-        columns: &mut Columns<'_, T>,
-        active: &ActiveSet,
-        moved: &[usize],
-        changes: &[f64],
-    ) -> Result<(), Halt> {
-        let update = columns.active_product(active.members(), moved, changes, &self.monitor)?;
-        active
-            .members()
-            .iter()
-            .zip(update)
-            .for_each(|(&i, change)| self.iterate.product[i] += change);
+    /// Each group's maximal violating pair among the active variables, and the largest violation.
+    fn find_violation(&mut self) -> Result<(Vec<Extremes>, f64), Halt> {
+        let extremes = self.run.iterate.extremes(self.active.members().iter().copied())?;
+        let violation = Extremes::max_violation(&extremes);
+        self.run.monitor.progress.violation = Some(violation);
+        Ok((extremes, violation))
+    }
+
+    /// The stopping rule's target, unless the gradient is too inexact to descend that far.
+    fn reachable_target(&self) -> f64 {
+        self.run.rule.target.max(self.stall.resolution()).max(self.error_bound.low_estimate())
+    }
+
+    /// Returns how many steps the caller's limits still allow.
+    fn poll_limits(&self) -> Result<u64, Stop> {
+        self.run.monitor.poll()?;
+        let left = self.run.settings.control.iterations_left(self.run.work.iterations);
+        if left > 0 { Ok(left) } else { Err(Stop::IterationLimit) }
+    }
+
+    /// A warm start's gradient is a poor guide to shrinking. If one block holds all variables, a
+    /// loose first round corrects that cheaply.
+    fn is_first_warm_round(&self) -> bool {
+        let Run { settings, work, iterate, memory, .. } = &*self.run;
+        settings.start.is_some() && work.rounds == 0 && iterate.x().len() <= memory.working_set
+    }
+
+    fn shrink(&mut self, extremes: &[Extremes]) {
+        let may_shrink = self.run.settings.shrinking && !self.is_first_warm_round();
+        if may_shrink && self.active.shrink(&self.run.iterate, extremes, self.error_bound.path) {
+            self.source.forget_active_rows();
+            self.run.work.shrinks += 1;
+        }
+    }
+
+    /// Chooses the working set, and loads it into the block.
+    fn select_working_set(&mut self, extremes: &[Extremes]) -> Result<(), Halt> {
+        let Run { iterate, diagonal, memory, monitor, .. } = self.run;
+        if self.selector.should_grow() {
+            memory.grow_working_set(self.source);
+        }
+        let active = self.active.members();
+        let limits = self.source.begin_round(active, memory.working_set, memory.prefetches);
+        self.selector.select(iterate, active, extremes, limits, |i| self.source.is_cached(i));
+        let rows = self.block.load(iterate, diagonal, self.selector.working_set())?;
+        self.block.columns.open(rows, self.source, memory.prefetches, monitor)
+    }
+
+    fn solve_block(&mut self, violation: f64, max_steps: u64) -> Result<BlockProgress, Halt> {
+        let reduction = match self.selector.working_set().len() == self.active.members().len() {
+            true if self.is_first_warm_round() => tuning::WARM_BLOCK_REDUCTION,
+            true => tuning::WHOLE_BLOCK_REDUCTION,
+            false => tuning::BLOCK_REDUCTION,
+        };
+        let target =
+            (reduction * violation).max(tuning::BLOCK_TARGET_SHARE * self.reachable_target());
+        let progress = self.block.solve(target, max_steps)?;
+        self.block.columns.close(self.source);
+
+        let work = &mut self.run.work;
+        work.iterations += progress.steps;
+        work.newton_steps += progress.newton_steps;
+        work.rounds += 1;
+        work.rough_rounds += u64::from(T::IS_SINGLE);
+        self.run.monitor.progress.iterations = work.iterations;
+        Ok(progress)
+    }
+
+    /// Applies the block's step to the point and to the active gradients, and returns it.
+    fn update_gradient(&mut self) -> Result<SparseVector, Halt> {
+        // A block of all active variables already has every value that the update needs.
+        let is_whole = self.block.members().count() == self.active.members().len();
+        if is_whole {
+            self.block.update_product(&mut self.run.iterate);
+        }
+        let step = self.block.store(&mut self.run.iterate);
+        if is_whole {
+            self.error_bound.record(&step);
+        } else {
+            self.update_active_rows(&step)?;
+        }
+        // Random selection would waste prefetched columns, which are costly.
+        if !self.run.memory.prefetches {
+            self.selector.decide_sampling(&self.run.iterate, &step.indices);
+        }
+        Ok(step)
+    }
+
+    fn update_active_rows(&mut self, step: &SparseVector) -> Result<(), Halt> {
+        let changes = self.source.active_product(self.active.members(), step, &self.run.monitor)?;
+        self.run.iterate.add_to_product(self.active.members(), changes);
+        self.error_bound.record(step);
         Ok(())
     }
 
-    /// Computes `Qx`, from an earlier run's if that was in the same precision.
-    fn start<T: Real>(
+    fn detect_stall(
         &mut self,
-        columns: &mut Columns<'_, T>,
-        active: &[usize],
-        fresh: impl FnOnce() -> Drift,
-    ) -> Result<Drift, Halt> {
-        let earlier = self.earlier().filter(|(_, trail)| trail.is_rough == T::IS_SINGLE);
-        let (mut drift, (moved, changes)) = match earlier {
-            Some((solution, trail)) => {
-                self.verifier.clone_from(&trail.verifier);
-                let changes = self.iterate.changes_since(solution.x.iter().copied().enumerate());
-                (trail.drift.clone(), changes)
+        step: &SparseVector,
+        violation: f64,
+        progress: BlockProgress,
+    ) -> Result<(), Stop> {
+        self.stall.check_step(self.run.iterate.x(), &step.indices, &self.error_bound.errors)?;
+        self.stall.check_progress(&self.run.iterate, violation, progress)
+    }
+
+    /// Makes all variables active again, with one product for each batch that was shrunk.
+    fn unshrink(&mut self) -> Result<(), Halt> {
+        let Run { iterate, monitor, work, .. } = self.run;
+        self.source.forget_active_rows();
+        for batch in self.active.unshrink(iterate.x().len()) {
+            let step = iterate.step_from(batch.others.into_iter());
+            let changes = self.source.product(&batch.variables, &step, monitor)?;
+            iterate.add_to_product(&batch.variables, changes);
+            self.error_bound.record_unshrink(&batch.variables, batch.path, &step);
+        }
+        work.restores += 1;
+        Ok(())
+    }
+
+    /// Breaks if the stopping rule holds, with the audit if one was needed. Otherwise lowers the target.
+    fn check_optimality(&mut self, violation: f64) -> Result<ControlFlow<Option<Audit>>, Halt> {
+        let reachable = self.reachable_target();
+        let Run { settings, iterate, rule, last_check, monitor, work, .. } = self.run;
+        // While the estimated gradient can resolve the target, it must pass before a check is worthwhile.
+        if rule.target >= reachable && violation > self.stall.resolution() {
+            let estimate = Audit::new(iterate)?;
+            if !rule.accept_or_lower_target(iterate, &estimate, violation) {
+                return Ok(Continue(()));
             }
-            None => (fresh(), self.iterate.non_zeros()),
-        };
-        match earlier {
-            Some((solution, _)) => self.iterate.product.clone_from(&solution.product),
-            None => self.iterate.product.fill(0.0),
+            let error = || self.error_bound.high_estimate(iterate.x());
+            if !settings.needs_audit
+                && (error()..f64::INFINITY).contains(&rule.goal(iterate, &estimate))
+            {
+                return Ok(Break(None));
+            }
         }
-        let update = columns.product(active, &moved, &changes, &self.monitor)?;
-        active.iter().zip(update).for_each(|(&i, change)| self.iterate.product[i] += change);
-        drift.record(&moved, &changes);
-        Ok(drift)
-    }
-
-    fn earlier(&self) -> Option<(&'a Solution, &'a Trail)> {
-        self.settings.earlier.and_then(|solution| Some((solution, solution.trail.as_ref()?)))
-    }
-
-    fn trail<T: Real>(&mut self, drift: Drift) -> Trail {
-        Trail { is_rough: T::IS_SINGLE, drift, verifier: std::mem::take(&mut self.verifier) }
-    }
-
-    fn count_round<T: Real>(&mut self, steps: u64, newton_steps: u64) {
-        self.work.iterations += steps;
-        self.work.newton_steps += newton_steps;
-        self.work.rounds += 1;
-        self.work.rough_rounds += u64::from(T::IS_SINGLE);
-        self.monitor.progress.iterations = self.work.iterations;
-    }
-
-    /// Makes the gradient exact wherever it could matter, and audits the point.
-    fn check<T: Real>(
-        &mut self,
-        columns: &mut Columns<'_, T>,
-        drift: &mut Drift,
-    ) -> Result<Audit, Halt> {
-        self.work.checks += 1;
-        if !T::IS_SINGLE && drift.is_direct(self.iterate.x()) {
-            return Ok(Audit::new(&self.iterate)?);
+        work.checks += 1;
+        let (bound, level) = (&mut self.error_bound, settings.level);
+        work.checked_rows +=
+            last_check.recheck(iterate, bound, self.source, level, monitor)? as u64;
+        let audit = Audit::new(iterate)?;
+        let violation = Extremes::max_violation(&iterate.extremes(0..iterate.x().len())?);
+        if rule.accept_or_lower_target(iterate, &audit, violation) {
+            return Ok(Break(Some(audit)));
         }
-        let (matrix, monitor) = (self.iterate.problem.matrix, &self.monitor);
-        let level = self.settings.level;
-        let mut exact = Columns::new(|rows| matrix.rows(rows), matrix.size(), None, level);
-        let is_cached = !T::IS_SINGLE && matrix.is_costly();
-        let rough = matrix.rough().filter(|_| T::IS_SINGLE);
-        let checked =
-            self.verifier.verify(&mut self.iterate, (drift, rough), |rows, moved, weights| {
-                if rows.len() > 2 * SMALL && rows == moved && !is_cached {
-                    Ok(symmetric::product(matrix, (rows, weights), level, monitor)?)
-                } else if T::IS_SINGLE {
-                    exact.product(rows, moved, weights, monitor)
-                } else {
-                    columns.product(rows, moved, weights, monitor)
-                }
-            })?;
-        self.work.checked_rows += checked as u64;
-        Ok(Audit::new(&self.iterate)?)
+        self.stall.record_failed_check(violation)?;
+        Ok(Continue(()))
     }
 
-    /// Whether `Qx` is near enough without a check.
-    fn is_credible(&self, estimate: &Audit, drift: &Drift) -> bool {
-        (drift.probable_bound(self.iterate.x())..f64::INFINITY)
-            .contains(&self.aim.goal(&self.iterate, estimate))
-    }
-
-    /// Audits a point that the descent did not finish with. It may pass the rule all the same.
-    fn conclude(&mut self, stop: Stop) -> Result<(Stop, Option<Audit>), Error> {
-        if stop == Stop::Cancelled {
-            return Ok((stop, None));
-        }
-        let matrix = self.iterate.problem.matrix;
-        self.monitor.control = self.monitor.control.extended_by(GRACE);
-        let (everything, (non_zeros, weights)): (Vec<usize>, _) =
-            ((0..matrix.size()).collect(), self.iterate.non_zeros());
-        let mut exact =
-            Columns::new(|rows| matrix.rows(rows), matrix.size(), None, self.settings.level);
-        match exact.product(&everything, &non_zeros, &weights, &self.monitor) {
-            Ok(product) => self.iterate.product = product,
-            Err(Halt::Stop(stop)) => return Ok((stop, None)),
-            Err(Halt::Fail(error)) => return Err(error),
-        }
-
-        let audit = Audit::new(&self.iterate)?;
-        if stop == Stop::Stalled && watchdog::has_run_away(&self.iterate, self.diagonal, &audit) {
-            return Err(Error::Unbounded);
-        }
-        let passes = stop == Stop::Stalled && self.aim.is_met(&audit);
-        Ok((if passes { Stop::Converged } else { stop }, Some(audit)))
+    fn into_resume_state(self) -> ResumeState {
+        let last_check = std::mem::take(&mut self.run.last_check);
+        ResumeState { is_rough: T::IS_SINGLE, error_bound: self.error_bound, last_check }
     }
 }

@@ -1,5 +1,10 @@
-pub(crate) mod descent;
-pub(crate) mod shrinking;
-pub(crate) mod stall;
-pub(crate) mod stopping;
-pub(crate) mod working_set;
+//! The outer loop, which decomposes the problem into working sets, and the driver that runs it.
+
+mod descent;
+mod driver;
+mod memory_plan;
+mod run;
+mod shrinking;
+mod stall;
+mod stopping;
+mod working_set;

@@ -1,177 +1,172 @@
 //! Chooses the working set: the free variables of the last one, and the worst violators.
 //!
-//! The worst violators lie close together. While many variables still go from bound to bound, a set of them
-//! overshoots there and few of them move, so the set is then a random sample of the violators instead.
+//! The worst violators tend to resemble each other. While many variables still go from bound to bound,
+//! a set of them overshoots and few of them move, so a random sample of the violators is taken instead.
 //!
-//! When columns are costly, those in the cache are *paid for* and may all take part, but a round
-//! admits only a few others. So a column is bought only when the variables at hand have done what
-//! they can, and few are bought that the solution does not need.
+//! When columns are costly, all cached variables may take part, but a round admits only a few
+//! others. So a column is computed only when the cached variables have done what they can, and few
+//! are computed that the solution does not need.
 
-use crate::problem::iterate::{Extremes, Iterate};
+use crate::columns::SelectionLimits;
+use crate::problem::{Extremes, Iterate};
+use crate::tuning::{self, CROWDED_ROUNDS_TO_GROW, MAX_GROUPS_PER_ROUND, MIN_VARIABLES_PER_GROUP};
 
-/// A round serves at most this many groups, the worst first, so that each gets a fair share.
-const GROUPS_PER_ROUND: usize = 8;
-/// Multiples of the golden ratio spread evenly over sorted input.
-const GOLDEN: u64 = 0x9E37_79B9_7F4A_7C15;
+/// Fibonacci hashing: multiples of 2⁶⁴ over the golden ratio spread consecutive numbers evenly.
+fn hash(value: u64) -> u64 {
+    value.wrapping_mul(0x9E37_79B9_7F4A_7C15)
+}
 
-pub(crate) struct Selector {
-    /// The last working set, its newest members first.
+#[derive(Default)]
+pub(super) struct Selector {
+    /// The working set, its newest members first.
     chosen: Vec<usize>,
     is_chosen: Vec<bool>,
     /// The rounds in a row that had more free variables than they could keep.
     crowded_rounds: usize,
-    /// Whether the next set is to be a sample of the violators.
-    samples: bool,
-    rounds: u64,
-}
-
-/// How large a working set may be.
-#[derive(Clone, Copy)]
-pub(crate) struct Quota {
-    pub(crate) size: usize,
-    /// How many of its newcomers may be variables whose columns have yet to be paid for.
-    pub(crate) unpaid: usize,
+    /// Whether the next set is to be a random sample of the violators, and the seed for that.
+    is_sampling: bool,
+    seed: u64,
 }
 
 impl Selector {
-    pub(crate) fn default_size(variables: usize, buys_batches: bool) -> usize {
-        match variables {
-            // Its block is gathered from long columns, one cache miss a value.
-            size if buys_batches => size.min(512),
-            // One block, filled as needed, saves all the rounds of a small problem.
-            size @ ..=2048 => size,
-            _ => 1024,
-        }
-        .max(2)
+    pub(super) fn new(variables: usize) -> Self {
+        Self { is_chosen: vec![false; variables], ..Self::default() }
     }
 
-    pub(crate) fn new(variables: usize) -> Self {
-        Self {
-            chosen: Vec::new(),
-            is_chosen: vec![false; variables],
-            crowded_rounds: 0,
-            samples: false,
-            rounds: 0,
-        }
+    pub(super) fn working_set(&self) -> &[usize] {
+        &self.chosen
     }
 
-    /// Whether the working set has long been too small for the free variables. Optimising those a
-    /// part at a time can crawl, where one Newton step on all of them would finish.
-    pub(crate) fn is_outgrown(&mut self) -> bool {
-        const PATIENCE: usize = 32;
-        let is_outgrown = self.crowded_rounds >= PATIENCE;
-        self.crowded_rounds %= PATIENCE;
-        is_outgrown
+    /// Whether the working set has long been too small for the free variables. If so, the count restarts.
+    pub(super) fn should_grow(&mut self) -> bool {
+        let should_grow = self.crowded_rounds >= CROWDED_ROUNDS_TO_GROW;
+        self.crowded_rounds %= CROWDED_ROUNDS_TO_GROW;
+        should_grow
     }
 
-    /// The next working set. It always holds the worst violating pair.
-    pub(crate) fn choose(
+    /// Chooses the next working set. It always holds the worst violating pair.
+    pub(super) fn select(
         &mut self,
         iterate: &Iterate<'_>,
         active: &[usize],
         extremes: &[Extremes],
-        Quota { size, unpaid }: Quota,
-        is_paid: impl Fn(usize) -> bool,
-    ) -> &[usize] {
-        let fits = active.len() <= size && extremes.len() <= GROUPS_PER_ROUND;
-        if fits && active.iter().filter(|&&i| !is_paid(i)).count() <= unpaid {
-            active.clone_into(&mut self.chosen);
-            return &self.chosen;
+        SelectionLimits { size, max_uncached }: SelectionLimits,
+        is_cached: impl Fn(usize) -> bool,
+    ) {
+        let all_fit = active.len() <= size && extremes.len() <= MAX_GROUPS_PER_ROUND;
+        if all_fit && active.iter().filter(|&&i| !is_cached(i)).count() <= max_uncached {
+            return active.clone_into(&mut self.chosen);
         }
+        let groups = worst_groups(extremes, size);
+        let mut kept = self.keep_free_variables(iterate, &groups, size);
 
+        // Each group fills two equal shares of the rest: with variables to move up, and to move down.
+        let share = |total: usize| (total / (2 * groups.len())).max(1);
+        let counts = [share(max_uncached), share(size - kept.len())];
         let group_of = &iterate.problem.group;
-        let mut groups: Vec<usize> =
-            (0..extremes.len()).filter(|&k| extremes[k].violation() > 0.0).collect();
-        groups.sort_by(|&a, &b| extremes[b].violation().total_cmp(&extremes[a].violation()));
-        groups.truncate((size / 4).clamp(1, GROUPS_PER_ROUND));
-
-        // Keeping free variables stops the next round from undoing this one.
-        let mut kept = std::mem::take(&mut self.chosen);
-        kept.retain(|&i| iterate.freedom(i).is_free() && groups.contains(&group_of[i]));
-        let room = (size / 2).min(size - 2);
-        self.crowded_rounds = if kept.len() > room { self.crowded_rounds + 1 } else { 0 };
-        kept.truncate(room);
-        kept.iter().for_each(|&i| self.is_chosen[i] = true);
-
-        let per_side = |total: usize| (total / (2 * groups.len())).max(1);
-        let (quota, unpaid) = (per_side(size - kept.len()), per_side(unpaid));
         for &group in &groups {
-            let Extremes { rising, falling } = extremes[group];
-            let side = |limit| [unpaid, quota].map(|quota| Best::new(quota, limit));
+            let Extremes { min_up, max_down } = extremes[group];
             let free = kept.iter().find(|&&i| group_of[i] == group);
-            let centre = free.map_or(rising.midpoint(falling), |&i| iterate.gradient(i));
-            let (mut risers, mut fallers) = (side(falling - centre), side(centre - rising));
-            let worst = [rising - centre, centre - falling];
+            let multiplier = free.map_or(min_up.midpoint(max_down), |&i| iterate.gradient(i));
+            // A variable's slope is that of the objective as it moves, so the worst violator's is
+            // the least.
+            let (worst_up, worst_down) = (min_up - multiplier, multiplier - max_down);
+            // Only a variable that forms a violating pair with the worst of the other side is of use.
+            let queues = |max_slope| counts.map(|count| LeastKeys::new(count, max_slope));
+            let (mut ups, mut downs) = (queues(max_down - multiplier), queues(multiplier - min_up));
             for &i in active {
                 if group_of[i] == group && !self.is_chosen[i] {
-                    let (rising, falling) = iterate.freedom(i).candidates(iterate.gradient(i));
-                    risers[usize::from(is_paid(i))]
-                        .offer(self.key(rising - centre, worst[0], i), i);
-                    fallers[usize::from(is_paid(i))]
-                        .offer(self.key(centre - falling, worst[1], i), i);
+                    let ((up, down), queue) =
+                        (iterate.masked_gradients(i), usize::from(is_cached(i)));
+                    ups[queue].offer(self.key(up - multiplier, worst_up, i), i);
+                    downs[queue].offer(self.key(multiplier - down, worst_down, i), i);
                 }
             }
-            for [unpaid, mut all] in [risers, fallers] {
-                unpaid.finish().for_each(|(key, i)| all.offer(key, i));
-                for (_, i) in all.finish() {
-                    if !std::mem::replace(&mut self.is_chosen[i], true) {
-                        self.chosen.push(i);
-                    }
-                }
+            for [uncached, mut all] in [ups, downs] {
+                uncached.finish().for_each(|(key, i)| all.offer(key, i));
+                let is_new = |&i: &usize| !std::mem::replace(&mut self.is_chosen[i], true);
+                self.chosen.extend(all.finish().map(|(_, i)| i).filter(is_new));
             }
         }
         self.chosen.append(&mut kept);
         self.chosen.iter().for_each(|&i| self.is_chosen[i] = false);
-        &self.chosen
     }
 
-    /// Notes which variables the last round has moved.
-    pub(crate) fn learn(&mut self, iterate: &Iterate<'_>, moved: &[usize]) {
-        let free = moved.iter().filter(|&&i| iterate.freedom(i).is_free()).count();
-        self.samples = 2 * (moved.len() - free) > free;
-        self.rounds += 1;
+    /// Empties the last working set, and returns its free variables in these `groups`. Keeping them
+    /// stops a round from undoing the last one. They must leave room for a new pair.
+    fn keep_free_variables(
+        &mut self,
+        iterate: &Iterate<'_>,
+        groups: &[usize],
+        size: usize,
+    ) -> Vec<usize> {
+        let mut kept = std::mem::take(&mut self.chosen);
+        kept.retain(|&i| iterate.is_free(i) && groups.contains(&iterate.problem.group[i]));
+        let room = (size / tuning::SLOTS_PER_KEPT_VARIABLE).min(size - 2);
+        self.crowded_rounds = if kept.len() > room { self.crowded_rounds + 1 } else { 0 };
+        kept.truncate(room);
+        kept.iter().for_each(|&i| self.is_chosen[i] = true);
+        kept
     }
 
-    /// A variable's place in the queue, from its slope. While the set is a sample, violators but the worst draw lots.
+    /// Decides from the variables that the last round has moved whether the next set is a random sample.
+    pub(super) fn decide_sampling(&mut self, iterate: &Iterate<'_>, moved: &[usize]) {
+        let free = moved.iter().filter(|&&i| iterate.is_free(i)).count();
+        self.is_sampling = free < tuning::SAMPLING_FREE_PER_BOUND * (moved.len() - free);
+        self.seed += 1;
+    }
+
+    /// A variable's rank is its slope. While sampling, each violator but the worst gets a random
+    /// one instead.
     #[inline]
     fn key(&self, slope: f64, worst: f64, variable: usize) -> f64 {
-        let lot = (variable as u64 ^ self.rounds.wrapping_mul(GOLDEN)).wrapping_mul(GOLDEN) >> 32;
-        let draws = self.samples & (slope < 0.0) & (slope > worst);
-        if draws { worst * lot as f64 / (1_u64 << 32) as f64 } else { slope }
+        let random = hash(variable as u64 ^ hash(self.seed)) >> 32;
+        let is_random = self.is_sampling & (slope < 0.0) & (slope > worst);
+        if is_random { worst * random as f64 / (1_u64 << 32) as f64 } else { slope }
     }
 }
 
-/// The `quota` variables with the least keys, up to a limit, in one pass.
-struct Best {
-    quota: usize,
-    /// What a newcomer must beat.
+/// The groups that a working set of this `size` serves, the one with the largest violation first.
+fn worst_groups(extremes: &[Extremes], size: usize) -> Vec<usize> {
+    let mut groups: Vec<_> =
+        (0..extremes.len()).filter(|&k| extremes[k].violation() > 0.0).collect();
+    groups.sort_by(|&a, &b| extremes[b].violation().total_cmp(&extremes[a].violation()));
+    groups.truncate((size / MIN_VARIABLES_PER_GROUP).clamp(1, MAX_GROUPS_PER_ROUND));
+    groups
+}
+
+/// Finds the `count` variables with the least keys, up to a maximum key, in one pass. Ties are
+/// broken by a hash, so that the choice spreads evenly over sorted input.
+struct LeastKeys {
+    count: usize,
+    /// The key and hash that a new variable must be below.
     cutoff: (f64, u64),
     found: Vec<((f64, u64), usize)>,
 }
 
-impl Best {
-    fn new(quota: usize, limit: f64) -> Self {
-        Self { quota, cutoff: (limit, u64::MAX), found: Vec::new() }
+impl LeastKeys {
+    fn new(count: usize, max_key: f64) -> Self {
+        Self { count, cutoff: (max_key, u64::MAX), found: Vec::new() }
     }
 
     #[inline]
     fn offer(&mut self, key: f64, variable: usize) {
-        let rank = (key, (variable as u64).wrapping_mul(GOLDEN));
+        let rank = (key, hash(variable as u64));
         if key <= self.cutoff.0 && rank < self.cutoff {
             self.found.push((rank, variable));
-            if self.found.len() == 4 * self.quota {
+            if self.found.len() == tuning::SELECTION_SLACK * self.count {
                 self.prune();
             }
         }
     }
 
     fn prune(&mut self) {
-        if self.found.len() > self.quota {
-            let (_, last, _) = self.found.select_nth_unstable_by(self.quota, |(a, _), (b, _)| {
+        if self.found.len() > self.count {
+            let (_, next, _) = self.found.select_nth_unstable_by(self.count, |(a, _), (b, _)| {
                 a.0.total_cmp(&b.0).then(a.1.cmp(&b.1))
             });
-            self.cutoff = last.0;
-            self.found.truncate(self.quota);
+            self.cutoff = next.0;
+            self.found.truncate(self.count);
         }
     }
 

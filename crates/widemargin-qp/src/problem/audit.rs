@@ -1,7 +1,7 @@
-//! How near a point is to the optimum.
+//! How near a point is to the optimum: its duality gap and its KKT violation.
 //!
 //! With the reduced gradient `r = g − λ`, convexity gives `f(y) ≥ f(x) + rᵀ(y − x)` for every
-//! feasible `y`. The least of that over the box is `f(x) − gap`, where
+//! feasible `y`. The minimum of the right side over the box is `f(x) − gap`, where
 //!
 //! ```text
 //! gap = Σ rᵢ (xᵢ − lowerᵢ) over rᵢ > 0  +  Σ rᵢ (xᵢ − upperᵢ) over rᵢ < 0
@@ -9,8 +9,25 @@
 //!
 //! No term is negative, so nothing cancels.
 
+use super::{Iterate, Problem};
 use crate::Error;
-use crate::problem::iterate::Iterate;
+
+impl Problem<'_> {
+    /// Measures how near `x`, from any solver, is to the optimum, with one product in `f64`.
+    ///
+    /// A variable counts as on its bound only if it is exactly there or beyond, so snap an
+    /// interior-point answer to its bounds first.
+    pub fn audit(&self, x: &[f64]) -> Result<Audit, Error> {
+        self.check()?;
+        self.check_point(x)?;
+        let mut iterate = Iterate::new(self, x.to_vec());
+        let mut rows = self.matrix.rows(&Vec::from_iter(0..self.size()));
+        for (columns, weights) in iterate.non_zeros().chunks(rows.batch()) {
+            rows.add_product(columns, weights, &mut iterate.product);
+        }
+        Audit::new(&iterate)
+    }
+}
 
 /// Evidence of how near a point is to the optimum, computed in `f64`.
 #[derive(Clone, Debug, PartialEq)]
@@ -51,10 +68,8 @@ impl Audit {
         }
         multipliers.pop();
         let gap = (objective - gap).is_finite().then_some(gap);
-        let extremes = extremes[..multipliers.len()]
-            .iter()
-            .map(|group| (group.rising, group.falling))
-            .collect();
+        let extremes =
+            extremes[..multipliers.len()].iter().map(|e| (e.min_up, e.max_down)).collect();
         Ok(Self { objective, quadratic, gap, violation, infeasibility, multipliers, extremes })
     }
 
@@ -69,25 +84,24 @@ impl Audit {
     }
 
     /// The most that the objective can exceed the optimum, if `Q` is positive semidefinite and the
-    /// point feasible. `None` if an infinite bound leaves it open.
+    /// point feasible. `None` if an infinite bound makes it infinite.
     pub fn gap(&self) -> Option<f64> {
         self.gap
     }
 
-    /// The gap, divided by the larger in size of the objective and of `objective − gap`;
-    /// 0 if both are.
+    /// The gap, divided by the larger of `|objective|` and `|objective − gap|`; 0 if the gap is 0.
     pub fn relative_gap(&self) -> Option<f64> {
         let size = |gap: f64| self.objective.abs().max((self.objective - gap).abs());
         self.gap.map(|gap| if gap == 0.0 { 0.0 } else { gap / size(gap) })
     }
 
-    /// The largest violation of the KKT conditions: `|gᵢ − λ|` for a variable that could move
-    /// downhill.
+    /// The largest violation of the KKT conditions: `|gᵢ − λ|`, where `g = Qx + p`, for a variable
+    /// whose bounds let it move downhill.
     pub fn kkt_violation(&self) -> f64 {
         self.violation
     }
 
-    /// The most that the point breaks a bound or a sum by.
+    /// The largest amount by which the point violates a bound or a sum.
     pub fn infeasibility(&self) -> f64 {
         self.infeasibility
     }
@@ -97,8 +111,8 @@ impl Audit {
         &self.multipliers
     }
 
-    /// In each group, the least gradient of a variable that can rise and the greatest of one that can
-    /// fall; infinite if there is none. At the optimum the first is not below the second.
+    /// In each group, the least gradient of a variable that can increase and the greatest of one that can
+    /// decrease; infinite if there is none. At the optimum the first is not below the second.
     #[doc(hidden)]
     pub fn extremes(&self) -> &[(f64, f64)] {
         &self.extremes

@@ -1,7 +1,13 @@
-use std::fmt;
+//! The problem's data, its validation, and a feasible point to start from.
 
-use crate::problem::iterate::Iterate;
-use crate::{Audit, Error, Matrix};
+use std::fmt;
+use std::iter::zip;
+
+use super::Matrix;
+use crate::Error;
+
+/// A warm start is dropped if the rounding of its sum exceeds this share of the required sum.
+const MAX_START_ROUNDING: f64 = 1e-9;
 
 /// `minimise ½ xᵀQx + pᵀx` subject to `lower ≤ x ≤ upper` and a fixed sum in each group.
 ///
@@ -60,6 +66,7 @@ impl<'a> Problem<'a> {
         group_of: impl Fn(usize) -> Option<usize>,
     ) -> Self {
         let sums = sums.into();
+        // A group without a sum is marked with `usize::MAX`, for `check` to refuse.
         let number = |i| match group_of(i) {
             Some(group) if group < sums.len() => group,
             Some(_) => usize::MAX,
@@ -68,36 +75,16 @@ impl<'a> Problem<'a> {
         Self { group: (0..self.size()).map(number).collect(), sums, ..self }
     }
 
-    /// Takes each group's `λ` just below the gradient of every variable that can rise, and not at the mean
-    /// of the free ones. Then only variables that can fall violate the conditions, by up to twice as much.
+    /// Puts each group's `λ` just below the gradient of every variable that can increase, and not
+    /// at the mean of the free ones. Then only variables that can decrease violate the KKT
+    /// conditions, by up to twice as much.
     #[doc(hidden)]
     pub fn low_multipliers(self) -> Self {
         Self { has_low_multipliers: true, ..self }
     }
 
-    /// Measures how near `x`, from any solver, is to the optimum, with one product in `f64`.
-    ///
-    /// A variable counts as on its bound only if it is exactly there or beyond, so snap an
-    /// interior-point answer to its bounds first.
-    pub fn audit(&self, x: &[f64]) -> Result<Audit, Error> {
-        self.check()?;
-        self.check_point(x)?;
-        let mut iterate = Iterate::new(self, x.to_vec());
-        let (columns, weights) = iterate.non_zeros();
-        let mut rows = self.matrix.rows(&(0..self.size()).collect::<Vec<_>>());
-        let batch = rows.batch().max(1);
-        for (columns, weights) in columns.chunks(batch).zip(weights.chunks(batch)) {
-            rows.add_product(columns, weights, &mut iterate.product);
-        }
-        Audit::new(&iterate)
-    }
-
     pub(crate) fn size(&self) -> usize {
         self.matrix.size()
-    }
-
-    pub(crate) fn largest_linear(&self) -> f64 {
-        self.linear.iter().fold(0.0, |most: f64, p| most.max(p.abs()))
     }
 
     pub(crate) fn has_sum(&self, group: usize) -> bool {
@@ -109,7 +96,7 @@ impl<'a> Problem<'a> {
         if found == expected { Ok(()) } else { Err(Error::Length { what, found, expected }) }
     }
 
-    fn check_point(&self, x: &[f64]) -> Result<(), Error> {
+    pub(super) fn check_point(&self, x: &[f64]) -> Result<(), Error> {
         self.check_length("the point", x)?;
         if x.iter().all(|x| x.is_finite()) {
             Ok(())
@@ -137,16 +124,16 @@ impl<'a> Problem<'a> {
         }
     }
 
-    /// The likely rounding of a sum over the variables, as a share of their sizes.
-    pub(crate) fn noise(&self) -> f64 {
+    /// The likely rounding error of a sum over the variables, relative to the sum of their magnitudes.
+    pub(super) fn sum_rounding(&self) -> f64 {
         4.0 * f64::EPSILON * (self.size() as f64).sqrt()
     }
 
     /// The sum of `values` over each group that has a fixed one.
-    pub(crate) fn group_sums(&self, values: impl IntoIterator<Item = f64>) -> Vec<f64> {
+    pub(super) fn group_sums(&self, values: impl IntoIterator<Item = f64>) -> Vec<f64> {
         let mut sums = vec![0.0; self.sums.len() + 1];
         let mut values = values.into_iter();
-        // Along a run, the sum stays in a register.
+        // Adjacent variables of one group are summed together, which keeps the sum in a register.
         for run in self.group.chunk_by(|a, b| a == b) {
             sums[run[0]] = values.by_ref().take(run.len()).fold(sums[run[0]], |sum, x| sum + x);
         }
@@ -161,22 +148,20 @@ impl<'a> Problem<'a> {
         let mut x: Vec<f64> =
             (0..self.size()).map(|i| clamp(i, guess.map_or(0.0, |x| x[i]))).collect();
 
-        let mut missing = self.group_sums(x.iter().copied());
-        missing.iter_mut().zip(&self.sums).for_each(|(missing, sum)| *missing = sum - *missing);
-        let mut rounding = self.group_sums(x.iter().map(|x| x.abs()));
-        let noise = self.noise();
-        rounding
-            .iter_mut()
-            .zip(&self.sums)
-            .for_each(|(size, sum)| *size = noise * (*size + sum.abs()));
+        let totals = self.group_sums(x.iter().copied());
+        let mut missing: Vec<f64> =
+            zip(&self.sums, totals).map(|(sum, total)| sum - total).collect();
+        let rounding: Vec<f64> = zip(&self.sums, self.group_sums(x.iter().map(|x| x.abs())))
+            .map(|(sum, magnitude)| self.sum_rounding() * (magnitude + sum.abs()))
+            .collect();
 
-        // Variables inside their bounds make up the difference first: a warm start keeps its shape.
-        for only_inside in [true, false] {
+        // Free variables make up the difference first, so that a warm start's others stay on their bounds.
+        for only_free in [true, false] {
             for (i, x) in x.iter_mut().enumerate() {
-                let (group, is_inside) = (self.group[i], self.lower[i] < *x && *x < self.upper[i]);
+                let (group, is_free) = (self.group[i], self.lower[i] < *x && *x < self.upper[i]);
                 if self.has_sum(group)
                     && missing[group].abs() > rounding[group]
-                    && (is_inside || !only_inside)
+                    && (is_free || !only_free)
                 {
                     let moved = clamp(i, *x + missing[group]);
                     missing[group] -= moved - *x;
@@ -185,10 +170,10 @@ impl<'a> Problem<'a> {
             }
         }
 
-        // A guess so large that its rounding swallows a sum would never give that sum back.
-        let is_swallowed =
-            |(&sum, rounding): (&f64, &f64)| sum != 0.0 && *rounding > 1e-9 * sum.abs();
-        if guess.is_some() && self.sums.iter().zip(&rounding).any(is_swallowed) {
+        // Steps preserve the sums, so a sum that is lost in a huge guess's rounding would stay wrong.
+        let is_lost =
+            |(&sum, &error): (&f64, &f64)| sum != 0.0 && error > MAX_START_ROUNDING * sum.abs();
+        if guess.is_some() && zip(&self.sums, &rounding).any(is_lost) {
             return self.feasible_start(None);
         }
         match (0..self.sums.len()).find(|&group| missing[group].abs() > rounding[group]) {

@@ -1,74 +1,65 @@
-//! A point with its gradient, and the optimality conditions in terms of them.
+//! A point with its gradient, and the KKT conditions in terms of them.
 //!
 //! With `g = Qx + p`, a feasible `x` is optimal when each group has a multiplier `λ` with
-//! `gᵢ ≥ λ` wherever `xᵢ` can rise and `gᵢ ≤ λ` wherever it can fall. For the variables without a
-//! sum, `λ = 0`.
+//! `gᵢ ≥ λ` wherever `xᵢ` can move up and `gᵢ ≤ λ` wherever it can move down. For the variables
+//! without a sum, `λ = 0`. A variable that can move both ways is *free*.
 
-use crate::{Error, Problem};
+use super::Problem;
+use crate::Error;
+use crate::linalg::SparseVector;
 
-/// The ways that a variable can still move.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Freedom {
-    pub(crate) rise: bool,
-    pub(crate) fall: bool,
+/// The directions in which a variable's bounds let it move.
+#[derive(Clone, Copy)]
+pub(crate) struct Directions {
+    pub(crate) up: bool,
+    pub(crate) down: bool,
 }
 
-impl Freedom {
+impl Directions {
     pub(crate) fn new(x: f64, lower: f64, upper: f64) -> Self {
-        Self { rise: x < upper, fall: x > lower }
+        Self { up: x < upper, down: x > lower }
     }
 
     pub(crate) fn is_free(self) -> bool {
-        self.rise & self.fall
-    }
-
-    /// `g` as a candidate for the least gradient that can rise, and the greatest that can fall.
-    /// Without branches, which would be mispredicted half of the time.
-    #[inline]
-    pub(crate) fn candidates(self, g: f64) -> (f64, f64) {
-        const BARRIER: [f64; 2] = [f64::INFINITY, 0.0];
-        (g + BARRIER[usize::from(self.rise)], g - BARRIER[usize::from(self.fall)])
+        self.up & self.down
     }
 }
 
-/// The gradients that decide whether one group is optimal.
-#[derive(Clone, Copy, Debug)]
+/// The gradients of a group's maximal violating pair, which decide whether the group is optimal.
+#[derive(Clone, Copy)]
 pub(crate) struct Extremes {
-    /// The least gradient of a variable that can rise.
-    pub(crate) rising: f64,
-    /// The greatest gradient of a variable that can fall.
-    pub(crate) falling: f64,
+    /// The least gradient of a variable that can move up.
+    pub(crate) min_up: f64,
+    /// The greatest gradient of a variable that can move down.
+    pub(crate) max_down: f64,
 }
 
 impl Extremes {
     /// The extremes of no variables, for each group of `problem`.
     pub(crate) fn empty(problem: &Problem<'_>) -> Vec<Self> {
-        let mut groups = vec![
-            Self { rising: f64::INFINITY, falling: f64::NEG_INFINITY };
-            problem.sums.len() + 1
-        ];
-        // Variables without a sum trade against an imaginary free one, whose gradient is zero.
-        groups[problem.sums.len()] = Self { rising: 0.0, falling: 0.0 };
-        groups
+        let empty = Self { min_up: f64::INFINITY, max_down: f64::NEG_INFINITY };
+        // Variables without a sum pair with an imaginary free one, whose gradient is zero.
+        let without_sum = Self { min_up: 0.0, max_down: 0.0 };
+        std::iter::repeat_n(empty, problem.sums.len()).chain([without_sum]).collect()
     }
 
     #[inline]
-    pub(crate) fn include(&mut self, rising: f64, falling: f64) {
-        if rising < self.rising {
-            self.rising = rising;
+    pub(crate) fn include(&mut self, up: f64, down: f64) {
+        if up < self.min_up {
+            self.min_up = up;
         }
-        if falling > self.falling {
-            self.falling = falling;
+        if down > self.max_down {
+            self.max_down = down;
         }
     }
 
-    /// By how much the worst pair violates the conditions; not positive at the optimum.
+    /// By how much the pair violates the KKT conditions. It is not positive at the optimum.
     pub(crate) fn violation(self) -> f64 {
-        self.falling - self.rising
+        self.max_down - self.min_up
     }
 
     /// The largest violation of any group, or zero.
-    pub(crate) fn worst(groups: &[Self]) -> f64 {
+    pub(crate) fn max_violation(groups: &[Self]) -> f64 {
         groups.iter().map(|group| group.violation()).fold(0.0, f64::max)
     }
 }
@@ -76,7 +67,7 @@ impl Extremes {
 pub(crate) struct Iterate<'a> {
     pub(crate) problem: &'a Problem<'a>,
     x: Vec<f64>,
-    freedom: Vec<Freedom>,
+    directions: Vec<Directions>,
     /// `Qx`. It is kept apart from `p`, beside which a small product would lose its digits.
     pub(crate) product: Vec<f64>,
 }
@@ -84,9 +75,9 @@ pub(crate) struct Iterate<'a> {
 impl<'a> Iterate<'a> {
     /// The point `x`, with its product still zero.
     pub(crate) fn new(problem: &'a Problem<'a>, x: Vec<f64>) -> Self {
-        let freedom =
-            (0..x.len()).map(|i| Freedom::new(x[i], problem.lower[i], problem.upper[i])).collect();
-        Self { problem, product: vec![0.0; x.len()], freedom, x }
+        let directions = |i: usize| Directions::new(x[i], problem.lower[i], problem.upper[i]);
+        let directions = (0..x.len()).map(directions).collect();
+        Self { problem, product: vec![0.0; x.len()], directions, x }
     }
 
     pub(crate) fn x(&self) -> &[f64] {
@@ -95,12 +86,21 @@ impl<'a> Iterate<'a> {
 
     pub(crate) fn set(&mut self, i: usize, value: f64) {
         self.x[i] = value;
-        self.freedom[i] = Freedom::new(value, self.problem.lower[i], self.problem.upper[i]);
+        self.directions[i] = Directions::new(value, self.problem.lower[i], self.problem.upper[i]);
+    }
+
+    pub(crate) fn add_to_product(&mut self, rows: &[usize], changes: Vec<f64>) {
+        rows.iter().zip(changes).for_each(|(&i, change)| self.product[i] += change);
     }
 
     #[inline]
-    pub(crate) fn freedom(&self, i: usize) -> Freedom {
-        self.freedom[i]
+    pub(crate) fn is_free(&self, i: usize) -> bool {
+        self.directions[i].is_free()
+    }
+
+    #[inline]
+    pub(crate) fn can_move(&self, i: usize) -> Directions {
+        self.directions[i]
     }
 
     #[inline]
@@ -108,84 +108,80 @@ impl<'a> Iterate<'a> {
         self.product[i] + self.problem.linear[i]
     }
 
-    /// The variables that differ from `earlier`, and by how much.
-    pub(crate) fn changes_since(
-        &self,
-        earlier: impl IntoIterator<Item = (usize, f64)>,
-    ) -> (Vec<usize>, Vec<f64>) {
-        earlier
-            .into_iter()
-            .map(|(i, was)| (i, self.x[i] - was))
-            .filter(|&(_, change)| change != 0.0)
-            .unzip()
+    /// The gradient as a candidate for each of the [`Extremes`]: +∞ if the variable cannot move up,
+    /// and −∞ if it cannot move down. A branch here would be mispredicted half of the time.
+    #[inline]
+    pub(crate) fn masked_gradients(&self, i: usize) -> (f64, f64) {
+        const MASK: [f64; 2] = [f64::INFINITY, 0.0];
+        let (g, Directions { up, down }) = (self.gradient(i), self.directions[i]);
+        (g + MASK[usize::from(up)], g - MASK[usize::from(down)])
     }
 
-    pub(crate) fn non_zeros(&self) -> (Vec<usize>, Vec<f64>) {
-        self.changes_since((0..self.x.len()).map(|i| (i, 0.0)))
+    /// The step to this point from the `earlier` values of some variables.
+    pub(crate) fn step_from(&self, earlier: impl Iterator<Item = (usize, f64)>) -> SparseVector {
+        let changes = earlier.map(|(i, earlier)| (i, self.x[i] - earlier));
+        let (indices, values) = changes.filter(|&(_, change)| change != 0.0).unzip();
+        SparseVector { indices, values }
     }
 
-    /// Puts a group's free variables on their bounds if all are within the rounding of its sum, and returns
-    /// them with their changes. Left free, they would pin the multiplier to one end of a whole interval.
-    pub(crate) fn land_strays(&mut self) -> (Vec<usize>, Vec<f64>) {
-        let Problem { lower, upper, group, .. } = self.problem;
+    pub(crate) fn non_zeros(&self) -> SparseVector {
+        self.step_from((0..self.x.len()).map(|i| (i, 0.0)))
+    }
+
+    /// Puts a group's free variables on their bounds if together they are within the rounding error of its
+    /// sum, and returns that step. Left free, they would pin the multiplier to one end of its interval.
+    pub(crate) fn snap_to_bounds(&mut self) -> Option<SparseVector> {
+        let problem @ Problem { lower, upper, group, .. } = self.problem;
         let nearest =
             |i: usize, x: f64| if x - lower[i] < upper[i] - x { lower[i] } else { upper[i] };
-        let free = || {
-            (0..self.x.len())
-                .filter(|&i| self.freedom[i].is_free() && self.problem.has_sum(group[i]))
-        };
-        let mut allowances =
-            self.problem.group_sums(self.x.iter().map(|x| 4.0 * self.problem.noise() * x.abs()));
-        free().for_each(|i| allowances[group[i]] -= (nearest(i, self.x[i]) - self.x[i]).abs());
-        let strays: Vec<(usize, f64)> =
-            free().filter(|&i| allowances[group[i]] >= 0.0).map(|i| (i, self.x[i])).collect();
-        strays.iter().for_each(|&(i, x)| self.set(i, nearest(i, x)));
-        self.changes_since(strays)
+        let free = || (0..self.x.len()).filter(|&i| self.is_free(i) && problem.has_sum(group[i]));
+        let mut slack =
+            problem.group_sums(self.x.iter().map(|x| 4.0 * problem.sum_rounding() * x.abs()));
+        free().for_each(|i| slack[group[i]] -= (nearest(i, self.x[i]) - self.x[i]).abs());
+        let snapped: Vec<_> =
+            free().filter(|&i| slack[group[i]] >= 0.0).map(|i| (i, self.x[i])).collect();
+        snapped.iter().for_each(|&(i, x)| self.set(i, nearest(i, x)));
+        (!snapped.is_empty()).then(|| self.step_from(snapped.into_iter()))
     }
 
     /// Each group's extremes among `variables`.
     pub(crate) fn extremes(
         &self,
-        variables: impl IntoIterator<Item = usize>,
+        variables: impl Iterator<Item = usize>,
     ) -> Result<Vec<Extremes>, Error> {
-        let (mut groups, mut finite) = (Extremes::empty(self.problem), true);
+        let (mut groups, mut is_finite) = (Extremes::empty(self.problem), true);
         for i in variables {
-            let g = self.gradient(i);
-            let (rising, falling) = self.freedom[i].candidates(g);
-            groups[self.problem.group[i]].include(rising, falling);
-            finite &= g.is_finite();
+            is_finite &= self.gradient(i).is_finite();
+            let (up, down) = self.masked_gradients(i);
+            groups[self.problem.group[i]].include(up, down);
         }
-        if finite { Ok(groups) } else { Err(Error::NotFinite) }
+        if is_finite { Ok(groups) } else { Err(Error::NotFinite) }
     }
 
     /// Each group's `λ`: the mean gradient of its free variables, or else the middle of the
     /// interval that the others allow. The last, of the variables without a sum, is zero.
-    pub(crate) fn multipliers(&self, extremes: &[Extremes]) -> Vec<f64> {
-        let over_free = |value: &dyn Fn(usize) -> f64| {
-            let terms =
-                (0..self.x.len()).map(|i| if self.freedom[i].is_free() { value(i) } else { 0.0 });
-            self.problem.group_sums(terms)
+    pub(super) fn multipliers(&self, extremes: &[Extremes]) -> Vec<f64> {
+        let sum_over_free = |value: &dyn Fn(usize) -> f64| {
+            let term = |i| if self.is_free(i) { value(i) } else { 0.0 };
+            self.problem.group_sums((0..self.x.len()).map(term))
         };
-        let (sums, counts) = (over_free(&|i| self.gradient(i)), over_free(&|_| 1.0));
+        let (sums, counts) = (sum_over_free(&|i| self.gradient(i)), sum_over_free(&|_| 1.0));
         let multiplier = |k: usize| {
-            let Extremes { rising, falling } = extremes[k];
-            match (rising.is_finite(), falling.is_finite()) {
+            let Extremes { min_up, max_down } = extremes[k];
+            let central = match (min_up.is_finite(), max_down.is_finite()) {
                 _ if counts[k] > 0.0 => sums[k] / counts[k],
-                (true, true) => rising.midpoint(falling),
-                (true, false) => rising,
-                (false, true) => falling,
+                (true, true) => min_up.midpoint(max_down),
+                (true, false) => min_up,
+                (false, true) => max_down,
                 (false, false) => 0.0,
-            }
+            };
+            // A low multiplier must stay below `min_up` even if a caller rounds that gradient differently.
+            let low = min_up
+                - extremes[k].violation().max(0.0) / 8.0
+                - 64.0 * f64::EPSILON * min_up.abs();
+            let is_low = self.problem.has_low_multipliers && min_up.is_finite();
+            central.min(if is_low { low } else { f64::INFINITY })
         };
-        // The clearance outlasts the rounding of whoever computes a gradient again.
-        let ceiling = |k: usize| match extremes[k] {
-            group @ Extremes { rising, .. }
-                if self.problem.has_low_multipliers && rising.is_finite() =>
-            {
-                rising - group.violation().max(0.0) / 8.0 - 64.0 * f64::EPSILON * rising.abs()
-            }
-            _ => f64::INFINITY,
-        };
-        (0..sums.len()).map(|k| multiplier(k).min(ceiling(k))).chain([0.0]).collect()
+        (0..sums.len()).map(multiplier).chain([0.0]).collect()
     }
 }

@@ -1,4 +1,4 @@
-//! What the solver needs of `Q`.
+//! The traits through which the solver reads `Q`, and a dense matrix that implements them.
 
 use crate::Error;
 
@@ -7,7 +7,7 @@ pub trait Matrix: Sync {
     /// The number of rows, and of columns.
     fn size(&self) -> usize;
 
-    /// One value.
+    /// The value `Q[i, j]`.
     fn entry(&self, i: usize, j: usize) -> f64;
 
     /// Prepares `Q[rows, :]`. The solver keeps the result for many operations, so this is the
@@ -27,15 +27,15 @@ pub trait Matrix: Sync {
         false
     }
 
-    /// Whether row `i` is known to equal the row before it. The check in `f64` then computes one of the two.
-    /// The default is no.
+    /// Whether row `i` is known to equal the row before it. The check in `f64` then computes only
+    /// one of the two. The default is no.
     #[doc(hidden)]
     fn repeats(&self, _i: usize) -> bool {
         false
     }
 
-    /// Whether a costly matrix must be asked for its columns in batches, with a look at the limits between them.
-    /// If not, a small problem asks for each column when a step needs it. The default is yes.
+    /// Whether a costly matrix must be asked for its columns in batches, with the limits polled between
+    /// them. If not, a small problem asks for each column when a step needs it. The default is yes.
     #[doc(hidden)]
     fn needs_batches(&self) -> bool {
         true
@@ -51,8 +51,9 @@ pub trait RoughMatrix: Sync {
     /// `i` of a product within `Σⱼ |weightⱼ| (e(i) + e(j))`. The solver's proof rests on it.
     fn error(&self, i: usize) -> f64;
 
-    /// The part of `e(i)` that a product's sums add, if a value is the same whenever it is computed. The rest
-    /// then cancels when a variable moves back, and the check in `f64` has fewer rows to doubt. The default is all.
+    /// The part of `e(i)` that comes from summing a product. If a value is the same whenever it is
+    /// computed, the rest cancels when a variable moves back, and the check in `f64` can skip more
+    /// rows. The default is all of `e(i)`.
     #[doc(hidden)]
     fn summing_error(&self, i: usize) -> f64 {
         self.error(i)
@@ -67,18 +68,19 @@ pub trait Rows<T>: Send {
     /// `out += Q[I, columns] · weights`
     fn add_product(&mut self, columns: &[usize], weights: &[f64], out: &mut [f64]);
 
-    /// The most columns to ask for in one call. The solver looks at its limits between calls.
+    /// The most columns to ask for in one call. The solver polls its limits between calls.
     fn batch(&self) -> usize {
         16
     }
 }
 
+/// The default [`Rows`], which reads one entry at a time.
 struct Entrywise<'a, M: ?Sized> {
     matrix: &'a M,
     rows: Vec<usize>,
 }
 
-// Both methods read a column as the symmetric row, which is how most matrices lie in memory.
+// Both methods read row `j` in place of column `j`, since most matrices are stored row after row.
 impl<M: Matrix + ?Sized> Rows<f64> for Entrywise<'_, M> {
     fn fill(&mut self, columns: &[usize], out: &mut [f64]) {
         let pairs = columns.iter().flat_map(|&j| self.rows.iter().map(move |&i| (j, i)));

@@ -1,4 +1,11 @@
-pub(crate) mod audit;
-pub(crate) mod definition;
-pub(crate) mod iterate;
-pub(crate) mod matrix;
+//! The quadratic program, a point in it, and how near that point is to the optimum.
+
+mod audit;
+mod definition;
+mod iterate;
+mod matrix;
+
+pub use audit::Audit;
+pub use definition::Problem;
+pub(crate) use iterate::{Directions, Extremes, Iterate};
+pub use matrix::{Dense, Matrix, RoughMatrix, Rows};

@@ -1,74 +1,68 @@
-//! `Q[S,S]·w` from one triangle: the bulk of the check in `f64`, where `S` holds the non-zero variables.
+//! `Q[S,S]·x` from one triangle, where `S` holds the non-zero variables. It is most of the check in `f64`.
 //!
-//! `S` is cut into strips. A value to the right of a strip's diagonal block adds to both its row and its column.
+//! The rows are cut into strips. A value to the right of a strip's diagonal block adds to the sums
+//! of both its row and its column.
 
 use rayon::prelude::*;
 use widemargin_core::lanes::{Lanes, Simd};
 use widemargin_core::{Monitor, SimdLevel, Stop, vectorized};
 
 use crate::Matrix;
+use crate::linalg::SparseVector;
+use crate::tuning::{MAX_STRIP_ROWS, MAX_STRIP_TASKS, MAX_STRIP_VALUES, MIN_STRIPS_PER_TASK};
 
-/// The rows of a strip are a multiple of this.
-const GRAIN: usize = 64;
-/// The most rows in a strip, and the most of its values that are held at once.
-const TALLEST: usize = 512;
-const VALUES_AT_ONCE: usize = 1 << 15;
-/// Strips are dealt to this many sums, whatever the number of threads, or to one for so many of them.
-const SUMS: usize = 32;
-const STRIPS_PER_SUM: usize = 2;
+/// A strip's height is a multiple of this, and so of every SIMD vector's length.
+const ALIGNMENT: usize = 64;
 
-pub(crate) fn product(
+pub(super) fn symmetric_product(
     matrix: &dyn Matrix,
-    (set, weights): (&[usize], &[f64]),
+    vector: &SparseVector,
     level: SimdLevel,
     monitor: &Monitor<'_>,
 ) -> Result<Vec<f64>, Stop> {
+    let (set, x, len) = (&vector.indices, &vector.values, vector.indices.len());
     // Tall strips waste half of their diagonal block, and short ones prepare each column too often.
-    let height = (GRAIN * set.len()).isqrt().next_multiple_of(GRAIN).clamp(GRAIN, TALLEST);
+    let height =
+        (ALIGNMENT * len).isqrt().next_multiple_of(ALIGNMENT).clamp(ALIGNMENT, MAX_STRIP_ROWS);
     let add_strip = |top: usize, sums: &mut [f64], values: &mut Vec<f64>| {
-        let bottom = set.len().min(top + height);
-        let mut rows = matrix.rows(&set[top..bottom]);
-        let batch = rows.batch().clamp(1, VALUES_AT_ONCE / height);
-        let (own, others) = sums[top..].split_at_mut(bottom - top);
-        for (columns, weights) in
-            set[top..bottom].chunks(batch).zip(weights[top..bottom].chunks(batch))
-        {
+        let strip = top..len.min(top + height);
+        let (strip_set, strip_x) = (&set[strip.clone()], &x[strip.clone()]);
+        let mut rows = matrix.rows(strip_set);
+        let batch = rows.batch().clamp(1, MAX_STRIP_VALUES / height);
+        let (strip_sums, later_sums) = sums[top..].split_at_mut(strip.len());
+        for (columns, weights) in strip_set.chunks(batch).zip(strip_x.chunks(batch)) {
             monitor.poll()?;
-            rows.add_product(columns, weights, own);
+            rows.add_product(columns, weights, strip_sums);
         }
-        for (left, others) in (bottom..).step_by(batch).zip(others.chunks_mut(batch)) {
+        for (left, column_sums) in (strip.end..).step_by(batch).zip(later_sums.chunks_mut(batch)) {
             monitor.poll()?;
-            let columns = left..left + others.len();
-            values.resize(height * others.len(), 0.0);
+            let columns = left..left + column_sums.len();
+            values.resize(height * columns.len(), 0.0);
             rows.fill(&set[columns.clone()], values);
-            // Adding each term to a long sum would round it that much more.
-            let partial = &mut [0.0; TALLEST][..height];
-            add_both_ways(
-                level,
-                values,
-                (&weights[top..bottom], partial),
-                (&weights[columns], others),
-            );
-            own.iter_mut().zip(partial).for_each(|(sum, partial)| *sum += *partial);
+            // A batch is summed by itself first, which rounds less than adding each term to the total.
+            let row_sums = &mut [0.0; MAX_STRIP_ROWS][..height];
+            add_both_ways(level, values, (strip_x, row_sums), (&x[columns], column_sums));
+            strip_sums.iter_mut().zip(row_sums).for_each(|(total, sum)| *total += *sum);
         }
         Ok(())
     };
 
-    let parts = (set.len() / height / STRIPS_PER_SUM).clamp(1, SUMS);
-    let partial_sums = |part: usize| {
-        let (mut sums, mut values) = (vec![0.0; set.len()], Vec::new());
-        let mut tops = (part * height..set.len()).step_by(parts * height);
+    // The number of tasks does not depend on the threads, so neither does the order of the additions.
+    let tasks = (len / height / MIN_STRIPS_PER_TASK).clamp(1, MAX_STRIP_TASKS);
+    let task_sums = |task: usize| {
+        let (mut sums, mut values) = (vec![0.0; len], Vec::new());
+        let mut tops = (task * height..len).step_by(tasks * height);
         tops.try_for_each(|top| add_strip(top, &mut sums, &mut values)).map(|()| sums)
     };
-    let mut all: Vec<_> =
-        (0..parts).into_par_iter().map(partial_sums).collect::<Result<_, Stop>>()?;
+    let mut all: Vec<_> = (0..tasks).into_par_iter().map(task_sums).collect::<Result<_, Stop>>()?;
     let mut total = all.pop().unwrap_or_default();
     all.iter().for_each(|sums| total.iter_mut().zip(sums).for_each(|(total, sum)| *total += sum));
     Ok(total)
 }
 
 vectorized!(
-    /// `row sums += values · column weights` and `column sums += valuesᵀ · row weights`
+    /// `rows` and `columns` each hold weights and sums. Adds `values · column weights` to the row
+    /// sums, and `valuesᵀ · row weights` to the column sums.
     fn add_both_ways<S: Simd>(
         simd: S,
         values: &[f64],

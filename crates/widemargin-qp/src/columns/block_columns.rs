@@ -1,0 +1,106 @@
+//! The block of `Q` for one working set. Each column is filled when a step first needs it.
+
+use aligned_vec::AVec;
+use widemargin_core::Monitor;
+use widemargin_core::lanes::Real;
+use widemargin_core::memory::OutOfMemory;
+
+use super::ColumnSource;
+use super::cache::{BoxedRows, ColumnCache};
+use crate::error::Halt;
+
+/// The start of a column of zeros. It stands for a column that is not yet filled, and for the
+/// missing partner of a variable that moves alone.
+const ZEROS: usize = 0;
+
+enum Origin<'a, T> {
+    Matrix(BoxedRows<'a, T>),
+    /// The block's rows are at `positions` in a cached column. The first `prefix` are at 0, 1, 2 and so on.
+    Cache {
+        cache: Box<ColumnCache<'a, T>>,
+        positions: Vec<usize>,
+        prefix: usize,
+    },
+}
+
+pub(crate) struct BlockColumns<'a, T> {
+    rows: Vec<usize>,
+    origin: Option<Origin<'a, T>>,
+    /// Where each column starts in `values`, which holds them in the order that they were filled.
+    starts: Vec<usize>,
+    values: AVec<T>,
+    used: usize,
+}
+
+impl<'a, T: Real> BlockColumns<'a, T> {
+    pub(crate) fn new() -> Self {
+        Self { rows: Vec::new(), origin: None, starts: Vec::new(), values: AVec::new(0), used: 0 }
+    }
+
+    /// Makes this the block `Q[rows, rows]`. It holds the source's cache until [`close`](Self::close).
+    pub(crate) fn open(
+        &mut self,
+        rows: Vec<usize>,
+        source: &mut ColumnSource<'a, T>,
+        prefetches: bool,
+        monitor: &Monitor<'_>,
+    ) -> Result<(), Halt> {
+        match &mut source.cache {
+            Some(cache) if prefetches => cache.prefetch(&rows, monitor)?,
+            Some(cache) => _ = cache.reserve(&rows),
+            None => {}
+        }
+        self.origin = Some(match source.cache.take() {
+            Some(cache) => {
+                let positions = cache.positions(&rows);
+                let prefix = positions.iter().zip(0..).take_while(|&(&at, k)| at == k).count();
+                Origin::Cache { cache: Box::new(cache), positions, prefix }
+            }
+            None => Origin::Matrix((source.pack)(&rows)),
+        });
+        let len = rows.len();
+        (self.rows, self.starts, self.used) = (rows, vec![ZEROS; len], len);
+        let more = ((len + 1) * len).saturating_sub(self.values.len());
+        self.values.try_reserve_exact(more).or(Err(OutOfMemory))?;
+        self.values.resize(self.values.len().max(len), T::ZERO);
+        self.values[..len].fill(T::ZERO);
+        Ok(())
+    }
+
+    /// Gives the cache back. The columns that are filled can still be read.
+    pub(crate) fn close(&mut self, source: &mut ColumnSource<'a, T>) {
+        if let Some(Origin::Cache { cache, .. }) = self.origin.take() {
+            source.cache = Some(*cache);
+        }
+    }
+
+    /// Makes sure that [`get`](Self::get) has this column.
+    #[inline]
+    pub(crate) fn fetch(&mut self, position: Option<usize>) {
+        if let Some(k) = position.filter(|&k| self.starts[k] == ZEROS) {
+            self.fill(k);
+        }
+    }
+
+    fn fill(&mut self, k: usize) {
+        self.starts[k] = self.used;
+        self.used += self.rows.len();
+        self.values.resize(self.values.len().max(self.used), T::ZERO);
+        let out = &mut self.values[self.starts[k]..self.used];
+        match self.origin.as_mut().expect("a block is open while it is solved") {
+            Origin::Matrix(rows) => rows.fill(&[self.rows[k]], out),
+            Origin::Cache { cache, positions, prefix } => {
+                let (column, (head, tail)) =
+                    (cache.column(self.rows[k]), out.split_at_mut(*prefix));
+                head.copy_from_slice(&column[..*prefix]);
+                tail.iter_mut().zip(&positions[*prefix..]).for_each(|(out, &at)| *out = column[at]);
+            }
+        }
+    }
+
+    /// A column that has been [fetched](Self::fetch), or zeros for `None`.
+    #[inline]
+    pub(crate) fn get(&self, position: Option<usize>) -> &[T] {
+        &self.values[position.map_or(ZEROS, |k| self.starts[k])..][..self.rows.len()]
+    }
+}

@@ -1,0 +1,172 @@
+//! The thresholds that only affect speed, each with its reason.
+//!
+//! A poor value here costs time, or at worst makes a run give up as stalled. It cannot make an
+//! audit false: the constants that the proof rests on are kept apart, in `verify/constants.rs`. The
+//! ceilings in `tests/work.rs` show what a change does to the work.
+
+// Precision
+
+/// Up to this many variables, `f32` saves less time than it takes to set up.
+pub(crate) const MAX_SIZE_WITHOUT_F32: usize = 64;
+/// `f32` is given up once one variable's error may be this share of the gradient. A smaller share sends
+/// a whole fit to `f64` for a single heavy row, and at 1 ill-conditioned fits take ten times as long.
+pub(crate) const MAX_F32_ERROR_SHARE: f64 = 0.1;
+/// The likely error of the gradient as a share of its bound, since rounding errors mostly cancel.
+pub(crate) const LIKELY_ERROR_SHARE: f64 = 1e-4;
+
+// Working sets
+
+/// A problem up to this size is one working set, which saves all further rounds. No set grows past it.
+pub(crate) const LARGE_WORKING_SET: usize = 2048;
+/// The size for larger problems: enough steps to outweigh a round's passes over all variables.
+pub(crate) const DEFAULT_WORKING_SET: usize = 1024;
+/// The size with prefetched columns, from which the block is gathered at one CPU cache miss a value.
+pub(crate) const PREFETCHED_WORKING_SET: usize = 512;
+/// No memory budget cuts a working set below this, where a round would be mostly overhead.
+pub(crate) const MIN_WORKING_SET: usize = 16;
+/// A working set may grow to this size (1.5 MiB) whatever the budget, so that hard problems finish.
+pub(crate) const MIN_GROWTH_LIMIT: usize = 256;
+/// The working set doubles after this many rounds in a row without room for its free variables.
+/// Optimising those a part at a time can crawl, where one Newton step on all of them would finish.
+pub(crate) const CROWDED_ROUNDS_TO_GROW: usize = 32;
+/// The last set's free variables may fill one slot in this many, so that new violators get the rest.
+pub(crate) const SLOTS_PER_KEPT_VARIABLE: usize = 2;
+/// A round serves only the worst groups, so that each has enough variables to make progress.
+pub(crate) const MAX_GROUPS_PER_ROUND: usize = 8;
+pub(crate) const MIN_VARIABLES_PER_GROUP: usize = 4;
+/// Violators are sampled at random while a round's moved variables include fewer than this many
+/// free ones for each that ends on a bound. In that phase a set of the worst violators overshoots.
+pub(crate) const SAMPLING_FREE_PER_BOUND: usize = 2;
+/// Selection gathers this many times the candidates that it needs, so that it seldom partitions them.
+pub(crate) const SELECTION_SLACK: usize = 4;
+
+// Shrinking
+
+/// Shrinking repacks the matrix's rows, so it waits until this share of them can go.
+pub(crate) const MIN_SHRINK_SHARE: f64 = 0.3;
+/// So few variables fit in one panel of packed rows, which costs the same however full it is.
+pub(crate) const MAX_SIZE_WITHOUT_SHRINKING: usize = 64;
+
+// How far a block is solved
+
+/// A block is solved to this share of the violation. Later rounds would undo any greater precision.
+pub(crate) const BLOCK_REDUCTION: f64 = 0.1;
+/// The same for a block of all active variables, whose work no other variables can undo.
+pub(crate) const WHOLE_BLOCK_REDUCTION: f64 = 1e-5;
+/// The same for a warm start's first round, which need only make the gradient good enough for shrinking.
+pub(crate) const WARM_BLOCK_REDUCTION: f64 = 0.03;
+/// No block is solved beyond this share of the outer loop's target. It is just below 1,
+/// so that rounding does not force another round.
+pub(crate) const BLOCK_TARGET_SHARE: f64 = 0.9;
+/// Past this many steps, a new working set helps more than further steps do, and the limits must be polled.
+pub(crate) const MAX_STEPS_PER_VARIABLE: u64 = 20;
+
+// Newton steps. Times are nanoseconds estimated from sizes, never measured, so that runs repeat.
+
+/// Newton steps may take this many times as long as the SMO steps did, which bounds any waste.
+pub(crate) const NEWTON_TIME_RATIO: f64 = 4.0;
+/// The longest run of Newton steps, during which the limits are not polled.
+pub(crate) const MAX_NEWTON_TIME: f64 = 5e7;
+/// The ridges to try on a semidefinite matrix, as multiples of its rounding error. A small one
+/// gives the better step, but may not be enough to factor the matrix.
+pub(crate) const SEMIDEFINITE_RIDGES: [f64; 2] = [2.0, 64.0];
+/// For an indefinite matrix the ridge grows fast, since each try is a factorisation, up to a share
+/// of the diagonal beyond which the step would be little better than SMO's.
+pub(crate) const RIDGE_GROWTH: f64 = 32.0;
+pub(crate) const MAX_RIDGE: f64 = 1e-3;
+
+/// SMO is taken to be zigzagging once it has made this many steps without converging.
+pub(crate) const fn smo_steps_before_newton(free: usize) -> usize {
+    2 * free + 64
+}
+
+/// How many violators may join the free set at once. Of a larger batch, many would leave again.
+pub(crate) const fn max_entering(free: usize) -> usize {
+    2 + free / 8
+}
+
+pub(crate) const fn smo_step_time(block: usize) -> f64 {
+    40.0 + block as f64 / 4.0
+}
+
+pub(crate) const fn factorisation_time(free: f64) -> f64 {
+    2000.0 + free * free * (2.0 + free / 60.0)
+}
+
+/// The time of a triangular solve, or of an update of the Cholesky factor.
+pub(crate) const fn factor_pass_time(free: f64) -> f64 {
+    200.0 + free * (10.0 + free / 12.0)
+}
+
+pub(crate) const fn residual_update_time(moved: usize, block: usize) -> f64 {
+    ((8 + moved) * block) as f64 / 8.0
+}
+
+// The cache and products
+
+/// With room for fewer columns than this, a cache would only thrash.
+pub(crate) const MIN_CACHE_COLUMNS: usize = 32;
+/// A product reserves at most this many columns at a time, so that it flushes little of the cache.
+pub(crate) const MAX_PRODUCT_COLUMNS: usize = 512;
+/// Cached columns are cut down once the active rows are this share of them: it takes a full copy.
+pub(crate) const CACHE_TRIM_SHARE: f64 = 0.75;
+/// Reading whole columns beats gathering from them, unless under one row in this many is wanted.
+pub(crate) const GATHER_RATIO: usize = 8;
+/// The rows that one task of a product takes: their sums stay in the CPU's first-level cache.
+pub(crate) const ROWS_PER_TASK: usize = 2048;
+/// Rows that are needed only once are packed this many at a time, which bounds their memory.
+pub(crate) const MAX_PACKED_ROWS: usize = 4096;
+
+/// How many columns are computed at once. Their buffer counts against the cache's `room`.
+pub(crate) fn cache_batch(room: usize) -> usize {
+    (room / 4).min(256)
+}
+
+/// The new columns of one round: enough for an efficient batch, and more as the solution proves large.
+pub(crate) fn max_uncached(cached: usize) -> usize {
+    (cached / 8).max(32)
+}
+
+// The check in `f64`
+
+/// A check builds on the last one only if that needs fewer columns by this factor: it adds rounding.
+pub(crate) const MIN_INCREMENTAL_SAVING: usize = 2;
+/// Up to this many rows, a symmetric product has too few strips to save anything.
+pub(crate) const MAX_SIZE_WITHOUT_SYMMETRY: usize = 128;
+/// The most rows in a strip, and the most of its values held at once, so that they stay in the CPU's cache.
+pub(crate) const MAX_STRIP_ROWS: usize = 512;
+pub(crate) const MAX_STRIP_VALUES: usize = 1 << 15;
+/// Each task has its own vector of sums, so tasks are few, and take several strips each.
+pub(crate) const MAX_STRIP_TASKS: usize = 32;
+pub(crate) const MIN_STRIPS_PER_TASK: usize = 2;
+
+// Lowering the target
+
+/// An adaptive tolerance is only a guess until the point is near, so it is approached by this factor.
+pub(crate) const ADAPTIVE_STAGE: f64 = 100.0;
+/// The gap falls only roughly in step with the violation, so the target aims at this share of the
+/// wanted gap.
+pub(crate) const GAP_SAFETY: f64 = 0.5;
+/// For the same reason, a wide gap never cuts the target below this share of the violation at once.
+pub(crate) const MIN_TARGET_SHARE: f64 = 0.01;
+
+// Stalls. In `f32` a stall only hands over to `f64`, so there it is declared far sooner.
+
+/// A violation counts as progress once it falls by this factor. Smaller changes are mere fluctuation.
+pub(crate) const PROGRESS_FACTOR: f64 = 2.0;
+/// A round counts as at least this many steps, since it has costs of its own.
+pub(crate) const MIN_STEPS_PER_ROUND: u64 = 256;
+/// A run whose violation does not fall may go on while each `max_idle_steps` close this share of the gap.
+pub(crate) const MIN_GAP_PROGRESS: f64 = 1e-3;
+/// An infinite gap is taken as this multiple of the objective, so that unbounded runs stall too.
+pub(crate) const ASSUMED_RELATIVE_GAP: f64 = 10.0;
+
+/// The steps that may pass without progress. Small problems get more for their size, as theirs are cheap.
+pub(crate) fn max_idle_steps(size: usize, is_rough: bool) -> u64 {
+    (size as u64).max(1000) * if is_rough { 100 } else { 1000 }
+}
+
+/// The checks that may fail without progress. Each costs about as much as the whole gradient.
+pub(crate) const fn max_idle_checks(is_rough: bool) -> u32 {
+    if is_rough { 1 } else { 4 }
+}

@@ -1,0 +1,116 @@
+//! A bound on the error that updates have left in each row of `Qx`.
+//!
+//! If value `(i, j)` is within `eᵢ + eⱼ` of the truth, a step `Δ` adds at most `Σⱼ |Δⱼ| (eᵢ + eⱼ)`
+//! to the error of row `i`. So two sums along the path of the iterate bound the errors of all rows.
+
+use super::constants::{F64_UPDATE_ERROR, MAX_DIRECT_PATH};
+use crate::linalg::{SparseVector, l1_norm};
+use crate::problem::{Iterate, RoughMatrix};
+use crate::tuning;
+
+/// `Σ |Δⱼ|` and `Σ |Δⱼ| eⱼ` over some steps.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct PathLength {
+    plain: f64,
+    weighted: f64,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct ErrorBound {
+    /// Each `eᵢ`.
+    pub(crate) errors: Vec<f64>,
+    /// By how much each row's bound is below that of the whole path.
+    reductions: Vec<f64>,
+    pub(crate) path: PathLength,
+    weighted_at_last_check: f64,
+}
+
+impl ErrorBound {
+    pub(crate) fn new(errors: Vec<f64>) -> Self {
+        let (reductions, path) = (vec![0.0; errors.len()], PathLength::default());
+        Self { errors, reductions, path, weighted_at_last_check: 0.0 }
+    }
+
+    /// Updates in `f64` round too, in proportion to `|Qᵢⱼ| ≤ (Qᵢᵢ + Qⱼⱼ) / 2`.
+    pub(crate) fn for_f64(diagonal: &[f64]) -> Self {
+        Self::new(diagonal.iter().map(|value| F64_UPDATE_ERROR * value.abs()).collect())
+    }
+
+    fn extended(&self, mut path: PathLength, step: &SparseVector) -> PathLength {
+        for (&j, change) in step.indices.iter().zip(&step.values) {
+            path.plain += change.abs();
+            path.weighted += change.abs() * self.errors[j];
+        }
+        path
+    }
+
+    pub(crate) fn record(&mut self, step: &SparseVector) {
+        self.path = self.extended(self.path, step);
+    }
+
+    /// Records that `rows`, shrunk when the path was `then`, got one net `step` in place of all since.
+    pub(crate) fn record_unshrink(
+        &mut self,
+        rows: &[usize],
+        then: PathLength,
+        step: &SparseVector,
+    ) {
+        let taken = self.extended(then, step);
+        let (plain, weighted) =
+            (self.path.plain - taken.plain, self.path.weighted - taken.weighted);
+        rows.iter().for_each(|&i| self.reductions[i] += self.errors[i] * plain + weighted);
+    }
+
+    pub(super) fn record_check(&mut self) {
+        self.weighted_at_last_check = self.path.weighted;
+    }
+
+    /// Tightens the bound towards that of one step from zero. A value's error cancels when its variable
+    /// moves back, though the error of summing does not. This holds only until a check corrects `Qx`.
+    pub(super) fn tighten(&mut self, iterate: &Iterate<'_>, rough: &dyn RoughMatrix) {
+        let shares = self.errors.iter().enumerate().map(|(i, e)| rough.summing_error(i) / e);
+        let summing_share = shares.fold(0.0, f64::max).min(1.0);
+        let direct = self.extended(PathLength::default(), &iterate.non_zeros());
+        for i in 0..self.errors.len() {
+            let excess = self.of_row(i) - self.errors[i] * direct.plain - direct.weighted;
+            self.reductions[i] += (1.0 - summing_share) * excess.max(0.0);
+        }
+    }
+
+    pub(crate) fn scale(&mut self, factor: f64) {
+        let sums =
+            [&mut self.path.plain, &mut self.path.weighted, &mut self.weighted_at_last_check];
+        sums.into_iter().chain(&mut self.reductions).for_each(|sum| *sum *= factor.abs());
+    }
+
+    /// Whether the path to `x` is hardly longer than one step from zero.
+    pub(super) fn is_path_direct(&self, x: &[f64]) -> bool {
+        self.path.plain <= MAX_DIRECT_PATH * l1_norm(x)
+    }
+
+    pub(super) fn of_row(&self, i: usize) -> f64 {
+        self.errors[i] * self.path.plain + self.path.weighted - self.reductions[i]
+    }
+
+    /// A low estimate of the error since the last check. Converging further before the next is wasted work.
+    pub(crate) fn low_estimate(&self) -> f64 {
+        tuning::LIKELY_ERROR_SHARE * (self.path.weighted - self.weighted_at_last_check)
+    }
+
+    /// A high estimate of the largest error. The bound assumes that all terms err the same way,
+    /// whereas independent errors add up like `‖x‖₂` and not like `‖x‖₁`.
+    pub(crate) fn high_estimate(&self, x: &[f64]) -> f64 {
+        let largest = (0..x.len()).map(|i| self.of_row(i)).fold(0.0, f64::max);
+        largest * (x.iter().map(|x| x * x).sum::<f64>().sqrt() / l1_norm(x)).min(1.0)
+    }
+}
+
+/// The likely error of a fresh `Qx` in `f64`, in the rows of the non-zero variables: each term
+/// rounds in proportion to `|Qᵢⱼxⱼ| ≤ √(QᵢᵢQⱼⱼ)·|xⱼ|`, and independently of the others.
+pub(crate) fn likely_f64_rounding(x: &[f64], diagonal: &[f64]) -> f64 {
+    let (mut max_diagonal, mut squares) = (0.0_f64, 0.0_f64);
+    for (x, q) in x.iter().zip(diagonal).filter(|&(&x, _)| x != 0.0) {
+        (max_diagonal, squares) = (max_diagonal.max(q.abs()), squares + x * x * q.abs());
+    }
+    f64::EPSILON * max_diagonal.sqrt() * squares.sqrt()
+}
