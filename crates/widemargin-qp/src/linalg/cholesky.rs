@@ -123,3 +123,117 @@ vectorized!(
         }
     }
 );
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::sample::Index;
+    use widemargin_testkit::kernels::linear as plain_dot;
+    use widemargin_testkit::strategies::{qps, seeded};
+
+    use super::*;
+
+    /// Cholesky's method and Givens rotations are backward stable, so this bound on the relative
+    /// residuals holds however ill-conditioned the matrix is.
+    const TOLERANCE: f64 = 1e-13;
+
+    fn factor(level: SimdLevel, size: usize, a: impl Fn(usize, usize) -> f64) -> Option<Cholesky> {
+        Cholesky::new(level, Mat::from_fn(size, size, |i, j| if i >= j { a(i, j) } else { 0.0 }))
+    }
+
+    /// Row `i` of `L`, with its zeros.
+    fn row(factor: &Cholesky, i: usize) -> Vec<f64> {
+        let entry = |(j, column): (usize, &Vec<f64>)| if j <= i { column[i - j] } else { 0.0 };
+        factor.columns.iter().enumerate().map(entry).collect()
+    }
+
+    fn assert_close(found: f64, expected: f64, scale: f64, what: &str) {
+        assert!((found - expected).abs() <= TOLERANCE * scale, "{what}: {found} for {expected}");
+    }
+
+    /// Checks `LLᵀ = A`, and that the two triangular solves give an `x` with `Ax = b`.
+    fn assert_factors(factor: &Cholesky, a: impl Fn(usize, usize) -> f64, b: &[f64]) {
+        let size = b.len();
+        assert!(factor.columns.iter().map(Vec::len).eq((1..=size).rev()));
+        assert!(factor.columns.iter().all(|column| column[0] > 0.0));
+        let rows: Vec<_> = (0..size).map(|i| row(factor, i)).collect();
+        let x = factor.backward(factor.forward(b.to_vec()));
+        for i in 0..size {
+            let (mut product, mut product_scale) = (0.0, 0.0);
+            for j in 0..size {
+                let scale = (a(i, i) * a(j, j)).sqrt();
+                assert_close(plain_dot(&rows[i], &rows[j]), a(i, j), scale, "LLᵀ");
+                product += a(i, j) * x[j];
+                product_scale += scale * x[j].abs();
+            }
+            assert_close(product, b[i], product_scale, "Ax");
+        }
+    }
+
+    proptest! {
+        #![proptest_config(seeded(64))]
+
+        /// Most shapes of `Q` are singular, so with the smaller ridge `A` is nearly so.
+        #[test]
+        fn any_sequence_of_updates_keeps_the_factor_and_its_solves(
+            random in qps(1..=40, 0..=0),
+            ridge in prop::sample::select(&[1e-11, 1e-2][..]),
+            initial: Index,
+            toggles in prop::collection::vec(any::<Index>(), 0..80),
+        ) {
+            let (q, p) = (random.as_qp().q, random.as_qp().p);
+            let a = |i: usize, j: usize| q[i * p.len() + j] * if i == j { 1.0 + ridge } else { 1.0 };
+            let sides = [p, &vec![1.0; p.len()]];
+            for level in SimdLevel::available() {
+                let mut members: Vec<usize> = (0..initial.index(p.len() + 1)).collect();
+                let mut factor = factor(level, members.len(), a).unwrap();
+                factor.solved = sides.map(|b| factor.forward(b[..members.len()].to_vec())).into();
+                // A removal can shorten a solved vector, but not the rounding error already in it.
+                let mut longest = 0.0_f64;
+                for toggle in toggles.iter().map(|toggle| Some(toggle.index(p.len()))).chain([None]) {
+                    let b: Vec<f64> = members.iter().map(|&i| p[i]).collect();
+                    assert_factors(&factor, |i, j| a(members[i], members[j]), &b);
+                    for (solved, side) in factor.solved.iter().zip(sides) {
+                        longest = longest.max(plain_dot(solved, solved).sqrt());
+                        for (k, &i) in members.iter().enumerate() {
+                            let found = plain_dot(&row(&factor, k), solved);
+                            assert_close(found, side[i], longest * a(i, i).sqrt(), "L(L⁻¹b)");
+                        }
+                    }
+
+                    let Some(j) = toggle else { break };
+                    if let Some(k) = members.iter().position(|&i| i == j) {
+                        factor.remove(k);
+                        members.remove(k);
+                    } else {
+                        let column = members.iter().map(|&i| a(i, j)).collect();
+                        factor.push(column, a(j, j), 0.0, sides.iter().map(|b| b[j]));
+                        members.push(j);
+                    }
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn a_dependent_or_indefinite_column_has_its_diagonal_raised_to_the_floor() {
+        const FLOOR: f64 = 1e-10;
+        // The last row repeats the first, but for its diagonal.
+        let raised = [[4.0, 2.0, 4.0], [2.0, 3.0, 2.0], [4.0, 2.0, 4.0 + FLOOR]];
+        for (level, diagonal) in SimdLevel::available().flat_map(|l| [(l, 4.0), (l, 1.0)]) {
+            let mut factor = factor(level, 2, |i, j| raised[i][j]).unwrap();
+            factor.push(vec![4.0, 2.0], diagonal, FLOOR, std::iter::empty());
+            assert_factors(&factor, |i, j| raised[i][j], &[1.0, 2.0, 3.0]);
+            factor.remove(0);
+            assert_factors(&factor, |i, j| raised[i + 1][j + 1], &[2.0, 3.0]);
+        }
+    }
+
+    #[test]
+    fn a_matrix_that_is_not_positive_definite_is_refused() {
+        for off_diagonal in [1.0, 2.0, f64::NAN] {
+            let a = |i, j| if i == j { 1.0 } else { off_diagonal };
+            assert!(factor(SimdLevel::default(), 2, a).is_none(), "{off_diagonal}");
+        }
+    }
+}
