@@ -1,8 +1,9 @@
-//! Blocks and products of packed rows, and the parallel loop over tiles that they chunk_len.
+//! Blocks and products of packed rows, and the parallel loop over tiles that they share.
 //!
 //! Tiles have a fixed size and each belongs to one task, which takes the queries in order. So the
 //! arithmetic does not depend on the number of threads.
 
+use std::any::Any;
 use std::fmt;
 
 use aligned_vec::AVec;
@@ -26,8 +27,58 @@ pub struct Packed<'a, T> {
     block: AVec<T>,
 }
 
+/// The operations of a [`Packed`], compiled in this crate. Calling the generic code directly would
+/// compile all of its SIMD variants again in each crate that uses it, and slow every build.
+struct Compiled<T> {
+    pack: for<'a> fn(Engine<'a>, &[usize]) -> Packed<'a, T>,
+    fill: fn(&mut Packed<'_, T>, &[usize], &mut [T]),
+    add_product: AddProduct<T>,
+    multiply: fn(&mut Packed<'_, T>, Features<'_>, &mut [f64]),
+}
+
+type AddProduct<T> = fn(&mut Packed<'_, T>, &[usize], &[f64], &mut [f64]);
+
+impl<T: Element> Compiled<T> {
+    const OPERATIONS: Self = Self {
+        pack: |engine, rows| Packed::pack_tiles(engine, rows),
+        fill: |it, columns, out| it.fill_tiles(columns, out),
+        add_product: |it, columns, weights, out| it.add_tile_products(columns, weights, out),
+        multiply: |it, weights, out| it.multiply_tiles(weights, out),
+    };
+
+    fn get() -> &'static Self {
+        #[inline(never)]
+        fn both() -> [&'static dyn Any; 2] {
+            [&Compiled::<f32>::OPERATIONS, &Compiled::<f64>::OPERATIONS]
+        }
+        both().into_iter().find_map(|any| any.downcast_ref()).expect("an element is f32 or f64")
+    }
+}
+
 impl<'a, T: Element> Packed<'a, T> {
     pub(crate) fn new(engine: Engine<'a>, rows: &[usize]) -> Self {
+        (Compiled::get().pack)(engine, rows)
+    }
+
+    /// Writes `K[I, columns]`, column after column.
+    pub fn fill(&mut self, columns: &[usize], out: &mut [T]) {
+        (Compiled::get().fill)(self, columns, out);
+    }
+
+    /// `out += K[I, columns] · weights`. The kernel values never leave the processor's caches, and
+    /// all but the shortest sums are in `f64`.
+    pub fn add_product(&mut self, columns: &[usize], weights: &[f64], out: &mut [f64]) {
+        (Compiled::get().add_product)(self, columns, weights, out);
+    }
+
+    /// Writes `K[I, :] · weights`, row after row, computing each kernel value once for all outputs.
+    /// `weights` has a row for each column of the matrix. It may be sparse, and the kernel values
+    /// of an empty row are not computed.
+    pub fn multiply(&mut self, weights: Features<'_>, out: &mut [f64]) {
+        (Compiled::get().multiply)(self, weights, out);
+    }
+
+    fn pack_tiles(engine: Engine<'a>, rows: &[usize]) -> Self {
         let tile_rows = engine.block_shape().0;
         let tiles_per_task = tiles_per_packing_task(tile_rows, engine.inputs.packed_len());
         let tiles = rows.par_chunks(tile_rows).with_min_len(tiles_per_task);
@@ -36,8 +87,7 @@ impl<'a, T: Element> Packed<'a, T> {
         Self { engine, tiles, rows: rows.len(), tile_rows, queries, block }
     }
 
-    /// Writes `K[I, columns]`, column after column.
-    pub fn fill(&mut self, columns: &[usize], out: &mut [T]) {
+    fn fill_tiles(&mut self, columns: &[usize], out: &mut [T]) {
         assert_eq!(out.len(), self.rows * columns.len(), "the buffer does not fit the block");
         let (rows, tile_rows) = (self.rows.max(1), self.tile_rows);
         if let [_] = columns {
@@ -63,9 +113,7 @@ impl<'a, T: Element> Packed<'a, T> {
         }
     }
 
-    /// `out += K[I, columns] · weights`. The kernel values never leave the processor's caches, and
-    /// all but the shortest sums are in `f64`.
-    pub fn add_product(&mut self, columns: &[usize], weights: &[f64], out: &mut [f64]) {
+    fn add_tile_products(&mut self, columns: &[usize], weights: &[f64], out: &mut [f64]) {
         let expected = (columns.len(), self.rows);
         assert_eq!((weights.len(), out.len()), expected, "the lengths do not fit");
         let engine = self.engine;
@@ -82,10 +130,7 @@ impl<'a, T: Element> Packed<'a, T> {
         }
     }
 
-    /// Writes `K[I, :] · weights`, row after row, computing each kernel value once for all outputs.
-    /// `weights` has a row for each column of the matrix. It may be sparse, and the kernel values
-    /// of an empty row are not computed.
-    pub fn multiply(&mut self, weights: Features<'_>, out: &mut [f64]) {
+    fn multiply_tiles(&mut self, weights: Features<'_>, out: &mut [f64]) {
         let (level, outputs) = (self.engine.level, weights.columns());
         let expected = (self.engine.inputs.samples.shape().1, self.rows * outputs);
         assert_eq!((weights.rows(), out.len()), expected, "the lengths do not fit");
@@ -93,7 +138,7 @@ impl<'a, T: Element> Packed<'a, T> {
         if outputs == 1 {
             let weights = Vec::from_iter(columns.iter().map(|&j| weights.row(j).get(0)));
             out.fill(0.0);
-            return self.add_product(&columns, &weights, out);
+            return self.add_tile_products(&columns, &weights, out);
         }
         let zero_sums = |tile: &Tile<T>| (tile.lanes(), aligned_zeros(outputs * tile.lanes()));
         let mut sums: Vec<(usize, AVec<f64>)> = self.tiles.iter().map(zero_sums).collect();
