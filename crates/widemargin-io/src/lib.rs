@@ -1,22 +1,17 @@
 #![doc = include_str!("../README.md")]
 
-mod dataset;
 mod error;
 mod format;
-mod parse;
-mod reader;
+mod libsvm;
 mod table;
-mod writer;
 
-pub use dataset::Dataset;
 pub use error::{Cause, Error};
 pub use format::Format;
-pub use reader::{Batches, Reader};
+pub use libsvm::{Batches, Dataset, Reader, write_libsvm};
 pub use table::{DecimalMark, Note, Table, TableFault, TableReader};
 pub use widemargin_core::{
     AsFeatures, Column, DataError, Features, IndexBase, Missing, Row, Schema,
 };
-pub use writer::write_libsvm;
 
 /// The largest feature index that a file may have: 2³¹ − 1.
 pub const MAX_INDEX: u32 = i32::MAX as u32;

@@ -1,6 +1,6 @@
 //! What one cell of a table says.
 
-use crate::parse::finite;
+use crate::libsvm::line::finite;
 
 const USUAL_MARKERS: [&str; 6] = ["NA", "N/A", "#N/A", "NaN", "null", "?"];
 /// Beside the mark that is not the decimal one, these may stand between thousands.
@@ -17,7 +17,7 @@ pub enum DecimalMark {
 
 /// The texts that stand for a missing cell, if not the usual ones.
 #[derive(Clone, Copy)]
-pub(super) struct Markers<'a>(pub(super) Option<&'a [String]>);
+pub(crate) struct Markers<'a>(pub(crate) Option<&'a [String]>);
 
 impl Markers<'_> {
     fn contain(self, cell: &str) -> bool {
@@ -31,7 +31,7 @@ impl Markers<'_> {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Kind {
+pub(crate) enum Kind {
     Missing,
     Word,
     /// A number that is the same under either decimal mark.
@@ -45,28 +45,28 @@ pub(super) enum Kind {
 impl Kind {
     /// A cell's kind, and its number or else 0. An ambiguous one is taken as a fraction.
     #[inline]
-    pub(super) fn of(cell: &str, markers: Markers<'_>) -> (Self, f64) {
+    pub(crate) fn of(cell: &str, markers: Markers<'_>) -> (Self, f64) {
         number(cell).unwrap_or_else(|| {
             (if markers.contain(cell) { Self::Missing } else { Self::Word }, 0.0)
         })
     }
 
-    pub(super) fn is_number(self) -> bool {
+    pub(crate) fn is_number(self) -> bool {
         !matches!(self, Self::Missing | Self::Word)
     }
 
-    pub(super) fn has_mark(self) -> bool {
+    pub(crate) fn has_mark(self) -> bool {
         matches!(self, Self::Marked(_) | Self::Ambiguous(_))
     }
 }
 
-pub(super) fn is_number(cell: &str) -> bool {
+pub(crate) fn is_number(cell: &str) -> bool {
     number(cell).is_some()
 }
 
 /// Whether any words in a column are strays: half of its cells are numbers, or two thirds of its values. Both
 /// counts are of the numbers and of the words.
-pub(super) fn are_numbers<E>(
+pub(crate) fn are_numbers<E>(
     [numbers, words]: [usize; 2],
     distinct: impl FnOnce() -> Result<[usize; 2], E>,
 ) -> Result<bool, E> {

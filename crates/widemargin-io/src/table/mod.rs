@@ -5,26 +5,17 @@
 //! 3. `roles` says what each column is for, `columns` turns them into features, and `doubts` warns of traps.
 
 mod cell;
-mod columns;
-mod dialect;
-mod dictionary;
-mod doubts;
-mod fault;
-mod grid;
-mod header;
+mod encode;
+mod infer;
 mod note;
-mod outline;
-mod places;
+mod options;
+mod output;
+mod parse;
 mod read;
-mod reader;
-mod records;
-mod roles;
-mod rows;
-mod sheet;
-mod text;
+mod split;
 
 pub use self::cell::DecimalMark;
-pub use self::fault::TableFault;
 pub use self::note::Note;
-pub use self::reader::TableReader;
-pub use self::rows::Table;
+pub use self::options::TableReader;
+pub use self::output::Table;
+pub use crate::error::table_fault::TableFault;

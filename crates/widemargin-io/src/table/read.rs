@@ -7,17 +7,19 @@ use std::path::Path;
 use encoding_rs::Encoding;
 use widemargin_core::memory::{self, OutOfMemory};
 
-use super::cell::{Kind, Markers, is_number};
-use super::fault::{Failure, shown};
-use super::grid::{Cell, Grid};
-use super::header::Expected;
-use super::records::Records;
-use super::roles::{Roles, Unnamed};
-use super::rows::{Labels, Table};
-use super::sheet::{COLUMN_BYTES, Sheet};
-use super::text::Text;
-use super::{Note, TableFault, TableReader, columns, dialect, doubts};
+use crate::error::table_fault::{Failure, shown};
 use crate::format::arff;
+use crate::table::cell::{Kind, Markers, is_number};
+use crate::table::encode::{features as columns, warnings as doubts};
+use crate::table::infer::dialect;
+use crate::table::infer::header::Expected;
+use crate::table::infer::roles::{Roles, Unnamed};
+use crate::table::output::{Labels, Table};
+use crate::table::parse::cell_store::{Cell, Grid};
+use crate::table::parse::parsed_table::{COLUMN_BYTES, Sheet};
+use crate::table::split::records::Records;
+use crate::table::split::text::Text;
+use crate::table::{Note, TableFault, TableReader};
 use crate::{Cause, Column, Error, Missing, Schema};
 
 impl TableReader {

@@ -3,7 +3,7 @@
 mod encodings;
 mod layouts;
 mod sizes;
-mod traps;
+mod warnings;
 
 use proptest::prelude::*;
 use proptest::sample::select;

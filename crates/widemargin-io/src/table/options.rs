@@ -1,6 +1,6 @@
 //! What the caller says of a table.
 
-use super::DecimalMark;
+use crate::table::DecimalMark;
 use crate::{Missing, Schema};
 
 /// Reads CSV and TSV, plain or gzipped.
@@ -10,21 +10,21 @@ use crate::{Missing, Schema};
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct TableReader {
-    pub(super) label: Option<String>,
-    pub(super) ignores_labels: bool,
-    pub(super) ignored: Vec<String>,
-    pub(super) texts: Vec<String>,
-    pub(super) weight: Option<String>,
-    pub(super) group: Option<String>,
-    pub(super) schema: Option<Schema>,
-    pub(super) width: Option<usize>,
-    pub(super) missing: Option<Missing>,
-    pub(super) markers: Option<Vec<String>>,
-    pub(super) encoding: Option<String>,
-    pub(super) delimiter: Option<u8>,
-    pub(super) mark: Option<DecimalMark>,
-    pub(super) has_header: Option<bool>,
-    pub(super) skipped: Option<usize>,
+    pub(crate) label: Option<String>,
+    pub(crate) ignores_labels: bool,
+    pub(crate) ignored: Vec<String>,
+    pub(crate) texts: Vec<String>,
+    pub(crate) weight: Option<String>,
+    pub(crate) group: Option<String>,
+    pub(crate) schema: Option<Schema>,
+    pub(crate) width: Option<usize>,
+    pub(crate) missing: Option<Missing>,
+    pub(crate) markers: Option<Vec<String>>,
+    pub(crate) encoding: Option<String>,
+    pub(crate) delimiter: Option<u8>,
+    pub(crate) mark: Option<DecimalMark>,
+    pub(crate) has_header: Option<bool>,
+    pub(crate) skipped: Option<usize>,
 }
 
 impl TableReader {

@@ -5,14 +5,14 @@ use std::io::{self, BufRead, Read};
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{Decoder, Encoding, UTF_8};
 
-use super::Note;
 use crate::Cause;
 use crate::format::{SAMPLE, binary_format, decode};
+use crate::table::Note;
 
 /// The bytes that an encoding is told from, counted from the first that are not ASCII.
 const EVIDENCE: usize = 1 << 23;
 
-pub(super) struct Text<'a> {
+pub(crate) struct Text<'a> {
     source: Box<dyn Read + 'a>,
     /// Read, and from the cursor on not yet decoded.
     bytes: io::Cursor<Vec<u8>>,
@@ -29,7 +29,7 @@ pub(super) struct Text<'a> {
 }
 
 impl<'a> Text<'a> {
-    pub(super) fn new(
+    pub(crate) fn new(
         source: impl Read + 'a,
         legacy: Option<&'static Encoding>,
     ) -> Result<Self, Cause> {
@@ -52,7 +52,7 @@ impl<'a> Text<'a> {
     }
 
     /// The next lines, without consuming them. The last is whole, unless lines are huge.
-    pub(super) fn sample(&mut self) -> io::Result<&[u8]> {
+    pub(crate) fn sample(&mut self) -> io::Result<&[u8]> {
         const SIZES: [usize; 2] = [1 << 19, 1 << 22];
         const FEWEST_LINES: usize = 4;
         for size in SIZES {
@@ -74,17 +74,17 @@ impl<'a> Text<'a> {
         self.text.fill_buf()
     }
 
-    pub(super) fn take_tabs_as_spaces(&mut self) {
+    pub(crate) fn take_tabs_as_spaces(&mut self) {
         self.tabs_are_spaces = true;
         replace_tabs(self.text.get_mut());
     }
 
     /// The encoding so far, unless it is UTF-8.
-    pub(super) fn legacy_encoding(&self) -> Option<&'static str> {
+    pub(crate) fn legacy_encoding(&self) -> Option<&'static str> {
         self.decoder.as_ref().map(Decoder::encoding).filter(|&it| it != UTF_8).map(Encoding::name)
     }
 
-    pub(super) fn notes(&self) -> impl Iterator<Item = Note> {
+    pub(crate) fn notes(&self) -> impl Iterator<Item = Note> {
         let encoding = self.legacy_encoding();
         let guess = encoding.filter(|_| self.legacy.is_none()).map(Note::GuessedEncoding);
         let loss = self.has_bad_bytes.then(|| Note::Undecodable(encoding.unwrap_or(UTF_8.name())));
@@ -159,7 +159,7 @@ impl Read for Text<'_> {
     }
 }
 
-pub(super) fn replace_tabs(text: &mut [u8]) {
+pub(crate) fn replace_tabs(text: &mut [u8]) {
     text.iter_mut().filter(|byte| **byte == b'\t').for_each(|byte| *byte = b' ');
 }
 

@@ -4,10 +4,10 @@ use std::collections::{HashMap, HashSet};
 
 use widemargin_core::memory::{self, OutOfMemory};
 
-use super::Note;
-use super::cell::Kind;
-use super::grid::Cell;
-use super::sheet::Sheet;
+use crate::table::Note;
+use crate::table::cell::Kind;
+use crate::table::parse::cell_store::Cell;
+use crate::table::parse::parsed_table::Sheet;
 
 /// Fewer values, or rows, than this give no ground for doubt.
 const FEW: usize = 10;
@@ -17,7 +17,7 @@ const LABEL_HEADINGS: [&str; 9] =
     ["label", "class", "target", "y", "outcome", "species", "kind", "anomaly", "outlier"];
 
 /// Whether a text column's `values` hardly repeat, or all start like numbers.
-pub(super) fn many_texts(sheet: &Sheet, column: usize, values: &[String]) -> Option<Note> {
+pub(crate) fn many_texts(sheet: &Sheet, column: usize, values: &[String]) -> Option<Note> {
     let starts_as_number = |value: &String| {
         value.trim_start_matches(['-', '$', '€', '£', ' ']).starts_with(char::is_numeric)
     };
@@ -26,7 +26,7 @@ pub(super) fn many_texts(sheet: &Sheet, column: usize, values: &[String]) -> Opt
 }
 
 /// `AA` and `Aa` may be a slip or two genotypes, so they stay apart, with a warning.
-pub(super) fn letter_case(sheet: &Sheet, column: usize) -> Option<Note> {
+pub(crate) fn letter_case(sheet: &Sheet, column: usize) -> Option<Note> {
     let (mut seen, mut first_spelling) = (HashSet::new(), HashMap::new());
     let words = sheet.grid.column(column).filter(|cell| cell.kind() == Kind::Word);
     words.filter(|cell| seen.insert(cell.tag)).take(COMPARED).find_map(|cell| {
@@ -37,7 +37,7 @@ pub(super) fn letter_case(sheet: &Sheet, column: usize) -> Option<Note> {
 }
 
 /// A word among labels that are numbers, or one that occurs once among many rows.
-pub(super) fn odd_label(
+pub(crate) fn odd_label(
     sheet: &Sheet,
     column: usize,
     is_numeric: bool,
@@ -62,7 +62,7 @@ pub(super) fn odd_label(
 
 /// A numeric column of whole numbers that is called an id and hardly repeats, or that never repeats although
 /// its range is so narrow that measurements would.
-pub(super) fn id(sheet: &Sheet, column: usize) -> Result<Option<Note>, OutOfMemory> {
+pub(crate) fn id(sheet: &Sheet, column: usize) -> Result<Option<Note>, OutOfMemory> {
     const YEARS: std::ops::Range<f64> = 1500.0..2200.0;
     let (grid, heading) = (&sheet.grid, sheet.outline.heading(column));
     let numbers = || grid.column(column).filter(|cell| !cell.is_missing()).map(|cell| cell.number);
@@ -93,7 +93,7 @@ pub(super) fn id(sheet: &Sheet, column: usize) -> Result<Option<Note>, OutOfMemo
 }
 
 /// For a text column of a table that is read without labels: whether it is where they would be, or is so called.
-pub(super) fn label_as_feature(sheet: &Sheet, column: usize, is_last: bool) -> Option<Note> {
+pub(crate) fn label_as_feature(sheet: &Sheet, column: usize, is_last: bool) -> Option<Note> {
     (is_last || has_word(&sheet.outline.heading(column), &LABEL_HEADINGS))
         .then(|| Note::LabelAsFeature(sheet.outline.shown(column)))
 }

@@ -1,14 +1,14 @@
 //! Why a table is refused. Texts from the file are shortened and escaped.
 
-use crate::parse::quote;
+use crate::libsvm::line::quote;
 use crate::{Cause, Error, MAX_VALUES};
 
 /// The most cells that a row may have.
-pub(super) const MAX_CELLS: usize = 1 << 20;
+pub(crate) const MAX_CELLS: usize = 1 << 20;
 /// The most bytes that a cell may have.
-pub(super) const MAX_CELL: usize = 1 << 24;
+pub(crate) const MAX_CELL: usize = 1 << 24;
 /// The most bytes that a row's cells may have together.
-pub(super) const MAX_ROW: usize = 1 << 25;
+pub(crate) const MAX_ROW: usize = 1 << 25;
 
 /// What is wrong with a table.
 #[derive(Debug, thiserror::Error)]
@@ -114,17 +114,17 @@ pub enum TableFault {
 }
 
 /// An [`Error`] that does not have its file's name yet.
-pub(super) struct Failure {
+pub(crate) struct Failure {
     line: Option<usize>,
     cause: Cause,
 }
 
 impl Failure {
-    pub(super) fn at(line: usize, cause: impl Into<Cause>) -> Self {
+    pub(crate) fn at(line: usize, cause: impl Into<Cause>) -> Self {
         Self { line: Some(line), cause: cause.into() }
     }
 
-    pub(super) fn of_file(self, name: &str) -> Error {
+    pub(crate) fn of_file(self, name: &str) -> Error {
         Error { name: name.to_owned(), line: self.line, cause: self.cause }
     }
 }
@@ -135,6 +135,6 @@ impl<C: Into<Cause>> From<C> for Failure {
     }
 }
 
-pub(super) fn shown(text: &str) -> String {
+pub(crate) fn shown(text: &str) -> String {
     quote(text.as_bytes())
 }

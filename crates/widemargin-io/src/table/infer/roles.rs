@@ -2,32 +2,32 @@
 
 use std::collections::HashSet;
 
-use super::grid::Keep;
-use super::header::UNNAMED;
-use super::outline::Outline;
-use super::{Note, TableFault, TableReader};
 use crate::Schema;
+use crate::table::infer::header::UNNAMED;
+use crate::table::infer::headings::Outline;
+use crate::table::parse::cell_store::Keep;
+use crate::table::{Note, TableFault, TableReader};
 
 /// Columns, by their positions in the file.
-pub(super) struct Roles {
-    pub(super) features: Vec<usize>,
+pub(crate) struct Roles {
+    pub(crate) features: Vec<usize>,
     /// The features that are text whatever they look like.
-    pub(super) texts: Vec<usize>,
-    pub(super) label: Option<usize>,
-    pub(super) weight: Option<usize>,
-    pub(super) group: Option<usize>,
+    pub(crate) texts: Vec<usize>,
+    pub(crate) label: Option<usize>,
+    pub(crate) weight: Option<usize>,
+    pub(crate) group: Option<usize>,
     ignored: Vec<usize>,
-    pub(super) notes: Vec<Note>,
+    pub(crate) notes: Vec<Note>,
 }
 
 /// What a table's cells show of its columns without a heading.
-pub(super) struct Unnamed<'a> {
-    pub(super) is_filled: &'a dyn Fn(usize) -> bool,
-    pub(super) has_row_names: bool,
+pub(crate) struct Unnamed<'a> {
+    pub(crate) is_filled: &'a dyn Fn(usize) -> bool,
+    pub(crate) has_row_names: bool,
 }
 
 impl Roles {
-    pub(super) fn new(
+    pub(crate) fn new(
         outline: &Outline,
         unnamed: &Unnamed<'_>,
         asked: &TableReader,
@@ -128,7 +128,7 @@ impl Roles {
     }
 
     /// What is needed of each column.
-    pub(super) fn needs(&self, outline: &Outline, schema: Option<&Schema>) -> Vec<Keep> {
+    pub(crate) fn needs(&self, outline: &Outline, schema: Option<&Schema>) -> Vec<Keep> {
         let is_by_name = schema.is_some() && outline.has_header;
         let mut needs =
             vec![if is_by_name { Keep::Nothing } else { Keep::Values }; outline.headings.len()];

@@ -8,10 +8,10 @@ use std::borrow::Cow;
 
 use widemargin_core::memory::{self, OutOfMemory};
 
-use super::cell::{DecimalMark, Kind, Markers, are_numbers};
-use super::dictionary::{Dictionary, ID_BITS, Texts};
-use super::records::Record;
 use crate::MAX_VALUES;
+use crate::table::cell::{DecimalMark, Kind, Markers, are_numbers};
+use crate::table::parse::dictionary::{Dictionary, ID_BITS, Texts};
+use crate::table::split::records::Record;
 
 /// The most texts of numbers that are kept in case their column proves to be text, over all columns.
 const SPARE_TEXTS: usize = 1 << 17;
@@ -27,14 +27,14 @@ const KINDS: [Kind; 7] = [
 ];
 
 #[derive(Clone, Copy)]
-pub(super) struct Cell {
-    pub(super) number: f64,
-    pub(super) tag: u32,
+pub(crate) struct Cell {
+    pub(crate) number: f64,
+    pub(crate) tag: u32,
 }
 
 impl Cell {
     #[inline]
-    pub(super) fn new((kind, number): (Kind, f64), id: Option<u32>) -> Self {
+    pub(crate) fn new((kind, number): (Kind, f64), id: Option<u32>) -> Self {
         let code = match kind {
             Kind::Missing => 0,
             Kind::Word => 1,
@@ -46,21 +46,21 @@ impl Cell {
     }
 
     #[inline]
-    pub(super) fn kind(self) -> Kind {
+    pub(crate) fn kind(self) -> Kind {
         KINDS[(self.tag >> ID_BITS) as usize]
     }
 
     #[inline]
-    pub(super) fn is_missing(self) -> bool {
+    pub(crate) fn is_missing(self) -> bool {
         self.tag >> ID_BITS == 0
     }
 
-    pub(super) fn id(self) -> Option<u32> {
+    pub(crate) fn id(self) -> Option<u32> {
         Some(self.tag % (1 << ID_BITS)).filter(|&id| id > 0)
     }
 
     /// As it was typed, if that was kept.
-    pub(super) fn text(self, texts: &Texts) -> Cow<'_, str> {
+    pub(crate) fn text(self, texts: &Texts) -> Cow<'_, str> {
         match (self.id(), self.kind()) {
             (Some(id), _) => texts.get(id).into(),
             (_, Kind::Ambiguous(DecimalMark::Point)) => format!("{:.3}", self.number).into(),
@@ -72,7 +72,7 @@ impl Cell {
 
 /// How much of a column's cells is kept.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub(super) enum Keep {
+pub(crate) enum Keep {
     Nothing,
     /// The words, and the texts of as many numbers as a text column could have.
     #[default]
@@ -82,20 +82,20 @@ pub(super) enum Keep {
 
 /// What a column has, over all of the file's rows.
 #[derive(Clone, Default)]
-pub(super) struct Tally {
+pub(crate) struct Tally {
     keep: Keep,
     /// The numbers whose text was new.
     new_texts: usize,
-    pub(super) is_filled: bool,
-    pub(super) numbers: usize,
-    pub(super) words: usize,
+    pub(crate) is_filled: bool,
+    pub(crate) numbers: usize,
+    pub(crate) words: usize,
     /// Whether some cell shows a decimal point, and a decimal comma.
     marks: [bool; 2],
 }
 
 impl Tally {
     /// The decimal mark that its cells show, if they agree.
-    pub(super) fn mark(&self) -> Option<DecimalMark> {
+    pub(crate) fn mark(&self) -> Option<DecimalMark> {
         match self.marks {
             [true, false] => Some(DecimalMark::Point),
             [false, true] => Some(DecimalMark::Comma),
@@ -104,16 +104,16 @@ impl Tally {
     }
 }
 
-pub(super) struct Grid {
-    pub(super) numbers: Vec<f64>,
-    pub(super) tags: Vec<u32>,
-    pub(super) tallies: Vec<Tally>,
-    pub(super) dictionary: Dictionary,
+pub(crate) struct Grid {
+    pub(crate) numbers: Vec<f64>,
+    pub(crate) tags: Vec<u32>,
+    pub(crate) tallies: Vec<Tally>,
+    pub(crate) dictionary: Dictionary,
     spare_texts: usize,
 }
 
 impl Grid {
-    pub(super) fn new(columns: &[Keep]) -> Result<Self, OutOfMemory> {
+    pub(crate) fn new(columns: &[Keep]) -> Result<Self, OutOfMemory> {
         Ok(Self {
             numbers: Vec::new(),
             tags: Vec::new(),
@@ -125,15 +125,15 @@ impl Grid {
         })
     }
 
-    pub(super) fn width(&self) -> usize {
+    pub(crate) fn width(&self) -> usize {
         self.tallies.len()
     }
 
-    pub(super) fn rows(&self) -> usize {
+    pub(crate) fn rows(&self) -> usize {
         self.tags.len() / self.width()
     }
 
-    pub(super) fn push(&mut self, row: &Record, markers: Markers<'_>) -> Result<(), OutOfMemory> {
+    pub(crate) fn push(&mut self, row: &Record, markers: Markers<'_>) -> Result<(), OutOfMemory> {
         if self.tags.capacity().min(self.numbers.capacity()) - self.tags.len() < self.width() {
             // Doubling could ask for twice the memory that the table needs.
             self.reserve(self.width().max(self.tags.len() / 4))?;
@@ -146,7 +146,7 @@ impl Grid {
         Ok(())
     }
 
-    pub(super) fn reserve(&mut self, cells: usize) -> Result<(), OutOfMemory> {
+    pub(crate) fn reserve(&mut self, cells: usize) -> Result<(), OutOfMemory> {
         self.numbers
             .try_reserve_exact(cells)
             .and(self.tags.try_reserve_exact(cells))
@@ -192,21 +192,21 @@ impl Grid {
     }
 
     #[inline]
-    pub(super) fn cell(&self, row: usize, column: usize) -> Cell {
+    pub(crate) fn cell(&self, row: usize, column: usize) -> Cell {
         let at = row * self.width() + column;
         Cell { number: self.numbers[at], tag: self.tags[at] }
     }
 
-    pub(super) fn column(&self, column: usize) -> impl ExactSizeIterator<Item = Cell> + Clone {
+    pub(crate) fn column(&self, column: usize) -> impl ExactSizeIterator<Item = Cell> + Clone {
         (0..self.rows()).map(move |row| self.cell(row, column))
     }
 
-    pub(super) fn text(&self, cell: Cell) -> Cow<'_, str> {
+    pub(crate) fn text(&self, cell: Cell) -> Cow<'_, str> {
         cell.text(&self.dictionary.texts)
     }
 
     /// Keeps only these rows, which are in increasing order.
-    pub(super) fn retain(&mut self, rows: &[usize]) {
+    pub(crate) fn retain(&mut self, rows: &[usize]) {
         let width = self.width();
         for (to, &from) in rows.iter().enumerate() {
             self.numbers.copy_within(from * width..(from + 1) * width, to * width);
@@ -216,13 +216,13 @@ impl Grid {
         self.tags.truncate(rows.len() * width);
     }
 
-    pub(super) fn is_numeric(&self, column: usize) -> Result<bool, OutOfMemory> {
+    pub(crate) fn is_numeric(&self, column: usize) -> Result<bool, OutOfMemory> {
         let Tally { numbers, words, .. } = self.tallies[column];
         are_numbers([numbers, words], || self.distinct(column))
     }
 
     /// How many different numbers a column has, and how many different words.
-    pub(super) fn distinct(&self, column: usize) -> Result<[usize; 2], OutOfMemory> {
+    pub(crate) fn distinct(&self, column: usize) -> Result<[usize; 2], OutOfMemory> {
         let mut keys = memory::with_capacity(self.rows())?;
         let mut count = |key: fn(Cell) -> Option<u64>| {
             keys.clear();

@@ -3,17 +3,17 @@
 //! General sniffers are tuned to narrow tables of text. They take decimal commas for delimiters, and stray on rows of a
 //! hundred numbers, which are ordinary here.
 
-use super::TableReader;
-use super::cell::{DecimalMark, is_number};
-use super::header::{Expected, SAMPLE_ROWS, typical};
-use super::records::{Dialect, Record, Records};
-use super::text::replace_tabs;
 use crate::Column;
+use crate::table::TableReader;
+use crate::table::cell::{DecimalMark, is_number};
+use crate::table::infer::header::{Expected, SAMPLE_ROWS, typical};
+use crate::table::split::records::{Dialect, Record, Records};
+use crate::table::split::text::replace_tabs;
 
 /// In the order that settles a tie.
 const DELIMITERS: [u8; 4] = *b"\t;,|";
 
-pub(super) fn of(sample: &[u8], asked: &TableReader, expected: &Expected) -> Dialect {
+pub(crate) fn of(sample: &[u8], asked: &TableReader, expected: &Expected) -> Dialect {
     let columns = asked.schema.as_ref().map_or(&[][..], |schema| schema.columns());
     let plain = |delimiter| Dialect {
         delimiter,

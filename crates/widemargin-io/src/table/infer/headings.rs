@@ -2,29 +2,29 @@
 
 use std::collections::HashMap;
 
-use super::cell::is_number;
-use super::fault::{Failure, shown};
-use super::header::{self, Expected, UNNAMED, folded};
-use super::records::Record;
-use super::{Note, TableFault, TableReader};
 use crate::Cause;
+use crate::error::table_fault::{Failure, shown};
+use crate::table::cell::is_number;
+use crate::table::infer::header::{self, Expected, UNNAMED, folded};
+use crate::table::split::records::Record;
+use crate::table::{Note, TableFault, TableReader};
 
-pub(super) struct Outline {
+pub(crate) struct Outline {
     /// One for each column. Those past `width` are empty in the first rows.
-    pub(super) headings: Vec<Option<String>>,
+    pub(crate) headings: Vec<Option<String>>,
     /// The cells that each row must have.
-    pub(super) width: usize,
-    pub(super) has_header: bool,
+    pub(crate) width: usize,
+    pub(crate) has_header: bool,
     /// Whether the header was a cell short, as R writes it above row names.
-    pub(super) has_short_header: bool,
+    pub(crate) has_short_header: bool,
     /// The line of the header, or else of the first row.
-    pub(super) line: usize,
+    pub(crate) line: usize,
     by_folded: HashMap<String, Vec<usize>>,
 }
 
 impl Outline {
     /// Takes any title and header off the first `rows`.
-    pub(super) fn new(
+    pub(crate) fn new(
         rows: &mut Vec<Record>,
         asked: &TableReader,
         expected: &Expected<'_>,
@@ -76,17 +76,17 @@ impl Outline {
         Ok(outline)
     }
 
-    pub(super) fn heading(&self, column: usize) -> String {
+    pub(crate) fn heading(&self, column: usize) -> String {
         self.headings[column].clone().unwrap_or_else(|| format!("{UNNAMED}{}", column + 1))
     }
 
     /// The heading, for a message.
-    pub(super) fn shown(&self, column: usize) -> String {
+    pub(crate) fn shown(&self, column: usize) -> String {
         shown(&self.heading(column))
     }
 
     /// Looks up a column by its heading, in any letter case if none matches exactly, or else by its number.
-    pub(super) fn find(&self, name: &str) -> Result<usize, TableFault> {
+    pub(crate) fn find(&self, name: &str) -> Result<usize, TableFault> {
         const LISTED: usize = 12;
         let alike = self.by_folded.get(&folded(name)).map_or(&[][..], Vec::as_slice);
         let exact: Vec<usize> =

@@ -1,6 +1,7 @@
 use widemargin_core::{AsFeatures, DataError, Features, IndexBase, memory};
 
-use crate::{Error, parse};
+use crate::Error;
+use crate::libsvm::line as parse;
 
 /// The rows of a file, in CSR form without zeros, and their labels.
 #[derive(Clone, Debug)]

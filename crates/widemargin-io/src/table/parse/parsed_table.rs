@@ -4,33 +4,33 @@ use std::io::BufRead;
 
 use widemargin_core::memory::{self, OutOfMemory};
 
-use super::cell::{DecimalMark, Kind};
-use super::fault::{Failure, shown};
-use super::grid::{Cell, Grid, Keep};
-use super::header::Expected;
-use super::outline::Outline;
-use super::places::Places;
-use super::records::{Record, Records};
-use super::roles::{Roles, Unnamed};
-use super::{Note, TableFault, TableReader};
 use crate::Cause;
+use crate::error::table_fault::{Failure, shown};
+use crate::table::cell::{DecimalMark, Kind};
+use crate::table::infer::header::Expected;
+use crate::table::infer::headings::Outline;
+use crate::table::infer::roles::{Roles, Unnamed};
+use crate::table::parse::cell_store::{Cell, Grid, Keep};
+use crate::table::parse::row_map::Places;
+use crate::table::split::records::{Record, Records};
+use crate::table::{Note, TableFault, TableReader};
 
 /// The most rows, and bytes, that the outline is told from.
 const HEAD: (usize, usize) = (2000, 1 << 22);
 /// About the most that one column takes in headings, schemas and lists, whose allocations cannot fail softly.
-pub(super) const COLUMN_BYTES: usize = 400;
+pub(crate) const COLUMN_BYTES: usize = 400;
 
-pub(super) struct Sheet {
-    pub(super) outline: Outline,
-    pub(super) grid: Grid,
-    pub(super) places: Places,
+pub(crate) struct Sheet {
+    pub(crate) outline: Outline,
+    pub(crate) grid: Grid,
+    pub(crate) places: Places,
     delimiter: u8,
     /// Each column's, where that is known.
     marks: Vec<Option<DecimalMark>>,
 }
 
 impl Sheet {
-    pub(super) fn read(
+    pub(crate) fn read(
         records: &mut Records<impl BufRead>,
         asked: &TableReader,
         expected: &Expected<'_>,
@@ -107,7 +107,7 @@ impl Sheet {
     }
 
     /// Whether the first column has no heading, and names or numbers the rows.
-    pub(super) fn has_row_names(&self) -> Result<bool, OutOfMemory> {
+    pub(crate) fn has_row_names(&self) -> Result<bool, OutOfMemory> {
         let Self { outline, grid, .. } = self;
         let is_name = |cell: Cell| !cell.is_missing() && !cell.kind().has_mark();
         if !outline.has_header || outline.headings[0].is_some() || !grid.column(0).all(is_name) {
@@ -123,7 +123,7 @@ impl Sheet {
     }
 
     /// Gives each of these numeric columns the decimal mark that its own cells show, or else that the others do.
-    pub(super) fn find_marks(&mut self, columns: &[usize]) {
+    pub(crate) fn find_marks(&mut self, columns: &[usize]) {
         let own = |&column: &usize| self.grid.tallies[column].mark();
         let mut shown = columns.iter().filter_map(own);
         let common = shown.next().filter(|&first| shown.all(|mark| mark == first));
@@ -132,18 +132,18 @@ impl Sheet {
         }
     }
 
-    pub(super) fn error(&self, row: usize, fault: TableFault) -> Failure {
+    pub(crate) fn error(&self, row: usize, fault: TableFault) -> Failure {
         Failure::at(self.places.line(row), fault)
     }
 
     /// A cell's text, for a message.
-    pub(super) fn shown(&self, cell: Cell) -> String {
+    pub(crate) fn shown(&self, cell: Cell) -> String {
         shown(&self.grid.text(cell))
     }
 
     /// The number in a cell that is not missing. `mean` is the column's in training, if that is past.
     #[inline]
-    pub(super) fn number(
+    pub(crate) fn number(
         &self,
         cell: Cell,
         column: usize,

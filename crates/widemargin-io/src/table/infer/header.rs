@@ -3,27 +3,27 @@
 use std::collections::HashSet;
 use std::convert::Infallible;
 
-use super::TableReader;
-use super::cell::{Kind, Markers, are_numbers, is_number};
-use super::records::Record;
+use crate::table::TableReader;
+use crate::table::cell::{Kind, Markers, are_numbers, is_number};
+use crate::table::split::records::Record;
 
 /// What a column without a heading is called, before its number.
-pub(super) const UNNAMED: &str = "column ";
+pub(crate) const UNNAMED: &str = "column ";
 /// The rows that the table's shape is told from.
-pub(super) const SAMPLE_ROWS: usize = 200;
+pub(crate) const SAMPLE_ROWS: usize = 200;
 /// The most rows of a title that have the table's own shape.
 const LONGEST_TITLE: usize = 10;
 /// A row of data may well have so few given numbers by chance.
 const FEW_NUMBERS: usize = 3;
 
 /// A heading as it is compared when none matches exactly. NumPy starts its header with `# `, and Weka quotes with `'`.
-pub(super) fn folded(heading: &str) -> String {
+pub(crate) fn folded(heading: &str) -> String {
     let heading = heading.trim();
     heading.strip_prefix("# ").unwrap_or(heading).trim().trim_matches('\'').to_lowercase()
 }
 
 /// The median among the lower half of the first rows, which a title does not reach. 0 if there are no rows.
-pub(super) fn typical(rows: &[Record], measure: fn(&Record) -> usize) -> usize {
+pub(crate) fn typical(rows: &[Record], measure: fn(&Record) -> usize) -> usize {
     let sample = &rows[..rows.len().min(SAMPLE_ROWS)];
     let mut values: Vec<usize> = sample[sample.len() / 2..].iter().map(measure).collect();
     values.sort_unstable();
@@ -31,8 +31,8 @@ pub(super) fn typical(rows: &[Record], measure: fn(&Record) -> usize) -> usize {
 }
 
 /// What the caller and the schema say that a file has.
-pub(super) struct Expected<'a> {
-    pub(super) markers: Markers<'a>,
+pub(crate) struct Expected<'a> {
+    pub(crate) markers: Markers<'a>,
     learnt: Vec<String>,
     /// The headings, named or learnt, that are no numbers. A number that the caller names is a position.
     words: HashSet<String>,
@@ -41,7 +41,7 @@ pub(super) struct Expected<'a> {
 }
 
 impl<'a> Expected<'a> {
-    pub(super) fn new(asked: &'a TableReader, markers: Markers<'a>) -> Self {
+    pub(crate) fn new(asked: &'a TableReader, markers: Markers<'a>) -> Self {
         let named = [&asked.label, &asked.weight, &asked.group].into_iter().flatten();
         let named = named.chain(&asked.ignored).map(|name| folded(name));
         let columns = || asked.schema.iter().flat_map(|schema| schema.columns());
@@ -57,7 +57,7 @@ impl<'a> Expected<'a> {
         }
     }
 
-    pub(super) fn has_all_learnt(&self, row: &Record) -> bool {
+    pub(crate) fn has_all_learnt(&self, row: &Record) -> bool {
         (1..=row.len()).contains(&self.learnt.len()) && has_all(row, self.learnt.iter())
     }
 
@@ -84,7 +84,7 @@ fn has_all<'a>(row: &Record, mut headings: impl Iterator<Item = &'a String>) -> 
 
 /// Gives a header the table's width, if it is off by one. NumPy puts `#` before it, and R has no heading for the
 /// row names. Returns the line of a header of R's.
-pub(super) fn align(rows: &mut [Record], expected: &Expected<'_>) -> Option<usize> {
+pub(crate) fn align(rows: &mut [Record], expected: &Expected<'_>) -> Option<usize> {
     let reach = typical(rows, Record::reach);
     let first = rows.iter().position(|row| row.len() >= reach && row.cell(0) != "#")?;
     let ([.., above], body) = rows.split_at_mut(first) else { return None };
@@ -114,7 +114,7 @@ fn are_names(rows: &[Record], expected: &Expected<'_>) -> bool {
 }
 
 /// The first row that has the shape of those further down, unless a better header follows it.
-pub(super) fn start(rows: &[Record], expected: &Expected<'_>) -> usize {
+pub(crate) fn start(rows: &[Record], expected: &Expected<'_>) -> usize {
     let sample = &rows[..rows.len().min(SAMPLE_ROWS)];
     let (reach, len) = (typical(rows, Record::reach), typical(rows, Record::len));
     let is_wide = |row: &Record| row.len() >= reach && row.reach() <= len;
@@ -141,7 +141,7 @@ pub(super) fn start(rows: &[Record], expected: &Expected<'_>) -> usize {
 }
 
 /// Whether the first row is unlike the others. In doubt it is data, so that no row is lost.
-pub(super) fn is_header(rows: &[Record], expected: &Expected<'_>) -> bool {
+pub(crate) fn is_header(rows: &[Record], expected: &Expected<'_>) -> bool {
     let top = Top::of(rows, expected.markers);
     let is_new = !top.has_recurring_word()
         && !top.words.iter().any(|(_, word)| expected.values.contains(word));

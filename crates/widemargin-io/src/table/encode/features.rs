@@ -5,21 +5,21 @@ use std::mem;
 
 use widemargin_core::memory;
 
-use super::fault::Failure;
-use super::grid::Cell;
-use super::sheet::{COLUMN_BYTES, Sheet};
-use super::{Note, TableFault};
+use crate::error::table_fault::Failure;
+use crate::table::parse::cell_store::Cell;
+use crate::table::parse::parsed_table::{COLUMN_BYTES, Sheet};
+use crate::table::{Note, TableFault};
 use crate::{Column, MAX_VALUES};
 
 /// Features in CSR form, without zeros.
 #[derive(Clone, Debug)]
-pub(super) struct Encoded {
-    pub(super) offsets: Vec<u64>,
-    pub(super) indices: Vec<u32>,
-    pub(super) values: Vec<f64>,
+pub(crate) struct Encoded {
+    pub(crate) offsets: Vec<u64>,
+    pub(crate) indices: Vec<u32>,
+    pub(crate) values: Vec<f64>,
 }
 
-pub(super) fn learn(
+pub(crate) fn learn(
     sheet: &Sheet,
     column: usize,
     is_numeric: bool,
@@ -54,7 +54,7 @@ pub(super) fn learn(
 }
 
 /// The features of the file's columns at `positions`. They overwrite the sheet's cells, row after row.
-pub(super) fn encode(
+pub(crate) fn encode(
     sheet: &mut Sheet,
     columns: &[Column],
     positions: &[usize],

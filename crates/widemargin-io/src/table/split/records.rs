@@ -5,28 +5,28 @@ use std::io::BufRead;
 use csv_core::{ReadFieldResult, ReaderBuilder, Terminator};
 use widemargin_core::memory::{self, OutOfMemory};
 
-use super::TableFault;
-use super::fault::{Failure, MAX_CELL, MAX_CELLS, MAX_ROW};
 use crate::Cause;
+use crate::error::table_fault::{Failure, MAX_CELL, MAX_CELLS, MAX_ROW};
+use crate::table::TableFault;
 
 /// How a table's cells are set apart.
 #[derive(Clone, Copy)]
-pub(super) struct Dialect {
-    pub(super) delimiter: u8,
+pub(crate) struct Dialect {
+    pub(crate) delimiter: u8,
     /// Whether a run of delimiters counts as one.
-    pub(super) is_aligned: bool,
+    pub(crate) is_aligned: bool,
     /// What encloses a cell that has the delimiter in it.
-    pub(super) quote: u8,
+    pub(crate) quote: u8,
     /// Whether `'a'` is `a`, as Weka means it, whatever the `quote` is.
-    pub(super) strips_single_quotes: bool,
+    pub(crate) strips_single_quotes: bool,
 }
 
 #[derive(Default)]
-pub(super) struct Record {
-    pub(super) line: usize,
-    pub(super) has_line_breaks: bool,
+pub(crate) struct Record {
+    pub(crate) line: usize,
+    pub(crate) has_line_breaks: bool,
     /// The first line since the last record that has delimiters and nothing else.
-    pub(super) empty_row: Option<usize>,
+    pub(crate) empty_row: Option<usize>,
     text: String,
     spans: Vec<Span>,
 }
@@ -41,53 +41,53 @@ struct Span {
 impl Record {
     /// Empty beyond the row's end.
     #[inline]
-    pub(super) fn cell(&self, column: usize) -> &str {
+    pub(crate) fn cell(&self, column: usize) -> &str {
         let text = |span: &Span| self.text.get(span.start as usize..span.end as usize);
         self.spans.get(column).and_then(text).map_or("", str::trim)
     }
 
-    pub(super) fn cells(&self) -> impl DoubleEndedIterator<Item = &str> + ExactSizeIterator {
+    pub(crate) fn cells(&self) -> impl DoubleEndedIterator<Item = &str> + ExactSizeIterator {
         (0..self.len()).map(|column| self.cell(column))
     }
 
-    pub(super) fn is_quoted(&self, column: usize) -> bool {
+    pub(crate) fn is_quoted(&self, column: usize) -> bool {
         self.spans[column].is_quoted
     }
 
-    pub(super) fn unquoted_cells(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn unquoted_cells(&self) -> impl Iterator<Item = &str> {
         (0..self.len()).filter(|&column| !self.is_quoted(column)).map(|column| self.cell(column))
     }
 
-    pub(super) fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.spans.len()
     }
 
     /// About how much memory it takes.
-    pub(super) fn bytes(&self) -> usize {
+    pub(crate) fn bytes(&self) -> usize {
         self.text.len() + size_of_val(self.spans.as_slice())
     }
 
-    pub(super) fn filled(&self) -> usize {
+    pub(crate) fn filled(&self) -> usize {
         self.cells().filter(|cell| !cell.is_empty()).count()
     }
 
     /// The length without the empty cells at the end.
-    pub(super) fn reach(&self) -> usize {
+    pub(crate) fn reach(&self) -> usize {
         self.cells().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1)
     }
 
-    pub(super) fn prepend_empty_cell(&mut self) {
+    pub(crate) fn prepend_empty_cell(&mut self) {
         self.spans.insert(0, Span::default());
     }
 
-    pub(super) fn remove_first_cell(&mut self) {
+    pub(crate) fn remove_first_cell(&mut self) {
         self.spans.remove(0);
     }
 }
 
-pub(super) struct Records<R> {
-    pub(super) text: R,
-    pub(super) dialect: Dialect,
+pub(crate) struct Records<R> {
+    pub(crate) text: R,
+    pub(crate) dialect: Dialect,
     parser: csv_core::Reader,
     /// The line that comes next.
     line: usize,
@@ -98,7 +98,7 @@ pub(super) struct Records<R> {
 
 impl<R: BufRead> Records<R> {
     /// So many lines are `above` the text.
-    pub(super) fn new(text: R, dialect: Dialect, above: usize) -> Self {
+    pub(crate) fn new(text: R, dialect: Dialect, above: usize) -> Self {
         let parser = ReaderBuilder::new()
             .delimiter(dialect.delimiter)
             .terminator(Terminator::Any(b'\n'))
@@ -110,7 +110,7 @@ impl<R: BufRead> Records<R> {
 
     /// Reads the next row that is not blank, and is false at the end. A lone `""` counts as a row, since that is
     /// how a single column keeps a missing cell apart from an empty line.
-    pub(super) fn read(&mut self, row: &mut Record) -> Result<bool, Failure> {
+    pub(crate) fn read(&mut self, row: &mut Record) -> Result<bool, Failure> {
         row.empty_row = None;
         while let Some(first) = self.skip_padding()? {
             if first == b'\n' {
@@ -128,7 +128,7 @@ impl<R: BufRead> Records<R> {
     }
 
     /// The next rows: as many as `rows`, or else those that fill `bytes`. On failure, those before it are kept.
-    pub(super) fn read_some(
+    pub(crate) fn read_some(
         &mut self,
         (rows, bytes): (usize, usize),
         into: &mut Vec<Record>,

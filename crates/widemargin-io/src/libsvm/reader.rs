@@ -6,7 +6,8 @@ use std::path::Path;
 use widemargin_core::{IndexBase, memory};
 
 use crate::format::{SAMPLE, arff, binary_format, decode};
-use crate::{Cause, Dataset, Error, MAX_INDEX, MAX_LINE, parse};
+use crate::libsvm::line as parse;
+use crate::{Cause, Dataset, Error, MAX_INDEX, MAX_LINE};
 
 /// The rows and values, together, that end a batch.
 const BATCH: usize = 1 << 18;

@@ -6,43 +6,43 @@ use hashbrown::{DefaultHashBuilder, HashTable};
 use widemargin_core::memory::{self, OutOfMemory};
 
 /// Ids fit in so many bits.
-pub(super) const ID_BITS: u32 = 29;
+pub(crate) const ID_BITS: u32 = 29;
 
 /// Texts by their ids, which count from 1.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Texts {
+pub(crate) struct Texts {
     joined: String,
     ends: Vec<usize>,
 }
 
 impl Texts {
     #[inline]
-    pub(super) fn get(&self, id: u32) -> &str {
+    pub(crate) fn get(&self, id: u32) -> &str {
         let end = |id: u32| id.checked_sub(1).map_or(0, |k| self.ends[k as usize]);
         &self.joined[end(id - 1)..end(id)]
     }
 
-    pub(super) fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.ends.len()
     }
 }
 
 #[derive(Default)]
-pub(super) struct Dictionary {
-    pub(super) texts: Texts,
+pub(crate) struct Dictionary {
+    pub(crate) texts: Texts,
     ids: HashTable<u32>,
     hasher: DefaultHashBuilder,
 }
 
 impl Dictionary {
     #[inline]
-    pub(super) fn find(&self, text: &str) -> Option<u32> {
+    pub(crate) fn find(&self, text: &str) -> Option<u32> {
         self.ids.find(self.hasher.hash_one(text), |&id| self.texts.get(id) == text).copied()
     }
 
     /// The text's id, which is a new one if need be.
     #[inline]
-    pub(super) fn insert(&mut self, text: &str) -> Result<u32, OutOfMemory> {
+    pub(crate) fn insert(&mut self, text: &str) -> Result<u32, OutOfMemory> {
         self.find(text).map_or_else(|| self.add(text), Ok)
     }
 

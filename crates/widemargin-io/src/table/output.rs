@@ -4,36 +4,38 @@ use std::sync::OnceLock;
 
 use widemargin_core::{DataError, memory};
 
-use super::columns::Encoded;
-use super::dictionary::Texts;
-use super::places::Places;
-use super::{Note, TableFault, cell, fault};
-use crate::{AsFeatures, Cause, Error, Features, Schema, parse};
+use crate::error::table_fault as fault;
+use crate::libsvm::line as parse;
+use crate::table::encode::features::Encoded;
+use crate::table::parse::dictionary::Texts;
+use crate::table::parse::row_map::Places;
+use crate::table::{Note, TableFault, cell};
+use crate::{AsFeatures, Cause, Error, Features, Schema};
 
 /// The usable rows of a table: their features, in CSR form without zeros, and their labels.
 #[derive(Clone, Debug)]
 pub struct Table {
-    pub(super) name: String,
-    pub(super) schema: Schema,
-    pub(super) encoded: Encoded,
-    pub(super) labels: Labels,
-    pub(super) weights: Option<Vec<f64>>,
-    pub(super) groups: Option<Vec<String>>,
-    pub(super) places: Places,
-    pub(super) notes: Vec<Note>,
+    pub(crate) name: String,
+    pub(crate) schema: Schema,
+    pub(crate) encoded: Encoded,
+    pub(crate) labels: Labels,
+    pub(crate) weights: Option<Vec<f64>>,
+    pub(crate) groups: Option<Vec<String>>,
+    pub(crate) places: Places,
+    pub(crate) notes: Vec<Note>,
 }
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Labels {
-    pub(super) heading: String,
-    pub(super) texts: Texts,
+pub(crate) struct Labels {
+    pub(crate) heading: String,
+    pub(crate) texts: Texts,
     /// Each row's text.
-    pub(super) ids: Vec<u32>,
+    pub(crate) ids: Vec<u32>,
     /// As far as they are numbers.
-    pub(super) numbers: Vec<f64>,
-    pub(super) are_text: bool,
+    pub(crate) numbers: Vec<f64>,
+    pub(crate) are_text: bool,
     /// Made on demand, since a string takes more memory than several features.
-    pub(super) strings: OnceLock<Vec<String>>,
+    pub(crate) strings: OnceLock<Vec<String>>,
 }
 
 impl Table {

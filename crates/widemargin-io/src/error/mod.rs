@@ -1,3 +1,5 @@
+pub(crate) mod table_fault;
+
 use std::{fmt, io};
 
 use widemargin_core::memory::OutOfMemory;

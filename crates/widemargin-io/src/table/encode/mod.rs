@@ -1,0 +1,2 @@
+pub(super) mod features;
+pub(super) mod warnings;

@@ -1,0 +1,4 @@
+pub(super) mod dialect;
+pub(super) mod header;
+pub(super) mod headings;
+pub(super) mod roles;

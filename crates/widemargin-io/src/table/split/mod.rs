@@ -1,0 +1,2 @@
+pub(super) mod records;
+pub(super) mod text;
