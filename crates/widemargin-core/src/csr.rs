@@ -1,9 +1,11 @@
+//! An owned sparse matrix, which the other widemargin crates share.
+
 use crate::{Features, Row};
 
 /// An owned, valid matrix in compressed sparse row form.
 #[derive(Clone, Debug)]
 pub struct Csr {
-    /// Where each row starts in the other two, and where the last one ends.
+    /// Where each row starts in `indices` and `values`, and where the last one ends.
     pub offsets: Vec<u64>,
     /// The column of each stored value, increasing within a row.
     pub indices: Vec<u32>,
@@ -18,7 +20,7 @@ impl Default for Csr {
 }
 
 impl Csr {
-    /// From each row's `(column, value)`, by increasing column.
+    /// Builds a matrix from each row's `(column, value)` pairs, which must be in order of column.
     pub fn from_rows<R: IntoIterator<Item = (usize, f64)>>(
         rows: impl IntoIterator<Item = R>,
     ) -> Self {
@@ -27,7 +29,7 @@ impl Csr {
         csr
     }
 
-    /// What a copy of these rows takes.
+    /// The bytes that a copy of these rows would take.
     pub fn bytes<'a>(rows: impl Iterator<Item = Row<'a>>) -> usize {
         rows.map(|row| size_of::<u64>() + row.stored() * (size_of::<u32>() + size_of::<f64>()))
             .sum()
@@ -49,13 +51,13 @@ impl Csr {
         csr
     }
 
-    /// From `(row, column, value)` in any order. Values in one place add up.
+    /// Builds a matrix from `(row, column, value)` terms in any order. Terms of the same entry are summed.
     pub fn from_terms(rows: usize, mut terms: Vec<(usize, usize, f64)>) -> Self {
         terms.sort_by_key(|&(row, column, _)| (row, column));
-        let mut places = terms.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)).peekable();
+        let mut entries = terms.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)).peekable();
         let mut csr = Self::default();
         for row in 0..rows {
-            let in_row = std::iter::from_fn(|| places.next_if(|same| same[0].0 == row));
+            let in_row = std::iter::from_fn(|| entries.next_if(|same| same[0].0 == row));
             csr.push(in_row.map(|same| (same[0].1, same.iter().map(|term| term.2).sum())));
         }
         csr
@@ -70,7 +72,7 @@ impl Csr {
         self.offsets.push(self.values.len() as u64);
     }
 
-    /// How many rows there are.
+    /// The number of rows.
     pub fn rows(&self) -> usize {
         self.offsets.len() - 1
     }
@@ -80,7 +82,7 @@ impl Csr {
         Features::checked_csr(&self.offsets, &self.indices, &self.values, columns)
     }
 
-    /// The `(column, value)` of row `i`.
+    /// The `(column, value)` pairs of row `i`.
     #[inline]
     pub fn row(&self, i: usize) -> impl ExactSizeIterator<Item = (usize, f64)> + use<'_> {
         let range = self.offsets[i] as usize..self.offsets[i + 1] as usize;
@@ -90,18 +92,18 @@ impl Csr {
             .zip(self.values[range].iter().copied())
     }
 
-    /// The transpose, with column `j` as row `number(j)` of `rows`.
-    pub fn transposed(&self, rows: usize, number: impl Fn(usize) -> usize) -> Self {
+    /// The transpose, which has `rows` rows. Column `j` becomes row `row_of(j)`.
+    pub fn transposed(&self, rows: usize, row_of: impl Fn(usize) -> usize) -> Self {
         let mut offsets = vec![0; rows + 1];
-        self.indices.iter().for_each(|&j| offsets[number(j as usize) + 1] += 1);
+        self.indices.iter().for_each(|&j| offsets[row_of(j as usize) + 1] += 1);
         (0..rows).for_each(|k| offsets[k + 1] += offsets[k]);
         let mut next = offsets.clone();
         let (mut indices, mut values) = (vec![0; self.values.len()], vec![0.0; self.values.len()]);
         for i in 0..self.rows() {
             for (j, value) in self.row(i) {
-                let place = &mut next[number(j)];
-                (indices[*place as usize], values[*place as usize]) = (i as u32, value);
-                *place += 1;
+                let slot = &mut next[row_of(j)];
+                (indices[*slot as usize], values[*slot as usize]) = (i as u32, value);
+                *slot += 1;
             }
         }
         Self { offsets, indices, values }

@@ -11,7 +11,7 @@ pub enum Missing {
     Refuse,
     /// Leave the row out.
     Drop,
-    /// Take the column's [means](Column::means).
+    /// Fill the cell with its column's [means](Column::means).
     Mean,
 }
 
@@ -26,7 +26,7 @@ impl Missing {
     }
 }
 
-/// A column of numbers, which is one feature, or of text, which has a feature for each of its values.
+/// A column of a table. A numeric column is one feature, and a text column has a one-hot feature for each value.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Column {
     name: String,
@@ -47,7 +47,7 @@ impl Column {
         Self { name: name.into(), values, means }
     }
 
-    /// Its heading.
+    /// The column's heading.
     pub fn name(&self) -> &str {
         &self.name
     }
@@ -62,14 +62,36 @@ impl Column {
         &self.means
     }
 
-    /// Which of the [values](Self::values) a cell is. Letter case counts only where it tells two apart.
+    /// The index of a cell among the [values](Self::values). Letter case is ignored unless that matches several.
     pub fn position(&self, cell: &str) -> Option<usize> {
         self.values.binary_search_by(|value| value.as_str().cmp(cell)).ok().or_else(|| {
             let cell = cell.to_lowercase();
-            let mut alike =
+            let mut matches =
                 (0..self.values.len()).filter(|&k| self.values[k].to_lowercase() == cell);
-            alike.next().filter(|_| alike.next().is_none())
+            matches.next().filter(|_| matches.next().is_none())
         })
+    }
+
+    /// Encodes a cell, which is `None` if it is missing, by calling `set` with the index and value of each of this
+    /// column's features that may not be zero. Returns false for a text that is not among the values.
+    #[doc(hidden)]
+    #[inline]
+    pub fn encode<C, T: AsRef<str>, E>(
+        &self,
+        cell: Option<C>,
+        to_number: impl FnOnce(C) -> Result<f64, E>,
+        to_text: impl FnOnce(C) -> T,
+        mut set: impl FnMut(usize, f64),
+    ) -> Result<bool, E> {
+        match cell {
+            None => self.means.iter().enumerate().for_each(|(k, &mean)| set(k, mean)),
+            Some(cell) if self.values().is_none() => set(0, to_number(cell)?),
+            Some(cell) => match self.position(to_text(cell).as_ref()) {
+                Some(k) => set(k, 1.0),
+                None => return Ok(false),
+            },
+        }
+        Ok(true)
     }
 }
 
@@ -94,19 +116,19 @@ pub struct Schema {
 }
 
 impl Schema {
-    /// From the features' columns, the heading of the labels, and the treatment of missing cells.
+    /// Builds a schema from the feature columns, the label column's heading, and the treatment of missing cells.
     pub fn new(columns: impl Into<Vec<Column>>, label: Option<String>, missing: Missing) -> Self {
         Self { columns: columns.into(), label, missing, missing_markers: None, encoding: None }
     }
 
-    /// Records how the training file was written, for the crates that read it and that store the schema.
+    /// Records the training file's encoding and missing markers, so that later files are read the same way.
     #[doc(hidden)]
     #[must_use]
     pub fn of_file(self, encoding: Option<String>, missing_markers: Option<Vec<String>>) -> Self {
         Self { encoding, missing_markers, ..self }
     }
 
-    /// The features' columns.
+    /// The feature columns.
     pub fn columns(&self) -> &[Column] {
         &self.columns
     }
@@ -138,26 +160,20 @@ impl Schema {
         })
     }
 
-    /// The features of one record, from `(heading, cell)` in any order. A text that training never saw is
+    /// Encodes one record, given as `(heading, cell)` pairs in any order. A text that training never saw is
     /// all zeros. A column that the record lacks is an error, unless missing cells take the [mean](Missing::Mean).
     pub fn encode(&self, record: &[(&str, &str)]) -> Result<Vec<f64>, DataError> {
         let mut features = Vec::new();
         for (position, column) in self.columns.iter().enumerate() {
-            let cell =
-                record.iter().find(|(name, _)| *name == column.name).map(|(_, cell)| cell.trim());
-            let unusable = DataError::Cell { column: position };
-            match (cell, column.values()) {
-                (None, _) if self.missing == Missing::Mean => features.extend(&column.means),
-                (None, _) => return Err(unusable),
-                (Some(cell), None) => {
-                    features
-                        .push(cell.parse().ok().filter(|x: &f64| x.is_finite()).ok_or(unusable)?);
-                }
-                (Some(cell), Some(values)) => {
-                    let found = column.position(cell);
-                    features.extend((0..values.len()).map(|k| f64::from(found == Some(k))));
-                }
+            let cell = record.iter().find(|(name, _)| *name == column.name).map(|it| it.1.trim());
+            let (first, unusable) = (features.len(), DataError::Cell { column: position });
+            if cell.is_none() && self.missing != Missing::Mean {
+                return Err(unusable);
             }
+            let parse =
+                |cell: &str| cell.parse().ok().filter(|x: &f64| x.is_finite()).ok_or(unusable);
+            features.resize(first + column.means.len(), 0.0);
+            column.encode(cell, parse, |text| text, |k, value| features[first + k] = value)?;
         }
         Ok(features)
     }
