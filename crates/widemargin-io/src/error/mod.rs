@@ -1,25 +1,29 @@
-pub(crate) mod table_fault;
+//! Why a file cannot be read.
 
-use std::{fmt, io};
+mod table_fault;
 
+use std::io;
+
+pub use table_fault::TableFault;
 use widemargin_core::memory::OutOfMemory;
 
-use crate::{MAX_INDEX, MAX_LINE, TableFault};
+use crate::{MAX_INDEX, MAX_LINE};
 
 /// Why a file cannot be read: its name, the line, and the cause.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{name}{}: {cause}", .line.map(|line| format!(", line {line}")).unwrap_or_default())]
 pub struct Error {
-    pub(crate) name: String,
-    pub(crate) line: Option<usize>,
-    pub(crate) cause: Cause,
+    name: String,
+    line: Option<usize>,
+    cause: Cause,
 }
 
 impl Error {
-    pub(crate) fn of(name: &str, cause: impl Into<Cause>) -> Self {
-        Self { name: name.to_owned(), line: None, cause: cause.into() }
+    pub(crate) fn new(name: &str, line: Option<usize>, cause: impl Into<Cause>) -> Self {
+        Self { name: name.to_owned(), line, cause: cause.into() }
     }
 
-    /// The line, counted from 1, if the fault has one.
+    /// The line, counted from 1, if the fault lies in a particular line.
     pub fn line(&self) -> Option<usize> {
         self.line
     }
@@ -30,25 +34,14 @@ impl Error {
     }
 }
 
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.line {
-            Some(line) => write!(f, "{}, line {line}: {}", self.name, self.cause),
-            None => write!(f, "{}: {}", self.name, self.cause),
-        }
-    }
-}
-
-impl std::error::Error for Error {}
-
-/// What is wrong with a file. A variant's text is the offending item, shortened and escaped.
+/// What is wrong with a file. The string in a variant is the offending item, shortened and escaped.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Cause {
     /// The bytes could not be read or decompressed.
     #[error(transparent)]
     Io(#[from] io::Error),
-    /// There is not one row.
+    /// The file has no rows of data.
     #[error("there are no data rows")]
     Empty,
     /// The bytes are not text.
@@ -80,7 +73,7 @@ pub enum Cause {
         "the label {0} is not a whole number, so it cannot name a class; is this data for regression?"
     )]
     FractionalLabel(f64),
-    /// A class label is too large to be told from its neighbours.
+    /// A class label is so large that neighbouring integers parse to the same number.
     #[error("the label {0:e} is too large to name a class: the limit is 2^53 - 1")]
     HugeLabel(f64),
     /// An item is not `index:value`.
@@ -97,7 +90,7 @@ pub enum Cause {
         "`{0}` has a comma or semicolon; decimals take a point, and items are separated by spaces"
     )]
     Comma(String),
-    /// An index is negative, or no whole number.
+    /// An index is negative, or not a whole number.
     #[error("the index in `{0}` is negative, or not a whole number")]
     Index(String),
     /// An index exceeds [`MAX_INDEX`].
@@ -109,7 +102,7 @@ pub enum Cause {
     /// The bytes are of a known format that is not text.
     #[error("this is not text, but {format}; save it as CSV, as with {remedy}")]
     OtherFormat {
-        /// What it is.
+        /// The name of the format.
         format: &'static str,
         /// A way to convert it.
         remedy: &'static str,
@@ -129,4 +122,31 @@ impl From<OutOfMemory> for Cause {
     fn from(_: OutOfMemory) -> Self {
         Self::OutOfMemory
     }
+}
+
+/// An [`Error`] without the name of its file, which is added once reading has failed.
+pub(crate) struct UnnamedError {
+    pub(crate) line: Option<usize>,
+    pub(crate) cause: Cause,
+}
+
+impl UnnamedError {
+    pub(crate) fn at(line: usize, fault: TableFault) -> Self {
+        Self { line: Some(line), cause: fault.into() }
+    }
+}
+
+impl<C: Into<Cause>> From<C> for UnnamedError {
+    fn from(cause: C) -> Self {
+        Self { line: None, cause: cause.into() }
+    }
+}
+
+/// Shortens text from a file for a message, and escapes anything that a terminal would act on.
+pub(crate) fn excerpt(text: impl AsRef<[u8]>) -> String {
+    const MAX_BYTES: usize = 40;
+    let text = text.as_ref();
+    let start = String::from_utf8_lossy(&text[..text.len().min(MAX_BYTES)]);
+    let escaped = start.escape_debug().to_string().replace("\\'", "'");
+    escaped + if text.len() > MAX_BYTES { "..." } else { "" }
 }

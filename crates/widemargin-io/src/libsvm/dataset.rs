@@ -1,29 +1,28 @@
-use widemargin_core::{AsFeatures, DataError, Features, IndexBase, memory};
+//! The rows that have been read from LIBSVM text.
+
+use widemargin_core::{AsFeatures, Csr, DataError, Features, IndexBase};
 
 use crate::Error;
-use crate::libsvm::line as parse;
+use crate::number::to_classes;
 
 /// The rows of a file, in CSR form without zeros, and their labels.
 #[derive(Clone, Debug)]
 pub struct Dataset {
-    pub(crate) name: String,
-    pub(crate) labels: Vec<f64>,
-    pub(crate) serials: Vec<f64>,
+    pub(super) name: String,
+    pub(super) labels: Vec<f64>,
+    pub(super) serial_numbers: Vec<f64>,
     /// The line of the first label that cannot name a class.
-    pub(crate) odd_label: Option<usize>,
-    pub(crate) offsets: Vec<u64>,
-    pub(crate) indices: Vec<u32>,
-    pub(crate) values: Vec<f64>,
-    pub(crate) columns: usize,
-    pub(crate) base: IndexBase,
-    pub(crate) has_index_below_base: bool,
+    pub(super) first_non_class_line: Option<usize>,
+    pub(super) rows: Csr,
+    pub(super) columns: usize,
+    pub(super) base: IndexBase,
+    pub(super) has_index_below_base: bool,
 }
 
 impl Dataset {
     /// The features, as wide as the file's largest index. They suit a model of any width.
     pub fn features(&self) -> Features<'_> {
-        Features::checked_csr(&self.offsets, &self.indices, &self.values, self.columns)
-            .indexed_from(self.base)
+        self.rows.view(self.columns).indexed_from(self.base)
     }
 
     /// One label for each row; none if the reader [ignored](crate::Reader::ignore_labels) them.
@@ -31,20 +30,14 @@ impl Dataset {
         &self.labels
     }
 
-    /// Each row's value at index 0, or 0, if the reader [took those apart](crate::Reader::serial_numbers).
+    /// Each row's value at index 0 (0 if absent), if the reader was [asked for them](crate::Reader::serial_numbers).
     pub fn serial_numbers(&self) -> &[f64] {
-        &self.serials
+        &self.serial_numbers
     }
 
-    /// The labels as classes, so that `+1`, `1` and `1.0` are one. Fractions are refused.
+    /// The labels as classes, so that `+1`, `1` and `1.0` are the same class. Fractions are refused.
     pub fn class_labels(&self) -> Result<Vec<i64>, Error> {
-        let mut classes = memory::with_capacity(self.labels.len())
-            .map_err(|error| Error::of(&self.name, error))?;
-        let refuse = |cause| Error { name: self.name.clone(), line: self.odd_label, cause };
-        for &label in &self.labels {
-            classes.push(parse::class(label).map_err(refuse)?);
-        }
-        Ok(classes)
+        to_classes(&self.labels, &self.name, |_| self.first_non_class_line)
     }
 
     /// The index that column 0 has in the file.
@@ -52,8 +45,8 @@ impl Dataset {
         self.base
     }
 
-    /// Whether index 0 occurs in a file that was read as counting from 1. Its values are kept as
-    /// a feature that no such file can have had, in column [`MAX_INDEX`](crate::MAX_INDEX).
+    /// Whether index 0 occurs in a file that was read as counting from 1. Its values are kept in
+    /// column [`MAX_INDEX`](crate::MAX_INDEX), which no other index of such a file maps to.
     pub fn has_index_below_base(&self) -> bool {
         self.has_index_below_base
     }

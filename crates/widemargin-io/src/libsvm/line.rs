@@ -1,13 +1,18 @@
-//! The grammar of one line.
+//! Parses one line of LIBSVM text.
 
 use widemargin_core::memory;
 
+use crate::error::excerpt;
+use crate::number::parse_finite;
 use crate::{Cause, MAX_INDEX};
 
-/// Parses a line into `items`, sorted by the index as written.
+/// Parses a line's `(index, value)` pairs into `items`, sorted by the index as written.
 ///
-/// Returns `None` for a line without data, and otherwise the row's label, if it has one.
-pub(crate) fn line(text: &[u8], items: &mut Vec<(u32, f64)>) -> Result<Option<Option<f64>>, Cause> {
+/// Returns `None` for a blank line or a comment, and otherwise the row's label, if it has one.
+pub(super) fn parse(
+    text: &[u8],
+    items: &mut Vec<(u32, f64)>,
+) -> Result<Option<Option<f64>>, Cause> {
     let data = text.split(|&byte| byte == b'#').next().unwrap_or_default();
     let mut tokens =
         data.split(u8::is_ascii_whitespace).filter(|token| !token.is_empty()).peekable();
@@ -16,7 +21,7 @@ pub(crate) fn line(text: &[u8], items: &mut Vec<(u32, f64)>) -> Result<Option<Op
     }
     let label = tokens
         .next_if(|token| !token.contains(&b':') || has_separator(token))
-        .map(label)
+        .map(parse_label)
         .transpose()?;
 
     items.clear();
@@ -24,7 +29,7 @@ pub(crate) fn line(text: &[u8], items: &mut Vec<(u32, f64)>) -> Result<Option<Op
         // Values that are written to a fixed width have spaces after the colon.
         let value = tokens.next_if(|next| token.ends_with(b":") && !next.contains(&b':'));
         memory::reserve(items, 1)?;
-        items.extend(item(token, value)?);
+        items.extend(parse_item(token, value)?);
     }
     if !items.is_sorted_by(|a, b| a.0 < b.0) {
         items.sort_unstable_by_key(|&(index, _)| index);
@@ -35,24 +40,23 @@ pub(crate) fn line(text: &[u8], items: &mut Vec<(u32, f64)>) -> Result<Option<Op
     Ok(Some(label))
 }
 
-fn label(token: &[u8]) -> Result<f64, Cause> {
+fn parse_label(token: &[u8]) -> Result<f64, Cause> {
     let cause = if has_separator(token) { Cause::SeveralLabels } else { Cause::Label };
-    finite(token).ok_or_else(|| cause(quote(token)))
+    parse_finite(token).ok_or_else(|| cause(excerpt(token)))
 }
 
-/// `None` for a query id, which groups rows for ranking and is no feature. The value may stand `apart`.
-fn item(token: &[u8], apart: Option<&[u8]>) -> Result<Option<(u32, f64)>, Cause> {
+/// Parses `index:value`, where the value may be the `next` token. Returns `None` for a query id, which groups rows
+/// for ranking and is not a feature.
+fn parse_item(token: &[u8], next: Option<&[u8]>) -> Result<Option<(u32, f64)>, Cause> {
     let refuse = |cause: fn(String) -> Cause| {
-        Err(cause(quote(token) + &apart.map(quote).unwrap_or_default()))
+        Err(cause(excerpt(token) + &next.map(excerpt).unwrap_or_default()))
     };
     let Some(colon) = token.iter().position(|&byte| byte == b':') else {
         return refuse(Cause::MissingColon);
     };
-    let (index, value) = (
-        &token[..colon],
-        apart.filter(|_| colon + 1 == token.len()).unwrap_or(&token[colon + 1..]),
-    );
-    let value = match finite(value) {
+    let index = &token[..colon];
+    let value = next.filter(|_| colon + 1 == token.len()).unwrap_or(&token[colon + 1..]);
+    let value = match parse_finite(value) {
         Some(value) => value,
         None if value.is_empty() => return refuse(Cause::MissingValue),
         None if has_separator(value) => return refuse(Cause::Comma),
@@ -71,29 +75,6 @@ fn item(token: &[u8], apart: Option<&[u8]>) -> Result<Option<(u32, f64)>, Cause>
     if index > MAX_INDEX { refuse(Cause::HugeIndex) } else { Ok(Some((index, value))) }
 }
 
-/// The class that a label names.
-pub(crate) fn class(label: f64) -> Result<i64, Cause> {
-    /// From here on, different integers read as the same `f64`.
-    const INEXACT: f64 = (1_u64 << 53) as f64;
-    match label.abs() {
-        _ if label.fract() != 0.0 => Err(Cause::FractionalLabel(label)),
-        INEXACT.. => Err(Cause::HugeLabel(label)),
-        _ => Ok(label as i64),
-    }
-}
-
-pub(crate) fn finite(token: &[u8]) -> Option<f64> {
-    fast_float2::parse::<f64, _>(token).ok().filter(|value| value.is_finite())
-}
-
 fn has_separator(token: &[u8]) -> bool {
     token.iter().any(|byte| b",;".contains(byte))
-}
-
-/// A token as it may appear in a message: short, and with nothing that a terminal would act on.
-pub(crate) fn quote(token: &[u8]) -> String {
-    const LONGEST: usize = 40;
-    let shown = String::from_utf8_lossy(&token[..token.len().min(LONGEST)]);
-    let shown = shown.escape_debug().to_string().replace("\\'", "'");
-    format!("{shown}{}", if token.len() > LONGEST { "..." } else { "" })
 }

@@ -1,5 +1,7 @@
+//! LIBSVM's text format: `label index:value index:value ...`, with one row on each line.
+
 mod dataset;
-pub(crate) mod line;
+mod line;
 mod reader;
 mod writer;
 

@@ -1,16 +1,19 @@
+//! Reads LIBSVM text, whole or in batches.
+
 use std::fmt;
-use std::fs::File;
 use std::io::{BufRead, Read};
 use std::path::Path;
 
-use widemargin_core::{IndexBase, memory};
+use widemargin_core::{Csr, IndexBase, memory};
 
-use crate::format::{SAMPLE, arff, binary_format, decode};
-use crate::libsvm::line as parse;
+use super::line;
+use crate::error::excerpt;
+use crate::number::to_class;
+use crate::source::{self, CHUNK_BYTES, detect_arff, detect_binary};
 use crate::{Cause, Dataset, Error, MAX_INDEX, MAX_LINE};
 
-/// The rows and values, together, that end a batch.
-const BATCH: usize = 1 << 18;
+/// A batch ends once its rows and stored values add up to this number.
+const BATCH_SIZE: usize = 1 << 18;
 
 /// Reads LIBSVM text, plain or gzipped.
 #[derive(Clone, Copy, Debug, Default)]
@@ -18,7 +21,7 @@ const BATCH: usize = 1 << 18;
 pub struct Reader {
     base: Option<IndexBase>,
     ignores_labels: bool,
-    has_serials: bool,
+    has_serial_numbers: bool,
 }
 
 impl Reader {
@@ -27,8 +30,8 @@ impl Reader {
         Self::default()
     }
 
-    /// Fixes the numbering. Every later file must be read with that of the training file, since it
-    /// may just happen to lack index 0.
+    /// Sets whether indices count from 0 or from 1. Read every later file with the training file's base, since
+    /// the later file may lack index 0 by chance.
     pub fn index_base(self, base: IndexBase) -> Self {
         Self { base: Some(base), ..self }
     }
@@ -38,19 +41,16 @@ impl Reader {
         Self { ignores_labels: true, ..self }
     }
 
-    /// For a precomputed kernel: index 0 is no feature, but the row's
+    /// For a precomputed kernel: index 0 is not a feature, but the row's
     /// [serial number](Dataset::serial_numbers). The features count from 1.
     pub fn serial_numbers(self) -> Self {
-        Self { has_serials: true, base: Some(IndexBase::One), ..self }
+        Self { has_serial_numbers: true, base: Some(IndexBase::One), ..self }
     }
 
     /// Reads a file.
     pub fn open(&self, path: impl AsRef<Path>) -> Result<Dataset, Error> {
-        let name = path.as_ref().display().to_string();
-        match File::open(path) {
-            Ok(file) => self.read(file, &name),
-            Err(error) => Err(Error::of(&name, error)),
-        }
+        let (file, name) = source::open(path.as_ref())?;
+        self.read(file, &name)
     }
 
     /// Reads any source, such as standard input. Errors call it `name`.
@@ -65,25 +65,22 @@ impl Reader {
 
     /// Reads a source a few megabytes at a time, so that it need not fit in memory.
     pub fn batches<'a>(&self, source: impl Read + 'a, name: &str) -> Result<Batches<'a>, Error> {
-        let name = name.to_owned();
-        match decode(source) {
-            Ok((text, _)) => Ok(Batches {
-                reader: *self,
-                text: Box::new(text),
-                name,
-                line: 0,
-                has_index_zero: false,
-                has_rows: false,
-                has_ended: false,
-            }),
-            Err(error) => Err(Error::of(&name, error)),
-        }
+        let (text, _) = source::unpack(source).map_err(|error| Error::new(name, None, error))?;
+        Ok(Batches {
+            reader: *self,
+            text: Box::new(text),
+            name: name.to_owned(),
+            line: 0,
+            has_index_zero: false,
+            has_rows: false,
+            has_ended: false,
+        })
     }
 }
 
 /// The rows of a source, in batches. It ends after the first error.
 ///
-/// Unless the reader's [base](Reader::index_base) is fixed, the batches count from 0: whether that
+/// Unless the reader's [base](Reader::index_base) is set, the batches count from 0, because whether that
 /// index occurs is known only [at the end](Self::index_base).
 pub struct Batches<'a> {
     reader: Reader,
@@ -96,83 +93,78 @@ pub struct Batches<'a> {
 }
 
 impl Batches<'_> {
-    /// The numbering that [`Reader::read`] would give to the rows so far.
+    /// The base that [`Reader::read`] would give to the rows so far.
     pub fn index_base(&self) -> IndexBase {
-        self.reader.base.unwrap_or(if self.has_index_zero {
-            IndexBase::Zero
-        } else {
-            IndexBase::One
-        })
+        let inferred = if self.has_index_zero { IndexBase::Zero } else { IndexBase::One };
+        self.reader.base.unwrap_or(inferred)
     }
 
-    /// Reads, with the indices as written, until there are `limit` rows and values together.
+    /// Reads until the rows and stored values add up to `limit`. The indices stay as written.
     fn read_rows(&mut self, limit: usize) -> Result<Dataset, Error> {
         let mut data = Dataset {
             name: self.name.clone(),
             labels: Vec::new(),
-            serials: Vec::new(),
-            odd_label: None,
-            offsets: vec![0],
-            indices: Vec::new(),
-            values: Vec::new(),
+            serial_numbers: Vec::new(),
+            first_non_class_line: None,
+            rows: Csr::default(),
             columns: 0,
             base: IndexBase::Zero,
             has_index_below_base: false,
         };
         self.fill(&mut data, limit).map_err(|cause| {
-            let is_of_file = matches!(
+            let has_no_line = matches!(
                 cause,
                 Cause::Io(_) | Cause::Empty | Cause::OtherFormat { .. } | Cause::OutOfMemory
             );
-            let line = Some(self.line).filter(|_| !is_of_file);
-            Error { name: self.name.clone(), line, cause }
+            Error::new(&self.name, (!has_no_line).then_some(self.line), cause)
         })?;
         Ok(data)
     }
 
     fn fill(&mut self, data: &mut Dataset, limit: usize) -> Result<(), Cause> {
         let (mut buffer, mut items) = (Vec::new(), Vec::new());
-        while data.offsets.len() + data.values.len() < limit && self.read_line(&mut buffer)? {
-            // A lone carriage return ends a line too.
-            for row in buffer.trim_ascii_end().split(|&byte| byte == b'\r') {
+        let size = |rows: &Csr| rows.offsets.len() + rows.values.len();
+        while size(&data.rows) < limit && self.read_line(&mut buffer)? {
+            // A carriage return on its own also ends a line.
+            for text in buffer.trim_ascii_end().split(|&byte| byte == b'\r') {
                 self.line += 1;
-                let parsed = parse::line(row, &mut items);
-                let Some(label) = parsed.map_err(|cause| self.explain(cause, &buffer))? else {
+                let parsed = line::parse(text, &mut items);
+                let Some(label) = parsed.map_err(|cause| self.diagnose(cause, &buffer))? else {
                     continue;
                 };
-                memory::reserve(&mut data.offsets, 1)?;
-                memory::reserve(&mut data.indices, items.len())?;
-                memory::reserve(&mut data.values, items.len())?;
                 if !self.reader.ignores_labels {
                     let label =
-                        label.ok_or_else(|| Cause::MissingLabel(parse::quote(row.trim_ascii())))?;
-                    if parse::class(label).is_err() {
-                        data.odd_label.get_or_insert(self.line);
+                        label.ok_or_else(|| Cause::MissingLabel(excerpt(text.trim_ascii())))?;
+                    if to_class(label).is_err() {
+                        data.first_non_class_line.get_or_insert(self.line);
                     }
                     memory::reserve(&mut data.labels, 1)?;
                     data.labels.push(label);
                 }
-                if self.reader.has_serials {
-                    let serial = items.extract_if(.., |&mut (index, _)| index == 0).next();
-                    memory::reserve(&mut data.serials, 1)?;
-                    data.serials.push(serial.map_or(0.0, |(_, serial)| serial));
-                }
-                // An explicit zero stores nothing, but it shows where the columns start and end.
-                self.has_index_zero |= items.first().is_some_and(|&(index, _)| index == 0);
-                data.columns =
-                    items.last().map_or(0, |&(index, _)| index as usize + 1).max(data.columns);
-                for &(index, value) in items.iter().filter(|&&(_, value)| value != 0.0) {
-                    data.indices.push(index);
-                    data.values.push(value);
-                }
-                data.offsets.push(data.values.len() as u64);
-                self.has_rows = true;
+                self.push_items(data, &mut items)?;
             }
         }
         if self.has_rows { Ok(()) } else { Err(Cause::Empty) }
     }
 
-    /// False at the end. `read_until` aborts if it cannot allocate, so it gets only the room that there is.
+    fn push_items(&mut self, data: &mut Dataset, items: &mut Vec<(u32, f64)>) -> Result<(), Cause> {
+        memory::reserve(&mut data.rows.offsets, 1)?;
+        memory::reserve(&mut data.rows.indices, items.len())?;
+        memory::reserve(&mut data.rows.values, items.len())?;
+        if self.reader.has_serial_numbers {
+            let serial = items.extract_if(.., |&mut (index, _)| index == 0).next();
+            memory::reserve(&mut data.serial_numbers, 1)?;
+            data.serial_numbers.push(serial.map_or(0.0, |(_, serial)| serial));
+        }
+        // An explicit zero is not stored, but its index still counts towards the base and the width.
+        self.has_index_zero |= items.first().is_some_and(|&(index, _)| index == 0);
+        data.columns = items.last().map_or(0, |&(index, _)| index as usize + 1).max(data.columns);
+        data.rows.push(items.iter().filter(|item| item.1 != 0.0).map(|&(j, x)| (j as usize, x)));
+        self.has_rows = true;
+        Ok(())
+    }
+
+    /// Returns false at the end. `read_until` aborts if it cannot allocate, so it may only fill reserved space.
     fn read_line(&mut self, line: &mut Vec<u8>) -> Result<bool, Cause> {
         line.clear();
         while !line.ends_with(b"\n") {
@@ -189,13 +181,13 @@ impl Batches<'_> {
         Ok(!line.is_empty())
     }
 
-    /// A line's fault may be that the file is of another format.
-    fn explain(&mut self, cause: Cause, line: &[u8]) -> Cause {
+    /// Replaces a line's error by a more helpful one if the file is really of another format.
+    fn diagnose(&mut self, cause: Cause, line: &[u8]) -> Cause {
         let as_arff = || {
-            let text = [&line[..line.len().min(SAMPLE)], self.text.fill_buf().ok()?].concat();
-            arff(&text, self.line - 1).map(Cause::Arff)
+            let text = [&line[..line.len().min(CHUNK_BYTES)], self.text.fill_buf().ok()?].concat();
+            detect_arff(&text, self.line - 1).map(Cause::Arff)
         };
-        binary_format(line).or_else(as_arff).unwrap_or(cause)
+        detect_binary(line).or_else(as_arff).unwrap_or(cause)
     }
 }
 
@@ -203,7 +195,7 @@ impl Iterator for Batches<'_> {
     type Item = Result<Dataset, Error>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let mut batch = (!self.has_ended).then(|| self.read_rows(BATCH))?;
+        let mut batch = (!self.has_ended).then(|| self.read_rows(BATCH_SIZE))?;
         if let (Ok(data), Some(IndexBase::One)) = (&mut batch, self.reader.base) {
             count_from_one(data);
         }
@@ -219,13 +211,14 @@ impl fmt::Debug for Batches<'_> {
     }
 }
 
-/// Makes index 1 column 0. Index 0, if it occurs, goes to the one column that is left over.
+/// Shifts the indices so that index 1 is column 0. Index 0, if it occurs, moves to the spare column `MAX_INDEX`.
 fn count_from_one(data: &mut Dataset) {
     data.base = IndexBase::One;
     data.columns = data.columns.saturating_sub(1);
-    for row in data.offsets.windows(2) {
+    let Csr { offsets, indices, values } = &mut data.rows;
+    for row in offsets.windows(2) {
         let range = row[0] as usize..row[1] as usize;
-        let (indices, values) = (&mut data.indices[range.clone()], &mut data.values[range]);
+        let (indices, values) = (&mut indices[range.clone()], &mut values[range]);
         if indices.first() == Some(&0) {
             indices[0] = MAX_INDEX + 1;
             indices.rotate_left(1);

@@ -1,3 +1,5 @@
+//! Writes LIBSVM text.
+
 use std::fmt;
 use std::io::{self, BufWriter, Write};
 
@@ -31,23 +33,23 @@ pub fn write_libsvm(
 
     let mut out = BufWriter::new(out);
     for (i, (row, &label)) in x.iter().zip(labels).enumerate() {
-        write!(out, "{}", Number(label))?;
-        // Index 0 must occur for a reader to count from it.
+        write!(out, "{}", ExactNumber(label))?;
+        // A reader counts from 0 only if that index occurs, so write it even if its value is zero.
         if base == 0 && i == 0 && row.get(0) == 0.0 {
             write!(out, " 0:0")?;
         }
         for (column, value) in row.iter().filter(|&(_, value)| value != 0.0) {
-            write!(out, " {}:{}", column + base, Number(value))?;
+            write!(out, " {}:{}", column + base, ExactNumber(value))?;
         }
         writeln!(out)?;
     }
     out.flush()
 }
 
-/// The shortest exact digits, with an exponent only where they would drown in zeros.
-struct Number(f64);
+/// Prints the fewest digits that read back exactly, with an exponent only for very small and very large values.
+struct ExactNumber(f64);
 
-impl fmt::Display for Number {
+impl fmt::Display for ExactNumber {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self(value) = *self;
         if value == 0.0 || (1e-5..1e16).contains(&value.abs()) {

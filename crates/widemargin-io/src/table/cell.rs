@@ -1,12 +1,13 @@
-//! What one cell of a table says.
+//! Classifies one cell as missing, a number or a word. A word is any other text, even one with spaces in it.
 
-use crate::libsvm::line::finite;
+use widemargin_core::memory::OutOfMemory;
 
-const USUAL_MARKERS: [&str; 6] = ["NA", "N/A", "#N/A", "NaN", "null", "?"];
-/// Beside the mark that is not the decimal one, these may stand between thousands.
-const SPACERS: [char; 5] = [' ', '\u{a0}', '\u{202f}', '\'', '’'];
+use crate::number::parse_finite;
 
-/// What stands before a number's fraction.
+/// These may separate thousands, as may whichever of the point and the comma is not the decimal mark.
+const THOUSANDS_SEPARATORS: [char; 5] = [' ', '\u{a0}', '\u{202f}', '\'', '’'];
+
+/// The character before a number's fraction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum DecimalMark {
     /// `1,234.5`
@@ -15,87 +16,85 @@ pub enum DecimalMark {
     Comma,
 }
 
-/// The texts that stand for a missing cell, if not the usual ones.
-#[derive(Clone, Copy)]
-pub(crate) struct Markers<'a>(pub(crate) Option<&'a [String]>);
-
-impl Markers<'_> {
-    fn contain(self, cell: &str) -> bool {
-        let is_cell = |marker: &str| marker.eq_ignore_ascii_case(cell);
-        match self.0 {
-            _ if cell.is_empty() => true,
-            Some(markers) => markers.iter().any(|marker| is_cell(marker)),
-            None => USUAL_MARKERS.into_iter().any(is_cell),
-        }
-    }
-}
-
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Kind {
+pub(super) enum CellKind {
     Missing,
     Word,
-    /// A number that is the same under either decimal mark.
+    /// A number that is the same under either decimal mark, such as `12`.
     Unmarked,
-    /// A number that can only have been written with this decimal mark.
-    Marked(DecimalMark),
-    /// As `1,234` is: a fraction if this is the decimal mark, and else a thousand times as much.
-    Ambiguous(DecimalMark),
+    /// A number that can only have been written with a decimal point, such as `1.5`.
+    Point,
+    Comma,
+    /// A number such as `1.234`: a fraction if the point is the decimal mark, and otherwise 1234.
+    AmbiguousPoint,
+    AmbiguousComma,
 }
 
-impl Kind {
-    /// A cell's kind, and its number or else 0. An ambiguous one is taken as a fraction.
-    #[inline]
-    pub(crate) fn of(cell: &str, markers: Markers<'_>) -> (Self, f64) {
-        number(cell).unwrap_or_else(|| {
-            (if markers.contain(cell) { Self::Missing } else { Self::Word }, 0.0)
-        })
+use CellKind::{AmbiguousComma, AmbiguousPoint, Comma, Missing, Point, Unmarked, Word};
+
+impl CellKind {
+    /// Every kind, at the index of its discriminant.
+    pub(super) const ALL: [Self; 7] =
+        [Missing, Word, Unmarked, Point, Comma, AmbiguousPoint, AmbiguousComma];
+
+    pub(super) fn is_number(self) -> bool {
+        !matches!(self, Missing | Word)
     }
 
-    pub(crate) fn is_number(self) -> bool {
-        !matches!(self, Self::Missing | Self::Word)
-    }
-
-    pub(crate) fn has_mark(self) -> bool {
-        matches!(self, Self::Marked(_) | Self::Ambiguous(_))
+    pub(super) fn has_decimal_mark(self) -> bool {
+        !matches!(self, Missing | Word | Unmarked)
     }
 }
 
-pub(crate) fn is_number(cell: &str) -> bool {
-    number(cell).is_some()
-}
-
-/// Whether any words in a column are strays: half of its cells are numbers, or two thirds of its values. Both
-/// counts are of the numbers and of the words.
-pub(crate) fn are_numbers<E>(
-    [numbers, words]: [usize; 2],
-    distinct: impl FnOnce() -> Result<[usize; 2], E>,
-) -> Result<bool, E> {
-    Ok(numbers > 0
-        && (numbers >= words || distinct().map(|[numbers, words]| numbers > 2 * words)?))
-}
-
+/// Returns the cell's kind, and its value if it is a number or else 0.
 #[inline]
-fn number(cell: &str) -> Option<(Kind, f64)> {
-    use DecimalMark::{Comma, Point};
-    if let Some(value) = finite(cell.as_bytes()) {
+pub(super) fn classify(cell: &str, missing_markers: &[&str]) -> (CellKind, f64) {
+    let non_number = || (if is_missing(cell, missing_markers) { Missing } else { Word }, 0.0);
+    parse_number(cell).unwrap_or_else(non_number)
+}
+
+pub(super) fn is_missing(cell: &str, missing_markers: &[&str]) -> bool {
+    cell.is_empty() || missing_markers.iter().any(|marker| marker.eq_ignore_ascii_case(cell))
+}
+
+pub(super) fn is_number(cell: &str) -> bool {
+    parse_number(cell).is_some()
+}
+
+pub(super) fn is_fraction(cell: &str) -> bool {
+    parse_number(cell).is_some_and(|(kind, _)| kind.has_decimal_mark())
+}
+
+/// Whether a column is numeric, so that any words in it are errors: at least half of its cells are numbers, or more
+/// than two thirds of its distinct values. Counting those is costly, so it is done only if needed.
+pub(super) fn is_numeric_column(
+    [numbers, words]: [usize; 2],
+    count_distinct: impl FnOnce() -> Result<[usize; 2], OutOfMemory>,
+) -> Result<bool, OutOfMemory> {
+    Ok(numbers > 0
+        && (numbers >= words || count_distinct().map(|[numbers, words]| numbers > 2 * words)?))
+}
+
+/// Parses a number with either decimal mark. The value of an ambiguous one is that of the fraction.
+#[inline]
+pub(super) fn parse_number(cell: &str) -> Option<(CellKind, f64)> {
+    if let Some(value) = parse_finite(cell.as_bytes()) {
         let kind = match cell.bytes().position(|byte| byte == b'.') {
-            None => Kind::Unmarked,
-            Some(at) if at + 4 == cell.len() && is_grouped(unsigned(cell), '.') => {
-                Kind::Ambiguous(Point)
-            }
-            Some(_) => Kind::Marked(Point),
+            None => Unmarked,
+            Some(at) if at + 4 == cell.len() && is_grouped(unsigned(cell), '.') => AmbiguousPoint,
+            Some(_) => Point,
         };
         return Some((kind, value));
     }
     if !unsigned(cell).starts_with(|c: char| c.is_ascii_digit() || c == '.' || c == ',') {
         return None;
     }
-    match (spelled(cell, '.', ','), spelled(cell, ',', '.')) {
-        (Some(point), Some(comma)) if point == comma => Some((Kind::Unmarked, point)),
-        (Some(_), Some(comma)) if cell.contains(',') => Some((Kind::Ambiguous(Comma), comma)),
-        (Some(point), Some(_)) => Some((Kind::Ambiguous(Point), point)),
-        (Some(point), None) => Some((Kind::Marked(Point), point)),
-        (None, comma) => Some((Kind::Marked(Comma), comma?)),
+    match (parse_localized(cell, '.', ','), parse_localized(cell, ',', '.')) {
+        (Some(point), Some(comma)) if point == comma => Some((Unmarked, point)),
+        (Some(_), Some(comma)) if cell.contains(',') => Some((AmbiguousComma, comma)),
+        (Some(point), Some(_)) => Some((AmbiguousPoint, point)),
+        (Some(point), None) => Some((Point, point)),
+        (None, comma) => Some((Comma, comma?)),
     }
 }
 
@@ -103,25 +102,24 @@ fn unsigned(cell: &str) -> &str {
     cell.strip_prefix(['-', '−', '+']).unwrap_or(cell)
 }
 
-/// Whether a whole number's digits are in threes.
-fn is_grouped(whole: &str, spacer: char) -> bool {
-    let is_digits = |group: &str| group.bytes().all(|byte| byte.is_ascii_digit());
-    let mut groups = whole.split(|c| c == spacer || SPACERS.contains(&c));
+/// Whether the digits of a whole number are in groups of three, as in `12,345,678`.
+fn is_grouped(whole: &str, separator: char) -> bool {
+    let mut groups = whole.split(|c| c == separator || THOUSANDS_SEPARATORS.contains(&c));
     groups.next().is_some_and(|first| (1..=3).contains(&first.len()) && !first.starts_with('0'))
-        && groups.all(|group| group.len() == 3 && is_digits(group))
+        && groups.all(|group| group.len() == 3 && group.bytes().all(|byte| byte.is_ascii_digit()))
 }
 
-/// A number with this decimal mark, whose whole part may be grouped.
-fn spelled(cell: &str, mark: char, spacer: char) -> Option<f64> {
+/// Parses a number that has this decimal mark, and may have this or another separator between its thousands.
+fn parse_localized(cell: &str, decimal_mark: char, separator: char) -> Option<f64> {
     let digits = unsigned(cell);
-    let (whole, fraction) = digits.split_once(mark).unwrap_or((digits, ""));
-    let is_spacer = |c: char| c == spacer || SPACERS.contains(&c);
-    if whole.contains(is_spacer) && !is_grouped(whole, spacer) {
+    let (whole, fraction) = digits.split_once(decimal_mark).unwrap_or((digits, ""));
+    let is_separator = |c: char| c == separator || THOUSANDS_SEPARATORS.contains(&c);
+    if whole.contains(is_separator) && !is_grouped(whole, separator) {
         return None;
     }
     let mut plain = String::with_capacity(cell.len() + 1);
     plain.push(if cell.starts_with(['-', '−']) { '-' } else { '+' });
-    plain.extend(whole.split(is_spacer));
+    plain.extend(whole.split(is_separator));
     plain.extend([if whole.len() < digits.len() { "." } else { "" }, fraction]);
-    finite(plain.as_bytes())
+    parse_finite(plain.as_bytes())
 }

@@ -1,8 +1,9 @@
-//! CSV and TSV, in one pass over the source. `read` has the steps:
+//! CSV and TSV, read in one pass over the source. `read` drives the four stages:
 //!
-//! 1. `text` decodes the bytes, and `records` splits them in the `dialect` that suits the first rows.
-//! 2. `header` and `outline` find the headings there, and the `sheet` parses every row into a `grid`.
-//! 3. `roles` says what each column is for, `columns` turns them into features, and `doubts` warns of traps.
+//! 1. `split` decodes the bytes, and splits the text into rows of cells.
+//! 2. `infer` detects the delimiter, a title and the header from the first rows, and gives each column its role.
+//! 3. `parse` stores every cell as a number or a text, and then decides each column's type.
+//! 4. `encode` handles missing cells, learns the schema, and turns the cells into features and labels.
 
 mod cell;
 mod encode;
@@ -14,8 +15,7 @@ mod parse;
 mod read;
 mod split;
 
-pub use self::cell::DecimalMark;
-pub use self::note::Note;
-pub use self::options::TableReader;
-pub use self::output::Table;
-pub use crate::error::table_fault::TableFault;
+pub use cell::DecimalMark;
+pub use note::Note;
+pub use options::TableReader;
+pub use output::Table;

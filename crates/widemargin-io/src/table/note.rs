@@ -1,19 +1,20 @@
-//! What a table's reader has to tell. Texts from the file are shortened and escaped.
+//! The decisions and warnings that come with a table.
 
-/// What the reader of a table decided for itself, or doubts. It prints as a sentence.
+/// A decision that the table's reader made by itself, or a [warning](Self::is_warning). It prints as a sentence, in
+/// which text from the file is shortened and escaped.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Note {
-    /// What lies above the table is passed over.
+    /// The lines above the table were skipped as a title.
     #[error("the table starts in line {table}, below a title")]
     Title {
-        /// Its first line, from 1.
+        /// The table's first line, counted from 1.
         table: usize,
     },
-    /// Among the rows, some have delimiters and nothing else. They count as empty lines.
+    /// Some rows have delimiters and nothing else. They count as empty lines.
     #[error("rows that have only empty cells are passed over, as is line {line}")]
     EmptyRow {
-        /// The first such, from 1.
+        /// The first such line, counted from 1.
         line: usize,
     },
     /// A quoted cell has line breaks, and as many delimiters as a row.
@@ -21,7 +22,7 @@ pub enum Note {
         "a cell in line {line} runs over what look like further rows: is its quotation mark a stray one?"
     )]
     LongCell {
-        /// The first such, from 1.
+        /// The first such line, counted from 1.
         line: usize,
     },
     /// The first row is data.
@@ -30,7 +31,7 @@ pub enum Note {
     /// The first row has only numbers, and is a header.
     #[error("the first row is taken for the header, although it has only numbers")]
     NumbersAsHeader,
-    /// No label was named, so it is in this column.
+    /// No label was named, so the last column is used. The string is its heading.
     #[error("the label is the last column, `{0}`")]
     LastIsLabel(String),
     /// The first column has no heading and numbers or names the rows, as pandas and R write their row names.
@@ -39,9 +40,9 @@ pub enum Note {
     /// A column has text.
     #[error("the column `{column}` has text, and gets a feature for each of its {values} values")]
     Text {
-        /// Its heading.
+        /// The column's heading.
         column: String,
-        /// How many.
+        /// The number of distinct values.
         values: usize,
     },
     /// A text column has many values, which hardly repeat or which start like numbers.
@@ -52,7 +53,7 @@ pub enum Note {
     /// Two labels, or two values of a text column, differ only in letter case.
     #[error("in the column `{column}`, `{}` and `{}` count as different", values[0], values[1])]
     LetterCase {
-        /// Its heading.
+        /// The column's heading.
         column: String,
         /// The first such pair.
         values: [String; 2],
@@ -62,9 +63,9 @@ pub enum Note {
         "the label `{label}` in line {line} is unlike the others: is it a slip, or a row of totals?"
     )]
     OddLabel {
-        /// The first such.
+        /// The first such label.
         label: String,
-        /// Its line, from 1.
+        /// Its line, counted from 1.
         line: usize,
     },
     /// A text column has values that its schema lacks.
@@ -72,23 +73,23 @@ pub enum Note {
         "in the column `{column}`, {rows} of the rows have a value that training never saw, such as `{cell}`; it is taken as all zeros"
     )]
     Unseen {
-        /// Its heading.
+        /// The column's heading.
         column: String,
         /// The first such cell.
         cell: String,
-        /// How many there are.
+        /// The number of rows with such a value.
         rows: usize,
     },
-    /// So many rows are left out.
+    /// This many rows have a missing cell, and were left out.
     #[error("{0} of the rows have a missing cell, and cannot be used")]
     Dropped(usize),
-    /// So many cells were filled in.
+    /// This many missing cells were filled in with their column's mean.
     #[error("{0} of the cells are missing, and take their column's mean")]
     Filled(usize),
-    /// The text is not UTF-8, and neither the caller nor the schema names its encoding. This is the guess.
+    /// The text is not UTF-8, and neither the caller nor the schema names its encoding. The string is the guess.
     #[error("the text is not UTF-8, and seems to be {0}")]
     GuessedEncoding(&'static str),
-    /// Some bytes mean nothing in the file's encoding, which this is.
+    /// Some bytes are invalid in the file's encoding. The string names that encoding.
     #[error("some bytes are not {0}, as the rest of the text is, and are read as `�`")]
     Undecodable(&'static str),
     /// A later file's columns cannot be matched by their headings, and not all of them are features.
@@ -97,12 +98,12 @@ pub enum Note {
         if *is_doubtful { ", as in training; that is wrong if the last one is the label" } else { "" }
     )]
     ByPosition {
-        /// Their numbers, from 1.
+        /// The numbers of the feature columns, counted from 1.
         columns: String,
-        /// Whether the file could as well be the features and a label.
+        /// Whether the file could equally consist of the features followed by a label.
         is_doubtful: bool,
     },
-    /// A numeric feature gives each row a whole number of its own.
+    /// A numeric feature has a different whole number in each row, as an id does.
     #[error(
         "the column `{0}` seems to be an id: a model that learns from it scores well here, and badly on new rows"
     )]
@@ -113,7 +114,7 @@ pub enum Note {
 }
 
 impl Note {
-    /// Whether the result may well not be what was meant.
+    /// Whether the result may not be what the user meant.
     pub fn is_warning(&self) -> bool {
         matches!(
             self,

@@ -1,30 +1,29 @@
-//! What the caller says of a table.
+//! The caller's options for reading a table.
 
-use crate::table::DecimalMark;
-use crate::{Missing, Schema};
+use crate::{Column, DecimalMark, Missing, Schema};
 
 /// Reads CSV and TSV, plain or gzipped.
 ///
 /// A column is named by its heading, in any letter case, or by its number from 1. The
-/// encoding, the delimiter, the decimal mark, a title and the header are found from the file.
+/// encoding, the delimiter, the decimal mark, a title and the header are detected from the file.
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct TableReader {
-    pub(crate) label: Option<String>,
-    pub(crate) ignores_labels: bool,
-    pub(crate) ignored: Vec<String>,
-    pub(crate) texts: Vec<String>,
-    pub(crate) weight: Option<String>,
-    pub(crate) group: Option<String>,
-    pub(crate) schema: Option<Schema>,
-    pub(crate) width: Option<usize>,
-    pub(crate) missing: Option<Missing>,
-    pub(crate) markers: Option<Vec<String>>,
-    pub(crate) encoding: Option<String>,
-    pub(crate) delimiter: Option<u8>,
-    pub(crate) mark: Option<DecimalMark>,
-    pub(crate) has_header: Option<bool>,
-    pub(crate) skipped: Option<usize>,
+    pub(super) label: Option<String>,
+    pub(super) ignores_labels: bool,
+    pub(super) ignored: Vec<String>,
+    pub(super) text_columns: Vec<String>,
+    pub(super) weight: Option<String>,
+    pub(super) group: Option<String>,
+    pub(super) schema: Option<Schema>,
+    pub(super) numeric_columns: Option<usize>,
+    pub(super) missing: Option<Missing>,
+    pub(super) missing_markers: Option<Vec<String>>,
+    pub(super) encoding: Option<String>,
+    pub(super) delimiter: Option<u8>,
+    pub(super) decimal_mark: Option<DecimalMark>,
+    pub(super) has_header: Option<bool>,
+    pub(super) skipped_lines: Option<usize>,
 }
 
 impl TableReader {
@@ -38,20 +37,20 @@ impl TableReader {
         Self { label: Some(column.into()), ..self }
     }
 
-    /// Keeps no labels, and needs no column of them. One that is [named](Self::label) is still no feature.
+    /// Keeps no labels, and needs no column of them. A [named](Self::label) one is still left out of the features.
     pub fn ignore_labels(self) -> Self {
         Self { ignores_labels: true, ..self }
     }
 
-    /// Leaves out one more column, such as an id.
+    /// Leaves out a column, such as an id. Call it once for each such column.
     pub fn ignore(mut self, column: impl Into<String>) -> Self {
         self.ignored.push(column.into());
         self
     }
 
-    /// Takes one more column as text, even if it has numbers.
+    /// Reads a column as text, even if it has numbers. Call it once for each such column.
     pub fn text(mut self, column: impl Into<String>) -> Self {
-        self.texts.push(column.into());
+        self.text_columns.push(column.into());
         self
     }
 
@@ -66,8 +65,8 @@ impl TableReader {
     }
 
     /// What to do with a cell that is empty, or has one of the [markers](Self::missing_markers). The
-    /// default is the [schema](Self::schema)'s, or else to refuse it. No mean can stand in for a label, a
-    /// weight or a group: such a row is dropped.
+    /// default is the [schema](Self::schema)'s, or else to refuse it. Under [`Missing::Mean`], a row that
+    /// lacks its label, weight or group is dropped.
     pub fn missing(self, missing: Missing) -> Self {
         Self { missing: Some(missing), ..self }
     }
@@ -76,17 +75,18 @@ impl TableReader {
     /// [schema](Self::schema)'s, or else `NA`, `N/A`, `#N/A`, `NaN`, `null` and `?`.
     pub fn missing_markers(self, markers: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
         let markers = markers.into_iter().map(|marker| marker.as_ref().trim().to_owned());
-        Self { markers: Some(markers.filter(|marker| !marker.is_empty()).collect()), ..self }
+        let missing_markers = Some(markers.filter(|marker| !marker.is_empty()).collect());
+        Self { missing_markers, ..self }
     }
 
-    /// Makes the features as an earlier table's were made. The columns may come in any order, among others.
+    /// Encodes the features as an earlier table's were. The columns may come in any order, and others are skipped.
     pub fn schema(self, schema: &Schema) -> Self {
         Self { schema: Some(schema.clone()), ..self }
     }
 
     /// For a model without a schema: the features are this many numeric columns, in the file's order.
     pub fn numeric_columns(self, count: usize) -> Self {
-        Self { width: Some(count), ..self }
+        Self { numeric_columns: Some(count), ..self }
     }
 
     /// The encoding of a file that has no byte-order mark and is not UTF-8, such as `windows-1250`. The default
@@ -95,23 +95,36 @@ impl TableReader {
         Self { encoding: Some(name.into()), ..self }
     }
 
-    /// Fixes the byte between cells. A space also serves for columns that are aligned by several.
+    /// Sets the byte between cells. A space also covers columns that are aligned with runs of spaces.
     pub fn delimiter(self, delimiter: u8) -> Self {
         Self { delimiter: Some(delimiter), ..self }
     }
 
-    /// Fixes how the likes of `1,234` and `1.234` are read.
+    /// Sets the decimal mark, which decides how ambiguous numbers such as `1,234` and `1.234` are read.
     pub fn decimal_mark(self, mark: DecimalMark) -> Self {
-        Self { mark: Some(mark), ..self }
+        Self { decimal_mark: Some(mark), ..self }
     }
 
-    /// Fixes whether the table's first row has headings.
+    /// Sets whether the table's first row has headings.
     pub fn header(self, has_header: bool) -> Self {
         Self { has_header: Some(has_header), ..self }
     }
 
-    /// Fixes how many lines come before the table.
+    /// Sets how many lines come before the table.
     pub fn skip_lines(self, lines: usize) -> Self {
-        Self { skipped: Some(lines), ..self }
+        Self { skipped_lines: Some(lines), ..self }
+    }
+
+    /// Whether the file defines its own features, rather than having to match a model's.
+    pub(super) fn is_training(&self) -> bool {
+        self.schema.is_none() && self.numeric_columns.is_none()
+    }
+
+    pub(super) fn schema_columns(&self) -> &[Column] {
+        self.schema.as_ref().map_or(&[], Schema::columns)
+    }
+
+    pub(super) fn missing_policy(&self) -> Missing {
+        self.missing.or(self.schema.as_ref().map(Schema::missing)).unwrap_or_default()
     }
 }

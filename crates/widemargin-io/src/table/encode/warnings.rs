@@ -1,104 +1,118 @@
-//! What in a training table is probably not as it was meant.
+//! Warns about columns of a training table that are probably not what the user meant.
 
 use std::collections::{HashMap, HashSet};
 
 use widemargin_core::memory::{self, OutOfMemory};
 
-use crate::table::Note;
-use crate::table::cell::Kind;
-use crate::table::parse::cell_store::Cell;
-use crate::table::parse::parsed_table::Sheet;
+use crate::table::cell::CellKind;
+use crate::table::parse::{ParsedTable, StoredCell};
+use crate::{Column, Note};
 
-/// Fewer values, or rows, than this give no ground for doubt.
-const FEW: usize = 10;
-/// The most words of a column that are compared for their letter case.
-const COMPARED: usize = 1 << 12;
+/// Fewer values or rows than this are too little evidence for a warning.
+const MIN_EVIDENCE: usize = 10;
 const LABEL_HEADINGS: [&str; 9] =
     ["label", "class", "target", "y", "outcome", "species", "kind", "anomaly", "outlier"];
 
-/// Whether a text column's `values` hardly repeat, or all start like numbers.
-pub(crate) fn many_texts(sheet: &Sheet, column: usize, values: &[String]) -> Option<Note> {
+/// Returns the notes about the features, whose learnt `columns` these are, and about the labels.
+pub(super) fn review_columns(
+    table: &ParsedTable,
+    columns: &[Column],
+) -> Result<Vec<Note>, OutOfMemory> {
+    let (roles, rows, mut notes) = (&table.roles, table.cells.rows(), Vec::new());
+    // If there is only one feature, the user must have meant it.
+    let may_be_unintended = table.options.is_training() && columns.len() > 1;
+    for (&j, column) in roles.features.iter().zip(columns) {
+        let name = || table.headings.excerpt(j);
+        let Some(values) = column.values() else {
+            notes.extend((may_be_unintended && looks_like_id(table, j)?).then(|| Note::Id(name())));
+            continue;
+        };
+        notes.push(Note::Text { column: name(), values: values.len() });
+        notes.extend(looks_like_free_text(values, rows).then(|| Note::ManyTexts(name())));
+        notes.extend(mixed_letter_case(table, j));
+        let may_be_label =
+            may_be_unintended && roles.label.is_none() && !roles.forced_text.contains(&j);
+        let is_last = roles.features.last() == Some(&j);
+        if may_be_label && (is_last || has_word(column.name(), &LABEL_HEADINGS)) {
+            notes.push(Note::LabelAsFeature(name()));
+        }
+    }
+    if let Some(label) = roles.kept_label {
+        notes.extend(mixed_letter_case(table, label).or(odd_label(table, label)?));
+    }
+    Ok(notes)
+}
+
+/// Whether a text column's values hardly repeat, or all start like numbers.
+fn looks_like_free_text(values: &[String], rows: usize) -> bool {
     let starts_as_number = |value: &String| {
         value.trim_start_matches(['-', '$', '€', '£', ' ']).starts_with(char::is_numeric)
     };
-    let is_odd = 3 * values.len() >= sheet.grid.rows() || values.iter().all(starts_as_number);
-    (values.len() >= FEW && is_odd).then(|| Note::ManyTexts(sheet.outline.shown(column)))
+    values.len() >= MIN_EVIDENCE
+        && (3 * values.len() >= rows || values.iter().all(starts_as_number))
 }
 
-/// `AA` and `Aa` may be a slip or two genotypes, so they stay apart, with a warning.
-pub(crate) fn letter_case(sheet: &Sheet, column: usize) -> Option<Note> {
-    let (mut seen, mut first_spelling) = (HashSet::new(), HashMap::new());
-    let words = sheet.grid.column(column).filter(|cell| cell.kind() == Kind::Word);
-    words.filter(|cell| seen.insert(cell.tag)).take(COMPARED).find_map(|cell| {
-        let first = first_spelling.insert(sheet.grid.text(cell).to_lowercase(), cell)?;
-        let values = [first, cell].map(|cell| sheet.shown(cell));
-        Some(Note::LetterCase { column: sheet.outline.shown(column), values })
+/// `AA` and `Aa` may be a typing mistake or two genotypes, so they stay distinct but get a warning.
+fn mixed_letter_case(table: &ParsedTable, column: usize) -> Option<Note> {
+    const MAX_WORDS_COMPARED: usize = 1 << 12;
+    let (mut seen, mut by_lower_case) = (HashSet::new(), HashMap::new());
+    let words = table.cells.column(column).filter(|cell| cell.kind() == CellKind::Word);
+    words.filter(|cell| seen.insert(cell.tag)).take(MAX_WORDS_COMPARED).find_map(|cell| {
+        let earlier = by_lower_case.insert(table.cells.text(cell).to_lowercase(), cell)?;
+        let values = [earlier, cell].map(|cell| table.cells.excerpt(cell));
+        Some(Note::LetterCase { column: table.headings.excerpt(column), values })
     })
 }
 
-/// A word among labels that are numbers, or one that occurs once among many rows.
-pub(crate) fn odd_label(
-    sheet: &Sheet,
-    column: usize,
-    is_numeric: bool,
-) -> Result<Option<Note>, OutOfMemory> {
-    let grid = &sheet.grid;
-    if grid.tallies[column].words == 0 {
+/// Finds a word among numeric labels, or a word that occurs only once although the classes have many rows.
+fn odd_label(table: &ParsedTable, column: usize) -> Result<Option<Note>, OutOfMemory> {
+    let (cells, summary) = (&table.cells, &table.cells.columns[column]);
+    if summary.words == 0 {
         return Ok(None);
     }
-    let id = |cell: Cell| cell.id().unwrap_or(0) as usize;
-    let mut counts = memory::filled(0_u8, grid.dictionary.texts.len() + 1)?;
-    grid.column(column).for_each(|cell| counts[id(cell)] = counts[id(cell)].saturating_add(1));
-    let has_many_rows = grid.rows() >= FEW * counts.iter().filter(|&&count| count > 0).count();
-    let is_odd = |&(_, cell): &(usize, Cell)| {
-        cell.kind() == Kind::Word && (is_numeric || has_many_rows && counts[id(cell)] == 1)
-    };
-    let odd = grid.column(column).enumerate().find(is_odd);
-    Ok(odd.map(|(row, cell)| Note::OddLabel {
-        label: sheet.shown(cell),
-        line: sheet.places.line(row),
-    }))
+    let id = |cell: StoredCell| cell.text_id().unwrap_or(0) as usize;
+    let mut counts = memory::filled(0_u8, cells.dictionary.texts.len() + 1)?;
+    cells.column(column).for_each(|cell| counts[id(cell)] = counts[id(cell)].saturating_add(1));
+    let has_many_rows = cells.rows() >= MIN_EVIDENCE * counts.iter().filter(|&&n| n > 0).count();
+    let odd = cells.column(column).enumerate().find(|&(_, cell)| {
+        cell.kind() == CellKind::Word
+            && (summary.is_numeric || has_many_rows && counts[id(cell)] == 1)
+    });
+    let odd = odd.map(|(row, cell)| (cells.excerpt(cell), table.row_map.line(row)));
+    Ok(odd.map(|(label, line)| Note::OddLabel { label, line }))
 }
 
-/// A numeric column of whole numbers that is called an id and hardly repeats, or that never repeats although
-/// its range is so narrow that measurements would.
-pub(crate) fn id(sheet: &Sheet, column: usize) -> Result<Option<Note>, OutOfMemory> {
+/// Whether a column of whole numbers is called an id and hardly repeats, or never repeats although its range is so
+/// narrow that measurements would.
+fn looks_like_id(table: &ParsedTable, column: usize) -> Result<bool, OutOfMemory> {
     const YEARS: std::ops::Range<f64> = 1500.0..2200.0;
-    let (grid, heading) = (&sheet.grid, sheet.outline.heading(column));
-    let numbers = || grid.column(column).filter(|cell| !cell.is_missing()).map(|cell| cell.number);
+    const QUICK_CHECK_ROWS: usize = 100;
+    let (cells, heading) = (&table.cells, table.headings.name(column));
+    let numbers = || cells.column(column).filter(|cell| !cell.is_missing()).map(|cell| cell.number);
     let stem = heading.strip_suffix("Id").or(heading.strip_suffix("ID"));
     let is_called_id =
         stem.is_some_and(|stem| stem.ends_with(char::is_lowercase)) || has_word(&heading, &["id"]);
-    // Most columns are cleared by their first rows.
+    // The first rows rule out most columns, which saves sorting them.
     let mut seen = HashSet::new();
-    let starts_as_id = numbers()
-        .take(FEW * FEW)
-        .all(|x| x.fract() == 0.0 && (is_called_id || seen.insert(x.to_bits())));
-    if grid.rows() < FEW || !starts_as_id || numbers().any(|x| x.fract() != 0.0) {
-        return Ok(None);
+    let starts_as_id =
+        is_called_id || numbers().take(QUICK_CHECK_ROWS).all(|x| seen.insert(x.to_bits()));
+    if cells.rows() < MIN_EVIDENCE || !starts_as_id || numbers().any(|x| x.fract() != 0.0) {
+        return Ok(false);
     }
-    let (rows, distinct) = (grid.rows() as f64, grid.distinct(column)?[0] as f64);
-    let [least, most] = [f64::min, f64::max].map(|pick| numbers().reduce(pick).unwrap_or(0.0));
+    let (rows, distinct) = (cells.rows() as f64, cells.count_distinct(column)?[0] as f64);
+    if is_called_id {
+        return Ok(2.0 * distinct > rows);
+    }
+    let [min, max] = [f64::min, f64::max].map(|pick| numbers().reduce(pick).unwrap_or(0.0));
     // n draws from r values are all different with a probability of about exp(−n² / 2r).
-    let is_narrow = most - least < rows.max(rows * rows / 20.0);
-    let are_years = YEARS.contains(&least) && YEARS.contains(&most);
+    let is_narrow = max - min < rows.max(rows * rows / 20.0);
+    let are_years = YEARS.contains(&min) && YEARS.contains(&max);
     // A short table may step through ages or temperatures.
-    let are_steps = least > 1.0 && most < 200.0 && rows < 100.0;
-    let is_id = if is_called_id {
-        2.0 * distinct > rows
-    } else {
-        distinct == rows && is_narrow && !are_years && !are_steps
-    };
-    Ok(is_id.then(|| Note::Id(sheet.outline.shown(column))))
-}
-
-/// For a text column of a table that is read without labels: whether it is where they would be, or is so called.
-pub(crate) fn label_as_feature(sheet: &Sheet, column: usize, is_last: bool) -> Option<Note> {
-    (is_last || has_word(&sheet.outline.heading(column), &LABEL_HEADINGS))
-        .then(|| Note::LabelAsFeature(sheet.outline.shown(column)))
+    let are_steps = min > 1.0 && max < 200.0 && rows < 100.0;
+    Ok(distinct == rows && is_narrow && !are_years && !are_steps)
 }
 
 fn has_word(heading: &str, words: &[&str]) -> bool {
-    let is_among = |part: &str| words.iter().any(|word| word.eq_ignore_ascii_case(part));
-    heading.split([' ', '_', '.', '-']).any(is_among)
+    let is_listed = |part: &str| words.iter().any(|word| word.eq_ignore_ascii_case(part));
+    heading.split([' ', '_', '.', '-']).any(is_listed)
 }

@@ -1,83 +1,84 @@
-//! Which dialect a table is in: the one that splits its first rows most evenly.
+//! Infers the dialect by trying several on the first rows, and choosing the one that splits them most evenly.
 //!
-//! General sniffers are tuned to narrow tables of text. They take decimal commas for delimiters, and stray on rows of a
-//! hundred numbers, which are ordinary here.
+//! General-purpose CSV sniffers are tuned to narrow tables of text. They mistake decimal commas for delimiters, and
+//! fail on rows of a hundred numbers, which are ordinary here.
 
-use crate::Column;
-use crate::table::TableReader;
-use crate::table::cell::{DecimalMark, is_number};
-use crate::table::infer::header::{Expected, SAMPLE_ROWS, typical};
-use crate::table::split::records::{Dialect, Record, Records};
-use crate::table::split::text::replace_tabs;
+use super::Hints;
+use super::header::{SAMPLE_ROWS, typical};
+use crate::table::cell::is_number;
+use crate::table::split::{DecodedText, Dialect, Record, RecordReader};
+use crate::{Column, DecimalMark};
 
-/// In the order that settles a tie.
+/// The earlier delimiter wins a tie.
 const DELIMITERS: [u8; 4] = *b"\t;,|";
 
-pub(crate) fn of(sample: &[u8], asked: &TableReader, expected: &Expected) -> Dialect {
-    let columns = asked.schema.as_ref().map_or(&[][..], |schema| schema.columns());
+pub(crate) fn infer_dialect(sample: &[u8], hints: &Hints) -> Dialect {
+    let (options, columns) = (hints.options, hints.options.schema_columns());
     let plain = |delimiter| Dialect {
         delimiter,
         is_aligned: false,
         quote: b'"',
         strips_single_quotes: delimiter != b'\'' && !columns.iter().any(has_single_quotes),
     };
-    let split = |dialect| Split::new(sample, dialect, expected);
-    let has_decimal_commas = asked.mark == Some(DecimalMark::Comma) && !sample.contains(&b'"');
+    let try_dialect = |dialect| TrialSplit::new(sample, dialect, hints);
+    let has_decimal_commas =
+        options.decimal_mark == Some(DecimalMark::Comma) && !sample.contains(&b'"');
 
+    // First choose among the common dialects.
     let delimiters = DELIMITERS.into_iter().filter(|&it| it != b',' || !has_decimal_commas);
-    let sniff = || delimiters.map(|it| split(plain(it))).min_by_key(Split::rank);
-    let best = asked.delimiter.map(|it| split(plain(it))).or_else(sniff);
-    let best = best.expect("only one of the delimiters is ever left out");
+    let delimiters = options.delimiter.map_or(delimiters.collect(), |it| vec![it]);
+    let common = delimiters.into_iter().map(plain).map(try_dialect).min_by_key(TrialSplit::badness);
+    let common = common.expect("at most one of the delimiters is left out");
 
-    let aligned = Some(Dialect { is_aligned: true, ..plain(b' ') })
-        .filter(|_| asked.delimiter.is_none_or(|delimiter| delimiter == b' '));
-    let single_quoted = (best.dialect.strips_single_quotes && sample.contains(&b'\''))
-        .then_some(Dialect { quote: b'\'', ..best.dialect });
-    // If all of a model's columns are there, spaces are within its texts, unless headings show otherwise.
-    let is_complete = best.width >= columns.len()
-        && best.is_even_from(0)
-        && columns.iter().any(|it| it.values().is_some());
-    let may_be_lone = asked.ignores_labels && columns.len().max(asked.width.unwrap_or(0)) < 2;
-    let is_better = |other: &Split| {
-        other.beats(&best, may_be_lone)
-            && (other.has_headings || !other.dialect.is_aligned || !is_complete)
+    // Then see whether single quotes or aligned columns read the sample clearly better.
+    let single_quoted = (common.dialect.strips_single_quotes && sample.contains(&b'\''))
+        .then_some(Dialect { quote: b'\'', ..common.dialect });
+    let aligned = matches!(options.delimiter, None | Some(b' '))
+        .then_some(Dialect { is_aligned: true, ..plain(b' ') });
+    // If the schema's columns are all there already, spaces belong to its texts, unless headings show otherwise.
+    let spaces_are_text = common.width >= columns.len()
+        && common.is_even_from(0)
+        && columns.iter().any(|column| column.values().is_some());
+    let allows_one_column =
+        options.ignores_labels && columns.len().max(options.numeric_columns.unwrap_or(0)) < 2;
+    let is_better = |rare: &TrialSplit| {
+        rare.beats(&common, allows_one_column)
+            && (rare.has_schema_headings || !rare.dialect.is_aligned || !spaces_are_text)
     };
-    match single_quoted.into_iter().chain(aligned).map(split).find(is_better) {
-        Some(other) => other.dialect,
-        None if best.width > 1 || asked.delimiter.is_some() => best.dialect,
-        // A single column has no delimiter to find, and its decimal commas must not pass for one.
-        None if best.has_headings || has_decimal_commas => plain(b';'),
+    match single_quoted.into_iter().chain(aligned).map(try_dialect).find(is_better) {
+        Some(rare) => rare.dialect,
+        None if common.width > 1 || options.delimiter.is_some() => common.dialect,
+        // A single column has no delimiter, and its decimal commas must not be mistaken for one.
+        None if common.has_schema_headings || has_decimal_commas => plain(b';'),
         None => plain(b','),
     }
 }
 
-/// A model that has learnt `'a'` with its quotes needs later files read that way.
+/// If a schema has learnt `'a'` with its quotes, later files must keep their quotes too.
 fn has_single_quotes(column: &Column) -> bool {
-    let values = column.values().unwrap_or_default().iter().map(String::as_str);
-    values
-        .chain([column.name()])
-        .any(|text| text.len() > 1 && text.starts_with('\'') && text.ends_with('\''))
+    let is_quoted = |text: &str| text.len() > 1 && text.starts_with('\'') && text.ends_with('\'');
+    is_quoted(column.name()) || column.values().unwrap_or_default().iter().any(|it| is_quoted(it))
 }
 
-/// The sample, as one dialect reads it.
-struct Split {
+/// The sample as one dialect splits it.
+struct TrialSplit {
     dialect: Dialect,
-    rows: Vec<Shape>,
+    rows: Vec<RowShape>,
+    /// The typical number of cells in a row.
     width: usize,
-    /// Whether a row has all of the schema's headings.
-    has_headings: bool,
+    has_schema_headings: bool,
 }
 
-struct Shape {
+struct RowShape {
     line: usize,
     cells: usize,
-    filled: usize,
-    numbers: usize,
+    filled_cells: usize,
+    has_number: bool,
     /// The cells that look as if another dialect would have split them or unquoted them.
-    unsplit: usize,
+    unsplit_cells: usize,
 }
 
-impl Shape {
+impl RowShape {
     fn of(row: &Record) -> Self {
         let is_unsplit = |cell: &&str| {
             cell.ends_with([',', '\''])
@@ -88,87 +89,81 @@ impl Shape {
         Self {
             line: row.line,
             cells: row.len(),
-            filled: row.filled(),
-            numbers: row.cells().filter(|cell| is_number(cell)).count(),
-            unsplit: row.unquoted_cells().filter(is_unsplit).count(),
+            filled_cells: row.filled_cells(),
+            has_number: row.cells().any(is_number),
+            unsplit_cells: row.unquoted_cells().filter(is_unsplit).count(),
         }
-    }
-
-    fn misfit(&self, width: usize) -> usize {
-        2 * usize::from(self.cells != width) + usize::from(self.unsplit > 0)
     }
 }
 
-impl Split {
-    fn new(sample: &[u8], dialect: Dialect, expected: &Expected) -> Self {
-        let (mut sample, mut rows) = (sample.to_vec(), Vec::new());
-        if dialect.is_aligned {
-            replace_tabs(&mut sample);
-        }
-        // The rows before a fault are evidence enough, and the reader proper will name it.
-        let _ =
-            Records::new(&sample[..], dialect, 0).read_some((SAMPLE_ROWS, usize::MAX), &mut rows);
+impl TrialSplit {
+    fn new(sample: &[u8], dialect: Dialect, hints: &Hints) -> Self {
+        let mut records = RecordReader::new(DecodedText::from_sample(sample), dialect, 1);
+        let mut rows = Vec::new();
+        // The rows before an error are evidence enough, and the error is reported when the file is really read.
+        let _ = records.read_many(SAMPLE_ROWS, usize::MAX, &mut rows);
         Self {
             dialect,
             width: typical(&rows, Record::len),
-            has_headings: rows.iter().any(|row| expected.has_all_learnt(row)),
-            rows: rows.iter().map(Shape::of).collect(),
+            has_schema_headings: rows.iter().any(|row| hints.has_all_schema_headings(row)),
+            rows: rows.iter().map(RowShape::of).collect(),
         }
     }
 
-    fn is_even_from(&self, first: usize) -> bool {
-        self.rows.iter().skip(first).all(|row| row.cells == self.width)
+    fn is_even_from(&self, first_row: usize) -> bool {
+        self.rows.iter().skip(first_row).all(|row| row.cells == self.width)
     }
 
-    /// The lower, the better.
-    fn rank(&self) -> impl Ord + use<> {
-        let sum = |count: &dyn Fn(&Shape) -> usize| self.rows.iter().map(count).sum::<usize>();
+    fn has_mostly_numeric_rows(&self) -> bool {
+        2 * self.rows.iter().filter(|row| row.has_number).count() >= self.rows.len()
+    }
+
+    /// The line of the first row of typical width. A title above it fits no dialect, or the wrong one by chance.
+    fn first_table_line(&self) -> usize {
+        self.rows.iter().find(|row| row.cells == self.width).map_or(0, |row| row.line)
+    }
+
+    /// The penalty of each row from this line on: 2 for a wrong width, and 1 for any unsplit cells.
+    fn penalties(&self, first_line: usize) -> impl Iterator<Item = usize> + Clone {
+        let rows = self.rows.iter().filter(move |row| row.line >= first_line);
+        rows.map(|row| 2 * usize::from(row.cells != self.width) + row.unsplit_cells.min(1))
+    }
+
+    /// The criteria for choosing among the common dialects, in order of importance. Lower is better.
+    fn badness(&self) -> impl Ord + use<> {
+        let sum = |count: fn(&RowShape) -> usize| self.rows.iter().map(count).sum::<usize>();
         let share = |part: usize, whole: usize| (part as u64 * 1_000_000) / whole.max(1) as u64;
-        // A title fits no dialect, or the wrong one by chance.
-        let table =
-            &self.rows[self.rows.iter().take_while(|row| row.cells != self.width).count()..];
+        let penalties = self.penalties(self.first_table_line());
         (
-            !self.has_headings,
-            !self.has_headings && self.width < 2,
-            share(table.iter().map(|row| row.misfit(self.width)).sum(), table.len()),
-            // Text has commas far more often than tabs.
+            !self.has_schema_headings,
+            !self.has_schema_headings && self.width < 2,
+            share(penalties.clone().sum(), penalties.count()),
+            // Commas occur inside text far more often than tabs do.
             self.dialect.delimiter != b'\t',
-            share(sum(&|row| row.unsplit), sum(&|row| row.filled)),
+            share(sum(|row| row.unsplit_cells), sum(|row| row.filled_cells)),
         )
     }
 
-    /// Whether a rarer dialect reads the sample plainly better than the `usual` one. `may_be_lone` says that a single
-    /// column would do.
-    fn beats(&self, usual: &Self, may_be_lone: bool) -> bool {
-        if self.has_headings != usual.has_headings {
-            return self.has_headings;
+    /// Whether this rare dialect reads the sample clearly better than the best `common` one.
+    fn beats(&self, common: &Self, allows_one_column: bool) -> bool {
+        if self.has_schema_headings != common.has_schema_headings {
+            return self.has_schema_headings;
         }
-        if self.width < 2 || self.rows.len() != usual.rows.len() {
+        if self.width < 2 || self.rows.len() != common.rows.len() {
             return false;
         }
-        if usual.width < 2 {
-            let most = |split: &Self, test: &dyn Fn(&Shape) -> bool| {
-                2 * split.rows.iter().filter(|row| test(row)).count() >= split.rows.len()
-            };
-            // `1 234` may be one number, and `New York` one text.
-            return if most(usual, &|row| row.numbers > 0) {
-                self.is_even_from(0) && (self.width > 2 || !may_be_lone)
+        if common.width < 2 {
+            // The table may really have one column: `1 234` can be one number, and `New York` one text.
+            return if common.has_mostly_numeric_rows() {
+                self.is_even_from(0) && (self.width > 2 || !allows_one_column)
             } else {
-                self.width > 2 && self.is_even_from(1) || most(self, &|row| row.numbers > 0)
+                self.width > 2 && self.is_even_from(1) || self.has_mostly_numeric_rows()
             };
         }
-        let top = usual.rows.iter().find(|row| row.cells == usual.width).map_or(0, |row| row.line);
-        // A title may have as many words as the table has columns.
-        let first = if self.dialect.is_aligned { top } else { 0 };
-        let misfit = |split: &Self| -> usize {
-            split
-                .rows
-                .iter()
-                .filter(|row| row.line >= first)
-                .map(|row| row.misfit(split.width))
-                .sum()
-        };
-        self.rows.iter().all(|row| row.line <= top || row.cells == self.width)
-            && misfit(self) < misfit(usual)
+        let table_line = common.first_table_line();
+        // A title may have as many words as the table has columns, which must not count for aligned columns.
+        let first_line = if self.dialect.is_aligned { table_line } else { 0 };
+        self.rows.iter().all(|row| row.line <= table_line || row.cells == self.width)
+            && self.penalties(first_line).sum::<usize>() < common.penalties(first_line).sum()
     }
 }

@@ -1,21 +1,21 @@
-//! The different texts of a table, each stored once.
+//! Interns the texts of a table: each distinct one is stored once, and has an id.
 
 use std::hash::BuildHasher;
 
 use hashbrown::{DefaultHashBuilder, HashTable};
 use widemargin_core::memory::{self, OutOfMemory};
 
-/// Ids fit in so many bits.
-pub(crate) const ID_BITS: u32 = 29;
+/// An id has at most this many bits, which leaves room for the cell's kind in the same `u32`.
+pub(super) const ID_BITS: u32 = 29;
 
-/// Texts by their ids, which count from 1.
+/// Texts, stored end to end and looked up by their ids, which count from 1.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Texts {
+pub(crate) struct TextList {
     joined: String,
     ends: Vec<usize>,
 }
 
-impl Texts {
+impl TextList {
     #[inline]
     pub(crate) fn get(&self, id: u32) -> &str {
         let end = |id: u32| id.checked_sub(1).map_or(0, |k| self.ends[k as usize]);
@@ -27,9 +27,10 @@ impl Texts {
     }
 }
 
+/// A list of texts, with a hash table from each text to its id.
 #[derive(Default)]
 pub(crate) struct Dictionary {
-    pub(crate) texts: Texts,
+    pub(crate) texts: TextList,
     ids: HashTable<u32>,
     hasher: DefaultHashBuilder,
 }
@@ -40,9 +41,9 @@ impl Dictionary {
         self.ids.find(self.hasher.hash_one(text), |&id| self.texts.get(id) == text).copied()
     }
 
-    /// The text's id, which is a new one if need be.
+    /// Returns the text's id, adding the text if it is new.
     #[inline]
-    pub(crate) fn insert(&mut self, text: &str) -> Result<u32, OutOfMemory> {
+    pub(crate) fn intern(&mut self, text: &str) -> Result<u32, OutOfMemory> {
         self.find(text).map_or_else(|| self.add(text), Ok)
     }
 

@@ -1,23 +1,21 @@
-//! From text to rows of cells.
-
-use std::io::BufRead;
+//! Splits text into records, which are rows of cells, under a given dialect.
 
 use csv_core::{ReadFieldResult, ReaderBuilder, Terminator};
 use widemargin_core::memory::{self, OutOfMemory};
 
-use crate::Cause;
-use crate::error::table_fault::{Failure, MAX_CELL, MAX_CELLS, MAX_ROW};
-use crate::table::TableFault;
+use super::DecodedText;
+use crate::error::UnnamedError;
+use crate::limits::{MAX_CELL_BYTES, MAX_CELLS_PER_ROW, MAX_ROW_BYTES};
+use crate::{Cause, TableFault};
 
-/// How a table's cells are set apart.
+/// How a table's cells are delimited and quoted.
 #[derive(Clone, Copy)]
 pub(crate) struct Dialect {
     pub(crate) delimiter: u8,
-    /// Whether a run of delimiters counts as one.
+    /// Whether any run of spaces and tabs is one delimiter.
     pub(crate) is_aligned: bool,
-    /// What encloses a cell that has the delimiter in it.
     pub(crate) quote: u8,
-    /// Whether `'a'` is `a`, as Weka means it, whatever the `quote` is.
+    /// Whether `'a'` is read as `a`, as Weka means it, even if `quote` is the double quote.
     pub(crate) strips_single_quotes: bool,
 }
 
@@ -25,24 +23,24 @@ pub(crate) struct Dialect {
 pub(crate) struct Record {
     pub(crate) line: usize,
     pub(crate) has_line_breaks: bool,
-    /// The first line since the last record that has delimiters and nothing else.
-    pub(crate) empty_row: Option<usize>,
+    /// The first line between the previous record and this one that has delimiters and nothing else.
+    pub(crate) skipped_empty_row: Option<usize>,
     text: String,
-    spans: Vec<Span>,
+    spans: Vec<CellSpan>,
 }
 
 #[derive(Clone, Copy, Default)]
-struct Span {
+struct CellSpan {
     start: u32,
     end: u32,
     is_quoted: bool,
 }
 
 impl Record {
-    /// Empty beyond the row's end.
+    /// Returns the cell without its padding. Cells beyond the end of the row are empty.
     #[inline]
     pub(crate) fn cell(&self, column: usize) -> &str {
-        let text = |span: &Span| self.text.get(span.start as usize..span.end as usize);
+        let text = |span: &CellSpan| self.text.get(span.start as usize..span.end as usize);
         self.spans.get(column).and_then(text).map_or("", str::trim)
     }
 
@@ -62,22 +60,17 @@ impl Record {
         self.spans.len()
     }
 
-    /// About how much memory it takes.
-    pub(crate) fn bytes(&self) -> usize {
-        self.text.len() + size_of_val(self.spans.as_slice())
-    }
-
-    pub(crate) fn filled(&self) -> usize {
+    pub(crate) fn filled_cells(&self) -> usize {
         self.cells().filter(|cell| !cell.is_empty()).count()
     }
 
     /// The length without the empty cells at the end.
-    pub(crate) fn reach(&self) -> usize {
+    pub(crate) fn trimmed_len(&self) -> usize {
         self.cells().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1)
     }
 
     pub(crate) fn prepend_empty_cell(&mut self) {
-        self.spans.insert(0, Span::default());
+        self.spans.insert(0, CellSpan::default());
     }
 
     pub(crate) fn remove_first_cell(&mut self) {
@@ -85,33 +78,35 @@ impl Record {
     }
 }
 
-pub(crate) struct Records<R> {
-    pub(crate) text: R,
+pub(crate) struct RecordReader<'a> {
+    pub(crate) text: DecodedText<'a>,
     pub(crate) dialect: Dialect,
     parser: csv_core::Reader,
-    /// The line that comes next.
+    /// The number of the next line.
     line: usize,
-    /// The cells of the row that is being read take its first `len` bytes.
+    /// The first `len` bytes hold the cells of the row that is being read.
     buffer: Vec<u8>,
     len: usize,
 }
 
-impl<R: BufRead> Records<R> {
-    /// So many lines are `above` the text.
-    pub(crate) fn new(text: R, dialect: Dialect, above: usize) -> Self {
+impl<'a> RecordReader<'a> {
+    pub(crate) fn new(mut text: DecodedText<'a>, dialect: Dialect, first_line: usize) -> Self {
+        if dialect.is_aligned {
+            text.treat_tabs_as_spaces();
+        }
         let parser = ReaderBuilder::new()
             .delimiter(dialect.delimiter)
             .terminator(Terminator::Any(b'\n'))
             .quote(dialect.quote)
             .escape((dialect.quote == b'\'').then_some(b'\\'))
             .build();
-        Self { text, dialect, parser, line: above + 1, buffer: Vec::new(), len: 0 }
+        Self { text, dialect, parser, line: first_line, buffer: Vec::new(), len: 0 }
     }
 
-    /// Reads the next row that is not blank, and is false at the end. A lone `""` counts as a row, since that is
-    /// how a single column keeps a missing cell apart from an empty line.
-    pub(crate) fn read(&mut self, row: &mut Record) -> Result<bool, Failure> {
-        row.empty_row = None;
+    /// Reads the next row that is not blank, and returns false at the end. A line with just `""` counts as a row,
+    /// since that is how a table of one column tells a missing cell from an empty line.
+    pub(crate) fn read(&mut self, row: &mut Record) -> Result<bool, UnnamedError> {
+        row.skipped_empty_row = None;
         while let Some(first) = self.skip_padding()? {
             if first == b'\n' {
                 self.text.consume(1);
@@ -119,31 +114,35 @@ impl<R: BufRead> Records<R> {
                 continue;
             }
             self.read_row(row)?;
-            if row.reach() > 0 || row.len() == 1 && row.text.is_empty() {
+            if row.trimmed_len() > 0 || row.len() == 1 && row.text.is_empty() {
                 return Ok(true);
             }
-            row.empty_row = row.empty_row.or(Some(row.line).filter(|_| row.len() > 1));
+            row.skipped_empty_row = row.skipped_empty_row.or((row.len() > 1).then_some(row.line));
         }
         Ok(false)
     }
 
-    /// The next rows: as many as `rows`, or else those that fill `bytes`. On failure, those before it are kept.
-    pub(crate) fn read_some(
+    /// Reads rows until either limit is reached. After an error, `rows` still has those before it.
+    pub(crate) fn read_many(
         &mut self,
-        (rows, bytes): (usize, usize),
-        into: &mut Vec<Record>,
-    ) -> Result<(), Failure> {
-        /// However wide they are, a header and some rows to compare it with.
-        const FEWEST: usize = 4;
-        let (mut row, mut taken) = (Record::default(), 0);
-        while into.len() < rows && (taken < bytes || into.len() < FEWEST) && self.read(&mut row)? {
-            taken += row.bytes();
-            into.push(std::mem::take(&mut row));
+        max_rows: usize,
+        max_bytes: usize,
+        rows: &mut Vec<Record>,
+    ) -> Result<(), UnnamedError> {
+        /// However wide the rows are, we need a header and a few rows to compare it with.
+        const MIN_ROWS: usize = 4;
+        let (mut row, mut bytes) = (Record::default(), 0);
+        while rows.len() < max_rows
+            && (bytes < max_bytes || rows.len() < MIN_ROWS)
+            && self.read(&mut row)?
+        {
+            bytes += row.text.len() + size_of_val(row.spans.as_slice());
+            rows.push(std::mem::take(&mut row));
         }
         Ok(())
     }
 
-    fn read_row(&mut self, row: &mut Record) -> Result<(), Failure> {
+    fn read_row(&mut self, row: &mut Record) -> Result<(), UnnamedError> {
         row.spans.clear();
         (row.line, self.len) = (self.line, 0);
         let mut has_ended = false;
@@ -159,57 +158,57 @@ impl<R: BufRead> Records<R> {
             } else if self.dialect.is_aligned && self.len == start {
                 continue;
             }
-            if row.spans.len() == MAX_CELLS {
-                return Err(Failure::at(row.line, TableFault::TooManyColumns));
+            if row.spans.len() == MAX_CELLS_PER_ROW {
+                return Err(UnnamedError::at(row.line, TableFault::TooManyColumns));
             }
             memory::reserve(&mut row.spans, 1)?;
-            row.spans.push(Span { start: start as u32, end: self.len as u32, is_quoted });
+            row.spans.push(CellSpan { start: start as u32, end: self.len as u32, is_quoted });
         }
         row.has_line_breaks = self.line > row.line;
         self.line += 1;
 
         row.text.clear();
         row.text.try_reserve(self.len).or(Err(OutOfMemory))?;
-        // Only a delimiter beyond ASCII can cut a character.
+        // The text is valid UTF-8, so this fails only if a delimiter outside ASCII has split a character.
         row.text.push_str(str::from_utf8(&self.buffer[..self.len]).or(Err(Cause::NotText))?);
         Ok(())
     }
 
-    /// Adds a cell to the buffer, and tells whether it ends its row.
+    /// Appends a cell to the buffer, and returns whether it is the last of its row.
     #[inline]
-    fn read_cell(&mut self) -> Result<bool, Failure> {
+    fn read_cell(&mut self) -> Result<bool, UnnamedError> {
         let (start, line) = (self.len, self.line);
         loop {
             if self.len == self.buffer.len() {
-                let more = self.len.clamp(1 << 10, MAX_CELL);
+                let more = self.len.clamp(1 << 10, MAX_CELL_BYTES);
                 self.buffer.try_reserve_exact(more).or(Err(OutOfMemory))?;
                 self.buffer.resize(self.len + more, 0);
             }
-            // The last line may lack its ending.
-            let text = self.text.fill_buf()?;
-            let is_last = text.is_empty();
-            let input = if is_last { b"\n" } else { text };
+            // Supply a line ending at the end of the text, since the last line may lack one.
+            let text = self.text.peek(1)?;
+            let is_at_end = text.is_empty();
+            let input = if is_at_end { b"\n" } else { text };
             let (result, read, written) =
                 self.parser.read_field(input, &mut self.buffer[self.len..]);
-            self.text.consume(if is_last { 0 } else { read });
+            self.text.consume(if is_at_end { 0 } else { read });
             self.len += written;
             let fault = match result {
-                _ if self.len - start > MAX_CELL => TableFault::LongCell,
-                _ if self.len > MAX_ROW => TableFault::LongRow,
+                _ if self.len - start > MAX_CELL_BYTES => TableFault::LongCell,
+                _ if self.len > MAX_ROW_BYTES => TableFault::LongRow,
                 ReadFieldResult::Field { record_end } => return Ok(record_end),
-                _ if is_last => TableFault::OpenQuote,
+                _ if is_at_end => TableFault::OpenQuote,
                 _ => continue,
             };
-            return Err(Failure::at(line, fault));
+            return Err(UnnamedError::at(line, fault));
         }
     }
 
-    /// The byte after any padding, which would make an opening quote plain text.
+    /// Skips spaces and tabs, after which the parser would not recognise an opening quote. Returns the next byte.
     #[inline]
-    fn skip_padding(&mut self) -> Result<Option<u8>, Failure> {
+    fn skip_padding(&mut self) -> Result<Option<u8>, UnnamedError> {
         let Dialect { delimiter, is_aligned, .. } = self.dialect;
         loop {
-            match self.text.fill_buf()?.first() {
+            match self.text.peek(1)?.first() {
                 Some(&byte @ (b' ' | b'\t')) if is_aligned || byte != delimiter => {}
                 next => return Ok(next.copied()),
             }
@@ -217,7 +216,7 @@ impl<R: BufRead> Records<R> {
         }
     }
 
-    /// If the buffer's last cell is wholly within single quotes, takes them and any escapes away.
+    /// If the cell at `start` is enclosed in single quotes, removes them and any escapes, and returns true.
     fn strip_single_quotes(&mut self, start: usize) -> bool {
         let mut bytes = self.buffer[start + 1..self.len].trim_ascii_end().iter();
         let mut inner = Vec::new();

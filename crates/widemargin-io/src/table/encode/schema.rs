@@ -1,0 +1,56 @@
+//! Learns a schema from a training table: each numeric column's mean, and each text column's values.
+
+use std::collections::BTreeMap;
+
+use widemargin_core::memory;
+
+use super::warnings::review_columns;
+use crate::error::UnnamedError;
+use crate::table::parse::{COLUMN_BYTES, ParsedTable};
+use crate::{Column, MAX_VALUES, Schema, TableFault};
+
+pub(crate) fn learn_schema(
+    table: &mut ParsedTable,
+    weights: Option<&[f64]>,
+) -> Result<Schema, UnnamedError> {
+    let columns = table.roles.features.iter().map(|&j| learn_column(table, j, weights));
+    let columns: Vec<Column> = columns.collect::<Result<_, _>>()?;
+    table.notes.extend(review_columns(table, &columns)?);
+    let label = table.roles.label.map(|label| table.headings.name(label));
+    let (options, encoding) = (table.options, table.legacy_encoding.map(String::from));
+    let schema = Schema::new(columns, label, options.missing_policy());
+    Ok(schema.of_file(encoding, options.missing_markers.clone()))
+}
+
+fn learn_column(
+    table: &ParsedTable,
+    j: usize,
+    weights: Option<&[f64]>,
+) -> Result<Column, UnnamedError> {
+    let ParsedTable { cells, headings, .. } = table;
+    let weight = |row: usize| weights.map_or(1.0, |weights| weights[row]);
+    let present = || cells.column(j).enumerate().filter(|(_, cell)| !cell.is_missing());
+    if present().next().is_none() {
+        return Err(TableFault::EmptyColumn(headings.excerpt(j)).into());
+    }
+    let total = present().map(|(row, _)| weight(row)).sum::<f64>().max(f64::MIN_POSITIVE);
+    if cells.columns[j].is_numeric {
+        let term = |(row, cell)| match table.number(cell, j, None) {
+            Ok(number) => Ok(weight(row) / total * number),
+            Err(fault) => Err(table.error_at(row, fault)),
+        };
+        let mean: f64 = present().map(term).sum::<Result<_, _>>()?;
+        return Ok(Column::numeric(headings.name(j), mean.clamp(f64::MIN, f64::MAX)));
+    }
+
+    let mut shares: BTreeMap<_, f64> = BTreeMap::new();
+    for (row, cell) in present() {
+        *shares.entry(cells.text(cell)).or_default() += weight(row) / total;
+        if shares.len() > MAX_VALUES {
+            let (column, cell) = (headings.excerpt(j), cells.excerpt(cell));
+            return Err(TableFault::TooManyValues { column, cell }.into());
+        }
+    }
+    memory::probe(shares.keys().map(|value| 2 * value.len() + COLUMN_BYTES).sum())?;
+    Ok(Column::text(headings.name(j), shares.into_iter().map(|(it, share)| (it.into(), share))))
+}
