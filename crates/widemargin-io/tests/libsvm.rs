@@ -119,16 +119,16 @@ fn empty_cut_and_endless_sources_are_refused() {
 }
 
 #[test]
-fn a_given_base_is_never_second_guessed() {
+fn a_given_index_base_overrides_the_inferred_one() {
     let with_base =
         |text: &str, base| Reader::new().index_base(base).read(text.as_bytes(), "").unwrap();
     assert_eq!(read("1 0:0 2:5").index_base(), IndexBase::Zero);
     assert_eq!(rows(&with_base("1 2:5", IndexBase::Zero)), [[0.0, 0.0, 5.0]]);
 
-    let stray = with_base("1 0:7 2:5", IndexBase::One);
-    assert!(stray.has_index_below_base());
+    let below_base = with_base("1 0:7 2:5", IndexBase::One);
+    assert!(below_base.has_index_below_base());
     assert_eq!(
-        stray.features().row(0).iter().collect::<Vec<_>>(),
+        below_base.features().row(0).iter().collect::<Vec<_>>(),
         [(1, 5.0), (MAX_INDEX as usize, 7.0)]
     );
 }
@@ -148,8 +148,17 @@ fn the_writer_keeps_the_base_and_refuses_what_it_cannot_hold() {
     assert_eq!(text, b"1 0:0 1:2\n");
 }
 
+/// The seed is fixed, unless `PROPTEST_RNG_SEED` chooses another.
+fn config() -> ProptestConfig {
+    let mut config = ProptestConfig { failure_persistence: None, ..Default::default() };
+    if config.rng_seed == RngSeed::Random {
+        config.rng_seed = RngSeed::Fixed(1);
+    }
+    config
+}
+
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(config())]
 
     #[test]
     fn written_numbers_read_back_exactly(table in prop::collection::vec(any::<(f64, [f64; 3])>(), 1..20)) {
@@ -190,7 +199,7 @@ fn batches_add_up_to_the_whole() {
         let items = parts.iter().flat_map(|part| part.features().iter()).flat_map(|row| row.iter());
         assert!(items.eq(whole.features().iter().flat_map(|row| row.iter())));
     }
-    let spoilt = text + "1 x\n1 1:1\n";
-    let last = Reader::new().batches(spoilt.as_bytes(), "").unwrap().last().unwrap();
+    let malformed = text + "1 x\n1 1:1\n";
+    let last = Reader::new().batches(malformed.as_bytes(), "").unwrap().last().unwrap();
     assert_eq!(last.unwrap_err().line(), Some(200_002));
 }

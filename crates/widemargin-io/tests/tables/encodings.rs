@@ -2,7 +2,7 @@
 
 use widemargin_io::{Format, Note, Table, TableReader};
 
-use crate::{later, new, rows};
+use crate::{new, predicting, rows};
 
 /// `Plzeň` and `Brno`, in windows-1250.
 const CITIES: &[u8] = b"city,y\nPlze\xf2,a\nBrno,b\nPlze\xf2,a\n";
@@ -23,10 +23,13 @@ fn a_legacy_encoding_is_remembered_and_a_guess_is_noted() {
     let utf16: Vec<u8> =
         "\u{feff}city\nPlzeň\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
     for bytes in [b"city\nPlze\xf2\n", "city\nPlzeň\n".as_bytes(), &utf16] {
-        let table = read(later(&training), bytes);
+        let table = read(predicting(&training), bytes);
         assert!(rows(&table) == [[0.0, 1.0]] && table.notes().is_empty(), "{:?}", table.notes());
     }
-    assert_eq!(rows(&read(later(&training).encoding("latin1"), b"city\nPlze\xf2\n")), [[0.0; 2]]);
+    assert_eq!(
+        rows(&read(predicting(&training).encoding("latin1"), b"city\nPlze\xf2\n")),
+        [[0.0; 2]]
+    );
 
     let guessed = read(new(), CITIES);
     assert!(guessed.notes().iter().any(is_guess) && !training.notes().iter().any(is_guess));
@@ -46,8 +49,8 @@ fn unicode_wins_over_a_named_encoding() {
 }
 
 #[test]
-fn characters_and_line_endings_may_straddle_the_pieces_that_are_read() {
-    // The rows' length is odd, so the pieces end at each of their bytes in turn.
+fn characters_and_line_endings_may_straddle_the_chunks_that_are_read() {
+    // The rows' length is odd, so the chunks end at each of their bytes in turn.
     let ascii = b"1,a\r\n".repeat(20_000);
     for (row, encoding) in [("2,表a\r\n".as_bytes(), "utf-8"), (b"2,\x95\x5ca\r\n", "shift_jis")] {
         let row = [&b" "[..1 - row.len() % 2], row].concat();

@@ -2,11 +2,11 @@
 
 use widemargin_io::{Column, Missing, Note, Reader, Schema};
 
-use crate::{error, later, names, new, read, rows};
+use crate::{error, names, new, predicting, read, rows};
 
 const X: [[f64; 2]; 4] = [[0.5, 12.5], [10.25, 3.5], [1.5, 110.5], [9.75, 4.5]];
 
-/// The rows of `X` with the labels 0, 1, 0, 1, each in a form that has `{i}`, `{a}`, `{b}` and `{y}`.
+/// The rows of `X` with the labels 0, 1, 0, 1, each written by filling `{i}`, `{a}`, `{b}` and `{y}` into `form`.
 fn body(form: &str) -> String {
     let line = |(i, [a, b]): (usize, [f64; 2])| {
         let cells = [("{i}", i as f64), ("{a}", a), ("{b}", b), ("{y}", (i % 2) as f64)];
@@ -54,7 +54,7 @@ fn each_program_s_layout_gives_the_same_rows() {
         );
         assert_eq!(table.class_labels().unwrap(), [0, 1, 0, 1], "{text}");
         assert!(!table.notes().iter().any(Note::is_warning), "{text}");
-        assert_eq!(rows(&read(later(&table), &text)), X, "{text}");
+        assert_eq!(rows(&read(predicting(&table), &text)), X, "{text}");
     }
 }
 
@@ -75,18 +75,18 @@ fn runs_of_spaces_are_one_delimiter_unless_each_separates_a_cell() {
         assert_eq!(rows(&read(new().ignore_labels(), text)), colours);
     }
     let pair = read(new(), "a,b,y\n1,2,p\n3,4,q\n");
-    assert_eq!(rows(&read(later(&pair), "1 200\n5 500\n")), [[1.0, 200.0], [5.0, 500.0]]);
+    assert_eq!(rows(&read(predicting(&pair), "1 200\n5 500\n")), [[1.0, 200.0], [5.0, 500.0]]);
     let sizes = read(new(), "x,size,y\n8,1  2,a\n9,3  4,b\n");
     assert_eq!(
-        rows(&read(later(&sizes), "7\t3  4\n6\t1  2\n")),
+        rows(&read(predicting(&sizes), "7\t3  4\n6\t1  2\n")),
         [[7.0, 0.0, 1.0], [6.0, 1.0, 0.0]]
     );
     let cities = read(new(), "city,y\nNew York 1,a\nLos Angeles 2,b\nNew York 1,a\n");
-    assert_eq!(rows(&read(later(&cities), "New York 1\n")), [[0.0, 1.0]]);
+    assert_eq!(rows(&read(predicting(&cities), "New York 1\n")), [[0.0, 1.0]]);
 }
 
 #[test]
-fn a_row_that_counts_is_a_header_unless_it_may_do_so_by_chance() {
+fn a_row_of_0_1_2_is_a_header_unless_it_could_be_data() {
     for text in
         ["0,1,a\n1,0,b\n1,1,a\n", "0,1,2\n3,4,5\n6,7,8\n", "0,1\n0.5,0\n0.7,1\n", "0,a\n1,b\n2,c\n"]
     {
@@ -96,12 +96,12 @@ fn a_row_that_counts_is_a_header_unless_it_may_do_so_by_chance() {
     assert_eq!((rows(&numbered), names(&numbered)), (X.map(Vec::from).into(), vec!["0", "1"]));
     let counts = read(new(), "0,1,target\n3,4,a\n5,6,b\n7,8,a\n9,1,b\n2,3,a\n");
     assert_eq!(counts.labels(), ["a", "b", "a", "b", "a"]);
-    assert_eq!(read(later(&numbered), "5,5\n1,0\n0,1\n7,7\n").file_rows(), 4);
-    assert_eq!(rows(&read(later(&numbered), "0,1\n5,6\n")), [[5.0, 6.0]]);
-    assert_eq!(rows(&read(later(&numbered), "1,0\n5,6\n")), [[6.0, 5.0]]);
+    assert_eq!(read(predicting(&numbered), "5,5\n1,0\n0,1\n7,7\n").file_rows(), 4);
+    assert_eq!(rows(&read(predicting(&numbered), "0,1\n5,6\n")), [[5.0, 6.0]]);
+    assert_eq!(rows(&read(predicting(&numbered), "1,0\n5,6\n")), [[6.0, 5.0]]);
     let cosines = "0,1\n0.1,0.995\n0.2,0.98\n";
     let named = read(new(), "a,b,y\n1,2,p\n3,4,q\n");
-    assert_eq!([new(), later(&named)].map(|reader| read(reader, cosines).file_rows()), [3; 2]);
+    assert_eq!([new(), predicting(&named)].map(|reader| read(reader, cosines).file_rows()), [3; 2]);
     let whole = read(new(), &format!("0,1,2\n{}", "3,4,0\n5,6,1\n".repeat(3)));
     assert!(whole.file_rows() == 6 && whole.notes().contains(&Note::NumbersAsHeader));
     let joined = format!("0,1,2,3,0\n{}", body("{a},{b},{a},{b},{y}"));
@@ -120,22 +120,22 @@ fn an_index_is_left_out_even_if_it_repeats() {
     assert_eq!(first(["25", "31", "47", "25", "31", "60"]), "x");
     assert_eq!(first(["u", "v", "w", "u", "v", "w"]), "x");
     assert_eq!(first(["u", "v", "v", "u", "v", "u"]), "column 1");
-    // A header that lacks a heading is no header of R's.
+    // A short header is not read as R's if the first column holds measurements.
     assert!(error(new(), "x,y\n1.5,2,a\n2.5,3,b\n3.5,1,a\n").contains("this row has"));
 
     assert!(error(new(), "Sales,2020\n1,2,a\n2,3,b\n3,1,a\n").contains("this row has"));
     let pair = read(new(), "a,b,y\n1,2,p\n3,4,q\n");
-    assert!(error(later(&pair), "a,b\n5,1,0\n").contains("this row has"));
-    assert_eq!(read(later(&pair), "a,b\n1,1,0\n2,6,1\n").notes(), [Note::RowNames]);
+    assert!(error(predicting(&pair), "a,b\n5,1,0\n").contains("this row has"));
+    assert_eq!(read(predicting(&pair), "a,b\n1,1,0\n2,6,1\n").notes(), [Note::RowNames]);
 
     let single = read(new(), "x,y\n1.5,a\n2.5,b\n");
     for text in [",x\n0,7.5\n1,8.5\n2,9.5\n", "\"x\"\n\"1\" 7.5\n\"2\" 8.5\n\"3\" 9.5\n"] {
-        assert_eq!(rows(&read(later(&single), text)), [[7.5], [8.5], [9.5]], "{text}");
+        assert_eq!(rows(&read(predicting(&single), text)), [[7.5], [8.5], [9.5]], "{text}");
     }
 }
 
 #[test]
-fn a_schema_that_has_learnt_the_marks_of_a_layout_still_matches() {
+fn a_schema_whose_names_kept_their_quotes_or_hash_still_matches() {
     let quoted = Column::text("'c'", ["'1'", "'?'"].map(|value| (value.to_owned(), 0.5)));
     let schema = Schema::new([Column::numeric("# a", 0.0), quoted], None, Missing::Refuse);
     for text in ["# a,'c'\n5,'1'\n6,'?'\n", "'c',a\n'1',5\n'?',6\n"] {
@@ -173,8 +173,8 @@ fn neither_a_title_nor_the_spaces_in_a_text_pass_for_the_delimiter() {
 fn the_schema_s_headings_settle_the_delimiter() {
     let training = read(new(), "a,b,y\n1,2,p\n3,4,q\n");
     let text = "a|b|note; or; two\n1|2|u; v; w\n3|4|u; v; w\n";
-    assert_eq!(rows(&read(later(&training), text)), [[1.0, 2.0], [3.0, 4.0]]);
-    assert_eq!(rows(&read(later(&training), "b a\n2 1\n")), [[1.0, 2.0]]);
+    assert_eq!(rows(&read(predicting(&training), text)), [[1.0, 2.0], [3.0, 4.0]]);
+    assert_eq!(rows(&read(predicting(&training), "b a\n2 1\n")), [[1.0, 2.0]]);
 }
 
 #[test]
@@ -202,18 +202,21 @@ fn a_later_file_without_a_header_says_how_it_was_read() {
         let note = table.notes().iter().find(|note| matches!(note, Note::ByPosition { .. }));
         (rows(&table).concat(), note.map(|note| (note.to_string(), note.is_warning())))
     };
-    let said = |columns: &str, is_warning| {
+    let note = |columns: &str, is_warning| {
         Some((
             format!("the columns go by position, and the features are in columns {columns}"),
             is_warning,
         ))
     };
-    let doubt = "2 to 3, as in training; that is wrong if the last one is the label";
-    assert_eq!(reading(later(&training), "5,6\n"), (vec![5.0, 6.0], None));
-    assert_eq!(reading(later(&training), "1,5,6,0\n"), (vec![5.0, 6.0], said("2 to 3", false)));
-    assert_eq!(reading(later(&training), "5,6,0\n"), (vec![6.0, 0.0], said(doubt, true)));
-    for reader in [later(&training).label("3"), new().schema(training.schema())] {
-        assert_eq!(reading(reader, "5,6,0\n"), (vec![5.0, 6.0], said("1 to 2", false)));
+    let ambiguous = "2 to 3, as in training; that is wrong if the last one is the label";
+    assert_eq!(reading(predicting(&training), "5,6\n"), (vec![5.0, 6.0], None));
+    assert_eq!(
+        reading(predicting(&training), "1,5,6,0\n"),
+        (vec![5.0, 6.0], note("2 to 3", false))
+    );
+    assert_eq!(reading(predicting(&training), "5,6,0\n"), (vec![6.0, 0.0], note(ambiguous, true)));
+    for reader in [predicting(&training).label("3"), new().schema(training.schema())] {
+        assert_eq!(reading(reader, "5,6,0\n"), (vec![5.0, 6.0], note("1 to 2", false)));
     }
 }
 

@@ -1,4 +1,4 @@
-//! Tables as people save them read as the clean one does, and doubtful ones name their cause.
+//! However a table was saved, it reads the same as the clean one. An ambiguous one gives an error that says why.
 
 mod encodings;
 mod layouts;
@@ -36,12 +36,12 @@ fn names(table: &Table) -> Vec<&str> {
     table.schema().columns().iter().map(|column| column.name()).collect()
 }
 
-/// A reader of rows to predict.
-fn later(training: &Table) -> TableReader {
+/// A reader for rows to predict, with the schema of the training table.
+fn predicting(training: &Table) -> TableReader {
     new().schema(training.schema()).ignore_labels()
 }
 
-/// `PROPTEST_RNG_SEED` chooses another seed.
+/// The seed is fixed, unless `PROPTEST_RNG_SEED` chooses another.
 fn config(cases: u32) -> ProptestConfig {
     let config = ProptestConfig { cases, failure_persistence: None, ..Default::default() };
     let is_seeded = config.rng_seed != RngSeed::Random;
@@ -98,7 +98,7 @@ proptest! {
     }
 
     #[test]
-    fn no_text_panics_or_loses_its_shape(pieces in prop::collection::vec(select(&[",", ";", "\t", "\n", "\n", "\r", "\"", " ", "1", "2.5", "1,000", "a", "é", "NA", "#", "'", "\\", "0", "|"][..]), 0..40)) {
+    fn any_text_gives_an_error_or_a_consistent_table(pieces in prop::collection::vec(select(&[",", ";", "\t", "\n", "\n", "\r", "\"", " ", "1", "2.5", "1,000", "a", "é", "NA", "#", "'", "\\", "0", "|"][..]), 0..40)) {
         let text = pieces.concat();
         if let Ok(table) = new().missing(Missing::Mean).read(text.as_bytes(), "t") {
             prop_assert_eq!(table.labels().len(), table.features().rows());
@@ -128,8 +128,8 @@ fn missing_cells_are_refused_dropped_or_filled() {
 fn a_later_file_is_read_by_the_schema() {
     let training =
         read(new().label("y").ignore("id").missing(Missing::Drop), "id,y,x,c\nu,p,1,a\nv,q,3,b\n");
-    let later = || new().schema(training.schema()).ignore_labels();
-    let table = read(later(), "C;other;X\nB;?;2,5\nz;?;4\n;?;5\n");
+    let predicting = || new().schema(training.schema()).ignore_labels();
+    let table = read(predicting(), "C;other;X\nB;?;2,5\nz;?;4\n;?;5\n");
     assert_eq!(
         (rows(&table), table.kept_rows()),
         (vec![vec![2.5, 0.0, 1.0], vec![4.0, 0.0, 0.0]], &[0, 1][..])
@@ -139,16 +139,19 @@ fn a_later_file_is_read_by_the_schema() {
         cell: "z".into(),
         rows: 1
     }));
-    assert_eq!(rows(&read(later().missing(Missing::Mean), "x,c\nNA,a\n")), [[2.0, 1.0, 0.0]]);
-    assert_eq!(read(later(), "x,c\nNA,a\n").kept_rows().len(), 0);
-    assert_eq!(rows(&read(later(), "7,b\n")), [[7.0, 0.0, 1.0]]);
-    assert_eq!(error(later(), "x,d\n1,a\n"), "t: there is no column `c`; the columns are `x`, `d`");
-    assert!(error(later(), "x,c\nmany,a\n").contains("`x` is of numbers"));
+    assert_eq!(rows(&read(predicting().missing(Missing::Mean), "x,c\nNA,a\n")), [[2.0, 1.0, 0.0]]);
+    assert_eq!(read(predicting(), "x,c\nNA,a\n").kept_rows().len(), 0);
+    assert_eq!(rows(&read(predicting(), "7,b\n")), [[7.0, 0.0, 1.0]]);
+    assert_eq!(
+        error(predicting(), "x,d\n1,a\n"),
+        "t: there is no column `c`; the columns are `x`, `d`"
+    );
+    assert!(error(predicting(), "x,c\nmany,a\n").contains("`x` is of numbers"));
     assert!(error(new().schema(training.schema()), "x,c\n1,a\n").contains("no column `y`"));
 }
 
 #[test]
-fn a_header_is_told_from_a_first_row_of_data() {
+fn a_header_is_distinguished_from_a_first_row_of_data() {
     for (text, count, first) in [
         ("5.1,3.5,setosa\n4.9,3,setosa\n", 2, "column 1"),
         ("1,2,0\n3,4,1\n", 2, "column 1"),
@@ -183,7 +186,7 @@ fn a_header_is_told_from_a_first_row_of_data() {
 }
 
 #[test]
-fn separators_between_thousands_are_read_or_asked_about() {
+fn separators_between_thousands_are_read_or_refused_as_ambiguous() {
     let first = |reader: TableReader, cells: [&str; 2]| {
         rows(&read(reader, &format!("x\ty\n{}\ta\n{}\tb\n", cells[0], cells[1])))[0][0]
     };
@@ -198,14 +201,17 @@ fn separators_between_thousands_are_read_or_asked_about() {
     assert_eq!(rows(&read(new().ignore("note"), "x,note,y\n1.250,\"1,2\",a\n")), [[1.25]]);
 
     let grams = read(new(), "mass;y\n4.500,5;a\n3.000;b\n");
-    let later = || new().schema(grams.schema()).ignore_labels();
-    assert!(error(later(), "mass\tz\n4.500\t1\n").contains("the mark may"));
-    assert_eq!(rows(&read(later(), "mass\n0,9\n5,5\n")), [[0.9], [5.5]]);
+    let predicting = || new().schema(grams.schema()).ignore_labels();
+    assert!(error(predicting(), "mass\tz\n4.500\t1\n").contains("the mark may"));
+    assert_eq!(rows(&read(predicting(), "mass\n0,9\n5,5\n")), [[0.9], [5.5]]);
     assert_eq!(
-        rows(&read(later().decimal_mark(DecimalMark::Comma), "0,9\n4.500\n")),
+        rows(&read(predicting().decimal_mark(DecimalMark::Comma), "0,9\n4.500\n")),
         [[0.9], [4500.0]]
     );
-    assert_eq!(read(later().missing(Missing::Drop), "mass\n5\n\"\"\n\n7\n").kept_rows(), [0, 2]);
+    assert_eq!(
+        read(predicting().missing(Missing::Drop), "mass\n5\n\"\"\n\n7\n").kept_rows(),
+        [0, 2]
+    );
 }
 
 #[test]
@@ -285,7 +291,7 @@ fn faults_name_their_line_and_cause() {
 }
 
 #[test]
-fn the_format_is_told_from_the_content() {
+fn the_format_is_detected_from_the_content() {
     for (text, expected) in [
         ("+1 1:0.5 3:2\n", Some(Format::Libsvm)),
         ("# a, b\n1\t1:2\t2:3\n", Some(Format::Libsvm)),

@@ -7,7 +7,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use widemargin_io::{Format, Missing};
 
-use crate::{config, error, later, names, new, read, rows};
+use crate::{config, error, names, new, predicting, read, rows};
 
 proptest! {
     #![proptest_config(config(48))]
@@ -45,19 +45,19 @@ proptest! {
         let expected: Vec<Vec<f64>> = (0..count).map(|row| (0..columns).map(|column| cell(row, column).1).collect()).collect();
         prop_assert!(format == Some(Format::Table) && rows(&table) == expected);
         prop_assert!((0..count).all(|row| table.labels()[row] == labels[row % 2].trim_matches('"')));
-        prop_assert!(rows(&read(later(&table), &text)) == expected);
+        prop_assert!(rows(&read(predicting(&table), &text)) == expected);
     }
 }
 
 #[test]
-fn a_lone_column_reads() {
+fn a_table_of_one_column_is_read() {
     for text in ["x\n1.5\n-2\n", "1.5\n-2\n"] {
         assert_eq!(rows(&read(new().ignore_labels(), text)), [[1.5], [-2.0]]);
     }
 }
 
 #[test]
-fn what_only_late_rows_show_still_counts() {
+fn rows_beyond_the_sample_still_decide_types_and_decimal_marks() {
     const EARLY: usize = 3000;
     let table = |early: &dyn Fn(usize) -> String, late: &str| {
         let text: String = (0..EARLY).map(|row| early(row) + "\n").collect();

@@ -4,7 +4,7 @@ use widemargin_io::{Note, TableReader};
 
 use crate::{new, read};
 
-/// A column's cell in each row.
+/// Gives a column's cell from the row's number.
 type Cells = fn(usize) -> usize;
 
 /// The warnings for 120 rows whose first column has this heading and these cells.
