@@ -148,7 +148,7 @@ impl<'a> HeaderCandidate<'a> {
         let run_from_zero = |columns: &[usize]| {
             columns.iter().zip(0..).take_while(|&(&j, k)| row.cell(j).parse() == Ok(k)).count()
         };
-        let (run, last) = (run_from_zero(&numbered), row.len() - 1);
+        let run = run_from_zero(&numbered);
         let (is_long, fills_row) = (run > CHANCE_MATCHES, run == row.len());
         if is_long && fills_row {
             return true;
@@ -171,6 +171,7 @@ impl<'a> HeaderCandidate<'a> {
             let cells: Vec<&str> = self.cells_below(column).collect();
             cells.len() > 2 * count_distinct(&cells)
         };
+        let last = row.len() - 1;
         let last_is_unique = || below.iter().all(|other| other.cell(last) != row.cell(last));
         let has_index_column = row.cell(0).is_empty() && below.len() > 1;
         is_above_fractions
