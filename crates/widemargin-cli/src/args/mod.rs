@@ -18,7 +18,7 @@ use self::libsvm::{SvmPredict, SvmTrain};
 pub use self::reading::{ColumnRoles, ReadFlags};
 pub use self::values::{ClassWeight, Numbers};
 
-/// Support vector machines whose every fit proves how near the optimum it is.
+/// Support vector machines whose fits, with a few exceptions, prove how near the optimum they are.
 #[derive(Parser)]
 #[command(name = "widemargin", version)]
 pub struct Cli {
