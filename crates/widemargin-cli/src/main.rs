@@ -60,11 +60,10 @@ fn main() -> ExitCode {
     match run(cli) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            let advice = advice::for_error(&error)
-                .filter(|_| !is_libsvm)
-                .map(|advice| format!(" ({advice})"));
+            let advice = advice::for_error(&error).filter(|_| !is_libsvm);
+            let advice = advice.map(|advice| format!(" ({advice})")).unwrap_or_default();
             // If stderr is closed too, only the exit code can report the failure.
-            let _ = writeln!(io::stderr(), "error: {error:#}{}", advice.unwrap_or_default());
+            let _ = writeln!(io::stderr(), "error: {error:#}{advice}");
             ExitCode::FAILURE
         }
     }

@@ -38,16 +38,12 @@ impl Rows<'_> {
                 }
             }};
         }
-        match self {
-            Self::F64(x) => work(x.as_array().as_features().map_err(to_exception)?),
-            Self::F32(x) => work(x.as_array().as_features().map_err(to_exception)?),
-            Self::Csr(indices, values, columns) => {
-                let x = match indices {
-                    Indices::I32(offsets, indices) => csr!(offsets, indices, values, columns),
-                    Indices::I64(offsets, indices) => csr!(offsets, indices, values, columns),
-                };
-                work(x.map_err(to_exception)?)
-            }
-        }
+        let x = match self {
+            Self::F64(x) => return work(x.as_array().as_features().map_err(to_exception)?),
+            Self::F32(x) => return work(x.as_array().as_features().map_err(to_exception)?),
+            Self::Csr(Indices::I32(offsets, indices), x, width) => csr!(offsets, indices, x, width),
+            Self::Csr(Indices::I64(offsets, indices), x, width) => csr!(offsets, indices, x, width),
+        };
+        work(x.map_err(to_exception)?)
     }
 }

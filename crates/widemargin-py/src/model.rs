@@ -16,6 +16,7 @@ use crate::summary::Summary;
 use crate::threads::run;
 
 type Array<'py, T> = Bound<'py, PyArray1<T>>;
+type Predictions<T> = PyResult<Py<PyArray1<T>>>;
 /// The values, indices and offsets of a CSR matrix, in SciPy's order.
 type CsrArrays<'py> = (Array<'py, f64>, Array<'py, i64>, Array<'py, i64>);
 
@@ -51,12 +52,7 @@ impl Model {
     }
 
     /// Each row's class, as a position among the model's classes.
-    fn classify<'py>(
-        &self,
-        py: Python<'py>,
-        x: Rows<'_>,
-        threads: usize,
-    ) -> PyResult<Array<'py, usize>> {
+    fn classify(&self, py: Python<'_>, x: Rows<'_>, threads: usize) -> Predictions<usize> {
         let model = self.classifier()?;
         let positions: HashMap<&Label, usize> = model.classes().iter().zip(0..).collect();
         predict_rows(py, x, threads, |x| {
@@ -64,22 +60,12 @@ impl Model {
         })
     }
 
-    fn scores<'py>(
-        &self,
-        py: Python<'py>,
-        x: Rows<'_>,
-        threads: usize,
-    ) -> PyResult<Array<'py, f64>> {
+    fn scores(&self, py: Python<'_>, x: Rows<'_>, threads: usize) -> Predictions<f64> {
         let model = self.classifier()?;
         predict_rows(py, x, threads, |x| model.scores(&x))
     }
 
-    fn decision_values<'py>(
-        &self,
-        py: Python<'py>,
-        x: Rows<'_>,
-        threads: usize,
-    ) -> PyResult<Array<'py, f64>> {
+    fn decision_values(&self, py: Python<'_>, x: Rows<'_>, threads: usize) -> Predictions<f64> {
         predict_rows(py, x, threads, |x| match &self.0 {
             Classifier(model) => model.decision_values(&x),
             Regressor(model) => model.predict(&x),
@@ -88,12 +74,7 @@ impl Model {
         })
     }
 
-    fn are_inliers<'py>(
-        &self,
-        py: Python<'py>,
-        x: Rows<'_>,
-        threads: usize,
-    ) -> PyResult<Array<'py, bool>> {
+    fn are_inliers(&self, py: Python<'_>, x: Rows<'_>, threads: usize) -> Predictions<bool> {
         let Detector(model) = &self.0 else { return Err(self.wrong_kind()) };
         predict_rows(py, x, threads, |x| model.predict(&x))
     }
@@ -138,13 +119,13 @@ impl Model {
     }
 }
 
-fn predict_rows<'py, T: numpy::Element>(
-    py: Python<'py>,
+fn predict_rows<T: numpy::Element>(
+    py: Python<'_>,
     x: Rows<'_>,
     threads: usize,
     predict: impl FnOnce(Features<'_>) -> Result<Vec<T>, Error> + Send,
-) -> PyResult<Array<'py, T>> {
-    Ok(x.with_features(|x| run(py, threads, |_| predict(x)))?.into_pyarray(py))
+) -> Predictions<T> {
+    Ok(x.with_features(|x| run(py, threads, |_| predict(x)))?.into_pyarray(py).unbind())
 }
 
 fn csr<'py>(

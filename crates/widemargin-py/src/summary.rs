@@ -30,8 +30,7 @@ pub struct Summary {
     kkt_violation: Option<f64>,
     report: String,
     may_be_cut_short: bool,
-    /// The text of a `ConvergenceWarning`: why the fit falls short of the optimum, and what may
-    /// help.
+    /// The text of a `ConvergenceWarning`: why the fit falls short of the optimum, and what may help.
     warning: Option<String>,
     machines: Vec<MachineSummary>,
 }

@@ -4,7 +4,7 @@
 //! So each Python thread caches a pool of its own, and records which process created it.
 
 use std::cell::Cell;
-use std::ops::ControlFlow;
+use std::ops::ControlFlow::{self, Break, Continue};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::Duration;
@@ -47,27 +47,20 @@ fn take_pool(threads: usize) -> PyResult<ThreadPool> {
     pool.map_err(|error| PyOSError::new_err(error.to_string()))
 }
 
-/// Tells a running fit that a signal handler has raised an exception, so that it stops.
-#[derive(Default)]
-pub struct Interrupt(AtomicBool);
-
-impl Interrupt {
-    pub fn observer(&self) -> impl Fn(&Progress) -> ControlFlow<()> + Sync {
-        |_| if self.0.load(Relaxed) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-    }
-}
-
+/// `work` gets an observer for a fit, which stops it once a signal handler has raised an exception.
 pub fn run<T: Send>(
     py: Python<'_>,
     threads: usize,
-    work: impl FnOnce(&Interrupt) -> Result<T, Error> + Send,
+    work: impl FnOnce(&(dyn Fn(&Progress) -> ControlFlow<()> + Sync)) -> Result<T, Error> + Send,
 ) -> PyResult<T> {
-    let (pool, interrupt) = (take_pool(threads)?, &Interrupt::default());
+    let (pool, is_interrupted) = (take_pool(threads)?, AtomicBool::new(false));
+    let observer =
+        &|_: &Progress| if is_interrupted.load(Relaxed) { Break(()) } else { Continue(()) };
     let outcome = py.detach(|| {
         let (sender, receiver) = mpsc::channel();
         pool.in_place_scope(|scope| {
-            scope.spawn(move |_| drop(sender.send(work(interrupt))));
-            wait(&receiver).inspect_err(|_| interrupt.0.store(true, Relaxed))
+            scope.spawn(move |_| drop(sender.send(work(observer))));
+            wait(&receiver).inspect_err(|_| is_interrupted.store(true, Relaxed))
         })
     });
     CACHED_POOL.set(Some(CachedPool { threads, process: process::id(), pool: Some(pool) }));

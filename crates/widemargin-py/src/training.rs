@@ -76,23 +76,17 @@ pub fn check(settings: Settings) -> PyResult<()> {
 }
 
 #[pyfunction]
-pub fn fit(
-    py: Python<'_>,
-    settings: Settings,
-    problem: Problem<'_>,
-    threads: usize,
-) -> PyResult<Model> {
+pub fn fit(settings: Settings, problem: Problem<'_>, threads: usize) -> PyResult<Model> {
     use widemargin::Model::{Classifier, Detector, Regressor};
 
     let (trainer, targets, schema) = (settings.trainer()?, problem.targets()?, problem.schema());
     problem.rows.with_features(|x| {
         let x = schema.as_ref().map_or(x, |schema| x.described_by(schema));
-        run(py, threads, |interrupt| {
-            let observer = &interrupt.observer();
-            let options = targets.options().observer(observer);
+        run(problem.y.py(), threads, |observer| {
+            let options = targets.options().observer(&observer);
             Ok(Model(match trainer {
                 Trainer::Svc(svc) => {
-                    let options = targets.class_options().observer(observer);
+                    let options = targets.class_options().observer(&observer);
                     Classifier(svc.fit_with(&x, &targets.labels(), options)?)
                 }
                 Trainer::Svr(svr) => Regressor(svr.fit_with(&x, targets.y, options)?),
@@ -133,14 +127,12 @@ pub fn cross_validate(
     let folds = &Folds::new(folds).map_err(to_exception)?;
 
     let scores = problem.rows.with_features(|x| match &trainer {
-        Trainer::Svc(svc) => run(py, threads, |interrupt| {
-            let observer = &interrupt.observer();
-            let options = targets.class_options().folds(folds).observer(observer);
+        Trainer::Svc(svc) => run(py, threads, |observer| {
+            let options = targets.class_options().folds(folds).observer(&observer);
             svc.cross_validate(&x, &targets.labels(), &grid, options)
         }),
-        Trainer::Svr(svr) => run(py, threads, |interrupt| {
-            let observer = &interrupt.observer();
-            let options = targets.options().folds(folds).observer(observer);
+        Trainer::Svr(svr) => run(py, threads, |observer| {
+            let options = targets.options().folds(folds).observer(&observer);
             svr.cross_validate(&x, targets.y, &grid, options)
         }),
         Trainer::OneClass(_) => Err(PyValueError::new_err("one class has nothing to score")),

@@ -116,14 +116,13 @@ impl<T: Copy + Send + Sync> TypedValueParser for Choices<T> {
         let word = checker.parse_ref(command, arg, OsStr::new(&*word.to_string_lossy()))?;
         let word = word.to_ascii_lowercase();
         let entry = self.0.iter().find(|(_, names, _)| names.contains(&word.as_str()));
-        Ok(entry.expect("clap accepts only the label_list names").0)
+        Ok(entry.expect("clap accepts only the listed names").0)
     }
 
     fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
-        Some(Box::new(
-            self.0.iter().map(|&(_, names, help)| {
-                PossibleValue::new(names[0]).aliases(&names[1..]).help(help)
-            }),
-        ))
+        let describe = |&(_, names, help): &(T, &[&'static str], &'static str)| {
+            PossibleValue::new(names[0]).aliases(&names[1..]).help(help)
+        };
+        Some(Box::new(self.0.iter().map(describe)))
     }
 }

@@ -4,14 +4,10 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use clap::{ArgAction, Args};
-use widemargin::{Family, Kind};
+use widemargin::Family::{self, Linear, Polynomial, Precomputed, Rbf, Sigmoid};
+use widemargin::Kind::{self, NuSvc, NuSvr, OneClass, Svc, Svr};
 
 const PROGRAMS: [&str; 2] = ["svm-train", "svm-predict"];
-/// The meaning of each number that `-s` takes.
-const KINDS: [Kind; 5] = [Kind::Svc, Kind::NuSvc, Kind::OneClass, Kind::Svr, Kind::NuSvr];
-/// The meaning of each number that `-t` takes.
-const KERNELS: [Family; 5] =
-    [Family::Linear, Family::Polynomial, Family::Rbf, Family::Sigmoid, Family::Precomputed];
 
 #[derive(Args)]
 #[command(disable_help_flag = true, args_override_self = true, arg_required_else_help = true)]
@@ -72,11 +68,11 @@ pub struct SvmTrain {
 
 impl SvmTrain {
     pub fn kind(&self) -> Kind {
-        KINDS[self.kind as usize]
+        [Svc, NuSvc, OneClass, Svr, NuSvr][self.kind as usize]
     }
 
     pub fn family(&self) -> Family {
-        KERNELS[self.kernel as usize]
+        [Linear, Polynomial, Rbf, Sigmoid, Precomputed][self.kernel as usize]
     }
 }
 
@@ -100,10 +96,8 @@ pub struct SvmPredict {
 /// Parses a whole number up to `MAX`. It accepts `3.0`, which is how scripts often print one.
 fn whole<const MAX: u32>(text: &str) -> Result<u32, String> {
     let is_allowed = |value: &f64| value.fract() == 0.0 && (0.0..=MAX.into()).contains(value);
-    let value = text.parse().ok().filter(is_allowed);
-    value
-        .map(|value| value as u32)
-        .ok_or_else(|| format!("expected a whole number from 0 to {MAX}"))
+    let value = text.parse().ok().filter(is_allowed).map(|value| value as u32);
+    value.ok_or_else(|| format!("expected a whole number from 0 to {MAX}"))
 }
 
 /// Rewrites the command line so that clap can parse it, and tells whether it calls one of LIBSVM's

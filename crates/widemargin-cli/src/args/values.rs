@@ -5,7 +5,7 @@ use std::time::Duration;
 use widemargin::IndexBase;
 
 /// The most values that a range of powers may have.
-const MAX_RANGE_LEN: i32 = 200;
+const MAX_RANGE_LEN: f64 = 200.0;
 
 #[derive(Clone, PartialEq)]
 pub enum ClassWeight {
@@ -27,9 +27,8 @@ pub fn class_weight(text: &str) -> Result<ClassWeight, &'static str> {
 
 pub fn seconds(text: &str) -> Result<Duration, &'static str> {
     let seconds = text.parse().ok().filter(|&seconds: &f64| seconds >= 0.0);
-    let limit =
-        seconds.map(|seconds| Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX));
-    limit.ok_or("expected a number of seconds that is not negative")
+    let seconds = seconds.ok_or("expected a number of seconds that is not negative")?;
+    Ok(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX))
 }
 
 pub fn delimiter(text: &str) -> Result<u8, &'static str> {
@@ -52,11 +51,8 @@ pub fn index_base(text: &str) -> Result<IndexBase, &'static str> {
 }
 
 pub fn number(text: &str) -> Result<f64, &'static str> {
-    let plain = || text.trim().parse().ok();
-    power(text)
-        .map(|(base, exponent)| base.powf(exponent))
-        .or_else(plain)
-        .ok_or("expected a number, such as 0.5 or 2^-1")
+    let raised = power(text).map(|(base, exponent)| base.powf(exponent));
+    raised.or_else(|| text.trim().parse().ok()).ok_or("expected a number, such as 0.5 or 2^-1")
 }
 
 /// Splits text such as `2^-3` into its base and its exponent.
@@ -73,14 +69,8 @@ pub fn numbers(text: &str) -> Result<Numbers, &'static str> {
     let Some((first, last)) = text.split_once("..") else {
         return Ok(Numbers(vec![number(text)?]));
     };
-    match power(first).zip(power(last)) {
-        Some(((base, from), (last_base, to)))
-            if base == last_base && (0.0..f64::from(MAX_RANGE_LEN)).contains(&(to - from)) =>
-        {
-            Ok(Numbers(
-                (0..=(to - from) as i32).map(|step| base.powf(from + f64::from(step))).collect(),
-            ))
-        }
-        _ => Err("expected a rising range of at most 200 powers, such as 2^-3..2^4"),
-    }
+    let ((base, from), (_, to)) = (power(first).zip(power(last)))
+        .filter(|((a, from), (b, to))| a == b && (0.0..MAX_RANGE_LEN).contains(&(to - from)))
+        .ok_or("expected a rising range of at most 200 powers, such as 2^-3..2^4")?;
+    Ok(Numbers((0..=(to - from) as i32).map(|step| base.powf(from + f64::from(step))).collect()))
 }

@@ -7,9 +7,7 @@ use widemargin::{Kind, Scale, Trainer};
 
 use crate::args::Cv;
 use crate::estimator::{TrainingSet, settings, warnings};
-use crate::output::progress::ProgressDisplay;
-use crate::output::terminal;
-use crate::output::text::{or_dash, score};
+use crate::output::{ProgressDisplay, or_dash, score, terminal};
 use crate::report::grid::{cell_json, score_line};
 
 pub const ONE_CLASS_HAS_NO_SCORE: &str = "a one-class machine has no labels to be scored by";
@@ -51,12 +49,9 @@ pub fn run(args: &Cv) -> Result<()> {
         let each: Vec<_> = cell.scores().iter().map(|fold| or_dash(fold.map(score))).collect();
         terminal::print(&format!("{}\nby fold: {}\n", score_line(&scores, cell), each.join(" ")))?;
     }
-    match cell.failure() {
-        Some(failure) if cell.mean().is_none() => {
-            bail!("there is no score: in some fold, {failure}")
-        }
-        Some(failure) => terminal::warn(&format!("in some fold, {failure}")),
-        None => {}
+    if let Some(failure) = cell.failure() {
+        ensure!(cell.mean().is_some(), "there is no score: in some fold, {failure}");
+        terminal::warn(&format!("in some fold, {failure}"));
     }
     Ok(())
 }

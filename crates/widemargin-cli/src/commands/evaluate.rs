@@ -7,8 +7,7 @@ use widemargin::{Label, MAX_CLASSES, Model};
 
 use crate::args::ModelAndData;
 use crate::input::{Data, UNKNOWN_KIND, load_model};
-use crate::output::terminal;
-use crate::output::text::label_list;
+use crate::output::{label_list, terminal};
 use crate::report::confusion::Confusion;
 use crate::report::residuals::Residuals;
 
@@ -54,17 +53,15 @@ fn confusion(known: &[Label], truth: &[Label], predicted: &[Label]) -> Result<Co
         unknown_count <= MAX_CLASSES,
         "the data has {unknown_count} labels that the model does not know; the limit is {MAX_CLASSES}"
     );
-    let unknown = || label_list(classes.iter().copied().filter(|label| !known.contains(label)));
+    let unknown = label_list(classes.iter().copied().filter(|label| !known.contains(label)));
     if !truth.iter().any(|label| known.contains(label)) {
         terminal::warn(&format!(
-            "the model knows none of the labels, so every row counts as an error: the data has {}, and the model has {}",
-            unknown(),
+            "the model knows none of the labels, so every row counts as an error: the data has {unknown}, and the model has {}",
             label_list(known.iter())
         ));
     } else if unknown_count > 0 {
         terminal::warn(&format!(
-            "rows count as errors if the model does not know their label: {}",
-            unknown()
+            "rows count as errors if the model does not know their label: {unknown}"
         ));
     }
     Ok(Confusion::new(classes.into_iter().cloned().collect(), truth, predicted))

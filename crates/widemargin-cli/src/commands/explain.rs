@@ -1,5 +1,4 @@
-//! `widemargin explain`: shows where each row lies relative to the margin, the tube or the
-//! boundary.
+//! `widemargin explain`: shows where each row lies relative to the margin, the tube or the boundary.
 
 use std::io::Write;
 
@@ -10,10 +9,7 @@ use widemargin::{Classifier, Detector, Error, Label, Model, Regressor, Role};
 
 use crate::args::ModelAndData;
 use crate::input::{Data, UNKNOWN_KIND, load_model};
-use crate::output::json::{LazyList, extended, label_json};
-use crate::output::table::write_table;
-use crate::output::terminal;
-use crate::output::text::{label_list, printable};
+use crate::output::{LazyList, extended, label_json, label_list, printable, terminal, write_table};
 use crate::report::summary::machine_name;
 
 /// The roles of a row relative to a regression's tube or a one-class boundary.
@@ -72,22 +68,17 @@ fn margins<'a>(
         let (margin, slack) = (at.functional_margin().into(), at.slack().into());
         vec![row, label, at.machine().into(), margin, slack, at.role().name().into()]
     };
-    let machines: Vec<String> =
-        (0..model.machines().len()).map(|m| machine_name(model, m)).collect();
-    Ok(Explanation {
-        columns: vec![
-            ("row", Some("row")),
-            ("label", Some("label")),
-            ("machine", Some("machine (- vs +)").filter(|_| machines.len() > 1)),
-            ("functional_margin", Some("y·f(x)")),
-            ("slack", Some("slack")),
-            ("role", Some("role")),
-        ],
-        row: Box::new(row),
-        len,
-        roles: ROLES.map(Role::name).to_vec(),
-        machines,
-    })
+    let machines = Vec::from_iter((0..model.machines().len()).map(|m| machine_name(model, m)));
+    let columns = vec![
+        ("row", Some("row")),
+        ("label", Some("label")),
+        ("machine", Some("machine (- vs +)").filter(|_| machines.len() > 1)),
+        ("functional_margin", Some("y·f(x)")),
+        ("slack", Some("slack")),
+        ("role", Some("role")),
+    ];
+    let roles = ROLES.map(Role::name).to_vec();
+    Ok(Explanation { columns, row: Box::new(row), len, roles, machines })
 }
 
 fn tube<'a>(model: &'a Regressor, data: &'a Data) -> Result<Explanation<'a>> {
@@ -97,45 +88,44 @@ fn tube<'a>(model: &'a Regressor, data: &'a Data) -> Result<Explanation<'a>> {
     let (targets, predictions) = (data.targets()?, model.predict(&data.features())?);
     let row = move |row: usize| {
         let (y, f) = (targets[row], predictions[row]);
-        let excess = model.epsilon().map(|epsilon| (y - f).abs() - epsilon);
-        let [slack, role] = slack_and_role(excess, model.tolerance());
-        vec![data.file_row(row).into(), y.into(), f.into(), slack, role]
+        ([y, f], model.epsilon().map(|epsilon| (y - f).abs() - epsilon))
     };
     let figures = [("target", Some("target")), ("prediction", Some("f(x)"))];
-    let mut explanation = Explanation::for_regions(&figures, data, row);
+    let mut explanation = regions(data, figures, model.tolerance(), row);
     explanation.roles.retain(|_| model.epsilon().is_some());
     Ok(explanation)
 }
 
-fn boundary<'a>(model: &'a Detector, data: &'a Data) -> Result<Explanation<'a>> {
+fn boundary<'a>(model: &Detector, data: &'a Data) -> Result<Explanation<'a>> {
     let values = model.decision_values(&data.features())?;
-    let row = move |row: usize| {
-        let [slack, role] = slack_and_role(Some(0.0 - values[row]), model.tolerance());
-        vec![data.file_row(row).into(), values[row].into(), slack, role]
-    };
-    Ok(Explanation::for_regions(&[("decision_value", Some("f(x)"))], data, row))
+    let row = move |row: usize| ([values[row]], Some(0.0 - values[row]));
+    Ok(regions(data, [("decision_value", Some("f(x)"))], model.tolerance(), row))
 }
 
-/// `excess` is how far the row lies outside the tube or the boundary, and negative inside it.
-fn slack_and_role(excess: Option<f64>, tolerance: f64) -> [Value; 2] {
-    let region =
-        |excess: f64| REGIONS[usize::from(excess >= -tolerance) + usize::from(excess > tolerance)];
-    [excess.map(|excess| excess.max(0.0)).into(), excess.map(region).into()]
+/// The columns are the row's number, then `figures`, then its slack and its role. `measure` gives a row's
+/// figures, and how far it lies outside the tube or the boundary, which is negative inside.
+fn regions<'a, const N: usize>(
+    data: &'a Data,
+    figures: [(&'static str, Option<&'static str>); N],
+    tolerance: f64,
+    measure: impl Fn(usize) -> ([f64; N], Option<f64>) + 'a,
+) -> Explanation<'a> {
+    let row = Box::new(move |row| {
+        let (figures, excess) = measure(row);
+        let slack = excess.map(|excess| excess.max(0.0));
+        let region = excess.map(|it| usize::from(it >= -tolerance) + usize::from(it > tolerance));
+        let mut cells = vec![data.file_row(row).into()];
+        cells.extend(figures.map(Value::from));
+        cells.extend([slack.into(), region.map(|k| REGIONS[k]).into()]);
+        cells
+    });
+    let [number, slack, role] = ["row", "slack", "role"].map(|key| (key, Some(key)));
+    let columns = [&[number][..], &figures, &[slack, role]].concat();
+    let len = data.features().rows();
+    Explanation { columns, row, len, roles: REGIONS.to_vec(), machines: Vec::new() }
 }
 
-impl<'a> Explanation<'a> {
-    /// The columns are the row's number, then `figures`, then its slack and its role.
-    fn for_regions(
-        figures: &[(&'static str, Option<&'static str>)],
-        data: &Data,
-        row: impl Fn(usize) -> Vec<Value> + 'a,
-    ) -> Self {
-        let [number, slack, role] = ["row", "slack", "role"].map(|key| (key, Some(key)));
-        let (columns, len) =
-            ([&[number], figures, &[slack, role]].concat(), data.features().rows());
-        Self { columns, row: Box::new(row), len, roles: REGIONS.to_vec(), machines: Vec::new() }
-    }
-
+impl Explanation<'_> {
     fn rows(&self) -> impl Iterator<Item = Vec<Value>> {
         (0..self.len).map(&self.row)
     }
@@ -158,9 +148,7 @@ impl<'a> Explanation<'a> {
     fn write_text(&self, out: &mut dyn Write) -> Result<()> {
         let cell = |(&(key, heading), value): (&(&str, Option<&str>), &Value)| {
             heading.map(|_| match (value, value.as_u64(), value.as_f64()) {
-                (_, Some(machine), _) if key == "machine" => {
-                    self.machines[machine as usize].clone()
-                }
+                (_, Some(m), _) if key == "machine" => self.machines[m as usize].clone(),
                 (_, _, Some(figure)) if value.is_f64() => format!("{figure:.6}"),
                 (Value::String(text), ..) => printable(text),
                 (Value::Null, ..) => "-".to_owned(),

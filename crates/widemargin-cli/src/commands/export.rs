@@ -1,5 +1,4 @@
-//! `widemargin export`: writes a model in another program's format, and warns of what differs
-//! there.
+//! `widemargin export`: writes a model in another program's format, and warns of what differs there.
 
 use anyhow::Result;
 use widemargin::{Model, Rule};

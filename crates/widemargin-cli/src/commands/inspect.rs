@@ -7,9 +7,7 @@ use widemargin::{IndexBase, Machine, Model, Solver, Stop, SupportVector};
 
 use crate::args::Inspect;
 use crate::input::load_model;
-use crate::output::table::write_table;
-use crate::output::terminal;
-use crate::output::text::{figure, or_dash};
+use crate::output::{figure, or_dash, terminal, write_table};
 use crate::report::summary::{self, feature_name, machine_name};
 
 /// Without `--all`, a list of features, weights or support vectors is cut at this many lines.
@@ -31,7 +29,7 @@ pub fn run(args: &Inspect) -> Result<()> {
         write_machines(out, &model)?;
         for machine in 0..machines.min(shown) {
             write_weights(out, &model, machine, lines)?;
-            write_support_vectors(out, &model, machine, lines)?;
+            write_vectors(out, &model, machine, lines)?;
         }
         if machines > shown {
             writeln!(out)?;
@@ -92,20 +90,15 @@ fn write_weights(out: &mut dyn Write, model: &Model, m: usize, lines: usize) -> 
         write!(out, "; the margin's edges are w·x = {negative} and {positive}")?;
     }
     writeln!(out)?;
-    let (has_names, base) =
-        (model.schema().is_some(), model.index_base().unwrap_or(IndexBase::One));
-    let feature =
-        |j| if has_names { feature_name(model, j) } else { (j + base as usize).to_string() };
+    let has_names = model.schema().is_some();
+    let base = model.index_base().unwrap_or(IndexBase::One) as usize;
+    let feature = |j| if has_names { feature_name(model, j) } else { (j + base).to_string() };
     let rows = || weights.iter().map(|&(j, weight)| vec![feature(j), figure(weight)]);
     write_list(out, &[if has_names { "feature" } else { "index" }, "w"], rows, lines, "weights")
 }
 
-fn write_support_vectors(
-    out: &mut dyn Write,
-    model: &Model,
-    m: usize,
-    lines: usize,
-) -> io::Result<()> {
+/// Lists the support vectors of machine `m`, if it has any.
+fn write_vectors(out: &mut dyn Write, model: &Model, m: usize, lines: usize) -> io::Result<()> {
     let machine = model.machine(m);
     if machine.support_vectors().len() == 0 {
         return Ok(());

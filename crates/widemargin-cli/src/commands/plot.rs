@@ -7,23 +7,16 @@ use widemargin::{Destination, Family, IndexBase, Model};
 
 use crate::args::Plot;
 use crate::input::{Data, load_model};
-use crate::output::text::printable;
-use crate::output::{files, terminal};
-use crate::picture::scene::Scene;
-use crate::picture::slice::Slice;
-use crate::picture::{histogram, one_feature, regression, two_features};
+use crate::output::{files, printable, terminal};
+use crate::picture::{Scene, Slice, histogram, one_feature, regression, two_features};
 use crate::report::summary::feature_name;
 
 /// Checks an output path as [`files::destination`] does, and refuses other image formats' endings.
 pub fn destination(path: &Path, inputs: &[&Path]) -> Result<Destination> {
-    let is_other_format = |ending: &std::ffi::OsStr| {
-        ["png", "jpg", "jpeg", "pdf", "gif"].iter().any(|other| ending.eq_ignore_ascii_case(other))
-    };
-    ensure!(
-        !path.extension().is_some_and(is_other_format),
-        "pictures are SVG, so {} would be misnamed",
-        path.display()
-    );
+    let ending = path.extension().unwrap_or_default();
+    if ["png", "jpg", "jpeg", "pdf", "gif"].iter().any(|other| ending.eq_ignore_ascii_case(other)) {
+        bail!("pictures are SVG, so {} would be misnamed", path.display());
+    }
     files::destination(path, inputs)
 }
 
@@ -36,15 +29,10 @@ pub fn run(args: &Plot) -> Result<()> {
         "a precomputed kernel has no features to slice along"
     );
     let max_features = if kind.is_regression() { 1 } else { 2 };
-    let features: Vec<usize> = match model.features() {
-        width if args.features.is_empty() && width <= max_features && !is_precomputed => {
-            (0..width).collect()
-        }
-        _ => args
-            .features
-            .iter()
-            .map(|name| find_feature(&model, name.trim()))
-            .collect::<Result<_>>()?,
+    let has_few = model.features() <= max_features && !is_precomputed;
+    let features: Vec<usize> = match &args.features[..] {
+        [] if has_few => (0..model.features()).collect(),
+        names => names.iter().map(|it| find_feature(&model, it.trim())).collect::<Result<_>>()?,
     };
     let is_supervised = kind.is_classification() || kind.is_regression();
     let data = if is_supervised || !features.is_empty() {
@@ -70,10 +58,8 @@ pub fn run(args: &Plot) -> Result<()> {
             "--features takes one feature for a regression, and otherwise one or two different ones"
         ),
     };
-    if !scene.is_training
-        && !model.support_rows().is_empty()
-        && (features.len() < 2 || model.support_vectors().is_none())
-    {
+    let rings_stored_vectors = features.len() >= 2 && model.support_vectors().is_some();
+    if !scene.is_training && !model.support_rows().is_empty() && !rings_stored_vectors {
         terminal::note(
             "no support vectors are marked, since they are not known to be among these rows",
         );

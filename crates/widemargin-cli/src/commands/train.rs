@@ -9,14 +9,11 @@ use widemargin::{
     configure,
 };
 
-use crate::args::{Train, TrainingFlags};
+use crate::args::Train;
 use crate::estimator::warnings::{self, ClassSizes};
 use crate::estimator::{ClassWeights, TrainingSet, settings};
 use crate::input::Source;
-use crate::output::json::{extended, label_json};
-use crate::output::progress::ProgressDisplay;
-use crate::output::text::printable;
-use crate::output::{files, terminal};
+use crate::output::{ProgressDisplay, extended, files, label_json, printable, terminal};
 use crate::report::summary;
 
 /// The subgradient solver gets a warning if it ends its epochs with a relative gap above this.
@@ -29,11 +26,8 @@ pub fn run(args: &Train) -> Result<()> {
     let trainer = trainer(args)?;
     let destination = files::destination(&args.output, &[&args.training.data])?;
     terminal::reserve_stdout_for(&destination);
-    let (model, rows, seconds) = if args.stream {
-        fit_stream(&args.training, &trainer)?
-    } else {
-        fit_in_memory(args, &trainer)?
-    };
+    let (model, rows, seconds) =
+        if args.stream { fit_stream(args, &trainer)? } else { fit_in_memory(args, &trainer)? };
 
     let report = model.report();
     let is_saved = report.stop().is_finished() || args.training.fit.accept_unfinished;
@@ -48,8 +42,8 @@ pub fn run(args: &Train) -> Result<()> {
             format!("trained on {rows} rows in {seconds:.3} s, saved to {}", args.output.display());
         terminal::print(&format!("{}{saved}\n", summary::text(&model)))?;
     }
-    if report.stop() == Stop::Completed && report.relative_gap().is_some_and(|gap| gap > ROUGH_GAP)
-    {
+    let is_rough = report.relative_gap().is_some_and(|gap| gap > ROUGH_GAP);
+    if report.stop() == Stop::Completed && is_rough {
         terminal::warn(
             "this fit may be far from the optimum: scale the features, or use more --epochs or a smaller --batch",
         );
@@ -88,10 +82,11 @@ fn trainer(args: &Train) -> Result<Trainer> {
     Ok(trainer.checked()?)
 }
 
-fn fit_stream(args: &TrainingFlags, trainer: &Trainer) -> Result<Fitted> {
+fn fit_stream(Train { training: args, .. }: &Train, trainer: &Trainer) -> Result<Fitted> {
     let Trainer::Svc(svc) = trainer else { bail!("only a classifier can learn from a stream") };
     ensure!(args.reading.index_base.is_none(), "--index-base cannot be used with --stream");
-    let source = Source::open(&args.data, &args.reading, &args.roles, false)?;
+    let source =
+        Source::open(&args.data, true)?.detect_format(&args.reading, &args.roles, false)?;
     ensure!(
         !source.is_table,
         "--stream reads LIBSVM text, and {} is a table, whose columns are known only at its end",

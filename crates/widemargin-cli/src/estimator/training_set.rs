@@ -29,10 +29,8 @@ impl TrainingSet {
     /// Reads the data, and warns if its classes look like a mistake.
     pub fn read(flags: &TrainingFlags, search_folds: Option<usize>) -> Result<Self> {
         let (fit, is_labelled) = (&flags.fit, flags.fit.kind != Kind::OneClass);
-        ensure!(
-            is_labelled || flags.roles.group.is_none(),
-            "--group has no meaning for --type one-class"
-        );
+        let is_grouped = flags.roles.group.is_some();
+        ensure!(is_labelled || !is_grouped, "--group has no meaning for --type one-class");
         let data = Data::for_training(flags, is_labelled)?;
         let labels = if fit.kind.is_classification() { data.classes()? } else { Vec::new() };
         let grouped = |groups: &[String]| {

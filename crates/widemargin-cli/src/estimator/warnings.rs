@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use widemargin::{Features, Label, MAX_CLASSES, Report, Scale, Scaling};
 
-use crate::output::terminal;
-use crate::output::text::{feature_name, parameter, printable, rough};
+use crate::output::{feature_name, parameter, printable, rough, terminal};
 
 /// A class of one row is suspicious if another class has at least this many.
 const LARGE_CLASS: f64 = 5.0;
@@ -15,6 +14,7 @@ const TOY_ROWS: f64 = 10.0;
 const MANY_CLASSES: usize = 10;
 /// If one feature's range is this many times another's, the other hardly affects a distance.
 const MAX_RANGE_RATIO: f64 = 50.0;
+const IF_QUANTITY: &str = "if the label is a quantity, use --type svr";
 
 /// How many rows each class has. A row of weight `k` counts as `k`, and as at least one.
 pub struct ClassSizes<'a> {
@@ -38,12 +38,9 @@ impl ClassSizes<'_> {
 
     /// How many whole numbers lie from the least label to the greatest, if the labels are numbers.
     fn span(&self) -> Option<f64> {
-        match (self.sizes.keys().next()?, self.sizes.keys().next_back()?) {
-            (Label::Integer(least), Label::Integer(most)) => {
-                Some(most.abs_diff(*least) as f64 + 1.0)
-            }
-            _ => None,
-        }
+        let &&Label::Integer(least) = self.sizes.keys().next()? else { return None };
+        let &&Label::Integer(most) = self.sizes.keys().next_back()? else { return None };
+        Some(most.abs_diff(least) as f64 + 1.0)
     }
 
     /// How many classes have fewer rows than `rows`, and the first of them.
@@ -53,8 +50,7 @@ impl ClassSizes<'_> {
         Some((1 + small.count(), first))
     }
 
-    /// Class numbers tend to be consecutive and to repeat. A quantity, such as a price, does
-    /// neither.
+    /// Class numbers tend to be consecutive and to repeat. A quantity, such as a price, does neither.
     fn quantity_warning(&self) -> Option<String> {
         let classes = self.sizes.len();
         let (has_gaps, seldom_repeat) =
@@ -65,26 +61,20 @@ impl ClassSizes<'_> {
             (true, false) => 2 * MANY_CLASSES,
             (false, false) => return None,
         };
-        (classes > max_classes).then(|| {
-            format!(
-                "the {classes} different numbers in {} are taken as {classes} classes (if they are a quantity, use --type svr)",
-                label_source(self.column)
-            )
-        })
+        let labels = label_source(self.column);
+        (classes > max_classes).then(|| format!(
+            "the {classes} different numbers in {labels} are taken as {classes} classes (if they are a quantity, use --type svr)"
+        ))
     }
 
     fn single_row_warning(&self) -> Option<String> {
         let (count, first) = self.smaller_than(2.0)?;
         let labels = label_source(self.column);
         let remedy = match self.span() {
-            Some(_) if self.sizes.len() > MANY_CLASSES => {
-                "if the label is a quantity, use --type svr".to_owned()
-            }
-            _ if count > MANY_CLASSES && self.column.is_some() => {
-                "--label names another column".to_owned()
-            }
-            _ if self.sizes.len() == 2 => "--type one-class needs no second class".to_owned(),
-            _ => format!("mend the label, or leave the class out by --class-weight {first}=0"),
+            Some(_) if self.sizes.len() > MANY_CLASSES => IF_QUANTITY,
+            _ if count > MANY_CLASSES && self.column.is_some() => "--label names another column",
+            _ if self.sizes.len() == 2 => "--type one-class needs no second class",
+            _ => &format!("mend the label, or leave the class out by --class-weight {first}=0"),
         };
         let is_suspicious =
             count > MANY_CLASSES || self.sizes.values().any(|&size| size >= LARGE_CLASS);
@@ -97,11 +87,7 @@ impl ClassSizes<'_> {
     fn small_class_warning(&self, folds: usize) -> Option<String> {
         let (count, first) =
             self.smaller_than(folds as f64).filter(|_| (folds as f64) < self.rows())?;
-        let remedy = if count > MANY_CLASSES {
-            "if the label is a quantity, use --type svr"
-        } else {
-            "see --folds"
-        };
+        let remedy = if count > MANY_CLASSES { IF_QUANTITY } else { "see --folds" };
         Some(format!(
             "in {count} of the classes in {}, such as `{first}`, there are fewer rows than folds ({remedy})",
             label_source(self.column)
@@ -114,12 +100,10 @@ pub fn warn_of_wide_tube(targets: impl Iterator<Item = f64>, epsilon: f64, colum
     let (least, most) = targets.fold((f64::MAX, f64::MIN), |(a, b), y| (a.min(y), b.max(y)));
     let half_range = most.midpoint(-least);
     if half_range > 0.0 && half_range <= epsilon {
+        let [epsilon, least, most] = [epsilon, least, most].map(parameter);
         terminal::warn(&format!(
-            "epsilon {} covers every target in {}, from {} to {}, so the regression is a constant (use a smaller --epsilon, such as {})",
-            parameter(epsilon),
+            "epsilon {epsilon} covers every target in {}, from {least} to {most}, so the regression is a constant (use a smaller --epsilon, such as {})",
             label_source(column),
-            parameter(least),
-            parameter(most),
             rough(half_range / 10.0)
         ));
     }

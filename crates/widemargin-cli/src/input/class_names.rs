@@ -16,10 +16,8 @@ impl<'a> ClassNames<'a> {
             classes.into_iter().map(|class| (class.to_string(), class)).collect();
         let mut by_normal_form = BTreeMap::new();
         for (name, &class) in &exact {
-            by_normal_form
-                .entry(normal_form(name))
-                .and_modify(|it| *it = None)
-                .or_insert(Some(class));
+            let entry = by_normal_form.entry(normal_form(name));
+            entry.and_modify(|ambiguous| *ambiguous = None).or_insert(Some(class));
         }
         Self { exact, by_normal_form }
     }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use widemargin::io::{Dataset, Reader, Table, TableReader};
 use widemargin::{Family, Features, IndexBase, Label, Missing, Model, memory};
 
@@ -22,11 +22,12 @@ impl Data {
     pub fn for_training(flags: &TrainingFlags, is_labelled: bool) -> Result<Self> {
         let TrainingFlags { data: path, reading, roles, .. } = flags;
         // If no labels are wanted, a file of bare numbers must be a table of one feature.
-        let source = Source::open(path, reading, roles, !is_labelled)?;
+        let source =
+            Source::open(path, is_labelled)?.detect_format(reading, roles, !is_labelled)?;
         if !source.is_table {
             let name = source.name.clone();
             let reader = Reader::new().given(reading.index_base, Reader::index_base);
-            let data = source.read_sparse(reader, is_labelled)?;
+            let data = source.read_sparse(reader)?;
             ensure!(!data.has_index_below_base(), "{name} has index 0, against --index-base 1");
             let base = data.index_base();
             return Ok(Self::Sparse(data, base));
@@ -34,7 +35,7 @@ impl Data {
         let reader = (roles.text.iter().fold(TableReader::new(), TableReader::text))
             .given(roles.weight.as_ref(), TableReader::weight)
             .given(roles.group.as_ref(), TableReader::group);
-        source.read_table(reader, reading, is_labelled).map(Self::Table)
+        source.read_table(reader, reading).map(Self::Table)
     }
 
     /// Reads a file with the columns or the index base of the model's training file.
@@ -44,20 +45,20 @@ impl Data {
         reading: &ReadFlags,
         is_labelled: bool,
     ) -> Result<Self> {
-        let source =
-            Source::open(path, reading, &ColumnRoles::default(), model.schema().is_some())?;
+        let (source, schema) = (Source::open(path, is_labelled)?, model.schema());
+        let source = source.detect_format(reading, &ColumnRoles::default(), schema.is_some())?;
         if source.is_table {
             ensure!(
-                model.schema().is_some() || reading.missing != Some(Missing::Mean),
+                schema.is_some() || reading.missing != Some(Missing::Mean),
                 "the model has no means, since it was not trained on a table"
             );
-            let reader = match model.schema() {
+            let reader = match schema {
                 Some(schema) => TableReader::new().schema(schema),
                 None => TableReader::new().numeric_columns(model.features()),
             };
-            return source.read_table(reader, reading, is_labelled).map(Self::Table);
+            return source.read_table(reader, reading).map(Self::Table);
         }
-        let mut columns = model.schema().into_iter().flat_map(|schema| schema.columns());
+        let mut columns = schema.into_iter().flat_map(|schema| schema.columns());
         ensure!(
             columns.all(|column| column.values().is_none()),
             "{} is LIBSVM text, and the model needs a table, with its text columns",
@@ -70,7 +71,7 @@ impl Data {
             );
         }
         let base = known.unwrap_or(IndexBase::One);
-        let data = read_sparse_for_model(model, source, base, is_labelled)?;
+        let data = read_sparse_for_model(model, source, base)?;
         Ok(Self::Sparse(data, model.index_base().unwrap_or(base)))
     }
 
@@ -95,9 +96,7 @@ impl Data {
     /// Each row's label: an integer if all of them are, and otherwise its text.
     pub fn classes(&self) -> Result<Vec<Label>> {
         let numbers = match self {
-            Self::Table(table) if table.has_text_labels() => {
-                return text_labels(table, |_| None);
-            }
+            Self::Table(table) if table.has_text_labels() => return text_labels(table, |_| None),
             Self::Table(table) => table.class_labels()?,
             Self::Sparse(data, _) => data.class_labels()?,
         };
@@ -143,25 +142,19 @@ fn text_labels(table: &Table, find: impl Fn(&str) -> Option<Label>) -> Result<Ve
 }
 
 /// Reads LIBSVM text whose first feature has the index `base`, and checks it against the model.
-pub fn read_sparse_for_model(
-    model: &Model,
-    source: Source,
-    base: IndexBase,
-    is_labelled: bool,
-) -> Result<Dataset> {
+pub fn read_sparse_for_model(model: &Model, source: Source, base: IndexBase) -> Result<Dataset> {
     let is_precomputed = model.kernel().family() == Family::Precomputed;
     let has_serials = is_precomputed && base == IndexBase::One;
     let reader =
         if has_serials { Reader::new().serial_numbers() } else { Reader::new().index_base(base) };
     let name = source.name.clone();
-    let data = source.read_sparse(reader, is_labelled)?;
+    let data = source.read_sparse(reader)?;
     let columns = data.features().columns();
     let needed = model.support_rows().last().map_or(0, |row| row + 1);
-    if is_precomputed && columns < needed {
-        bail!(
-            "{name}: the model's kernel is precomputed, and needs values against {needed} training rows, but the file has {columns}"
-        );
-    }
+    ensure!(
+        !is_precomputed || columns >= needed,
+        "{name}: the model's kernel is precomputed, and needs values against {needed} training rows, but the file has {columns}"
+    );
     if data.has_index_below_base() {
         terminal::warn(
             "the data has index 0, but the model counts from 1; it is taken as a feature that training never saw",

@@ -11,23 +11,34 @@ use crate::args::{ColumnRoles, ReadFlags};
 use crate::given::Given;
 use crate::output::advice;
 
-/// An open file whose format is known.
 pub struct Source {
     pub text: Box<dyn Read>,
     /// What messages call the file.
     pub name: String,
     pub is_table: bool,
+    is_labelled: bool,
 }
 
 impl Source {
-    /// `expects_table` decides the format of a file that could be read as either.
-    pub fn open(
-        path: &Path,
+    /// Opens a file, or standard input for `-`, and takes it to be LIBSVM text.
+    pub fn open(path: &Path, is_labelled: bool) -> Result<Self> {
+        let (text, name): (Box<dyn Read>, _) = if path == Path::new("-") {
+            (Box::new(stdin().lock()), "standard input".to_owned())
+        } else {
+            let name = path.display().to_string();
+            (Box::new(File::open(path).with_context(|| name.clone())?), name)
+        };
+        Ok(Self { text, name, is_table: false, is_labelled })
+    }
+
+    /// Finds out whether it is a table. `expects_table` decides a file that could be read as either.
+    pub fn detect_format(
+        self,
         reading: &ReadFlags,
         roles: &ColumnRoles,
         expects_table: bool,
     ) -> Result<Self> {
-        let Self { text, name, .. } = Self::open_libsvm(path)?;
+        let Self { text, name, is_labelled, .. } = self;
         let (detected, text) = Format::detect(text, &name)?;
         let flag = table_flag(reading, roles);
         let is_table = match reading.input.or(detected) {
@@ -38,32 +49,16 @@ impl Source {
             !is_table || reading.index_base.is_none(),
             "--index-base is for LIBSVM text, and {name} is a table (--input libsvm says otherwise)"
         );
-        match flag.filter(|_| !is_table) {
-            Some(flag) => bail!(
+        if let Some(flag) = flag.filter(|_| !is_table) {
+            bail!(
                 "{flag} is for CSV and TSV, and {name} is LIBSVM text (--input csv says otherwise)"
-            ),
-            None => Ok(Self { text: Box::new(text), name, is_table }),
+            );
         }
+        Ok(Self { text: Box::new(text), name, is_table, is_labelled })
     }
 
-    /// Opens a file, or standard input for `-`, and takes it to be LIBSVM text.
-    pub fn open_libsvm(path: &Path) -> Result<Self> {
-        let (text, name): (Box<dyn Read>, _) = if path == Path::new("-") {
-            (Box::new(stdin().lock()), "standard input".to_owned())
-        } else {
-            let name = path.display().to_string();
-            (Box::new(File::open(path).with_context(|| name.clone())?), name)
-        };
-        Ok(Self { text, name, is_table: false })
-    }
-
-    pub(super) fn read_table(
-        self,
-        reader: TableReader,
-        reading: &ReadFlags,
-        is_labelled: bool,
-    ) -> Result<Box<Table>> {
-        let reader = if is_labelled { reader } else { reader.ignore_labels() };
+    pub(super) fn read_table(self, reader: TableReader, reading: &ReadFlags) -> Result<Box<Table>> {
+        let reader = if self.is_labelled { reader } else { reader.ignore_labels() };
         let reader = (reading.ignore.iter().fold(reader, TableReader::ignore))
             .given(reading.label.as_ref(), TableReader::label)
             .given(reading.missing, TableReader::missing)
@@ -78,8 +73,9 @@ impl Source {
         Ok(Box::new(table))
     }
 
-    pub fn read_sparse(self, reader: Reader, is_labelled: bool) -> Result<Dataset> {
-        Ok(if is_labelled { reader } else { reader.ignore_labels() }.read(self.text, &self.name)?)
+    pub fn read_sparse(self, reader: Reader) -> Result<Dataset> {
+        let reader = if self.is_labelled { reader } else { reader.ignore_labels() };
+        Ok(reader.read(self.text, &self.name)?)
     }
 }
 

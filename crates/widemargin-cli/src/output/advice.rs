@@ -52,23 +52,19 @@ fn for_read_error(error: &io::Error) -> Option<&'static str> {
     })
 }
 
-fn for_note(note: &Note) -> Option<&'static str> {
-    match note {
-        Note::NoHeader => Some("--header yes says otherwise"),
-        Note::NumbersAsHeader => Some("--header no says otherwise"),
-        Note::Title { .. } => Some("--skip-lines says otherwise"),
-        Note::LastIsLabel(_) => Some("--label names another"),
-        Note::ManyTexts(_) | Note::Id(_) => Some("--ignore leaves it out"),
-        Note::LabelAsFeature(_) => Some("--label or --ignore leaves it out, and --text keeps it"),
-        Note::GuessedEncoding(_) => Some("--encoding says otherwise"),
-        Note::ByPosition { .. } => Some("--label and --ignore name the others"),
-        _ => None,
-    }
-}
-
 /// Prints a note from the table reader, with the flag that overrides its choice.
 pub fn print_note(note: &Note) {
-    let advice = for_note(note).map(|advice| format!(" ({advice})")).unwrap_or_default();
     let print = if note.is_warning() { terminal::warn } else { terminal::note };
-    print(&format!("{note}{advice}"));
+    let advice = match note {
+        Note::NoHeader => "--header yes says otherwise",
+        Note::NumbersAsHeader => "--header no says otherwise",
+        Note::Title { .. } => "--skip-lines says otherwise",
+        Note::LastIsLabel(_) => "--label names another",
+        Note::ManyTexts(_) | Note::Id(_) => "--ignore leaves it out",
+        Note::LabelAsFeature(_) => "--label or --ignore leaves it out, and --text keeps it",
+        Note::GuessedEncoding(_) => "--encoding says otherwise",
+        Note::ByPosition { .. } => "--label and --ignore name the others",
+        _ => return print(&note.to_string()),
+    };
+    print(&format!("{note} ({advice})"));
 }

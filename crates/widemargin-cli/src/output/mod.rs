@@ -3,8 +3,13 @@
 pub mod advice;
 pub mod files;
 pub mod interrupt;
-pub mod json;
-pub mod progress;
-pub mod table;
+mod json;
+mod progress;
+mod table;
 pub mod terminal;
-pub mod text;
+mod text;
+
+pub use self::json::{LazyList, extended, label_json};
+pub use self::progress::ProgressDisplay;
+pub use self::table::write_table;
+pub use self::text::*;

@@ -3,7 +3,8 @@
 use std::io::{self, Write};
 use std::iter::{from_fn, once};
 
-use comfy_table::{CellAlignment, ColumnConstraint, Table, Width, presets};
+use comfy_table::CellAlignment::{Left, Right};
+use comfy_table::{ColumnConstraint, Table, Width, presets};
 
 /// comfy-table holds all of its rows in memory, so a long table is laid out this many at a time.
 const ROWS_PER_CHUNK: usize = 64;
@@ -23,11 +24,7 @@ pub fn write_table<I: Iterator<Item = Vec<String>>>(
     }
     for mut chunk in chunks(lines()) {
         for (column, &width) in chunk.column_iter_mut().zip(&widths) {
-            let (gap, alignment) = if column.index == 0 {
-                (0, CellAlignment::Left)
-            } else {
-                (2, CellAlignment::Right)
-            };
+            let (gap, alignment) = if column.index == 0 { (0, Left) } else { (2, Right) };
             let width = ColumnConstraint::Absolute(Width::Fixed(width.saturating_add(gap)));
             column.set_padding((gap, 0)).set_constraint(width).set_cell_alignment(alignment);
         }

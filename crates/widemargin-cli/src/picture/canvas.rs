@@ -1,5 +1,4 @@
-//! The drawing surface of every picture: its titles, axes and legend, and the marks and lines
-//! inside.
+//! The drawing surface of every picture: its titles, axes and legend, and the marks and lines inside.
 
 use anyhow::Result;
 use plotters::coord::Shift;
@@ -24,6 +23,8 @@ const MIN_LEFT: i32 = 92;
 const AXIS_TITLE_WIDTH: i32 = 42;
 /// The room that text leaves at the picture's edge.
 const PADDING: i32 = 10;
+/// The width that the title and the subtitle may take: that of the plot and the legend together.
+const HEADING_WIDTH: f64 = (SIZE.0 - MIN_LEFT - PADDING) as f64;
 /// The size of most text, and the distance between a subtitle's lines.
 const FONT: f64 = 12.0;
 const LINE_HEIGHT: i32 = 16;
@@ -53,38 +54,30 @@ pub enum Symbol {
     Line(Stroke),
     Patch(RGBAColor),
     Box,
-    Nothing,
+    /// No symbol, for a line of the legend that is only text.
+    Note,
 }
 
-pub struct Canvas<'a, 'b> {
-    root: &'a DrawingArea<SVGBackend<'b>, Shift>,
-    plot: DrawingArea<SVGBackend<'b>, Cartesian2d<RangedCoordf64, RangedCoordf64>>,
+pub struct Canvas<'a> {
+    root: DrawingArea<SVGBackend<'a>, Shift>,
+    plot: DrawingArea<SVGBackend<'a>, Cartesian2d<RangedCoordf64, RangedCoordf64>>,
     legend: Vec<(Symbol, String)>,
     /// The number of marks and rings that have been drawn, which sets their size.
     marks: usize,
 }
 
 /// Draws the frame around what `body` draws, and returns the SVG text.
-pub fn draw(frame: &Frame, body: impl FnOnce(&mut Canvas<'_, '_>) -> Result<()>) -> Result<String> {
+pub fn draw(frame: &Frame, body: impl FnOnce(&mut Canvas<'_>) -> Result<()>) -> Result<String> {
     let (mut svg, sheet) = (String::new(), (subpixels(SHEET_WIDTH), subpixels(SIZE.1)));
-    let width = {
-        let root = SVGBackend::with_string(&mut svg, sheet).into_drawing_area();
-        root.fill(&WHITE)?;
-        let mut canvas = Canvas::new(&root, frame)?;
-        body(&mut canvas)?;
-        let width = canvas.finish(frame)?;
-        root.present()?;
-        width
-    };
+    let mut canvas = Canvas::new(SVGBackend::with_string(&mut svg, sheet), frame)?;
+    body(&mut canvas)?;
+    let width = canvas.finish(frame)?;
     let size = |(width, height): (u32, u32), (xs, ys): (u32, u32)| {
         format!(r#"width="{width}" height="{height}" viewBox="0 0 {xs} {ys}""#)
     };
     let cropped = size((width as u32, SIZE.1 as u32), (subpixels(width), sheet.1));
     Ok(svg.replacen(&size(sheet, sheet), &cropped, 1))
 }
-
-/// The width that the title and the subtitle may take: that of the plot and the legend together.
-const HEADING_WIDTH: f64 = (SIZE.0 - MIN_LEFT - PADDING) as f64;
 
 fn subtitle(frame: &Frame) -> Vec<String> {
     text::wrapped(&frame.subtitle, FONT, HEADING_WIDTH)
@@ -100,17 +93,17 @@ fn pen(width: f64) -> ShapeStyle {
 
 fn font(size: f64, colour: RGBColor, anchor: HPos) -> TextStyle<'static> {
     // plotters takes a line's height, which is 1.24 times the font's size.
-    ("sans-serif", 1.24 * size * f64::from(SUBPIXELS))
-        .into_font()
-        .color(&colour)
-        .pos(Pos::new(anchor, VPos::Center))
+    let font = ("sans-serif", 1.24 * size * f64::from(SUBPIXELS)).into_font();
+    font.color(&colour).pos(Pos::new(anchor, VPos::Center))
 }
 
-impl<'a, 'b> Canvas<'a, 'b> {
-    fn new(root: &'a DrawingArea<SVGBackend<'b>, Shift>, frame: &Frame) -> Result<Self> {
+impl<'a> Canvas<'a> {
+    fn new(backend: SVGBackend<'a>, frame: &Frame) -> Result<Self> {
+        let root = backend.into_drawing_area();
+        root.fill(&WHITE)?;
         let [x, y] = &frame.axes;
         let left = MIN_LEFT.max(AXIS_TITLE_WIDTH + text::widest(&y.labels(), FONT) as i32);
-        let mut chart = ChartBuilder::on(root)
+        let mut chart = ChartBuilder::on(&root)
             .margin_top(subpixels(52 + LINE_HEIGHT * subtitle(frame).len() as i32))
             .margin_right(subpixels(SHEET_WIDTH - left - PLOT_WIDTH))
             .x_label_area_size(subpixels(58))
@@ -127,10 +120,11 @@ impl<'a, 'b> Canvas<'a, 'b> {
             .x_label_formatter(&|&value| x.tick(value))
             .y_label_formatter(&|&value| y.tick(value))
             .draw()?;
-        Ok(Self { root, plot: chart.plotting_area().clone(), legend: Vec::new(), marks: 0 })
+        let plot = chart.plotting_area().clone();
+        Ok(Self { root, plot, legend: Vec::new(), marks: 0 })
     }
 
-    /// Writes the titles, the categories' names and the legend, and returns the picture's width.
+    /// Writes the titles, the categories' names and the legend, closes the SVG and returns its width.
     fn finish(self, frame: &Frame) -> Result<i32> {
         let ((xs, ys), [x, y]) = (self.plot.get_pixel_range(), &frame.axes);
         let write = |text: &str, at, style: TextStyle<'_>| {
@@ -149,12 +143,8 @@ impl<'a, 'b> Canvas<'a, 'b> {
         }
         let style = fitted(&x.title, 13.0, (PLOT_WIDTH + MIN_LEFT).into(), HPos::Center);
         write(&x.title, (xs.start.midpoint(xs.end), ys.end + 42 * SUBPIXELS), style)?;
-        let style = fitted(
-            &y.title,
-            13.0,
-            ((ys.end - ys.start) / SUBPIXELS + MIN_LEFT).into(),
-            HPos::Center,
-        );
+        let plot_height = (ys.end - ys.start) / SUBPIXELS;
+        let style = fitted(&y.title, 13.0, (plot_height + MIN_LEFT).into(), HPos::Center);
         let at = (20 * SUBPIXELS, ys.start.midpoint(ys.end));
         write(&y.title, at, style.transform(FontTransform::Rotate270))?;
 
@@ -176,6 +166,7 @@ impl<'a, 'b> Canvas<'a, 'b> {
             self.symbol(*symbol, (symbols, level), 4.5)?;
             write(text, (texts, level), font(FONT, INK, HPos::Left))?;
         }
+        self.root.present()?;
         let legend = text::widest(self.legend.iter().map(|(_, text)| text), FONT) as i32;
         Ok((xs.start / SUBPIXELS - MIN_LEFT + SIZE.0).max(texts / SUBPIXELS + legend + PADDING))
     }
@@ -203,20 +194,16 @@ impl<'a, 'b> Canvas<'a, 'b> {
             Symbol::Line(stroke) => self.path(vec![(x - wide, y), (x + wide, y)], stroke)?,
             Symbol::Patch(colour) => self.root.draw(&Rectangle::new(swatch, colour.filled()))?,
             Symbol::Box => self.outline(swatch, pen(2.5))?,
-            Symbol::Nothing => {}
+            Symbol::Note => {}
         }
         Ok(())
     }
 
     fn path(&self, pixels: Vec<(i32, i32)>, stroke: Stroke) -> Result<()> {
+        let (dash, gap) = (6 * SUBPIXELS, 4 * SUBPIXELS);
         Ok(match stroke {
             Stroke::Solid => self.root.draw(&PathElement::new(pixels, pen(2.0))),
-            Stroke::Dashed => self.root.draw(&DashedPathElement::new(
-                pixels,
-                6 * SUBPIXELS,
-                4 * SUBPIXELS,
-                pen(1.0),
-            )),
+            Stroke::Dashed => self.root.draw(&DashedPathElement::new(pixels, dash, gap, pen(1.0))),
         }?)
     }
 
@@ -228,10 +215,6 @@ impl<'a, 'b> Canvas<'a, 'b> {
 
     pub fn add_legend(&mut self, symbol: Symbol, text: impl Into<String>) {
         self.legend.push((symbol, text.into()));
-    }
-
-    pub fn add_legend_note(&mut self, text: impl Into<String>) {
-        self.add_legend(Symbol::Nothing, text);
     }
 
     /// Draws the marks, at a size that falls as their number grows.
@@ -259,9 +242,9 @@ impl<'a, 'b> Canvas<'a, 'b> {
     }
 
     pub fn boxed(&self, corners: [Point; 2]) -> Result<()> {
-        let pens = [ShapeStyle { color: WHITE.into(), ..pen(6.0) }, pen(2.5)];
-        pens.into_iter()
-            .try_for_each(|pen| self.outline(corners.map(|corner| self.pixel(corner)), pen))
+        let corners = corners.map(|corner| self.pixel(corner));
+        self.outline(corners, ShapeStyle { color: WHITE.into(), ..pen(6.0) })?;
+        self.outline(corners, pen(2.5))
     }
 
     /// Writes text in a font that fits the width of one category on the horizontal axis.

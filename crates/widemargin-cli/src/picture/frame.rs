@@ -12,11 +12,8 @@ pub fn padded_range(values: impl IntoIterator<Item = f64>) -> Result<Range<f64>>
         values.into_iter().fold((f64::MAX, f64::MIN), |(a, b), x| (a.min(x), b.max(x)));
     let size = min.abs().max(max.abs());
     ensure!(size < 1e100, "values beyond 1e100 cannot be drawn");
-    let padding = if max - min > (1e-12 * size).max(1e-100) {
-        0.07 * (max - min)
-    } else {
-        (1e-3 * size).max(0.5)
-    };
+    let has_spread = max - min > (1e-12 * size).max(1e-100);
+    let padding = if has_spread { 0.07 * (max - min) } else { (1e-3 * size).max(0.5) };
     Ok(min - padding..max + padding)
 }
 
@@ -33,11 +30,8 @@ impl Axis {
     }
 
     pub fn categorical(title: impl Into<String>, categories: Vec<String>) -> Self {
-        Self {
-            title: title.into(),
-            range: 0.0..categories.len() as f64,
-            categories: Some(categories),
-        }
+        let range = 0.0..categories.len() as f64;
+        Self { title: title.into(), range, categories: Some(categories) }
     }
 
     /// The number of numeric ticks that the axis has room for.
@@ -68,11 +62,7 @@ impl Axis {
     pub fn category_labels(&self, limit: usize) -> impl Iterator<Item = (f64, &String)> {
         let categories = self.categories.as_deref().unwrap_or_default();
         let step = categories.len().div_ceil(limit.max(1)).max(1);
-        categories
-            .iter()
-            .enumerate()
-            .step_by(step)
-            .map(|(category, name)| (category as f64 + 0.5, name))
+        categories.iter().enumerate().step_by(step).map(|(k, name)| (k as f64 + 0.5, name))
     }
 
     /// `count` evenly spaced values, from end to end.

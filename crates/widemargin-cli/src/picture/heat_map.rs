@@ -9,7 +9,7 @@ use widemargin::{Cell, Scores};
 
 use super::canvas::{self, INK, Symbol};
 use super::frame::{Axis, Frame};
-use crate::output::text::score;
+use crate::output::score;
 use crate::report::grid::{GridAxis, metric_name, score_line, signed_score};
 
 const FAILED: RGBColor = RGBColor(225, 225, 225);
@@ -44,8 +44,7 @@ pub fn draw(scores: &Scores, best: &Cell) -> Result<String> {
         let Some((axis, values)) = &axes[k] else {
             return Axis::categorical("", vec![String::new()]);
         };
-        let are_powers = axis.name != "kernel"
-            && axis.name != "degree"
+        let are_powers = !matches!(axis.name, "kernel" | "degree")
             && values.len() > 3
             && values.iter().flatten().all(|value| value.log2().fract() == 0.0);
         let name = |cell: &Cell| match axis.of(cell) {
@@ -59,16 +58,12 @@ pub fn draw(scores: &Scores, best: &Cell) -> Result<String> {
         Axis::categorical(title, names.into_values().collect())
     };
     let hidden: Vec<&str> = varied.iter().skip(2).map(|axis| axis.name).collect();
-    let remark = if hidden.is_empty() {
-        String::new()
-    } else {
-        format!("; each square is the best over {}", hidden.join(", "))
-    };
-    let frame = Frame {
-        title: format!("Cross-validated {}", metric_name(scores.metric())),
-        subtitle: format!("best: {}{remark}", score_line(scores, best)),
-        axes: [frame_axis(0), frame_axis(1)],
-    };
+    let mut subtitle = format!("best: {}", score_line(scores, best));
+    if !hidden.is_empty() {
+        subtitle += &format!("; each square is the best over {}", hidden.join(", "));
+    }
+    let title = format!("Cross-validated {}", metric_name(scores.metric()));
+    let frame = Frame { title, subtitle, axes: [frame_axis(0), frame_axis(1)] };
     let shows_scores =
         frame.axes.iter().zip(MAX_LABELLED).all(|(axis, max)| axis.range.end <= max as f64);
     let corners = |[x, y]: [usize; 2]| [(x as f64, y as f64), (x as f64 + 1.0, y as f64 + 1.0)];
@@ -93,7 +88,7 @@ pub fn draw(scores: &Scores, best: &Cell) -> Result<String> {
             let colour = ViridisRGB::get_color(rank(value)).mix(1.0);
             canvas.add_legend(Symbol::Patch(colour), score(mean));
         }
-        canvas.add_legend_note("colours go by rank");
+        canvas.add_legend(Symbol::Note, "colours go by rank");
         if shown.values().any(|cell| cell.mean().is_none()) {
             canvas.add_legend(Symbol::Patch(FAILED.mix(1.0)), "no score");
         }

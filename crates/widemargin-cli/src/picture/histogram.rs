@@ -39,14 +39,11 @@ pub fn draw(scene: &Scene<'_>, is_labelled: bool) -> Result<String> {
     let bands = scene.classes.len() as f64;
     let grouping = if is_labelled { scene.label_name("class") } else { "prediction".to_owned() };
     let reference = if scene.has_margin() { "margin" } else { "boundary" };
-    let frame = Frame {
-        title: format!("Each row against the {reference}"),
-        subtitle: scene.subtitle(Some("each histogram has its own scale")),
-        axes: [
-            Axis::numeric(scene.decision_title(), range.clone()),
-            Axis::categorical(grouping, scene.classes.iter().rev().cloned().collect()),
-        ],
-    };
+    let x = Axis::numeric(scene.decision_title(), range.clone());
+    let y = Axis::categorical(grouping, scene.classes.iter().rev().cloned().collect());
+    let subtitle = scene.subtitle(Some("each histogram has its own scale"));
+    let frame =
+        Frame { title: format!("Each row against the {reference}"), subtitle, axes: [x, y] };
     canvas::draw(&frame, |canvas| {
         if let Some(&edge) = edges.first() {
             canvas.patch([(edge.min(0.0), 0.0), (1.0, bands)], INK.mix(0.07))?;
@@ -54,8 +51,8 @@ pub fn draw(scene: &Scene<'_>, is_labelled: bool) -> Result<String> {
         for (class, bars) in histograms.iter().enumerate() {
             let (floor, fill) = (bands - 1.0 - class as f64, colour(class).mix(0.9));
             let tallest = bars.iter().map(|[others, support]| others + support).fold(1.0, f64::max);
-            for (k, &[others, support]) in bars.iter().enumerate().filter(|bar| *bar.1 != [0.0; 2])
-            {
+            let filled = bars.iter().enumerate().filter(|&(_, bar)| *bar != [0.0; 2]);
+            for (k, &[others, support]) in filled {
                 let [left, right] = [0.04, 0.96]
                     .map(|side| (width * (first + k as f64 + side)).clamp(range.start, range.end));
                 // A bar has a minimum height, so that one row among thousands is still visible.

@@ -10,7 +10,9 @@ pub mod histogram;
 mod marks;
 pub mod one_feature;
 pub mod regression;
-pub mod scene;
-pub mod slice;
+mod scene;
+mod slice;
 mod text;
 pub mod two_features;
+
+pub use self::{scene::Scene, slice::Slice};

@@ -6,6 +6,7 @@ use plotters::style::Color;
 use super::canvas::{self, Canvas, INK, Point, Stroke};
 use super::frame::{self, Axis, Frame};
 use super::marks::colour;
+use super::scene::Row;
 use super::slice::Slice;
 use super::two_features::TINT;
 
@@ -50,12 +51,8 @@ pub fn draw(slice: &Slice<'_, 1>) -> Result<String> {
             let ink = if curves.len() == 1 { INK } else { colour(class) };
             canvas.curve(xs.iter().zip(curve).map(|(&x, value)| (x, value.margin)), ink)?;
         }
-        scene.scatter(canvas, |row| {
-            (
-                slice.coordinates(row.number)[0],
-                top - pitch * (row.class as f64 + jitter(row.number)),
-            )
-        })?;
+        let height = |row: &Row| top - pitch * (row.class as f64 + jitter(row.number));
+        scene.scatter(canvas, |row| (slice.coordinates(row.number)[0], height(row)))?;
         scene.add_line_legend(canvas);
         Ok(())
     })
@@ -63,23 +60,22 @@ pub fn draw(slice: &Slice<'_, 1>) -> Result<String> {
 
 /// Tints the intervals where the sampled function is not negative, and draws a line at each zero.
 fn shade_intervals(
-    canvas: &Canvas<'_, '_>,
+    canvas: &Canvas<'_>,
     frame: &Frame,
     class: usize,
     stroke: Stroke,
     samples: &[Point],
 ) -> Result<()> {
-    let [x_range, y_range] = frame.axes.each_ref().map(|axis| &axis.range);
+    let [(left, right), (bottom, top)] =
+        frame.axes.each_ref().map(|it| (it.range.start, it.range.end));
     let crossing = |(&(a, fa), &(b, fb)): (&Point, &Point)| {
         ((fa >= 0.0) != (fb >= 0.0)).then(|| a + (b - a) * fa / (fa - fb))
     };
     let crossings: Vec<f64> = samples.iter().zip(&samples[1..]).filter_map(crossing).collect();
-    let start = (samples[0].1 >= 0.0).then_some(x_range.start);
-    let ends: Vec<f64> = start.into_iter().chain(crossings.clone()).chain([x_range.end]).collect();
+    let start = (samples[0].1 >= 0.0).then_some(left);
+    let ends: Vec<f64> = start.into_iter().chain(crossings.clone()).chain([right]).collect();
     for &[from, to] in ends.as_chunks().0 {
-        canvas.patch([(from, y_range.start), (to, y_range.end)], colour(class).mix(TINT))?;
+        canvas.patch([(from, bottom), (to, top)], colour(class).mix(TINT))?;
     }
-    crossings
-        .into_iter()
-        .try_for_each(|x| canvas.line([(x, y_range.start), (x, y_range.end)], stroke))
+    crossings.into_iter().try_for_each(|x| canvas.line([(x, bottom), (x, top)], stroke))
 }

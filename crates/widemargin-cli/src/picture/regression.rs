@@ -13,26 +13,18 @@ use super::slice::Slice;
 pub fn along_feature(slice: &Slice<'_, 1>) -> Result<String> {
     let (scene, axis) = (slice.scene, slice.axis(0)?);
     let points: Vec<[f64; 1]> = axis.samples(SAMPLES).map(|x| [x]).collect();
-    let fit: Vec<Point> = points
-        .iter()
-        .zip(&slice.class_values(&points)?[0])
-        .map(|(&[x], f)| (x, f.advantage))
-        .collect();
+    let values = slice.class_values(&points)?;
+    let fit: Vec<Point> = points.iter().zip(&values[0]).map(|(&[x], f)| (x, f.advantage)).collect();
     let epsilon = scene.tube_half_width();
-    let heights = fit
-        .iter()
-        .flat_map(|&(_, f)| [f - epsilon, f + epsilon])
-        .chain(scene.rows.iter().map(|row| row.target));
+    let edges = fit.iter().flat_map(|&(_, f)| [f - epsilon, f + epsilon]);
+    let heights = edges.chain(scene.rows.iter().map(|row| row.target));
     let frame = Frame {
         title: "The fit and its tube".to_owned(),
         subtitle: scene.subtitle(slice.subtitle_note()),
         axes: [axis, Axis::numeric(scene.label_name("target"), frame::padded_range(heights)?)],
     };
-    canvas::draw(&frame, |canvas| {
-        draw_tube(canvas, scene, (&fit, "fit"), |row| {
-            (slice.coordinates(row.number)[0], row.target)
-        })
-    })
+    let at = |row: &Row| (slice.coordinates(row.number)[0], row.target);
+    canvas::draw(&frame, |canvas| draw_tube(canvas, scene, (&fit, "fit"), at))
 }
 
 pub fn predicted_against_true(scene: &Scene<'_>) -> Result<String> {
@@ -43,22 +35,17 @@ pub fn predicted_against_true(scene: &Scene<'_>) -> Result<String> {
     // This only checks that the tube is not too wide to draw.
     frame::padded_range([y_range.start, y_range.end])?;
     let name = scene.label_name("target");
-    let frame = Frame {
-        title: "Predicted against true".to_owned(),
-        subtitle: scene.subtitle(None),
-        axes: [
-            Axis::numeric(format!("true {name}"), x_range),
-            Axis::numeric(format!("predicted {name}"), y_range),
-        ],
-    };
-    canvas::draw(&frame, |canvas| {
-        draw_tube(canvas, scene, (&diagonal, "no error"), |row| (row.target, row.value))
-    })
+    let x = Axis::numeric(format!("true {name}"), x_range);
+    let y = Axis::numeric(format!("predicted {name}"), y_range);
+    let title = "Predicted against true".to_owned();
+    let frame = Frame { title, subtitle: scene.subtitle(None), axes: [x, y] };
+    let at = |row: &Row| (row.target, row.value);
+    canvas::draw(&frame, |canvas| draw_tube(canvas, scene, (&diagonal, "no error"), at))
 }
 
 /// Draws the tube around the line `middle`, and each row at the point that `at` gives.
 fn draw_tube(
-    canvas: &mut Canvas<'_, '_>,
+    canvas: &mut Canvas<'_>,
     scene: &Scene<'_>,
     (middle, name): (&[Point], &str),
     at: impl Fn(&Row) -> Point,

@@ -9,7 +9,7 @@ use widemargin::{Classifier, Features, Label, Model, Multiclass, Regressor, Stop
 use super::canvas::{Canvas, INK, PALE, Point, Stroke, Symbol};
 use super::marks::MAX_DRAWN_CLASSES;
 use crate::input::{Data, UNKNOWN_KIND};
-use crate::output::text::{parameter, printable};
+use crate::output::{parameter, printable};
 use crate::report::summary::regressor;
 
 /// More marks than this would hide each other.
@@ -173,7 +173,7 @@ impl<'a> Scene<'a> {
 
     /// Marks the rows, or a random sample of them. Support vectors are ringed, unless they are so
     /// many that they stand out better if the other rows are pale.
-    pub fn scatter(&self, canvas: &mut Canvas<'_, '_>, at: impl Fn(&Row) -> Point) -> Result<()> {
+    pub fn scatter(&self, canvas: &mut Canvas<'_>, at: impl Fn(&Row) -> Point) -> Result<()> {
         let mut shown = sample(self.rows.iter().collect(), MAX_MARKS);
         let vectors = shown.iter().filter(|row| row.is_support).count();
         let has_rings = vectors <= MAX_RINGS;
@@ -197,12 +197,12 @@ impl<'a> Scene<'a> {
             canvas.add_legend(Symbol::Ring, "support vector");
         }
         if shown.len() < self.rows.len() {
-            canvas.add_legend_note(format!("{MAX_MARKS} rows are shown"));
+            canvas.add_legend(Symbol::Note, format!("{MAX_MARKS} rows are shown"));
         }
         Ok(())
     }
 
-    pub fn add_line_legend(&self, canvas: &mut Canvas<'_, '_>) {
+    pub fn add_line_legend(&self, canvas: &mut Canvas<'_>) {
         canvas.add_legend(Symbol::Line(Stroke::Solid), "boundary");
         if self.has_margin() {
             canvas.add_legend(Symbol::Line(Stroke::Dashed), "edge of the margin");
@@ -210,8 +210,7 @@ impl<'a> Scene<'a> {
     }
 }
 
-/// At most `limit` items, in a random order, so that a sorted file's last class is not drawn on
-/// top.
+/// At most `limit` items, in a random order, so that a sorted file's last class is not drawn on top.
 pub fn sample<T>(mut all: Vec<T>, limit: usize) -> Vec<T> {
     fastrand::Rng::with_seed(0).shuffle(&mut all);
     all.truncate(limit);
@@ -242,9 +241,8 @@ fn class_values(model: &Classifier<Label>, x: Features<'_>) -> Result<Vec<Vec<Cl
     let margins = |class: &Label| {
         let sign = |machine| match model.sides(machine) {
             (_, positive) if positive == class => Some((machine, 1.0)),
-            (negative, _) => {
-                negative.is_none_or(|negative| negative == class).then_some((machine, -1.0))
-            }
+            (Some(negative), _) if negative != class => None,
+            _ => Some((machine, -1.0)),
         };
         let signs: Vec<(usize, f64)> = (0..machines).filter_map(sign).collect();
         let least = |values: &[f64]| {
@@ -254,8 +252,7 @@ fn class_values(model: &Classifier<Label>, x: Features<'_>) -> Result<Vec<Vec<Cl
     };
     let margins: Vec<Vec<f64>> = classes.iter().map(margins).collect();
 
-    // Votes jump at a boundary, so clamp them by the best margin, which passes smoothly through
-    // zero.
+    // Votes jump at a boundary, so clamp them by the best margin, which passes smoothly through zero.
     let counts_votes = model.multiclass() == Multiclass::OneVsOne && !model.has_probabilities();
     let class_value = |class: usize, (row, scores): (usize, &[f64])| {
         let others = (0..classes.len()).filter(|&other| other != class).map(|other| scores[other]);

@@ -41,8 +41,8 @@ impl<'a, const N: usize> Slice<'a, N> {
             let held = own.clone().filter(|j| !features.contains(j) && column.values().is_some());
             if let Some(commonest) = held.max_by(|&a, &b| typical[a].total_cmp(&typical[b])) {
                 own.clone().for_each(|j| typical[j] = f64::from(j == commonest));
-                complements
-                    .extend((0..N).filter(|&k| own.contains(&features[k])).map(|k| (k, commonest)));
+                let own_axes = (0..N).filter(|&k| own.contains(&features[k]));
+                complements.extend(own_axes.map(|k| (k, commonest)));
             }
             first = own.end;
         }
@@ -72,9 +72,8 @@ impl<'a, const N: usize> Slice<'a, N> {
     }
 
     pub fn axis(&self, k: usize) -> Result<Axis> {
-        let points = (0..self.scene.rows.len())
-            .map(|row| self.coordinates(row))
-            .chain(self.stored_support_vectors());
+        let rows = (0..self.scene.rows.len()).map(|row| self.coordinates(row));
+        let points = rows.chain(self.stored_support_vectors());
         let range = frame::padded_range(points.map(|point| point[k]))?;
         Ok(Axis::numeric(feature_name(self.scene.model, self.features[k]), range))
     }

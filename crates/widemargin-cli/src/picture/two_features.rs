@@ -19,10 +19,8 @@ pub const TINT: f64 = 0.11;
 
 pub fn draw(slice: &Slice<'_, 2>) -> Result<String> {
     let (scene, axes) = (slice.scene, [slice.axis(0)?, slice.axis(1)?]);
-    let lattice: Vec<_> = axes[1]
-        .samples(LATTICE_SIDE)
-        .flat_map(|y| axes[0].samples(LATTICE_SIDE).map(move |x| [x, y]))
-        .collect();
+    let [xs, ys] = axes.each_ref().map(|axis| axis.samples(LATTICE_SIDE));
+    let lattice: Vec<_> = ys.flat_map(|y| xs.clone().map(move |x| [x, y])).collect();
     let mut outlines = Vec::new();
     for (class, values) in slice.class_values(&lattice)?.iter().enumerate() {
         for &stroke in scene.strokes() {
@@ -31,45 +29,43 @@ pub fn draw(slice: &Slice<'_, 2>) -> Result<String> {
         }
     }
 
-    let title = if scene.has_margin() {
-        "The boundary and its margin"
-    } else {
-        "The boundary around the inliers"
-    };
-    let frame =
-        Frame { title: title.to_owned(), subtitle: scene.subtitle(slice.subtitle_note()), axes };
+    let detail = if scene.has_margin() { "and its margin" } else { "around the inliers" };
+    let subtitle = scene.subtitle(slice.subtitle_note());
+    let frame = Frame { title: format!("The boundary {detail}"), subtitle, axes };
+    let place = |&point: &Point| to_data_units(point, &frame.axes);
     canvas::draw(&frame, |canvas| {
         for (class, _, rings) in &outlines {
-            let outline = join_contours(rings).map(|point| to_data_units(point, &frame.axes));
-            canvas.area(outline, colour(*class).mix(TINT))?;
+            // Edges of no area join the curves into one polygon. Holes wind the other way, so stay empty.
+            let outline = rings.iter().flat_map(|ring| ring.iter().chain(rings[0].first()));
+            canvas.area(outline.map(place), colour(*class).mix(TINT))?;
         }
         for (_, stroke, rings) in &outlines {
-            draw_contours(canvas, rings, *stroke, &frame.axes)?;
+            let parts = rings.iter().flat_map(|ring| ring.split(is_out_of_view));
+            for part in parts.filter(|part| part.len() > 1) {
+                canvas.line(part.iter().map(place), *stroke)?;
+            }
         }
         scene.scatter(canvas, |row| slice.coordinates(row.number).into())?;
         ring_stored_support_vectors(canvas, slice)?;
         scene.add_line_legend(canvas);
         let boundaries = outlines.iter().filter(|(_, stroke, _)| matches!(stroke, Stroke::Solid));
         if boundaries.flat_map(|(.., rings)| rings).flatten().all(is_out_of_view) {
-            canvas.add_legend_note("no boundary in view");
+            canvas.add_legend(Symbol::Note, "no boundary in view");
         }
         Ok(())
     })
 }
 
-fn ring_stored_support_vectors(canvas: &mut Canvas<'_, '_>, slice: &Slice<'_, 2>) -> Result<()> {
-    let all: Vec<_> = slice
-        .stored_support_vectors()
-        .into_iter()
-        .map(|place| (Symbol::Ring, place.into()))
-        .collect();
-    let (count, rings) = (all.len(), sample(all, MAX_STORED_RINGS));
-    canvas.scatter(&rings)?;
+fn ring_stored_support_vectors(canvas: &mut Canvas<'_>, slice: &Slice<'_, 2>) -> Result<()> {
+    let vectors = slice.stored_support_vectors();
+    let count = vectors.len();
+    let rings = vectors.into_iter().map(|at| (Symbol::Ring, at.into())).collect();
+    canvas.scatter(&sample(rings, MAX_STORED_RINGS))?;
     if count > 0 {
         canvas.add_legend(Symbol::Ring, "support vector");
     }
     if count > MAX_STORED_RINGS {
-        canvas.add_legend_note(format!("{MAX_STORED_RINGS} of {count} are ringed"));
+        canvas.add_legend(Symbol::Note, format!("{MAX_STORED_RINGS} of {count} are ringed"));
     }
     Ok(())
 }
@@ -83,11 +79,6 @@ fn contours(field: Vec<f64>) -> Result<Vec<Vec<Point>>> {
     Ok(rings.map(|ring| ring.coords().map(|p| (share(p.x), share(p.y))).collect()).collect())
 }
 
-/// Joins the curves into one polygon by edges of no area. Holes wind the other way, so stay empty.
-fn join_contours(rings: &[Vec<Point>]) -> impl Iterator<Item = Point> {
-    rings.iter().flat_map(|ring| ring.iter().chain(rings[0].first())).copied()
-}
-
 fn to_data_units((x, y): Point, axes: &[Axis; 2]) -> Point {
     let along = |share: f64, axis: &Axis| {
         axis.range.start + share.clamp(0.0, 1.0) * (axis.range.end - axis.range.start)
@@ -97,17 +88,4 @@ fn to_data_units((x, y): Point, axes: &[Axis; 2]) -> Point {
 
 fn is_out_of_view(&(x, y): &Point) -> bool {
     ![x, y].iter().all(|share| (0.0..=1.0).contains(share))
-}
-
-fn draw_contours(
-    canvas: &Canvas<'_, '_>,
-    rings: &[Vec<Point>],
-    stroke: Stroke,
-    axes: &[Axis; 2],
-) -> Result<()> {
-    let mut parts =
-        rings.iter().flat_map(|ring| ring.split(is_out_of_view)).filter(|part| part.len() > 1);
-    parts.try_for_each(|part| {
-        canvas.line(part.iter().map(|&point| to_data_units(point, axes)), stroke)
-    })
 }

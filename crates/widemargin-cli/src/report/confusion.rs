@@ -7,9 +7,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use widemargin::Label;
 
-use crate::output::json::{extended, label_json};
-use crate::output::table::write_table;
-use crate::output::text::{or_dash, printable};
+use crate::output::{extended, label_json, or_dash, printable, write_table};
 
 /// A confusion matrix, indexed as `counts[true class][predicted class]`.
 pub struct Confusion {
@@ -17,7 +15,6 @@ pub struct Confusion {
     counts: Vec<Vec<usize>>,
 }
 
-/// It is `None` if the denominator is zero.
 fn share(part: usize, whole: usize) -> Option<f64> {
     (whole > 0).then(|| part as f64 / whole as f64)
 }
@@ -69,10 +66,7 @@ impl Confusion {
         writeln!(out, "accuracy {} ({correct} of {rows})\n", percent(share(correct, rows)))?;
         write_table(out, &["class", "rows", "precision", "recall", "F1"], || {
             self.per_class().map(|(class, rows, shares)| {
-                [printable(class), rows.to_string()]
-                    .into_iter()
-                    .chain(shares.map(percent))
-                    .collect()
+                [&[printable(class), rows.to_string()][..], &shares.map(percent)].concat()
             })
         })?;
         writeln!(out)?;

@@ -6,8 +6,7 @@ use std::iter::once;
 use serde_json::{Value, json};
 use widemargin::{Cell, Failure, Metric, Scores};
 
-use crate::output::table::write_table;
-use crate::output::text::{or_dash, parameter, rough, score};
+use crate::output::{or_dash, parameter, rough, score, write_table};
 
 /// How many of the best cells are listed.
 const LISTED_CELLS: usize = 5;

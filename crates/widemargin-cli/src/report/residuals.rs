@@ -2,14 +2,15 @@
 
 use serde_json::{Value, json};
 
-use crate::output::text::figure;
+use crate::output::figure;
 
 pub struct Residuals {
     rows: usize,
     pub mean_squared: f64,
     mean_absolute: f64,
-    /// The variance of the targets, the variance of the predictions, and their covariance.
-    moments: [f64; 3],
+    target_variance: f64,
+    /// It is NaN if the targets or the predictions are constant.
+    pub squared_correlation: f64,
 }
 
 impl Residuals {
@@ -22,27 +23,20 @@ impl Residuals {
         let (y0, f0) = (targets[0], predicted[0]);
         let (y_mean, f_mean) = (mean(&|y, _| y - y0), mean(&|_, f| f - f0));
         let (dy, df) = (|y: f64| y - y0 - y_mean, |f: f64| f - f0 - f_mean);
+        let (y_variance, f_variance) = (mean(&|y, _| dy(y).powi(2)), mean(&|_, f| df(f).powi(2)));
+        let covariance = mean(&|y, f| dy(y) * df(f));
         Self {
             rows: targets.len(),
             mean_squared: mean(&|y, f| (y - f).powi(2)),
             mean_absolute: mean(&|y, f| (y - f).abs()),
-            moments: [
-                mean(&|y, _| dy(y).powi(2)),
-                mean(&|_, f| df(f).powi(2)),
-                mean(&|y, f| dy(y) * df(f)),
-            ],
+            target_variance: y_variance,
+            squared_correlation: (covariance / y_variance) * (covariance / f_variance),
         }
     }
 
     /// The share of the targets' variance that is explained, or `None` if they are constant.
     fn r2(&self) -> Option<f64> {
-        Some(1.0 - self.mean_squared / self.moments[0]).filter(|r2| r2.is_finite())
-    }
-
-    /// It is NaN if the targets or the predictions are constant.
-    pub fn squared_correlation(&self) -> f64 {
-        let [targets, predictions, covariance] = self.moments;
-        (covariance / targets) * (covariance / predictions)
+        Some(1.0 - self.mean_squared / self.target_variance).filter(|r2| r2.is_finite())
     }
 
     pub fn json(&self) -> Value {

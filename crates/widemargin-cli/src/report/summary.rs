@@ -3,11 +3,10 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 use widemargin::{
-    Classifier, Label, Loss, Machine, Model, Regressor, Rule, Schema, Solver, SupportVector,
+    Classifier, Column, Label, Loss, Machine, Model, Regressor, Rule, Schema, Solver, SupportVector,
 };
 
-use crate::output::json::{LazyList, extended, label_json};
-use crate::output::text::{self, bound, figure, printable};
+use crate::output::{self, LazyList, bound, extended, figure, label_json, printable};
 
 /// If the linear weights have more zeros than this in all, the JSON lists only their non-zeros.
 const MAX_LISTED_ZEROS: usize = 1 << 20;
@@ -77,7 +76,7 @@ pub fn machine_name(model: &Classifier<Label>, machine: usize) -> String {
 }
 
 pub fn feature_name(model: &Model, feature: usize) -> String {
-    text::feature_name(model.schema(), model.index_base(), feature)
+    output::feature_name(model.schema(), model.index_base(), feature)
 }
 
 pub fn json(model: &Model, with_support_vectors: bool) -> impl Serialize {
@@ -91,6 +90,7 @@ pub fn json(model: &Model, with_support_vectors: bool) -> impl Serialize {
         let support = LazyList(move || machine.support_vectors().map(vector));
         extended(json, "support", with_support_vectors.then_some(support))
     };
+    let column = |column: &Column| json!({ "name": column.name(), "values": column.values() });
     let json = json!({
         "type": model.kind().name(),
         "stop": report.stop().name(),
@@ -100,9 +100,7 @@ pub fn json(model: &Model, with_support_vectors: bool) -> impl Serialize {
         "features": model.features(),
         "index_base": model.index_base().map(|base| base as u8),
         "label": model.schema().and_then(Schema::label),
-        "columns": model.schema().map(|schema| {
-            schema.columns().iter().map(|column| json!({ "name": column.name(), "values": column.values() })).collect::<Value>()
-        }),
+        "columns": model.schema().map(|schema| schema.columns().iter().map(column).collect::<Value>()),
         "scale": model.scaling().map(|scaling| scaling.scale().name()),
         "kernel": kernel.family().name(),
         "gamma": kernel.gamma(),

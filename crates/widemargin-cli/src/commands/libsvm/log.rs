@@ -106,14 +106,8 @@ fn regression_entry<'a>(model: &'a Regressor, data: &TrainingFile, rows: usize) 
         Kind::NuSvr => (("epsilon", epsilon), 0.0),
         _ => (("nu", alpha_sum(machine) / (c * rows as f64)), epsilon * alpha_sum(machine)),
     };
-    let rho = 0.0 - machine.bias();
-    Entry {
-        machine,
-        equivalent: Some(equivalent),
-        linear: epsilon_term - target_term,
-        rho,
-        bounds: [c; 2],
-    }
+    let (linear, rho) = (epsilon_term - target_term, 0.0 - machine.bias());
+    Entry { machine, equivalent: Some(equivalent), linear, rho, bounds: [c; 2] }
 }
 
 impl Entry<'_> {

@@ -14,18 +14,15 @@ pub fn fit_at_nearest_feasible(
 ) -> Result<Model> {
     let (mut nu, mut max_nu) = (wanted, 1.0_f64);
     let model = loop {
-        let error = match fit(nu) {
-            Ok(model) => break model,
-            Err(error) => error,
-        };
-        match error.downcast_ref() {
+        let outcome = fit(nu);
+        match outcome.as_ref().err().and_then(|error| error.downcast_ref()) {
             Some(&Error::NuTooLarge { limit, .. }) if limit < nu && (is_fold || nu > wanted) => {
                 (nu, max_nu) = (limit, limit)
             }
             Some(Error::MarginCollapsed) if nu < max_nu => {
                 nu = max_nu.min((1.25 * nu).max(nu + 0.02))
             }
-            _ => return Err(error),
+            _ => break outcome?,
         }
     };
     if nu != wanted {

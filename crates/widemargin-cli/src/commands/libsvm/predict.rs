@@ -31,40 +31,32 @@ pub fn run(args: &SvmPredict) -> Result<()> {
         "-b 1 needs a model that was trained for probabilities"
     );
     let base = model.index_base().unwrap_or(IndexBase::One);
-    let data = read_sparse_for_model(&model, Source::open_libsvm(&args.data)?, base, true)?;
+    let data = read_sparse_for_model(&model, Source::open(&args.data, true)?, base)?;
     let predictions = Predictions::new(&model, data.features(), wants_probabilities)?;
-    files::save_with(&destination, |out| write_predictions(out, &model, &predictions))?;
+    files::save_with(&destination, |out| write_file(out, &model, &predictions))?;
     if args.quiet {
         return Ok(());
     }
 
-    let mut text = match &model {
-        Model::Regressor(model) if wants_probabilities => {
-            model.laplace_scale().map(log::laplace_note)
-        }
-        _ if model.has_probabilities() && !wants_probabilities => {
-            Some("The model has probabilities, which -b 1 would give.\n".to_owned())
-        }
-        _ => None,
+    let mut text = String::new();
+    if model.has_probabilities() && !wants_probabilities {
+        text += "The model has probabilities, which -b 1 would give.\n";
+    } else if let (Model::Regressor(model), true) = (&model, wants_probabilities) {
+        text.extend(model.laplace_scale().map(log::laplace_note));
     }
-    .unwrap_or_default();
+    let (labels, values) = (data.labels(), &predictions.values);
     if model.kind().is_regression() {
-        let [error, correlation] = regression_scores(data.labels(), &predictions.values);
+        let [error, correlation] = regression_scores(labels, values);
         writeln!(text, "Mean squared error = {error} (regression)")?;
         writeln!(text, "Squared correlation coefficient = {correlation} (regression)")?;
     } else {
-        let ((correct, percent), rows) =
-            (accuracy(data.labels(), &predictions.values), predictions.values.len());
-        writeln!(text, "Accuracy = {percent}% ({correct}/{rows}) (classification)")?;
+        let (correct, percent) = accuracy(labels, values);
+        writeln!(text, "Accuracy = {percent}% ({correct}/{}) (classification)", values.len())?;
     }
     terminal::print(&text)
 }
 
-fn write_predictions(
-    out: &mut dyn io::Write,
-    model: &Model,
-    predictions: &Predictions,
-) -> Result<()> {
+fn write_file(out: &mut dyn io::Write, model: &Model, predictions: &Predictions) -> Result<()> {
     let Predictions { values, probabilities } = predictions;
     match model {
         _ if probabilities.is_empty() => {}

@@ -66,5 +66,5 @@ pub fn accuracy(labels: &[f64], predicted: &[f64]) -> (usize, GPoint<f64>) {
 /// The mean squared error and the squared correlation, in C's `%g` format.
 pub fn regression_scores(targets: &[f64], predicted: &[f64]) -> [GPoint<f64>; 2] {
     let residuals = Residuals::new(targets, predicted);
-    [residuals.mean_squared, residuals.squared_correlation()].map(GPoint)
+    [residuals.mean_squared, residuals.squared_correlation].map(GPoint)
 }

@@ -1,7 +1,6 @@
 //! `widemargin svm-train`: trains or cross-validates with LIBSVM's options, and writes its format.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use widemargin::{Error, Family, Folds, Kernel, Kind, Model, Svc, Trainer, configure, defaults};
@@ -11,8 +10,7 @@ use super::training_file::TrainingFile;
 use super::{log, nu};
 use crate::args::libsvm::SvmTrain;
 use crate::estimator::warnings;
-use crate::output::progress::ProgressDisplay;
-use crate::output::{files, terminal};
+use crate::output::{ProgressDisplay, files, terminal};
 
 pub fn run(args: &SvmTrain) -> Result<()> {
     warn_of_ignored_options(args);
@@ -20,11 +18,9 @@ pub fn run(args: &SvmTrain) -> Result<()> {
     ensure!(args.memory > 0.0, "-m must be positive");
     // Check the settings before any file is opened. The default γ needs the data, so it is 1 here.
     trainer(args, 1)?;
-    let path = args.model.clone().unwrap_or_else(|| {
-        let mut name = args.data.file_name().unwrap_or_default().to_owned();
-        name.push(".model");
-        PathBuf::from(name)
-    });
+    let mut default_name = args.data.file_name().unwrap_or_default().to_owned();
+    default_name.push(".model");
+    let path = args.model.clone().unwrap_or(default_name.into());
     let destination =
         args.folds.is_none().then(|| files::destination(&path, &[&args.data])).transpose()?;
     destination.iter().for_each(terminal::reserve_stdout_for);
@@ -33,6 +29,7 @@ pub fn run(args: &SvmTrain) -> Result<()> {
     let trainer = trainer(args, data.largest_index())?;
     let classes = matches!(trainer, Trainer::Svc(_)).then(|| data.classes()).transpose()?;
     let class_weights = class_weights(args, classes.as_deref().unwrap_or_default())?;
+    let wanted_nu = args.nu.unwrap_or(defaults::NU);
     let fit = |lines: &[usize]| {
         let bar = if args.quiet { ProgressDisplay::hidden() } else { ProgressDisplay::for_fit()? };
         let attempt = |trainer: &Trainer| {
@@ -41,11 +38,7 @@ pub fn run(args: &SvmTrain) -> Result<()> {
         let model = match &trainer {
             Trainer::Svc(svc) if args.kind() == Kind::NuSvc => {
                 let at = |nu| attempt(&Trainer::Svc(svc.clone().nu(nu)));
-                nu::fit_at_nearest_feasible(
-                    args.nu.unwrap_or(defaults::NU),
-                    args.folds.is_some(),
-                    at,
-                )?
+                nu::fit_at_nearest_feasible(wanted_nu, args.folds.is_some(), at)?
             }
             _ => attempt(&trainer)?,
         };
@@ -118,12 +111,11 @@ fn class_weights(args: &SvmTrain, classes: &[i64]) -> Result<BTreeMap<i64, f64>>
         if weight == 0.0 {
             terminal::warn(&format!("-w{label} 0 leaves that class out of the model"));
         }
-        match classes.iter().find(|&&class| class as f64 == label) {
-            Some(&class) => *factors.entry(class).or_insert(1.0) *= weight,
-            None => {
-                terminal::warn(&format!("no row has the label {label}, so -w{label} is ignored"))
-            }
-        }
+        let Some(&class) = classes.iter().find(|&&class| class as f64 == label) else {
+            terminal::warn(&format!("no row has the label {label}, so -w{label} is ignored"));
+            continue;
+        };
+        *factors.entry(class).or_insert(1.0) *= weight;
     }
     Ok(factors)
 }

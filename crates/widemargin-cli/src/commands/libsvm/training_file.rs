@@ -19,21 +19,16 @@ const MAX_SERIAL: f64 = 1e6;
 
 pub struct TrainingFile {
     pub file: Dataset,
-    serials: Option<Serials>,
-}
-
-/// The mapping between lines and rows under a precomputed kernel.
-struct Serials {
-    row_of_line: Vec<usize>,
-    line_of_row: Vec<Option<usize>>,
+    /// Under a precomputed kernel, the first line that names each row.
+    line_of_row: Option<Vec<Option<usize>>>,
 }
 
 impl TrainingFile {
     pub fn read(path: &Path, is_precomputed: bool) -> Result<Self> {
         let reader = if is_precomputed { Reader::new().serial_numbers() } else { Reader::new() };
-        let file = Source::open_libsvm(path)?.read_sparse(reader, true)?;
-        let serials = is_precomputed.then(|| serials(&file)).transpose();
-        Ok(Self { serials: serials.with_context(|| path.display().to_string())?, file })
+        let file = Source::open(path, true)?.read_sparse(reader)?;
+        let lines = is_precomputed.then(|| first_lines(&file)).transpose();
+        Ok(Self { line_of_row: lines.with_context(|| path.display().to_string())?, file })
     }
 
     /// LIBSVM's default γ is one over this.
@@ -51,7 +46,7 @@ impl TrainingFile {
     }
 
     fn line_of(&self, row: usize) -> Option<usize> {
-        self.serials.as_ref().map_or(Some(row), |it| it.line_of_row[row])
+        self.line_of_row.as_ref().map_or(Some(row), |lines| lines[row])
     }
 
     /// A row that the file lacks has no weight, so it may take any label: it gets the first line's.
@@ -68,10 +63,11 @@ impl TrainingFile {
         observer: &(impl Fn(&Progress) -> ControlFlow<()> + Sync),
     ) -> Result<Model> {
         let (x, labels) = (self.file.features(), self.file.labels());
-        let row_of = |line: usize| self.serials.as_ref().map_or(line, |it| it.row_of_line[line]);
-        let rows = self.serials.as_ref().map_or(x.rows(), |it| it.line_of_row.len());
+        let (is_precomputed, serials) = (self.line_of_row.is_some(), self.file.serial_numbers());
+        let row_of = |line: usize| if is_precomputed { serials[line] as usize - 1 } else { line };
+        let rows = self.line_of_row.as_ref().map_or(x.rows(), Vec::len);
         let value = |i: usize, j: usize| self.line_of(i).map_or(0.0, |line| x.row(line).get(j));
-        let x = if self.serials.is_some() { Features::from_fn(rows, rows, &value)? } else { x };
+        let x = if is_precomputed { Features::from_fn(rows, rows, &value)? } else { x };
         let y: Vec<f64> = (0..rows).map(|row| self.label(row)).collect();
         let mut weights = vec![0.0; rows];
         lines.iter().for_each(|&line| weights[row_of(line)] += 1.0);
@@ -109,26 +105,22 @@ fn label_order(classes: &[Label], labels: impl Iterator<Item = Label>) -> Vec<us
         return vec![1, 0];
     }
     let mut seen = BTreeSet::new();
-    labels
-        .filter_map(|label| classes.binary_search(&label).ok())
-        .filter(|&k| seen.insert(k))
-        .collect()
+    let positions = labels.filter_map(|label| classes.binary_search(&label).ok());
+    positions.filter(|&k| seen.insert(k)).collect()
 }
 
 /// The file may hold any of the matrix's rows, in any order. A repeated row counts twice.
-fn serials(file: &Dataset) -> Result<Serials> {
+fn first_lines(file: &Dataset) -> Result<Vec<Option<usize>>> {
     let (largest, mut lines) = (MAX_SERIAL.min(file.features().columns() as f64), Vec::new());
-    let row = |(line, &serial): (usize, &f64)| {
+    let labels = file.labels();
+    for (line, &serial) in file.serial_numbers().iter().enumerate() {
         ensure!(
             serial.fract() == 0.0 && (1.0..=largest).contains(&serial),
             "row {line}, counted from 0, must start with `0:serial` for a precomputed kernel, with a serial number from 1 to {largest}"
         );
         lines.resize(lines.len().max(serial as usize), None);
         let first: usize = *lines[serial as usize - 1].get_or_insert(line);
-        let labels = file.labels();
         ensure!(labels[first] == labels[line], "serial number {serial} has two labels");
-        Ok(serial as usize - 1)
-    };
-    let rows = file.serial_numbers().iter().enumerate().map(row).collect::<Result<_>>()?;
-    Ok(Serials { row_of_line: rows, line_of_row: lines })
+    }
+    Ok(lines)
 }
