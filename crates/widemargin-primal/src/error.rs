@@ -42,12 +42,7 @@ pub(crate) fn require(holds: bool, rule: &'static str) -> Result<(), Error> {
     if holds { Ok(()) } else { Err(Error::Invalid(rule)) }
 }
 
-pub(crate) fn require_length<T>(
-    what: &'static str,
-    values: &[T],
-    expected: usize,
-) -> Result<(), Error> {
-    let found = values.len();
+pub(crate) fn require_len(what: &'static str, found: usize, expected: usize) -> Result<(), Error> {
     if found == expected { Ok(()) } else { Err(Error::Length { what, found, expected }) }
 }
 

@@ -9,18 +9,32 @@
 use widemargin_core::Loss;
 
 /// A [`Loss`] in terms of the scaled multiplier `β`.
-pub(crate) trait DualForm: Copy {
+pub(crate) trait DualForm: Copy + PartialEq<Loss> {
     /// The weight of the dual's quadratic term in `β`.
-    fn softness(self) -> f64;
+    #[inline(always)]
+    fn softness(self) -> f64 {
+        if self == Loss::Hinge { 0.0 } else { 0.5 }
+    }
 
     /// The upper bound on `β`.
-    fn cap(self) -> f64;
+    #[inline(always)]
+    fn cap(self) -> f64 {
+        if self == Loss::Hinge { 1.0 } else { f64::INFINITY }
+    }
 
     /// The derivative of the loss with respect to the shortfall, taken as 0 at the hinge's corner.
-    fn derivative(self, shortfall: f64) -> f64;
+    fn derivative(self, shortfall: f64) -> f64 {
+        if self == Loss::Hinge { f64::from(shortfall > 0.0) } else { 2.0 * shortfall.max(0.0) }
+    }
 
     /// A row's term of the duality gap, divided by its `C`. It is factored so that nothing cancels.
-    fn gap(self, shortfall: f64, beta: f64) -> f64;
+    #[inline(always)]
+    fn gap(self, shortfall: f64, beta: f64) -> f64 {
+        let (slack, excess) = (shortfall.max(0.0), (-shortfall).max(0.0));
+        let inside_margin =
+            if self == Loss::Hinge { (1.0 - beta) * slack } else { (slack - beta / 2.0).powi(2) };
+        beta * excess + inside_margin
+    }
 
     /// The derivative of the dual objective with respect to a row's `α`.
     #[inline(always)]
@@ -51,26 +65,4 @@ pub(crate) trait DualForm: Copy {
     }
 }
 
-impl DualForm for Loss {
-    #[inline(always)]
-    fn softness(self) -> f64 {
-        if self == Self::Hinge { 0.0 } else { 0.5 }
-    }
-
-    #[inline(always)]
-    fn cap(self) -> f64 {
-        if self == Self::Hinge { 1.0 } else { f64::INFINITY }
-    }
-
-    fn derivative(self, shortfall: f64) -> f64 {
-        if self == Self::Hinge { f64::from(shortfall > 0.0) } else { 2.0 * shortfall.max(0.0) }
-    }
-
-    #[inline(always)]
-    fn gap(self, shortfall: f64, beta: f64) -> f64 {
-        let (slack, excess) = (shortfall.max(0.0), (-shortfall).max(0.0));
-        let inside_margin =
-            if self == Self::Hinge { (1.0 - beta) * slack } else { (slack - beta / 2.0).powi(2) };
-        beta * excess + inside_margin
-    }
-}
+impl DualForm for Loss {}

@@ -1,13 +1,12 @@
 //! A problem in the solvers' own layout, which related fits can share.
 
 use std::fmt;
-use std::sync::Arc;
 
 use widemargin_core::SimdLevel;
 
 use crate::certificate::Point;
-use crate::data::{Columns, Design, require_rows};
-use crate::error::{require, require_length};
+use crate::data::{Design, require_rows};
+use crate::error::{require, require_len};
 use crate::loss::DualForm;
 use crate::{Error, Problem, Solution};
 
@@ -25,7 +24,6 @@ use crate::{Error, Problem, Solution};
 /// # Ok::<(), widemargin_primal::Error>(())
 /// ```
 pub struct Prepared {
-    pub(crate) columns: Arc<Columns>,
     pub(crate) design: Design,
     /// The index in the problem of each row of the design, increasing.
     rows: Vec<usize>,
@@ -35,10 +33,9 @@ pub struct Prepared {
 impl Prepared {
     pub(crate) fn new(problem: &Problem<'_>, level: SimdLevel) -> Result<Self, Error> {
         problem.check()?;
-        let columns = Arc::new(Columns::of(problem)?);
-        let design = Design::new(problem, &columns, level)?;
-        let rows = (0..problem.x.rows()).filter(|&row| problem.penalty(row) > 0.0).collect();
-        Ok(Self { columns, design, rows, problem_rows: problem.x.rows() })
+        let design = Design::new(problem, level)?;
+        let rows = problem.samples().map(|row| row.index).collect();
+        Ok(Self { design, rows, problem_rows: problem.x.rows() })
     }
 
     /// The same problem, as if only these rows had any weight. The indices must increase, and each
@@ -47,7 +44,7 @@ impl Prepared {
         let design = self.design.select(&self.positions(rows)?)?;
         let positives = design.y.iter().filter(|&&y| y > 0.0).count();
         require_rows(rows.len() as u64, positives as u64, design.has_bias)?;
-        Ok(Self { columns: self.columns.clone(), design, rows: rows.to_vec(), ..*self })
+        Ok(Self { design, rows: rows.to_vec(), ..*self })
     }
 
     /// A solution's `w·x + b` for these rows, which must be as [`only`](Self::only) requires.
@@ -65,13 +62,14 @@ impl Prepared {
     }
 
     fn vector(&self, solution: &Solution) -> Vec<f64> {
-        self.columns.vector(solution.sparse_weights(), self.design.bias_feature() * solution.bias())
+        let bias = self.design.bias_feature() * solution.bias();
+        self.design.columns.vector(solution.sparse_weights(), bias)
     }
 
     /// A solution as a starting point, with each `α` clipped to its bounds in this problem.
     pub(crate) fn warm_start(&self, solution: &Solution) -> Result<Point, Error> {
         let (design, alphas) = (&self.design, solution.alphas().unwrap_or_default());
-        require_length("α in the warm start", alphas, self.problem_rows)?;
+        require_len("α in the warm start", alphas.len(), self.problem_rows)?;
         let clipped = |(&row, c): (&usize, &f64)| design.loss.clip(alphas[row] / c);
         let beta: Vec<f64> = self.rows.iter().zip(&design.c).map(clipped).collect();
         let (v, combination) = (self.vector(solution), design.combination(&beta));

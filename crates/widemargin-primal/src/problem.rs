@@ -2,7 +2,7 @@
 
 use widemargin_core::{AsFeatures, Features, Row};
 
-use crate::error::{is_positive, require, require_length};
+use crate::error::{is_positive, require, require_len};
 use crate::loss::DualForm;
 use crate::{Error, Loss};
 
@@ -20,11 +20,21 @@ pub struct Problem<'a> {
     pub(crate) has_bias: bool,
 }
 
-/// A row with a positive weight, its label and its `Cᵢ`.
+/// A row with a positive weight: its index in the problem, its features, its label and its `Cᵢ`.
 pub(crate) struct Sample<'a> {
+    pub(crate) index: usize,
     pub(crate) x: Row<'a>,
     pub(crate) y: f64,
     pub(crate) c: f64,
+}
+
+impl Sample<'_> {
+    /// `1 − y(w·x + b)`
+    fn shortfall(&self, w: &[f64], b: f64) -> f64 {
+        let mut f = b;
+        self.x.for_each(|j, x| f += w[j] * x);
+        1.0 - self.y * f
+    }
 }
 
 impl<'a> Problem<'a> {
@@ -56,7 +66,8 @@ impl<'a> Problem<'a> {
 
     /// The objective at `w`, which has a value for each column, and `b`.
     pub fn objective(&self, w: &[f64], b: f64) -> Result<f64, Error> {
-        let losses = self.shortfalls(w, b)?.map(|(row, e)| row.c * self.loss.of_shortfall(e));
+        self.check_model(w, b)?;
+        let losses = self.samples().map(|row| row.c * self.loss.of_shortfall(row.shortfall(w, b)));
         let objective = w.iter().map(|w| w * w).sum::<f64>() / 2.0 + losses.sum::<f64>();
         if objective.is_finite() { Ok(objective) } else { Err(Error::NotFinite) }
     }
@@ -64,9 +75,10 @@ impl<'a> Problem<'a> {
     /// A subgradient of the objective, with respect to `w` and to `b`. A row that lies exactly on its
     /// margin adds nothing. Without a bias, the second part is 0.
     pub fn subgradient(&self, w: &[f64], b: f64) -> Result<(Vec<f64>, f64), Error> {
+        self.check_model(w, b)?;
         let (mut by_w, mut by_b) = (w.to_vec(), 0.0);
-        for (row, shortfall) in self.shortfalls(w, b)? {
-            let coefficient = row.c * row.y * self.loss.derivative(shortfall);
+        for row in self.samples() {
+            let coefficient = row.c * row.y * self.loss.derivative(row.shortfall(w, b));
             row.x.for_each(|j, x| by_w[j] -= coefficient * x);
             by_b -= if self.has_bias { coefficient } else { 0.0 };
         }
@@ -74,48 +86,29 @@ impl<'a> Problem<'a> {
         if is_finite { Ok((by_w, by_b)) } else { Err(Error::NotFinite) }
     }
 
-    /// Each row with its `1 − y·f(x)`.
-    fn shortfalls(
-        &self,
-        w: &[f64],
-        b: f64,
-    ) -> Result<impl Iterator<Item = (Sample<'a>, f64)>, Error> {
+    fn check_model(&self, w: &[f64], b: f64) -> Result<(), Error> {
         self.check()?;
-        require_length("values in w", w, self.x.columns())?;
+        require_len("values in w", w.len(), self.x.columns())?;
         require(w.iter().chain([&b]).all(|value| value.is_finite()), "w and b must be finite")?;
-        require(self.has_bias || b == 0.0, "b must be 0 in a problem without a bias")?;
-        Ok(self.samples().map(move |row| {
-            let mut f = b;
-            row.x.for_each(|j, x| f += w[j] * x);
-            let shortfall = 1.0 - row.y * f;
-            (row, shortfall)
-        }))
+        require(self.has_bias || b == 0.0, "b must be 0 in a problem without a bias")
     }
 
     pub(crate) fn check(&self) -> Result<(), Error> {
-        require_length("labels", self.y, self.x.rows())?;
+        require_len("labels", self.y.len(), self.x.rows())?;
         require(self.y.iter().all(|y| y.abs() == 1.0), "a label must be −1 or +1")?;
         require(is_positive(self.c), "C must be positive and finite")?;
         if let Some(weights) = self.weights {
-            require_length("weights", weights, self.x.rows())?;
-            require(
-                weights.iter().all(|&weight| weight == 0.0 || is_positive(self.c * weight)),
-                "a weight must be 0, or such that C times it is positive and finite",
-            )?;
+            require_len("weights", weights.len(), self.x.rows())?;
+            let valid = weights.iter().all(|&weight| weight == 0.0 || is_positive(self.c * weight));
+            require(valid, "a weight must be 0, or such that C times it is positive and finite")?;
         }
         Ok(self.x.check_finite()?)
     }
 
-    /// A row's `Cᵢ`.
-    pub(crate) fn penalty(&self, row: usize) -> f64 {
-        self.c * self.weights.map_or(1.0, |weights| weights[row])
-    }
-
-    pub(crate) fn samples(&self) -> impl Iterator<Item = Sample<'a>> + use<'a> {
-        let problem @ Self { x, y, .. } = *self;
-        (0..x.rows()).filter_map(move |index| {
-            let c = problem.penalty(index);
-            (c > 0.0).then(|| Sample { x: x.row(index), y: y[index], c })
+    pub(crate) fn samples(&self) -> impl Iterator<Item = Sample<'a>> {
+        (0..self.x.rows()).filter_map(|index| {
+            let c = self.c * self.weights.map_or(1.0, |weights| weights[index]);
+            (c > 0.0).then(|| Sample { index, x: self.x.row(index), y: self.y[index], c })
         })
     }
 }

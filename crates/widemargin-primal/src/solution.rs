@@ -11,39 +11,29 @@ pub struct Solution {
     weights: Vec<(usize, f64)>,
     width: usize,
     bias: f64,
-    lower_bound: f64,
-    gap: f64,
+    report: RunReport,
     pub(crate) violation: Option<f64>,
     pub(crate) alphas: Option<Vec<f64>>,
-    method: Method,
-    stop: Stop,
-    iterations: u64,
+}
+
+/// What every run reports, whether its rows are in memory or come from a stream.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct RunReport {
+    pub(crate) lower_bound: f64,
+    pub(crate) gap: f64,
+    pub(crate) method: Method,
+    pub(crate) stop: Stop,
+    pub(crate) iterations: u64,
 }
 
 impl Solution {
     /// The solution at a solver's vector `v`, without `α` or a KKT violation.
-    pub(crate) fn new(
-        columns: &Columns,
-        v: &[f64],
-        [lower_bound, gap]: [f64; 2],
-        (method, stop, iterations): (Method, Stop, u64),
-    ) -> Result<Self, Error> {
-        let ((weights, bias), width) = (columns.restore(v), columns.width);
-        if !(lower_bound + gap + bias).is_finite() {
+    pub(crate) fn new(columns: &Columns, v: &[f64], report: RunReport) -> Result<Self, Error> {
+        let (weights, bias) = columns.restore(v);
+        if !(report.lower_bound + report.gap + bias).is_finite() {
             return Err(Error::NotFinite);
         }
-        Ok(Self {
-            weights,
-            width,
-            bias,
-            lower_bound,
-            gap,
-            violation: None,
-            alphas: None,
-            method,
-            stop,
-            iterations,
-        })
+        Ok(Self { weights, width: columns.width, bias, report, violation: None, alphas: None })
     }
 
     /// `w`, with a value for every column.
@@ -65,17 +55,17 @@ impl Solution {
 
     /// The objective at `w` and `b`: an upper bound on the optimum.
     pub fn objective(&self) -> f64 {
-        self.lower_bound + self.gap
+        self.report.lower_bound + self.report.gap
     }
 
     /// A lower bound on the optimum, however the solver stopped.
     pub fn lower_bound(&self) -> f64 {
-        self.lower_bound
+        self.report.lower_bound
     }
 
     /// The objective minus the lower bound. `w` is within `√(2 · gap)` of the optimal one.
     pub fn gap(&self) -> f64 {
-        self.gap
+        self.report.gap
     }
 
     /// The dual point whose objective is the lower bound: an `α` for each row. `Σ αᵢyᵢxᵢ` is always
@@ -93,16 +83,16 @@ impl Solution {
 
     /// The method that finished the work; never [`Method::Auto`].
     pub fn method(&self) -> Method {
-        self.method
+        self.report.method
     }
 
     /// Why the solver stopped.
     pub fn stop(&self) -> Stop {
-        self.stop
+        self.report.stop
     }
 
     /// Newton steps, sweeps of coordinate descent, or epochs.
     pub fn iterations(&self) -> u64 {
-        self.iterations
+        self.report.iterations
     }
 }

@@ -3,17 +3,18 @@
 use widemargin_core::{Control, Monitor, SimdLevel, Stop, defaults};
 
 use crate::certificate::{Optimality, Point, StoppingRule, as_stored};
-use crate::data::Design;
 use crate::error::{is_positive, require};
 use crate::methods::subgradient::{self, Descent, Schedule};
-use crate::methods::{coordinate, newton, rescale};
-use crate::{Error, Method, Prepared, Problem, Solution, tuning};
+use crate::methods::{Setup, coordinate, newton, rescale};
+use crate::solution::RunReport;
+use crate::tuning::{CHEAP_FACTORISATION, COORDINATE_PATIENCE, HANDOVER_PATIENCE};
+use crate::{Error, Method, Prepared, Problem, Solution};
 
 /// The solver's settings. Setters cannot fail: [`solve`](Self::solve) checks them, and refuses one
 /// that the method cannot honour.
 ///
 /// Work runs in the caller's rayon pool, and the number of threads never changes the result.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 #[must_use]
 pub struct Solver<'a> {
     pub(crate) method: Method,
@@ -22,27 +23,10 @@ pub struct Solver<'a> {
     epochs: Option<u64>,
     batch: Option<usize>,
     seed: u64,
-    memory: usize,
+    memory: Option<usize>,
     pub(crate) level: SimdLevel,
     earlier: Option<&'a Solution>,
     pub(crate) control: Control<'a>,
-}
-
-impl Default for Solver<'_> {
-    fn default() -> Self {
-        Self {
-            method: Method::Auto,
-            gap: None,
-            tolerance: None,
-            epochs: None,
-            batch: None,
-            seed: 0,
-            memory: defaults::MEMORY,
-            level: SimdLevel::default(),
-            earlier: None,
-            control: Control::new(),
-        }
-    }
 }
 
 impl<'a> Solver<'a> {
@@ -90,7 +74,7 @@ impl<'a> Solver<'a> {
     /// The bytes that Newton's matrices may take, beyond which it uses conjugate gradients. The default
     /// is 1 GiB. Every method also keeps a copy of the data.
     pub fn memory(self, bytes: usize) -> Self {
-        Self { memory: bytes, ..self }
+        Self { memory: Some(bytes), ..self }
     }
 
     /// The instruction set to run on. The default is the best.
@@ -113,10 +97,8 @@ impl<'a> Solver<'a> {
     pub fn check(&self) -> Result<(), Error> {
         let are_positive = self.gap.into_iter().chain(self.tolerance).all(is_positive);
         require(are_positive, "the tolerance and the gap must be positive and finite")?;
-        require(
-            self.epochs != Some(0) && self.batch != Some(0),
-            "the epochs and the batch must be at least 1",
-        )?;
+        let are_nonzero = self.epochs != Some(0) && self.batch != Some(0);
+        require(are_nonzero, "the epochs and the batch must be at least 1")?;
         if self.method == Method::Subgradient {
             require(self.earlier.is_none(), "the subgradient solver has no warm start")?;
             require(
@@ -124,10 +106,8 @@ impl<'a> Solver<'a> {
                 "the subgradient solver cannot reach a KKT tolerance: give it a gap, or epochs",
             )
         } else {
-            require(
-                self.epochs.is_none() && self.batch.is_none(),
-                "only the subgradient solver has epochs and batches",
-            )
+            let are_unset = self.epochs.is_none() && self.batch.is_none();
+            require(are_unset, "only the subgradient solver has epochs and batches")
         }
     }
 
@@ -146,25 +126,27 @@ impl<'a> Solver<'a> {
     /// Minimises a problem that has been [prepared](Self::prepare).
     pub fn solve_prepared(&self, prepared: &Prepared) -> Result<Solution, Error> {
         self.check()?;
-        let Prepared { columns, design, .. } = prepared;
         let start = self.earlier.map(|earlier| prepared.warm_start(earlier)).transpose()?;
-        let (rule, mut monitor) = (self.stopping_rule(), Monitor::new(self.control));
-        let (method, (mut point, mut stop)) = self.minimise(design, start, &mut monitor)?;
+        let (design, rule, seed) = (&prepared.design, self.stopping_rule(), self.seed);
+        let memory = self.memory.unwrap_or(defaults::MEMORY);
+        let mut setup = Setup { design, rule, seed, memory, monitor: Monitor::new(self.control) };
+        let (method, (mut point, mut stop)) = self.minimise(&mut setup, start)?;
 
         // A method that stalls short of its own, stricter aim may still have met the rule as stated.
         let is_exact = method != Method::Subgradient;
         if stop == Stop::Stalled && is_exact && Optimality::of(&point, design).meets(rule) {
             stop = Stop::Converged;
         }
-        let stop = as_stored::stop(stop, columns, &point.v, rule);
-        as_stored::evaluate(&mut point, design, columns);
+        let stop = as_stored::stop(stop, &design.columns, &point.v, rule);
+        as_stored::evaluate(&mut point, design);
         if !stop.is_finished() {
-            rescale::match_best_constant(&mut point, design, columns, stop)?;
+            rescale::match_constant(&mut point, design, stop)?;
         }
 
         let Optimality { lower_bound, gap, violation, .. } = Optimality::of(&point, design);
-        let run = (method, stop, monitor.progress.iterations);
-        let mut solution = Solution::new(columns, &point.v, [lower_bound, gap], run)?;
+        let iterations = setup.monitor.progress.iterations;
+        let report = RunReport { lower_bound, gap, method, stop, iterations };
+        let mut solution = Solution::new(&design.columns, &point.v, report)?;
         solution.alphas = Some(prepared.alphas(&point));
         solution.violation = is_exact.then_some(violation);
         Ok(solution)
@@ -186,31 +168,26 @@ impl<'a> Solver<'a> {
     /// Runs the method that was asked for, or those that `Auto` chooses. Returns the last one too.
     fn minimise(
         &self,
-        design: &Design,
+        setup: &mut Setup<'_>,
         start: Option<Point>,
-        monitor: &mut Monitor<'_>,
     ) -> Result<(Method, (Point, Stop)), Error> {
-        let (rule, memory) = (self.stopping_rule(), self.memory);
-        let coordinate_descent = |start, patience, monitor: &mut Monitor<'_>| {
-            coordinate::solve(design, start, rule, self.seed, patience, monitor)
-        };
+        let Setup { design, memory, .. } = *setup;
         let start = match self.method {
             Method::Subgradient => {
                 let (descent, schedule) = self.start_subgradient(design.rows() as u64, design.len);
-                return Ok((self.method, subgradient::solve(design, descent, schedule, monitor)?));
+                return Ok((self.method, subgradient::solve(setup, descent, schedule)?));
             }
             Method::Coordinate => {
-                let ended = coordinate_descent(start, tuning::COORDINATE_PATIENCE, monitor);
-                return Ok((self.method, ended));
+                return Ok((self.method, coordinate::solve(setup, start, COORDINATE_PATIENCE)));
             }
-            Method::Auto if !newton::can_factorise(design, memory, tuning::CHEAP_FACTORISATION) => {
-                match coordinate_descent(start, tuning::HANDOVER_PATIENCE, monitor) {
+            Method::Auto if !newton::can_factorise(design, memory, CHEAP_FACTORISATION) => {
+                match coordinate::solve(setup, start, HANDOVER_PATIENCE) {
                     (point, Stop::Stalled) => point,
                     ended => return Ok((Method::Coordinate, ended)),
                 }
             }
             Method::Auto | Method::Newton => start.unwrap_or_else(|| Point::zero(design)),
         };
-        Ok((Method::Newton, newton::solve(design, start, rule, memory, monitor)))
+        Ok((Method::Newton, newton::solve(setup, start)))
     }
 }

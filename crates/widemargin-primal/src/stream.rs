@@ -6,14 +6,15 @@
 
 use std::fmt;
 
-use widemargin_core::{Monitor, SimdLevel, Stop};
+use widemargin_core::{Monitor, Stop};
 
 use crate::certificate::as_stored;
-use crate::data::{Columns, Design, Summary, add_scaled, squared_norm_of_w};
+use crate::data::{DataSummary, Design, add_scaled, squared_norm_of_w};
 use crate::error::require;
 use crate::loss::DualForm;
 use crate::methods::subgradient::{Descent, Schedule};
-use crate::{Error, Loss, Method, Problem, Solution, Solver, tuning};
+use crate::solution::RunReport;
+use crate::{Error, Method, Problem, Solution, Solver, tuning};
 
 /// Learns batch by batch, in memory that does not grow with the number of rows.
 ///
@@ -41,21 +42,19 @@ use crate::{Error, Loss, Method, Problem, Solution, Solver, tuning};
 /// ```
 pub struct Stream<'a> {
     settings: Solver<'a>,
-    /// The first batch's loss, and whether it has a bias.
-    form: Option<(Loss, bool)>,
-    summary: Summary,
+    summary: DataSummary,
     /// Absent during the first pass.
     learner: Option<Learner<'a>>,
 }
 
 struct Learner<'a> {
-    columns: Columns,
+    /// A design without rows, whose slots, loss and bias every batch shares.
+    template: Design,
     descent: Descent,
     schedule: Schedule,
     monitor: Monitor<'a>,
     /// The models whose losses this pass adds up. It is empty during an epoch.
     candidates: Vec<Candidate>,
-    level: SimdLevel,
     /// Absent without a bias.
     best_constant: Option<f64>,
     rows_seen: u64,
@@ -121,7 +120,7 @@ impl<'a> Solver<'a> {
         require(can_stream, "only the subgradient solver can learn from a stream")?;
         let settings = self.method(Method::Subgradient);
         settings.check()?;
-        Ok(Stream { settings, form: None, summary: Summary::default(), learner: None })
+        Ok(Stream { settings, summary: DataSummary::default(), learner: None })
     }
 }
 
@@ -129,12 +128,11 @@ impl Stream<'_> {
     /// Takes the next rows of this pass. Batches may differ in size and in width.
     pub fn feed(&mut self, batch: &Problem<'_>) -> Result<(), Error> {
         batch.check()?;
-        let form = (batch.loss, batch.has_bias);
-        let first_form = *self.form.get_or_insert(form);
-        require(form == first_form, "every batch must have the same loss and bias")?;
+        let is_alike = self.summary.form.is_none_or(|form| form == (batch.loss, batch.has_bias));
+        require(is_alike, "every batch must have the same loss and bias")?;
         match &mut self.learner {
             None => self.summary.add(batch),
-            Some(learner) => learner.feed(&Design::new(batch, &learner.columns, learner.level)?),
+            Some(learner) => learner.feed(&learner.template.with_rows_of(batch)?),
         }
         Ok(())
     }
@@ -147,10 +145,8 @@ impl Stream<'_> {
     /// Ends a pass. Returns the solution, or `None` if another pass is needed. Even after a limit has
     /// been reached, one more pass is needed to measure the objective.
     pub fn end_pass(&mut self) -> Result<Option<Solution>, Error> {
-        let (loss, has_bias) = self.form.unwrap_or_default();
         let Some(learner) = &mut self.learner else {
-            let learner = Learner::new(&self.settings, &self.summary, loss, has_bias)?;
-            self.learner.insert(learner).start_epoch();
+            self.learner.insert(Learner::new(&self.settings, &self.summary)?).start_epoch();
             return Ok(None);
         };
         let is_whole = std::mem::take(&mut learner.rows_seen) == self.summary.rows;
@@ -162,7 +158,7 @@ impl Stream<'_> {
         };
 
         let (v, objective) = (Vec::from_iter(best.vector(&learner.descent.mean)), best.objective);
-        let lower_bound = learner.lower_bound(loss, has_bias).min(objective);
+        let lower_bound = learner.lower_bound().min(objective);
         let gap = objective - lower_bound;
         let stop = learner.interruption.or_else(|| learner.schedule.check(gap / objective));
         let Some(stop) = stop else {
@@ -171,29 +167,25 @@ impl Stream<'_> {
         };
         // A further pass would measure the same model again.
         learner.start_measuring();
-        let stop = as_stored::stop(stop, &learner.columns, &v, self.settings.stopping_rule());
-        let run = (Method::Subgradient, stop, learner.monitor.progress.iterations);
-        Solution::new(&learner.columns, &v, [lower_bound, gap], run).map(Some)
+        let columns = &learner.template.columns;
+        let stop = as_stored::stop(stop, columns, &v, self.settings.stopping_rule());
+        let iterations = learner.monitor.progress.iterations;
+        let report = RunReport { lower_bound, gap, method: Method::Subgradient, stop, iterations };
+        Solution::new(columns, &v, report).map(Some)
     }
 }
 
 impl<'a> Learner<'a> {
-    fn new(
-        settings: &Solver<'a>,
-        summary: &Summary,
-        loss: Loss,
-        has_bias: bool,
-    ) -> Result<Self, Error> {
-        let columns = summary.columns(has_bias)?;
-        let (descent, schedule) = settings.start_subgradient(summary.rows, columns.len());
-        let zero = ClassSums { alpha: 0.0, squares: 0.0, combination: vec![0.0; columns.len()] };
+    fn new(settings: &Solver<'a>, summary: &DataSummary) -> Result<Self, Error> {
+        let template @ Design { len, loss, has_bias, .. } = Design::empty(summary, settings.level)?;
+        let (descent, schedule) = settings.start_subgradient(summary.rows, len);
+        let zero = ClassSums { alpha: 0.0, squares: 0.0, combination: vec![0.0; len] };
         Ok(Self {
-            columns,
+            template,
             descent,
             schedule,
             monitor: Monitor::new(settings.control),
             candidates: Vec::new(),
-            level: settings.level,
             best_constant: has_bias.then(|| loss.best_constant(summary.mean_label())),
             rows_seen: 0,
             sums: [zero.clone(), zero.clone()],
@@ -218,11 +210,11 @@ impl<'a> Learner<'a> {
         let shorter = tuning::shorter_factors().map(|factor| (factor, (1.0 - factor) * constant));
         let shifts = tuning::bias_shifts().filter(|_| self.best_constant.is_some());
         let shifted = shifts.flat_map(|shift| [(1.0, -shift), (1.0, shift)]);
-        let squared_norm = squared_norm_of_w(self.level, mean);
+        let squared_norm = squared_norm_of_w(self.template.level, mean);
         let candidate = |(factor, shift): (f64, f64)| {
             let objective = factor.powi(2) * squared_norm / 2.0;
             let exact = Candidate { factor, shift, bias_error: 0.0, objective };
-            Candidate { bias_error: self.columns.bias_error(exact.vector(mean)), ..exact }
+            Candidate { bias_error: self.template.columns.bias_error(exact.vector(mean)), ..exact }
         };
         let all = [(1.0, 0.0)].into_iter().chain(longer).chain(shorter).chain(shifted);
         self.candidates = all.map(candidate).collect();
@@ -234,12 +226,16 @@ impl<'a> Learner<'a> {
             let shortfalls = design.shortfalls(&self.descent.mean);
             self.candidates.iter_mut().for_each(|model| model.add_loss(design, &shortfalls));
         } else if self.interruption.is_none() && design.rows() > 0 {
-            let (mut beta, monitor) = (vec![0.0; design.rows()], &self.monitor);
-            self.interruption =
-                monitor.poll().and_then(|()| self.descent.visit(design, &mut beta, monitor)).err();
-            self.sums[0].add(design, &beta, -1.0);
-            self.sums[1].add(design, &beta, 1.0);
+            self.interruption = self.learn(design).err();
         }
+    }
+
+    fn learn(&mut self, design: &Design) -> Result<(), Stop> {
+        self.monitor.poll()?;
+        self.descent.visit(design, &self.monitor)?;
+        self.sums[0].add(design, &self.descent.beta, -1.0);
+        self.sums[1].add(design, &self.descent.beta, 1.0);
+        Ok(())
     }
 
     fn end_epoch(&mut self) {
@@ -257,16 +253,17 @@ impl<'a> Learner<'a> {
 
     /// The dual objective of the mean `α`, with the heavier class scaled down to balance the other. At
     /// `tα` it is `t·linear − ½t²·quadratic`, and this takes the best `t ≤ 1`.
-    fn lower_bound(&self, loss: Loss, has_bias: bool) -> f64 {
+    fn lower_bound(&self) -> f64 {
+        let Design { len, loss, has_bias, level, .. } = self.template;
         let lighter = self.means[0].alpha.min(self.means[1].alpha);
-        let (mut linear, mut quadratic, mut u) = (0.0, 0.0, vec![0.0; self.columns.len()]);
+        let (mut linear, mut quadratic, mut u) = (0.0, 0.0, vec![0.0; len]);
         for class in self.means.iter().filter(|class| class.alpha > 0.0) {
             let factor = if has_bias { lighter / class.alpha } else { 1.0 };
             linear += factor * class.alpha;
             quadratic += factor * factor * class.squares * loss.softness();
-            add_scaled(self.level, factor, &class.combination, &mut u);
+            add_scaled(level, factor, &class.combination, &mut u);
         }
-        quadratic += squared_norm_of_w(self.level, &u);
+        quadratic += squared_norm_of_w(level, &u);
         if quadratic <= linear {
             linear - quadratic / 2.0
         } else {

@@ -54,11 +54,11 @@ pub(crate) const ROUND_TOLERANCE: f64 = 0.1;
 pub(crate) const NEGLIGIBLE_VIOLATION: f64 = 1e-11;
 /// The method stalls after this many rounds in which its distance from the goal has not halved.
 pub(crate) const NEWTON_PATIENCE: f64 = 15.0;
-/// Polishing gives up after this many rounds' steps in which `w − Σ αᵢyᵢxᵢ` has not halved.
+/// Polishing gives up if `w − Σ αᵢyᵢxᵢ` has not halved in this many times [`MAX_ROUND_STEPS`] steps.
 pub(crate) const POLISH_PATIENCE: f64 = 4.0;
-/// Up to this many values a round takes microseconds, so the rounds go on beyond the stopping rule,
+/// Up to this many values a round takes microseconds, so the rounds go on beyond the stopping rule.
 pub(crate) const TINY_PROBLEM: usize = 256;
-/// for as long as each of them divides the distance from the goal by this.
+/// They do so for as long as each of them divides the distance from the goal by this.
 pub(crate) const TINY_PROBLEM_GAIN: f64 = 4.0;
 /// The line search ends once the derivative has fallen to this share, which leaves little to gain.
 pub(crate) const LINE_TOLERANCE: f64 = 1e-3;
@@ -89,14 +89,14 @@ pub(crate) const RESCALING_GAP: f64 = 1e-7;
 pub(crate) const RHO_SHARE: f64 = 0.1;
 /// A row is shrunk if its gradient holds it on a bound by this share of the largest violation.
 pub(crate) const SHRINKING_SHARE: f64 = 0.3;
-/// After a sweep, the worst of every so many rows get so many more steps, which is half a sweep's work.
+/// After a sweep, the worst 1/64 of the rows get 32 more steps each, which is half a sweep's work.
 pub(crate) const ROWS_PER_REVISITED: usize = 64;
 pub(crate) const REVISITS: usize = 32;
 /// All rows are checked at the latest after this many passes' work, in case one was shrunk wrongly.
 pub(crate) const PASSES_PER_CHECK: usize = 8;
-/// If a check disproves the sweeps' own estimate, the next waits until that has fallen by this factor,
+/// If a check disproves the sweeps' own estimate, the next waits until that has fallen by this factor.
 pub(crate) const RECHECK_GAIN: f64 = 2.0;
-/// but the level that prompts a check falls by no more than this, in case the estimate was a fluke.
+/// The level that prompts a check falls by no more than this, in case the estimate was a fluke.
 pub(crate) const MAX_RECHECK_GAIN: f64 = 10.0;
 /// A check shows progress if the distance from the goal is below this share of the best so far.
 pub(crate) const PROGRESS_RATIO: f64 = 0.99;

@@ -6,7 +6,7 @@ use widemargin_core::compensated::Compensated;
 use super::{Point, StoppingRule};
 use crate::data::{Columns, Design};
 
-/// A bias beyond this cancels most of `w·x`, so plain sums would lose digits that the figures need.
+/// A bias beyond this cancels most of `w·x`, so plain sums would lose digits that the certificate needs.
 const LARGE_BIAS: f64 = 16.0;
 
 /// Turns a finished run into a stall if a huge offset leaves `b` too few digits to meet the tolerance.
@@ -15,18 +15,19 @@ pub(crate) fn stop(stop: Stop, columns: &Columns, v: &[f64], rule: StoppingRule)
     if is_unresolved { Stop::Stalled } else { stop }
 }
 
-/// Adds the rounding of `b` to the shortfalls, and sums with twice the digits where terms may cancel.
-pub(crate) fn evaluate(point: &mut Point, design: &Design, columns: &Columns) {
+/// Adds the rounding of `b` to the shortfalls, and stretches `v` past it if that lowers the gap. Sums have
+/// twice the digits where their terms may cancel.
+pub(crate) fn evaluate(point: &mut Point, design: &Design) {
     // Without a bias nothing is centred, and a column with outliers may not be either.
     let may_cancel = !design.has_bias || point.v[0].abs() > LARGE_BIAS;
     let update_shortfalls = |point: &mut Point| {
         if may_cancel {
             point.shortfalls = compensated_shortfalls(design, &point.v);
         }
-        point.shift_shortfalls(design, columns.bias_error(point.v.iter().copied()));
+        point.shift_shortfalls(design, design.columns.bias_error(point.v.iter().copied()));
     };
     update_shortfalls(point);
-    if point.stretch_past_rounding(design, columns.offset_error(&point.v)) {
+    if point.stretch_past_rounding(design, design.columns.offset_error(&point.v)) {
         update_shortfalls(point);
     }
     if may_cancel {

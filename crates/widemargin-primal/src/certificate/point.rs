@@ -30,8 +30,7 @@ impl Point {
         Self { combination: v.clone(), v, shortfalls: vec![1.0; rows], beta: vec![0.0; rows] }
     }
 
-    /// The primal objective.
-    pub(crate) fn objective(&self, design: &Design) -> f64 {
+    pub(crate) fn primal_objective(&self, design: &Design) -> f64 {
         let rows = self.shortfalls.iter().zip(&design.c);
         let loss: f64 = rows.map(|(&e, c)| c * design.loss.of_shortfall(e)).sum();
         squared_norm_of_w(design.level, &self.v) / 2.0 + loss
@@ -41,15 +40,14 @@ impl Point {
     pub(crate) fn mismatch(&self, design: &Design) -> f64 {
         let term = |i: usize| design.c[i] * self.beta[i] * design.squared_norms[i].sqrt();
         let size: f64 = (0..design.rows()).map(term).sum();
-        let differences =
-            self.v[1..].iter().zip(&self.combination[1..]).map(|(w, u)| (w - u).abs());
-        differences.fold(0.0, f64::max) / (ROUNDING_MISMATCH * size)
+        let entries = self.v[1..].iter().zip(&self.combination[1..]);
+        entries.map(|(w, u)| (w - u).abs()).fold(0.0, f64::max) / (ROUNDING_MISMATCH * size)
     }
 
     /// Makes `β` feasible, and recomputes its combination.
     pub(crate) fn make_feasible(&mut self, design: &Design) {
         if design.has_bias {
-            // Removing most of a class leaves the rounding error of what was removed. A second pass clears it.
+            // Removing most of a class leaves behind its rounding error, which a second pass clears.
             self.balance(design);
             self.balance(design);
         }

@@ -14,7 +14,7 @@ use std::collections::HashMap;
 use widemargin_core::compensated::Compensated;
 
 use crate::error::require;
-use crate::{Error, Problem, tuning};
+use crate::{Error, Loss, Problem, tuning};
 
 /// A mean that exceeds the harmonic mean of a column's magnitudes by this factor comes from outliers.
 /// Subtracting it would cost the other values their digits, so such a column is not centred.
@@ -52,7 +52,9 @@ impl ColumnSums {
 
 /// The statistics from a first pass over the data.
 #[derive(Default)]
-pub(crate) struct Summary {
+pub(crate) struct DataSummary {
+    /// The problem's loss, and whether it has a bias. It is absent until the first batch.
+    pub(crate) form: Option<(Loss, bool)>,
     sums: ColumnMap<ColumnSums>,
     pub(crate) rows: u64,
     positives: u64,
@@ -61,8 +63,9 @@ pub(crate) struct Summary {
     width: usize,
 }
 
-impl Summary {
+impl DataSummary {
     pub(crate) fn add(&mut self, problem: &Problem<'_>) {
+        self.form = Some((problem.loss, problem.has_bias));
         self.width = self.width.max(problem.x.columns());
         // The array grows in proportion to the data, and never over a column that is in the map.
         if self.sums.high.is_empty() {
@@ -114,17 +117,16 @@ impl Summary {
 /// Checks that there is a row to learn from, and one of each class if there is a bias.
 pub(crate) fn require_rows(rows: u64, positives: u64, has_bias: bool) -> Result<(), Error> {
     require(rows > 0, "there must be a row with a positive weight")?;
-    require(
-        !has_bias || (1..rows).contains(&positives),
-        "a free bias needs a row with a positive weight under each label",
-    )
+    let labels_suffice = !has_bias || (1..rows).contains(&positives);
+    require(labels_suffice, "a free bias needs a row with a positive weight under each label")
 }
 
 /// The mapping between the caller's `w` and `b`, and a solver's vector for the centred data.
+#[derive(Default)]
 pub(crate) struct Columns {
     slots: ColumnMap<u32>,
     /// The column in each slot from 1 on.
-    by_slot: Vec<usize>,
+    pub(super) by_slot: Vec<usize>,
     /// What is subtracted from each dense column.
     pub(crate) centre: Vec<f64>,
     /// The non-zeros in the sparse columns of an average row.
@@ -133,18 +135,6 @@ pub(crate) struct Columns {
 }
 
 impl Columns {
-    /// The columns of a problem whose rows are all in memory.
-    pub(crate) fn of(problem: &Problem<'_>) -> Result<Self, Error> {
-        let mut summary = Summary::default();
-        summary.add(problem);
-        summary.columns(problem.has_bias)
-    }
-
-    /// The length of a solver's vectors.
-    pub(crate) fn len(&self) -> usize {
-        1 + self.by_slot.len()
-    }
-
     /// A column's slot, or 0 if the first pass found it empty.
     #[inline]
     pub(crate) fn slot(&self, column: usize) -> u32 {
@@ -171,7 +161,7 @@ impl Columns {
 
     /// The inverse of [`restore`](Self::restore), without the columns that have no slot.
     pub(crate) fn vector(&self, weights: &[(usize, f64)], bias: f64) -> Vec<f64> {
-        let mut v = vec![0.0; self.len()];
+        let mut v = vec![0.0; 1 + self.by_slot.len()];
         weights.iter().for_each(|&(column, weight)| v[self.slot(column) as usize] = weight);
         v[0] = bias + self.shifts(&v).sum::<f64>();
         v

@@ -3,17 +3,20 @@
 //! A solver's vector `v` holds `b` and then `w`, by [slot](super::columns). The row `zᵢ` stands for
 //! `yᵢ(1, xᵢ)`, or `yᵢ(0, xᵢ)` without a bias, so that its margin is `zᵢ·v`.
 
+use std::sync::Arc;
+
 use rayon::prelude::*;
 use widemargin_core::lanes::Simd;
 use widemargin_core::{Csr, Loss, SimdLevel, memory, vectorized};
 
-use super::{Columns, add_scaled, dense_add, dense_dot, dot};
+use super::{Columns, DataSummary, add_scaled, dense_add, dense_dot, dot};
 use crate::error::require;
 use crate::{Error, Problem, tuning};
 
 /// The rows that have a positive weight, with their labels and penalties.
 #[derive(Default)]
 pub(crate) struct Design {
+    pub(crate) columns: Arc<Columns>,
     /// The dense columns, centred, row after row.
     dense: Vec<f64>,
     pub(crate) dense_width: usize,
@@ -41,16 +44,26 @@ pub(crate) struct DesignRow<'a> {
 }
 
 impl Design {
-    pub(crate) fn new(
-        problem: &Problem<'_>,
-        columns: &Columns,
-        level: SimdLevel,
-    ) -> Result<Self, Error> {
-        let Problem { loss, has_bias, .. } = *problem;
-        let (rows, dense_width) = (problem.samples().count(), columns.centre.len());
+    pub(crate) fn new(problem: &Problem<'_>, level: SimdLevel) -> Result<Self, Error> {
+        let mut summary = DataSummary::default();
+        summary.add(problem);
+        Self::empty(&summary, level)?.with_rows_of(problem)
+    }
+
+    /// A design with the slots, loss and bias of the summarised data, but no rows.
+    pub(crate) fn empty(summary: &DataSummary, level: SimdLevel) -> Result<Self, Error> {
+        let (loss, has_bias) = summary.form.unwrap_or_default();
+        let columns = Arc::new(summary.columns(has_bias)?);
+        let (len, dense_width) = (1 + columns.by_slot.len(), columns.centre.len());
+        Ok(Self { columns, dense_width, len, loss, has_bias, level, ..Self::default() })
+    }
+
+    /// A copy of the problem's rows, with the same slots as `self`.
+    pub(crate) fn with_rows_of(&self, problem: &Problem<'_>) -> Result<Self, Error> {
+        let (columns, dense_width, level) = (&*self.columns, self.dense_width, self.level);
+        let rows = problem.samples().count();
         let nonzeros = (columns.sparse_per_row * rows as f64).ceil() as usize;
-        let empty = Self::with_capacity(rows, dense_width, nonzeros)?;
-        let mut design = Self { len: columns.len(), loss, has_bias, level, ..empty };
+        let mut design = self.with_capacity(rows, nonzeros)?;
         let mut columns_are_known = true;
         for (i, row) in problem.samples().enumerate() {
             design.dense.extend(columns.centre.iter().map(|centre| -centre));
@@ -75,10 +88,8 @@ impl Design {
 
     /// A copy of these rows, with the same slots.
     pub(crate) fn select(&self, rows: &[usize]) -> Result<Self, Error> {
-        let Self { len, loss, has_bias, level, .. } = *self;
         let nonzeros = rows.iter().map(|&i| self.row(i).slots.len()).sum();
-        let empty = Self::with_capacity(rows.len(), self.dense_width, nonzeros)?;
-        let mut copy = Self { len, loss, has_bias, level, ..empty };
+        let mut copy = self.with_capacity(rows.len(), nonzeros)?;
         for &i in rows {
             let row = self.row(i);
             copy.dense.extend(row.dense);
@@ -90,8 +101,9 @@ impl Design {
         Ok(copy)
     }
 
-    fn with_capacity(rows: usize, dense_width: usize, nonzeros: usize) -> Result<Self, Error> {
-        let mut design = Self { dense_width, ..Self::default() };
+    fn with_capacity(&self, rows: usize, nonzeros: usize) -> Result<Self, Error> {
+        let Self { dense_width, len, loss, has_bias, level, .. } = *self;
+        let mut design = Self { dense_width, len, loss, has_bias, level, ..Self::default() };
         design.dense = memory::with_capacity(rows * dense_width)?;
         memory::reserve(&mut design.sparse.offsets, rows)?;
         memory::reserve(&mut design.sparse.indices, nonzeros)?;
@@ -99,7 +111,7 @@ impl Design {
         for per_row in [&mut design.y, &mut design.c, &mut design.squared_norms] {
             memory::reserve(per_row, rows)?;
         }
-        Ok(Self { all_rows: memory::collect(0..rows)?, ..design })
+        Ok(Self { columns: self.columns.clone(), all_rows: memory::collect(0..rows)?, ..design })
     }
 
     fn end_row(&mut self, y: f64, c: f64) {
@@ -204,10 +216,9 @@ impl Design {
 
     /// `Σ βᵢCᵢzᵢ` over every row: `Σ αᵢyᵢ`, and then `Σ αᵢyᵢxᵢ`.
     pub(crate) fn combination(&self, beta: &[f64]) -> Vec<f64> {
-        let terms: Vec<_> =
-            beta.iter().copied().enumerate().filter(|&(_, beta)| beta != 0.0).collect();
+        let terms = beta.iter().copied().enumerate().filter(|&(_, beta)| beta != 0.0);
         let mut sum = vec![0.0; self.len];
-        self.add_rows(&terms, &mut sum);
+        self.add_rows(&Vec::from_iter(terms), &mut sum);
         sum
     }
 }
@@ -224,8 +235,8 @@ impl DesignRow<'_> {
     pub(crate) fn dot<S: Simd>(self, simd: S, v: &[f64]) -> f64 {
         // Separate sums hide the latency of an addition.
         let mut sums = [dense_dot(simd, self.dense, &v[1..]), 0.0, 0.0, 0.0];
-        let ((slots, last_slots), (values, last_values)) =
-            (self.slots.as_chunks::<4>(), self.values.as_chunks::<4>());
+        let (slots, last_slots) = self.slots.as_chunks::<4>();
+        let (values, last_values) = self.values.as_chunks::<4>();
         for (slots, values) in slots.iter().zip(values) {
             for k in 0..4 {
                 sums[k] += values[k] * v[slots[k] as usize];

@@ -15,13 +15,14 @@ use fastrand::Rng;
 use widemargin_core::lanes::Simd;
 use widemargin_core::{Monitor, Stop, vectorized};
 
+use super::Setup;
 use super::stall::StallDetector;
-use crate::certificate::{Optimality, Point, StoppingRule};
+use crate::certificate::{Optimality, Point};
 use crate::data::Design;
 use crate::loss::DualForm;
 use crate::tuning;
 
-struct CoordinateDescent<'a> {
+struct DualSolver<'a> {
     design: &'a Design,
     random: Rng,
     /// `b + ρs`, and then `w`.
@@ -46,25 +47,19 @@ struct Sweep {
     gap: f64,
 }
 
-/// Minimises until `rule` holds, or until `patience` passes have not halved the distance from it.
-pub(crate) fn solve(
-    design: &Design,
-    start: Option<Point>,
-    rule: StoppingRule,
-    seed: u64,
-    patience: f64,
-    monitor: &mut Monitor<'_>,
-) -> (Point, Stop) {
+/// Minimises until the rule holds, or until `patience` passes have not halved the distance from it.
+pub(crate) fn solve(setup: &mut Setup<'_>, start: Option<Point>, patience: f64) -> (Point, Stop) {
+    let design = setup.design;
     let min_pass = tuning::MIN_PASS_VALUES / (design.row_cost() + tuning::STEP_OVERHEAD) as f64;
     let stall = StallDetector::new(patience * (design.rows() as f64).max(min_pass));
-    let mut descent = CoordinateDescent::new(design, start, seed);
-    match descent.converge(rule, stall, monitor) {
+    let mut state = DualSolver::new(design, start, setup.seed);
+    match state.converge(setup, stall) {
         Ok(point) => (point, Stop::Converged),
-        Err(stop) => (descent.feasible_point(), stop),
+        Err(stop) => (state.feasible_point(), stop),
     }
 }
 
-impl<'a> CoordinateDescent<'a> {
+impl<'a> DualSolver<'a> {
     fn new(design: &'a Design, start: Option<Point>, seed: u64) -> Self {
         let (total_c, median) = (design.total_c(), design.median_squared_norm());
         let curvature = median.map_or(1.0, |square| tuning::RHO_SHARE * square * total_c);
@@ -78,20 +73,16 @@ impl<'a> CoordinateDescent<'a> {
         Self { design, random, v, beta, rho, imbalance, threshold, min_threshold: 0.0, visits: 0 }
     }
 
-    fn converge(
-        &mut self,
-        rule: StoppingRule,
-        mut stall: StallDetector,
-        monitor: &mut Monitor<'_>,
-    ) -> Result<Point, Stop> {
-        let (design, mut active) = (self.design, self.design.all_rows.clone());
+    fn converge(&mut self, setup: &mut Setup<'_>, mut stall: StallDetector) -> Result<Point, Stop> {
+        let Setup { design, rule, ref mut monitor, .. } = *setup;
+        let mut active = design.all_rows.clone();
         let (mut check_below, mut objective, mut best_distance) = (1.0_f64, 0.0, f64::INFINITY);
         loop {
             monitor.next_iteration()?;
             let mut sweep = self.sweep(&mut active, monitor)?;
             self.update_bias();
             active = self.shrink(&sweep);
-            self.revisit_worst(&mut sweep.kept, monitor)?;
+            self.revisit_worst(&mut sweep, monitor)?;
 
             // Check all rows once the active ones seem to meet the rule, or after enough work. The last
             // check's lower bound stands in for the objective.
@@ -152,16 +143,12 @@ impl<'a> CoordinateDescent<'a> {
 
     /// Gives extra steps to the rows with the largest violations. Near duplicates with opposite labels
     /// undo each other's steps, and need very many to reach their bound.
-    fn revisit_worst(
-        &mut self,
-        kept: &mut [(usize, f64)],
-        monitor: &Monitor<'_>,
-    ) -> Result<(), Stop> {
-        let count = kept.len() / tuning::ROWS_PER_REVISITED;
+    fn revisit_worst(&mut self, sweep: &mut Sweep, monitor: &Monitor<'_>) -> Result<(), Stop> {
+        let count = sweep.kept.len() / tuning::ROWS_PER_REVISITED;
         if count < 2 {
             return Ok(());
         }
-        let (worst, ..) = kept.select_nth_unstable_by(count, |a, b| b.1.total_cmp(&a.1));
+        let (worst, ..) = sweep.kept.select_nth_unstable_by(count, |a, b| b.1.total_cmp(&a.1));
         let mut worst: Vec<usize> = worst.iter().map(|&(i, _)| i).collect();
         (0..tuning::REVISITS).try_for_each(|_| self.sweep(&mut worst, monitor).map(drop))
     }
@@ -214,12 +201,7 @@ impl<'a> CoordinateDescent<'a> {
 }
 
 vectorized!(
-    fn take_steps<S: Simd>(
-        simd: S,
-        state: &mut CoordinateDescent<'_>,
-        rows: &[usize],
-        sweep: &mut Sweep,
-    ) {
+    fn take_steps<S: Simd>(simd: S, state: &mut DualSolver<'_>, rows: &[usize], sweep: &mut Sweep) {
         let (design, loss) = (state.design, state.design.loss);
         for &i in rows {
             let (row, y, c, beta) = (design.row(i), design.y[i], design.c[i], state.beta[i]);

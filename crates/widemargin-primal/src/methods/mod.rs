@@ -6,6 +6,11 @@ pub(crate) mod rescale;
 mod stall;
 pub(crate) mod subgradient;
 
+use widemargin_core::Monitor;
+
+use crate::certificate::StoppingRule;
+use crate::data::Design;
+
 /// How to minimise. All methods have the same objective.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -19,4 +24,13 @@ pub enum Method {
     Newton,
     /// Dual coordinate descent with shrinking.
     Coordinate,
+}
+
+/// What a method is given. It passes from one method to the next, so their iterations add up.
+pub(crate) struct Setup<'a> {
+    pub(crate) design: &'a Design,
+    pub(crate) rule: StoppingRule,
+    pub(crate) seed: u64,
+    pub(crate) memory: usize,
+    pub(crate) monitor: Monitor<'a>,
 }

@@ -2,29 +2,24 @@
 
 use widemargin_core::{Control, Features, Monitor, Stop};
 
-use super::newton;
+use super::{Setup, newton};
 use crate::certificate::{Point, StoppingRule, as_stored};
-use crate::data::{Columns, Design, scale, squared_norm_of_w};
+use crate::data::{Design, scale, squared_norm_of_w};
 use crate::{Error, Problem, tuning};
 
 /// Makes sure that an unfinished model is no worse than the best constant: by rescaling it, or else by
 /// replacing it with that constant. The dual point stays, and so does its lower bound.
-pub(crate) fn match_best_constant(
-    point: &mut Point,
-    design: &Design,
-    columns: &Columns,
-    stop: Stop,
-) -> Result<(), Error> {
+pub(crate) fn match_constant(point: &mut Point, design: &Design, stop: Stop) -> Result<(), Error> {
     let mut constant = Point::zero(design);
     constant.v[0] = design.best_constant();
     constant.shift_shortfalls(design, constant.v[0]);
-    let ceiling = constant.objective(design);
-    let is_no_worse = |point: &Point| point.objective(design) <= ceiling;
+    let ceiling = constant.primal_objective(design);
+    let is_no_worse = |point: &Point| point.primal_objective(design) <= ceiling;
 
     if !is_no_worse(point) && stop != Stop::Cancelled {
         point.v = rescaled(design, &point.v)?;
         point.shortfalls = design.shortfalls(&point.v);
-        as_stored::evaluate(point, design, columns);
+        as_stored::evaluate(point, design);
     }
     if !is_no_worse(point) {
         (point.v, point.shortfalls) = (constant.v, constant.shortfalls);
@@ -44,13 +39,13 @@ pub(crate) fn rescaled(design: &Design, v: &[f64]) -> Result<Vec<f64>, Error> {
     let x = Features::dense(&projections, projections.len(), 1)?;
     let problem = Problem::new(&x, &design.y)?.sample_weights(&design.c);
     let problem = problem.loss(design.loss).bias(design.has_bias);
-    let columns = Columns::of(&problem)?;
-    let line = Design::new(&problem, &columns, design.level)?;
+    let line = &Design::new(&problem, design.level)?;
     let rule = StoppingRule { gap: tuning::RESCALING_GAP, tolerance: 1.0 };
-    let unlimited = &mut Monitor::new(Control::new());
-    let (best, _) = newton::solve(&line, Point::zero(&line), rule, usize::MAX, unlimited);
+    let monitor = Monitor::new(Control::new());
+    let mut setup = Setup { design: line, rule, seed: 0, memory: usize::MAX, monitor };
+    let (best, _) = newton::solve(&mut setup, Point::zero(line));
 
-    let (weights, bias) = columns.restore(&best.v);
+    let (weights, bias) = line.columns.restore(&best.v);
     scale(&mut direction, weights.first().map_or(0.0, |&(_, weight)| weight));
     direction[0] = bias;
     Ok(direction)

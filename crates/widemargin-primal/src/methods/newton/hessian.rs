@@ -10,13 +10,13 @@ use faer::reborrow::ReborrowMut;
 use faer::{Accum, Mat, MatMut, MatRef, Par};
 use rayon::prelude::*;
 use widemargin_core::lanes::Simd;
-use widemargin_core::{Monitor, Stop, memory, vectorized};
+use widemargin_core::{Stop, memory, vectorized};
 
 use super::system::System;
 use crate::data::{Design, dense_add};
 use crate::tuning::{self, PANEL_COLUMNS, PANEL_ROWS};
 
-/// Whether a factorisation fits `memory`, and takes at most `cost` multiplications for each stored value.
+/// Whether both matrices fit `memory`, and factorising takes at most `cost` multiplications per stored value.
 pub(crate) fn can_factorise(design: &Design, memory: usize, cost: f64) -> bool {
     let (len, stored) = (design.len as f64, (design.rows() * design.row_cost()) as f64);
     let is_quick = len.powi(3) / 3.0 <= cost * stored + tuning::NEGLIGIBLE_MULTIPLICATIONS;
@@ -42,13 +42,8 @@ impl Hessian {
     }
 
     /// Stalls if the matrix is not finite.
-    pub(super) fn solve(
-        &mut self,
-        system: &System<'_>,
-        monitor: &Monitor<'_>,
-    ) -> Result<Vec<f64>, Stop> {
-        let terms = self.terms_to_add(system.design, system.rows);
-        self.add_terms(system.design, &terms, monitor)?;
+    pub(super) fn solve(&mut self, system: &System<'_>) -> Result<Vec<f64>, Stop> {
+        self.update_sum(system)?;
         // Rounding can leave the matrix indefinite. A slightly larger diagonal still leads downhill.
         if !tuning::RIDGES.into_iter().any(|ridge| self.factorise(system, ridge)) {
             return Err(Stop::Stalled);
@@ -74,16 +69,12 @@ impl Hessian {
         terms
     }
 
-    fn add_terms(
-        &mut self,
-        design: &Design,
-        terms: &[(usize, f64)],
-        monitor: &Monitor<'_>,
-    ) -> Result<(), Stop> {
-        let width = 1 + design.dense_width;
+    /// Brings the sum up to date with the system's rows, a panel of terms at a time.
+    fn update_sum(&mut self, system: &System<'_>) -> Result<(), Stop> {
+        let (design, width) = (system.design, 1 + system.design.dense_width);
         let (mut plain, mut weighted) = (Vec::new(), Vec::new());
-        for terms in terms.chunks(PANEL_ROWS) {
-            monitor.poll()?;
+        for terms in self.terms_to_add(design, system.rows).chunks(PANEL_ROWS) {
+            system.monitor.poll()?;
             plain.clear();
             weighted.clear();
             for &(i, sign) in terms {
@@ -108,11 +99,10 @@ impl Hessian {
 
     /// Factorises the matrix with its diagonal raised by the share `ridge`. Returns whether it could.
     fn factorise(&mut self, system: &System<'_>, ridge: f64) -> bool {
-        let (len, slope, bias_curvature) =
-            (system.rhs.len(), system.slope, system.bias_curvature());
+        let (len, bias_curvature) = (system.rhs.len(), system.bias_curvature());
         for j in 0..len {
             let column = &mut self.factor.col_as_slice_mut(j)[j..];
-            column.iter_mut().zip(j..).for_each(|(value, k)| *value = slope * self.sum[(j, k)]);
+            (j..).zip(&mut *column).for_each(|(k, value)| *value = system.slope * self.sum[(j, k)]);
             column[0] = column[0] * (1.0 + ridge) + if j == 0 { bias_curvature } else { 1.0 };
         }
         let (regularisation, blocking) = Default::default();
@@ -182,28 +172,27 @@ vectorized!(
 
 #[cfg(test)]
 mod tests {
-    use widemargin_core::{Control, SimdLevel};
+    use widemargin_core::{Control, Monitor, SimdLevel};
     use widemargin_testkit::strategies::{Dataset, Shape};
 
     use super::*;
     use crate::Problem;
-    use crate::data::Columns;
 
     /// The product that checks each solution uses the rows alone, and none of the stored sum.
     #[test]
     fn the_solution_stays_exact_as_rows_enter_and_leave() {
+        let monitor = &Monitor::new(Control::new());
         for (width, density) in [(8, 1.0), (2 * PANEL_COLUMNS, 1.0), (60, 0.23)] {
             let data = Dataset::generate(Shape::Overlapping, 2 * PANEL_ROWS, width, 2, density, 1);
             let y = data.signs();
             let problem = Problem::new(&data.x, &y).unwrap().c(0.5);
-            let columns = Columns::of(&problem).unwrap();
-            let design = &Design::new(&problem, &columns, SimdLevel::default()).unwrap();
+            let design = &Design::new(&problem, SimdLevel::default()).unwrap();
             let mut hessian = Hessian::new(design, usize::MAX).unwrap();
             let rhs = &Vec::from_iter((0..design.len).map(|j| (j as f64).cos()));
             for (first, every) in [(0, 7), (20, 9), (5, 7), (y.len(), 2), (900, 3)] {
                 let rows = &Vec::from_iter((first..y.len()).filter(|i| i % every != 0));
-                let system = System { design, rows, slope: 0.3, rhs };
-                let solution = hessian.solve(&system, &Monitor::new(Control::new())).unwrap();
+                let system = System { design, rows, slope: 0.3, rhs, monitor };
+                let solution = hessian.solve(&system).unwrap();
                 let product = system.multiply(&solution, &mut Vec::new());
                 assert!(product.iter().zip(rhs).all(|(a, b)| (a - b).abs() < 1e-11));
             }

@@ -23,6 +23,7 @@ use system::System;
 use widemargin_core::lanes::{Lanes, Simd};
 use widemargin_core::{Loss, Monitor, Stop, vectorized};
 
+use super::Setup;
 use super::stall::StallDetector;
 use crate::certificate::{Optimality, Point, StoppingRule};
 use crate::data::{Design, add_scaled, dense_dot, dot, squared_norm_of_w};
@@ -46,18 +47,13 @@ struct Newton<'a> {
     rates: Vec<f64>,
 }
 
-/// Minimises from `start` until `rule` holds, and returns the best point that a round ended at.
-pub(crate) fn solve(
-    design: &Design,
-    start: Point,
-    rule: StoppingRule,
-    memory: usize,
-    monitor: &mut Monitor<'_>,
-) -> (Point, Stop) {
-    let (mut best, hessian) = (start.clone(), Hessian::new(design, memory));
+/// Minimises from `start` until the rule holds, and returns the best point that a round ended at.
+pub(crate) fn solve(setup: &mut Setup<'_>, start: Point) -> (Point, Stop) {
+    let (design, mut best) = (setup.design, start.clone());
+    let hessian = Hessian::new(design, setup.memory);
     let (intercepts, slope, free_rows, rates) = Default::default();
     let mut newton = Newton { design, hessian, point: start, intercepts, slope, free_rows, rates };
-    let Err(stop) = newton.converge(rule, &mut best, monitor) else {
+    let Err(stop) = newton.converge(setup, &mut best) else {
         return (best, Stop::Converged);
     };
     best.make_feasible(design);
@@ -80,19 +76,14 @@ fn sigma_growth(steps: usize) -> f64 {
 }
 
 impl Newton<'_> {
-    fn converge(
-        &mut self,
-        rule: StoppingRule,
-        best: &mut Point,
-        monitor: &mut Monitor<'_>,
-    ) -> Result<(), Stop> {
+    fn converge(&mut self, setup: &mut Setup<'_>, best: &mut Point) -> Result<(), Stop> {
         let is_tiny = self.design.rows() * self.design.len <= tuning::TINY_PROBLEM;
         let (mut sigma, mut best_distance) = (first_sigma(self.design), f64::INFINITY);
         let mut stall = StallDetector::new(tuning::NEWTON_PATIENCE);
         loop {
             self.start_round(sigma);
-            let steps = self.minimise(tuning::ROUND_TOLERANCE, monitor)?;
-            let distance = self.check(rule, monitor)?;
+            let steps = self.minimise(tuning::ROUND_TOLERANCE, &mut setup.monitor)?;
+            let distance = self.check(setup.rule, &mut setup.monitor)?;
 
             let gains_digits =
                 0.0 < distance && distance < best_distance / tuning::TINY_PROBLEM_GAIN;
@@ -122,8 +113,8 @@ impl Newton<'_> {
     /// The distance from the goal. If it is small, the point is polished first, so that it is a proof.
     fn check(&mut self, rule: StoppingRule, monitor: &mut Monitor<'_>) -> Result<f64, Stop> {
         let mut optimality = Optimality::of(&self.point, self.design);
-        if optimality.distance(rule) <= 1.0 || optimality.violation <= tuning::NEGLIGIBLE_VIOLATION
-        {
+        let is_negligible = optimality.violation <= tuning::NEGLIGIBLE_VIOLATION;
+        if is_negligible || optimality.distance(rule) <= 1.0 {
             self.polish(monitor)?;
             optimality = Optimality::of(&self.point, self.design);
         }
@@ -185,10 +176,11 @@ impl Newton<'_> {
     }
 
     fn direction(&mut self, rhs: &[f64], monitor: &Monitor<'_>) -> Result<Vec<f64>, Stop> {
-        let system = System { design: self.design, rows: &self.free_rows, slope: self.slope, rhs };
+        let Self { design, free_rows: ref rows, slope, .. } = *self;
+        let system = System { design, rows, slope, rhs, monitor };
         match &mut self.hessian {
-            Some(hessian) => hessian.solve(&system, monitor),
-            None => system.conjugate_gradients(monitor),
+            Some(hessian) => hessian.solve(&system),
+            None => system.conjugate_gradients(),
         }
     }
 
@@ -270,24 +262,23 @@ vectorized!(
         let Newton { design, point, intercepts, slope, rates, .. } = newton;
         let zero = Lanes::<f64, S, 2>::splat(simd, 0.0);
         let (cap, lanes) = (zero.constant(design.loss.cap()), zero.as_slice().len());
+        let (back, slopes) = (zero.constant(-length), zero.constant(*slope));
         let (mut first, mut second) = (zero, zero);
         let whole = rates.len() - rates.len() % lanes;
         for i in (0..whole).step_by(lanes) {
             let rate = Lanes::load(simd, &rates[i..]);
-            let shortfall =
-                rate.mul_add(zero.constant(-length), Lanes::load(simd, &point.shortfalls[i..]));
-            let beta =
-                shortfall.mul_add(zero.constant(*slope), Lanes::load(simd, &intercepts[i..]));
+            let shortfall = rate.mul_add(back, Lanes::load(simd, &point.shortfalls[i..]));
+            let beta = shortfall.mul_add(slopes, Lanes::load(simd, &intercepts[i..]));
             let weight = rate * Lanes::load(simd, &design.c[i..]);
-            first = weight
-                .mul_add(Lanes::load(simd, &point.beta[i..]) - beta.max(zero).min(cap), first);
-            second =
-                zero.if_less(beta, beta.if_less(cap, weight, zero), zero).mul_add(rate, second);
+            let fall = Lanes::load(simd, &point.beta[i..]) - beta.max(zero).min(cap);
+            let weight_if_free = zero.if_less(beta, beta.if_less(cap, weight, zero), zero);
+            first = weight.mul_add(fall, first);
+            second = weight_if_free.mul_add(rate, second);
         }
         let (mut first, mut second) = (first.sum(), second.sum());
         for i in whole..rates.len() {
-            let beta =
-                design.loss.clip(intercepts[i] + slope * (point.shortfalls[i] - length * rates[i]));
+            let shortfall = point.shortfalls[i] - length * rates[i];
+            let beta = design.loss.clip(intercepts[i] + slope * shortfall);
             first += design.c[i] * rates[i] * (point.beta[i] - beta);
             second += design.c[i] * rates[i] * rates[i] * f64::from(design.loss.is_free(beta));
         }

@@ -11,6 +11,7 @@ pub(super) struct System<'a> {
     pub(super) rows: &'a [usize],
     pub(super) slope: f64,
     pub(super) rhs: &'a [f64],
+    pub(super) monitor: &'a Monitor<'a>,
 }
 
 impl System<'_> {
@@ -22,7 +23,7 @@ impl System<'_> {
     }
 
     /// A rough solution. However early the iteration stops, the direction leads downhill.
-    pub(super) fn conjugate_gradients(&self, monitor: &Monitor<'_>) -> Result<Vec<f64>, Stop> {
+    pub(super) fn conjugate_gradients(&self) -> Result<Vec<f64>, Stop> {
         let (level, diagonal) = (self.design.level, self.preconditioner());
         let precondition = |residual: &[f64]| -> Vec<f64> {
             residual.iter().zip(&diagonal).map(|(r, d)| r / d).collect()
@@ -32,7 +33,7 @@ impl System<'_> {
         let mut size = dot(level, &residual, &direction);
         let goal = CG_TOLERANCE * CG_TOLERANCE * size;
         for _ in 0..MAX_CG_STEPS {
-            monitor.poll()?;
+            self.monitor.poll()?;
             let product = self.multiply(&direction, &mut margins);
             let length = size / dot(level, &direction, &product);
             if !(length > 0.0 && length.is_finite()) {

@@ -31,6 +31,8 @@ pub(crate) struct Descent {
     /// The weighted mean of the iterates, and the sum of its weights.
     pub(crate) mean: Vec<f64>,
     mean_weight: f64,
+    /// The `β` of each row's step in the last [visit](Self::visit).
+    pub(crate) beta: Vec<f64>,
     /// Scratch space for the `G` of a batch. It is zero between steps.
     gradient: Vec<f64>,
 }
@@ -95,17 +97,13 @@ impl Descent {
     pub(crate) fn new(rows: u64, len: usize, batch: usize, seed: u64) -> Self {
         let [v, mean, gradient] = [(); 3].map(|()| vec![0.0; len]);
         let (rows, batch) = (rows as f64, (batch as u64).min(rows) as usize);
-        let (random, rates) = (Rng::with_seed(seed), Rates::default());
-        Self { v, scale: 1.0, rows, batch, random, rates, mean, mean_weight: 0.0, gradient }
+        let (random, rates, beta) = (Rng::with_seed(seed), Rates::default(), Vec::new());
+        Self { v, scale: 1.0, rows, batch, random, rates, mean, mean_weight: 0.0, beta, gradient }
     }
 
-    /// Visits each row of `design` once, in a random order, and writes the `β` of its step to `beta`.
-    pub(crate) fn visit(
-        &mut self,
-        design: &Design,
-        beta: &mut [f64],
-        monitor: &Monitor<'_>,
-    ) -> Result<(), Stop> {
+    /// Visits each row of `design` once, in a random order.
+    pub(crate) fn visit(&mut self, design: &Design, monitor: &Monitor<'_>) -> Result<(), Stop> {
+        self.beta.resize(design.rows(), 0.0);
         self.rates.calibrate(design, self.rows);
         let mut order = design.all_rows.clone();
         self.random.shuffle(&mut order);
@@ -116,9 +114,9 @@ impl Descent {
         let mut values_since_poll = 0;
         for rows in order.chunks(rows_per_average.next_multiple_of(self.batch)) {
             if self.batch == 1 {
-                single_steps(design.level, self, design, rows, beta);
+                single_steps(design.level, self, design, rows);
             } else {
-                rows.chunks(self.batch).for_each(|rows| self.batch_step(design, rows, beta));
+                rows.chunks(self.batch).for_each(|rows| self.batch_step(design, rows));
             }
             self.add_to_mean(design);
             values_since_poll += rows.len() * design.row_cost();
@@ -140,23 +138,22 @@ impl Descent {
         self.rates.w
     }
 
-    fn batch_step(&mut self, design: &Design, rows: &[usize], beta: &mut [f64]) {
+    fn batch_step(&mut self, design: &Design, rows: &[usize]) {
         // A short batch makes part of a step, so that every row counts the same.
-        let (copies, share) =
-            (self.rows / self.batch as f64, rows.len() as f64 / self.batch as f64);
+        let share = rows.len() as f64 / self.batch as f64;
+        let copies = self.rows / self.batch as f64;
         let (bias, mut margins, mut terms) = (self.v[0], Vec::new(), Vec::new());
         self.v[0] /= self.scale;
         design.margins(rows, &self.v, &mut margins);
         for (&i, margin) in rows.iter().zip(margins) {
-            beta[i] = self.rates.implicit_beta(design, i, 1.0 - self.scale * margin, copies);
-            terms.extend((beta[i] > 0.0).then_some((i, beta[i] * copies)));
+            self.beta[i] = self.rates.implicit_beta(design, i, 1.0 - self.scale * margin, copies);
+            terms.extend((self.beta[i] > 0.0).then_some((i, self.beta[i] * copies)));
         }
         design.add_rows(&terms, &mut self.gradient);
 
         // Only the slots of these rows are read and cleared, so a step never costs the whole vector.
-        let sparse =
-            terms.iter().flat_map(|&(i, _)| design.row(i).slots).map(|&slot| slot as usize);
-        let slots = (1..=design.dense_width).chain(sparse);
+        let sparse = terms.iter().flat_map(|&(i, _)| design.row(i).slots);
+        let slots = (1..=design.dense_width).chain(sparse.map(|&slot| slot as usize));
         let by_w = slots.map(|slot| (slot, std::mem::take(&mut self.gradient[slot])));
         let by_w: Vec<_> = by_w.filter(|&(_, value)| value != 0.0).collect();
         let by_b = std::mem::take(&mut self.gradient[0]);
@@ -181,19 +178,13 @@ impl Descent {
 }
 
 vectorized!(
-    fn single_steps<S: Simd>(
-        simd: S,
-        descent: &mut Descent,
-        design: &Design,
-        rows: &[usize],
-        beta: &mut [f64],
-    ) {
+    fn single_steps<S: Simd>(simd: S, descent: &mut Descent, design: &Design, rows: &[usize]) {
         let bias_square = descent.rates.bias_gain / descent.rates.bias_damping;
         for &i in rows {
             let (row, y) = (design.row(i), design.y[i]);
             let shortfall = 1.0 - y * (descent.scale * row.dot(simd, &descent.v) + descent.v[0]);
-            beta[i] = descent.rates.implicit_beta(design, i, shortfall, descent.rows);
-            let size = descent.rows * beta[i] * design.c[i];
+            descent.beta[i] = descent.rates.implicit_beta(design, i, shortfall, descent.rows);
+            let size = descent.rows * descent.beta[i] * design.c[i];
             let square = size * size * (design.squared_norms[i] + bias_square);
             let rate = descent.start_step(1.0, square);
             if size > 0.0 {
