@@ -2,7 +2,6 @@
 
 mod descent;
 mod driver;
-mod memory_plan;
 mod run;
 mod shrinking;
 mod stall;

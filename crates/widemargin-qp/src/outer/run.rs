@@ -2,8 +2,8 @@
 
 use widemargin_core::Monitor;
 
-use super::memory_plan::MemoryPlan;
 use super::stopping::StoppingRule;
+use crate::columns::MemoryPlan;
 use crate::problem::Iterate;
 use crate::solution::ResumeState;
 use crate::verify::LastCheck;

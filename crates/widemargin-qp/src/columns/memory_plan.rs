@@ -9,16 +9,16 @@ use crate::{Matrix, Solver};
 /// Bytes for each pair of working variables: the block, and two matrices of a Newton step.
 const BYTES_PER_PAIR: usize = 3 * size_of::<f64>();
 
-pub(super) struct MemoryPlan {
+pub(crate) struct MemoryPlan {
     bytes: usize,
     is_costly: bool,
     /// Whether the cache computes a working set's columns ahead in batches, and not as steps need them.
-    pub(super) prefetches: bool,
-    pub(super) working_set: usize,
+    pub(crate) prefetches: bool,
+    pub(crate) working_set: usize,
 }
 
 impl MemoryPlan {
-    pub(super) fn new(settings: &Solver<'_>, matrix: &dyn Matrix) -> Self {
+    pub(crate) fn new(settings: &Solver<'_>, matrix: &dyn Matrix) -> Self {
         let (bytes, size, is_costly) = (settings.memory, matrix.size(), matrix.is_costly());
         // One block of all variables must leave a third of the budget, for a cache of the same values.
         let fits_whole = size <= LARGE_WORKING_SET && size * size * BYTES_PER_PAIR <= bytes / 3 * 2;
@@ -46,7 +46,7 @@ impl MemoryPlan {
     }
 
     /// Fits the source that an earlier run has left to this plan, or else makes one from the cache's bytes.
-    pub(super) fn reuse_or<'s, 'a, T: Real>(
+    pub(crate) fn reuse_or<'s, 'a, T: Real>(
         &self,
         kept: &'s mut Option<ColumnSource<'a, T>>,
         new: impl FnOnce(usize) -> ColumnSource<'a, T>,
@@ -59,7 +59,7 @@ impl MemoryPlan {
     }
 
     /// Doubles the working set, within half of the budget, at the expense of the cache.
-    pub(super) fn grow_working_set<T: Real>(&mut self, source: &mut ColumnSource<'_, T>) {
+    pub(crate) fn grow_working_set<T: Real>(&mut self, source: &mut ColumnSource<'_, T>) {
         let limit = (self.bytes / 2 / BYTES_PER_PAIR).isqrt();
         let limit = limit.clamp(tuning::MIN_GROWTH_LIMIT, LARGE_WORKING_SET);
         if self.working_set < limit {
