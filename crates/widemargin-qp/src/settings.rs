@@ -4,6 +4,7 @@ use std::fmt;
 
 use widemargin_core::{Control, SimdLevel, defaults};
 
+use crate::solution::ResumeState;
 use crate::{Audit, Error, Solution};
 
 /// A tolerance that depends on the answer.
@@ -125,6 +126,11 @@ impl<'a> Solver<'a> {
     /// the free ones.
     pub fn control(self, control: Control<'a>) -> Self {
         Self { control, ..self }
+    }
+
+    /// The converged run to resume from, if any.
+    pub(crate) fn resumed(&self) -> Option<(&'a Solution, &'a ResumeState)> {
+        self.earlier.and_then(|earlier| Some((earlier, earlier.resume_state.as_ref()?)))
     }
 
     pub(crate) fn check(&self) -> Result<(), Error> {

@@ -55,8 +55,7 @@ pub(crate) const BLOCK_REDUCTION: f64 = 0.1;
 pub(crate) const WHOLE_BLOCK_REDUCTION: f64 = 1e-5;
 /// The same for a warm start's first round, which need only make the gradient good enough for shrinking.
 pub(crate) const WARM_BLOCK_REDUCTION: f64 = 0.03;
-/// No block is solved beyond this share of the outer loop's target. It is just below 1,
-/// so that rounding does not force another round.
+/// No block is solved beyond this share of the outer target: below 1, lest rounding force another round.
 pub(crate) const BLOCK_TARGET_SHARE: f64 = 0.9;
 /// Past this many steps, a new working set helps more than further steps do, and the limits must be polled.
 pub(crate) const MAX_STEPS_PER_VARIABLE: u64 = 20;
@@ -144,8 +143,7 @@ pub(crate) const MIN_STRIPS_PER_TASK: usize = 2;
 
 /// An adaptive tolerance is only a guess until the point is near, so it is approached by this factor.
 pub(crate) const ADAPTIVE_STAGE: f64 = 100.0;
-/// The gap falls only roughly in step with the violation, so the target aims at this share of the
-/// wanted gap.
+/// The target aims at this share of the wanted gap, which falls only roughly in step with the violation.
 pub(crate) const GAP_SAFETY: f64 = 0.5;
 /// For the same reason, a wide gap never cuts the target below this share of the violation at once.
 pub(crate) const MIN_TARGET_SHARE: f64 = 0.01;

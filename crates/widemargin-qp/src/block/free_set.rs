@@ -78,8 +78,7 @@ impl FreeSet {
             }
             Some((Cholesky::new(level, lower)?, penalty, ridge))
         };
-        let diagonal =
-            members.iter().map(|member| column(member.position)[member.position].to_f64());
+        let diagonal = members.iter().map(|m| column(m.position)[m.position].to_f64());
         let rounding = T::ROUNDOFF * (size as f64 + 16.0).sqrt();
         let (mut factor, penalty, ridge) =
             regularisations(diagonal, rounding, groups).find_map(try_factor)?;

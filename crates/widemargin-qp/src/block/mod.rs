@@ -24,7 +24,7 @@ impl<T: Real> Block<'_, T> {
             let Some(pair) = self.select_pair(target) else { break };
             progress.steps += 1;
             if self.is_newton_due(smo_steps) {
-                self.newton_steps(target, max_steps, &mut progress);
+                self.run_newton(target, max_steps, &mut progress);
                 smo_steps = 0;
             } else {
                 let Some(decrease) = self.smo_step(pair)? else { break };

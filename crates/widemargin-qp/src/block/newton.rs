@@ -16,12 +16,7 @@ impl<T: Real> Block<'_, T> {
     }
 
     /// Goes on until no pair violates the KKT conditions by more than `target`, or time or steps run out.
-    pub(super) fn newton_steps(
-        &mut self,
-        target: f64,
-        max_steps: u64,
-        progress: &mut BlockProgress,
-    ) {
+    pub(super) fn run_newton(&mut self, target: f64, max_steps: u64, progress: &mut BlockProgress) {
         let max_time = (NEWTON_TIME_RATIO * self.newton_budget).min(MAX_NEWTON_TIME);
         self.newton_budget = self.newton_budget.min(max_time / NEWTON_TIME_RATIO);
         let Some(mut free) = self.factor_free_variables() else {

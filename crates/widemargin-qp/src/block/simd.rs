@@ -65,9 +65,8 @@ vectorized!(
     ) -> BestVariable {
         let (step, mut best) = (Vector::splat(simd, step), ArgMax::new(simd));
         let len = Vector::<T, S>::LEN;
-        let [up, down] = columns;
-        let operands =
-            up.chunks_exact(len).zip(down.chunks_exact(len)).zip(up_mask.chunks_exact(len));
+        let columns = columns[0].chunks_exact(len).zip(columns[1].chunks_exact(len));
+        let operands = columns.zip(up_mask.chunks_exact(len));
         for (residual, ((up, down), mask)) in residual.chunks_exact_mut(len).zip(operands) {
             let change = Vector::load(simd, down) - Vector::load(simd, up);
             let updated = change.mul_add(step, Vector::load(simd, residual));
@@ -122,14 +121,14 @@ vectorized!(
             let mut sums = [Vector::splat(simd, T::ZERO); 4];
             for terms in fours {
                 for (sum, &(column, weight)) in sums.iter_mut().zip(terms) {
-                    *sum = Vector::load(simd, &column[first..])
-                        .mul_add(Vector::splat(simd, weight), *sum);
+                    let values = Vector::load(simd, &column[first..]);
+                    *sum = values.mul_add(Vector::splat(simd, weight), *sum);
                 }
             }
             let mut total = (sums[0] + sums[1]) + (sums[2] + sums[3]);
             for &(column, weight) in rest {
-                total = Vector::load(simd, &column[first..])
-                    .mul_add(Vector::splat(simd, weight), total);
+                let values = Vector::load(simd, &column[first..]);
+                total = values.mul_add(Vector::splat(simd, weight), total);
             }
             (Vector::load(simd, residual) - total).store(residual);
         }

@@ -97,8 +97,8 @@ impl<T: Real> Block<'_, T> {
         let step = self.in_units(step);
         for Segment { range, up, .. } in &mut self.segments {
             let columns = [pair.up, pair.down].map(|k| &self.columns.get(k)[range.clone()]);
-            let (residual, mask) =
-                (&mut self.residual[range.clone()], &self.up_mask[range.clone()]);
+            let residual = &mut self.residual[range.clone()];
+            let mask = &self.up_mask[range.clone()];
             *up = simd::update_and_select_up(self.level, residual, step, columns, mask);
         }
     }

@@ -118,20 +118,16 @@ impl<T: Real> Block<'_, T> {
             let (start, has_sum) = (self.len(), problem.has_sum(problem.group[members[0]]));
             self.members.extend(members.iter().copied().map(Some));
             self.members.resize(self.len().next_multiple_of(PADDING), None);
-            self.segments.push(Segment {
-                range: start..self.len(),
-                has_sum,
-                up: Default::default(),
-            });
+            let up = BestVariable::default();
+            self.segments.push(Segment { range: start..self.len(), has_sum, up });
         }
 
         let len = self.len();
         self.free_count = 0;
         self.variables.clear();
         self.variables.resize(len, Variable::default());
-        for values in
-            [&mut self.residual, &mut self.diagonal, &mut self.up_mask, &mut self.down_mask]
-        {
+        let Self { residual, up_mask, down_mask, .. } = self;
+        for values in [residual, up_mask, down_mask, &mut self.diagonal] {
             values.clear();
             values.resize(len, T::ZERO);
         }
@@ -139,8 +135,8 @@ impl<T: Real> Block<'_, T> {
             if let Some(i) = self.members[k] {
                 let (group, lower, upper) = (problem.group[i], problem.lower[i], problem.upper[i]);
                 let min_up = extremes[group].min_up;
-                let centre =
-                    if problem.has_sum(group) && min_up.is_finite() { min_up } else { 0.0 };
+                let is_centred = problem.has_sum(group) && min_up.is_finite();
+                let centre = if is_centred { min_up } else { 0.0 };
                 let residual = (centre - iterate.gradient(i)) / self.unit;
                 self.residual[k] = T::from_f64(residual.clamp(-MAX_RESIDUAL, MAX_RESIDUAL));
                 self.diagonal[k] = T::from_f64(diagonal[i]);

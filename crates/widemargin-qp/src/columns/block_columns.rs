@@ -42,11 +42,10 @@ impl<'a, T: Real> BlockColumns<'a, T> {
         &mut self,
         rows: Vec<usize>,
         source: &mut ColumnSource<'a, T>,
-        prefetches: bool,
         monitor: &Monitor<'_>,
     ) -> Result<(), Halt> {
         match &mut source.cache {
-            Some(cache) if prefetches => cache.prefetch(&rows, monitor)?,
+            Some(cache) if source.plan.prefetches => cache.prefetch(&rows, monitor)?,
             Some(cache) => _ = cache.reserve(&rows),
             None => {}
         }
@@ -90,8 +89,8 @@ impl<'a, T: Real> BlockColumns<'a, T> {
         match self.origin.as_mut().expect("a block is open while it is solved") {
             Origin::Matrix(rows) => rows.fill(&[self.rows[k]], out),
             Origin::Cache { cache, positions, prefix } => {
-                let (column, (head, tail)) =
-                    (cache.column(self.rows[k]), out.split_at_mut(*prefix));
+                let column = cache.column(self.rows[k]);
+                let (head, tail) = out.split_at_mut(*prefix);
                 head.copy_from_slice(&column[..*prefix]);
                 tail.iter_mut().zip(&positions[*prefix..]).for_each(|(out, &at)| *out = column[at]);
             }

@@ -4,9 +4,8 @@ mod block_columns;
 mod cache;
 mod memory_plan;
 mod source;
-mod workspace;
 
 pub(crate) use block_columns::BlockColumns;
 pub(crate) use memory_plan::MemoryPlan;
-pub(crate) use source::{ColumnSource, SelectionLimits, uncached_product};
-pub use workspace::Workspace;
+pub use source::Workspace;
+pub(crate) use source::{ColumnSource, uncached_product};

@@ -1,22 +1,42 @@
-//! Products with `Q` in one precision: through the cache if there is one, or else from the matrix.
+//! Products with `Q` in one precision, through the cache if there is one, and the workspace that keeps
+//! that cache from one run to the next.
 
+use std::fmt;
 use std::rc::Rc;
 
 use widemargin_core::lanes::Real;
 use widemargin_core::{Monitor, SimdLevel, Stop};
 
+use super::MemoryPlan;
 use super::cache::{BoxedRows, ColumnCache, PackRows};
 use crate::error::Halt;
 use crate::linalg::SparseVector;
-use crate::{Rows, tuning};
+use crate::{Matrix, Rows, tuning};
 
-/// The most variables that a working set may have, and the most new ones whose columns are not cached.
-pub(crate) struct SelectionLimits {
-    pub(crate) size: usize,
-    pub(crate) max_uncached: usize,
+/// The values of a [costly](Matrix::is_costly) matrix that one run has computed, kept for the next.
+/// See [`Solver::solve_in`](crate::Solver::solve_in).
+pub struct Workspace<'a> {
+    pub(crate) matrix: &'a dyn Matrix,
+    /// At most one of the two is kept, so that they share a budget.
+    pub(crate) rough: Option<ColumnSource<'a, f32>>,
+    pub(crate) exact: Option<ColumnSource<'a, f64>>,
+}
+
+impl<'a> Workspace<'a> {
+    /// An empty workspace for problems on `matrix`.
+    pub fn new(matrix: &'a dyn Matrix) -> Self {
+        Self { matrix, rough: None, exact: None }
+    }
+}
+
+impl fmt::Debug for Workspace<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Workspace({} variables)", self.matrix.size())
+    }
 }
 
 pub(crate) struct ColumnSource<'a, T> {
+    pub(crate) plan: MemoryPlan,
     level: SimdLevel,
     pub(super) pack: Rc<PackRows<'a, T>>,
     pub(super) cache: Option<ColumnCache<'a, T>>,
@@ -24,22 +44,38 @@ pub(crate) struct ColumnSource<'a, T> {
 }
 
 impl<'a, T: Real> ColumnSource<'a, T> {
-    /// `pack` prepares rows of a matrix of this `size`.
-    pub(crate) fn new(
+    /// Fits the source that an earlier run has `kept` to the plan, or else makes one for a matrix of this
+    /// `size`, whose rows `pack` prepares.
+    pub(crate) fn reuse_or_new(
+        kept: &mut Option<Self>,
         pack: impl Fn(&[usize]) -> BoxedRows<'a, T> + 'a,
         size: usize,
-        cache_bytes: usize,
+        plan: MemoryPlan,
         level: SimdLevel,
-    ) -> Self {
-        let pack = Rc::new(pack);
-        let cache = ColumnCache::new(pack.clone(), size, cache_bytes);
-        Self { level, pack, cache, active_rows: None }
+    ) -> &mut Self {
+        if let Some(source) = kept {
+            source.forget_active_rows();
+            source.set_plan(plan);
+        }
+        kept.get_or_insert_with(|| {
+            let pack = Rc::new(pack);
+            let cache = ColumnCache::new(pack.clone(), size, plan.cache_bytes());
+            Self { plan, level, pack, cache, active_rows: None }
+        })
     }
 
-    /// Sets the cache's budget, and drops the cache if a working set would not fit in it.
-    pub(crate) fn limit_cache(&mut self, bytes: usize, working_set: usize) {
-        self.cache.iter_mut().for_each(|cache| cache.set_budget(bytes));
-        self.cache.take_if(|cache| cache.capacity() < working_set);
+    /// Gives the cache its new budget, and drops it if a working set would not fit in it.
+    fn set_plan(&mut self, plan: MemoryPlan) {
+        self.plan = plan;
+        self.cache.iter_mut().for_each(|cache| cache.set_budget(plan.cache_bytes()));
+        self.cache.take_if(|cache| cache.capacity() < plan.working_set);
+    }
+
+    /// Makes room for a larger working set, at the expense of the cache.
+    pub(crate) fn grow_working_set(&mut self) {
+        if let Some(plan) = self.plan.grown() {
+            self.set_plan(plan);
+        }
     }
 
     /// Must be called when the active set changes.
@@ -76,21 +112,17 @@ impl<'a, T: Real> ColumnSource<'a, T> {
         }
     }
 
-    /// Readies the cache for the `active` rows, and returns the limits on a working set of up to `size`.
-    pub(crate) fn begin_round(
-        &mut self,
-        active: &[usize],
-        size: usize,
-        prefetches: bool,
-    ) -> SelectionLimits {
-        let Some(cache) = &mut self.cache else { return SelectionLimits { size, max_uncached: 0 } };
+    /// Readies the cache for the `active` rows. Returns the most variables that the working set may have,
+    /// and the most new ones whose columns are not cached.
+    pub(crate) fn begin_round(&mut self, active: &[usize]) -> (usize, usize) {
+        let MemoryPlan { working_set: size, prefetches, .. } = self.plan;
+        let Some(cache) = &mut self.cache else { return (size, 0) };
         cache.cover(active);
         let max_uncached = if prefetches { tuning::max_uncached(cache.len()) } else { size };
-        SelectionLimits { size: size.min(cache.capacity()), max_uncached }
+        (size.min(cache.capacity()), max_uncached)
     }
 
-    /// Whether a block can use this column without all of it being computed. Without a cache, it
-    /// always can.
+    /// Whether a block can use this column without computing all of it. Without a cache, it always can.
     #[inline]
     pub(crate) fn is_cached(&self, column: usize) -> bool {
         self.cache.as_ref().is_none_or(|cache| cache.has(column))

@@ -64,8 +64,7 @@ impl Cholesky {
         for (j, column) in self.columns[..index].iter_mut().enumerate() {
             column.remove(index - j);
         }
-        let mut rotations = Vec::with_capacity(removed.len());
-        rotate(self.level, &mut self.columns[index..], &mut removed[1..], &mut rotations);
+        let rotations = rotate(self.level, &mut self.columns[index..], &mut removed[1..]);
         for solved in &mut self.solved {
             let mut removed = solved.remove(index);
             for (value, &(cos, sin)) in solved[index..].iter_mut().zip(&rotations) {
@@ -106,13 +105,9 @@ vectorized!(
 );
 
 vectorized!(
-    /// Rotates each column against `removed`, which zeroes that, and records each cosine and sine.
-    fn rotate<S: Simd>(
-        _simd: S,
-        columns: &mut [Vec<f64>],
-        removed: &mut [f64],
-        rotations: &mut Vec<(f64, f64)>,
-    ) {
+    /// Rotates each column against `removed`, which zeroes that, and returns each cosine and sine.
+    fn rotate<S: Simd>(_simd: S, columns: &mut [Vec<f64>], removed: &mut [f64]) -> Vec<(f64, f64)> {
+        let mut rotations = Vec::with_capacity(columns.len());
         for (j, column) in columns.iter_mut().enumerate() {
             let radius = (column[0] * column[0] + removed[j] * removed[j]).sqrt();
             let (cos, sin) = (column[0] / radius, removed[j] / radius);
@@ -121,6 +116,7 @@ vectorized!(
             }
             rotations.push((cos, sin));
         }
+        rotations
     }
 );
 

@@ -20,6 +20,10 @@ pub(crate) fn l1_norm(values: &[f64]) -> f64 {
     values.iter().map(|value| value.abs()).sum()
 }
 
+pub(crate) fn l2_norm(values: &[f64]) -> f64 {
+    values.iter().map(|value| value * value).sum::<f64>().sqrt()
+}
+
 pub(crate) fn max_norm(values: &[f64]) -> f64 {
     values.iter().fold(0.0, |max, value| value.abs().max(max))
 }
@@ -27,10 +31,8 @@ pub(crate) fn max_norm(values: &[f64]) -> f64 {
 /// Keeps four partial sums, so that the additions need not wait for each other.
 pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
     let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<4>(), b.as_chunks::<4>());
-    let sums = a
-        .iter()
-        .zip(b)
-        .fold([0.0; 4], |sums, (a, b)| std::array::from_fn(|k| sums[k] + a[k] * b[k]));
+    let pairs = a.iter().zip(b);
+    let sums = pairs.fold([0.0; 4], |sums, (a, b)| std::array::from_fn(|k| sums[k] + a[k] * b[k]));
     sums.iter().sum::<f64>() + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f64>()
 }
 

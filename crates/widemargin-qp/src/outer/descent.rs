@@ -1,25 +1,36 @@
 //! The outer loop in one precision: decomposition into working sets, with shrinking and a final check.
 //!
-//! [`OuterLoop::descend`] is the method in outline, and each of its steps follows it in order. A
+//! [`OuterLoop::descend`] is the method in outline, and its steps are defined below it in order. A
 //! round costs `active × moved` values of `Q`, and a check `checked × non-zero`.
 
 use std::ops::ControlFlow::{self, Break, Continue};
 
-use widemargin_core::Stop;
 use widemargin_core::lanes::Real;
+use widemargin_core::{Monitor, Stop};
 
-use super::run::Run;
 use super::shrinking::ActiveSet;
 use super::stall::StallDetector;
+use super::stopping::StoppingRule;
 use super::working_set::Selector;
 use crate::block::{Block, BlockProgress};
 use crate::columns::ColumnSource;
 use crate::error::Halt;
 use crate::linalg::SparseVector;
-use crate::problem::Extremes;
+use crate::problem::{Extremes, Iterate};
 use crate::solution::ResumeState;
-use crate::verify::ErrorBound;
-use crate::{Audit, tuning};
+use crate::verify::{ErrorBound, LastCheck};
+use crate::{Audit, Solver, Work, tuning};
+
+/// The state of one run that outlasts a change from `f32` to `f64`.
+pub(super) struct Run<'a> {
+    pub(super) settings: &'a Solver<'a>,
+    pub(super) iterate: Iterate<'a>,
+    pub(super) diagonal: &'a [f64],
+    pub(super) rule: StoppingRule<'a>,
+    pub(super) last_check: LastCheck,
+    pub(super) monitor: Monitor<'a>,
+    pub(super) work: Work,
+}
 
 pub(super) struct OuterLoop<'r, 'a, 'm, T> {
     run: &'r mut Run<'a>,
@@ -38,14 +49,12 @@ impl<'r, 'a, 'm, T: Real> OuterLoop<'r, 'a, 'm, T> {
         source: &'r mut ColumnSource<'m, T>,
         new_bound: impl FnOnce() -> ErrorBound,
     ) -> Result<Self, Halt> {
-        let (mut error_bound, step) = match run.earlier() {
+        let (mut error_bound, step) = match run.settings.resumed() {
             Some((earlier, state)) if state.is_rough == T::IS_SINGLE => {
                 run.iterate.product.clone_from(&earlier.product);
                 run.last_check.clone_from(&state.last_check);
-                (
-                    state.error_bound.clone(),
-                    run.iterate.step_from(earlier.x.iter().copied().enumerate()),
-                )
+                let step = run.iterate.step_from(earlier.x.iter().copied().enumerate());
+                (state.error_bound.clone(), step)
             }
             _ => {
                 run.iterate.product.fill(0.0);
@@ -54,8 +63,8 @@ impl<'r, 'a, 'm, T: Real> OuterLoop<'r, 'a, 'm, T> {
         };
         let size = run.iterate.problem.size();
         let active = ActiveSet::all(size);
-        let changes = source.product(active.members(), &step, &run.monitor)?;
-        run.iterate.add_to_product(active.members(), changes);
+        let changes = source.product(&active.members, &step, &run.monitor)?;
+        run.iterate.add_to_product(&active.members, changes);
         error_bound.record(&step);
         let (selector, block) = (Selector::new(size), Block::new(run.settings.level));
         let stall = StallDetector::new(&run.iterate, run.diagonal, T::IS_SINGLE);
@@ -71,8 +80,9 @@ impl<'r, 'a, 'm, T: Real> OuterLoop<'r, 'a, 'm, T> {
                 self.shrink(&extremes);
                 self.select_working_set(&extremes)?;
                 let progress = self.solve_block(violation, max_steps)?;
-                let step = self.update_gradient()?;
-                self.detect_stall(&step, violation, progress)?;
+                let moved = self.update_gradient()?;
+                self.stall.check_step(self.run.iterate.x(), &moved, &self.error_bound.errors)?;
+                self.stall.check_progress(&self.run.iterate, violation, progress)?;
             } else if self.active.is_shrunk() {
                 self.unshrink()?;
             } else if let Some(step) = self.run.iterate.snap_to_bounds() {
@@ -85,7 +95,7 @@ impl<'r, 'a, 'm, T: Real> OuterLoop<'r, 'a, 'm, T> {
 
     /// Each group's maximal violating pair among the active variables, and the largest violation.
     fn find_violation(&mut self) -> Result<(Vec<Extremes>, f64), Halt> {
-        let extremes = self.run.iterate.extremes(self.active.members().iter().copied())?;
+        let extremes = self.run.iterate.extremes(self.active.members.iter().copied())?;
         let violation = Extremes::max_violation(&extremes);
         self.run.monitor.progress.violation = Some(violation);
         Ok((extremes, violation))
@@ -106,8 +116,8 @@ impl<'r, 'a, 'm, T: Real> OuterLoop<'r, 'a, 'm, T> {
     /// A warm start's gradient is a poor guide to shrinking. If one block holds all variables, a
     /// loose first round corrects that cheaply.
     fn is_first_warm_round(&self) -> bool {
-        let Run { settings, work, iterate, memory, .. } = &*self.run;
-        settings.start.is_some() && work.rounds == 0 && iterate.x().len() <= memory.working_set
+        let is_one_block = self.run.iterate.x().len() <= self.source.plan.working_set;
+        self.run.settings.start.is_some() && self.run.work.rounds == 0 && is_one_block
     }
 
     fn shrink(&mut self, extremes: &[Extremes]) {
@@ -120,26 +130,20 @@ impl<'r, 'a, 'm, T: Real> OuterLoop<'r, 'a, 'm, T> {
 
     /// Chooses the working set, and loads it into the block.
     fn select_working_set(&mut self, extremes: &[Extremes]) -> Result<(), Halt> {
-        let Run { iterate, diagonal, memory, monitor, .. } = self.run;
-        if self.selector.should_grow() {
-            memory.grow_working_set(self.source);
-        }
-        let active = self.active.members();
-        let limits = self.source.begin_round(active, memory.working_set, memory.prefetches);
-        self.selector.select(iterate, active, extremes, limits, |i| self.source.is_cached(i));
-        let rows = self.block.load(iterate, diagonal, self.selector.working_set())?;
-        self.block.columns.open(rows, self.source, memory.prefetches, monitor)
+        let Run { iterate, diagonal, monitor, .. } = self.run;
+        self.selector.select(iterate, &self.active.members, extremes, self.source);
+        let rows = self.block.load(iterate, diagonal, &self.selector.working_set)?;
+        self.block.columns.open(rows, self.source, monitor)
     }
 
     fn solve_block(&mut self, violation: f64, max_steps: u64) -> Result<BlockProgress, Halt> {
-        let reduction = match self.selector.working_set().len() == self.active.members().len() {
+        let reduction = match self.selector.working_set.len() == self.active.members.len() {
             true if self.is_first_warm_round() => tuning::WARM_BLOCK_REDUCTION,
             true => tuning::WHOLE_BLOCK_REDUCTION,
             false => tuning::BLOCK_REDUCTION,
         };
-        let target =
-            (reduction * violation).max(tuning::BLOCK_TARGET_SHARE * self.reachable_target());
-        let progress = self.block.solve(target, max_steps)?;
+        let floor = tuning::BLOCK_TARGET_SHARE * self.reachable_target();
+        let progress = self.block.solve((reduction * violation).max(floor), max_steps)?;
         self.block.columns.close(self.source);
 
         let work = &mut self.run.work;
@@ -151,10 +155,10 @@ impl<'r, 'a, 'm, T: Real> OuterLoop<'r, 'a, 'm, T> {
         Ok(progress)
     }
 
-    /// Applies the block's step to the point and to the active gradients, and returns it.
-    fn update_gradient(&mut self) -> Result<SparseVector, Halt> {
+    /// Applies the block's step to the point and to the active gradients, and returns the moved variables.
+    fn update_gradient(&mut self) -> Result<Vec<usize>, Halt> {
         // A block of all active variables already has every value that the update needs.
-        let is_whole = self.block.members().count() == self.active.members().len();
+        let is_whole = self.block.members().count() == self.active.members.len();
         if is_whole {
             self.block.update_product(&mut self.run.iterate);
         }
@@ -165,27 +169,17 @@ impl<'r, 'a, 'm, T: Real> OuterLoop<'r, 'a, 'm, T> {
             self.update_active_rows(&step)?;
         }
         // Random selection would waste prefetched columns, which are costly.
-        if !self.run.memory.prefetches {
+        if !self.source.plan.prefetches {
             self.selector.decide_sampling(&self.run.iterate, &step.indices);
         }
-        Ok(step)
+        Ok(step.indices)
     }
 
     fn update_active_rows(&mut self, step: &SparseVector) -> Result<(), Halt> {
-        let changes = self.source.active_product(self.active.members(), step, &self.run.monitor)?;
-        self.run.iterate.add_to_product(self.active.members(), changes);
+        let changes = self.source.active_product(&self.active.members, step, &self.run.monitor)?;
+        self.run.iterate.add_to_product(&self.active.members, changes);
         self.error_bound.record(step);
         Ok(())
-    }
-
-    fn detect_stall(
-        &mut self,
-        step: &SparseVector,
-        violation: f64,
-        progress: BlockProgress,
-    ) -> Result<(), Stop> {
-        self.stall.check_step(self.run.iterate.x(), &step.indices, &self.error_bound.errors)?;
-        self.stall.check_progress(&self.run.iterate, violation, progress)
     }
 
     /// Makes all variables active again, with one product for each batch that was shrunk.
@@ -196,7 +190,7 @@ impl<'r, 'a, 'm, T: Real> OuterLoop<'r, 'a, 'm, T> {
             let step = iterate.step_from(batch.others.into_iter());
             let changes = self.source.product(&batch.variables, &step, monitor)?;
             iterate.add_to_product(&batch.variables, changes);
-            self.error_bound.record_unshrink(&batch.variables, batch.path, &step);
+            self.error_bound.record_restore(&batch.variables, batch.path, &step);
         }
         work.restores += 1;
         Ok(())
@@ -213,16 +207,14 @@ impl<'r, 'a, 'm, T: Real> OuterLoop<'r, 'a, 'm, T> {
                 return Ok(Continue(()));
             }
             let error = || self.error_bound.high_estimate(iterate.x());
-            if !settings.needs_audit
-                && (error()..f64::INFINITY).contains(&rule.goal(iterate, &estimate))
-            {
+            let goal = || rule.goal(iterate, &estimate);
+            if !settings.needs_audit && (error()..f64::INFINITY).contains(&goal()) {
                 return Ok(Break(None));
             }
         }
         work.checks += 1;
         let (bound, level) = (&mut self.error_bound, settings.level);
-        work.checked_rows +=
-            last_check.recheck(iterate, bound, self.source, level, monitor)? as u64;
+        work.checked_rows += last_check.recheck(iterate, bound, self.source, level, monitor)?;
         let audit = Audit::new(iterate)?;
         let violation = Extremes::max_violation(&iterate.extremes(0..iterate.x().len())?);
         if rule.accept_or_lower_target(iterate, &audit, violation) {

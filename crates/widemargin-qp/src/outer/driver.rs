@@ -3,18 +3,18 @@
 
 use std::time::Duration;
 
-use widemargin_core::Stop;
+use widemargin_core::{Monitor, Stop};
 
-use super::descent::OuterLoop;
-use super::run::Run;
-use crate::columns::{ColumnSource, uncached_product};
+use super::descent::{OuterLoop, Run};
+use super::stopping::StoppingRule;
+use crate::columns::{ColumnSource, MemoryPlan, uncached_product};
 use crate::error::Halt;
 use crate::linalg::max_norm;
 use crate::problem::Iterate;
 use crate::solution::ResumeState;
 use crate::verify::constants::MAX_AUDIT_ROUNDING;
-use crate::verify::{ErrorBound, is_on_unbounded_ray, likely_f64_rounding};
-use crate::{Audit, Error, Problem, Solution, Solver, Workspace, tuning};
+use crate::verify::{ErrorBound, LastCheck, is_on_unbounded_ray, likely_f64_rounding};
+use crate::{Audit, Error, Problem, Solution, Solver, Work, Workspace, tuning};
 
 /// How long after the time limit an audit of the unfinished point may run.
 const GRACE_PERIOD: Duration = Duration::from_millis(500);
@@ -40,8 +40,15 @@ impl Solver<'_> {
         if !diagonal.iter().all(|value| value.is_finite()) {
             return Err(Error::NotFinite);
         }
-        let start = Iterate::new(problem, problem.feasible_start(self.start)?);
-        let mut run = Run::new(self, start, &diagonal);
+        let mut run = Run {
+            settings: self,
+            iterate: Iterate::new(problem, problem.feasible_start(self.start)?),
+            diagonal: &diagonal,
+            rule: StoppingRule::new(self, &diagonal),
+            last_check: LastCheck::default(),
+            monitor: Monitor::new(self.control),
+            work: Work::default(),
+        };
         let ((stop, audit), resume_state) = match converge(&mut run, workspace) {
             Ok((audit, state)) => ((Stop::Converged, audit), Some(state)),
             Err(Halt::Stop(stop)) => (audit_unfinished(&mut run, stop)?, None),
@@ -56,24 +63,25 @@ fn converge(
     run: &mut Run<'_>,
     workspace: &mut Workspace<'_>,
 ) -> Result<(Option<Audit>, ResumeState), Halt> {
-    let (matrix, level, diagonal) = (workspace.matrix, run.settings.level, run.diagonal);
-    let size = matrix.size();
-    let needed_f64 = run.earlier().is_some_and(|(_, state)| !state.is_rough);
-    if let Some(rough) =
-        matrix.rough().filter(|_| size > tuning::MAX_SIZE_WITHOUT_F32 && !needed_f64)
-    {
+    let (matrix, settings, diagonal) = (workspace.matrix, run.settings, run.diagonal);
+    let (size, level) = (matrix.size(), settings.level);
+    let mut plan = MemoryPlan::new(matrix, settings.memory, settings.working_set);
+    let needed_f64 = settings.resumed().is_some_and(|(_, state)| !state.is_rough);
+    let tries_f32 = size > tuning::MAX_SIZE_WITHOUT_F32 && !needed_f64;
+    if let Some(rough) = matrix.rough().filter(|_| tries_f32) {
         workspace.exact = None;
-        let new = |bytes| ColumnSource::new(|rows| rough.rows(rows), size, bytes, level);
-        let source = run.memory.reuse_or(&mut workspace.rough, new);
+        let pack = |rows: &[usize]| rough.rows(rows);
+        let source = ColumnSource::reuse_or_new(&mut workspace.rough, pack, size, plan, level);
         let new_bound = || ErrorBound::new((0..size).map(|i| rough.error(i)).collect());
         match OuterLoop::new(run, source, new_bound).and_then(OuterLoop::descend) {
             Err(Halt::Stop(Stop::Stalled) | Halt::Fail(Error::NotFinite | Error::Unbounded)) => {}
             outcome => return outcome,
         }
+        plan = source.plan; // A working set that has grown keeps its size.
     }
     workspace.rough = None;
-    let new = |bytes| ColumnSource::new(|rows| matrix.rows(rows), size, bytes, level);
-    let source = run.memory.reuse_or(&mut workspace.exact, new);
+    let pack = |rows: &[usize]| matrix.rows(rows);
+    let source = ColumnSource::reuse_or_new(&mut workspace.exact, pack, size, plan, level);
     OuterLoop::new(run, source, || ErrorBound::for_f64(diagonal))?.descend()
 }
 
@@ -90,13 +98,11 @@ fn audit_unfinished(run: &mut Run<'_>, stop: Stop) -> Result<(Stop, Option<Audit
         Err(stop) => return Ok((stop, None)),
     }
     let audit = Audit::new(&run.iterate)?;
-    match stop {
-        Stop::Stalled if is_on_unbounded_ray(&run.iterate, run.diagonal, &audit) => {
-            Err(Error::Unbounded)
-        }
-        Stop::Stalled if run.rule.is_met(&audit) => Ok((Stop::Converged, Some(audit))),
-        _ => Ok((stop, Some(audit))),
+    let has_stalled = stop == Stop::Stalled;
+    if has_stalled && is_on_unbounded_ray(&run.iterate, run.diagonal, &audit) {
+        return Err(Error::Unbounded);
     }
+    Ok((if has_stalled && run.rule.is_met(&audit) { Stop::Converged } else { stop }, Some(audit)))
 }
 
 /// Builds the solution, without any claim that the rounding error of `f64` could make false.

@@ -2,7 +2,6 @@
 
 mod descent;
 mod driver;
-mod run;
 mod shrinking;
 mod stall;
 mod stopping;

@@ -6,7 +6,7 @@ use crate::verify::PathLength;
 
 /// The variables that are not shrunk.
 pub(super) struct ActiveSet {
-    members: Vec<usize>,
+    pub(super) members: Vec<usize>,
     shrunk: Vec<ShrunkBatch>,
 }
 
@@ -21,10 +21,6 @@ pub(super) struct ShrunkBatch {
 impl ActiveSet {
     pub(super) fn all(size: usize) -> Self {
         Self { members: (0..size).collect(), shrunk: Vec::new() }
-    }
-
-    pub(super) fn members(&self) -> &[usize] {
-        &self.members
     }
 
     pub(super) fn is_shrunk(&self) -> bool {

@@ -8,6 +8,7 @@ use crate::linalg::max_norm;
 use crate::problem::{Audit, Iterate};
 use crate::tuning::{self, PROGRESS_FACTOR};
 
+#[derive(Default)]
 pub(super) struct StallDetector<'a> {
     diagonal: &'a [f64],
     is_rough: bool,
@@ -32,11 +33,9 @@ impl<'a> StallDetector<'a> {
             is_rough,
             gradient_scale: max_norm(&iterate.problem.linear).max(max_norm(&iterate.product)),
             largest_term: terms.fold(0.0, f64::max),
-            idle_steps: 0,
-            idle_decrease: 0.0,
             best_violation: f64::INFINITY,
-            idle_checks: 0,
             best_checked_violation: f64::INFINITY,
+            ..Self::default()
         }
     }
 

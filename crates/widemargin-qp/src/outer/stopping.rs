@@ -21,8 +21,7 @@ impl<'a> StoppingRule<'a> {
         self.settings.adaptive.map_or(self.settings.tolerance, |adaptive| adaptive.0(audit))
     }
 
-    /// Whether a point meets the rule as the caller stated it, which may be looser than the
-    /// [goal](Self::goal).
+    /// Whether a point meets the rule as the caller stated it, which may be looser than [`Self::goal`].
     pub(super) fn is_met(&self, audit: &Audit) -> bool {
         self.gap_ratio(audit) <= 1.0 && audit.kkt_violation() <= self.tolerance(audit)
     }

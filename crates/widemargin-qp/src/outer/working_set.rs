@@ -7,7 +7,9 @@
 //! others. So a column is computed only when the cached variables have done what they can, and few
 //! are computed that the solution does not need.
 
-use crate::columns::SelectionLimits;
+use widemargin_core::lanes::Real;
+
+use crate::columns::ColumnSource;
 use crate::problem::{Extremes, Iterate};
 use crate::tuning::{self, CROWDED_ROUNDS_TO_GROW, MAX_GROUPS_PER_ROUND, MIN_VARIABLES_PER_GROUP};
 
@@ -18,8 +20,8 @@ fn hash(value: u64) -> u64 {
 
 #[derive(Default)]
 pub(super) struct Selector {
-    /// The working set, its newest members first.
-    chosen: Vec<usize>,
+    /// Its newest members come first.
+    pub(super) working_set: Vec<usize>,
     is_chosen: Vec<bool>,
     /// The rounds in a row that had more free variables than they could keep.
     crowded_rounds: usize,
@@ -33,32 +35,25 @@ impl Selector {
         Self { is_chosen: vec![false; variables], ..Self::default() }
     }
 
-    pub(super) fn working_set(&self) -> &[usize] {
-        &self.chosen
-    }
-
-    /// Whether the working set has long been too small for the free variables. If so, the count restarts.
-    pub(super) fn should_grow(&mut self) -> bool {
-        let should_grow = self.crowded_rounds >= CROWDED_ROUNDS_TO_GROW;
-        self.crowded_rounds %= CROWDED_ROUNDS_TO_GROW;
-        should_grow
-    }
-
-    /// Chooses the next working set. It always holds the worst violating pair.
-    pub(super) fn select(
+    /// Chooses the next working set, as large as the source has room for. It always holds the worst pair.
+    pub(super) fn select<T: Real>(
         &mut self,
         iterate: &Iterate<'_>,
         active: &[usize],
         extremes: &[Extremes],
-        SelectionLimits { size, max_uncached }: SelectionLimits,
-        is_cached: impl Fn(usize) -> bool,
+        source: &mut ColumnSource<'_, T>,
     ) {
+        if self.crowded_rounds >= CROWDED_ROUNDS_TO_GROW {
+            self.crowded_rounds = 0;
+            source.grow_working_set();
+        }
+        let (size, max_uncached) = source.begin_round(active);
         let all_fit = active.len() <= size && extremes.len() <= MAX_GROUPS_PER_ROUND;
-        if all_fit && active.iter().filter(|&&i| !is_cached(i)).count() <= max_uncached {
-            return active.clone_into(&mut self.chosen);
+        if all_fit && active.iter().filter(|&&i| !source.is_cached(i)).count() <= max_uncached {
+            return active.clone_into(&mut self.working_set);
         }
         let groups = worst_groups(extremes, size);
-        let mut kept = self.keep_free_variables(iterate, &groups, size);
+        let mut kept = self.keep_free(iterate, &groups, size);
 
         // Each group fills two equal shares of the rest: with variables to move up, and to move down.
         let share = |total: usize| (total / (2 * groups.len())).max(1);
@@ -68,16 +63,15 @@ impl Selector {
             let Extremes { min_up, max_down } = extremes[group];
             let free = kept.iter().find(|&&i| group_of[i] == group);
             let multiplier = free.map_or(min_up.midpoint(max_down), |&i| iterate.gradient(i));
-            // A variable's slope is that of the objective as it moves, so the worst violator's is
-            // the least.
+            // A variable's slope is that of the objective as it moves, so the worst violator's is the least.
             let (worst_up, worst_down) = (min_up - multiplier, multiplier - max_down);
             // Only a variable that forms a violating pair with the worst of the other side is of use.
             let queues = |max_slope| counts.map(|count| LeastKeys::new(count, max_slope));
             let (mut ups, mut downs) = (queues(max_down - multiplier), queues(multiplier - min_up));
             for &i in active {
                 if group_of[i] == group && !self.is_chosen[i] {
-                    let ((up, down), queue) =
-                        (iterate.masked_gradients(i), usize::from(is_cached(i)));
+                    let (up, down) = iterate.masked_gradients(i);
+                    let queue = usize::from(source.is_cached(i));
                     ups[queue].offer(self.key(up - multiplier, worst_up, i), i);
                     downs[queue].offer(self.key(multiplier - down, worst_down, i), i);
                 }
@@ -85,22 +79,17 @@ impl Selector {
             for [uncached, mut all] in [ups, downs] {
                 uncached.finish().for_each(|(key, i)| all.offer(key, i));
                 let is_new = |&i: &usize| !std::mem::replace(&mut self.is_chosen[i], true);
-                self.chosen.extend(all.finish().map(|(_, i)| i).filter(is_new));
+                self.working_set.extend(all.finish().map(|(_, i)| i).filter(is_new));
             }
         }
-        self.chosen.append(&mut kept);
-        self.chosen.iter().for_each(|&i| self.is_chosen[i] = false);
+        self.working_set.append(&mut kept);
+        self.working_set.iter().for_each(|&i| self.is_chosen[i] = false);
     }
 
     /// Empties the last working set, and returns its free variables in these `groups`. Keeping them
     /// stops a round from undoing the last one. They must leave room for a new pair.
-    fn keep_free_variables(
-        &mut self,
-        iterate: &Iterate<'_>,
-        groups: &[usize],
-        size: usize,
-    ) -> Vec<usize> {
-        let mut kept = std::mem::take(&mut self.chosen);
+    fn keep_free(&mut self, iterate: &Iterate<'_>, groups: &[usize], size: usize) -> Vec<usize> {
+        let mut kept = std::mem::take(&mut self.working_set);
         kept.retain(|&i| iterate.is_free(i) && groups.contains(&iterate.problem.group[i]));
         let room = (size / tuning::SLOTS_PER_KEPT_VARIABLE).min(size - 2);
         self.crowded_rounds = if kept.len() > room { self.crowded_rounds + 1 } else { 0 };
@@ -116,8 +105,7 @@ impl Selector {
         self.seed += 1;
     }
 
-    /// A variable's rank is its slope. While sampling, each violator but the worst gets a random
-    /// one instead.
+    /// A variable's rank is its slope. While sampling, each violator but the worst gets a random one instead.
     #[inline]
     fn key(&self, slope: f64, worst: f64, variable: usize) -> f64 {
         let random = hash(variable as u64 ^ hash(self.seed)) >> 32;
@@ -128,9 +116,9 @@ impl Selector {
 
 /// The groups that a working set of this `size` serves, the one with the largest violation first.
 fn worst_groups(extremes: &[Extremes], size: usize) -> Vec<usize> {
-    let mut groups: Vec<_> =
-        (0..extremes.len()).filter(|&k| extremes[k].violation() > 0.0).collect();
-    groups.sort_by(|&a, &b| extremes[b].violation().total_cmp(&extremes[a].violation()));
+    let violation = |group: usize| extremes[group].violation();
+    let mut groups: Vec<_> = (0..extremes.len()).filter(|&k| violation(k) > 0.0).collect();
+    groups.sort_by(|&a, &b| violation(b).total_cmp(&violation(a)));
     groups.truncate((size / MIN_VARIABLES_PER_GROUP).clamp(1, MAX_GROUPS_PER_ROUND));
     groups
 }

@@ -32,15 +32,8 @@ impl<'a> Problem<'a> {
     pub fn new(matrix: &'a dyn Matrix) -> Self {
         let n = matrix.size();
         let (lower, upper) = (vec![f64::NEG_INFINITY; n], vec![f64::INFINITY; n]);
-        Self {
-            matrix,
-            linear: vec![0.0; n],
-            lower,
-            upper,
-            group: vec![0; n],
-            sums: Vec::new(),
-            has_low_multipliers: false,
-        }
+        let (linear, group, sums) = (vec![0.0; n], vec![0; n], Vec::new());
+        Self { matrix, linear, lower, upper, group, sums, has_low_multipliers: false }
     }
 
     /// Sets `p`.
@@ -98,11 +91,8 @@ impl<'a> Problem<'a> {
 
     pub(super) fn check_point(&self, x: &[f64]) -> Result<(), Error> {
         self.check_length("the point", x)?;
-        if x.iter().all(|x| x.is_finite()) {
-            Ok(())
-        } else {
-            Err(Error::Invalid("the point must be finite"))
-        }
+        let is_finite = x.iter().all(|x| x.is_finite());
+        if is_finite { Ok(()) } else { Err(Error::Invalid("the point must be finite")) }
     }
 
     pub(crate) fn check(&self) -> Result<(), Error> {
@@ -118,10 +108,8 @@ impl<'a> Problem<'a> {
         let has_room = |(&lower, &upper): (&f64, &f64)| {
             lower <= upper && lower < f64::INFINITY && upper > f64::NEG_INFINITY
         };
-        match self.lower.iter().zip(&self.upper).position(|bounds| !has_room(bounds)) {
-            Some(variable) => Err(Error::EmptyBox { variable }),
-            None => Ok(()),
-        }
+        let first_empty = zip(&self.lower, &self.upper).position(|bounds| !has_room(bounds));
+        first_empty.map_or(Ok(()), |variable| Err(Error::EmptyBox { variable }))
     }
 
     /// The likely rounding error of a sum over the variables, relative to the sum of their magnitudes.
@@ -145,12 +133,10 @@ impl<'a> Problem<'a> {
     pub(crate) fn feasible_start(&self, guess: Option<&[f64]>) -> Result<Vec<f64>, Error> {
         guess.map_or(Ok(()), |x| self.check_point(x))?;
         let clamp = |i: usize, value: f64| value.clamp(self.lower[i], self.upper[i]);
-        let mut x: Vec<f64> =
-            (0..self.size()).map(|i| clamp(i, guess.map_or(0.0, |x| x[i]))).collect();
+        let mut x = Vec::from_iter((0..self.size()).map(|i| clamp(i, guess.map_or(0.0, |x| x[i]))));
 
         let totals = self.group_sums(x.iter().copied());
-        let mut missing: Vec<f64> =
-            zip(&self.sums, totals).map(|(sum, total)| sum - total).collect();
+        let mut missing = Vec::from_iter(zip(&self.sums, totals).map(|(sum, total)| sum - total));
         let rounding: Vec<f64> = zip(&self.sums, self.group_sums(x.iter().map(|x| x.abs())))
             .map(|(sum, magnitude)| self.sum_rounding() * (magnitude + sum.abs()))
             .collect();
@@ -159,10 +145,8 @@ impl<'a> Problem<'a> {
         for only_free in [true, false] {
             for (i, x) in x.iter_mut().enumerate() {
                 let (group, is_free) = (self.group[i], self.lower[i] < *x && *x < self.upper[i]);
-                if self.has_sum(group)
-                    && missing[group].abs() > rounding[group]
-                    && (is_free || !only_free)
-                {
+                let misses_sum = self.has_sum(group) && missing[group].abs() > rounding[group];
+                if misses_sum && (is_free || !only_free) {
                     let moved = clamp(i, *x + missing[group]);
                     missing[group] -= moved - *x;
                     *x = moved;
@@ -176,14 +160,12 @@ impl<'a> Problem<'a> {
         if guess.is_some() && zip(&self.sums, &rounding).any(is_lost) {
             return self.feasible_start(None);
         }
-        match (0..self.sums.len()).find(|&group| missing[group].abs() > rounding[group]) {
-            None => Ok(x),
-            Some(group) => {
-                let [least, most] = [&self.lower, &self.upper]
-                    .map(|bound| self.group_sums(bound.iter().copied())[group]);
-                Err(Error::Infeasible { group, sum: self.sums[group], least, most })
-            }
+        if let Some(group) = (0..self.sums.len()).find(|&k| missing[k].abs() > rounding[k]) {
+            let total = |bounds: &[f64]| self.group_sums(bounds.iter().copied())[group];
+            let (least, most) = (total(&self.lower), total(&self.upper));
+            return Err(Error::Infeasible { group, sum: self.sums[group], least, most });
         }
+        Ok(x)
     }
 }
 

@@ -176,9 +176,8 @@ impl<'a> Iterate<'a> {
                 (false, false) => 0.0,
             };
             // A low multiplier must stay below `min_up` even if a caller rounds that gradient differently.
-            let low = min_up
-                - extremes[k].violation().max(0.0) / 8.0
-                - 64.0 * f64::EPSILON * min_up.abs();
+            let rounding = 64.0 * f64::EPSILON * min_up.abs();
+            let low = min_up - extremes[k].violation().max(0.0) / 8.0 - rounding;
             let is_low = self.problem.has_low_multipliers && min_up.is_finite();
             central.min(if is_low { low } else { f64::INFINITY })
         };

@@ -4,7 +4,7 @@
 //! to the error of row `i`. So two sums along the path of the iterate bound the errors of all rows.
 
 use super::constants::{F64_UPDATE_ERROR, MAX_DIRECT_PATH};
-use crate::linalg::{SparseVector, l1_norm};
+use crate::linalg::{SparseVector, l1_norm, l2_norm};
 use crate::problem::{Iterate, RoughMatrix};
 use crate::tuning;
 
@@ -49,15 +49,10 @@ impl ErrorBound {
     }
 
     /// Records that `rows`, shrunk when the path was `then`, got one net `step` in place of all since.
-    pub(crate) fn record_unshrink(
-        &mut self,
-        rows: &[usize],
-        then: PathLength,
-        step: &SparseVector,
-    ) {
+    pub(crate) fn record_restore(&mut self, rows: &[usize], then: PathLength, step: &SparseVector) {
         let taken = self.extended(then, step);
-        let (plain, weighted) =
-            (self.path.plain - taken.plain, self.path.weighted - taken.weighted);
+        let plain = self.path.plain - taken.plain;
+        let weighted = self.path.weighted - taken.weighted;
         rows.iter().for_each(|&i| self.reductions[i] += self.errors[i] * plain + weighted);
     }
 
@@ -101,7 +96,7 @@ impl ErrorBound {
     /// whereas independent errors add up like `‖x‖₂` and not like `‖x‖₁`.
     pub(crate) fn high_estimate(&self, x: &[f64]) -> f64 {
         let largest = (0..x.len()).map(|i| self.of_row(i)).fold(0.0, f64::max);
-        largest * (x.iter().map(|x| x * x).sum::<f64>().sqrt() / l1_norm(x)).min(1.0)
+        largest * (l2_norm(x) / l1_norm(x)).min(1.0)
     }
 }
 

@@ -38,7 +38,7 @@ impl LastCheck {
         source: &mut ColumnSource<'_, T>,
         level: SimdLevel,
         monitor: &Monitor<'_>,
-    ) -> Result<usize, Halt> {
+    ) -> Result<u64, Halt> {
         if !T::IS_SINGLE && error_bound.is_path_direct(iterate.x()) {
             return Ok(0);
         }
@@ -48,10 +48,8 @@ impl LastCheck {
         }
         let is_cached = !T::IS_SINGLE && matrix.is_costly();
         let mut exact_product = |rows: &[usize], vector: &SparseVector| {
-            if rows.len() > tuning::MAX_SIZE_WITHOUT_SYMMETRY
-                && rows == vector.indices
-                && !is_cached
-            {
+            let is_large = rows.len() > tuning::MAX_SIZE_WITHOUT_SYMMETRY;
+            if is_large && rows == vector.indices && !is_cached {
                 Ok(symmetric_product(matrix, vector, level, monitor)?)
             } else if T::IS_SINGLE {
                 Ok(uncached_product(|rows| matrix.rows(rows), rows, vector, monitor)?)
@@ -60,8 +58,8 @@ impl LastCheck {
             }
         };
 
-        let (point, step) =
-            (iterate.non_zeros(), iterate.step_from(self.x.iter().copied().enumerate()));
+        let point = iterate.non_zeros();
+        let step = iterate.step_from(self.x.iter().copied().enumerate());
         // A step larger than the point would leave more rounding error than a fresh product has.
         let is_incremental = !self.x.is_empty()
             && tuning::MIN_INCREMENTAL_SAVING * step.indices.len() < point.indices.len()
@@ -93,7 +91,7 @@ impl LastCheck {
         }
         error_bound.record_check();
         (self.x, self.product) = (iterate.x().to_vec(), exact);
-        Ok(self.product.iter().flatten().count())
+        Ok(self.product.iter().flatten().count() as u64)
     }
 }
 

@@ -70,11 +70,10 @@ vectorized!(
         columns: (&[f64], &mut [f64]),
     ) {
         let ((row_weights, row_sums), step) = (rows, Lanes::<f64, S, 4>::LEN);
-        for ((values, &weight), sum) in
-            values.chunks_exact(row_sums.len()).zip(columns.0).zip(columns.1)
-        {
-            let (weight, mut dot) =
-                (Lanes::<f64, S, 4>::splat(simd, weight), Lanes::splat(simd, 0.0));
+        let columns = values.chunks_exact(row_sums.len()).zip(columns.0).zip(columns.1);
+        for ((values, &weight), sum) in columns {
+            let weight = Lanes::<f64, S, 4>::splat(simd, weight);
+            let mut dot = Lanes::splat(simd, 0.0);
             let rows = row_weights.chunks_exact(step).zip(row_sums.chunks_exact_mut(step));
             for (values, (weights, sums)) in values.chunks_exact(step).zip(rows) {
                 let values = Lanes::load(simd, values);
