@@ -9,7 +9,7 @@ use widemargin::{Error, Features, Kernel, Model, OneClass, Svc, Svr};
 use widemargin_testkit::kernels;
 use widemargin_testkit::strategies::{Dataset, Shape, seeded};
 
-use crate::sealing::rewritten;
+use crate::file_editing::rewritten;
 use crate::{HEAP, take_turn};
 
 const HUGE: [u64; 7] = [1000, 100_000, 30_000_000, (1 << 31) - 1, (1 << 32) - 1, 1 << 40, u64::MAX];

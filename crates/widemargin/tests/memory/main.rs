@@ -1,10 +1,10 @@
 //! Tests that watch the heap. The allocator is global, so they take turns.
 
+#[path = "../file_editing/mod.rs"]
+mod file_editing;
 mod fits;
 mod loaders;
 mod one_row;
-#[path = "../sealing/mod.rs"]
-mod sealing;
 
 use std::sync::Mutex;
 

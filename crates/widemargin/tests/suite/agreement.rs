@@ -6,7 +6,7 @@ use widemargin_testkit::kernels::linear as dot;
 use widemargin_testkit::strategies::{Dataset, Shape, log_uniform, seeded};
 use widemargin_testkit::{Linear, kernels};
 
-use crate::oracle::{alphas, any_layout, assert_close, linear};
+use crate::support::checks::{alphas, any_layout, assert_close, linear};
 
 /// The dual and the primal objective, and `w`.
 fn figures(model: &Classifier<usize>, machine: usize) -> (f64, f64, Vec<f64>) {

@@ -7,8 +7,8 @@ use widemargin::{
 };
 use widemargin_testkit::strategies::{Shape, datasets, log_uniform, seeded};
 
-use crate::exact::{Exact, Machine, Objective, dot, kernel_value, sum};
-use crate::oracle::{coefficients, linear, targets};
+use crate::support::checks::{coefficients, linear, targets};
+use crate::support::exact::{Exact, Machine, Objective, dot, kernel_value, sum};
 
 /// A few roundings of `f64`.
 const ROUNDING: f64 = 1e-15;

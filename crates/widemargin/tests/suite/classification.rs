@@ -6,11 +6,11 @@ use std::sync::Mutex;
 use widemargin::{Classifier, Features, FitOptions, Kernel, Multiclass, Solver, Svc};
 use widemargin_testkit::strategies::{Dataset, Shape};
 
-use crate::oracle::{T, alphas, assert_close};
+use crate::support::checks::{T, alphas, assert_close};
 
 /// SMO solves these small problems to the last bit.
 fn linear() -> Svc {
-    crate::oracle::linear().solver(Solver::Smo)
+    crate::support::checks::linear().solver(Solver::Smo)
 }
 
 #[track_caller]

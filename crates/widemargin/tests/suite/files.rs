@@ -7,8 +7,8 @@ use safetensors::SafeTensors;
 use widemargin::{Classifier, Destination, Error, Features, Kernel, Label, Multiclass, Svc};
 use widemargin_testkit::strategies::{Dataset, Shape, seeded};
 
-use crate::oracle::{T, any_kernel, any_layout, linear};
-use crate::sealing::{Tensors, rewritten};
+use crate::file_editing::{Tensors, rewritten};
+use crate::support::checks::{T, any_kernel, any_layout, linear};
 
 fn small_sparse_model(svc: Svc) -> Vec<u8> {
     let data = Dataset::generate(Shape::Overlapping, 9, 4, 3, 0.4, 1);

@@ -6,7 +6,9 @@ use widemargin_testkit::strategies::{Dataset, Shape, seeded};
 use widemargin_testkit::{Limits, Svm, hull_distance};
 
 use crate::agreement::assert_consistent;
-use crate::oracle::{T, alphas, any_layout, assert_close, convex_kernels, linear, reference};
+use crate::support::checks::{
+    T, alphas, any_layout, assert_close, convex_kernels, linear, reference,
+};
 
 /// Checks a witness by kernel values alone, and that its width is below `share` of the data's radius.
 pub fn assert_witness(

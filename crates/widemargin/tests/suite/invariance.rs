@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use widemargin::{Features, FitOptions, Kernel, Multiclass, Svc};
 use widemargin_testkit::strategies::{Dataset, Shape, datasets, log_uniform, seeded};
 
-use crate::oracle::{
+use crate::support::checks::{
     Fitted, alphas, any_c, any_kernel, any_layout, assert_close, budgets, convex_kernels,
 };
 

@@ -6,7 +6,7 @@ use widemargin::{
 };
 use widemargin_testkit::strategies::{Dataset, Shape, seeded};
 
-use crate::oracle::{T, any_kernel, any_layout, assert_close, linear, magnitude};
+use crate::support::checks::{T, any_kernel, any_layout, assert_close, linear, magnitude};
 
 /// Class 7 at x = 1, class 2 at x = −1 and class 5 at x = 3.
 const THREE: &str = "svm_type c_svc

@@ -11,7 +11,7 @@ use widemargin::{
 use widemargin_testkit::Svm;
 use widemargin_testkit::strategies::{Dataset, Shape};
 
-use crate::oracle::{T, alphas, assert_close, linear, reference};
+use crate::support::checks::{T, alphas, assert_close, linear, reference};
 
 #[test]
 fn bad_settings_and_weights_are_named() {

@@ -3,16 +3,17 @@
 mod agreement;
 mod certificates;
 mod classification;
-mod exact;
-mod family;
-mod family_by_hand;
+mod fast_paths;
+#[path = "../file_editing/mod.rs"]
+mod file_editing;
 mod files;
+mod formulations;
+mod formulations_by_hand;
 mod hard_margin;
 mod invariance;
 mod libsvm;
 mod limits;
 mod optimality;
-mod oracle;
 mod probabilities;
 #[cfg(feature = "io")]
 mod real_data;
@@ -20,9 +21,7 @@ mod real_data;
 mod real_linear;
 mod rounding;
 mod scaling;
-#[path = "../sealing/mod.rs"]
-mod sealing;
 mod search;
-mod shortcuts;
 mod streaming;
+mod support;
 mod textbook;

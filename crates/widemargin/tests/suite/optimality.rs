@@ -5,7 +5,7 @@ use widemargin::{Features, FitOptions, Kernel, Multiclass, Solver, Svc};
 use widemargin_testkit::strategies::{datasets, seeded};
 use widemargin_testkit::{Svm, kernels};
 
-use crate::oracle::{
+use crate::support::checks::{
     alphas, any_c, any_kernel, any_layout, assert_certified, assert_close, budgets, levels, linear,
     magnitude, reference, uneven_weights,
 };

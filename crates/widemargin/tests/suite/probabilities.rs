@@ -6,7 +6,9 @@ use widemargin::{
 };
 use widemargin_testkit::strategies::{Dataset, Shape, datasets, seeded};
 
-use crate::oracle::{T, any_kernel, any_layout, assert_close, linear, targets, uneven_weights};
+use crate::support::checks::{
+    T, any_kernel, any_layout, assert_close, linear, targets, uneven_weights,
+};
 
 /// Each machine's `[A, B]`, for `P(positive) = 1/(1 + exp(A·f + B))`, by way of the LIBSVM file.
 fn sigmoids(model: &Classifier<usize>) -> Vec<[f64; 2]> {

@@ -12,7 +12,7 @@ use widemargin::io::{Dataset, Reader};
 use widemargin::{AsFeatures, Classifier, IndexBase, Kernel, Svc, Svr};
 use widemargin_testkit::{Limits, kernels};
 
-use crate::oracle::{assert_certified, coefficients};
+use crate::support::checks::{assert_certified, coefficients};
 
 fn open(name: &str) -> Dataset {
     let folder = PathBuf::from(

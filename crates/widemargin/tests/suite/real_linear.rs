@@ -6,8 +6,8 @@ use widemargin::{AsFeatures, Classifier, Error, FitOptions, Solver, Spool};
 use widemargin_testkit::kernels;
 
 use crate::hard_margin::{assert_widest, assert_witness};
-use crate::oracle::{alphas, assert_close, linear};
 use crate::real_data::{dense, fashion, read};
+use crate::support::checks::{alphas, assert_close, linear};
 
 /// The primal and the dual objective, from the rows themselves.
 fn objectives(model: &Classifier<bool>, x: &impl AsFeatures, y: &[bool]) -> (f64, f64) {

@@ -8,7 +8,7 @@ use widemargin::{
 use widemargin_testkit::strategies::{Dataset, Shape};
 
 use crate::certificates::{Table, assert_true_to_the_file};
-use crate::oracle::{assert_close, linear, targets};
+use crate::support::checks::{assert_close, linear, targets};
 
 /// A CSV of numbers, whose last column is a target or a class of 0 or 1.
 fn table(text: &str) -> Table {

@@ -7,8 +7,8 @@ use widemargin::{
 };
 use widemargin_testkit::strategies::{Dataset, Shape, datasets, seeded};
 
-use crate::oracle::{assert_close, targets};
-use crate::sealing::rewritten;
+use crate::file_editing::rewritten;
+use crate::support::checks::{assert_close, targets};
 
 /// The textbook formulas, on as many copies of each row as its weight.
 fn by_hand(scale: Scale, x: &[Vec<f64>], weights: &[f64], rows: &[Vec<f64>]) -> Vec<Vec<f64>> {

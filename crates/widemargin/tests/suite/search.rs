@@ -13,7 +13,7 @@ use widemargin::{
 use widemargin_testkit::kernels;
 use widemargin_testkit::strategies::{Dataset, Shape, datasets, seeded};
 
-use crate::oracle::{assert_close, convex_kernels, targets, uneven_weights};
+use crate::support::checks::{assert_close, convex_kernels, targets, uneven_weights};
 
 const TIGHT: f64 = 1e-9;
 

@@ -6,7 +6,7 @@ use widemargin::{Error, FitOptions, Multiclass, Progress, Solver, Spool, Stop, S
 use widemargin_testkit::strategies::{Dataset, Shape};
 
 use crate::agreement::assert_consistent;
-use crate::oracle::{T, linear};
+use crate::support::checks::{T, linear};
 
 #[test]
 fn rows_sorted_by_class_reach_the_optimum() {

@@ -4,7 +4,7 @@ use std::f64::consts::TAU;
 
 use widemargin::{Classifier, Error, FitOptions, Kernel, Loss, Role, Row, Solver, Stop, Svc};
 
-use crate::oracle::{T, alphas, assert_close, linear};
+use crate::support::checks::{T, alphas, assert_close, linear};
 
 /// Each solver with settings for a tight fit, and how near it then comes in `w` and `b`, and in α.
 fn solvers() -> [(Svc, f64, f64); 5] {

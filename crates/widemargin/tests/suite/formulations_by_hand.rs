@@ -8,7 +8,7 @@ use widemargin::{
 };
 use widemargin_testkit::strategies::{Dataset, Shape};
 
-use crate::oracle::{T, assert_close, coefficients, linear, targets};
+use crate::support::checks::{T, assert_close, coefficients, linear, targets};
 
 fn line() -> Svr {
     Svr::new().kernel(Kernel::linear()).tolerance(1e-9)

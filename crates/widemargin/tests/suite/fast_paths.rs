@@ -5,7 +5,9 @@ use widemargin::{Classifier, Features, Kernel, Multiclass, Rule, Scale, Svc};
 use widemargin_testkit::strategies::{Dataset, Shape, seeded};
 use widemargin_testkit::{Limits, Svm, kernels};
 
-use crate::oracle::{alphas, any_kernel, any_layout, assert_certified, assert_close, levels};
+use crate::support::checks::{
+    alphas, any_kernel, any_layout, assert_certified, assert_close, levels,
+};
 
 fn labels_from_scores(model: &Classifier<usize>, x: &[Vec<f64>]) -> Vec<usize> {
     let scores = model.scores(x).unwrap();

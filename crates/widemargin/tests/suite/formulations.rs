@@ -7,7 +7,7 @@ use widemargin::{
 use widemargin_testkit::strategies::{Dataset, Shape, log_uniform, seeded};
 use widemargin_testkit::{self as testkit, Limits, Measures};
 
-use crate::oracle::{
+use crate::support::checks::{
     alphas, any_kernel, any_layout, assert_close, budgets, coefficients, convex_kernels, levels,
     magnitude, reference, targets, uneven_weights,
 };
