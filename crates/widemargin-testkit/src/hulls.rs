@@ -1,3 +1,5 @@
+//! The distance between points of two classes' convex hulls, which bounds the margin.
+
 /// The distance in feature space between two points, each a list of `(row, share)`; `None` unless each
 /// is a convex combination of rows with its label, −1 for the first and +1 for the second.
 ///

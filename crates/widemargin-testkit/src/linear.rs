@@ -1,5 +1,7 @@
+//! The optimality conditions of a linear classifier that is given as `w` and `b`.
+
 use crate::kernels::linear;
-use crate::measures::{Measures, raise, relative};
+use crate::measures::{Measures, keep_worst};
 
 /// A linear two-class problem, in which `w` is given and need not equal `u = Σ αᵢyᵢxᵢ`:
 ///
@@ -8,7 +10,7 @@ use crate::measures::{Measures, raise, relative};
 /// dual     maximise  Σ αᵢ − ½‖u‖²                           with 0 ≤ αᵢ ≤ Cᵢ and Σ αᵢyᵢ = 0
 /// ```
 ///
-/// If the loss is squared, the dual loses `Σ αᵢ²/4Cᵢ` and α has no upper bound. Without a bias, `b = 0`
+/// If the loss is squared, `Σ αᵢ²/4Cᵢ` is subtracted from the dual, and α has no upper bound. Without a bias, `b = 0`
 /// takes the place of the equality.
 #[derive(Clone, Copy, Debug)]
 pub struct Linear<'a> {
@@ -55,37 +57,34 @@ impl Linear<'_> {
         assert!(self.y.iter().all(|y| y.abs() == 1.0), "labels must be −1 or +1");
 
         let (mut found, u) = (Measures::zero(), self.weights(alpha));
-        let (mut balance, mut alpha_sum, mut softening) = (0.0_f64, 0.0, 0.0);
+        let (mut balance, mut alpha_sum, mut squared_loss_term) = (0.0_f64, 0.0, 0.0);
         for (i, &alpha) in alpha.iter().enumerate() {
             let (y, c) = (self.y[i], self.c[i]);
-            let (most, give) = if self.is_squared && c > 0.0 {
+            // Under the squared hinge α has no upper bound, and implies a slack of `α/2C`.
+            let (upper, slack) = if self.is_squared && c > 0.0 {
                 (f64::INFINITY, alpha / (2.0 * c))
             } else {
                 (c, 0.0)
             };
-            let shortfall = 1.0 - give - y * (linear(w, &self.x[i]) + b);
-            raise(&mut found.infeasibility, relative(-alpha, c));
-            raise(&mut found.infeasibility, relative(alpha - most, c));
-            if alpha < most {
-                raise(&mut found.stationarity, shortfall);
-                raise(&mut found.slackness, (1.0 - alpha / most) * shortfall);
+            let shortfall = 1.0 - slack - y * (linear(w, &self.x[i]) + b);
+            found.add_excess(-alpha, c);
+            found.add_excess(alpha - upper, c);
+            if alpha < upper {
+                keep_worst(&mut found.stationarity, shortfall);
+                keep_worst(&mut found.slackness, (1.0 - alpha / upper) * shortfall);
             }
             if alpha > 0.0 {
-                raise(&mut found.stationarity, -shortfall);
-                raise(&mut found.slackness, (alpha / c).min(1.0) * -shortfall);
+                keep_worst(&mut found.stationarity, -shortfall);
+                keep_worst(&mut found.slackness, (alpha / c).min(1.0) * -shortfall);
             }
             balance += alpha * y;
             alpha_sum += alpha;
-            softening += alpha * give / 2.0;
+            squared_loss_term += alpha * slack / 2.0;
         }
-        raise(
-            &mut found.infeasibility,
-            if self.has_bias { relative(balance.abs(), alpha_sum) } else { b.abs() },
-        );
-        Measures {
-            primal: self.objective(w, b),
-            dual: alpha_sum - softening - linear(&u, &u) / 2.0,
-            ..found
-        }
+        let (excess, size) =
+            if self.has_bias { (balance.abs(), alpha_sum) } else { (b.abs(), 1.0) };
+        found.add_excess(excess, size);
+        let dual = alpha_sum - squared_loss_term - linear(&u, &u) / 2.0;
+        Measures { primal: self.objective(w, b), dual, ..found }
     }
 }

@@ -1,8 +1,10 @@
+//! The distances from optimality that every check reports, and the limits that they are compared with.
+
 /// How far an answer is from each condition of optimality. NaN in the answer fails every check.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Measures {
-    /// The most that a bound or an equality is broken by, relative to the size of its terms.
+    /// The largest violation of a bound or an equality, relative to the size of its terms.
     pub infeasibility: f64,
     /// The largest derivative of the Lagrangian along which a variable is free to improve. For an
     /// SVM this is the KKT violation, in units of the decision function.
@@ -60,22 +62,27 @@ impl Measures {
         Self { infeasibility: 0.0, stationarity: 0.0, slackness: 0.0, primal: 0.0, dual: 0.0 }
     }
 
-    /// Takes in one multiplier, which belongs in `[0, c]`: at `c` if its row falls short, and at 0 if its
-    /// row has room to spare.
-    pub(crate) fn include(&mut self, alpha: f64, c: f64, shortfall: f64) {
-        raise(&mut self.infeasibility, relative(-alpha, c));
-        raise(&mut self.infeasibility, relative(alpha - c, c));
+    /// Records that a constraint whose terms have this `size` is exceeded by `excess`, if that is positive.
+    pub(crate) fn add_excess(&mut self, excess: f64, size: f64) {
+        keep_worst(&mut self.infeasibility, if excess <= 0.0 { 0.0 } else { excess / size });
+    }
+
+    /// Checks one multiplier, which must lie in `[0, c]`. `shortfall` is how far its row is on the wrong side
+    /// of the margin: if that is positive the multiplier must be `c`, and if it is negative, 0.
+    pub(crate) fn add_multiplier(&mut self, alpha: f64, c: f64, shortfall: f64) {
+        self.add_excess(-alpha, c);
+        self.add_excess(alpha - c, c);
         if alpha < c {
-            raise(&mut self.stationarity, shortfall);
-            raise(&mut self.slackness, (1.0 - alpha / c) * shortfall);
+            keep_worst(&mut self.stationarity, shortfall);
+            keep_worst(&mut self.slackness, (1.0 - alpha / c) * shortfall);
         }
         if alpha > 0.0 {
-            raise(&mut self.stationarity, -shortfall);
-            raise(&mut self.slackness, alpha / c * -shortfall);
+            keep_worst(&mut self.stationarity, -shortfall);
+            keep_worst(&mut self.slackness, alpha / c * -shortfall);
         }
     }
 
-    /// `primal − dual` over the larger of the two in size; 0 if they are equal.
+    /// `primal − dual`, divided by the larger of their absolute values; 0 if they are equal.
     pub fn relative_gap(&self) -> f64 {
         match self.primal - self.dual {
             0.0 => 0.0,
@@ -97,13 +104,8 @@ impl Measures {
 }
 
 /// Raises `worst` to `value`. Unlike `f64::max`, it keeps a NaN.
-pub(crate) fn raise(worst: &mut f64, value: f64) {
+pub(crate) fn keep_worst(worst: &mut f64, value: f64) {
     if value > *worst || value.is_nan() {
         *worst = value;
     }
-}
-
-/// `excess / size`, or 0 if there is no excess.
-pub(crate) fn relative(excess: f64, size: f64) -> f64 {
-    if excess <= 0.0 { 0.0 } else { excess / size }
 }

@@ -1,5 +1,7 @@
+//! The optimality conditions of the one-class SVM.
+
 use crate::kernels::expansion;
-use crate::measures::{Measures, raise, relative};
+use crate::measures::Measures;
 
 /// A one-class problem, on rows whose weights `Cᵢ` add up to `W`:
 ///
@@ -26,12 +28,12 @@ impl OneClass<'_> {
         let mut found = Measures::zero();
         let (mut squared_norm, mut loss) = (0.0, 0.0);
         for (i, f) in expansion(self.kernel, alpha, bias).into_iter().enumerate() {
-            found.include(alpha[i], self.c[i], -f);
+            found.add_multiplier(alpha[i], self.c[i], -f);
             squared_norm += alpha[i] * (f - bias);
             loss += self.c[i] * (-f).max(0.0);
         }
         let (sum, budget) = (alpha.iter().sum::<f64>(), nu * self.c.iter().sum::<f64>());
-        raise(&mut found.infeasibility, relative((sum - budget).abs(), budget));
+        found.add_excess((sum - budget).abs(), budget);
         let primal = squared_norm / 2.0 + budget * bias + loss;
         Measures { primal, dual: -squared_norm / 2.0, ..found }
     }

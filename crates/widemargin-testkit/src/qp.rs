@@ -1,4 +1,6 @@
-use crate::measures::{Measures, raise, relative};
+//! The optimality conditions of a quadratic program with bounds and group sums.
+
+use crate::measures::{Measures, keep_worst};
 
 /// `minimise ½ xᵀQx + pᵀx` subject to `lower ≤ x ≤ upper` and a fixed sum in each group.
 #[derive(Clone, Copy, Debug)]
@@ -42,32 +44,27 @@ impl Qp<'_> {
         for i in 0..n {
             let (lower, upper) = (self.lower[i], self.upper[i]);
             let qx: f64 = (0..n).map(|j| self.q[i * n + j] * x[j]).sum();
-            // The multiplier of the lower bound if positive, and minus that of the upper if not.
-            let pressure = qx + self.p[i] - self.group[i].map_or(0.0, |k| multipliers[k]);
-            let bound = if pressure > 0.0 { lower } else { upper };
+            // The reduced gradient is the lower bound's multiplier if it is positive, and otherwise minus the upper bound's.
+            let reduced = qx + self.p[i] - self.group[i].map_or(0.0, |k| multipliers[k]);
+            let bound = if reduced > 0.0 { lower } else { upper };
 
-            raise(&mut found.infeasibility, relative(lower - x[i], lower.abs().max(size)));
-            raise(&mut found.infeasibility, relative(x[i] - upper, upper.abs().max(size)));
+            found.add_excess(lower - x[i], lower.abs().max(size));
+            found.add_excess(x[i] - upper, upper.abs().max(size));
             if x[i] != bound {
-                raise(&mut found.stationarity, pressure.abs());
+                keep_worst(&mut found.stationarity, reduced.abs());
                 if (upper - lower).is_finite() {
-                    raise(
-                        &mut found.slackness,
-                        (pressure * (x[i] - bound) / (upper - lower)).abs(),
-                    );
+                    let product = reduced * (x[i] - bound) / (upper - lower);
+                    keep_worst(&mut found.slackness, product.abs());
                 }
             }
             found.primal += x[i] * (qx / 2.0 + self.p[i]);
-            found.dual += if pressure == 0.0 { 0.0 } else { pressure * bound } - x[i] * qx / 2.0;
+            found.dual += if reduced == 0.0 { 0.0 } else { reduced * bound } - x[i] * qx / 2.0;
             if let Some(k) = self.group[i] {
                 totals[k] = (totals[k].0 + x[i], totals[k].1 + x[i].abs());
             }
         }
         for (k, (total, size)) in totals.into_iter().enumerate() {
-            raise(
-                &mut found.infeasibility,
-                relative((total - self.sums[k]).abs(), size + self.sums[k].abs()),
-            );
+            found.add_excess((total - self.sums[k]).abs(), size + self.sums[k].abs());
             found.dual += multipliers[k] * self.sums[k];
         }
         found

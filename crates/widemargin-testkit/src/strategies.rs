@@ -27,6 +27,13 @@ pub enum Shape {
     BadlyScaled,
 }
 
+impl Shape {
+    /// The factor on a column or a variable.
+    fn scale(self, index: usize) -> f64 {
+        if self == Self::BadlyScaled { 10_f64.powi(1 - (index % 4) as i32) } else { 1.0 }
+    }
+}
+
 /// Any [`Shape`].
 pub fn shapes() -> impl Strategy<Value = Shape> {
     use Shape::{BadlyScaled, Duplicated, Overlapping, Separable, Unbalanced};
@@ -38,8 +45,8 @@ pub fn log_uniform(range: RangeInclusive<f64>) -> impl Strategy<Value = f64> {
     (range.start().ln()..=range.end().ln()).prop_map(f64::exp)
 }
 
-/// Roughly normal, and never beyond ±3.
-fn bell(random: &mut Rng) -> f64 {
+/// A roughly normal draw with mean 0 and variance 1, which is never beyond ±3.
+fn normal(random: &mut Rng) -> f64 {
     2.0 * (random.f64() + random.f64() + random.f64()) - 3.0
 }
 
@@ -58,7 +65,7 @@ pub struct Dataset {
 
 impl Dataset {
     /// Generates `rows ≥ classes ≥ 2` rows of `columns ≥ 1` values. Column 0 is dense, and separates
-    /// [`Shape::Separable`] classes; of the others a share `density` is non-zero.
+    /// [`Shape::Separable`] classes. In the other columns, a share `density` of the values is non-zero.
     pub fn generate(
         shape: Shape,
         rows: usize,
@@ -71,12 +78,9 @@ impl Dataset {
         let random = &mut Rng::with_seed(seed);
         let mut data = Self { x: Vec::new(), classes: Vec::new(), shape, seed };
         let centres: Vec<Vec<f64>> =
-            (0..classes).map(|_| (0..columns).map(|_| bell(random)).collect()).collect();
-        // Rows have about the same length whatever their width.
+            (0..classes).map(|_| (0..columns).map(|_| normal(random)).collect()).collect();
+        // This gives rows about the same norm, however many columns they have.
         let spread = (1.0 + density * (columns - 1) as f64).sqrt().recip();
-        let scale = |j: usize| {
-            if shape == Shape::BadlyScaled { 10_f64.powi(1 - (j % 4) as i32) } else { 1.0 }
-        };
 
         for i in 0..rows {
             let mut class = match shape {
@@ -86,9 +90,9 @@ impl Dataset {
                 _ => random.usize(..classes),
             };
             let mut value = |j: usize| match j {
-                0 if shape == Shape::Separable => class as f64 + bell(random) / 8.0,
+                0 if shape == Shape::Separable => class as f64 + normal(random) / 8.0,
                 _ if j > 0 && random.f64() >= density => 0.0,
-                _ => scale(j) * spread * (bell(random) + centres[class][j] * spread),
+                _ => shape.scale(j) * spread * (normal(random) + centres[class][j] * spread),
             };
             let mut row: Vec<f64> = (0..columns).map(&mut value).collect();
             if shape == Shape::Duplicated && i >= classes && random.bool() {
@@ -160,11 +164,11 @@ impl RandomQp {
         let random = &mut Rng::with_seed(seed);
         let is_definite = shape == Shape::Separable;
         let rank = if shape == Shape::Overlapping { 3 } else { size.div_ceil(2) };
+        // Q is `factor · factorᵀ`, with a positive diagonal added if it is to be definite.
         let mut factor: Vec<Vec<f64>> = Vec::new();
         for i in 0..size {
-            let scale =
-                if shape == Shape::BadlyScaled { 10_f64.powi(1 - (i % 4) as i32) } else { 1.0 };
-            let fresh = (0..rank).map(|_| scale * bell(random) / (rank as f64).sqrt()).collect();
+            let scale = shape.scale(i);
+            let fresh = (0..rank).map(|_| scale * normal(random) / (rank as f64).sqrt()).collect();
             let is_copy = shape == Shape::Duplicated && i > 0 && random.bool();
             factor.push(if is_copy { factor[random.usize(..i)].clone() } else { fresh });
         }
@@ -173,32 +177,25 @@ impl RandomQp {
         };
         let q = (0..size * size).map(|k| entry(k / size, k % size)).collect();
 
-        let (p, sums) = ((0..size).map(|_| bell(random)).collect(), vec![0.0; groups]);
-        let mut qp = Self {
-            q,
-            p,
-            lower: Vec::new(),
-            upper: Vec::new(),
-            group: Vec::new(),
-            sums,
-            shape,
-            seed,
-        };
+        let p = (0..size).map(|_| normal(random)).collect();
+        let (lower, upper, group) = (Vec::new(), Vec::new(), Vec::new());
+        let mut qp = Self { q, p, lower, upper, group, sums: vec![0.0; groups], shape, seed };
         for _ in 0..size {
-            let (corner, width) = (bell(random), 2.0 * random.f64());
+            let (start, width) = (normal(random), 2.0 * random.f64());
             let (lower, upper) = match random.u8(..8) {
-                0 => (corner, corner),
-                1 if is_definite => (f64::NEG_INFINITY, corner + width),
-                2 if is_definite => (corner, f64::INFINITY),
+                0 => (start, start),
+                1 if is_definite => (f64::NEG_INFINITY, start + width),
+                2 if is_definite => (start, f64::INFINITY),
                 3 if is_definite => (f64::NEG_INFINITY, f64::INFINITY),
                 4 | 5 => (0.0, width),
-                _ => (corner, corner + width),
+                _ => (start, start + width),
             };
-            let crowds = shape == Shape::Unbalanced && random.f64() < 0.9;
-            let group =
-                Some(if crowds { 0 } else { random.usize(..=groups) }).filter(|&k| k < groups);
+            let joins_first = shape == Shape::Unbalanced && random.f64() < 0.9;
+            let drawn = if joins_first { 0 } else { random.usize(..=groups) };
+            let group = (drawn < groups).then_some(drawn);
+            // Each sum is that of a point inside the bounds, so the problem is feasible.
             if let Some(k) = group {
-                qp.sums[k] += (corner + width / 2.0).clamp(lower, upper);
+                qp.sums[k] += (start + width / 2.0).clamp(lower, upper);
             }
             qp.lower.push(lower);
             qp.upper.push(upper);
@@ -216,12 +213,8 @@ impl RandomQp {
 
 impl fmt::Debug for RandomQp {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (size, groups) = (self.p.len(), self.sums.len());
-        write!(
-            f,
-            "RandomQp({:?}, {size} variables, {groups} groups, seed {})",
-            self.shape, self.seed
-        )
+        let (shape, size, groups) = (self.shape, self.p.len(), self.sums.len());
+        write!(f, "RandomQp({shape:?}, {size} variables, {groups} groups, seed {})", self.seed)
     }
 }
 

@@ -1,5 +1,7 @@
+//! The optimality conditions of C-SVC and ν-SVC.
+
 use crate::kernels::expansion;
-use crate::measures::{Measures, raise, relative};
+use crate::measures::Measures;
 
 /// A two-class soft-margin problem:
 ///
@@ -44,31 +46,28 @@ impl Svm<'_> {
         for (i, f) in self.decision_values(alpha, bias).into_iter().enumerate() {
             let (alpha, y, c) = (alpha[i], self.y[i], self.c[i]);
             let shortfall = 1.0 - y * f;
-            found.include(alpha, c, shortfall);
+            found.add_multiplier(alpha, c, shortfall);
             balance += alpha * y;
             alpha_sum += alpha;
             squared_norm += alpha * y * (f - bias);
             loss += c * shortfall.max(0.0);
         }
-        raise(&mut found.infeasibility, relative(balance.abs(), alpha_sum));
-        Measures {
-            primal: squared_norm / 2.0 + loss,
-            dual: alpha_sum - squared_norm / 2.0,
-            ..found
-        }
+        found.add_excess(balance.abs(), alpha_sum);
+        let (primal, dual) = (squared_norm / 2.0 + loss, alpha_sum - squared_norm / 2.0);
+        Measures { primal, dual, ..found }
     }
 
     /// Measures an answer of ν-SVC, scaled so that its margin lies at `f = ±1`. Each `Cᵢ` must be the row's
     /// weight times the C that the solver says ν matches.
     ///
-    /// The answer is then also C-SVC's, and has `Σ αᵢ = ν Σ Cᵢ`. Both objectives lack that sum.
+    /// The answer then also solves C-SVC, and has `Σ αᵢ = ν Σ Cᵢ`. That sum is subtracted from both objectives.
     ///
     /// # Panics
     /// As [`measure`](Self::measure) does.
     pub fn measure_nu(&self, alpha: &[f64], bias: f64, nu: f64) -> Measures {
         let mut found = self.measure(alpha, bias);
         let (sum, budget) = (alpha.iter().sum::<f64>(), nu * self.c.iter().sum::<f64>());
-        raise(&mut found.infeasibility, relative((sum - budget).abs(), budget));
+        found.add_excess((sum - budget).abs(), budget);
         Measures { primal: found.primal - budget, dual: found.dual - sum, ..found }
     }
 }

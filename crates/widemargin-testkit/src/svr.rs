@@ -1,5 +1,7 @@
+//! The optimality conditions of ε-SVR and ν-SVR.
+
 use crate::kernels::expansion;
-use crate::measures::{Measures, raise, relative};
+use crate::measures::{Measures, keep_worst};
 
 /// A regression problem:
 ///
@@ -27,37 +29,38 @@ impl Svr<'_> {
         let n = self.y.len();
         assert!(u.len() == n && self.c.len() == n, "there must be one u and one C for each target");
         let mut found = Measures::zero();
-        let (mut squared_norm, mut loss, mut gain) = (0.0, 0.0, 0.0);
+        let (mut squared_norm, mut loss, mut linear_term) = (0.0, 0.0, 0.0);
         for (i, f) in expansion(self.kernel, u, bias).into_iter().enumerate() {
             let (error, c) = (self.y[i] - f, self.c[i]);
-            found.include(u[i].max(0.0), c, error - epsilon);
-            found.include((-u[i]).max(0.0), c, -error - epsilon);
+            found.add_multiplier(u[i].max(0.0), c, error - epsilon);
+            found.add_multiplier((-u[i]).max(0.0), c, -error - epsilon);
             squared_norm += u[i] * (f - bias);
             loss += c * (error.abs() - epsilon).max(0.0);
-            gain += u[i] * self.y[i] - epsilon * u[i].abs();
+            linear_term += u[i] * self.y[i] - epsilon * u[i].abs();
         }
-        raise(&mut found.infeasibility, relative(u.iter().sum::<f64>().abs(), size(u)));
-        Measures { primal: squared_norm / 2.0 + loss, dual: gain - squared_norm / 2.0, ..found }
+        found.add_excess(u.iter().sum::<f64>().abs(), l1_norm(u));
+        let (primal, dual) = (squared_norm / 2.0 + loss, linear_term - squared_norm / 2.0);
+        Measures { primal, dual, ..found }
     }
 
     /// Measures an answer of ν-SVR, with the `ε ≥ 0` that the solver found.
     ///
-    /// The primal also pays `ε · ν Σ Cᵢ`. The dual has no ε, but the limit `Σ |uᵢ| ≤ ν Σ Cᵢ`, which it must
+    /// The primal gains the term `ε · ν Σ Cᵢ`. The dual has no ε, but has the limit `Σ |uᵢ| ≤ ν Σ Cᵢ`, which it must
     /// reach unless ε is 0.
     ///
     /// # Panics
     /// If the lengths differ.
     pub fn measure_nu(&self, u: &[f64], bias: f64, epsilon: f64, nu: f64) -> Measures {
         let mut found = self.measure(u, bias, epsilon);
-        let (used, budget) = (size(u), nu * self.c.iter().sum::<f64>());
-        raise(&mut found.infeasibility, relative(used - budget, budget));
-        raise(&mut found.infeasibility, relative(-epsilon, epsilon.abs()));
-        raise(&mut found.slackness, epsilon * (1.0 - used / budget));
+        let (used, budget) = (l1_norm(u), nu * self.c.iter().sum::<f64>());
+        found.add_excess(used - budget, budget);
+        found.add_excess(-epsilon, epsilon.abs());
+        keep_worst(&mut found.slackness, epsilon * (1.0 - used / budget));
         let (primal, dual) = (found.primal + epsilon * budget, found.dual + epsilon * used);
         Measures { primal, dual, ..found }
     }
 }
 
-fn size(u: &[f64]) -> f64 {
+fn l1_norm(u: &[f64]) -> f64 {
     u.iter().map(|u| u.abs()).sum()
 }

@@ -13,7 +13,7 @@ fn svm(alpha: [f64; 5], bias: f64) -> Measures {
     Svm { kernel: &|i, j| X[i] * X[j], y: &Y, c: &[1.0; 5] }.measure(&alpha, bias)
 }
 
-/// The point of the simplex nearest to (1, ½, −1), beside a lone variable that wants to be 2.
+/// The point of the simplex nearest to (1, ½, −1), and one variable in no group, whose optimum without bounds is 2.
 fn qp(x: [f64; 4], multiplier: f64) -> Measures {
     let q: Vec<f64> = (0..16).map(|k| f64::from(k % 5 == 0)).collect();
     let group = [Some(0), Some(0), Some(0), None];
@@ -42,7 +42,7 @@ fn optima_pass_with_their_known_objectives() {
 }
 
 #[test]
-fn a_classifier_by_nu_must_also_spend_its_budget() {
+fn nu_svc_must_also_have_the_sum_that_nu_sets() {
     let problem = Svm { kernel: &|i, j| X[i] * X[j], y: &Y, c: &[1.0; 5] };
     let found = problem.measure_nu(&ALPHA, 0.0, 0.55);
     assert_eq!((verdict(found), found.primal, found.dual), ("optimal", -0.5, -0.5));
@@ -51,7 +51,7 @@ fn a_classifier_by_nu_must_also_spend_its_budget() {
 }
 
 #[test]
-fn regression_is_judged() {
+fn regression_accepts_only_the_optimum() {
     // The flattest line within ½ of these is f = x + 1.5, and the middle row lies on it.
     let (x, y) = ([0.0, 2.0, 4.0], [1.0, 3.5, 6.0]);
     let (problem, u) =
@@ -72,7 +72,7 @@ fn regression_is_judged() {
 }
 
 #[test]
-fn one_class_is_judged() {
+fn one_class_accepts_only_the_optimum() {
     // The weight goes to the rows nearest the origin: w = 2, and the boundary lies at x = 2.
     let x = [1.0, 2.0, 3.0];
     let problem = OneClass { kernel: &|i, j| x[i] * x[j], c: &[1.0; 3] };
