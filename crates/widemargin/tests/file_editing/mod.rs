@@ -1,14 +1,17 @@
-//! Model files that are wrong, but have a true checksum.
+//! Makes model files that are wrong but have a valid checksum.
 
 use std::collections::{BTreeMap, HashMap};
 
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 
-pub type Tensors = BTreeMap<String, (Dtype, Vec<u8>)>;
+type Tensors = BTreeMap<String, (Dtype, Vec<u8>)>;
 
-/// Edits a file and seals it again, by the specification and with none of the library's code.
-pub fn rewritten(bytes: &[u8], edit: impl FnOnce(&mut serde_json::Value, &mut Tensors)) -> Vec<u8> {
+/// A change to a file's JSON description and its tensors.
+pub type Edit<'a> = dyn Fn(&mut serde_json::Value, &mut Tensors) + 'a;
+
+/// Edits a file and recomputes its checksum, by the specification and with none of the library's code.
+pub fn rewritten(bytes: &[u8], edit: &Edit<'_>) -> Vec<u8> {
     let header = SafeTensors::read_metadata(bytes).unwrap().1;
     let mut description =
         serde_json::from_str(&header.metadata().as_ref().unwrap()["widemargin"]).unwrap();

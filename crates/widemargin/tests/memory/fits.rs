@@ -1,24 +1,27 @@
-//! A fit's memory follows the data plus the budget.
+//! A fit's memory is bounded by the size of its data plus its budget.
 
 use widemargin::{
     AsFeatures, Features, FitOptions, Grid, Kernel, Multiclass, Scale, Solver, Spool, Svc,
 };
 use widemargin_testkit::strategies::{Dataset, Shape};
 
-use crate::{HEAP, take_turn};
+use crate::{peak_growth, take_turn};
 
 const MIB: usize = 1 << 20;
 
 /// The most bytes that a fit, and a prediction with its model, add to the heap.
 fn peak(svc: Svc, x: &impl AsFeatures, y: &[usize]) -> usize {
-    HEAP.reset_peak_usage();
-    let before = HEAP.current_usage();
-    let x = x.as_features().unwrap();
-    svc.fit(&x, y).unwrap().predict(&x).unwrap();
-    HEAP.peak_usage() - before
+    peak_growth(|| {
+        let x = x.as_features().unwrap();
+        svc.fit(&x, y).unwrap().predict(&x).unwrap();
+    })
 }
 
-/// faer keeps a buffer for each thread that has ever multiplied, which is no part of a fit.
+fn search_peak(svc: Svc, data: &Dataset, grid: &Grid) -> usize {
+    peak_growth(|| drop(svc.tune(&data.x, &data.classes, grid, FitOptions::new()).unwrap()))
+}
+
+/// faer keeps a buffer for each thread that has multiplied matrices. This allocates those, so that no fit is charged for them.
 fn warm_threads() {
     let data = Dataset::generate(Shape::Overlapping, 600, 90, 2, 1.0, 1);
     let newton = Svc::new().kernel(Kernel::linear()).solver(Solver::Newton);
@@ -30,15 +33,16 @@ fn warm_threads() {
 #[ignore = "needs WIDEMARGIN_DATA"]
 fn skin_takes_under_150_megabytes() {
     let _turn = take_turn();
-    HEAP.reset_peak_usage();
+    crate::HEAP.reset_peak_usage();
     let folder = std::path::PathBuf::from(std::env::var_os("WIDEMARGIN_DATA").unwrap());
     let data = widemargin::io::Reader::new().open(folder.join("skin")).unwrap();
     Svc::new().kernel(Kernel::rbf(1e-4)).c(32.0).fit(&data, &data.class_labels().unwrap()).unwrap();
-    assert!(HEAP.peak_usage() < 150_000_000, "{}", HEAP.peak_usage());
+    let used = crate::HEAP.peak_usage();
+    assert!(used < 150_000_000, "{used}");
 }
 
 #[test]
-fn memory_follows_the_data_plus_the_budget() {
+fn memory_is_bounded_by_the_data_plus_the_budget() {
     let _turn = take_turn();
     warm_threads();
 
@@ -86,14 +90,12 @@ fn a_few_very_wide_rows_take_memory_in_proportion() {
         assert!(used < 8 * data, "{used} for {data} in {rows} rows, {stride} apart");
     }
 
-    // A batch of rows is no reason to pad two vectors' columns either.
-    let wide = [vec![1.0; STORED], vec![2.0; STORED]];
-    let model = Svc::new().fit(&wide, &[0, 1]).unwrap();
+    // Nor may predicting a batch pad two wide support vectors to a full panel.
+    let wide = vec![vec![1.0; STORED], vec![2.0; STORED]];
+    let model = Svc::new().fit(&wide, &[0_usize, 1]).unwrap();
     let (x, rows) = (wide.as_features().unwrap(), [0, 1].repeat(10));
-    HEAP.reset_peak_usage();
-    let before = HEAP.current_usage();
-    assert_eq!(model.predict(&x.select(&rows)).unwrap(), rows);
-    assert!(HEAP.peak_usage() - before < 8 * STORED, "{}", HEAP.peak_usage() - before);
+    let used = peak_growth(|| assert_eq!(model.predict(&x.select(&rows)).unwrap(), rows));
+    assert!(used < 8 * STORED, "{used}");
 }
 
 #[test]
@@ -110,20 +112,15 @@ fn a_search_keeps_to_the_budget_whether_or_not_the_matrix_fits() {
         (28 * MIB, Scale::None),
         (28 * MIB, Scale::MinMax),
     ] {
-        HEAP.reset_peak_usage();
-        let (before, svc) = (HEAP.current_usage(), Svc::new().scale(scale).memory(budget));
-        svc.tune(&wide.x, &wide.classes, &grid, FitOptions::new()).unwrap();
-        let used = HEAP.peak_usage() - before;
+        let used = search_peak(Svc::new().scale(scale).memory(budget), &wide, &grid);
         assert!(used < budget + 4 * data, "{used} of {budget} with {scale:?}");
     }
 
-    // Here it is the machines that would pass the budget, were a whole row of the grid kept for every fold.
+    // With 40 classes, the machines alone would exceed the budget if those of every C and fold were kept at once.
     let many = Dataset::generate(Shape::Overlapping, 600, 3, 40, 1.0, 1);
-    HEAP.reset_peak_usage();
-    let (before, grid) =
-        (HEAP.current_usage(), Grid::new().c(Grid::USUAL_C.map(|c| c / 1e4)).gamma([1.0]));
-    Svc::new().memory(8 * MIB).tune(&many.x, &many.classes, &grid, FitOptions::new()).unwrap();
-    assert!(HEAP.peak_usage() - before < 8 * MIB, "{}", HEAP.peak_usage() - before);
+    let grid = Grid::new().c(Grid::USUAL_C.map(|c| c / 1e4)).gamma([1.0]);
+    let used = search_peak(Svc::new().memory(8 * MIB), &many, &grid);
+    assert!(used < 8 * MIB, "{used}");
 }
 
 #[test]
@@ -131,15 +128,15 @@ fn a_spool_is_learnt_from_in_constant_memory() {
     let _turn = take_turn();
     let data = Dataset::generate(Shape::Overlapping, 5000, 50, 2, 1.0, 1);
     let [small, large] = [40, 160].map(|copies| {
-        HEAP.reset_peak_usage();
-        let (before, mut spool) = (HEAP.current_usage(), Spool::new().unwrap());
-        (0..copies).for_each(|_| spool.push(&data.x, &data.classes, None).unwrap());
-        Svc::new()
-            .kernel(Kernel::linear())
-            .epochs(1)
-            .fit_spool(&mut spool, FitOptions::new())
-            .unwrap();
-        HEAP.peak_usage() - before
+        peak_growth(|| {
+            let mut spool = Spool::new().unwrap();
+            (0..copies).for_each(|_| spool.push(&data.x, &data.classes, None).unwrap());
+            Svc::new()
+                .kernel(Kernel::linear())
+                .epochs(1)
+                .fit_spool(&mut spool, FitOptions::new())
+                .unwrap();
+        })
     });
     // The larger has 320 MB of values.
     assert!(large < 32 * MIB && large < small + 2 * MIB, "{small} and {large}");

@@ -5,12 +5,12 @@ use std::sync::LazyLock;
 
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
-use widemargin::{Error, Features, Kernel, Model, OneClass, Svc, Svr};
+use widemargin::{Error, Features, Kernel, KernelError, Model, OneClass, Svc, Svr};
 use widemargin_testkit::kernels;
 use widemargin_testkit::strategies::{Dataset, Shape, seeded};
 
 use crate::file_editing::rewritten;
-use crate::{HEAP, take_turn};
+use crate::{peak_growth, take_turn};
 
 const HUGE: [u64; 7] = [1000, 100_000, 30_000_000, (1 << 31) - 1, (1 << 32) - 1, 1 << 40, u64::MAX];
 
@@ -40,38 +40,43 @@ static MODELS: LazyLock<Vec<Model>> = LazyLock::new(|| {
     files.into_iter().map(|bytes| Model::from_bytes(&bytes.unwrap()).unwrap()).collect()
 });
 
-/// Loads, and puts what loads to use.
+/// Loads a file and uses its model, within a bound on memory. Returns `None` if the file is refused as damaged.
 fn load(bytes: &[u8]) -> Option<Model> {
-    HEAP.reset_peak_usage();
-    let before = HEAP.current_usage();
-    let outcome = Model::from_bytes(bytes);
-    match &outcome {
-        Ok(model) => exercise(model),
+    let mut loaded = None;
+    let used = peak_growth(|| match Model::from_bytes(bytes) {
+        Ok(model) => exercise(loaded.insert(model)),
         Err(error @ (Error::Corrupt(_) | Error::Version(_))) => {
             let message = error.to_string();
             assert!(message.len() < 250 && !message.contains(char::is_control), "{message}");
         }
         Err(other) => panic!("{other:?}"),
-    }
-    let used = HEAP.peak_usage().saturating_sub(before);
+    });
     assert!(used <= 100 * bytes.len() + 100_000, "{used} bytes for a file of {}", bytes.len());
-    outcome.ok()
+    loaded
 }
 
-/// Damaged numbers may overflow, which is an error and no panic.
+/// Saves the model in both formats, and predicts a row. The only error allowed is that damaged numbers overflow.
 fn exercise(model: &Model) {
     Model::from_bytes(&model.to_bytes().unwrap()).unwrap();
-    if let Ok(text) = model.to_libsvm() {
-        Model::from_bytes(text.as_bytes()).unwrap();
-    }
-    let Ok(x) = Features::csr(&[0_u32, 1], &[0_u32], &[0.5], model.features()) else { return };
-    let values = match model {
-        Model::Classifier(model) => model.probabilities(&x).or_else(|_| model.scores(&x)),
-        Model::Regressor(model) => model.predict(&x),
-        Model::Detector(model) => model.probabilities(&x).or_else(|_| model.decision_values(&x)),
+    Model::from_bytes(model.to_libsvm().unwrap().as_bytes()).unwrap();
+    let stored = model.features().min(1);
+    let (offsets, indices, values) = ([0, stored], &[0_u32][..stored], &[0.5][..stored]);
+    let x = Features::csr(&offsets, indices, values, model.features()).unwrap();
+    let values = match (model, model.has_probabilities()) {
+        (Model::Classifier(model), true) => model.probabilities(&x),
+        (Model::Classifier(model), false) => model.scores(&x),
+        (Model::Regressor(model), _) => model.predict(&x),
+        (Model::Detector(model), true) => model.probabilities(&x),
+        (Model::Detector(model), false) => model.decision_values(&x),
         _ => unreachable!(),
     };
-    assert!(values.iter().flatten().all(|value| value.is_finite()), "{values:?}");
+    match values {
+        Ok(values) => assert!(values.iter().all(|value| value.is_finite()), "{values:?}"),
+        Err(error) => assert!(
+            matches!(error, Error::NotFinite | Error::Kernel(KernelError::Overflow)),
+            "{error}"
+        ),
+    }
 }
 
 fn text(model: Index) -> String {
@@ -86,7 +91,7 @@ proptest! {
     #![proptest_config(seeded(2000))]
 
     #[test]
-    fn a_cut_file_is_an_error_or_is_doubted(model: Index, at: Index) {
+    fn a_cut_file_is_an_error_or_is_flagged(model: Index, at: Index) {
         let _turn = take_turn();
         let (text, bytes) = (text(model), bytes(model));
         prop_assert!(load(&bytes).is_some() && load(&bytes[..at.index(bytes.len())]).is_none());
@@ -135,7 +140,7 @@ proptest! {
     }
 
     #[test]
-    fn our_bytes_inflated_or_out_of_order(model: Index, a: Index, b: Index, huge in select(&HUGE[..])) {
+    fn native_bytes_inflated_or_out_of_order(model: Index, a: Index, b: Index, huge in select(&HUGE[..])) {
         let _turn = take_turn();
         let original = bytes(model);
         let (a, b) = (a.index(original.len()), b.index(original.len()));
@@ -149,11 +154,11 @@ proptest! {
     }
 
     #[test]
-    fn our_tensors_inflated_or_out_of_order_under_a_true_checksum(
+    fn native_tensors_inflated_or_out_of_order_with_a_valid_checksum(
         model: Index, tensor: Index, a: Index, b: Index, huge in select(&HUGE[..]), edit in 0..5,
     ) {
         let _turn = take_turn();
-        load(&rewritten(&bytes(model), |description, tensors| {
+        load(&rewritten(&bytes(model), &|description, tensors| {
             let position = tensor.index(tensors.len());
             let (dtype, data) = tensors.values_mut().nth(position).unwrap();
             let size = dtype.bitsize() / 8;

@@ -5,16 +5,11 @@ use std::hint::black_box;
 use widemargin::{Features, Kernel, Multiclass, OneClass, Scale, Svc, Svr};
 use widemargin_testkit::strategies::{Dataset, Shape};
 
-use crate::{HEAP, take_turn};
+use crate::{peak_growth, take_turn};
 
-/// Other threads may allocate or free meanwhile, so the most common of several tries counts.
+/// Other threads may allocate or free meanwhile, so this takes the majority of several tries.
 fn allocates<T>(call: impl Fn() -> T) -> bool {
-    let grows = |_: &usize| {
-        HEAP.reset_peak_usage();
-        let before = HEAP.current_usage();
-        black_box(call());
-        HEAP.peak_usage() > before
-    };
+    let grows = |_: &usize| peak_growth(|| drop(black_box(call()))) > 0;
     (0..21).filter(grows).count() > 10
 }
 

@@ -6,11 +6,12 @@ use std::sync::Mutex;
 use widemargin::{Classifier, Features, FitOptions, Kernel, Multiclass, Solver, Svc};
 use widemargin_testkit::strategies::{Dataset, Shape};
 
-use crate::support::checks::{T, alphas, assert_close};
+use crate::support::checks::{alphas, assert_close};
+use crate::support::inputs::{TWO_LABELS, linear, two_rows, view};
 
 /// SMO solves these small problems to the last bit.
-fn linear() -> Svc {
-    crate::support::checks::linear().solver(Solver::Smo)
+fn linear_smo() -> Svc {
+    linear().solver(Solver::Smo)
 }
 
 #[track_caller]
@@ -21,7 +22,7 @@ fn assert_line<L>(model: &Classifier<L>, w: f64, b: f64) {
 
 #[test]
 fn two_points_give_the_textbook_machine() {
-    let model = linear().fit(&T.0, &T.1).unwrap();
+    let model = linear_smo().fit(&two_rows(), &TWO_LABELS).unwrap();
     let (machine, certificate) = (model.machine(0), model.machine(0).certificate());
     assert_line(&model, 1.0, 0.0);
     assert_eq!((alphas(&machine, 2), machine.margin()), (vec![0.5, 0.5], Some(2.0)));
@@ -30,18 +31,22 @@ fn two_points_give_the_textbook_machine() {
         (certificate.primal_objective(), certificate.dual_objective()),
         (Some(0.5), Some(0.5))
     );
-    assert_eq!(Svc::new().fit(&T.0, &T.1).unwrap().machine(0).weights(), None);
+    assert_eq!(Svc::new().fit(&two_rows(), &TWO_LABELS).unwrap().machine(0).weights(), None);
 }
 
 #[test]
 fn without_a_free_vector_the_bias_is_the_middle_of_its_interval() {
     // w = 0.3, and the rows at 0 and 3 allow any b from −1 to 0.1; the row at 6 needs b ≥ −0.8.
-    assert_line(&linear().c(0.1).fit(&[[0.0], [3.0], [6.0]], &[-1, 1, 1]).unwrap(), 0.3, -0.35);
+    assert_line(
+        &linear_smo().c(0.1).fit(&view(&[[0.0], [3.0], [6.0]]), &[-1, 1, 1]).unwrap(),
+        0.3,
+        -0.35,
+    );
 }
 
 #[test]
 fn no_weight_is_ignored() {
-    let fit = |options| linear().c(0.1).fit_with(&T.0, &T.1, options).unwrap();
+    let fit = |options| linear_smo().c(0.1).fit_with(&two_rows(), &TWO_LABELS, options).unwrap();
     assert_line(&fit(FitOptions::new()), 0.2, 0.0);
     assert_line(&fit(FitOptions::new().sample_weights(&[2.0, 2.0])), 0.4, 0.0);
     assert_line(&fit(FitOptions::new().class_weights(&[(-1, 2.0), (1, 2.0)])), 0.4, 0.0);
@@ -52,7 +57,8 @@ fn no_weight_is_ignored() {
 #[test]
 fn support_vectors_keep_the_callers_row_numbers() {
     let options = FitOptions::new().sample_weights(&[0.0, 1.0, 1.0]);
-    let model = linear().fit_with(&[[-5.0], [-1.0], [1.0]], &[-1, -1, 1], options).unwrap();
+    let model =
+        linear_smo().fit_with(&view(&[[-5.0], [-1.0], [1.0]]), &[-1, -1, 1], options).unwrap();
     assert_eq!(model.support_rows(), [1, 2]);
     assert_eq!(alphas(&model.machine(0), 3), [0.0, 0.5, 0.5]);
 }
@@ -64,7 +70,7 @@ fn a_class_without_weight_is_left_out() {
         FitOptions::new().sample_weights(&[1.0, 0.0, 1.0]),
         FitOptions::new().class_weights(&[('b', 0.0)]),
     ] {
-        let model = Svc::new().fit_with(&x, &y, options).unwrap();
+        let model = Svc::new().fit_with(&view(&x), &y, options).unwrap();
         assert_eq!((model.classes(), model.kernel().gamma()), (&['a', 'c'][..], Some(1.0)));
     }
 }
@@ -73,7 +79,8 @@ fn a_class_without_weight_is_left_out() {
 fn a_distance_does_not_cancel_far_from_the_origin() {
     for (origin, columns) in [(0.0, 1), (1e9, 1), (1e9, 40), (1e9, 1000)] {
         let x = [origin, origin + 1.0].map(|first| [vec![first], vec![0.0; columns - 1]].concat());
-        let model = Svc::new().kernel(Kernel::rbf(1.0)).c(10.0).fit(&x, &T.1).unwrap();
+        let model =
+            Svc::new().kernel(Kernel::rbf(1.0)).c(10.0).fit(&view(&x), &TWO_LABELS).unwrap();
         alphas(&model.machine(0), 2)
             .into_iter()
             .for_each(|alpha| assert_close(alpha, 1.58198, 1e-5));
@@ -83,14 +90,15 @@ fn a_distance_does_not_cancel_far_from_the_origin() {
 
 #[test]
 fn degenerate_data_gives_a_finite_model() {
-    let contradictory = linear().fit(&[[1.0], [1.0], [2.0], [2.0]], &[0, 1, 0, 1]).unwrap();
+    let contradictory =
+        linear_smo().fit(&view(&[[1.0], [1.0], [2.0], [2.0]]), &[0, 1, 0, 1]).unwrap();
     assert_line(&contradictory, 0.0, 0.0);
     assert_eq!(contradictory.machine(0).margin(), None);
 
     // The larger class wins everywhere, with constant features or none.
     let y: Vec<bool> = (0..100).map(|i| i < 30).collect();
     for x in [vec![vec![7.0, 7.0]; 100], vec![vec![]; 100]] {
-        let model = Svc::new().fit(&x, &y).unwrap();
+        let model = Svc::new().fit(&view(&x), &y).unwrap();
         let reloaded = Classifier::<bool>::from_bytes(&model.to_bytes().unwrap()).unwrap();
         assert_eq!(
             (model.kernel().gamma(), reloaded.predict(&x).unwrap()),
@@ -101,7 +109,7 @@ fn degenerate_data_gives_a_finite_model() {
 
 #[test]
 fn a_decision_value_of_zero_means_the_greater_class() {
-    let model = linear().fit(&T.0, &["b", "a"]).unwrap();
+    let model = linear_smo().fit(&two_rows(), &["b", "a"]).unwrap();
     assert_eq!(model.scores_one(&[0.0]).unwrap(), [0.0, 0.0]);
     assert_eq!(model.predict(&[[0.0]; 20]).unwrap(), ["b"; 20]);
     assert_eq!(model.predict_one(&[0.0]).unwrap(), &"b");
@@ -163,9 +171,10 @@ fn a_kernel_over_indices_is_asked_only_for_support_vectors_when_predicting() {
 
 #[test]
 fn settings_and_models_can_be_shared_between_threads() {
-    let (svc, model) = (linear(), linear().fit(&T.0, &T.1).unwrap());
-    let refitted =
-        std::thread::scope(|scope| scope.spawn(|| svc.fit(&T.0, &model.predict(&T.0)?)).join());
+    let (svc, model) = (linear_smo(), linear_smo().fit(&two_rows(), &TWO_LABELS).unwrap());
+    let refitted = std::thread::scope(|scope| {
+        scope.spawn(|| svc.fit(&two_rows(), &model.predict(&two_rows())?)).join()
+    });
     assert_line(&refitted.unwrap().unwrap(), 1.0, 0.0);
 }
 
@@ -176,7 +185,8 @@ fn rounding_in_the_weights_does_not_move_the_bias_off_the_middle() {
         let x: Vec<[f64; 1]> =
             (0..rows).map(|i| [f64::from(i % 7 == 0) + f64::from(i % 5) / 100.0]).collect();
         let y: Vec<bool> = (0..rows).map(|i| i % 7 == 0).collect();
-        let model = Svc::new().c(1e-5).fit_with(&x, &y, FitOptions::new().balanced()).unwrap();
+        let model =
+            Svc::new().c(1e-5).fit_with(&view(&x), &y, FitOptions::new().balanced()).unwrap();
         assert!(model.predict(&x).unwrap() == y, "{rows} rows, bias {}", model.machine(0).bias());
     }
 }

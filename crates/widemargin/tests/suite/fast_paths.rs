@@ -1,21 +1,20 @@
-//! What is done for speed changes no answer: labels from `f32`, one row alone, and merged copies.
+//! The fast paths change no answer: predicting labels in `f32`, predicting one row, and merging duplicate rows.
 
 use proptest::prelude::*;
-use widemargin::{Classifier, Features, Kernel, Multiclass, Rule, Scale, Svc};
+use widemargin::{Classifier, Features, Kernel, Rule, Scale, Svc};
 use widemargin_testkit::strategies::{Dataset, Shape, seeded};
 use widemargin_testkit::{Limits, Svm, kernels};
 
-use crate::support::checks::{
-    alphas, any_kernel, any_layout, assert_certified, assert_close, levels,
-};
+use crate::support::checks::{alphas, assert_all_close, assert_certified};
+use crate::support::inputs::{any_kernel, any_layout, multiclass, simd_levels};
 
 fn labels_from_scores(model: &Classifier<usize>, x: &[Vec<f64>]) -> Vec<usize> {
     let scores = model.scores(x).unwrap();
     scores.chunks(model.classes().len()).map(|row| *model.class_of(row).unwrap()).collect()
 }
 
-/// Points on the line between each row and the next. Where those differ in their label, they close in on the boundary
-/// until only `f64` can tell its sides apart.
+/// The rows, and points between each of the first rows and the next. If the two have different labels, bisection
+/// brings the points so near the boundary that only `f64` can tell its sides apart.
 fn towards_the_boundary(model: &Classifier<usize>, x: &[Vec<f64>]) -> Vec<Vec<f64>> {
     let (mut near, mut far, mut all) = (x[..24].to_vec(), x[1..25].to_vec(), x.to_vec());
     let own = labels_from_scores(model, &near);
@@ -35,12 +34,11 @@ proptest! {
     #![proptest_config(seeded(48))]
 
     #[test]
-    fn labels_are_those_of_f64(
-        data in prop_oneof![any_layout(2), any_layout(5)], kernel in any_kernel(), level in levels(),
+    fn predicted_labels_are_those_of_the_f64_scores(
+        data in prop_oneof![any_layout(2), any_layout(5)], kernel in any_kernel(), level in simd_levels(),
         is_ovr in prop::bool::weighted(0.3), is_calibrated in prop::bool::weighted(0.3), is_libsvm in prop::bool::weighted(0.3),
     ) {
-        let scheme = if is_ovr { Multiclass::OneVsRest } else { Multiclass::OneVsOne };
-        let svc = Svc::new().kernel(kernel).multiclass(scheme).probabilities(is_calibrated).simd(level);
+        let svc = Svc::new().kernel(kernel).multiclass(multiclass(is_ovr)).probabilities(is_calibrated).simd(level);
         let mut model = svc.fit(&data.x, &data.classes).unwrap();
         if is_libsvm && !is_ovr {
             let order = (0..model.classes().len()).rev().collect();
@@ -51,9 +49,10 @@ proptest! {
     }
 }
 
-/// Classes on a line differ mostly from their neighbours, so few of the vectors serve any one of them.
+/// The classes lie along a line, so the machines of any one class use few of the support vectors. Prediction then
+/// evaluates the likeliest class's machines first.
 #[test]
-fn so_are_those_that_a_favourite_class_settles() {
+fn testing_the_likely_class_first_changes_no_label() {
     let mut data = Dataset::generate(Shape::Separable, 2400, 70, 2, 1.0, 1);
     for (i, (row, class)) in data.x.iter_mut().zip(&mut data.classes).enumerate() {
         *class = i % 12;
@@ -75,7 +74,7 @@ fn so_are_those_that_a_favourite_class_settles() {
 
 #[test]
 fn one_row_has_the_values_of_a_batch() {
-    // In panels; too many for that; sparse; and too wide for the stack.
+    // Support vectors that are packed in panels, too many to pack, sparse, and too wide for a buffer on the stack.
     for (rows, columns, density) in
         [(150, 5, 1.0), (700, 500, 1.0), (150, 200, 0.03), (60, 5000, 0.01)]
     {
@@ -92,11 +91,7 @@ fn one_row_has_the_values_of_a_batch() {
                         model.decision_values_one(&x.row(i)),
                         model.decision_values_one(&data.x[i]),
                     ] {
-                        alone
-                            .unwrap()
-                            .iter()
-                            .zip(batch)
-                            .for_each(|(a, b)| assert_close(*a, *b, 1e-9));
+                        assert_all_close(&alone.unwrap(), batch, 1e-9);
                     }
                 }
             }
@@ -105,7 +100,7 @@ fn one_row_has_the_values_of_a_batch() {
 }
 
 #[test]
-fn copies_fill_up_one_after_another_and_calibrate_as_separate_rows_do() {
+fn merged_duplicates_leave_at_most_one_copy_free_and_calibrate_as_separate_rows_do() {
     const DISTINCT: usize = 60;
     let data = Dataset::generate(Shape::Overlapping, DISTINCT, 2, 2, 1.0, 1);
     let x: Vec<Vec<f64>> = data.x.iter().cycle().take(5 * DISTINCT).cloned().collect();
@@ -129,10 +124,10 @@ fn copies_fill_up_one_after_another_and_calibrate_as_separate_rows_do() {
     let custom = Kernel::custom(|x, z| (-x.squared_distance(z)).exp());
     let separate = svc.kernel(custom).fit(&x, &y).unwrap();
     let [found, expected] = [merged, separate].map(|model| model.probabilities(&data.x).unwrap());
-    found.iter().zip(expected).for_each(|(found, expected)| assert_close(*found, expected, 1e-6));
+    assert_all_close(&found, &expected, 1e-6);
 }
 
-/// The check reads one triangle, and the descent whole columns.
+/// The solver's steps read whole columns, but its final check reads only one triangle, so the two see different values.
 #[test]
 fn a_nearly_symmetric_matrix_converges_within_its_asymmetry() {
     let data = Dataset::generate(Shape::Overlapping, 1000, 4, 2, 1.0, 1);

@@ -4,11 +4,13 @@ use std::fs;
 
 use proptest::prelude::*;
 use safetensors::SafeTensors;
-use widemargin::{Classifier, Destination, Error, Features, Kernel, Label, Multiclass, Svc};
+use widemargin::{Classifier, Destination, Error, Features, Kernel, Label, Svc};
 use widemargin_testkit::strategies::{Dataset, Shape, seeded};
 
-use crate::file_editing::{Tensors, rewritten};
-use crate::support::checks::{T, any_kernel, any_layout, linear};
+use crate::file_editing::{Edit, rewritten};
+use crate::support::inputs::{
+    TWO_LABELS, any_kernel, any_layout, linear, multiclass, two_rows, view,
+};
 
 fn small_sparse_model(svc: Svc) -> Vec<u8> {
     let data = Dataset::generate(Shape::Overlapping, 9, 4, 3, 0.4, 1);
@@ -19,6 +21,10 @@ fn small_sparse_model(svc: Svc) -> Vec<u8> {
         .unwrap()
 }
 
+fn load_edited(bytes: &[u8], edit: &Edit<'_>) -> Result<Classifier<Label>, Error> {
+    Classifier::from_bytes(&rewritten(bytes, edit))
+}
+
 proptest! {
     #![proptest_config(seeded(24))]
 
@@ -26,8 +32,7 @@ proptest! {
     fn a_reloaded_model_gives_the_same_bits(data in any_layout(3), kernel in any_kernel(), is_sparse: bool, is_ovr: bool) {
         let ((offsets, indices, values), dense, width) = (data.csr(), data.x.concat(), data.x[0].len());
         let x = if is_sparse { Features::csr(&offsets, &indices, &values, width) } else { Features::dense(&dense, data.x.len(), width) }.unwrap();
-        let scheme = if is_ovr { Multiclass::OneVsRest } else { Multiclass::OneVsOne };
-        let model = Svc::new().kernel(kernel).multiclass(scheme).fit(&x, &data.classes).unwrap();
+        let model = Svc::new().kernel(kernel).multiclass(multiclass(is_ovr)).fit(&x, &data.classes).unwrap();
 
         let folder = tempfile::tempdir().unwrap();
         model.save(folder.path().join("model")).unwrap();
@@ -56,11 +61,9 @@ fn every_cut_and_every_flipped_bit_is_an_error() {
 }
 
 #[test]
-fn an_inconsistent_file_is_an_error_even_with_a_true_checksum() {
+fn an_inconsistent_file_is_an_error_even_with_a_valid_checksum() {
     let bytes = small_sparse_model(Svc::new());
-    let load = |edit: &dyn Fn(&mut serde_json::Value, &mut Tensors)| {
-        Classifier::<Label>::from_bytes(&rewritten(&bytes, edit))
-    };
+    let load = |edit: &Edit<'_>| load_edited(&bytes, edit);
     assert!(load(&|_, _| ()).is_ok());
     assert!(matches!(load(&|json, _| json["format_version"] = 2.into()), Err(Error::Version(2))));
 
@@ -88,17 +91,15 @@ fn an_inconsistent_file_is_an_error_even_with_a_true_checksum() {
 }
 
 #[test]
-fn a_missing_or_spoilt_tensor_is_an_error_even_with_a_true_checksum() {
+fn a_missing_or_corrupted_tensor_is_an_error_even_with_a_valid_checksum() {
     [Svc::new().probabilities(true), linear()]
         .map(small_sparse_model)
         .iter()
-        .for_each(|bytes| spoil_each_tensor(bytes));
+        .for_each(|bytes| corrupt_each_tensor(bytes));
 }
 
-fn spoil_each_tensor(bytes: &[u8]) {
-    let load = |edit: &dyn Fn(&mut serde_json::Value, &mut Tensors)| {
-        Classifier::<Label>::from_bytes(&rewritten(bytes, edit))
-    };
+fn corrupt_each_tensor(bytes: &[u8]) {
+    let load = |edit: &Edit<'_>| load_edited(bytes, edit);
     for name in SafeTensors::deserialize(bytes)
         .unwrap()
         .names()
@@ -117,36 +118,43 @@ fn spoil_each_tensor(bytes: &[u8]) {
         assert!(edited(&|data, size| data.truncate(data.len() - size)).is_err(), "{name} cut");
         assert!(edited(&|data, size| data.extend(vec![0; size])).is_err(), "{name} extended");
         // As an f64 this is −∞; as an integer, huge.
-        let spoilt = edited(&|data, size| {
+        let corrupted = edited(&|data, size| {
             data[..size].copy_from_slice(&f64::NEG_INFINITY.to_le_bytes()[8 - size..])
         });
-        assert_eq!(spoilt.is_err(), name != "machines.iterations", "{name} spoilt");
+        assert_eq!(corrupted.is_err(), name != "machines.iterations", "{name} corrupted");
     }
 }
 
 #[test]
 fn labels_convert_on_loading() {
-    let integers = linear().fit(&T.0, &[2_u64, 10]).unwrap().to_bytes().unwrap();
-    assert_eq!(Classifier::<u8>::from_bytes(&integers).unwrap().predict(&T.0).unwrap(), [2, 10]);
+    let integers = linear().fit(&two_rows(), &[2_u64, 10]).unwrap().to_bytes().unwrap();
     assert_eq!(
-        Classifier::<String>::from_bytes(&integers).unwrap().predict(&T.0).unwrap(),
+        Classifier::<u8>::from_bytes(&integers).unwrap().predict(&two_rows()).unwrap(),
+        [2, 10]
+    );
+    assert_eq!(
+        Classifier::<String>::from_bytes(&integers).unwrap().predict(&two_rows()).unwrap(),
         ["2", "10"]
     );
     assert!(matches!(Classifier::<bool>::from_bytes(&integers), Err(Error::Label(_))));
 
     let texts = ["\"quoted\"\n", "größer\\"];
-    let bytes = linear().fit(&T.0, &texts).unwrap().to_bytes().unwrap();
+    let bytes = linear().fit(&two_rows(), &texts).unwrap().to_bytes().unwrap();
     assert_eq!(Classifier::<Label>::from_bytes(&bytes).unwrap().classes(), texts.map(Label::from));
 
-    let twins = linear().fit(&T.0, &["01", "1"]).unwrap().to_bytes().unwrap();
-    assert!(matches!(Classifier::<i32>::from_bytes(&twins), Err(Error::Label(_))));
-    assert!(matches!(linear().fit(&T.0, &[0, u64::MAX]).unwrap().to_bytes(), Err(Error::Label(_))));
+    let same_number = linear().fit(&two_rows(), &["01", "1"]).unwrap().to_bytes().unwrap();
+    assert!(matches!(Classifier::<i32>::from_bytes(&same_number), Err(Error::Label(_))));
+    assert!(matches!(
+        linear().fit(&two_rows(), &[0, u64::MAX]).unwrap().to_bytes(),
+        Err(Error::Label(_))
+    ));
 }
 
 #[test]
 fn a_custom_kernel_must_be_supplied_again_and_a_precomputed_one_need_not() {
     let kernel = || Kernel::custom(|x, z| x.dot(z).powi(3));
-    let bytes = Svc::new().kernel(kernel()).fit(&T.0, &T.1).unwrap().to_bytes().unwrap();
+    let bytes =
+        Svc::new().kernel(kernel()).fit(&two_rows(), &TWO_LABELS).unwrap().to_bytes().unwrap();
     assert!(matches!(Classifier::<i32>::from_bytes(&bytes), Err(Error::Conflict(_))));
     assert!(matches!(
         Classifier::<i32>::from_bytes_with_kernel(&bytes, Kernel::linear()),
@@ -162,7 +170,7 @@ fn a_custom_kernel_must_be_supplied_again_and_a_precomputed_one_need_not() {
 
     let bytes = Svc::new()
         .kernel(Kernel::precomputed())
-        .fit(&[[1.0, -1.0], [-1.0, 1.0]], &T.1)
+        .fit(&view(&[[1.0, -1.0], [-1.0, 1.0]]), &TWO_LABELS)
         .unwrap()
         .to_bytes()
         .unwrap();
@@ -200,7 +208,7 @@ fn saving_through_a_link_makes_or_replaces_its_target() {
 #[cfg(feature = "serde")]
 #[test]
 fn serde_carries_the_model_file() {
-    let model = Svc::new().fit(&T.0, &T.1).unwrap();
+    let model = Svc::new().fit(&two_rows(), &TWO_LABELS).unwrap();
     let reloaded: Classifier<i32> =
         serde_json::from_str(&serde_json::to_string(&model).unwrap()).unwrap();
     assert_eq!(reloaded.to_bytes().unwrap(), model.to_bytes().unwrap());

@@ -1,61 +1,52 @@
-//! ν-SVC, regression and one-class are optimal, and say so truthfully, by the testkit's own arithmetic.
+//! ν-SVC, regression and one-class fits are optimal, and their certificates are true, by the testkit's arithmetic.
 
 use proptest::prelude::*;
-use widemargin::{
-    Error, FitOptions, Kernel, Label, Machine, Model, OneClass, Solver, Stop, Svc, Svr,
-};
+use widemargin::{FitOptions, Kernel, Label, Machine, Model, OneClass, Solver, Stop, Svc, Svr};
 use widemargin_testkit::strategies::{Dataset, Shape, log_uniform, seeded};
 use widemargin_testkit::{self as testkit, Limits, Measures};
 
-use crate::support::checks::{
-    alphas, any_kernel, any_layout, assert_close, budgets, coefficients, convex_kernels, levels,
-    magnitude, reference, targets, uneven_weights,
+use crate::support::checks::{alphas, assert_all_close, assert_close, coefficients};
+use crate::support::inputs::{
+    any_kernel, any_layout, convex_kernels, memory_budgets, on_threads, pick, repeated_rows,
+    scaled, simd_levels, targets, uneven_weights, view, weights_if, whole_weights,
 };
+use crate::support::reference::{gram, kernel_on, magnitude, reference};
+use crate::support::refusals::{model_or_confirmed_refusal, nu_limit};
 
 const TOLERANCE: f64 = 1e-3;
 
-fn weights(data: &Dataset, is_weighted: bool) -> Vec<f64> {
-    if is_weighted { uneven_weights(data) } else { vec![1.0; data.x.len()] }
+fn unweighted_nu_limit(data: &Dataset) -> f64 {
+    nu_limit(&data.signs(), &vec![1.0; data.x.len()])
 }
 
-fn scaled(weights: &[f64], c: f64) -> Vec<f64> {
-    weights.iter().map(|weight| c * weight).collect()
-}
-
-/// The largest ν that two classes allow.
-fn nu_limit(data: &Dataset, weights: &[f64]) -> f64 {
-    let side =
-        |class| (0..weights.len()).filter(move |&i| data.classes[i] == class).map(|i| weights[i]);
-    2.0 * side(0).sum::<f64>().min(side(1).sum()) / weights.iter().sum::<f64>()
-}
-
-/// The machine meets the conditions, and its certificate has the testkit's figures, or at least no
-/// better ones.
-fn assert_truthful(
+/// Checks that the machine is optimal, and that its certificate has the testkit's figures. Unless `is_tight`, the
+/// certificate may also have worse ones.
+fn assert_optimal_and_certified(
     machine: &Machine<'_>,
     found: Measures,
     magnitude: f64,
     c: &[f64],
-    is_sharp: bool,
+    is_tight: bool,
 ) {
     let size: f64 = machine.support_vectors().map(|vector| vector.alpha()).sum();
     let rounding = 1e-15 * ((c.len() as f64).sqrt() + size * magnitude);
     let assert_bounds = |claim: f64, truth: f64, rounding: f64| {
-        assert_close(if is_sharp { claim } else { claim.min(truth) }, truth, rounding)
+        assert_close(if is_tight { claim } else { claim.min(truth) }, truth, rounding)
     };
     found.check(Limits::new(TOLERANCE + rounding)).unwrap();
     let certificate = machine.certificate();
     assert_bounds(certificate.kkt_violation().unwrap(), found.stationarity, rounding);
     if let Some(dual) = certificate.dual_objective() {
-        assert_close(dual, found.dual, rounding * if is_sharp { size } else { c.iter().sum() });
+        assert_close(dual, found.dual, rounding * if is_tight { size } else { c.iter().sum() });
         let primal = certificate.primal_objective().unwrap();
         assert_bounds(primal, found.primal, rounding * c.iter().sum::<f64>());
         assert!(certificate.relative_gap().unwrap() <= 1e-2);
     }
 }
 
-/// The shares of the weight that lie beyond the margin by more than the tolerance, and that support it.
-fn shares(
+/// The shares of the weight that belong to margin errors, beyond the tolerance, and to support vectors. ν must lie
+/// between the two.
+fn error_and_support_shares(
     machine: &Machine<'_>,
     shortfalls: impl Iterator<Item = f64>,
     weights: &[f64],
@@ -69,94 +60,93 @@ proptest! {
     #![proptest_config(seeded(120))]
 
     #[test]
-    fn classification_by_nu(data in any_layout(2), kernel in any_kernel(), share in 0.2..1.0, memory in budgets(), level in levels(), is_weighted: bool) {
-        let (weights, y) = (weights(&data, is_weighted), data.signs());
-        let nu = share * nu_limit(&data, &weights);
-        let svc = Svc::new().kernel(kernel).nu(nu).memory(memory).simd(level);
+    fn classification_by_nu(data in any_layout(2), kernel in any_kernel(), share in 0.2..1.0, memory in memory_budgets(), level in simd_levels(), is_weighted: bool) {
+        let (weights, y) = (weights_if(&data, is_weighted), data.signs());
+        let nu = share * nu_limit(&y, &weights);
+        let svc = Svc::new().kernel(kernel.clone()).nu(nu).memory(memory).simd(level);
         let outcome = svc.fit_with(&data.x, &data.classes, FitOptions::new().sample_weights(&weights));
-        prop_assume!(!matches!(outcome, Err(Error::MarginCollapsed)));
-        let model = outcome.unwrap();
+        let model = model_or_confirmed_refusal(outcome, (&kernel, Some(nu)), (&data.x, &data.classes, &weights))?;
 
-        let (machine, kernel) = (model.machine(0), &|i: usize, j: usize| reference(model.kernel(), &data.x[i], &data.x[j]));
+        let (machine, kernel) = (model.machine(0), &kernel_on(model.kernel(), &data.x));
         let c = scaled(&weights, machine.matching_c().unwrap());
         let found = testkit::Svm { kernel, y: &y, c: &c }.measure_nu(&alphas(&machine, y.len()), machine.bias(), nu);
-        assert_truthful(&machine, found, magnitude(model.kernel(), &data.x), &c, true);
+        assert_optimal_and_certified(&machine, found, magnitude(model.kernel(), &data.x), &c, true);
         let values = model.decision_values(&data.x).unwrap();
-        let [errors, support] = shares(&machine, values.iter().zip(&y).map(|(f, y)| 1.0 - y * f), &weights);
+        let [errors, support] = error_and_support_shares(&machine, values.iter().zip(&y).map(|(f, y)| 1.0 - y * f), &weights);
         prop_assert!(errors <= nu + 1e-12 && nu <= support + 1e-12, "{errors} ≤ {nu} ≤ {support}");
     }
 
     #[test]
     fn regression(
-        data in any_layout(2), kernel in any_kernel(), c in log_uniform(1e-3..=1e3), memory in budgets(), level in levels(), is_weighted: bool,
+        data in any_layout(2), kernel in any_kernel(), c in log_uniform(1e-3..=1e3), memory in memory_budgets(), level in simd_levels(), is_weighted: bool,
         epsilon in prop_oneof![1 => Just(0.0), 6 => log_uniform(0.01..=3.0)], nu in prop::option::of(prop_oneof![1 => Just(1.0), 6 => 0.05..1.0]),
     ) {
-        let (weights, y) = (weights(&data, is_weighted), targets(&data));
+        let (weights, y) = (weights_if(&data, is_weighted), targets(&data));
         let svr = Svr::new().kernel(kernel).c(c).memory(memory).simd(level);
         let svr = if let Some(nu) = nu { svr.nu(nu) } else { svr.epsilon(epsilon) };
         let model = svr.fit_with(&data.x, &y, FitOptions::new().sample_weights(&weights)).unwrap();
 
-        let (machine, kernel) = (model.machine(0), &|i: usize, j: usize| reference(model.kernel(), &data.x[i], &data.x[j]));
+        let (machine, kernel) = (model.machine(0), &kernel_on(model.kernel(), &data.x));
         let (c, u, epsilon) = (scaled(&weights, c), coefficients(&machine, y.len()), model.epsilon().unwrap());
         let problem = testkit::Svr { kernel, y: &y, c: &c };
         let found = nu.map_or_else(|| problem.measure(&u, machine.bias(), epsilon), |nu| problem.measure_nu(&u, machine.bias(), epsilon, nu));
-        // Once ν has closed the tube, the solver may pull a row both ways, and count that against itself.
-        assert_truthful(&machine, found, magnitude(model.kernel(), &data.x), &c, nu.is_none() || epsilon > TOLERANCE);
+        // Once ν has closed the tube, both of a row's multipliers may be non-zero, which only worsens the certificate.
+        assert_optimal_and_certified(&machine, found, magnitude(model.kernel(), &data.x), &c, nu.is_none() || epsilon > TOLERANCE);
         if let Some(nu) = nu {
             let values = model.predict(&data.x).unwrap();
-            let [errors, support] = shares(&machine, values.iter().zip(&y).map(|(f, y)| (y - f).abs() - epsilon), &weights);
+            let [errors, support] = error_and_support_shares(&machine, values.iter().zip(&y).map(|(f, y)| (y - f).abs() - epsilon), &weights);
             prop_assert!(errors <= nu + 1e-12 && (nu <= support + 1e-12 || epsilon <= TOLERANCE), "{errors} ≤ {nu} ≤ {support}");
         }
     }
 
     #[test]
     fn one_class(
-        data in any_layout(2), kernel in any_kernel(), nu in prop_oneof![1 => Just(1.0), 9 => 0.05..1.0], memory in budgets(), level in levels(), is_weighted: bool,
+        data in any_layout(2), kernel in any_kernel(), nu in prop_oneof![1 => Just(1.0), 9 => 0.05..1.0], memory in memory_budgets(), level in simd_levels(), is_weighted: bool,
     ) {
-        let weights = weights(&data, is_weighted);
+        let weights = weights_if(&data, is_weighted);
         let one_class = OneClass::new().kernel(kernel).nu(nu).memory(memory).simd(level).accept_unfinished(true);
         let model = one_class.fit_with(&data.x, FitOptions::new().sample_weights(&weights)).unwrap();
-        let (machine, kernel) = (model.machine(0), &|i: usize, j: usize| reference(model.kernel(), &data.x[i], &data.x[j]));
+        let (machine, kernel) = (model.machine(0), &kernel_on(model.kernel(), &data.x));
         let found = testkit::OneClass { kernel, c: &weights }.measure(&alphas(&machine, weights.len()), machine.bias(), nu);
         let (magnitude, total) = (magnitude(model.kernel(), &data.x), nu * weights.iter().sum::<f64>());
         if machine.stop() == Stop::Vanished {
-            prop_assert!(found.dual.abs() <= 1e-12 * magnitude * total * total);
+            // A feasible α with a negligible ‖w‖ confirms it.
+            prop_assert!(found.infeasibility <= 1e-9 && found.dual.abs() <= 1e-12 * magnitude * total * total);
             return Ok(());
         }
-        assert_truthful(&machine, found, magnitude, &weights, true);
+        assert_optimal_and_certified(&machine, found, magnitude, &weights, true);
         let outliers = model.predict(&data.x).unwrap().into_iter().map(|is_inlier| f64::from(!is_inlier));
-        let [errors, support] = shares(&machine, outliers, &weights);
+        let [errors, support] = error_and_support_shares(&machine, outliers, &weights);
         prop_assert!(errors <= nu + 1e-12 && nu <= support + 1e-12, "{errors} ≤ {nu} ≤ {support}");
     }
 }
 
 #[test]
-fn copies_that_outweigh_nu_all_count_in_the_gap() {
+fn the_gap_counts_every_copy_of_a_row_when_nu_is_tiny() {
     for seed in 0..4 {
         let data = Dataset::generate(Shape::Separable, 40, 5, 2, 1.0, seed);
-        let rows = || (0..40).cycle().take(40 * 25);
-        let (x, y): (Vec<_>, Vec<_>) = rows().map(|i| (&data.x[i][..], data.classes[i])).unzip();
+        let rows: Vec<usize> = (0..40).cycle().take(40 * 25).collect();
+        let (x, y) = (pick(&data.x, &rows), pick(&data.classes, &rows));
         let model = Svc::new().kernel(Kernel::rbf(0.5)).nu(0.005).fit(&x, &y).unwrap();
 
-        let (machine, signs) = (model.machine(0), data.signs());
-        let kernel = &|i: usize, j: usize| reference(model.kernel(), x[i], x[j]);
-        let y: Vec<f64> = rows().map(|i| signs[i]).collect();
+        let (machine, kernel) = (model.machine(0), &kernel_on(model.kernel(), &x));
+        let y = pick(&data.signs(), &rows);
         let c = vec![machine.matching_c().unwrap(); y.len()];
         let problem = testkit::Svm { kernel, y: &y, c: &c };
         let found = problem.measure_nu(&alphas(&machine, y.len()), machine.bias(), 0.005);
-        assert_truthful(&machine, found, magnitude(model.kernel(), &data.x), &c, true);
+        assert_optimal_and_certified(&machine, found, magnitude(model.kernel(), &data.x), &c, true);
     }
 }
 
-/// In one or two dimensions the margin may collapse at any ν.
-fn roomy_layouts() -> impl Strategy<Value = Dataset> {
-    any_layout(2).prop_filter("roomy", |data| data.x[0].len() > 4)
+/// In one or two dimensions the margin may collapse at any ν, so these have more.
+fn five_or_more_columns() -> impl Strategy<Value = Dataset> {
+    any_layout(2).prop_filter("too few columns", |data| data.x[0].len() > 4)
 }
 
-/// Each of the four, by the settings that the invariance tests share.
+/// Fits ν-SVC, ε-SVR, ν-SVR and one-class, for the tests that compare two fits of the same problem.
 fn fit_each(data: &Dataset, y: &[f64], weights: &[f64], calibrates: bool) -> [Model; 4] {
     let (options, x) = (FitOptions::new().sample_weights(weights), &data.x);
-    let svc = Svc::new().nu(0.8 * nu_limit(data, weights)).probabilities(calibrates);
+    let svc = Svc::new().nu(0.8 * nu_limit(&data.signs(), weights)).probabilities(calibrates);
     let svr = Svr::new().c(3.0).tolerance(1e-8).probabilities(calibrates);
     let one_class = OneClass::new().nu(0.37).tolerance(1e-8).probabilities(calibrates);
     [
@@ -171,7 +161,7 @@ fn fit_each(data: &Dataset, y: &[f64], weights: &[f64], calibrates: bool) -> [Mo
     .map(|bytes| Model::from_bytes(&bytes.unwrap()).unwrap())
 }
 
-pub fn decision_values(model: &Model, x: &[Vec<f64>]) -> Vec<f64> {
+fn decision_values(model: &Model, x: &[Vec<f64>]) -> Vec<f64> {
     match model {
         Model::Classifier(model) => model.decision_values(x),
         Model::Regressor(model) => model.predict(x),
@@ -186,13 +176,12 @@ proptest! {
 
     #[test]
     fn nu_equals_the_matching_c(data in any_layout(2), kernel in convex_kernels(), share in 0.5..1.0) {
-        let svc = Svc::new().kernel(kernel).solver(Solver::Smo).tolerance(1e-7);
-        let outcome = svc.clone().nu(share * nu_limit(&data, &weights(&data, false))).fit(&data.x, &data.classes);
-        prop_assume!(!matches!(outcome, Err(Error::MarginCollapsed)));
-        let by_nu = outcome.unwrap();
+        let (nu, svc) = (share * unweighted_nu_limit(&data), Svc::new().kernel(kernel.clone()).solver(Solver::Smo).tolerance(1e-7));
+        let outcome = svc.clone().nu(nu).fit(&data.x, &data.classes);
+        let by_nu = model_or_confirmed_refusal(outcome, (&kernel, Some(nu)), (&data.x, &data.classes, &weights_if(&data, false)))?;
         let by_c = svc.c(by_nu.machine(0).matching_c().unwrap()).fit(&data.x, &data.classes).unwrap();
 
-        // Where no vector is free, the bias is any of an interval.
+        // If no support vector is free, any bias in an interval is optimal, so the biases are not compared.
         let [a, b] = [&by_nu, &by_c].map(|model| {
             model.decision_values(&data.x).unwrap().into_iter().map(|f| f - model.machine(0).bias())
         });
@@ -204,27 +193,26 @@ proptest! {
     }
 
     #[test]
-    fn a_weight_is_so_many_copies_in_any_order(data in roomy_layouts()) {
-        let (n, y) = (data.x.len(), targets(&data));
-        let counts: Vec<usize> = (0..n).map(|i| (i + 1) % 4).collect();
-        let rows: Vec<usize> = (0..n).rev().flat_map(|i| std::iter::repeat_n(i, counts[i])).collect();
+    fn weight_k_equals_k_copies_in_any_order(data in five_or_more_columns()) {
+        let (y, weights) = (targets(&data), whole_weights(data.x.len()));
+        let rows: Vec<usize> = repeated_rows(&weights).into_iter().rev().collect();
         let mut copies = data.clone();
-        (copies.x, copies.classes) = rows.iter().map(|&i| (data.x[i].clone(), data.classes[i])).unzip();
+        (copies.x, copies.classes) = (pick(&data.x, &rows), pick(&data.classes, &rows));
 
-        let weighted = fit_each(&data, &y, &counts.iter().map(|&count| count as f64).collect::<Vec<_>>(), false);
-        let copied = fit_each(&copies, &rows.iter().map(|&i| y[i]).collect::<Vec<_>>(), &vec![1.0; rows.len()], false);
+        let weighted = fit_each(&data, &y, &weights, false);
+        let copied = fit_each(&copies, &pick(&y, &rows), &vec![1.0; rows.len()], false);
         for (a, b) in weighted.iter().zip(&copied) {
-            decision_values(a, &data.x).into_iter().zip(decision_values(b, &data.x)).for_each(|(a, b)| assert_close(a, b, 1e-4));
+            assert_all_close(&decision_values(a, &data.x), &decision_values(b, &data.x), 1e-4);
         }
     }
 
     #[test]
-    fn a_reload_loses_nothing(data in roomy_layouts(), kernel in convex_kernels(), is_by_nu: bool) {
+    fn a_reload_loses_nothing(data in five_or_more_columns(), kernel in convex_kernels(), is_by_nu: bool) {
         let svr = Svr::new().kernel(kernel).probabilities(true);
         let svr = if is_by_nu { svr.nu(0.4) } else { svr };
         let labels: Vec<Label> = data.classes.iter().map(|&class| Label::Integer(class as i64)).collect();
-        let svc = Svc::new().nu(0.8 * nu_limit(&data, &weights(&data, false))).probabilities(true);
-        let all_it_shows = |model: &Model| {
+        let svc = Svc::new().nu(0.8 * unweighted_nu_limit(&data)).probabilities(true);
+        let observable_state = |model: &Model| {
             let particular = match model {
                 Model::Classifier(model) => model.probabilities(&data.x).unwrap(),
                 Model::Regressor(model) => vec![model.epsilon().unwrap(), model.laplace_scale().unwrap()],
@@ -234,20 +222,17 @@ proptest! {
             format!("{:?}", (model, model.machine(0), model.kind(), model.c(), model.nu(), particular, decision_values(model, &data.x)))
         };
         for model in [
-            Model::Classifier(svc.fit(&data.x, &labels).unwrap()),
+            Model::Classifier(svc.fit(&view(&data.x), &labels).unwrap()),
             Model::Regressor(svr.fit(&data.x, &targets(&data)).unwrap()),
             Model::Detector(OneClass::new().probabilities(true).fit(&data.x).unwrap()),
         ] {
-            prop_assert_eq!(all_it_shows(&Model::from_bytes(&model.to_bytes().unwrap()).unwrap()), all_it_shows(&model));
+            prop_assert_eq!(observable_state(&Model::from_bytes(&model.to_bytes().unwrap()).unwrap()), observable_state(&model));
         }
     }
 
     #[test]
-    fn threads_change_no_bit_and_an_export_only_the_last(data in roomy_layouts(), calibrates: bool) {
-        let [one, three] = [1, 3].map(|threads| {
-            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-            pool.install(|| fit_each(&data, &targets(&data), &uneven_weights(&data), calibrates))
-        });
+    fn threads_change_no_bit_and_an_export_changes_only_rounding(data in five_or_more_columns(), calibrates: bool) {
+        let [one, three] = [1, 3].map(|threads| on_threads(threads, || fit_each(&data, &targets(&data), &uneven_weights(&data), calibrates)));
         for (one, three) in one.iter().zip(three) {
             prop_assert!(one.to_bytes().unwrap() == three.to_bytes().unwrap());
             prop_assert_eq!(one.has_probabilities(), calibrates);
@@ -255,16 +240,16 @@ proptest! {
             let exported = Model::from_bytes(one.to_libsvm().unwrap().as_bytes()).unwrap();
             let size = 1.0 + one.machine(0).support_vectors().map(|vector| vector.alpha()).sum::<f64>();
             let rounding = 1e-14 * size * magnitude(one.kernel(), &data.x);
-            decision_values(one, &data.x).into_iter().zip(decision_values(&exported, &data.x)).for_each(|(a, b)| assert_close(a, b, rounding));
+            assert_all_close(&decision_values(one, &data.x), &decision_values(&exported, &data.x), rounding);
         }
     }
 
     #[test]
-    fn custom_and_precomputed_kernels_give_the_built_in_machine(data in roomy_layouts(), nu in 0.1..0.9) {
+    fn custom_and_precomputed_kernels_give_the_built_in_machine(data in five_or_more_columns(), nu in 0.1..0.9) {
         let (y, rbf) = (targets(&data), Kernel::rbf(0.5));
-        let gram: Vec<Vec<f64>> = data.x.iter().map(|x| data.x.iter().map(|z| reference(&rbf, x, z)).collect()).collect();
+        let gram = gram(&rbf, &data.x);
         let custom = Kernel::custom(|x, z| (-0.5 * x.squared_distance(z)).exp());
-        let limit = nu_limit(&data, &weights(&data, false));
+        let limit = unweighted_nu_limit(&data);
         let [built_in, others @ ..] = [(rbf, &data.x), (custom, &data.x), (Kernel::precomputed(), &gram)].map(|(kernel, x)| {
             let kernel = kernel.assume_positive_semidefinite();
             let svr = Svr::new().kernel(kernel.clone()).tolerance(1e-8);
@@ -275,6 +260,6 @@ proptest! {
                 OneClass::new().kernel(kernel).nu(nu).tolerance(1e-8).fit(x).unwrap().decision_values(x),
             ].map(Result::unwrap).concat()
         });
-        others.iter().flat_map(|other| other.iter().zip(&built_in)).for_each(|(a, b)| assert_close(*a, *b, 1e-4));
+        others.iter().for_each(|other| assert_all_close(other, &built_in, 1e-4));
     }
 }

@@ -6,10 +6,12 @@ use widemargin::{
 };
 use widemargin_testkit::strategies::{Dataset, Shape, seeded};
 
-use crate::support::checks::{T, any_kernel, any_layout, assert_close, linear, magnitude};
+use crate::support::checks::{assert_all_close, assert_close};
+use crate::support::inputs::{TWO_LABELS, any_kernel, any_layout, linear, two_rows};
+use crate::support::reference::magnitude;
 
 /// Class 7 at x = 1, class 2 at x = −1 and class 5 at x = 3.
-const THREE: &str = "svm_type c_svc
+const THREE_CLASSES: &str = "svm_type c_svc
 kernel_type linear
 nr_class 3
 total_sv 3
@@ -25,7 +27,7 @@ fn load(text: &str) -> Result<Classifier<i32>, Error> {
 
 #[test]
 fn pairs_signs_and_columns_are_read_as_libsvm_lays_them_out() {
-    let model = load(THREE).unwrap();
+    let model = load(THREE_CLASSES).unwrap();
     assert_eq!(
         (model.classes(), model.rule()),
         (&[2, 5, 7][..], &Rule::Libsvm { order: vec![2, 0, 1] })
@@ -36,10 +38,10 @@ fn pairs_signs_and_columns_are_read_as_libsvm_lays_them_out() {
     let roles = [2, 7]
         .map(|label| model.explain(&[[0.0]], &[label]).unwrap()[usize::from(label == 2)].role());
     assert_eq!(roles, [Role::Inside, Role::Misclassified]);
-    assert_eq!(model.to_libsvm().unwrap(), THREE);
+    assert_eq!(model.to_libsvm().unwrap(), THREE_CLASSES);
     assert_eq!(
         Classifier::<i32>::from_bytes(&model.to_bytes().unwrap()).unwrap().to_libsvm().unwrap(),
-        THREE
+        THREE_CLASSES
     );
 }
 
@@ -77,26 +79,27 @@ fn models_without_classes() {
 
 #[test]
 fn a_file_that_has_been_through_an_editor_is_the_same_model() {
-    let utf_16 = format!("\u{feff}{THREE}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let utf_16 =
+        format!("\u{feff}{THREE_CLASSES}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     let edits = [
-        THREE.replace('\n', "\r\n"),
-        THREE.replace('\n', "\r"),
-        THREE.replace('\n', "\n\n"),
-        THREE.replace(" \n", "\n").replace(' ', " \t"),
-        THREE.to_uppercase(),
-        format!("\u{feff}\n{THREE}"),
+        THREE_CLASSES.replace('\n', "\r\n"),
+        THREE_CLASSES.replace('\n', "\r"),
+        THREE_CLASSES.replace('\n', "\n\n"),
+        THREE_CLASSES.replace(" \n", "\n").replace(' ', " \t"),
+        THREE_CLASSES.to_uppercase(),
+        format!("\u{feff}\n{THREE_CLASSES}"),
     ];
     for bytes in edits.map(String::into_bytes).into_iter().chain([utf_16]) {
-        assert_eq!(Model::from_bytes(&bytes).unwrap().to_libsvm().unwrap(), THREE);
+        assert_eq!(Model::from_bytes(&bytes).unwrap().to_libsvm().unwrap(), THREE_CLASSES);
     }
 }
 
 #[test]
-fn a_file_without_its_last_line_break_is_read_and_doubted() {
-    assert!(!load(THREE).unwrap().may_be_cut_short());
-    for text in [THREE.trim_end(), THREE.trim_end_matches('\n')] {
+fn a_file_without_its_last_line_break_is_read_but_may_be_cut_short() {
+    assert!(!load(THREE_CLASSES).unwrap().may_be_cut_short());
+    for text in [THREE_CLASSES.trim_end(), THREE_CLASSES.trim_end_matches('\n')] {
         let model = load(text).unwrap();
-        assert!(model.may_be_cut_short() && model.to_libsvm().unwrap() == THREE);
+        assert!(model.may_be_cut_short() && model.to_libsvm().unwrap() == THREE_CLASSES);
     }
 }
 
@@ -118,7 +121,7 @@ fn a_fault_is_named() {
         ("\n-0.5 -0.125 1:3 \n", "", "cut short, after 2"),
         (" -0.125 1:3 \n", "", "line 11: a coefficient is missing"),
     ] {
-        let message = load(&THREE.replacen(old, new, 1)).unwrap_err().to_string();
+        let message = load(&THREE_CLASSES.replacen(old, new, 1)).unwrap_err().to_string();
         assert!(message.contains(cause), "{new}: {message}");
     }
 }
@@ -130,18 +133,25 @@ fn what_the_format_cannot_hold_is_refused_with_the_reason() {
     for (outcome, reason) in [
         (against_the_rest.fit(&data.x, &data.classes).unwrap().to_libsvm(), "one-vs-rest"),
         (
-            Svc::new().kernel(Kernel::custom(|x, z| x.dot(z))).fit(&T.0, &T.1).unwrap().to_libsvm(),
+            Svc::new()
+                .kernel(Kernel::custom(|x, z| x.dot(z)))
+                .fit(&two_rows(), &TWO_LABELS)
+                .unwrap()
+                .to_libsvm(),
             "custom kernel",
         ),
-        (linear().fit(&T.0, &["no", "yes"]).unwrap().to_libsvm(), "\"no\" is not a 32-bit integer"),
-        (linear().fit(&T.0, &[0, 1_i64 << 31]).unwrap().to_libsvm(), "2147483648"),
+        (
+            linear().fit(&two_rows(), &["no", "yes"]).unwrap().to_libsvm(),
+            "\"no\" is not a 32-bit integer",
+        ),
+        (linear().fit(&two_rows(), &[0, 1_i64 << 31]).unwrap().to_libsvm(), "2147483648"),
     ] {
         assert!(
             matches!(&outcome, Err(Error::Export(text)) if text.contains(reason)),
             "{outcome:?}"
         );
     }
-    assert!(against_the_rest.fit(&T.0, &T.1).unwrap().to_libsvm().is_ok());
+    assert!(against_the_rest.fit(&two_rows(), &TWO_LABELS).unwrap().to_libsvm().is_ok());
 }
 
 proptest! {
@@ -168,6 +178,6 @@ proptest! {
         prop_assert!((0..6).all(|machine| terms(&model, machine) == terms(&reloaded, machine)));
         let rounding = 1e-11 * magnitude(model.kernel(), &data.x);
         let [a, b] = [model, reloaded].map(|model| model.probabilities(&data.x).unwrap());
-        a.into_iter().zip(b).for_each(|(a, b)| assert_close(a, b, rounding));
+        assert_all_close(&a, &b, rounding);
     }
 }

@@ -1,45 +1,58 @@
-//! Calibration, against the conditions that define it and against folds that are trained from nothing.
+//! Calibration, checked against the conditions that define it, and against cold fits: separate ones of each fold,
+//! with no warm start.
 
 use proptest::prelude::*;
-use widemargin::{
-    Classifier, Error, FitOptions, Folds, Kernel, Multiclass, OneClass, Solver, Svc, Svr,
-};
+use widemargin::{Classifier, Error, FitOptions, Folds, Kernel, OneClass, Solver, Svc, Svr};
 use widemargin_testkit::strategies::{Dataset, Shape, datasets, seeded};
 
-use crate::support::checks::{
-    T, any_kernel, any_layout, assert_close, linear, targets, uneven_weights,
+use crate::support::checks::{assert_all_close, assert_close};
+use crate::support::inputs::{
+    TWO_LABELS, any_kernel, any_layout, linear, multiclass, pick, scaled, targets, two_rows,
+    uneven_weights, view,
 };
+use crate::support::refusals::model_or_confirmed_refusal;
 
-/// Each machine's `[A, B]`, for `P(positive) = 1/(1 + exp(A·f + B))`, by way of the LIBSVM file.
+/// Each machine's `[A, B]`, for `P(positive) = 1/(1 + exp(A·f + B))`, read from its LIBSVM file.
 fn sigmoids(model: &Classifier<usize>) -> Vec<[f64; 2]> {
     let text = model.to_libsvm().unwrap();
     let line = |key| {
         let values = text.lines().find_map(|line| line.strip_prefix(key)).unwrap();
         values.split_whitespace().map(|value| value.parse::<f64>().unwrap())
     };
-    // There the lesser class is the positive one.
+    // In that format the lesser class is the positive one, which changes the sign of B.
     line("probA").zip(line("probB")).map(|(a, b)| [a, -b]).collect()
 }
 
-fn pick<T: Clone>(values: &[T], rows: &[usize]) -> Vec<T> {
-    rows.iter().map(|&row| values[row].clone()).collect()
-}
-
-fn each_route() -> impl Strategy<Value = Svc> {
-    let rbf = Svc::new().kernel(Kernel::rbf(0.5));
+/// Settings for each solver and each way of solving the folds, with the ν that they have, if any.
+fn each_solver() -> impl Strategy<Value = (Svc, Option<f64>)> {
+    let rbf = Svc::new().kernel(rbf());
     prop::sample::select(vec![
-        rbf.clone().c(10.0),
-        rbf.clone().c(10.0).memory(150_000),
-        rbf.nu(0.07),
-        linear().solver(Solver::Smo),
-        linear().solver(Solver::Newton),
-        linear().solver(Solver::Coordinate).c(0.1),
+        (rbf.clone().c(10.0), None),
+        (rbf.clone().c(10.0).memory(150_000), None),
+        (rbf.nu(0.07), Some(0.07)),
+        (linear().solver(Solver::Smo), None),
+        (linear().solver(Solver::Newton), None),
+        (linear().solver(Solver::Coordinate).c(0.1), None),
     ])
 }
 
-/// At the likeliest sigmoid, the errors against Platt's targets have no mean and no trend in `f`.
-fn assert_likeliest(
-    svc: Svc,
+fn rbf() -> Kernel {
+    Kernel::rbf(0.5)
+}
+
+/// Whether a fold's training rows, or all the test rows together, have no weight in one of two classes.
+fn lacks_a_class(folds: &Folds, classes: &[usize], weights: &[f64]) -> bool {
+    let lacks = |rows: &[usize]| {
+        (0..2).any(|class| rows.iter().all(|&i| classes[i] != class || weights[i] == 0.0))
+    };
+    let tested: Vec<usize> = folds.iter().flat_map(|(_, test)| test).collect();
+    lacks(&tested) || folds.iter().any(|(training, _)| lacks(&training))
+}
+
+/// Checks that the model's sigmoid has the greatest likelihood on the held-out values of cold fits. Its errors
+/// against Platt's targets then have zero mean, and no trend in `f`. Settings with a `nu` must have the kernel [`rbf`].
+fn assert_maximum_likelihood(
+    (svc, nu): (Svc, Option<f64>),
     data: &Dataset,
     weights: &[f64],
     folds: &Folds,
@@ -47,24 +60,24 @@ fn assert_likeliest(
     let (svc, options) = (svc.tolerance(1e-7), FitOptions::new().sample_weights(weights));
     let outcome =
         svc.clone().probabilities(true).fit_with(&data.x, &data.classes, options.folds(folds));
-    prop_assume!(!matches!(
-        outcome,
-        Err(Error::MarginCollapsed | Error::NuTooLarge { .. } | Error::Folds(_))
-    ));
-    let [a, b] = sigmoids(&outcome.unwrap())[0];
+    if let Err(error @ Error::Folds(_)) = &outcome {
+        assert!(lacks_a_class(folds, &data.classes, weights), "not confirmed: {error}");
+        return Err(TestCaseError::reject(error.to_string()));
+    }
+    let model =
+        model_or_confirmed_refusal(outcome, (&rbf(), nu), (&data.x, &data.classes, weights))?;
+    let [a, b] = sigmoids(&model)[0];
 
     let mut held_out = Vec::new();
     for (training, test) in folds.iter() {
-        let weights = pick(weights, &training);
-        let options = FitOptions::new().sample_weights(&weights);
-        let outcome =
-            svc.fit_with(&pick(&data.x, &training), &pick(&data.classes, &training), options);
-        prop_assume!(!matches!(outcome, Err(Error::MarginCollapsed | Error::NuTooLarge { .. })));
-        held_out.extend(
-            outcome.unwrap().decision_values(&pick(&data.x, &test)).unwrap().into_iter().zip(test),
-        );
+        let (x, y, weights) =
+            (pick(&data.x, &training), pick(&data.classes, &training), pick(weights, &training));
+        let outcome = svc.fit_with(&x, &y, FitOptions::new().sample_weights(&weights));
+        let model = model_or_confirmed_refusal(outcome, (&rbf(), nu), (&x, &y, &weights))?;
+        held_out
+            .extend(model.decision_values(&pick(&data.x, &test)).unwrap().into_iter().zip(test));
     }
-    // Where w is zero, the sigmoid is fitted to each solver's own rounding.
+    // If w is zero, the held-out values are only rounding, which differs between warm and cold fits.
     prop_assume!(held_out.iter().any(|(f, _)| (f - held_out[0].0).abs() > 1e-3));
     let side = |class| {
         held_out
@@ -88,21 +101,20 @@ proptest! {
     #![proptest_config(seeded(48))]
 
     #[test]
-    fn warm_folds_give_the_sigmoid_of_cold_ones(data in any_layout(2), svc in each_route(), is_forward: bool) {
+    fn warm_folds_give_the_sigmoid_of_cold_ones(data in any_layout(2), settings in each_solver(), is_forward: bool) {
         let quarter = data.x.len() / 4;
         let forward = (2..4).map(|k| ((0..k * quarter).collect(), (k * quarter..(k + 1) * quarter).collect()));
         let folds = if is_forward { Folds::new(forward) } else { Folds::stratified(&data.classes, 3, 7) };
-        assert_likeliest(svc, &data, &uneven_weights(&data), &folds.unwrap())?;
+        assert_maximum_likelihood(settings, &data, &uneven_weights(&data), &folds.unwrap())?;
     }
 
     #[test]
     fn probabilities_sum_to_one_and_the_label_is_the_most_probable(
-        data in (2..=5_usize).prop_flat_map(|classes| datasets(12..=150, 1..=6, classes, 1.0)), kernel in any_kernel(), is_ovr: bool, reach in 1.0..20.0,
+        data in (2..=5_usize).prop_flat_map(|classes| datasets(12..=150, 1..=6, classes, 1.0)), kernel in any_kernel(), is_ovr: bool, stretch in 1.0..20.0,
     ) {
-        let scheme = if is_ovr { Multiclass::OneVsRest } else { Multiclass::OneVsOne };
-        let svc = Svc::new().kernel(kernel).multiclass(scheme);
+        let svc = Svc::new().kernel(kernel).multiclass(multiclass(is_ovr));
         let (plain, model) = (svc.fit(&data.x, &data.classes).unwrap(), svc.probabilities(true).fit(&data.x, &data.classes).unwrap());
-        let queries: Vec<Vec<f64>> = data.x.iter().map(|x| x.iter().map(|x| reach * x).collect()).collect();
+        let queries: Vec<Vec<f64>> = data.x.iter().map(|x| scaled(x, stretch)).collect();
         prop_assert_eq!(plain.decision_values(&queries).unwrap(), model.decision_values(&queries).unwrap());
         prop_assert!(matches!(plain.probabilities(&queries), Err(Error::NoProbabilities)));
 
@@ -111,7 +123,7 @@ proptest! {
             assert_close(row.iter().sum(), 1.0, 1e-12);
             prop_assert!(row.iter().all(|&p| 0.0 < p && p <= row[label]), "{row:?} gives {label}");
         }
-        model.probabilities_one(&queries[0]).unwrap().iter().zip(&all).for_each(|(a, b)| assert_close(*a, *b, 1e-8));
+        assert_all_close(&model.probabilities_one(&queries[0]).unwrap(), &all[..model.classes().len()], 1e-8);
         let reloaded = Classifier::<usize>::from_bytes(&model.to_bytes().unwrap()).unwrap();
         prop_assert_eq!(reloaded.probabilities(&queries).unwrap(), all);
     }
@@ -175,7 +187,7 @@ fn the_hard_margin_is_calibrated_too() {
     let data = Dataset::generate(Shape::Separable, 120, 3, 2, 1.0, 1);
     for svc in [linear(), Svc::new().kernel(Kernel::rbf(0.5))] {
         let folds = Folds::stratified(&data.classes, 5, 0).unwrap();
-        assert_likeliest(svc.hard_margin(), &data, &[1.0; 120], &folds).unwrap();
+        assert_maximum_likelihood((svc.hard_margin(), None), &data, &[1.0; 120], &folds).unwrap();
     }
 }
 
@@ -185,15 +197,15 @@ fn probabilities_follow_the_truth_where_that_is_a_sigmoid() {
         (&mut fastrand::Rng::with_seed(1), |x: f64| 1.0 / (1.0 + (0.5 - 1.5 * x).exp()));
     let x: Vec<[f64; 1]> = (0..20_000).map(|_| [6.0 * random.f64() - 3.0]).collect();
     let y: Vec<bool> = x.iter().map(|&[x]| random.f64() < truth(x)).collect();
-    let model = linear().probabilities(true).fit(&x, &y).unwrap();
+    let model = linear().probabilities(true).fit(&view(&x), &y).unwrap();
     for x in [-2.0, -1.0, 0.0, 1.0, 2.0] {
         assert_close(model.probabilities_one(&[x]).unwrap()[1], truth(x), 0.015);
     }
 }
 
 #[test]
-fn a_warm_fold_does_not_remember_its_test_rows() {
-    // Each machine learns these labels by heart, and they are noise.
+fn a_warm_start_does_not_leak_the_test_rows_into_a_fold() {
+    // The labels are noise, which each machine fits exactly. A fold that kept any of that would give confident probabilities.
     let data = Dataset::generate(Shape::Overlapping, 600, 900, 2, 0.05, 1);
     let random = &mut fastrand::Rng::with_seed(2);
     let y: Vec<bool> = data.x.iter().map(|_| random.bool()).collect();
@@ -206,12 +218,12 @@ fn a_warm_fold_does_not_remember_its_test_rows() {
             svc.clone()
                 .tolerance(tolerance)
                 .probabilities(true)
-                .fit(&data.x, &y)
+                .fit(&view(&data.x), &y)
                 .unwrap()
                 .probabilities(&data.x)
                 .unwrap()
         });
-        usual.iter().zip(tight).for_each(|(&p, exact)| assert_close(p, exact, 0.01));
+        assert_all_close(&usual, &tight, 0.01);
         usual.iter().for_each(|&p| assert_close(p, 0.5, 0.2));
     }
 }
@@ -225,11 +237,13 @@ fn two_rows_get_platts_targets() {
         linear().hard_margin(),
         linear().solver(Solver::Subgradient),
     ] {
-        let found = svc.probabilities(true).fit(&T.0, &T.1).unwrap().probabilities(&T.0).unwrap();
-        found
-            .iter()
-            .zip([2.0, 1.0, 1.0, 2.0])
-            .for_each(|(p, thirds)| assert_close(*p, thirds / 3.0, 1e-6));
+        let found = svc
+            .probabilities(true)
+            .fit(&two_rows(), &TWO_LABELS)
+            .unwrap()
+            .probabilities(&two_rows())
+            .unwrap();
+        assert_all_close(&found, &[2.0, 1.0, 1.0, 2.0].map(|thirds| thirds / 3.0), 1e-6);
     }
 }
 
@@ -243,7 +257,7 @@ fn the_seed_decides_the_folds() {
 }
 
 #[test]
-fn folds_that_cannot_serve_are_refused() {
+fn unusable_folds_are_refused() {
     for folds in
         [vec![], vec![(vec![0], vec![])], vec![(vec![0, 1], vec![1])], vec![(vec![0, 0], vec![1])]]
     {
@@ -254,7 +268,7 @@ fn folds_that_cannot_serve_are_refused() {
     let (x, y) = ([[0.0], [1.0], [2.0], [3.0]], [0, 0, 1, 1]);
     let fit = |svc: Svc, training: &[usize], test: &[usize]| {
         let folds = Folds::new([(training.to_vec(), test.to_vec())]).unwrap();
-        svc.fit_with(&x, &y, FitOptions::new().folds(&folds))
+        svc.fit_with(&view(&x), &y, FitOptions::new().folds(&folds))
     };
     let calibrated = || Svc::new().probabilities(true);
     assert!(fit(calibrated(), &[0, 3], &[1, 2]).is_ok());
@@ -269,7 +283,7 @@ fn one_class_probabilities_rank_a_row_among_the_training_rows() {
     let x: Vec<[f64; 1]> = (1..=101).map(|i| [f64::from(i)]).collect();
     let one_class = OneClass::new().kernel(Kernel::linear()).probabilities(true);
     // The boundary is at 51, with ten rows to each fifth of a side.
-    let found = one_class.fit(&x).unwrap().probabilities(&[
+    let found = one_class.fit(&view(&x)).unwrap().probabilities(&[
         [1.0],
         [10.0],
         [30.0],
@@ -279,5 +293,8 @@ fn one_class_probabilities_rank_a_row_among_the_training_rows() {
         [101.0],
     ]);
     assert_eq!(found.unwrap(), [0.001, 0.1, 0.3, 0.5, 0.7, 0.9, 0.999]);
-    assert!(matches!(one_class.fit(&x[..7]), Err(Error::TooFewRows { inside: 4, outside: 3 })));
+    assert!(matches!(
+        one_class.fit(&view(&x[..7])),
+        Err(Error::TooFewRows { inside: 4, outside: 3 })
+    ));
 }

@@ -9,10 +9,12 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
 use widemargin::io::{Dataset, Reader};
-use widemargin::{AsFeatures, Classifier, IndexBase, Kernel, Svc, Svr};
+use widemargin::{Classifier, Features, IndexBase, Kernel, Scale, Svc, Svr};
 use widemargin_testkit::{Limits, kernels};
 
 use crate::support::checks::{assert_certified, coefficients};
+use crate::support::inputs::view;
+use crate::support::reference::scaled_by_hand;
 
 fn open(name: &str) -> Dataset {
     let folder = PathBuf::from(
@@ -37,7 +39,7 @@ fn rbf(c: f64, gamma: f64) -> Svc {
 
 /// The references break a tie in the votes by the order of the classes, so this does too. A few rows
 /// lie on a boundary, so the count may differ by three from the rounded percentage.
-fn assert_accuracy(model: &Classifier<i64>, (x, y): (impl AsFeatures, Vec<i64>), percent: f64) {
+fn assert_accuracy(model: &Classifier<i64>, x: Features<'_>, y: &[i64], percent: f64) {
     let classes = model.classes();
     let by_votes = |scores: &[f64]| {
         let votes = |k: usize| if classes.len() == 2 { scores[k] } else { scores[k].round() };
@@ -45,9 +47,9 @@ fn assert_accuracy(model: &Classifier<i64>, (x, y): (impl AsFeatures, Vec<i64>),
     };
     let scores = model.scores(&x).unwrap();
     let found =
-        scores.chunks(classes.len()).zip(&y).filter(|(scores, y)| by_votes(scores) == **y).count()
+        scores.chunks(classes.len()).zip(y).filter(|(scores, y)| by_votes(scores) == **y).count()
             as f64;
-    let native = model.predict(&x).unwrap().iter().zip(&y).filter(|(a, b)| a == b).count() as f64;
+    let native = model.predict(&x).unwrap().iter().zip(y).filter(|(a, b)| a == b).count() as f64;
     let (expected, slack) =
         (y.len() as f64 * percent / 100.0, 3.0 + y.len() as f64 * 0.005 / 100.0);
     assert!(
@@ -56,7 +58,7 @@ fn assert_accuracy(model: &Classifier<i64>, (x, y): (impl AsFeatures, Vec<i64>),
     );
 }
 
-/// Rows of zeros and ones as bits, whose squared distances are counts: the same numbers, much sooner.
+/// Packs rows of zeros and ones into bits. Counting the bits that differ gives the squared distance much faster.
 fn as_bits(x: &[Vec<f64>]) -> Option<Vec<Vec<u64>>> {
     let word = |values: &[f64]| values.iter().fold(0, |word, &value| word << 1 | value as u64);
     let is_binary = x.iter().flatten().all(|&value| value == 0.0 || value == 1.0);
@@ -66,7 +68,7 @@ fn as_bits(x: &[Vec<f64>]) -> Option<Vec<Vec<u64>>> {
 /// Trains, has the testkit audit every row in `f64`, and compares with the known optimum.
 fn assert_optimum(name: &str, c: f64, gamma: f64, [low, high]: [f64; 2]) -> Classifier<i64> {
     let (data, y) = read(name);
-    let model = rbf(c, gamma).fit(&data, &y).unwrap();
+    let model = rbf(c, gamma).fit(&view(&data), &y).unwrap();
     let x = dense(&data, model.features());
     let bits = as_bits(&x);
     let kernel = |i: usize, j: usize| match &bits {
@@ -94,7 +96,7 @@ fn heart_scale() {
 #[ignore = "needs WIDEMARGIN_DATA"]
 fn nu_bounds_the_margin_errors_on_heart_scale() {
     let (data, y) = read("heart_scale");
-    let model = Svc::new().kernel(Kernel::rbf(1.0 / 13.0)).nu(0.1).fit(&data, &y).unwrap();
+    let model = Svc::new().kernel(Kernel::rbf(1.0 / 13.0)).nu(0.1).fit(&view(&data), &y).unwrap();
     let values = model.decision_values(&data).unwrap();
     let errors = values.iter().zip(&y).filter(|&(f, &y)| f * (y as f64) < 1.0 - 1e-3).count();
     assert!(errors <= 27 && model.support_rows().len() >= 27, "{errors} of 270");
@@ -108,7 +110,7 @@ fn regression() {
         [("cpusmall_scale", 64.0, 1.0, 1.0, 622969.1), ("cadata.scale", 4.0, 2.0, 0.1, 23241.38)]
     {
         let (data, svr) = (open(name), Svr::new().kernel(Kernel::rbf(gamma)).c(c).epsilon(epsilon));
-        let (y, model) = (data.labels(), svr.fit(&data, data.labels()).unwrap());
+        let (y, model) = (data.labels(), svr.fit(&view(&data), data.labels()).unwrap());
         let (x, machine) = (dense(&data, model.features()), model.machine(0));
         let kernel = &|i: usize, j: usize| kernels::rbf(&x[i], &x[j], gamma);
         let problem = widemargin_testkit::Svr { kernel, y, c: &vec![c; y.len()] };
@@ -121,9 +123,11 @@ fn regression() {
 #[test]
 #[ignore = "needs WIDEMARGIN_DATA"]
 fn a9a() {
+    let (test, truth) = read("a9a.t");
     assert_accuracy(
         &assert_optimum("a9a", 32.0, 1.0 / 128.0, [343141.78, 343142.24]),
-        read("a9a.t"),
+        view(&test),
+        &truth,
         85.07,
     );
 }
@@ -131,9 +135,11 @@ fn a9a() {
 #[test]
 #[ignore = "needs WIDEMARGIN_DATA"]
 fn w8a() {
+    let (test, truth) = read("w8a.t");
     assert_accuracy(
         &assert_optimum("w8a", 8.0, 1.0 / 32.0, [9090.892, 9090.974]),
-        read("w8a.t"),
+        view(&test),
+        &truth,
         99.06,
     );
 }
@@ -152,7 +158,7 @@ fn skin() {
 
 #[test]
 #[ignore = "needs WIDEMARGIN_DATA"]
-fn skin_at_a_c_that_defeats_f32() {
+fn skin_at_a_c_too_large_for_f32() {
     assert_optimum("skin", 2048.0, 1e-4, [913345.8, 913371.7]);
 }
 
@@ -160,7 +166,8 @@ fn skin_at_a_c_that_defeats_f32() {
 #[ignore = "needs WIDEMARGIN_DATA"]
 fn letter() {
     let (data, y) = read("letter.scale");
-    assert_accuracy(&rbf(16.0, 4.0).fit(&data, &y).unwrap(), read("letter.scale.t"), 97.96);
+    let (test, truth) = read("letter.scale.t");
+    assert_accuracy(&rbf(16.0, 4.0).fit(&view(&data), &y).unwrap(), view(&test), &truth, 97.96);
 }
 
 #[test]
@@ -168,7 +175,7 @@ fn letter() {
 fn news20_passes_the_audit() {
     let (data, y) = read("news20.unit");
     let rows: Vec<usize> = (0..y.len()).filter(|&i| y[i] <= 2).collect();
-    let model = rbf(4.0, 0.5).fit(&data, &y).unwrap();
+    let model = rbf(4.0, 0.5).fit(&view(&data), &y).unwrap();
     let x = data.features();
     // Only the first machine's rows have a penalty, so only their kernel values matter.
     let kernel = |i: usize, j: usize| {
@@ -214,8 +221,8 @@ pub fn fashion() -> [(Vec<[f32; 784]>, Vec<i64>); 2] {
 #[test]
 #[ignore = "needs Fashion-MNIST, in FASHION_MNIST or where Debian puts it"]
 fn fashion_mnist() {
-    let [(x, y), test] = fashion();
-    assert_accuracy(&rbf(10.0, 0.01).fit(&x, &y).unwrap(), test, 90.00);
+    let [(x, y), (test, truth)] = fashion();
+    assert_accuracy(&rbf(10.0, 0.01).fit(&view(&x), &y).unwrap(), view(&test), &truth, 90.00);
 }
 
 /// The correct test rows unscaled, scaled to [−1, 1], and scaled with tuned parameters. A row within
@@ -224,18 +231,8 @@ fn practical_guide(name: &str, tuned: Svc) -> [RangeInclusive<usize>; 3] {
     let ((train, y), (test, truth)) = (read(name), read(&format!("{name}.t")));
     let width = train.features().columns();
     let (train, test) = (dense(&train, width), dense(&test, width));
-    let range = |j: usize| {
-        train
-            .iter()
-            .fold((f64::MAX, f64::MIN), |(low, high), row| (low.min(row[j]), high.max(row[j])))
-    };
-    let ranges: Vec<_> = (0..width).map(range).collect();
-    let scale = |(x, &(low, high)): (&f64, &(f64, f64))| {
-        if low < high { 2.0 * (x - low) / (high - low) - 1.0 } else { 0.0 }
-    };
-    let [scaled_train, scaled_test] = [&train, &test].map(|x| {
-        x.iter().map(|row| row.iter().zip(&ranges).map(scale).collect()).collect::<Vec<Vec<f64>>>()
-    });
+    let [scaled_train, scaled_test] =
+        [&train, &test].map(|x| scaled_by_hand(Scale::MinMax, &train, x));
 
     let plain = rbf(1.0, 1.0 / width as f64);
     [
@@ -244,7 +241,7 @@ fn practical_guide(name: &str, tuned: Svc) -> [RangeInclusive<usize>; 3] {
         (&tuned, &scaled_train, &scaled_test),
     ]
     .map(|(svc, train, test)| {
-        let model = svc.fit(train, &y).unwrap();
+        let model = svc.fit(&view(train), &y).unwrap();
         let sign = |label| if label == model.sides(0).1 { 1.0 } else { -1.0 };
         let values = model.decision_values(test).unwrap();
         let beyond = |margin| {
@@ -257,8 +254,8 @@ fn practical_guide(name: &str, tuned: Svc) -> [RangeInclusive<usize>; 3] {
 #[test]
 #[ignore = "needs WIDEMARGIN_DATA"]
 fn svmguide() {
-    // The first are 66.925%, 96.15% and 96.875% of 4000 rows. The 3846th correct row is LIBSVM's
-    // luck at its default tolerance: at the optimum it is wrong, by f = 2.4e-4.
+    // The first are 66.925%, 96.15% and 96.875% of 4000 rows. LIBSVM gets the 3846th row right
+    // only by chance, at its default tolerance: at the optimum that row is wrong, by f = 2.4e-4.
     for (name, tuned, published) in [
         ("svmguide1", rbf(2.0, 2.0), [2677, 3846, 3875]),
         ("svmguide3", rbf(128.0, 0.125), [1, 5, 36]),

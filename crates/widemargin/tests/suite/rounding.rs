@@ -1,14 +1,17 @@
-//! Fits that are solved as far as `f64` allows, and fits that are not solved at all.
+//! Fits that the precision of `f64` limits, and what a model holds when its fit has no solution.
 
 use std::time::Duration;
 
 use widemargin::{
-    Error, FitOptions, Gamma, Kernel, Loss, Model, OneClass, Solver, Spool, Stop, Svc, Svr,
+    Error, FitOptions, Gamma, Kernel, Loss, Model, Multiclass, OneClass, Solver, Spool, Stop, Svc,
+    Svr,
 };
 use widemargin_testkit::strategies::{Dataset, Shape};
 
-use crate::certificates::{Table, assert_true_to_the_file};
-use crate::support::checks::{assert_close, linear, targets};
+use crate::support::checks::assert_close;
+use crate::support::inputs::{linear, targets, view};
+use crate::support::refusals::NuProblem;
+use crate::support::saved_model::{Table, assert_true_to_the_file};
 
 /// A CSV of numbers, whose last column is a target or a class of 0 or 1.
 fn table(text: &str) -> Table {
@@ -19,7 +22,7 @@ fn table(text: &str) -> Table {
 }
 
 fn classifier(svc: &Svc, table: &Table) -> Model {
-    let model = svc.fit(&table.x, &table.labels()).unwrap();
+    let model = svc.fit(&view(&table.x), &table.labels()).unwrap();
     assert_true_to_the_file(&Model::Classifier(model), table)
 }
 
@@ -28,7 +31,7 @@ fn regression(svr: &Svr, table: &Table) -> Model {
     assert_true_to_the_file(&Model::Regressor(model), table)
 }
 
-/// Rows of whole numbers up to 16, with any labels: few enough that a high degree separates them.
+/// Eight rows of whole numbers up to 16, with arbitrary labels. A polynomial of high degree separates so few.
 fn pixels(seed: u64) -> Table {
     let mut random = fastrand::Rng::with_seed(seed);
     let x = (0..8).map(|_| (0..8).map(|_| random.u8(0..=16).into()).collect()).collect();
@@ -51,7 +54,7 @@ fn a_rounded_bias_keeps_its_stop_and_reports_its_true_gap() {
 }
 
 #[test]
-fn a_slack_of_roundings_size_does_not_stall_a_fit() {
+fn a_slack_as_small_as_rounding_does_not_stall_a_fit() {
     let row = |line: &str| {
         let numbers = line.split([' ', ':']).step_by(2).map(|word| word.parse::<f64>().unwrap());
         let mut row: Vec<f64> = numbers.collect();
@@ -76,7 +79,7 @@ fn a_hard_margin_that_rounding_hides_claims_no_gap() {
     let x = [651.703436, 846.832489, 855.06208, 723.693419, 395.963465, 357.14842, 737.7761345];
     let (x, y) = (x.map(|x| [-7_084_072_000.0 - x]), [0, 1, 1, 1, 0, 0, 1]);
     let svc = Svc::new().kernel(Kernel::polynomial(4, Gamma::Auto, 1.0)).hard_margin();
-    let model = svc.accept_unfinished(true).fit(&x, &y).unwrap();
+    let model = svc.accept_unfinished(true).fit(&view(&x), &y).unwrap();
     let report = model.report();
     assert_eq!(report.relative_gap(), None);
     assert!(report.stop() == Stop::Stalled || report.is_limited_by_rounding(), "{report}");
@@ -118,14 +121,14 @@ fn a_machine_that_never_started_is_the_best_constant() {
         (svc.clone().loss(Loss::SquaredHinge), -0.5),
         (svc.clone().bias(false), 0.0),
     ] {
-        assert_eq!(svc.fit(&x, &y).unwrap().decision_values(&x).unwrap(), [bias; 4]);
+        assert_eq!(svc.fit(&view(&x), &y).unwrap().decision_values(&x).unwrap(), [bias; 4]);
     }
     let mut spool = Spool::new().unwrap();
-    spool.push(&x, &y, None).unwrap();
+    spool.push(&view(&x), &y, None).unwrap();
     let streamed = svc.fit_spool(&mut spool, FitOptions::new()).unwrap();
     assert_eq!(streamed.decision_values(&x).unwrap(), [-1.0; 4]);
     let svr = Svr::new().epsilon(0.0).time_limit(Duration::ZERO).accept_unfinished(true);
-    let model = svr.fit(&x[..3], &[100.0, 107.0, 101.0]).unwrap();
+    let model = svr.fit(&view(&x[..3]), &[100.0, 107.0, 101.0]).unwrap();
     assert_eq!(model.predict_one(&[5.0]).unwrap(), 101.0);
 }
 
@@ -150,10 +153,20 @@ fn a_nearly_linear_sigmoid_ends_at_once() {
         let x: Vec<Vec<f64>> =
             (0..54).map(|_| (0..1 + seed % 5).map(|_| random.f64() - 0.5).collect()).collect();
         let kernel = Kernel::sigmoid([1e-2, 1e-3, 1e-4][seed as usize % 3], -((seed % 2) as f64));
-        let svc = Svc::new().kernel(kernel).nu(0.5).max_iterations(20_000).accept_unfinished(true);
-        match svc.fit(&x, &[0, 1].repeat(27)) {
+        let svc = Svc::new()
+            .kernel(kernel.clone())
+            .nu(0.5)
+            .max_iterations(20_000)
+            .accept_unfinished(true);
+        let classes = &[0, 1].repeat(27);
+        match svc.fit(&x, classes) {
             Ok(model) => assert_ne!(model.report().stop(), Stop::IterationLimit, "{seed}"),
-            Err(error) => assert!(matches!(error, Error::MarginCollapsed), "{error}"),
+            Err(error) => {
+                let (kernel, x, weights, multiclass) =
+                    (&kernel, &x, &[1.0; 54], Multiclass::OneVsOne);
+                let problem = NuProblem { kernel, x, classes, weights, multiclass, nu: 0.5 };
+                assert!(problem.confirms(&error), "{seed}: {error}");
+            }
         }
     }
 }

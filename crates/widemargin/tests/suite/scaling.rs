@@ -1,4 +1,4 @@
-//! A model that scales is the model of the scaled rows, and carries its scaling and its columns.
+//! A fit with scaling equals a plain fit on scaled rows. The model keeps its scaling and its schema.
 
 use proptest::prelude::*;
 use widemargin::{
@@ -8,32 +8,9 @@ use widemargin::{
 use widemargin_testkit::strategies::{Dataset, Shape, datasets, seeded};
 
 use crate::file_editing::rewritten;
-use crate::support::checks::{assert_close, targets};
-
-/// The textbook formulas, on as many copies of each row as its weight.
-fn by_hand(scale: Scale, x: &[Vec<f64>], weights: &[f64], rows: &[Vec<f64>]) -> Vec<Vec<f64>> {
-    let scaled = |(j, value): (usize, &f64)| {
-        let column: Vec<f64> = x
-            .iter()
-            .zip(weights)
-            .flat_map(|(row, &weight)| vec![row[j]; weight as usize])
-            .collect();
-        let [least, most] =
-            [f64::min, f64::max].map(|pick| column.iter().copied().reduce(pick).unwrap());
-        let mean = column.iter().sum::<f64>() / column.len() as f64;
-        match scale {
-            Scale::MaxAbs if most.max(-least) > 0.0 => value / most.max(-least),
-            _ if least == most => 0.0,
-            Scale::MinMax => 2.0 * (value - least) / (most - least) - 1.0,
-            _ => {
-                (value - mean)
-                    / (column.iter().map(|x| (x - mean).powi(2)).sum::<f64>() / column.len() as f64)
-                        .sqrt()
-            }
-        }
-    };
-    rows.iter().map(|row| row.iter().enumerate().map(scaled).collect()).collect()
-}
+use crate::support::checks::assert_close;
+use crate::support::inputs::{pick, repeated_rows, targets, view, whole_weights};
+use crate::support::reference::scaled_by_hand;
 
 proptest! {
     #![proptest_config(seeded(40))]
@@ -43,9 +20,10 @@ proptest! {
         data in prop_oneof![datasets(20..=60, 1..=8, 2, 1.0), datasets(20..=60, 30..=60, 2, 0.03)],
         scale in prop::sample::select(&[Scale::Standard, Scale::MinMax, Scale::MaxAbs][..]), is_linear: bool,
     ) {
-        let weights: Vec<f64> = (0..data.x.len()).map(|i| ((i + 1) % 4) as f64).collect();
+        let weights = whole_weights(data.x.len());
+        let copies = pick(&data.x, &repeated_rows(&weights));
         let queries: Vec<Vec<f64>> = data.x.iter().map(|row| row.iter().map(|x| 1.5 * x + 0.001).collect()).collect();
-        let [scaled, scaled_queries] = [&data.x, &queries].map(|rows| by_hand(scale, &data.x, &weights, rows));
+        let [scaled, scaled_queries] = [&data.x, &queries].map(|rows| scaled_by_hand(scale, &copies, rows));
         let (y, options) = (targets(&data), FitOptions::new().sample_weights(&weights));
         let svr = Svr::new().kernel(if is_linear { Kernel::linear() } else { Kernel::default() }).tolerance(1e-10);
         let expected = svr.fit_with(&scaled, &y, options).unwrap().predict(&scaled_queries).unwrap();
@@ -83,7 +61,7 @@ fn extreme_and_unseen_values_do_no_harm() {
         let scaling =
             Scaling::new(scale, &[[-1e308, -1e-310], [1e308, 1e-310]], None).unwrap().unwrap();
         assert_eq!(scaling.columns().collect::<Vec<_>>(), [(0, 0.0, 1e308), (1, 0.0, 1e-310)]);
-        let model = Svc::new().scale(scale).fit(&[[-1e-300], [1e-300]], &[0, 1]).unwrap();
+        let model = Svc::new().scale(scale).fit(&view(&[[-1e-300], [1e-300]]), &[0, 1]).unwrap();
         let wider = Features::dense(&[1e-300, 5.0], 1, 2).unwrap().indexed_from(IndexBase::One);
         assert_eq!(
             model.decision_values(&wider).unwrap(),
@@ -96,7 +74,7 @@ fn extreme_and_unseen_values_do_no_harm() {
     assert!(Svc::new().scale(Scale::Auto).kernel(Kernel::precomputed()).check().is_err());
 }
 
-/// The decision value of a row of a sparse file, which is the same alone, in a batch and after saving.
+/// The decision value of a row from a sparse file. Also checks that a reloaded model gives the same in a batch.
 fn value_of(model: &Detector, entries: &[(u32, f64)]) -> f64 {
     let (indices, values): (Vec<u32>, Vec<f64>) = entries.iter().copied().unzip();
     let (offsets, width) = ([0, indices.len()], indices[indices.len() - 1] as usize + 1);
@@ -123,8 +101,8 @@ fn a_one_class_model_sees_a_change_in_a_column_that_was_constant() {
 
         let (usual, bias) = (value_of(&model, &row(10.0)), model.machine(0).bias());
         assert!(usual > 0.0);
-        // As the first release reads the file, and as it wrote one.
-        let old = rewritten(&model.to_bytes().unwrap(), |json, _| {
+        // A file without this key, as the first release wrote it, ignores the columns that it does not list.
+        let old = rewritten(&model.to_bytes().unwrap(), &|json, _| {
             json.as_object_mut().unwrap().remove("keeps_unlisted").unwrap();
         });
         let old = Detector::from_bytes(&old).unwrap();
@@ -141,10 +119,10 @@ fn a_one_class_model_sees_a_change_in_a_column_that_was_constant() {
         }
     }
 
-    // A row of no weight has no say in what is constant.
+    // A row of zero weight does not count in deciding which columns are constant.
     let (x, weights) = ([[0.0, 9.0], [1.0, 5.0], [3.0, 5.0]], [0.0, 1.0, 1.0]);
     let options = FitOptions::new().sample_weights(&weights);
-    let model = OneClass::new().scale(Scale::Standard).fit_with(&x, options).unwrap();
+    let model = OneClass::new().scale(Scale::Standard).fit_with(&view(&x), options).unwrap();
     assert!(model.scaling().unwrap().columns().eq([(0, 2.0, 1.0), (1, 5.0, 1.0)]));
     assert_eq!(model.decision_values(&[[1.0, 1e6]]).unwrap(), [model.machine(0).bias()]);
 }
@@ -175,11 +153,12 @@ fn a_model_carries_its_schema_and_refuses_another() {
         ("/schema/columns/1/values", ().into()),
         ("/schema/columns", serde_json::json!([])),
     ] {
-        let damaged = rewritten(&bytes, |json, _| *json.pointer_mut(pointer).unwrap() = value);
+        let damaged =
+            rewritten(&bytes, &|json, _| *json.pointer_mut(pointer).unwrap() = value.clone());
         assert!(matches!(Model::from_bytes(&damaged), Err(Error::Corrupt(_))), "{pointer}");
     }
     for name in ["scaling.columns", "scaling.units"] {
-        let damaged = rewritten(&bytes, |_, tensors| tensors.get_mut(name).unwrap().1.fill(0));
+        let damaged = rewritten(&bytes, &|_, tensors| tensors.get_mut(name).unwrap().1.fill(0));
         assert!(matches!(Model::from_bytes(&damaged), Err(Error::Corrupt(_))), "{name}");
     }
 }

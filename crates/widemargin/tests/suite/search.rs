@@ -1,4 +1,5 @@
-//! A search gives what separate, cold fits on its folds would, and survives its bad cells.
+//! A search gives the same values as cold fits: separate ones of each cell and fold, with no warm start. A cell
+//! that fails does not end it.
 
 use std::ops::ControlFlow;
 use std::sync::Mutex;
@@ -13,13 +14,14 @@ use widemargin::{
 use widemargin_testkit::kernels;
 use widemargin_testkit::strategies::{Dataset, Shape, datasets, seeded};
 
-use crate::support::checks::{assert_close, convex_kernels, targets, uneven_weights};
+use crate::support::checks::assert_close;
+use crate::support::inputs::{
+    convex_kernels, linear, on_threads, pick, repeated_rows, scaled, targets, view, weights_if,
+};
+use crate::support::reference::scaled_by_hand;
+use crate::support::refusals::NuProblem;
 
 const TIGHT: f64 = 1e-9;
-
-fn pick<T: Clone>(all: &[T], rows: &[usize]) -> Vec<T> {
-    rows.iter().map(|&row| all[row].clone()).collect()
-}
 
 /// Narrow, wide enough for a stored matrix, and sparse.
 fn layouts(classes: usize) -> impl Strategy<Value = Dataset> {
@@ -39,12 +41,13 @@ fn kernel_pairs() -> impl Strategy<Value = [Kernel; 2]> {
         .prop_map(Into::into)
 }
 
-/// `cold` fits a cell on a copy of some rows, and gives the decision values of others.
-fn assert_as_cold(
-    scores: &Scores,
-    cold: impl Fn(&Cell, &[usize], &[usize]) -> Result<Vec<f64>, Error>,
-) {
+/// Fits a cell on a copy of the training rows, and gives the decision values of the test rows. It returns only an
+/// error that it has confirmed.
+type ColdFit<'a> = dyn Fn(&Cell, &[usize], &[usize]) -> Result<Vec<f64>, Failure> + 'a;
+
+fn assert_equals_cold_fits(scores: &Scores, cold: &ColdFit<'_>) {
     for cell in scores.cells() {
+        let mut first_failure = None;
         for (fold, (training, test)) in scores.folds().iter().enumerate() {
             match (cell.decision_values(fold), cold(cell, &training, &test)) {
                 (Some(warm), Ok(cold)) => {
@@ -53,75 +56,93 @@ fn assert_as_cold(
                         assert_close(warm, cold, 1e-5 * (1.0 + cold.abs()))
                     });
                 }
-                (
-                    None,
-                    Err(Error::NuTooLarge { .. } | Error::MarginCollapsed | Error::Unfinished(_)),
-                ) => {
-                    assert!(cell.mean().is_none())
-                }
+                (None, Err(failure)) => first_failure = first_failure.or(Some(failure)),
                 (warm, cold) => {
                     panic!("{:?} {:?} against {:?}", cell.failure(), warm.is_some(), cold.map(drop))
                 }
             }
         }
+        assert_eq!(cell.failure(), first_failure);
+        assert!(first_failure.is_none() || cell.mean().is_none());
     }
+}
+
+/// Each row's sample weight times its class's weight, with balanced classes and a further factor on class 0.
+fn balanced_weights(classes: &[usize], weights: &[f64], first_factor: f64) -> Vec<f64> {
+    let total = |class| {
+        classes.iter().zip(weights).filter(|(k, _)| **k == class).map(|(_, w)| w).sum::<f64>()
+    };
+    let factor = |class| if class == 0 { first_factor } else { 1.0 } / total(class);
+    let weight =
+        |(&class, &weight): (&usize, &f64)| if weight > 0.0 { weight * factor(class) } else { 0.0 };
+    classes.iter().zip(weights).map(weight).collect()
 }
 
 proptest! {
     #![proptest_config(seeded(40))]
 
     #[test]
-    fn a_classifier_s_held_out_values_are_those_of_cold_fits(
+    fn held_out_values_match_cold_fits_in_classification(
         data in prop_oneof![layouts(2), layouts(3)], kernels in kernel_pairs(), scale in scales(),
         multiclass in select(&[Multiclass::OneVsOne, Multiclass::OneVsRest][..]),
         memory in select(&[400_000, 1 << 30][..]), by_nu: bool, is_weighted: bool,
     ) {
-        let weights = if is_weighted { uneven_weights(&data) } else { vec![1.0; data.x.len()] };
+        let weights = weights_if(&data, is_weighted);
         let solver = if memory < 1 << 30 { Solver::Smo } else { Solver::Auto };
         let svc = Svc::new().scale(scale).multiclass(multiclass).solver(solver).tolerance(TIGHT).gap(100.0 * TIGHT).memory(memory);
         let grid = Grid::new().kernels(kernels).folds(3).keep_decision_values(true);
         let grid = if by_nu { grid.nu([0.1, 0.3, 0.5]) } else { grid.c([0.03, 0.3, 1.0, 4.0]) };
         let options = || if is_weighted { FitOptions::new().balanced().class_weights(&[(0, 1.5)]) } else { FitOptions::new() };
         let scores = svc.cross_validate(&data.x, &data.classes, &grid, options().sample_weights(&weights)).unwrap();
-        assert_as_cold(&scores, |cell, training, test| {
+        assert_equals_cold_fits(&scores, &|cell, training, test| {
             let svc = svc.clone().kernel(cell.kernel().clone());
             let svc = cell.nu().map_or_else(|| svc.clone().c(cell.c().unwrap()), |nu| svc.clone().nu(nu));
             let (x, y, weights) = (pick(&data.x, training), pick(&data.classes, training), pick(&weights, training));
-            svc.fit_with(&x, &y, options().sample_weights(&weights))?.decision_values(&pick(&data.x, test))
+            let model = svc.fit_with(&x, &y, options().sample_weights(&weights)).map_err(|error| {
+                // The weights are multiples of ¼.
+                let x = &scaled_by_hand(scale, &pick(&x, &repeated_rows(&scaled(&weights, 4.0))), &x);
+                let kernel = &cell.kernel().fitted(x, Some(&weights)).unwrap();
+                let weights = &if is_weighted { balanced_weights(&y, &weights, 1.5) } else { weights.clone() };
+                let problem = |nu| NuProblem { kernel, x, classes: &y, weights, multiclass, nu };
+                assert!(cell.nu().is_some_and(|nu| problem(nu).confirms(&error)), "not confirmed: {error}");
+                if matches!(error, Error::MarginCollapsed) { Failure::MarginCollapsed } else { Failure::NuTooLarge }
+            })?;
+            Ok(model.decision_values(&pick(&data.x, test)).unwrap())
         });
     }
 
     #[test]
-    fn so_are_those_at_the_far_end_of_the_usual_grid(data in datasets(90..=200, 2..=6, 2, 1.0), gamma in select(&Grid::USUAL_GAMMA[3..])) {
+    fn held_out_values_match_cold_fits_up_to_the_largest_usual_c(data in datasets(90..=200, 2..=6, 2, 1.0), gamma in select(&Grid::USUAL_GAMMA[3..])) {
         let svc = Svc::new().scale(Scale::MinMax).kernel(Kernel::rbf(gamma)).tolerance(TIGHT).gap(1e-5);
         let grid = Grid::new().c(Grid::USUAL_C).folds(2).keep_decision_values(true);
         let scores = svc.cross_validate(&data.x, &data.classes, &grid, FitOptions::new()).unwrap();
         prop_assert!(scores.cells().iter().all(|cell| cell.mean().is_some()));
-        assert_as_cold(&scores, |cell, training, test| {
-            let model = svc.clone().c(cell.c().unwrap()).fit(&pick(&data.x, training), &pick(&data.classes, training))?;
-            model.decision_values(&pick(&data.x, test))
+        assert_equals_cold_fits(&scores, &|cell, training, test| {
+            let model = svc.clone().c(cell.c().unwrap()).fit(&pick(&data.x, training), &pick(&data.classes, training)).unwrap();
+            Ok(model.decision_values(&pick(&data.x, test)).unwrap())
         });
     }
 
     #[test]
-    fn a_regression_s_held_out_values_are_those_of_cold_fits(
+    fn held_out_values_match_cold_fits_in_regression(
         data in layouts(2), kernels in kernel_pairs(), scale in scales(), by_nu: bool, is_weighted: bool,
     ) {
-        let (y, weights) = (targets(&data), if is_weighted { uneven_weights(&data) } else { vec![1.0; data.x.len()] });
+        let (y, weights) = (targets(&data), weights_if(&data, is_weighted));
         let svr = Svr::new().scale(scale).tolerance(TIGHT).gap(100.0 * TIGHT);
         let grid = Grid::new().kernels(kernels).folds(3).keep_decision_values(true).c([0.05, 0.3, 2.0]);
         let grid = if by_nu { grid.nu([0.23, 0.61]) } else { grid.epsilon([0.02, 0.2]) };
         let scores = svr.cross_validate(&data.x, &y, &grid, FitOptions::new().sample_weights(&weights)).unwrap();
-        assert_as_cold(&scores, |cell, training, test| {
+        assert_equals_cold_fits(&scores, &|cell, training, test| {
             let svr = svr.clone().kernel(cell.kernel().clone()).c(cell.c().unwrap());
             let svr = cell.nu().map_or_else(|| svr.clone().epsilon(cell.epsilon().unwrap()), |nu| svr.clone().nu(nu));
             let (x, y, weights) = (pick(&data.x, training), pick(&y, training), pick(&weights, training));
-            svr.fit_with(&x, &y, FitOptions::new().sample_weights(&weights))?.predict(&pick(&data.x, test))
+            let model = svr.fit_with(&x, &y, FitOptions::new().sample_weights(&weights)).unwrap();
+            Ok(model.predict(&pick(&data.x, test)).unwrap())
         });
     }
 }
 
-/// Trains on rows that give `f(x) = x`, and scores `(x, label, weight)`.
+/// Trains on two rows that give `f(x) = x`, and scores the test rows, each `(x, label, weight)`.
 fn score_of(metric: Metric, test: &[(f64, i32, f64)]) -> Result<f64, Error> {
     let rows = [&[(-1.0, 0, 1.0), (1.0, 1, 1.0)], test].concat();
     let (x, weights): (Vec<[f64; 1]>, Vec<f64>) = rows.iter().map(|row| ([row.0], row.2)).unzip();
@@ -131,17 +152,20 @@ fn score_of(metric: Metric, test: &[(f64, i32, f64)]) -> Result<f64, Error> {
         let y: Vec<f64> =
             (0..).zip(y).map(|(k, y)| if k < 2 { x[k][0] } else { y.into() }).collect();
         let options = FitOptions::new().folds(&folds).sample_weights(&weights);
-        Svr::new()
-            .kernel(Kernel::linear())
-            .epsilon(0.0)
-            .c(10.0)
-            .cross_validate(&x, &y, &grid, options)
+        Svr::new().kernel(Kernel::linear()).epsilon(0.0).c(10.0).cross_validate(
+            &view(&x),
+            &y,
+            &grid,
+            options,
+        )
     } else {
         let options = FitOptions::new().folds(&folds).sample_weights(&weights);
-        Svc::new()
-            .kernel(Kernel::linear())
-            .solver(Solver::Smo)
-            .cross_validate(&x, &y, &grid, options)
+        Svc::new().kernel(Kernel::linear()).solver(Solver::Smo).cross_validate(
+            &view(&x),
+            &y,
+            &grid,
+            options,
+        )
     };
     Ok(scores?.cells()[0].mean().unwrap())
 }
@@ -168,12 +192,12 @@ fn the_metrics_are_as_worked_out_by_hand() {
 }
 
 #[test]
-fn a_fold_that_lacks_a_class_earns_nothing_by_it() {
+fn a_fold_that_lacks_a_class_does_not_inflate_the_score() {
     let (x, y): (Vec<[f64; 1]>, Vec<bool>) =
         (0..100).map(|i| ([f64::from(i)], i % 40 == 0)).unzip();
     for (metric, expected) in [(Metric::BalancedAccuracy, 0.5), (Metric::MacroF1, 97.0 / 197.0)] {
         let scores = Svc::new().c(1e-3).cross_validate(
-            &x,
+            &view(&x),
             &y,
             &Grid::new().metric(metric),
             FitOptions::new(),
@@ -192,8 +216,7 @@ fn the_model_is_a_plain_fit_of_the_best_cell_for_any_number_of_threads() {
         (overlapping(), Svc::new().scale(Scale::Standard).probabilities(true).seed(3));
     let grid = Grid::new().c([8.0, 0.5, 2.0]).sigma([1.0, 4.0]);
     let [one, many] = [1, 5].map(|threads| {
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-        pool.install(|| svc.tune(&data.x, &data.classes, &grid, FitOptions::new())).unwrap()
+        on_threads(threads, || svc.tune(&data.x, &data.classes, &grid, FitOptions::new())).unwrap()
     });
     assert_eq!(format!("{:?}", one.scores()), format!("{:?}", many.scores()));
     assert_eq!(*one.scores().folds(), Folds::stratified(&data.classes, 5, 3).unwrap());
@@ -223,7 +246,7 @@ fn ties_go_to_the_simpler_model() {
         (0..40).map(|i| [f64::from(i / 20 * 2 - 1) + f64::from(i) / 1000.0]).collect();
     let y: Vec<i32> = (0..40).map(|i| i / 20).collect();
     let best = |grid: Grid| {
-        let scores = Svc::new().cross_validate(&x, &y, &grid, FitOptions::new()).unwrap();
+        let scores = Svc::new().cross_validate(&view(&x), &y, &grid, FitOptions::new()).unwrap();
         assert!(scores.cells().iter().all(|cell| cell.mean() == Some(1.0)));
         let best = scores.best().unwrap();
         (best.kernel().to_string(), best.c().or(best.nu()).unwrap())
@@ -238,7 +261,7 @@ fn ties_go_to_the_simpler_model() {
 }
 
 #[test]
-fn a_bad_cell_is_marked_and_does_not_sink_the_search() {
+fn a_failed_cell_is_marked_and_the_search_goes_on() {
     let data = Dataset::generate(Shape::Overlapping, 200, 2, 2, 1.0, 1);
     let failures = |svc: Svc, grid: Grid| {
         let tuned = svc.tune(&data.x, &data.classes, &grid, FitOptions::new())?;
@@ -246,11 +269,10 @@ fn a_bad_cell_is_marked_and_does_not_sink_the_search() {
         assert!(cells.iter().all(|cell| cell.failure().is_some() == cell.mean().is_none()));
         Ok::<_, Error>(cells.iter().map(Cell::failure).collect::<Vec<_>>())
     };
-    let (limit, linear) =
-        (Some(Failure::Unfinished(Stop::IterationLimit)), || Svc::new().kernel(Kernel::linear()));
-    let (hurried, grid) = (Svc::new().max_iterations(200), || Grid::new().c([0.1, 1e6]));
-    assert_eq!(failures(hurried.clone(), grid()).unwrap(), [None, limit]);
-    let accepted = hurried.accept_unfinished(true).cross_validate(
+    let limit = Some(Failure::Unfinished(Stop::IterationLimit));
+    let (limited, grid) = (Svc::new().max_iterations(200), || Grid::new().c([0.1, 1e6]));
+    assert_eq!(failures(limited.clone(), grid()).unwrap(), [None, limit]);
+    let accepted = limited.accept_unfinished(true).cross_validate(
         &data.x,
         &data.classes,
         &grid(),
@@ -281,13 +303,13 @@ fn a_cell_that_fails_only_on_all_rows_gives_way_to_the_next() {
     // The last row is in no fold, and contradicts the first.
     let (x, y) = ([[0.0], [0.1], [1.0], [1.1], [0.0]], [0, 0, 1, 1, 1]);
     let folds = Folds::new([(vec![0, 1, 2], vec![3])]).unwrap();
-    let (svc, grid) = (Svc::new().kernel(Kernel::linear()), Grid::new().c([1e-3, f64::INFINITY]));
+    let (svc, grid) = (linear(), Grid::new().c([1e-3, f64::INFINITY]));
     let options = FitOptions::new().folds(&folds);
     assert_eq!(
-        svc.cross_validate(&x, &y, &grid, options).unwrap().best().unwrap().c(),
+        svc.cross_validate(&view(&x), &y, &grid, options).unwrap().best().unwrap().c(),
         Some(f64::INFINITY)
     );
-    let tuned = svc.tune(&x, &y, &grid, options).unwrap();
+    let tuned = svc.tune(&view(&x), &y, &grid, options).unwrap();
     assert_eq!(
         (tuned.model().c(), tuned.scores().cells()[1].failure()),
         (Some(1e-3), Some(Failure::NotSeparable))
@@ -369,13 +391,13 @@ fn a_grid_that_makes_no_sense_is_refused() {
             .to_string();
         assert!(error.contains(expected), "{error}");
     }
-    let lone = Svc::new().tune(
-        &[[0.0], [1.0], [2.0]],
+    let single_class_fold = Svc::new().tune(
+        &view(&[[0.0], [1.0], [2.0]]),
         &[0, 0, 1],
         &Grid::new().folds(3),
         FitOptions::new(),
     );
-    assert!(lone.unwrap_err().to_string().contains("at least two classes"));
+    assert!(single_class_fold.unwrap_err().to_string().contains("at least two classes"));
 }
 
 proptest! {

@@ -1,12 +1,12 @@
-//! Training from a spool.
+//! Training from a `Spool`, which keeps the rows on disk.
 
 use std::ops::ControlFlow;
 
 use widemargin::{Error, FitOptions, Multiclass, Progress, Solver, Spool, Stop, Svc};
 use widemargin_testkit::strategies::{Dataset, Shape};
 
-use crate::agreement::assert_consistent;
-use crate::support::checks::{T, linear};
+use crate::support::checks::assert_consistent;
+use crate::support::inputs::{TWO_LABELS, linear, pick, two_rows, view};
 
 #[test]
 fn rows_sorted_by_class_reach_the_optimum() {
@@ -17,9 +17,8 @@ fn rows_sorted_by_class_reach_the_optimum() {
     let weights: Vec<f64> = (0..data.x.len()).map(|i| (i % 3) as f64).collect();
     let mut spool = Spool::new().unwrap();
     for rows in order.chunks(7000) {
-        let (x, y): (Vec<_>, Vec<_>) =
-            rows.iter().map(|&i| (&data.x[i][..], data.classes[i])).unzip();
-        spool.push(&x, &y, Some(&rows.iter().map(|&i| weights[i]).collect::<Vec<_>>())).unwrap();
+        let (x, y) = (pick(&data.x, rows), pick(&data.classes, rows));
+        spool.push(&x, &y, Some(&pick(&weights, rows))).unwrap();
     }
 
     for scheme in [Multiclass::OneVsOne, Multiclass::OneVsRest] {
@@ -42,13 +41,13 @@ fn rows_sorted_by_class_reach_the_optimum() {
 #[test]
 fn a_refused_batch_leaves_the_spool_as_it_was() {
     let mut spool = Spool::new().unwrap();
-    spool.push(&T.0, &T.1, None).unwrap();
-    assert!(spool.push(&[[1.0, 2.0]], &[1], None).is_err());
-    assert!(spool.push(&[[f64::NAN]], &[1], None).is_err());
-    assert!(spool.push(&[[5.0], [6.0]], &[7, 8], Some(&[1.0, -1.0])).is_err());
+    spool.push(&two_rows(), &TWO_LABELS, None).unwrap();
+    assert!(spool.push(&view(&[[1.0, 2.0]]), &[1], None).is_err());
+    assert!(spool.push(&view(&[[f64::NAN]]), &[1], None).is_err());
+    assert!(spool.push(&view(&[[5.0], [6.0]]), &[7, 8], Some(&[1.0, -1.0])).is_err());
     assert_eq!(
         (spool.rows(), linear().fit_spool(&mut spool, FitOptions::new()).unwrap().classes()),
-        (2, &T.1[..])
+        (2, &TWO_LABELS[..])
     );
 }
 
@@ -56,7 +55,7 @@ fn a_refused_batch_leaves_the_spool_as_it_was() {
 fn refusals_and_limits() {
     let (mut spool, plain) = (Spool::new().unwrap(), FitOptions::new());
     assert!(matches!(linear().fit_spool(&mut spool, plain), Err(Error::TooFewClasses(0))));
-    spool.push(&T.0, &T.1, None).unwrap();
+    spool.push(&two_rows(), &TWO_LABELS, None).unwrap();
     for (svc, options) in [
         (Svc::new(), plain),
         (linear().solver(Solver::Newton), plain),

@@ -4,9 +4,10 @@ use std::f64::consts::TAU;
 
 use widemargin::{Classifier, Error, FitOptions, Kernel, Loss, Role, Row, Solver, Stop, Svc};
 
-use crate::support::checks::{T, alphas, assert_close, linear};
+use crate::support::checks::{alphas, assert_close};
+use crate::support::inputs::{TWO_LABELS, linear, two_rows, view};
 
-/// Each solver with settings for a tight fit, and how near it then comes in `w` and `b`, and in α.
+/// For each solver: settings for a tight fit, the error to allow in `w` and `b`, and the error to allow in α.
 fn solvers() -> [(Svc, f64, f64); 5] {
     let exact = |solver| (linear().solver(solver).gap(1e-12), 1e-6, 1e-5);
     let subgradient = (linear().solver(Solver::Subgradient).epochs(20_000), 1e-6, 1e-2);
@@ -33,7 +34,7 @@ fn two_points_two_apart() {
     let hard = [linear().hard_margin(), linear().c(f64::INFINITY).solver(Solver::Smo)]
         .map(|svc| (svc, 1e-12, 1e-12));
     for (svc, line, alpha) in soft.chain(hard) {
-        let model = svc.fit(&[[0.0], [2.0]], &T.1).unwrap();
+        let model = svc.fit(&view(&[[0.0], [2.0]]), &TWO_LABELS).unwrap();
         assert_line(&model, 1.0, -1.0, line);
         assert_close(model.machine(0).margin().unwrap(), 2.0, 2.0 * line);
         alphas(&model.machine(0), 2).into_iter().for_each(|found| assert_close(found, 0.5, alpha));
@@ -41,13 +42,13 @@ fn two_points_two_apart() {
 }
 
 #[test]
-fn no_solver_penalises_the_bias_or_minds_an_offset() {
+fn no_solver_penalises_the_bias_or_depends_on_the_origin() {
     let defaults =
         [Solver::Auto, Solver::Smo, Solver::Subgradient, Solver::Newton, Solver::Coordinate]
             .map(|solver| linear().solver(solver));
     for svc in defaults.into_iter().chain([linear().hard_margin()]) {
         for origin in [100.0, 1.7e9] {
-            let model = svc.fit(&[[origin], [origin + 2.0]], &T.1).unwrap();
+            let model = svc.fit(&view(&[[origin], [origin + 2.0]]), &TWO_LABELS).unwrap();
             assert_line(&model, 1.0, -1.0 - origin, 1e-5);
             assert_close(model.decision_values_one(&[origin + 1.0]).unwrap()[0], 0.0, 1e-5);
         }
@@ -59,12 +60,12 @@ fn one_far_row_changes_nothing() {
     for ((svc, tolerance, _), far) in
         solvers().iter().flat_map(|solver| [1e4, 1e8, 1e20].map(|far| (solver, far)))
     {
-        let model = svc.fit(&[[0.0], [2.0], [far]], &[-1, 1, 1]).unwrap();
+        let model = svc.fit(&view(&[[0.0], [2.0], [far]]), &[-1, 1, 1]).unwrap();
         assert_line(&model, 1.0, -1.0, *tolerance);
         assert!(model.machine(0).certificate().dual_objective().unwrap() <= 0.5 + 1e-12);
     }
     for x in [[[0.0], [-1e5], [2.0]], [[-1e5], [0.0], [2.0]]] {
-        assert_line(&linear().hard_margin().fit(&x, &[-1, -1, 1]).unwrap(), 1.0, -1.0, 1e-6);
+        assert_line(&linear().hard_margin().fit(&view(&x), &[-1, -1, 1]).unwrap(), 1.0, -1.0, 1e-6);
     }
 }
 
@@ -72,7 +73,9 @@ fn one_far_row_changes_nothing() {
 fn a_bias_with_too_few_digits_is_not_certified() {
     let x = [[1e15], [1e15 + 0.375], [1e15 - 0.375]];
     for svc in solvers().map(|(svc, ..)| svc).into_iter().chain([linear().hard_margin()]) {
-        let Err(Error::Unfinished(report)) = svc.fit(&x, &[-1, 1, -1]) else { panic!("{svc:?}") };
+        let Err(Error::Unfinished(report)) = svc.fit(&view(&x), &[-1, 1, -1]) else {
+            panic!("{svc:?}")
+        };
         assert_eq!((report.stop(), report.relative_gap()), (Stop::Stalled, None));
     }
 }
@@ -80,13 +83,15 @@ fn a_bias_with_too_few_digits_is_not_certified() {
 #[test]
 fn no_solver_ignores_a_weight() {
     for (svc, tolerance, _) in solvers() {
-        let fit = |options| svc.clone().c(0.1).fit_with(&T.0, &T.1, options).unwrap();
+        let fit = |options| svc.clone().c(0.1).fit_with(&two_rows(), &TWO_LABELS, options).unwrap();
         assert_line(&fit(FitOptions::new()), 0.2, 0.0, tolerance);
         assert_line(&fit(FitOptions::new().sample_weights(&[2.0, 2.0])), 0.4, 0.0, tolerance);
         assert_line(&fit(FitOptions::new().class_weights(&[(1, 3.0)])), 0.2, 0.8, tolerance);
         let options = FitOptions::new().sample_weights(&[0.0, 1.0, 1.0]);
         assert_eq!(
-            svc.fit_with(&[[-5.0], [-1.0], [1.0]], &[-1, -1, 1], options).unwrap().support_rows(),
+            svc.fit_with(&view(&[[-5.0], [-1.0], [1.0]]), &[-1, -1, 1], options)
+                .unwrap()
+                .support_rows(),
             [1, 2]
         );
     }
@@ -98,13 +103,13 @@ fn no_solver_ignores_the_loss_or_the_bias() {
     for (svc, tolerance, _) in solvers() {
         // ½w² + (1 − 0w)₊ + (1 − 2w)₊ is least at w = ½.
         assert_line(
-            &svc.clone().bias(false).fit(&[[0.0], [2.0]], &T.1).unwrap(),
+            &svc.clone().bias(false).fit(&view(&[[0.0], [2.0]]), &TWO_LABELS).unwrap(),
             0.5,
             0.0,
             tolerance,
         );
         // ½w² + 2(1 − w)² is least at w = 0.8.
-        match svc.loss(Loss::SquaredHinge).fit(&T.0, &T.1) {
+        match svc.loss(Loss::SquaredHinge).fit(&two_rows(), &TWO_LABELS) {
             Ok(model) => assert_line(&model, 0.8, 0.0, tolerance),
             Err(error) => refusals.push(error.to_string()),
         }
@@ -151,13 +156,13 @@ fn slack_and_roles() {
         [Edge, Outside, Edge, Outside, Outside]
     );
     assert_eq!(explain(&[0.0, 0.0], &[1, -1]).1, [Inside, Misclassified]);
-    assert!(matches!(identity.explain(&T.0, &[1, 7]), Err(Error::UnknownLabel { row: 1 })));
+    assert!(matches!(identity.explain(&two_rows(), &[1, 7]), Err(Error::UnknownLabel { row: 1 })));
 }
 
 #[test]
 fn a_row_is_placed_by_each_machine_that_trains_on_its_class() {
     let (x, y) = ([[0.0], [2.0], [6.0]], ['a', 'b', 'c']);
-    let placements = linear().hard_margin().fit(&x, &y).unwrap().explain(&x, &y).unwrap();
+    let placements = linear().hard_margin().fit(&view(&x), &y).unwrap().explain(&x, &y).unwrap();
     let found: Vec<_> =
         placements.iter().map(|placement| (placement.row(), placement.machine())).collect();
     assert_eq!(found, [(0, 0), (0, 1), (1, 0), (1, 2), (2, 1), (2, 2)]);
@@ -167,7 +172,7 @@ fn a_row_is_placed_by_each_machine_that_trains_on_its_class() {
 #[test]
 fn the_boundary_belongs_to_the_positive_class() {
     for (svc, ..) in solvers() {
-        let model = svc.fit(&T.0, &T.1).unwrap();
+        let model = svc.fit(&two_rows(), &TWO_LABELS).unwrap();
         let (w, b) = (model.machine(0).weights().unwrap(), model.machine(0).bias());
         assert_eq!(model.decision_values_one(&[-b / w[0]]).unwrap(), [0.0]);
         assert_eq!(model.predict_one(&[-b / w[0]]).unwrap(), &1);
@@ -186,7 +191,7 @@ fn rings(phase: f64) -> (Vec<[f64; 2]>, Vec<bool>) {
 #[test]
 fn rings_need_a_kernel() {
     let ((x, y), (new_x, new_y)) = (rings(0.0), rings(0.5));
-    assert!(matches!(linear().hard_margin().fit(&x, &y), Err(Error::NotSeparable(_))));
+    assert!(matches!(linear().hard_margin().fit(&view(&x), &y), Err(Error::NotSeparable(_))));
 
     let lift = |x: Row<'_>, z: Row<'_>| x.dot(z) + x.dot(x) * z.dot(z);
     let [rbf, lifted, narrow] = [
@@ -194,7 +199,7 @@ fn rings_need_a_kernel() {
         Kernel::custom(lift).assume_positive_semidefinite(),
         Kernel::rbf_sigma(0.001),
     ]
-    .map(|kernel| Svc::new().kernel(kernel).hard_margin().fit(&x, &y).unwrap());
+    .map(|kernel| Svc::new().kernel(kernel).hard_margin().fit(&view(&x), &y).unwrap());
     let correct = |model: &Classifier<bool>, x: &[[f64; 2]], y: &[bool]| {
         model.predict(x).unwrap().iter().zip(y).filter(|(found, y)| found == y).count()
     };
@@ -228,6 +233,7 @@ fn a_setting_that_cannot_be_honoured_is_refused() {
         let message = svc.check().unwrap_err().to_string();
         assert!(message.contains(cause), "{message}");
     }
-    let balanced = linear().hard_margin().fit_with(&T.0, &T.1, FitOptions::new().balanced());
+    let balanced =
+        linear().hard_margin().fit_with(&two_rows(), &TWO_LABELS, FitOptions::new().balanced());
     assert!(matches!(balanced, Err(Error::Conflict(_))));
 }

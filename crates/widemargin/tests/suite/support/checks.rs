@@ -1,18 +1,7 @@
-//! Inputs for property tests, and the testkit's view of a fit.
+//! Assertions on a fit, by the testkit's arithmetic.
 
-use proptest::prelude::*;
-use widemargin::{
-    Classifier, Family, FitOptions, Gamma, Kernel, Machine, SimdLevel, SupportVector, Svc,
-};
-use widemargin_testkit::strategies::{Dataset, datasets, log_uniform};
-use widemargin_testkit::{Limits, Measures, Svm, kernels};
-
-/// x = −1 and x = +1, labelled the same.
-pub const T: ([[f64; 1]; 2], [i32; 2]) = ([[-1.0], [1.0]], [-1, 1]);
-
-pub fn linear() -> Svc {
-    Svc::new().kernel(Kernel::linear())
-}
+use widemargin::{Classifier, Machine, SupportVector, Witness};
+use widemargin_testkit::{Limits, Measures, Svm, hull_distance};
 
 #[track_caller]
 pub fn assert_close(found: f64, expected: f64, tolerance: f64) {
@@ -22,80 +11,12 @@ pub fn assert_close(found: f64, expected: f64, tolerance: f64) {
     );
 }
 
-/// Narrow and wide, dense and sparse: one for each of the kernel crate's paths.
-pub fn any_layout(classes: usize) -> impl Strategy<Value = Dataset> {
-    prop_oneof![
-        datasets(80..=400, 1..=12, classes, 1.0),
-        datasets(80..=250, 90..=140, classes, 1.0),
-        datasets(80..=400, 30..=60, classes, 0.12),
-        datasets(80..=250, 300..=400, classes, 0.04),
-    ]
-}
-
-/// Kernels with all parameters fixed, so that they do not change with the data.
-pub fn convex_kernels() -> impl Strategy<Value = Kernel> {
-    prop_oneof![
-        Just(Kernel::linear()),
-        log_uniform(0.03..=10.0).prop_map(Kernel::rbf),
-        (2..=3_u32, 0.0..1.0).prop_map(|(degree, coef0)| Kernel::polynomial(degree, 0.03, coef0)),
-    ]
-}
-
-pub fn any_kernel() -> impl Strategy<Value = Kernel> {
-    prop_oneof![
-        6 => convex_kernels(),
-        1 => Just(Kernel::default()),
-        1 => Just(Kernel::sigmoid(Gamma::Auto, -0.5)),
-        1 => Just(Kernel::polynomial(2, Gamma::Auto, -1.0)),
-    ]
-}
-
-pub fn any_c() -> impl Strategy<Value = f64> {
-    prop_oneof![6 => log_uniform(1e-3..=1e5), 1 => Just(1e-3), 1 => Just(1e5)]
-}
-
-/// The small budgets force small working sets and, on wide data, no cache or one that overflows.
-pub fn budgets() -> impl Strategy<Value = usize> {
-    prop::sample::select(&[24_000, 150_000, 1 << 30][..])
-}
-
-pub fn levels() -> impl Strategy<Value = SimdLevel> {
-    prop::sample::select(SimdLevel::available().collect::<Vec<_>>())
-}
-
-/// Weights from 0 to 3. The first rows, which have one of each class, keep theirs.
-pub fn uneven_weights(data: &Dataset) -> Vec<f64> {
-    (0..data.x.len())
-        .map(|i| if i % 9 == 8 { 0.0 } else { 0.25 * (1 + i * 7 % 12) as f64 })
-        .collect()
-}
-
-/// A smooth function of each row, a step for each class, and some noise.
-pub fn targets(data: &Dataset) -> Vec<f64> {
-    let target = |(i, x): (usize, &Vec<f64>)| {
-        x[0].sin() + data.classes[i] as f64 + (i * 37 % 11) as f64 / 30.0
-    };
-    data.x.iter().enumerate().map(target).collect()
-}
-
-pub fn reference(kernel: &Kernel, x: &[f64], z: &[f64]) -> f64 {
-    let (gamma, coef0) = (kernel.gamma().unwrap_or(f64::NAN), kernel.coef0().unwrap_or(f64::NAN));
-    match kernel.family() {
-        Family::Linear => kernels::linear(x, z),
-        Family::Rbf => kernels::rbf(x, z, gamma),
-        Family::Polynomial => kernels::polynomial(x, z, kernel.degree().unwrap(), gamma, coef0),
-        Family::Sigmoid => kernels::sigmoid(x, z, gamma, coef0),
-        other => panic!("no reference for {other:?}"),
+#[track_caller]
+pub fn assert_all_close(found: &[f64], expected: &[f64], tolerance: f64) {
+    assert_eq!(found.len(), expected.len());
+    for (&found, &expected) in found.iter().zip(expected) {
+        assert_close(found, expected, tolerance);
     }
-}
-
-/// The size of the numbers behind a kernel value, which its rounding error is a share of. RBF on
-/// wide or sparse rows goes through `γ‖x‖²`.
-pub fn magnitude(kernel: &Kernel, x: &[Vec<f64>]) -> f64 {
-    let exponent = kernel.gamma().filter(|_| kernel.family() == Family::Rbf).unwrap_or(0.0);
-    x.iter()
-        .map(|x| reference(kernel, x, x).abs() + exponent * kernels::linear(x, x))
-        .fold(1.0, f64::max)
 }
 
 /// A machine's coefficient for every row.
@@ -114,7 +35,7 @@ fn per_row(machine: &Machine<'_>, rows: usize, figure: fn(SupportVector) -> f64)
     figures
 }
 
-/// Checks a machine's optimality and its certificate against the testkit, and returns its measures.
+/// Checks a machine's optimality and its certificate against the testkit, and returns the testkit's measures.
 /// `c` has each row's penalty, whether or not the machine trains on that row.
 pub fn assert_certified<L: PartialEq>(
     (model, index): (&Classifier<L>, usize),
@@ -134,7 +55,7 @@ pub fn assert_certified<L: PartialEq>(
     assert!(machine.support_vectors().all(|vector| vector.coefficient() * y[vector.row()] > 0.0));
     let found = Svm { kernel, y: &y, c: &c }.measure(&alpha, machine.bias());
 
-    // Two sums of the same terms in f64 differ by this much in a decision value.
+    // Summing a decision value's terms in another order can change it by this much.
     let alpha_sum: f64 = alpha.iter().sum();
     let rounding = 1e-15 * ((y.len() as f64).sqrt() + alpha_sum * magnitude);
     found.check(Limits::new(tolerance + rounding)).unwrap();
@@ -154,83 +75,68 @@ pub fn assert_certified<L: PartialEq>(
     found
 }
 
-/// A two-class fit with the rows that it was trained on.
-pub struct Fitted {
-    pub x: Vec<Vec<f64>>,
-    pub penalties: Vec<f64>,
-    pub model: Classifier<usize>,
+pub fn dual_primal_weights(model: &Classifier<usize>, machine: usize) -> (f64, f64, Vec<f64>) {
+    let (machine, certificate) = (model.machine(machine), model.machine(machine).certificate());
+    (
+        certificate.dual_objective().unwrap(),
+        certificate.primal_objective().unwrap(),
+        machine.weights().unwrap(),
+    )
 }
 
-impl Fitted {
-    /// Trains on the rows that `rows` lists, each with its weight.
-    pub fn new(svc: &Svc, data: &Dataset, rows: impl Iterator<Item = (usize, f64)>) -> Self {
-        let (rows, weights): (Vec<usize>, Vec<f64>) = rows.unzip();
-        let (x, y): (Vec<_>, Vec<_>) =
-            rows.iter().map(|&i| (data.x[i].clone(), data.classes[i])).unzip();
-        let model = svc.fit_with(&x, &y, FitOptions::new().sample_weights(&weights)).unwrap();
-        Self {
-            x,
-            penalties: weights.iter().map(|weight| weight * model.c().unwrap()).collect(),
-            model,
-        }
+/// Checks two linear fits of one problem. Neither's dual objective may exceed the other's primal, and their
+/// weights must be as close as `‖w − w*‖² ≤ 2 · gap` implies.
+#[track_caller]
+pub fn assert_consistent(a: &Classifier<usize>, b: &Classifier<usize>) {
+    for machine in 0..a.machines().len() {
+        let ((low_a, high_a, w_a), (low_b, high_b, w_b)) =
+            (dual_primal_weights(a, machine), dual_primal_weights(b, machine));
+        let rounding = 1e-11 * high_a;
+        assert!(low_a <= high_b + rounding && low_b <= high_a + rounding, "{a:?} {b:?}");
+        let distance = w_a.iter().zip(w_b).map(|(a, b)| (a - b).powi(2)).sum::<f64>().sqrt();
+        let allowed =
+            (2.0 * (high_a - low_a + rounding)).sqrt() + (2.0 * (high_b - low_b + rounding)).sqrt();
+        assert!(distance <= allowed, "‖w − w′‖ = {distance}, and the gaps allow {allowed}");
     }
+}
 
-    pub fn plain(svc: &Svc, data: &Dataset) -> Self {
-        Self::new(svc, data, (0..data.x.len()).map(|i| (i, 1.0)))
-    }
+/// Checks a witness by kernel values alone, and that its width is below `share` of the data's radius.
+pub fn assert_witness(
+    witness: &Witness,
+    kernel: &dyn Fn(usize, usize) -> f64,
+    y: &[f64],
+    share: f64,
+) {
+    let distance = hull_distance(kernel, y, witness.negative(), witness.positive()).unwrap();
+    let over_rows =
+        |value: &dyn Fn(usize) -> f64| (0..y.len()).map(value).fold(0.0, f64::max).sqrt();
+    let rounding = 1e-7 * over_rows(&|i| kernel(i, i));
+    // The radius is at most the distance from any row to the one furthest from it.
+    let radius = over_rows(&|i| kernel(i, i) + kernel(0, 0) - 2.0 * kernel(i, 0));
+    assert!(distance <= witness.width() + rounding, "{distance} against {witness:?}");
+    assert!(
+        witness.width() <= share * radius + 4.0 * rounding,
+        "{witness:?} at a radius of {radius}"
+    );
+}
 
-    /// Both objectives are strongly convex in `w`, so `‖w − w*‖² ≤ 2 · gap`.
-    pub fn radius(&self) -> f64 {
-        (2.0 * self.model.machine(0).certificate().gap().unwrap()).sqrt()
-    }
+/// Checks that no row is inside the margin, and that α proves that no margin is wider.
+pub fn assert_widest<L>(model: &Classifier<L>, kernel: &dyn Fn(usize, usize) -> f64, y: &[f64]) {
+    let (machine, certificate) = (model.machine(0), model.machine(0).certificate());
+    let alpha = alphas(&machine, y.len());
+    let alpha_sum: f64 = alpha.iter().sum();
+    let rounding =
+        1e-14 * (1.0 + alpha_sum * (0..y.len()).map(|i| kernel(i, i)).fold(0.0, f64::max));
+    // With no α at C, the conditions are those of the hard margin.
+    let problem = Svm { kernel, y, c: &vec![2.0 * alpha_sum; y.len()] };
+    let found = problem.measure(&alpha, machine.bias());
+    found.check(Limits::new(1e-3 + rounding)).unwrap();
+    let values = problem.decision_values(&alpha, machine.bias());
+    assert!(values.iter().zip(y).all(|(f, y)| y * f >= 1.0 - rounding));
 
-    fn terms(&self, sign: f64) -> impl Iterator<Item = (&[f64], f64)> {
-        self.model
-            .machine(0)
-            .support_vectors()
-            .map(move |vector| (&self.x[vector.row()][..], sign * vector.coefficient()))
-    }
-
-    fn free_rows(&self) -> impl Iterator<Item = (&[f64], bool)> {
-        let free = self
-            .model
-            .machine(0)
-            .support_vectors()
-            .filter(|vector| vector.alpha() < self.penalties[vector.row()]);
-        free.map(|vector| (&self.x[vector.row()][..], vector.coefficient() > 0.0))
-    }
-
-    /// Checks that two fits of one problem are as near each other as their certificates imply.
-    pub fn assert_same_machine(&self, other: &Self) {
-        let kernel = |x, z| reference(self.model.kernel(), x, z);
-        let terms: Vec<_> = self.terms(1.0).chain(other.terms(-1.0)).collect();
-        let squared_distance: f64 = terms
-            .iter()
-            .map(|&(x, u)| u * terms.iter().map(|&(z, v)| v * kernel(x, z)).sum::<f64>())
-            .sum();
-        let size: f64 = terms.iter().map(|&(x, u)| u.abs() * kernel(x, x).sqrt()).sum();
-        let rounding = 1e-15 * size * size;
-        let allowed = (self.radius() + other.radius()).powi(2) + rounding;
-        assert!(
-            squared_distance <= allowed,
-            "‖w − w′‖² = {squared_distance}, and the gaps allow {allowed}"
-        );
-
-        let [a, b] = [self, other].map(|fitted| fitted.model.machine(0));
-        for (a, b) in [(a.certificate(), b.certificate()), (b.certificate(), a.certificate())] {
-            assert!(
-                a.dual_objective().unwrap()
-                    <= b.primal_objective().unwrap() * (1.0 + 1e-13) + rounding
-            );
-        }
-        // A row that is free in both lies on both margins, which pins the bias.
-        if let Some((x, _)) =
-            self.free_rows().find(|&row| other.free_rows().any(|other| other == row))
-        {
-            let violations =
-                a.certificate().kkt_violation().unwrap() + b.certificate().kkt_violation().unwrap();
-            let moved = (squared_distance.max(0.0) + rounding).sqrt() * kernel(x, x).sqrt();
-            assert_close(a.bias(), b.bias(), moved + violations + 1e-12);
-        }
-    }
+    let half_square = alpha_sum - found.dual;
+    assert_close(certificate.dual_objective().unwrap(), found.dual, rounding * alpha_sum);
+    assert_close(certificate.primal_objective().unwrap(), half_square, rounding * alpha_sum);
+    assert_close(certificate.kkt_violation().unwrap(), found.stationarity, rounding);
+    assert_close(2.0 / machine.margin().unwrap().powi(2), half_square, rounding * alpha_sum);
 }

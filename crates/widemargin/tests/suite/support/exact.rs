@@ -2,9 +2,9 @@
 
 use std::ops::{Add, Mul, Neg, Sub};
 
-use clarabel::algebra::CscMatrix;
-use clarabel::solver::{DefaultSettings, DefaultSolver, IPSolver, NonnegativeConeT, ZeroConeT};
 use widemargin::{Family, Kernel};
+
+use super::reference::BoxQp;
 
 /// The sum of two `f64`, good to about 32 digits (Dekker 1971).
 #[derive(Clone, Copy, Debug, Default)]
@@ -20,7 +20,7 @@ impl Exact {
         Self(large + small, small - ((large + small) - large))
     }
 
-    /// Halves of 26 bits, whose products do not round.
+    /// Splits `a` into two parts of 26 bits each, whose products are exact in `f64`.
     fn halves(a: f64) -> [f64; 2] {
         let scaled = 134_217_729.0 * a;
         let upper = scaled - (scaled - a);
@@ -74,7 +74,7 @@ pub fn dot(x: &[Exact], z: &[Exact]) -> Exact {
     sum(x.iter().zip(z).map(|(&x, &z)| x * z))
 }
 
-/// An RBF value is only as good as `f64`'s `exp`.
+/// An RBF value is only as accurate as `exp` in `f64`.
 pub fn kernel_value(kernel: &Kernel, x: &[Exact], z: &[Exact]) -> Exact {
     match (kernel.family(), kernel.gamma()) {
         (Family::Linear, _) => dot(x, z),
@@ -101,16 +101,16 @@ pub enum Objective {
         c: f64,
         has_bias: bool,
     },
-    /// In the units of its matching `c`.
-    ClassesByNu {
+    /// Scaled so that it equals the C-SVC machine with this `c`.
+    NuSvc {
         c: f64,
         nu: f64,
     },
-    Tube {
+    Svr {
         c: f64,
         epsilon: f64,
     },
-    TubeByNu {
+    NuSvr {
         c: f64,
         nu: f64,
     },
@@ -119,16 +119,16 @@ pub enum Objective {
     },
 }
 
-/// A machine on its training rows.
-pub struct Machine {
+/// A machine's `‖w‖²`, and its decision values on the training rows.
+pub struct ExactMachine {
     pub squared_norm: Exact,
     pub values: Vec<Exact>,
     pub bias: Exact,
-    /// Half the width of the margin or of the tube, where ν leaves that free.
+    /// Half the width of the margin or of the tube, which is a variable in a fit by ν.
     pub width: f64,
 }
 
-impl Machine {
+impl ExactMachine {
     pub fn constant(bias: Exact, width: f64, rows: usize) -> Self {
         Self { squared_norm: Exact::default(), values: vec![bias; rows], bias, width }
     }
@@ -148,11 +148,11 @@ impl Machine {
 }
 
 impl Objective {
-    /// The primal objective, with each row's slack less `forgiven`.
-    pub fn primal(self, y: &[f64], machine: &Machine, forgiven: f64) -> Exact {
-        let Machine { squared_norm, ref values, bias, width } = *machine;
+    /// The primal objective, after `allowance` is subtracted from each row's slack.
+    pub fn primal(self, y: &[f64], machine: &ExactMachine, allowance: f64) -> Exact {
+        let ExactMachine { squared_norm, ref values, bias, width } = *machine;
         let slacks = |shortfall: &dyn Fn(Exact, f64) -> Exact| -> Vec<Exact> {
-            let slack = |(&f, &y)| (shortfall(f, y).rounded() - forgiven).max(0.0).into();
+            let slack = |(&f, &y)| (shortfall(f, y).rounded() - allowance).max(0.0).into();
             values.iter().zip(y).map(slack).collect()
         };
         let margin = |width: f64| slacks(&|f, y| -(f * y) + width);
@@ -162,22 +162,21 @@ impl Objective {
             + match self {
                 Self::Hinge { c, .. } => sum(margin(1.0)) * c,
                 Self::SquaredHinge { c, .. } => dot(&margin(1.0), &margin(1.0)) * c,
-                Self::ClassesByNu { c, nu } => (sum(margin(width)) - nu * rows * width) * c,
-                Self::Tube { c, epsilon } => sum(tube(epsilon)) * c,
-                Self::TubeByNu { c, nu } => (sum(tube(width)) + nu * rows * width) * c,
+                Self::NuSvc { c, nu } => (sum(margin(width)) - nu * rows * width) * c,
+                Self::Svr { c, epsilon } => sum(tube(epsilon)) * c,
+                Self::NuSvr { c, nu } => (sum(tube(width)) + nu * rows * width) * c,
                 Self::OneClass { nu } => sum(slacks(&|f, _| -f)) + bias * (nu * rows),
             }
     }
 
     /// Clarabel's machine for this kernel matrix, from the dual. However inexact it is, its primal objective is no less
     /// than the optimum.
-    pub fn oracle(self, gram: &[Vec<Exact>], y: &[f64]) -> Machine {
+    pub fn oracle(self, gram: &[Vec<Exact>], y: &[f64]) -> ExactMachine {
         let (n, rows) = (y.len(), y.len() as f64);
-        let centre =
-            if matches!(self, Self::Tube { .. } | Self::TubeByNu { .. }) { y[0] } else { 0.0 };
+        let centre = if matches!(self, Self::Svr { .. } | Self::NuSvr { .. }) { y[0] } else { 0.0 };
         // Each variable's row and sign, and then the dual: its linear term, its bound, and its sums.
         let variables: Vec<(usize, f64)> = match self {
-            Self::Tube { .. } | Self::TubeByNu { .. } => {
+            Self::Svr { .. } | Self::NuSvr { .. } => {
                 (0..n).flat_map(|i| [(i, -1.0), (i, 1.0)]).collect()
             }
             Self::OneClass { .. } => (0..n).map(|i| (i, 1.0)).collect(),
@@ -185,8 +184,8 @@ impl Objective {
         };
         let linear = |&(i, sign): &(usize, f64)| match self {
             Self::Hinge { .. } | Self::SquaredHinge { .. } => -1.0,
-            Self::Tube { epsilon, .. } => epsilon - sign * (y[i] - centre),
-            Self::TubeByNu { .. } => -sign * (y[i] - centre),
+            Self::Svr { epsilon, .. } => epsilon - sign * (y[i] - centre),
+            Self::NuSvr { .. } => -sign * (y[i] - centre),
             _ => 0.0,
         };
         let (bound, ridge, signed_sum, total) = match self {
@@ -194,8 +193,8 @@ impl Objective {
             Self::SquaredHinge { c, has_bias } => {
                 (4.0 * c * rows, 0.5 / c, has_bias.then_some(0.0), None)
             }
-            Self::Tube { c, .. } => (c, 0.0, Some(0.0), None),
-            Self::ClassesByNu { c, nu } | Self::TubeByNu { c, nu } => {
+            Self::Svr { c, .. } => (c, 0.0, Some(0.0), None),
+            Self::NuSvc { c, nu } | Self::NuSvr { c, nu } => {
                 (c, 0.0, Some(0.0), Some(nu * rows * c))
             }
             Self::OneClass { nu } => (1.0, 0.0, Some(nu * rows), None),
@@ -207,31 +206,17 @@ impl Objective {
             s * t * gram[i][j].rounded() + if k == l { ridge } else { 0.0 }
         };
         let q: Vec<Vec<f64>> = (0..m).map(|k| (0..m).map(|l| entry(k, l)).collect()).collect();
-        let mut constraints: Vec<(Vec<f64>, f64)> = Vec::new();
-        constraints.extend(signed_sum.map(|sum| (variables.iter().map(|v| v.1).collect(), sum)));
-        constraints.extend(total.map(|sum| (vec![1.0; m], sum)));
-        let cones = [ZeroConeT(constraints.len()), NonnegativeConeT(2 * m)];
-        for (k, (sign, limit)) in (0..m).flat_map(|k| [(k, (-1.0, 0.0)), (k, (1.0, bound))]) {
-            constraints.push(((0..m).map(|l| if k == l { sign } else { 0.0 }).collect(), limit));
-        }
-        let (a, b): (Vec<_>, Vec<_>) = constraints.into_iter().unzip();
-        let settings =
-            DefaultSettings { verbose: false, max_iter: 50, ..DefaultSettings::default() };
-        let (q, p) = (CscMatrix::from(&q).to_triu(), Vec::from_iter(variables.iter().map(linear)));
-        let mut solver =
-            DefaultSolver::new(&q, &p, &CscMatrix::from(&a), &b, &cones, settings).unwrap();
-        solver.solve();
+        let mut sums: Vec<(Vec<f64>, f64)> = Vec::new();
+        sums.extend(signed_sum.map(|sum| (variables.iter().map(|v| v.1).collect(), sum)));
+        sums.extend(total.map(|sum| (vec![1.0; m], sum)));
+        let p = Vec::from_iter(variables.iter().map(linear));
+        let (x, multipliers) = BoxQp { q: &q, p: &p, sums, upper: &vec![bound; m] }.solve(1e-8);
 
         let mut u = vec![Exact::default(); n];
-        variables
-            .iter()
-            .zip(&solver.solution.x)
-            .for_each(|(&(i, sign), x)| u[i] = u[i] + sign * x.max(0.0).min(bound));
-        let multipliers: Vec<f64> =
-            solver.solution.z.iter().map(|&z| if z.is_finite() { z } else { 0.0 }).collect();
+        variables.iter().zip(x).for_each(|(&(i, sign), x)| u[i] = u[i] + sign * x);
         let bias = Exact::from(signed_sum.map_or(0.0, |_| multipliers[0])) + centre;
         let width =
-            if matches!(self, Self::ClassesByNu { .. }) { -multipliers[1] } else { multipliers[1] };
-        Machine::of_vectors(gram, &u, bias, width.max(0.0))
+            if matches!(self, Self::NuSvc { .. }) { -multipliers[1] } else { multipliers[1] };
+        ExactMachine::of_vectors(gram, &u, bias, width.max(0.0))
     }
 }
