@@ -25,3 +25,4 @@ mod search;
 mod streaming;
 mod support;
 mod textbook;
+mod work;
