@@ -76,7 +76,7 @@ fn assert_collapsed(nu: f64, kernel: &Kernel, table: &Table) {
     let squared_distance =
         |i: usize, j: usize| ((k[i][i] - k[i][j]) + (k[j][j] - k[i][j])).rounded();
     let hulls = ReducedHulls::new(&squared_distance, y, &vec![1.0; y.len()], nu, true);
-    assert!(hulls.have_collapsed(rounding), "the margin has not collapsed");
+    assert!(hulls.are_within_smallest_margin(rounding), "the margin has not collapsed");
 }
 
 proptest! {

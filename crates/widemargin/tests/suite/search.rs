@@ -103,9 +103,13 @@ proptest! {
                 let x = &scaled_by_hand(scale, &pick(&x, &repeated_rows(&scaled(&weights, 4.0))), &x);
                 let kernel = &cell.kernel().fitted(x, Some(&weights)).unwrap();
                 let weights = &if is_weighted { balanced_weights(&y, &weights, 1.5) } else { weights.clone() };
-                let problem = |nu| NuProblem { kernel, x, classes: &y, weights, multiclass, nu };
-                assert!(cell.nu().is_some_and(|nu| problem(nu).confirms(&error)), "not confirmed: {error}");
-                if matches!(error, Error::MarginCollapsed) { Failure::MarginCollapsed } else { Failure::NuTooLarge }
+                let problem = NuProblem { kernel, x, classes: &y, weights, multiclass, nu: cell.nu().expect("a fit by C failed") };
+                match &error {
+                    Error::MarginCollapsed if problem.confirms(&error) => Failure::MarginCollapsed,
+                    Error::NuTooLarge { .. } if problem.confirms(&error) => Failure::NuTooLarge,
+                    Error::Unfinished(report) if report.stop() == Stop::Stalled && problem.may_stall(TIGHT) => Failure::Unfinished(Stop::Stalled),
+                    _ => panic!("not confirmed: {error}"),
+                }
             })?;
             Ok(model.decision_values(&pick(&data.x, test)).unwrap())
         });

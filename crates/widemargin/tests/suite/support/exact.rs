@@ -4,7 +4,7 @@ use std::ops::{Add, Mul, Neg, Sub};
 
 use widemargin::{Family, Kernel};
 
-use super::reference::BoxQp;
+use super::reference::Polytope;
 
 /// The sum of two `f64`, good to about 32 digits (Dekker 1971).
 #[derive(Clone, Copy, Debug, Default)]
@@ -210,7 +210,8 @@ impl Objective {
         sums.extend(signed_sum.map(|sum| (variables.iter().map(|v| v.1).collect(), sum)));
         sums.extend(total.map(|sum| (vec![1.0; m], sum)));
         let p = Vec::from_iter(variables.iter().map(linear));
-        let (x, multipliers) = BoxQp { q: &q, p: &p, sums, upper: &vec![bound; m] }.solve(1e-8);
+        let (x, multipliers) =
+            Polytope { sums: &sums, upper: &vec![bound; m] }.minimise(&q, &p, 1e-8);
 
         let mut u = vec![Exact::default(); n];
         variables.iter().zip(x).for_each(|(&(i, sign), x)| u[i] = u[i] + sign * x);

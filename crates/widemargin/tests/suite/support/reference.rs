@@ -1,9 +1,13 @@
 //! Kernels and scalings straight from their definitions, and Clarabel as a second QP solver.
 
 use clarabel::algebra::CscMatrix;
-use clarabel::solver::{DefaultSettings, DefaultSolver, IPSolver, NonnegativeConeT, ZeroConeT};
+use clarabel::solver::{
+    DefaultSettings, DefaultSolver, IPSolver, NonnegativeConeT, SecondOrderConeT, ZeroConeT,
+};
 use widemargin::{Family, Kernel, Scale};
 use widemargin_testkit::kernels;
+
+use super::inputs::scaled;
 
 pub fn reference(kernel: &Kernel, x: &[f64], z: &[f64]) -> f64 {
     let (gamma, coef0) = (kernel.gamma().unwrap_or(f64::NAN), kernel.coef0().unwrap_or(f64::NAN));
@@ -55,25 +59,48 @@ pub fn scaled_by_hand(scale: Scale, training: &[Vec<f64>], rows: &[Vec<f64>]) ->
     rows
 }
 
-/// `minimise ½ xᵀQx + pᵀx` with `0 ≤ x ≤ upper`, and `a·x = b` for each `(a, b)` of `sums`.
-pub struct BoxQp<'a> {
-    pub q: &'a [Vec<f64>],
-    pub p: &'a [f64],
-    pub sums: Vec<(Vec<f64>, f64)>,
+/// The points with `0 ≤ x ≤ upper`, and `a·x = b` for each `(a, b)` of `sums`.
+///
+/// Clarabel may not converge on them, so the caller must judge the point that it gets for itself.
+pub struct Polytope<'a> {
+    pub sums: &'a [(Vec<f64>, f64)],
     pub upper: &'a [f64],
 }
 
-impl BoxQp<'_> {
-    /// Clarabel's point, clamped to the box, and its multipliers, of which the sums' come first. It may not
-    /// have converged, so the caller must judge the point for itself.
-    pub fn solve(self, tolerance: f64) -> (Vec<f64>, Vec<f64>) {
-        let (n, mut constraints) = (self.p.len(), self.sums);
-        let cones = [ZeroConeT(constraints.len()), NonnegativeConeT(2 * n)];
+impl Polytope<'_> {
+    /// Minimises `½ xᵀQx + pᵀx`. Also returns the multipliers, of which the sums' come first.
+    pub fn minimise(&self, q: &[Vec<f64>], p: &[f64], tolerance: f64) -> (Vec<f64>, Vec<f64>) {
+        self.solve(&CscMatrix::from(q).to_triu(), p, &[], tolerance)
+    }
+
+    /// Minimises `xᵀQx` for a positive semidefinite Q. With `Q = FᵀF`, this minimises `t` subject to `‖Fx‖ ≤ t`, which
+    /// resolves a minimum near 0 to twice as many digits as minimising the square does.
+    pub fn minimise_norm(&self, q: &[Vec<f64>]) -> Vec<f64> {
+        let n = q.len();
+        let t = [vec![0.0; n], vec![1.0]].concat();
+        let cone = [vec![scaled(&t, -1.0)], pivoted_cholesky(q)].concat();
+        self.solve(&CscMatrix::zeros((n + 1, n + 1)), &t, &cone, 1e-8).0
+    }
+
+    /// `p` may have more variables than the polytope. If `cone` has rows, `−cone · variables` must lie in the
+    /// second-order cone.
+    fn solve(
+        &self,
+        q: &CscMatrix,
+        p: &[f64],
+        cone: &[Vec<f64>],
+        tolerance: f64,
+    ) -> (Vec<f64>, Vec<f64>) {
+        let (n, mut constraints) = (self.upper.len(), self.sums.to_vec());
+        let mut cones = vec![ZeroConeT(constraints.len()), NonnegativeConeT(2 * n)];
+        cones.extend((!cone.is_empty()).then_some(SecondOrderConeT(cone.len())));
         for k in 0..n {
             let axis = |sign| (0..n).map(|l| if k == l { sign } else { 0.0 }).collect();
             constraints.extend([(axis(-1.0), 0.0), (axis(1.0), self.upper[k])]);
         }
-        let (a, b): (Vec<_>, Vec<_>) = constraints.into_iter().unzip();
+        constraints.extend(cone.iter().map(|row| (row.clone(), 0.0)));
+        let (mut a, b): (Vec<_>, Vec<_>) = constraints.into_iter().unzip();
+        a.iter_mut().for_each(|row| row.resize(p.len(), 0.0));
         let settings = DefaultSettings {
             verbose: false,
             max_iter: 50,
@@ -82,11 +109,28 @@ impl BoxQp<'_> {
             tol_feas: tolerance,
             ..DefaultSettings::default()
         };
-        let (q, a) = (CscMatrix::from(self.q).to_triu(), CscMatrix::from(&a[..]));
-        let mut solver = DefaultSolver::new(&q, self.p, &a, &b, &cones, settings).unwrap();
+        let mut solver =
+            DefaultSolver::new(q, p, &CscMatrix::from(&a[..]), &b, &cones, settings).unwrap();
         solver.solve();
         let x = solver.solution.x.iter().zip(self.upper).map(|(x, &upper)| x.max(0.0).min(upper));
         let z = solver.solution.z.iter().map(|&z| if z.is_finite() { z } else { 0.0 });
         (x.collect(), z.collect())
+    }
+}
+
+/// The rows of an F with `FᵀF = Q` up to rounding. There are as many as Q's rank.
+fn pivoted_cholesky(q: &[Vec<f64>]) -> Vec<Vec<f64>> {
+    let negligible = 1e-14 * (0..q.len()).map(|i| q[i][i]).fold(0.0, f64::max);
+    let (mut rest, mut factor) = (q.to_vec(), Vec::new());
+    loop {
+        let k = (0..q.len()).max_by(|&i, &j| rest[i][i].total_cmp(&rest[j][j])).unwrap();
+        if rest[k][k] <= negligible {
+            return factor;
+        }
+        let row = scaled(&rest[k], rest[k][k].sqrt().recip());
+        for (rest, a) in rest.iter_mut().zip(&row) {
+            rest.iter_mut().zip(&row).for_each(|(value, b)| *value -= a * b);
+        }
+        factor.push(row);
     }
 }

@@ -6,7 +6,7 @@ use widemargin_testkit::kernels::linear as dot;
 use widemargin_testkit::strategies::{Dataset, Shape};
 
 use super::inputs::pick;
-use super::reference::{BoxQp, gram};
+use super::reference::{Polytope, gram, magnitude};
 
 /// The documented default of `Svc::smallest_margin`.
 pub const SMALLEST_MARGIN: f64 = 1e-4;
@@ -30,23 +30,39 @@ pub struct NuProblem<'a> {
 impl NuProblem<'_> {
     /// Whether `error` is true of at least one machine. Only `NuTooLarge` and `MarginCollapsed` can be.
     pub fn confirms(&self, error: &Error) -> bool {
-        self.machines().into_iter().any(|signs| {
-            let rows: Vec<usize> = (0..signs.len()).filter(|&i| signs[i] != 0.0).collect();
-            let (y, weights): (Vec<f64>, Vec<f64>) =
-                rows.iter().map(|&i| (signs[i], self.weights[i])).unzip();
-            let is_too_large = self.nu > nu_limit(&y, &weights) * (1.0 + 1e-13);
-            match error {
-                Error::NuTooLarge { .. } => is_too_large,
-                Error::MarginCollapsed if !is_too_large => {
-                    let k = gram(self.kernel, &pick(self.x, &rows));
-                    let squared_distance = |i: usize, j: usize| k[i][i] + k[j][j] - 2.0 * k[i][j];
-                    let is_convex = self.kernel.is_positive_semidefinite();
-                    ReducedHulls::new(&squared_distance, &y, &weights, self.nu, is_convex)
-                        .have_collapsed(0.0)
-                }
-                _ => false,
-            }
+        let is_too_large = self.machines().iter().any(|signs| {
+            let (_, y, weights) = self.members(signs);
+            self.nu > nu_limit(&y, &weights) * (1.0 + 1e-13)
+        });
+        match error {
+            Error::NuTooLarge { .. } => is_too_large,
+            Error::MarginCollapsed => !is_too_large && self.has_near_hulls(0.0),
+            _ => false,
+        }
+    }
+
+    /// Whether a margin is so thin that `f64` may not reach the tolerance. If the hulls are `d` apart, the α of the
+    /// machine sum to at most `4/d²`, and a decision value rounds by about 1e-15 of that times a kernel value.
+    pub fn may_stall(&self, tolerance: f64) -> bool {
+        self.has_near_hulls(4e-15 * magnitude(self.kernel, self.x) / tolerance)
+    }
+
+    fn has_near_hulls(&self, allowance: f64) -> bool {
+        self.machines().iter().any(|signs| {
+            let (rows, y, weights) = self.members(signs);
+            let k = gram(self.kernel, &pick(self.x, &rows));
+            let squared_distance = |i: usize, j: usize| k[i][i] + k[j][j] - 2.0 * k[i][j];
+            let is_convex = self.kernel.is_positive_semidefinite();
+            ReducedHulls::new(&squared_distance, &y, &weights, self.nu, is_convex)
+                .are_within_smallest_margin(allowance)
         })
+    }
+
+    /// The rows that a machine trains on, with their labels and weights.
+    fn members(&self, signs: &[f64]) -> (Vec<usize>, Vec<f64>, Vec<f64>) {
+        let rows: Vec<usize> = (0..signs.len()).filter(|&i| signs[i] != 0.0).collect();
+        let (y, weights) = (pick(signs, &rows), pick(self.weights, &rows));
+        (rows, y, weights)
     }
 
     /// For each machine, each row's label: ±1, or 0 if the machine does not train on the row.
@@ -121,11 +137,11 @@ impl<'a> ReducedHulls<'a> {
     }
 
     /// Whether two points of the hulls are within the smallest margin of each other. Clarabel looks for them, and
-    /// coordinate descent refines its answer. `rounding` is how far off a squared distance may be in the solver's `f64`.
-    pub fn have_collapsed(&self, rounding: f64) -> bool {
+    /// coordinate descent refines its answer. `allowance` is added to the square of that margin.
+    pub fn are_within_smallest_margin(&self, allowance: f64) -> bool {
         let (n, y, squared_radius) = (self.y.len(), self.y, self.squared_radius());
         // One per cent is for the error of the search below.
-        let limit = 1.01 * SMALLEST_MARGIN.powi(2) * squared_radius + rounding;
+        let limit = 1.01 * SMALLEST_MARGIN.powi(2) * squared_radius + allowance;
         // Q holds inner products about the rows' mean, in units that make the limit 1e-8. The limit is 0 if an
         // indefinite kernel has no positive squared distance.
         let unit = if limit > 0.0 { 1e8 * limit } else { 1.0 };
@@ -151,11 +167,13 @@ impl<'a> ReducedHulls<'a> {
             false
         };
         let sums = [-1.0, 1.0].map(|sign| (y.iter().map(|&y| f64::from(y == sign)).collect(), 1.0));
-        let problem = BoxQp { q: &q, p: &vec![0.0; n], sums: sums.into(), upper: &self.upper };
+        let hulls = Polytope { sums: &sums, upper: &self.upper };
+        if self.is_convex {
+            return descends_to_limit(hulls.minimise_norm(&q));
+        }
         // Under an indefinite kernel Clarabel promises nothing, and there are many local minima.
-        let other_starts = if self.is_convex { 0 } else { 100 };
-        descends_to_limit(problem.solve(1e-13).0)
-            || (0..other_starts).any(|seed| descends_to_limit(self.random_vertex(seed)))
+        descends_to_limit(hulls.minimise(&q, &vec![0.0; n], 1e-13).0)
+            || (0..100).any(|seed| descends_to_limit(self.random_vertex(seed)))
     }
 
     /// Moves weight from each row in turn to whichever row of its class lowers `aᵀQa` the most.
@@ -233,6 +251,12 @@ fn a_refusal_of_a_problem_that_has_a_margin_is_not_confirmed() {
     for kernel in [linear, &Kernel::rbf(1.0), &Kernel::sigmoid(0.05, -0.5)] {
         assert!(!confirms(collapsed, kernel, &data.x, &data.classes, 0.5), "{kernel}");
     }
+
+    let (x, classes, weights, multiclass) =
+        (&data.x[..], &data.classes[..], &[1.0; 40], Multiclass::OneVsOne);
+    assert!(
+        !NuProblem { kernel: linear, x, classes, weights, multiclass, nu: 0.5 }.may_stall(1e-9)
+    );
 
     // These reduced hulls part at ν = 4/9.
     let x = [-3.0, -3.0, 1.0, -1.0, 3.0, 3.0].map(|x| vec![x]);
