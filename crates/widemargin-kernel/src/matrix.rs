@@ -4,7 +4,7 @@ use std::fmt;
 
 use widemargin_core::{AsFeatures, Element, Features, SimdLevel};
 
-use crate::compute::{engine::Engine, entrywise::MatrixInputs};
+use crate::compute::engine::{Engine, MatrixInputs};
 use crate::formula::Evaluator;
 use crate::layout::{choose::prepare, dense::PACK_ROWS, prepared::PreparedSamples};
 use crate::samples::Samples;
@@ -181,7 +181,7 @@ impl<'a> KernelMatrix<'a> {
 
 impl fmt::Debug for KernelMatrix<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.inputs.fmt(f)
+        write!(f, "KernelMatrix({} × {})", self.rows(), self.columns())
     }
 }
 

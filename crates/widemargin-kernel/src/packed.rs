@@ -199,6 +199,7 @@ impl<'a, T: Element> Packed<'a, T> {
 
 impl<T> fmt::Debug for Packed<'_, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Packed({} rows of {:?})", self.rows, self.engine.inputs)
+        let (rows, columns) = self.engine.inputs.samples.shape();
+        write!(f, "Packed({} rows of KernelMatrix({rows} × {columns}))", self.rows)
     }
 }

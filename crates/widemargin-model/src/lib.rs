@@ -1,6 +1,5 @@
 #![doc = include_str!("../README.md")]
 
-mod checks;
 mod error;
 mod file;
 mod models;

@@ -4,12 +4,42 @@ use aligned_vec::AVec;
 use widemargin_core::SimdLevel;
 use widemargin_core::lanes::Real;
 
-use super::entrywise::MatrixInputs;
 use super::{apply_formula, dense, fused_rbf, sparse, weighted_sum};
-use crate::formula::Formula;
+use crate::formula::{Evaluator, Formula};
 use crate::layout::{self, prepared::PreparedSamples};
+use crate::samples::Samples;
 use crate::tile::{Postings, Queries, Tile, aligned_zeros};
 use crate::tuning::{ENTRYWISE_BLOCK, NARROW_BLOCK, SPARSE_BLOCK_QUERIES, WIDE_BLOCK};
+
+/// Everything that a matrix's values are computed from.
+pub(crate) struct MatrixInputs<'a> {
+    pub(crate) samples: Samples<'a>,
+    pub(crate) evaluator: Evaluator,
+    /// `None` if the values cannot be vectorised.
+    pub(crate) prepared: Option<PreparedSamples<'a>>,
+}
+
+impl MatrixInputs<'_> {
+    /// One value in plain `f64`, which serves every kernel and all data.
+    pub(crate) fn entry(&self, i: usize, j: usize) -> f64 {
+        let (x, z) = (self.samples.rows.row(i), self.samples.get(self.samples.of_column(j)));
+        match (&self.evaluator, &self.prepared) {
+            (_, Some(prepared)) if i == j && self.samples.columns.is_none() => {
+                prepared.formula.diagonal(prepared.squared_norms[i])
+            }
+            (Evaluator::Formula(formula), _) => formula.evaluate(x, z),
+            (Evaluator::Custom(function), _) => function(x, z),
+            // Blocks run down a column. The matrix is symmetric, so read the row, which is contiguous.
+            (Evaluator::Precomputed, _) => z.get(i),
+        }
+    }
+
+    /// Roughly how many values one packed row takes.
+    pub(crate) fn packed_len(&self) -> usize {
+        let Some(prepared) = &self.prepared else { return 0 };
+        prepared.sparse().map_or(prepared.width, |rows| rows.packed_len())
+    }
+}
 
 #[derive(Clone, Copy)]
 pub(crate) struct Engine<'a> {

@@ -5,7 +5,6 @@
 pub(crate) mod apply_formula;
 pub(crate) mod dense;
 pub(crate) mod engine;
-pub(crate) mod entrywise;
 mod fused_rbf;
 mod sparse;
 pub(crate) mod weighted_sum;

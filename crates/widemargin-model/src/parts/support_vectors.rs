@@ -1,12 +1,10 @@
-//! The support vectors of a model: each stored once, however many machines use it.
+//! The support vectors of a model, each stored once however many machines use it, or a linear model's `w`.
 
 use std::collections::BTreeMap;
 
 use widemargin_core::compensated::Compensated;
-use widemargin_core::{Csr, Features};
+use widemargin_core::{Csr, Features, Row};
 use widemargin_kernel::Panels;
-
-use crate::parts::Weights;
 
 /// The support vectors' features. They stay dense or sparse as they came, which a custom kernel may rely on.
 #[derive(Clone, Debug)]
@@ -60,6 +58,44 @@ impl Support {
 
     pub(crate) fn weights(&self) -> Option<&Weights> {
         if let Vectors::Summed(weights) = &self.vectors { Some(weights) } else { None }
+    }
+}
+
+/// The non-zeros of every `w`, also transposed so that one pass over a row serves all machines.
+#[derive(Clone, Debug)]
+pub struct Weights {
+    pub(crate) by_machine: Csr,
+    by_column: Csr,
+    /// If most columns have no weight, `by_column` saves memory by having rows for these alone.
+    used_columns: Option<Vec<u32>>,
+}
+
+impl Weights {
+    pub fn new(by_machine: Csr) -> Self {
+        let width = by_machine.indices.iter().max().map_or(0, |&last| last as usize + 1);
+        if width <= 8 * by_machine.values.len() + 4096 {
+            let by_column = by_machine.transposed(width, |j| j);
+            return Self { by_machine, by_column, used_columns: None };
+        }
+        let mut columns = by_machine.indices.clone();
+        columns.sort_unstable();
+        columns.dedup();
+        let position = |j: usize| columns.partition_point(|&column| (column as usize) < j);
+        let by_column = by_machine.transposed(columns.len(), position);
+        Self { by_machine, by_column, used_columns: Some(columns) }
+    }
+
+    /// Adds each machine's `w·x` to its sum.
+    pub(crate) fn add_products(&self, row: Row<'_>, sums: &mut [f64]) {
+        row.for_each(|j, x| {
+            let position = match &self.used_columns {
+                None => Some(j).filter(|&j| j < self.by_column.rows()),
+                Some(columns) => columns.binary_search(&(j as u32)).ok(),
+            };
+            if let Some(k) = position {
+                self.by_column.row(k).for_each(|(machine, weight)| sums[machine] += weight * x);
+            }
+        });
     }
 }
 

@@ -3,10 +3,7 @@
 #[doc(hidden)]
 mod calibration;
 mod pairwise;
-#[doc(hidden)]
-mod platt;
 
 pub(crate) use calibration::inlier_probability;
-pub use calibration::{Calibration, DensityMarks};
+pub use calibration::{Calibration, DensityMarks, Sigmoid};
 pub(crate) use pairwise::couple;
-pub use platt::Sigmoid;

@@ -2,8 +2,6 @@
 
 mod certificate;
 mod failure;
-#[doc(hidden)]
-mod fit;
 mod kind;
 mod multiclass;
 mod report;
@@ -13,10 +11,9 @@ mod witness;
 
 pub use certificate::Certificate;
 pub use failure::Failure;
-pub use fit::Fit;
 pub use kind::Kind;
 pub use multiclass::{MAX_CLASSES, Multiclass, Sides};
-pub use report::Report;
+pub use report::{Fit, Report};
 pub use rule::Rule;
 pub use solver::Solver;
 pub use witness::Witness;
