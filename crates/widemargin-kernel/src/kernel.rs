@@ -63,9 +63,8 @@ impl Family {
     /// function.
     #[doc(hidden)]
     pub fn from_name(name: &str) -> Option<Self> {
-        [Self::Linear, Self::Polynomial, Self::Rbf, Self::Sigmoid, Self::Precomputed]
-            .into_iter()
-            .find(|family| family.name() == name)
+        let named = [Self::Linear, Self::Polynomial, Self::Rbf, Self::Sigmoid, Self::Precomputed];
+        named.into_iter().find(|family| family.name() == name)
     }
 }
 
@@ -176,10 +175,7 @@ impl Kernel {
 
     /// γ, if this kernel has one and it is not still automatic.
     pub fn gamma(&self) -> Option<f64> {
-        match self.gamma? {
-            Gamma::Value(gamma) => Some(gamma),
-            Gamma::Auto => None,
-        }
+        if let Gamma::Value(gamma) = self.gamma? { Some(gamma) } else { None }
     }
 
     /// The degree of a polynomial kernel.
@@ -194,16 +190,15 @@ impl Kernel {
 
     /// Checks that every parameter is in range.
     pub fn check(&self) -> Result<(), Error> {
-        let require = |name, value: Option<f64>, allowed, holds: &dyn Fn(f64) -> bool| match value {
-            Some(value) if !holds(value) => Err(Error::Parameter { name, value, allowed }),
-            _ => Ok(()),
+        let require = |name, value: Option<f64>, allowed, holds: fn(f64) -> bool| {
+            let invalid = value.filter(|&value| !holds(value));
+            invalid.map_or(Ok(()), |value| Err(Error::Parameter { name, value, allowed }))
         };
-        require("sigma", self.sigma, "from 1e-150 to 1e150", &|x| (1e-150..=1e150).contains(&x))?;
-        require("gamma", self.gamma(), "positive and at most 1e300", &|x| x > 0.0 && x <= 1e300)?;
-        require("coef0", self.coef0, "finite", &f64::is_finite)?;
-        require("degree", self.degree.map(f64::from), "from 1 to 1000", &|x| {
-            (1.0..=1e3).contains(&x)
-        })
+        require("sigma", self.sigma, "from 1e-150 to 1e150", |x| (1e-150..=1e150).contains(&x))?;
+        require("gamma", self.gamma(), "positive and at most 1e300", |x| x > 0.0 && x <= 1e300)?;
+        require("coef0", self.coef0, "finite", f64::is_finite)?;
+        let degree = self.degree.map(f64::from);
+        require("degree", degree, "from 1 to 1000", |x| (1.0..=1e3).contains(&x))
     }
 
     /// Checks this kernel, and returns it with an automatic γ replaced by its value on `x`.

@@ -47,12 +47,11 @@ impl<'a> KernelMatrix<'a> {
     }
 
     fn build(evaluator: Evaluator, samples: Samples<'a>) -> Result<Self, Error> {
-        let mut prepared = None;
-        match evaluator {
-            Evaluator::Formula(formula) => prepared = prepare(formula, samples)?,
-            Evaluator::Custom(_) => samples.check_finite()?,
-            Evaluator::Precomputed => check_precomputed(samples.rows)?,
-        }
+        let prepared = match evaluator {
+            Evaluator::Formula(formula) => prepare(formula, samples)?,
+            Evaluator::Custom(_) => samples.check_finite().map(|()| None)?,
+            Evaluator::Precomputed => check_precomputed(samples.rows).map(|()| None)?,
+        };
         let f32_is_safe = prepared.as_ref().is_some_and(f32_error::is_safe);
         let inputs = MatrixInputs { samples, evaluator, prepared };
         Ok(Self { inputs, level: SimdLevel::default(), f32_is_safe })

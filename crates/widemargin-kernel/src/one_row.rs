@@ -8,9 +8,9 @@ use std::ops::Range;
 use widemargin_core::scratch::{ON_STACK, with_zeros};
 use widemargin_core::{Features, Row, SimdLevel};
 
-use crate::compute::{apply_formula, dense};
+use crate::compute::{apply_formula::apply_rbf, dense};
 use crate::formula::Formula;
-use crate::tile::{PANEL, panel_of};
+use crate::tile::PANEL;
 use crate::tuning::{MAX_ONE_ROW_PANEL_VALUES, ONE_ROW_PANEL_RATIO};
 
 /// Up to this `γ‖x‖²`, subtracting from `‖x‖²` costs an RBF value no more than two of its digits.
@@ -55,8 +55,7 @@ impl Panels {
             let mut past_width = 0.0;
             x.for_each(|j, x| if j < width { query[j] = x } else { past_width += x * x });
             let arguments = |rows: Range<usize>, out: &mut [f64; PANEL]| {
-                let panel =
-                    panel_of(self.features.as_flattened(), width, rows.start).as_flattened();
+                let panel = self.features[rows.start / PANEL * width..][..width].as_flattened();
                 dense::first_stage(level, is_rbf, panel, rows.len(), query, out);
                 if is_rbf {
                     out.iter_mut().for_each(|distance| *distance += past_width);
@@ -125,9 +124,7 @@ fn visit_values(
         let rows = first..count.min(first + PANEL);
         arguments(rows.clone(), &mut values);
         match formula {
-            Formula::Rbf { gamma } => {
-                apply_formula::apply_rbf(SimdLevel::default(), gamma, &mut values)
-            }
+            Formula::Rbf { gamma } => apply_rbf(SimdLevel::default(), gamma, &mut values),
             _ => values[..rows.len()].iter_mut().for_each(|value| *value = formula.apply(*value)),
         }
         rows.zip(&values).for_each(|(k, &value)| visit(k, value));

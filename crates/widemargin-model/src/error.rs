@@ -158,11 +158,9 @@ impl From<OutOfMemory> for Error {
 
 /// The rest of the message of [`Error::Unfinished`]: how far the fit got, and what may help.
 fn progress_and_remedy(report: &Report) -> String {
-    let reached =
-        report.kkt_violation().map(|violation| format!(" at a KKT violation of {violation:.1e}"));
-    let conjunction = if reached.is_some() { "and" } else { "at" };
-    let gap =
-        report.relative_gap().map(|gap| format!(" {conjunction} a relative gap of {gap:.1e}"));
+    let reached = report.kkt_violation().map(|kkt| format!(" at a KKT violation of {kkt:.1e}"));
+    let link = if reached.is_some() { "and" } else { "at" };
+    let gap = report.relative_gap().map(|gap| format!(" {link} a relative gap of {gap:.1e}"));
     let remedy = match report.stop() {
         Stop::Stalled => {
             ": centre and scale the features; where they apply, a lower C or degree, or a looser tolerance or gap, may also help"

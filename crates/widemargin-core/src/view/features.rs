@@ -57,11 +57,10 @@ impl<'a> Features<'a> {
         columns: usize,
     ) -> Result<Self, DataError> {
         let rows = offsets.len().checked_sub(1).ok_or(DataError::Offsets)?;
-        let offsets = O::erase(offsets);
+        let (offsets, stored) = (O::erase(offsets), values.len());
         let is_sorted = (0..rows).all(|i| offsets.at(i) <= offsets.at(i + 1));
-        let stored = values.len();
-        if !is_sorted || offsets.at(0) != 0 || offsets.at(rows) != stored || indices.len() != stored
-        {
+        let spans_values = offsets.at(0) == 0 && offsets.at(rows) == stored;
+        if !is_sorted || !spans_values || indices.len() != stored {
             return Err(DataError::Offsets);
         }
         let indices = I::erase(indices);
@@ -80,12 +79,10 @@ impl<'a> Features<'a> {
         values: &'a [f64],
         columns: usize,
     ) -> Self {
-        let storage = Storage::Csr {
-            offsets: IndexSlice::U64(offsets),
-            indices: IndexSlice::U32(indices),
-            values: FloatSlice::F64(values),
-        };
-        Self { storage, rows: offsets.len() - 1, columns, index_base: None, schema: None }
+        let rows = offsets.len() - 1;
+        let (offsets, indices) = (IndexSlice::U64(offsets), IndexSlice::U32(indices));
+        let storage = Storage::Csr { offsets, indices, values: FloatSlice::F64(values) };
+        Self { storage, rows, columns, index_base: None, schema: None }
     }
 
     /// A matrix whose values `value(row, column)` computes on demand, possibly on several threads

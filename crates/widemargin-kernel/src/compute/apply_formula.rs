@@ -57,7 +57,7 @@ vectorized!(
 );
 
 vectorized!(
-    /// Turns squared distances into RBF values. Their number must be a multiple of a panel's.
+    /// Turns squared distances into RBF values. Their number must be a multiple of `PANEL`.
     pub(crate) fn apply_rbf<T: Real, S: Simd>(simd: S, gamma: f64, distances: &mut [T]) {
         map_in_place!(simd, distances, |distance| rbf_of_distance(distance, gamma));
     }

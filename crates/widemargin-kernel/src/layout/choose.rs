@@ -50,9 +50,9 @@ pub(crate) fn prepare(
     if let Some(centre) = &centre {
         squared_norms = samples.par_map(|row, buffer| squared_distance(row, centre, buffer))?;
     }
-    let [mean, worst] =
-        [squared_norms.iter().sum::<f64>() / samples.len() as f64, largest(&squared_norms)]
-            .map(|norm| rbf_gamma.map_or(0.0, |gamma| gamma * norm));
+    let times_gamma = |norm: f64| rbf_gamma.map_or(0.0, |gamma| gamma * norm);
+    let mean = times_gamma(squared_norms.iter().sum::<f64>() / samples.len() as f64);
+    let worst = times_gamma(largest(&squared_norms));
     let is_mild = mean <= MILD_CANCELLATION[0] && worst <= MILD_CANCELLATION[1];
 
     let first_stage = match (is_sparse, worst > SEVERE_CANCELLATION) {

@@ -26,28 +26,21 @@ impl ColumnCounts {
         let mut in_use = None;
         if samples.width() > 2 * non_zeros {
             let columns = in_use.insert(memory::with_capacity(non_zeros)?);
-            for row in samples.iter() {
-                for_each_non_zero(row, |j, _| columns.push(j as u32));
-            }
+            samples.iter().for_each(|row| for_each_non_zero(row, |j, _| columns.push(j as u32)));
             columns.sort_unstable();
             columns.dedup();
         }
-        let counts = memory::zeros(in_use.as_ref().map_or(samples.width(), Vec::len))?;
-        let mut usage = Self { in_use, counts };
+        let mut counts = memory::zeros(in_use.as_ref().map_or(samples.width(), Vec::len))?;
         for row in samples.iter() {
-            for_each_non_zero(row, |j, _| {
-                let position = usage.position(j);
-                usage.counts[position] += 1;
-            });
+            for_each_non_zero(row, |j, _| counts[position(&in_use, j)] += 1);
         }
-        Ok(usage)
+        Ok(Self { in_use, counts })
     }
+}
 
-    /// Where a column's count is.
-    fn position(&self, column: usize) -> usize {
-        let Some(in_use) = &self.in_use else { return column };
-        in_use.partition_point(|&j| (j as usize) < column)
-    }
+/// Where a column is in [`ColumnCounts::counts`].
+fn position(in_use: &Option<Vec<u32>>, column: usize) -> usize {
+    in_use.as_ref().map_or(column, |in_use| in_use.partition_point(|&j| (j as usize) < column))
 }
 
 #[inline]
@@ -102,7 +95,7 @@ impl SparseRows {
         let mut frequent_and_rare = [Vec::new(), Vec::new()];
         for row in samples.iter() {
             for_each_non_zero(row, |j, x| {
-                let (is_rare, number) = renumbered[usage.position(j)];
+                let (is_rare, number) = renumbered[position(&usage.in_use, j)];
                 frequent_and_rare[usize::from(is_rare)].push((number, x));
             });
             for entries in &mut frequent_and_rare {
@@ -147,9 +140,9 @@ impl SparseRows {
         tile.panels = aligned_zeros(tile.lanes() * self.frequent_columns);
         let features = tile.panels.as_chunks_mut::<PANEL>().0;
         for (lane, &i) in tile.rows.iter().enumerate() {
+            let panel = &mut features[lane / PANEL * self.frequent_columns..];
             for (column, value) in self.frequent_entries(i) {
-                features[lane / PANEL * self.frequent_columns + column as usize][lane % PANEL] =
-                    value;
+                panel[column as usize][lane % PANEL] = value;
             }
         }
 
@@ -162,12 +155,8 @@ impl SparseRows {
         for &i in &tile.rows {
             self.rare_entries::<T>(i).for_each(|(column, _)| starts[column as usize + 2] += 1);
         }
-        let mut total = 0;
-        for start in &mut starts {
-            total += *start;
-            *start = total;
-        }
-        let mut entries = vec![(0, T::ZERO); total as usize];
+        (1..starts.len()).for_each(|k| starts[k] += starts[k - 1]);
+        let mut entries = vec![(0, T::ZERO); starts[self.rare_columns + 1] as usize];
         for (lane, &i) in (0..).zip(&tile.rows) {
             for (column, value) in self.rare_entries(i) {
                 let next = &mut starts[column as usize + 1];

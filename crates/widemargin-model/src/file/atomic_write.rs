@@ -74,9 +74,8 @@ impl Destination {
             Target::Standard { is_stdout } => {
                 use std::os::fd::AsFd;
                 let (stdout, stderr) = (io::stdout(), io::stderr());
-                if *is_stdout { stdout.as_fd() } else { stderr.as_fd() }
-                    .try_clone_to_owned()?
-                    .into()
+                let descriptor = if *is_stdout { stdout.as_fd() } else { stderr.as_fd() };
+                descriptor.try_clone_to_owned()?.into()
             }
         };
         Ok(Draft { file, paths: None })

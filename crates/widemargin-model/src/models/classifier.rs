@@ -44,9 +44,9 @@ impl<L> Classifier<L> {
     where
         L: PartialEq,
     {
-        w.iter()
-            .chain([&b])
-            .try_for_each(|&value| Error::require(value.is_finite(), "w and b", value, "finite"))?;
+        for &value in w.iter().chain([&b]) {
+            Error::require(value.is_finite(), "w and b", value, "finite")?;
+        }
         if classes[0] == classes[1] {
             return Err(Error::TooFewClasses(1));
         }
@@ -62,12 +62,10 @@ impl<L> Classifier<L> {
     /// The same machines under another rule. LIBSVM's needs one-vs-one machines, and an order with each class once.
     pub fn with_rule(mut self, rule: Rule) -> Result<Self, Error> {
         let is_pairwise = self.multiclass().is_pairwise(self.classes.len());
+        let is_valid = rule.has_valid_order(self.classes.len());
         Error::refuse([
             (rule != Rule::Native && !is_pairwise, "LIBSVM's rule needs one-vs-one machines"),
-            (
-                !rule.has_valid_order(self.classes.len()),
-                "the rule's order must have each class once",
-            ),
+            (!is_valid, "the rule's order must have each class once"),
         ])?;
         self.trained.rule = rule;
         Ok(self)
@@ -121,8 +119,8 @@ impl<L> Classifier<L> {
     pub fn probabilities_one(&self, row: &(impl AsRow + ?Sized)) -> Result<Vec<f64>, Error> {
         let (scorer, mut out) = (self.scorer(), vec![0.0; self.classes.len()]);
         let sigmoids = scorer.sigmoids.ok_or(Error::NoProbabilities)?;
-        self.trained
-            .decide_one(row.as_row(), |values| scorer.probabilities(sigmoids, values, &mut out))?;
+        let write = |values: &[f64]| scorer.probabilities(sigmoids, values, &mut out);
+        self.trained.decide_one(row.as_row(), write)?;
         Ok(out)
     }
 

@@ -66,13 +66,10 @@ impl<L: Clone + TryInto<Label>> Classifier<L> {
     writers!();
 
     fn labels(&self) -> Result<Vec<Label>, Error> {
-        let labels: Option<Vec<Label>> =
-            self.classes.iter().map(|class| class.clone().try_into().ok()).collect();
-        labels.filter(|labels| are_distinct(labels)).ok_or_else(|| {
-            Error::Label(
-                "the labels do not convert to distinct 64-bit integers, texts or booleans".into(),
-            )
-        })
+        let convert = |class: &L| class.clone().try_into().ok();
+        let labels: Option<Vec<Label>> = self.classes.iter().map(convert).collect();
+        let reason = "the labels do not convert to distinct 64-bit integers, texts or booleans";
+        labels.filter(|labels| are_distinct(labels)).ok_or_else(|| Error::Label(reason.into()))
     }
 }
 

@@ -5,7 +5,7 @@ use std::fmt;
 use widemargin_core::Stop;
 use widemargin_kernel::Family;
 
-use crate::parts::Trained;
+use crate::parts::{Trained, sum_of_rows};
 use crate::types::Fit;
 use crate::{Certificate, Kind, Solver};
 
@@ -56,10 +56,8 @@ impl<'a> Machine<'a> {
     /// point in its certificate, and give `w` only within `√(2 · gap)`. A fit that streams from disk has none.
     pub fn support_vectors(&self) -> impl ExactSizeIterator<Item = SupportVector> + use<'a> {
         let support = &self.trained.support;
-        support
-            .by_machine
-            .row(self.index)
-            .map(|(k, coefficient)| SupportVector { row: support.rows[k], coefficient })
+        let terms = support.by_machine.row(self.index);
+        terms.map(|(k, coefficient)| SupportVector { row: support.rows[k], coefficient })
     }
 
     /// The margin's width `2/‖w‖`, in the kernel's feature space. `None` if `w = 0`, if the
@@ -91,8 +89,12 @@ impl<'a> Machine<'a> {
 
     /// The `(column, weight)` of each non-zero of `w`, if the kernel is linear. This suits very wide data.
     pub fn sparse_weights(&self) -> Option<Vec<(usize, f64)>> {
-        let is_linear = self.trained.kernel.family() == Family::Linear;
-        is_linear.then(|| self.trained.support.sparse_weights(self.index))
+        let Trained { kernel, support, .. } = self.trained;
+        (kernel.family() == Family::Linear).then(|| match (support.weights(), support.view()) {
+            (Some(weights), _) => weights.by_machine.row(self.index).collect(),
+            (_, Some(vectors)) => sum_of_rows(vectors, support.by_machine.row(self.index)),
+            _ => Vec::new(),
+        })
     }
 
     /// How near the optimum this machine is.

@@ -47,15 +47,6 @@ impl Support {
         }
     }
 
-    /// The non-zeros of one linear machine's `w`.
-    pub(crate) fn sparse_weights(&self, machine: usize) -> Vec<(usize, f64)> {
-        match (self.weights(), self.view()) {
-            (Some(weights), _) => weights.by_machine.row(machine).collect(),
-            (_, Some(vectors)) => sum_of_rows(vectors, self.by_machine.row(machine)),
-            _ => Vec::new(),
-        }
-    }
-
     pub(crate) fn weights(&self) -> Option<&Weights> {
         if let Vectors::Summed(weights) = &self.vectors { Some(weights) } else { None }
     }

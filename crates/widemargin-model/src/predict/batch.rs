@@ -106,8 +106,8 @@ impl Trained {
             batched.map(|vectors| KernelMatrix::between(&self.kernel, &x, vectors)).transpose()?;
         let packed_len = matrix.as_ref().map_or(0, KernelMatrix::packed_len);
         // The fewest batches that respect the limits, all of about the same size.
-        let batches =
-            x.rows().div_ceil(at_once.min(MAX_COPIED_VALUES / (1 + packed_len) + MIN_PACKED_ROWS));
+        let max_rows = at_once.min(MAX_COPIED_VALUES / (1 + packed_len) + MIN_PACKED_ROWS);
+        let batches = x.rows().div_ceil(max_rows);
         let all = memory::collect(0..x.rows())?;
         let batch_len = x.rows().div_ceil(batches.max(1)).max(1);
         let matrix = matrix.as_ref();

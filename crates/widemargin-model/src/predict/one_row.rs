@@ -19,11 +19,10 @@ impl Trained {
             row.check_finite()?;
         }
         with_zeros(self.fits.len(), |sums| {
+            let mut add_terms = |row: Row<'_>| self.add_terms(row, sums);
             match &self.scaling {
-                Some(scaling) => {
-                    scaling.with_row(row, self.unlisted, |row| self.add_terms(row, sums))?
-                }
-                None => self.add_terms(row, sums)?,
+                Some(scaling) => scaling.with_row(row, self.unlisted, add_terms)?,
+                None => add_terms(row)?,
             }
             self.add_biases(sums).map(|()| read(sums))
         })
@@ -44,10 +43,9 @@ impl Trained {
         let mut add = |k: usize, value: f64| {
             self.support.by_vector.row(k).for_each(|(machine, u)| sums[machine] += u * value);
         };
+        let panels = self.support.panels.as_ref();
         match self.support.view() {
-            Some(vectors) => {
-                self.kernel.evaluate_each(row, (vectors, self.support.panels.as_ref()), add)?
-            }
+            Some(vectors) => self.kernel.evaluate_each(row, (vectors, panels), add)?,
             // Under a precomputed kernel the row holds the kernel values themselves.
             None => self.support.rows.iter().enumerate().for_each(|(k, &i)| add(k, row.get(i))),
         }

@@ -60,8 +60,7 @@ impl<'a> Scorer<'a> {
         values: &[f64],
         errors: impl Iterator<Item = f64>,
     ) -> Option<usize> {
-        let mut ranges =
-            values.iter().zip(errors).map(|(value, error)| [value - error, value + error]);
+        let mut ranges = values.iter().zip(errors).map(|(f, error)| [f - error, f + error]);
         if values.len() == 1 {
             let [low, high] = ranges.next()?;
             if self.predicts_by_probability() {
@@ -76,12 +75,12 @@ impl<'a> Scorer<'a> {
                     bounds[sides.positive] = [low, high];
                     continue;
                 };
-                for (class, votes) in [
-                    (sides.positive, [low > 0.0, high >= 0.0]),
-                    (negative, [high < 0.0, low <= 0.0]),
-                ] {
-                    bounds[class] = [0, 1].map(|end| bounds[class][end] + f64::from(votes[end]));
-                }
+                let mut add = |class: usize, least: bool, most: bool| {
+                    bounds[class][0] += f64::from(least);
+                    bounds[class][1] += f64::from(most);
+                };
+                add(sides.positive, low > 0.0, high >= 0.0);
+                add(negative, high < 0.0, low <= 0.0);
             }
             let leader =
                 (0..self.classes).max_by(|&a, &b| bounds[a][0].total_cmp(&bounds[b][0]))?;

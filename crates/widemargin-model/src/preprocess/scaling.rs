@@ -50,11 +50,8 @@ impl Scale {
         let mut non_zeros = 0;
         x.iter().for_each(|row| row.for_each(|_, value| non_zeros += usize::from(value != 0.0)));
         let width = x.schema().map_or(x.columns(), |schema| schema.columns().len());
-        if SPARSITY * non_zeros < width.saturating_mul(x.rows()) {
-            Self::MaxAbs
-        } else {
-            Self::MinMax
-        }
+        let is_sparse = SPARSITY * non_zeros < width.saturating_mul(x.rows());
+        if is_sparse { Self::MaxAbs } else { Self::MinMax }
     }
 }
 
@@ -121,31 +118,28 @@ impl Scaling {
 
     /// Whether rows of this width are best scaled into dense ones.
     fn is_dense(&self, width: usize, unlisted: Unlisted) -> bool {
-        self.scale != Scale::MaxAbs
-            && match unlisted {
-                Unlisted::Zeroed => 3 * self.listed.len() >= 2 * self.width,
-                // Many listed columns may be all zeros, so a dense row only pays if it fits on the stack.
-                Unlisted::Kept => {
-                    self.listed.len() >= self.width.max(width) && self.width <= ON_STACK
-                }
-            }
+        match unlisted {
+            _ if self.scale == Scale::MaxAbs => false,
+            Unlisted::Zeroed => 3 * self.listed.len() >= 2 * self.width,
+            // Many listed columns may be all zeros, so a dense row only pays if it fits on the stack.
+            Unlisted::Kept => self.listed.len() >= self.width.max(width) && self.width <= ON_STACK,
+        }
     }
 
-    /// A scaled copy of `x`. Call [`bytes`](Self::bytes) first to check that there is memory for it.
+    /// A scaled copy of `x`. [`checked_copy_bytes`](Self::checked_copy_bytes) tells if there is memory for it.
     #[doc(hidden)]
     pub fn apply(&self, x: Features<'_>, unlisted: Unlisted) -> Scaled {
         if self.is_dense(x.columns(), unlisted) {
             let mut values = vec![0.0; x.rows() * self.width];
-            x.iter()
-                .zip(values.chunks_mut(self.width.max(1)))
-                .for_each(|(row, out)| self.write_dense(row, out));
-            return Scaled { values: Values::Dense { values, rows: x.rows() }, width: self.width };
+            let rows = x.iter().zip(values.chunks_mut(self.width.max(1)));
+            rows.for_each(|(row, out)| self.write_dense(row, out));
+            return Scaled::Dense { values, rows: x.rows(), width: self.width };
         }
         let (mut csr, values) = (Csr::default(), self.entry_count(x));
         csr.indices.reserve_exact(values);
         csr.values.reserve_exact(values);
         x.iter().for_each(|row| csr.push(self.entries(row, unlisted)));
-        Scaled { values: Values::Sparse(csr), width: self.scaled_width(x.columns(), unlisted) }
+        Scaled::Sparse { csr, width: self.scaled_width(x.columns(), unlisted) }
     }
 
     /// The width of a scaled row. A row of a sparse file may be wider than the training rows.
@@ -172,9 +166,8 @@ impl Scaling {
         let len = self.entries(row, unlisted).count();
         with_zeros(len, |indices: &mut [u32]| {
             with_zeros(len, |values: &mut [f64]| {
-                self.entries(row, unlisted)
-                    .enumerate()
-                    .for_each(|(k, (j, x))| (indices[k], values[k]) = (j as u32, x));
+                let entries = self.entries(row, unlisted).enumerate();
+                entries.for_each(|(k, (j, x))| (indices[k], values[k]) = (j as u32, x));
                 checked(Row::sparse(indices, values, self.scaled_width(row.width(), unlisted))?)
             })
         })
@@ -185,9 +178,8 @@ impl Scaling {
         row.for_each(|j, x| out.get_mut(j).into_iter().for_each(|out| *out = x));
         let mut listed = self.columns().peekable();
         for (j, x) in out.iter_mut().enumerate() {
-            *x = listed
-                .next_if(|column| column.0 == j)
-                .map_or(0.0, |(_, centre, unit)| (*x - centre) / unit);
+            let column = listed.next_if(|column| column.0 == j);
+            *x = column.map_or(0.0, |(_, centre, unit)| (*x - centre) / unit);
         }
     }
 
@@ -196,20 +188,17 @@ impl Scaling {
     fn entries(&self, row: Row<'_>, unlisted: Unlisted) -> impl Iterator<Item = (usize, f64)> {
         let is_kept = move |x: f64| unlisted == Unlisted::Kept && x != 0.0;
         if self.scale == Scale::MaxAbs {
-            return Either::Left(row.iter().filter_map(move |(j, x)| {
-                match position(&self.listed, j) {
-                    Some(k) => Some((j, x / self.units[k])),
-                    None => is_kept(x).then_some((j, x)),
-                }
-            }));
+            let scaled = move |(j, x)| match position(&self.listed, j) {
+                Some(k) => Some((j, x / self.units[k])),
+                None => is_kept(x).then_some((j, x)),
+            };
+            return Either::Left(row.iter().filter_map(scaled));
         }
         let scaled = move |(j, centre, unit)| (j, (row.get(j) - centre) / unit);
         let is_stored = move |&(_, x): &(usize, f64)| unlisted == Unlisted::Zeroed || x != 0.0;
         let mut listed = self.columns().map(scaled).filter(is_stored).peekable();
-        let mut others = row
-            .iter()
-            .filter(move |&(j, x)| is_kept(x) && position(&self.listed, j).is_none())
-            .peekable();
+        let is_other = move |&(j, x): &_| is_kept(x) && position(&self.listed, j).is_none();
+        let mut others = row.iter().filter(is_other).peekable();
         Either::Right(std::iter::from_fn(move || {
             let next = listed.peek().map_or(usize::MAX, |&(j, _)| j);
             others.next_if(|&(j, _)| j < next).or_else(|| listed.next())
@@ -227,23 +216,17 @@ pub(super) fn position(columns: &[u32], column: usize) -> Option<usize> {
 
 /// A scaled copy of some rows.
 #[doc(hidden)]
-pub struct Scaled {
-    values: Values,
-    width: usize,
-}
-
-enum Values {
-    Dense { values: Vec<f64>, rows: usize },
-    Sparse(Csr),
+pub enum Scaled {
+    Dense { values: Vec<f64>, rows: usize, width: usize },
+    Sparse { csr: Csr, width: usize },
 }
 
 impl Scaled {
-    /// Borrows the rows.
     pub fn view(&self) -> Features<'_> {
-        match &self.values {
-            Values::Dense { values, rows } => Features::dense(values, *rows, self.width)
+        match self {
+            Self::Dense { values, rows, width } => Features::dense(values, *rows, *width)
                 .expect("the values were allocated for this shape"),
-            Values::Sparse(csr) => csr.view(self.width),
+            Self::Sparse { csr, width } => csr.view(*width),
         }
     }
 }

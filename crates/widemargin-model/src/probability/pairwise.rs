@@ -25,36 +25,32 @@ pub(crate) fn couple(
             q[j * k + j] += r * r;
             (q[i * k + j], q[j * k + i]) = (-r * (1.0 - r), -r * (1.0 - r));
         }
-        with_zeros(k, |product| iterate(q, order, tolerance, p, product));
+        iterate(q, order, tolerance, p);
     });
 }
 
-/// The iteration itself. `product` is a buffer for `Qp`.
-fn iterate(
-    q: &[f64],
-    order: impl Iterator<Item = usize> + Clone,
-    tolerance: f64,
-    p: &mut [f64],
-    product: &mut [f64],
-) {
+fn iterate(q: &[f64], order: impl Iterator<Item = usize> + Clone, tolerance: f64, p: &mut [f64]) {
     let k = p.len();
     let row = |i: usize| &q[i * k..][..k];
     let dot = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
     p.fill(1.0 / k as f64);
-    for _ in 0..k.max(1000) {
-        (0..k).for_each(|i| product[i] = dot(row(i), p));
-        let (mut quadratic, mut total) = (dot(p, product), 1.0);
-        if product.iter().all(|value| (value - quadratic).abs() < tolerance) {
-            break;
+    // `product` holds `Qp`.
+    with_zeros(k, |product| {
+        for _ in 0..k.max(1000) {
+            (0..k).for_each(|i| product[i] = dot(row(i), p));
+            let (mut quadratic, mut total) = (dot(p, product), 1.0);
+            if product.iter().all(|value| (value - quadratic).abs() < tolerance) {
+                break;
+            }
+            // Normalising waits until the end of the sweep, so the probabilities are `p / total` here.
+            for i in order.clone() {
+                let change = (quadratic / total - product[i]) / row(i)[i];
+                quadratic += change * (2.0 * product[i] + change * row(i)[i]);
+                product.iter_mut().zip(row(i)).for_each(|(value, q)| *value += change * q);
+                p[i] += change;
+                total += change;
+            }
+            p.iter_mut().for_each(|p| *p /= total);
         }
-        // Normalising waits until the end of the sweep, so the probabilities are `p / total` here.
-        for i in order.clone() {
-            let change = (quadratic / total - product[i]) / row(i)[i];
-            quadratic += change * (2.0 * product[i] + change * row(i)[i]);
-            product.iter_mut().zip(row(i)).for_each(|(value, q)| *value += change * q);
-            p[i] += change;
-            total += change;
-        }
-        p.iter_mut().for_each(|p| *p /= total);
-    }
+    });
 }

@@ -129,11 +129,7 @@ impl fmt::Display for Report {
             self.kkt_violation.map(|violation| format!("KKT violation {violation:.1e}")),
         ];
         write!(f, "{}", self.stop)?;
-        let separators = [": ", ", ", ", "];
-        figures
-            .iter()
-            .flatten()
-            .zip(separators)
-            .try_for_each(|(figure, separator)| write!(f, "{separator}{figure}"))
+        let mut separated = [": ", ", ", ", "].iter().zip(figures.iter().flatten());
+        separated.try_for_each(|(separator, figure)| write!(f, "{separator}{figure}"))
     }
 }

@@ -36,7 +36,7 @@ impl Rule {
         }
     }
 
-    /// The order in which LIBSVM lists so many classes: this rule's own, or else the sorted one.
+    /// The order in which a LIBSVM file lists the classes: this rule's own, or else the sorted one.
     #[doc(hidden)]
     pub fn libsvm_order(&self, classes: usize) -> Vec<usize> {
         self.order().map_or_else(|| (0..classes).collect(), <[_]>::to_vec)

@@ -43,12 +43,8 @@ impl fmt::Display for Witness {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (&self.negative[..], &self.positive[..]) {
             ([(a, _)], [(b, _)]) if self.width == 0.0 => {
-                write!(
-                    f,
-                    "rows {} and {}, counted from 0, differ only in their labels",
-                    a.min(b),
-                    a.max(b)
-                )
+                let (a, b) = (a.min(b), a.max(b));
+                write!(f, "rows {a} and {b}, counted from 0, differ only in their labels")
             }
             (negative, positive) => write!(
                 f,

@@ -25,6 +25,11 @@ pub(super) const FAMILIES: [(Family, &str); 5] = [
     (Family::Precomputed, "precomputed"),
 ];
 
+/// The number of ranks. LIBSVM counts two classes in a model that has none.
+pub(super) fn nr_class(order: &[usize]) -> usize {
+    if order.is_empty() { 2 } else { order.len() }
+}
+
 /// One of LIBSVM's machines.
 #[derive(Clone, Copy)]
 pub(super) struct Pair {
@@ -35,23 +40,21 @@ pub(super) struct Pair {
 }
 
 impl Pair {
-    /// The one machine of a model without classes.
-    pub(super) const WITHOUT_CLASSES: Self = Self { ranks: [0, 1], machine: 0, is_mirrored: false };
-
-    /// The machine between two ranks. `order` gives the class of each rank.
+    /// The machine between two ranks. `order` gives the class of each rank, and is empty without classes.
     pub(super) fn of_ranks(order: &[usize], earlier: usize, later: usize) -> Self {
+        if order.is_empty() {
+            return Self { ranks: [0, 1], machine: 0, is_mirrored: false };
+        }
         let (first, second) = (order[earlier], order[later]);
         let (lesser, greater) = (first.min(second), first.max(second));
         let machine = lesser * (2 * order.len() - lesser - 1) / 2 + (greater - lesser - 1);
         Self { ranks: [earlier, later], machine, is_mirrored: first < second }
     }
 
-    /// All of them, in LIBSVM's order. Without classes, `order` is empty.
+    /// All of them, in LIBSVM's order.
     pub(super) fn all(order: &[usize]) -> impl Iterator<Item = Self> {
-        let k = order.len();
-        let from =
-            move |earlier| (earlier + 1..k).map(move |later| Self::of_ranks(order, earlier, later));
-        (0..k).flat_map(from).chain(order.is_empty().then_some(Self::WITHOUT_CLASSES))
+        let k = nr_class(order);
+        (0..k).flat_map(move |i| (i + 1..k).map(move |j| Self::of_ranks(order, i, j)))
     }
 
     /// Converts a coefficient or a bias from our sign to LIBSVM's, or back.

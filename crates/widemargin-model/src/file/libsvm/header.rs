@@ -29,9 +29,8 @@ pub(super) fn text(bytes: &[u8]) -> std::borrow::Cow<'_, str> {
 
 /// The lines that are not blank, each with its line number.
 pub(super) fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    (1..)
-        .zip(text.lines().flat_map(|line| line.split('\r')).map(str::trim))
-        .filter(|(_, line)| !line.is_empty())
+    let lines = text.lines().flat_map(|line| line.split('\r')).map(str::trim);
+    (1..).zip(lines).filter(|(_, line)| !line.is_empty())
 }
 
 fn known_key(word: &str) -> Option<&'static str> {
@@ -64,8 +63,7 @@ impl<'a> Header<'a> {
                 return Ok(Self(header));
             }
             let (word, rest) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
-            let unknown =
-                || line_error(number, format_args!("{} is no key of LIBSVM's", quoted(word)));
+            let unknown = || line_error(number, format!("{} is no key of LIBSVM's", quoted(word)));
             if header.insert(known_key(word).ok_or_else(unknown)?, (number, rest)).is_some() {
                 return Err(line_error(number, format_args!("`{word}` is repeated")));
             }
@@ -87,15 +85,12 @@ impl<'a> Header<'a> {
     ) -> Result<Vec<T>, Error> {
         let missing = || corrupt(format_args!("it has no `{key}` before the line `SV`"));
         let &(line, rest) = self.0.get(key).ok_or_else(missing)?;
+        let error = |what: String| line_error(line, what);
         let found = rest.split_whitespace().count();
         if found != count {
-            return Err(line_error(
-                line,
-                format_args!("`{key}` has {found} values, and needs {count}"),
-            ));
+            return Err(error(format!("`{key}` has {found} values, and needs {count}")));
         }
-        let invalid =
-            |word| line_error(line, format_args!("{} in `{key}` is not {what}", quoted(word)));
+        let invalid = |word| error(format!("{} in `{key}` is not {what}", quoted(word)));
         rest.split_whitespace().map(|word| parse(word).ok_or_else(|| invalid(word))).collect()
     }
 

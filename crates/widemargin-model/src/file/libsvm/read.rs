@@ -1,5 +1,8 @@
 //! Reads a LIBSVM model. No count in the header is trusted until that many values have been read.
 
+use std::iter::repeat_n;
+use std::str::SplitWhitespace;
+
 use widemargin_core::{Csr, IndexBase, Stop, memory};
 use widemargin_kernel::{Family, Kernel};
 
@@ -75,8 +78,8 @@ impl Classes {
         }
         let allowed = format!("`nr_class` must be from 1 to the limit of {MAX_CLASSES}");
         require((1..=MAX_CLASSES).contains(&classes), &allowed)?;
-        let (labels, counts): (Vec<i32>, Vec<usize>) =
-            (header.integers("label", classes)?, header.integers("nr_sv", classes)?);
+        let labels: Vec<i32> = header.integers("label", classes)?;
+        let counts: Vec<usize> = header.integers("nr_sv", classes)?;
         require(are_distinct(&labels), "a label is repeated")?;
         let sum = counts.iter().try_fold(0_usize, |sum, &count| sum.checked_add(count));
         require(sum == Some(total), "`nr_sv` does not add up to `total_sv`")?;
@@ -106,11 +109,10 @@ impl VectorList {
         // For each machine, whether its earlier class has the positive coefficients. An indefinite
         // kernel can flip all of a machine's signs, but only misplaced lines can mix them.
         let mut directions = vec![None; Pair::all(order).count()];
-        let ranks =
-            counts.iter().enumerate().flat_map(|(rank, &count)| std::iter::repeat_n(rank, count));
+        let ranks = counts.iter().enumerate().flat_map(|(rank, &count)| repeat_n(rank, count));
         for (vector, rank) in ranks.enumerate() {
             let short =
-                || corrupt(format_args!("it is cut short, after {vector} of its support vectors"));
+                || corrupt(format!("it is cut short, after {vector} of its support vectors"));
             let (number, line) = lines.next().ok_or_else(short)?;
             let error = |what: &str| line_error(number, what);
             let mut words = line.split_whitespace();
@@ -118,10 +120,7 @@ impl VectorList {
             for other in (0..counts.len()).filter(|&other| other != rank) {
                 let bad = || error("a coefficient is missing, or is not a finite number");
                 let value = words.next().and_then(finite).ok_or_else(bad)?;
-                let pair = match order {
-                    [] => Pair::WITHOUT_CLASSES,
-                    _ => Pair::of_ranks(order, rank.min(other), rank.max(other)),
-                };
+                let pair = Pair::of_ranks(order, rank.min(other), rank.max(other));
                 if value != 0.0 {
                     let direction = (value > 0.0) == (rank < other);
                     let expected = *directions[pair.machine].get_or_insert(direction);
@@ -153,12 +152,9 @@ impl VectorList {
 
     /// Under a precomputed kernel a vector is `0:serial`: its training row, counted from 1.
     fn into_precomputed(mut self, machines: usize) -> Result<Support, Error> {
+        let is_serial = |x: f64| x.fract() == 0.0 && (1.0..=i32::MAX.into()).contains(&x);
         let row_of = |vector| match self.vectors.row(vector).next() {
-            Some((0, serial))
-                if serial.fract() == 0.0 && (1.0..=i32::MAX.into()).contains(&serial) =>
-            {
-                Ok(serial as usize - 1)
-            }
+            Some((0, serial)) if is_serial(serial) => Ok(serial as usize - 1),
             _ => Err(corrupt("under a precomputed kernel, each support vector must be `0:serial`")),
         };
         let listed: Vec<usize> = (0..self.vectors.rows()).map(row_of).collect::<Result<_, _>>()?;
@@ -176,16 +172,12 @@ impl VectorList {
 }
 
 /// Parses the `index:value` words of one support vector.
-fn parse_features<'a>(
-    line: usize,
-    words: impl Iterator<Item = &'a str>,
-) -> Result<Vec<(usize, f64)>, Error> {
+fn parse_features(line: usize, words: SplitWhitespace<'_>) -> Result<Vec<(usize, f64)>, Error> {
     let parse = |word: &str| {
         let (index, value) = word.split_once(':')?;
         Some((usize::try_from(index.parse::<i32>().ok()?).ok()?, finite(value)?))
     };
-    let invalid =
-        |word| line_error(line, format_args!("{} is not a valid `index:value`", quoted(word)));
+    let invalid = |word| line_error(line, format!("{} is not a valid `index:value`", quoted(word)));
     let mut features = Vec::new();
     for word in words {
         memory::reserve(&mut features, 1)?;

@@ -1,12 +1,10 @@
-//! How a model file stores the schema and the scaling of the columns.
+//! How a model file's description stores the schema of a table.
 
 use serde::{Deserialize, Serialize};
 use widemargin_core::{Column, Missing, Schema};
-use widemargin_kernel::Family;
 
-use super::container::{Reader, Writer};
-use crate::file::validation::{by_name, require, require_some};
-use crate::{Error, Scale, Scaling};
+use crate::Error;
+use crate::file::validation::{by_name, require_some};
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct StoredSchema {
@@ -43,14 +41,12 @@ impl StoredSchema {
     }
 
     pub(super) fn read(self, width: usize) -> Result<Schema, Error> {
-        let column = |StoredColumn { name, values, means }| match (values, &means[..]) {
-            (None, &[mean]) => Some(Column::numeric(name, mean)),
-            (Some(values), _)
-                if values.len() == means.len() && values.is_sorted_by(|a, b| a < b) =>
-            {
-                Some(Column::text(name, values.into_iter().zip(means)))
-            }
-            _ => None,
+        let column = |StoredColumn { name, values, means }| {
+            let Some(values) = values else {
+                return (means.len() == 1).then(|| Column::numeric(name, means[0]));
+            };
+            let is_valid = values.len() == means.len() && values.is_sorted_by(|a, b| a < b);
+            is_valid.then(|| Column::text(name, values.into_iter().zip(means)))
         };
         let columns: Option<Vec<Column>> = self.columns.into_iter().map(column).collect();
         let policies = [Missing::Refuse, Missing::Drop, Missing::Mean];
@@ -61,32 +57,4 @@ impl StoredSchema {
         let schema = schema.filter(|schema| schema.features().count() == width);
         require_some(schema, "its schema is malformed, or does not fit its features")
     }
-}
-
-pub(super) fn write_scaling(scaling: &Scaling, writer: &mut Writer) {
-    writer.add("scaling.columns", scaling.listed.iter().copied());
-    writer.add("scaling.centres", scaling.centres.iter().copied());
-    writer.add("scaling.units", scaling.units.iter().copied());
-}
-
-pub(super) fn read_scaling(
-    reader: &Reader<'_>,
-    name: &str,
-    width: usize,
-    family: Family,
-) -> Result<Scaling, Error> {
-    let scales = [Scale::Standard, Scale::MinMax, Scale::MaxAbs];
-    let scale = by_name(&scales, Scale::name, name, "scaling")?;
-    let listed: Vec<u32> = reader.get("scaling.columns")?;
-    let centres: Vec<f64> = reader.get("scaling.centres")?;
-    let units: Vec<f64> = reader.get("scaling.units")?;
-    let is_centre = |&x: &f64| if scale == Scale::MaxAbs { x == 0.0 } else { x.is_finite() };
-    let is_valid = family != Family::Precomputed
-        && [centres.len(), units.len()] == [listed.len(); 2]
-        && listed.is_sorted_by(|a, b| a < b)
-        && listed.last().is_none_or(|&last| (last as usize) < width)
-        && centres.iter().all(is_centre)
-        && units.iter().all(|unit| *unit > 0.0 && unit.is_finite());
-    require(is_valid, "its scaling is out of range, or does not fit its features")?;
-    Ok(Scaling { scale, width, listed, centres, units })
 }

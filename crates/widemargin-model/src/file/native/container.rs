@@ -80,21 +80,19 @@ impl Writer {
             TensorView::new(*dtype, vec![*len], data).map(|view| (name, view))
         });
         let views: Vec<_> = views.collect::<Result<_, _>>().map_err(corrupt)?;
-        safetensors::serialize(views, Some(HashMap::from([(KEY.to_owned(), description)])))
-            .map_err(corrupt)
+        let metadata = HashMap::from([(KEY.to_owned(), description)]);
+        safetensors::serialize(views, Some(metadata)).map_err(corrupt)
     }
 }
 
-pub(super) struct Reader<'a> {
-    tensors: SafeTensors<'a>,
-}
+pub(super) struct Reader<'a>(SafeTensors<'a>);
 
 impl<'a> Reader<'a> {
     /// Checks the version and the checksum, and also returns the description's JSON.
     pub(super) fn open(bytes: &'a [u8]) -> Result<(Self, Value), Error> {
-        let no_container = |_| {
-            corrupt("the file is cut short or damaged, or is neither widemargin's nor LIBSVM's")
-        };
+        let unreadable =
+            "the file is cut short or damaged, or is neither widemargin's nor LIBSVM's";
+        let no_container = |_| corrupt(unreadable);
         let (_, header) = SafeTensors::read_metadata(bytes).map_err(no_container)?;
         let text = header.metadata().as_ref().and_then(|metadata| metadata.get(KEY));
         let text = require_some(text, "it is some other safetensors file")?;
@@ -107,23 +105,21 @@ impl<'a> Reader<'a> {
             _ => return Err(corrupt("it has no valid format version")),
         }
 
-        let reader = Self { tensors: SafeTensors::deserialize(bytes).map_err(no_container)? };
-        let found = checksum(text, reader.tensors.iter().map(|(name, view)| (name, view.data())));
+        let reader = Self(SafeTensors::deserialize(bytes).map_err(no_container)?);
+        let found = checksum(text, reader.0.iter().map(|(name, view)| (name, view.data())));
         let stored: Vec<u32> = reader.get(CHECKSUM)?;
         require(stored == [found], "its checksum does not match, so it is damaged")?;
         Ok((reader, json))
     }
 
     pub(super) fn has(&self, name: &str) -> bool {
-        self.tensors.tensor(name).is_ok()
+        self.0.tensor(name).is_ok()
     }
 
     pub(super) fn get<T: Scalar>(&self, name: &str) -> Result<Vec<T>, Error> {
-        match self.tensors.tensor(name) {
-            Ok(view) if view.dtype() == T::DTYPE && view.shape().len() == 1 => {
-                Ok(T::read_all(view.data())?)
-            }
-            _ => Err(corrupt(format_args!("it has no vector `{name}` of {:?}", T::DTYPE))),
-        }
+        let view = self.0.tensor(name).ok();
+        let view = view.filter(|view| view.dtype() == T::DTYPE && view.shape().len() == 1);
+        let missing = || corrupt(format_args!("it has no vector `{name}` of {:?}", T::DTYPE));
+        Ok(T::read_all(view.ok_or_else(missing)?.data())?)
     }
 }

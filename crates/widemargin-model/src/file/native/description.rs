@@ -1,4 +1,4 @@
-//! The part of a model file that is JSON. Its methods validate each field as they read it.
+//! Writes and reads a whole model, through the JSON description that says what its tensors mean.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -6,17 +6,69 @@ use widemargin_core::{IndexBase, MAX_COLUMNS};
 use widemargin_kernel::{Family, Kernel};
 
 use super::columns::StoredSchema;
-use super::container::VERSION;
+use super::container::{Reader, VERSION, Writer};
+use super::tensors::{self, CALIBRATION};
 use crate::file::validation::{are_distinct, by_name, corrupt, require, require_some};
 use crate::parts::{Objective, Trained};
 use crate::preprocess::Unlisted;
+use crate::probability::Calibration;
 use crate::{Error, Kind, Label, Loss, MAX_CLASSES, Multiclass, Rule};
 
-/// The only tensor whose loss would leave a valid but different model, so it is listed in `required`.
-pub(super) const CALIBRATION: &str = "calibration";
+const KINDS: [Kind; 5] = [Kind::Svc, Kind::NuSvc, Kind::Svr, Kind::NuSvr, Kind::OneClass];
+const SCHEMES: [Multiclass; 2] = [Multiclass::OneVsOne, Multiclass::OneVsRest];
+
+pub(crate) fn write(labels: &[Label], trained: &Trained) -> Result<Vec<u8>, Error> {
+    let mut writer = Writer::default();
+    tensors::write(trained, &mut writer);
+    writer.finish(&Description::new(trained, labels))
+}
+
+pub(crate) fn read(bytes: &[u8], custom: Option<Kernel>) -> Result<(Vec<Label>, Trained), Error> {
+    let (reader, json) = Reader::open(bytes)?;
+    let stored: Description = serde_json::from_value(json).map_err(corrupt)?;
+    if let Some(name) = stored.required.iter().find(|name| !reader.has(name)) {
+        return Err(corrupt(format_args!("it lacks `{name}`, so it is damaged")));
+    }
+    let kind = by_name(&KINDS, Kind::name, &stored.kind, "kind")?;
+    let kernel = stored.kernel(custom)?;
+    let multiclass = by_name(&SCHEMES, Multiclass::name, &stored.multiclass, "multiclass scheme")?;
+    let (labels, fits) = (stored.classes(kind)?, tensors::read_fits(&reader)?);
+    let machines = if kind.is_classification() { multiclass.machines(labels.len()) } else { 1 };
+    require(fits.len() == machines, "the number of machines does not fit its kind and classes")?;
+    require(stored.tolerance > 0.0, "the tolerance is not positive")?;
+    require(stored.features <= MAX_COLUMNS, "it has too many features")?;
+
+    let support = tensors::read_support(&reader, stored.features, machines, kernel.family())?;
+    let base = Trained::new(kind, kernel, support, fits);
+    let read_scaling = |name| tensors::read_scaling(&reader, name, &base);
+    let read_calibration = || {
+        let calibration = Calibration::from_numbers(&reader.get(CALIBRATION)?, kind, machines);
+        require_some(calibration, "its calibration does not fit its machines")
+    };
+    let trained = Trained {
+        objective: stored.objective(kind)?,
+        tolerance: stored.tolerance,
+        multiclass,
+        rule: stored.rule(labels.len(), multiclass)?,
+        index_base: match stored.index_base {
+            None => None,
+            Some(0) => Some(IndexBase::Zero),
+            Some(1) => Some(IndexBase::One),
+            Some(_) => return Err(corrupt("its index base is neither 0 nor 1")),
+        },
+        schema: stored.schema.map(|schema| schema.read(stored.features)).transpose()?,
+        scaling: stored.scale.as_deref().map(read_scaling).transpose()?,
+        unlisted: if stored.keeps_unlisted { Unlisted::Kept } else { Unlisted::Zeroed },
+        is_limited_by_rounding: stored.limited_by_rounding,
+        is_open_ended: stored.open_ended,
+        calibration: reader.has(CALIBRATION).then(read_calibration).transpose()?,
+        ..base
+    };
+    Ok((labels, trained))
+}
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Description {
+struct Description {
     format_version: u64,
     kind: String,
     classes: Vec<Value>,
@@ -24,19 +76,19 @@ pub(super) struct Description {
     libsvm_order: Option<Vec<usize>>,
     kernel: StoredKernel,
     objective: Option<StoredObjective>,
-    pub(super) tolerance: f64,
+    tolerance: f64,
     features: usize,
-    pub(super) open_ended: bool,
+    open_ended: bool,
     index_base: Option<u8>,
-    pub(super) scale: Option<String>,
+    scale: Option<String>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub(super) keeps_unlisted: bool,
+    keeps_unlisted: bool,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub(super) limited_by_rounding: bool,
-    pub(super) schema: Option<StoredSchema>,
+    limited_by_rounding: bool,
+    schema: Option<StoredSchema>,
     /// The optional tensors that this model has. The checksum does not cover names, so it would miss a damaged one.
     #[serde(default)]
-    pub(super) required: Vec<String>,
+    required: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -59,7 +111,7 @@ struct StoredKernel {
 }
 
 impl Description {
-    pub(super) fn new(model: &Trained, labels: &[Label]) -> Self {
+    fn new(model: &Trained, labels: &[Label]) -> Self {
         let to_json = |label: &Label| match label {
             Label::Boolean(value) => Value::from(*value),
             Label::Integer(value) => Value::from(*value),
@@ -95,23 +147,14 @@ impl Description {
         }
     }
 
-    pub(super) fn kind(&self) -> Result<Kind, Error> {
-        let kinds = [Kind::Svc, Kind::NuSvc, Kind::Svr, Kind::NuSvr, Kind::OneClass];
-        by_name(&kinds, Kind::name, &self.kind, "kind")
-    }
-
-    pub(super) fn features(&self) -> Result<usize, Error> {
-        require(self.features <= MAX_COLUMNS, "it has too many features").map(|()| self.features)
-    }
-
-    pub(super) fn rule(&self, classes: usize, multiclass: Multiclass) -> Result<Rule, Error> {
+    fn rule(&self, classes: usize, multiclass: Multiclass) -> Result<Rule, Error> {
         let Some(order) = self.libsvm_order.clone() else { return Ok(Rule::Native) };
         let rule = Rule::Libsvm { order };
         let fits = multiclass.is_pairwise(classes) && rule.has_valid_order(classes);
         require_some(fits.then_some(rule), "its rule does not fit its classes")
     }
 
-    pub(super) fn classes(&self, kind: Kind) -> Result<Vec<Label>, Error> {
+    fn classes(&self, kind: Kind) -> Result<Vec<Label>, Error> {
         let allowed = if kind.is_classification() { 1..=MAX_CLASSES } else { 0..=0 };
         let from_json = |value: &Value| match value {
             Value::Bool(value) => Some(Label::Boolean(*value)),
@@ -123,12 +166,7 @@ impl Description {
         require_some(valid, "its classes are too few, too many, repeated, or of an unknown type")
     }
 
-    pub(super) fn multiclass(&self) -> Result<Multiclass, Error> {
-        let schemes = [Multiclass::OneVsOne, Multiclass::OneVsRest];
-        by_name(&schemes, Multiclass::name, &self.multiclass, "multiclass scheme")
-    }
-
-    pub(super) fn objective(&self, kind: Kind) -> Result<Option<Objective>, Error> {
+    fn objective(&self, kind: Kind) -> Result<Option<Objective>, Error> {
         let Some(StoredObjective { c, nu, epsilon, ref loss, has_bias }) = self.objective else {
             return Ok(None);
         };
@@ -149,37 +187,23 @@ impl Description {
         Ok(Some(Objective { c, nu, epsilon, loss, has_bias }))
     }
 
-    pub(super) fn index_base(&self) -> Result<Option<IndexBase>, Error> {
-        match self.index_base {
-            None => Ok(None),
-            Some(0) => Ok(Some(IndexBase::Zero)),
-            Some(1) => Ok(Some(IndexBase::One)),
-            Some(_) => Err(corrupt("its index base is neither 0 nor 1")),
-        }
-    }
-
-    pub(super) fn kernel(&self, custom: Option<Kernel>) -> Result<Kernel, Error> {
+    fn kernel(&self, custom: Option<Kernel>) -> Result<Kernel, Error> {
         let StoredKernel { ref family, gamma, degree, coef0, positive_semidefinite } = self.kernel;
         let is_custom = family == Family::Custom.name();
-        Error::refuse([
-            (
-                custom.as_ref().is_some_and(|given| !is_custom || given.family() != Family::Custom),
-                "only a model with a custom kernel takes one when it loads, and only a custom one",
-            ),
-            (
-                is_custom && custom.is_none(),
-                "the model has a custom kernel, which must be supplied to load it",
-            ),
-        ])?;
+        let is_unwanted =
+            custom.as_ref().is_some_and(|it| !is_custom || it.family() != Family::Custom);
+        let unwanted =
+            "only a model with a custom kernel takes one when it loads, and only a custom one";
+        let missing = "the model has a custom kernel, which must be supplied to load it";
+        Error::refuse([(is_unwanted, unwanted), (is_custom && custom.is_none(), missing)])?;
         let built_in = || {
             let family = Family::from_name(family)?;
             let [gamma, coef0] = [gamma, coef0].map(Option::unwrap_or_default);
             Some(Kernel::from_family(family, gamma, degree.unwrap_or_default(), coef0))
         };
         // The file must have exactly the parameters of its family.
-        let matches_file =
-            |k: &Kernel| (k.gamma(), k.degree(), k.coef0()) == (gamma, degree, coef0);
-        let kernel = custom.or_else(|| built_in().filter(matches_file));
+        let is_exact = |k: &Kernel| (k.gamma(), k.degree(), k.coef0()) == (gamma, degree, coef0);
+        let kernel = custom.or_else(|| built_in().filter(is_exact));
         let kernel = require_some(kernel, "its kernel is unknown, or has the wrong parameters")?;
         kernel.check().map_err(corrupt)?;
         Ok(if positive_semidefinite { kernel.assume_positive_semidefinite() } else { kernel })

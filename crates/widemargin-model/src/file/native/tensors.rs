@@ -1,18 +1,18 @@
-//! The tensors of a model file: support vectors, coefficients, and each machine's figures.
+//! The tensors of a model file: support vectors, coefficients, each machine's figures, and the scaling.
 
 use widemargin_core::Stop::{self, *};
 use widemargin_core::{Csr, DataError, Features, memory};
 use widemargin_kernel::Family;
 
 use super::container::{Reader, Writer};
-use super::description::CALIBRATION;
 use crate::Solver::{self, Coordinate, Newton, Smo, Subgradient};
-use crate::file::validation::{corrupt, probe_terms, require, require_some};
+use crate::file::validation::{by_name, corrupt, probe_terms, require, require_some};
 use crate::parts::{Support, Trained, Vectors, Weights};
-use crate::probability::Calibration;
 use crate::types::Fit;
-use crate::{Certificate, Error, Kind};
+use crate::{Certificate, Error, Scale, Scaling};
 
+/// The only tensor whose loss would leave a valid but different model, so the description requires it.
+pub(super) const CALIBRATION: &str = "calibration";
 /// A stop reason, or a solver, is stored as its position here.
 const STOPS: [Stop; 8] =
     [Converged, IterationLimit, TimeLimit, Cancelled, Stalled, Completed, Given, Vanished];
@@ -47,6 +47,11 @@ pub(super) fn write(model: &Trained, writer: &mut Writer) {
     };
     for (k, name) in FIGURES.into_iter().enumerate() {
         writer.add(name, fits.iter().map(|fit| figures(fit)[k].unwrap_or(f64::NAN)));
+    }
+    if let Some(scaling) = &model.scaling {
+        writer.add("scaling.columns", scaling.listed.iter().copied());
+        writer.add("scaling.centres", scaling.centres.iter().copied());
+        writer.add("scaling.units", scaling.units.iter().copied());
     }
     if let Some(calibration) = &model.calibration {
         writer.add(CALIBRATION, calibration.numbers().into_iter());
@@ -88,11 +93,11 @@ pub(super) fn read_fits(reader: &Reader<'_>) -> Result<Vec<Fit>, Error> {
     let stops: Vec<u8> = reader.get("machines.stop")?;
     let solvers: Vec<u8> = reader.get("machines.solver")?;
     let iterations: Vec<u64> = reader.get("machines.iterations")?;
-    let figures: Vec<Vec<f64>> =
-        FIGURES.iter().map(|name| reader.get(name)).collect::<Result<_, _>>()?;
-    let mut lengths =
-        figures.iter().map(Vec::len).chain([stops.len(), solvers.len(), iterations.len()]);
-    require(lengths.all(|len| len == biases.len()), "the machines' vectors differ in length")?;
+    let figures = FIGURES.iter().map(|name| reader.get::<f64>(name));
+    let figures: Vec<_> = figures.collect::<Result<_, _>>()?;
+    let are_aligned = [stops.len(), solvers.len(), iterations.len()] == [biases.len(); 3]
+        && figures.iter().all(|figure| figure.len() == biases.len());
+    require(are_aligned, "the machines' vectors differ in length")?;
 
     let fit = |m: usize| {
         let [squared_norm, implied, dual, gap, violation] =
@@ -113,18 +118,6 @@ pub(super) fn read_fits(reader: &Reader<'_>) -> Result<Vec<Fit>, Error> {
         fits.push(require_some(fit(m), "a machine's figures are out of range")?);
     }
     Ok(fits)
-}
-
-pub(super) fn read_calibration(
-    reader: &Reader<'_>,
-    kind: Kind,
-    machines: usize,
-) -> Result<Option<Calibration>, Error> {
-    let read = || {
-        let calibration = Calibration::from_numbers(&reader.get(CALIBRATION)?, kind, machines);
-        require_some(calibration, "its calibration does not fit its machines")
-    };
-    reader.has(CALIBRATION).then(read).transpose()
 }
 
 pub(super) fn read_support(
@@ -155,4 +148,26 @@ pub(super) fn read_support(
     };
     probe_terms(coefficients.values.len())?;
     Ok(Support::new(rows, width, vectors, coefficients))
+}
+
+pub(super) fn read_scaling(
+    reader: &Reader<'_>,
+    name: &str,
+    model: &Trained,
+) -> Result<Scaling, Error> {
+    let (width, family) = (model.support.width, model.kernel.family());
+    let scales = [Scale::Standard, Scale::MinMax, Scale::MaxAbs];
+    let scale = by_name(&scales, Scale::name, name, "scaling")?;
+    let listed: Vec<u32> = reader.get("scaling.columns")?;
+    let centres: Vec<f64> = reader.get("scaling.centres")?;
+    let units: Vec<f64> = reader.get("scaling.units")?;
+    let is_centre = |&x: &f64| if scale == Scale::MaxAbs { x == 0.0 } else { x.is_finite() };
+    let is_valid = family != Family::Precomputed
+        && [centres.len(), units.len()] == [listed.len(); 2]
+        && listed.is_sorted_by(|a, b| a < b)
+        && listed.last().is_none_or(|&last| (last as usize) < width)
+        && centres.iter().all(is_centre)
+        && units.iter().all(|unit| *unit > 0.0 && unit.is_finite());
+    require(is_valid, "its scaling is out of range, or does not fit its features")?;
+    Ok(Scaling { scale, width, listed, centres, units })
 }
