@@ -5,8 +5,8 @@ use serde_json::Value;
 use widemargin_core::{IndexBase, MAX_COLUMNS};
 use widemargin_kernel::{Family, Kernel};
 
-use super::columns::StoredSchema;
 use super::container::{Reader, VERSION, Writer};
+use super::schema::StoredSchema;
 use super::tensors::{self, CALIBRATION};
 use crate::file::validation::{are_distinct, by_name, corrupt, require, require_some};
 use crate::parts::{Objective, Trained};

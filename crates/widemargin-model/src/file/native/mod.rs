@@ -1,8 +1,8 @@
 //! Our own model files, which `docs/model-format.md` specifies.
 
-mod columns;
 mod container;
 mod description;
+mod schema;
 mod tensors;
 
 pub(crate) use self::description::{read, write};
