@@ -1,9 +1,9 @@
 //! The public builders, which hold settings and start fits and searches.
 
+mod grid_search;
 pub(crate) mod one_class;
 mod setters;
 pub(crate) mod svc;
 pub(crate) mod svr;
 #[doc(hidden)]
 pub(crate) mod trainer;
-mod tuning;
