@@ -7,8 +7,8 @@ mod estimators;
 mod primal;
 mod problem;
 mod search;
-mod thresholds;
 mod train;
+mod tuning;
 
 pub use data::folds::Folds;
 pub use data::spool::Spool;

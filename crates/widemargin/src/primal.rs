@@ -8,7 +8,7 @@ use crate::problem::{
     FOLD_RELAXATION, HeldOut, MemoryNeed, Request, SolveResult, Solved, Subproblem,
     solve_folds_in_parallel,
 };
-use crate::thresholds::{LINEAR_BYTES_PER_ROW, MAX_NEWTON_COLUMNS};
+use crate::tuning::{LINEAR_BYTES_PER_ROW, MAX_NEWTON_COLUMNS};
 use crate::{Certificate, Error, Solver};
 
 /// A calibration fold normally stops at its KKT tolerance. This loose gap is only a safeguard.

@@ -12,7 +12,7 @@ use rayon::prelude::*;
 use widemargin_core::{Features, Row};
 
 use crate::problem::Subproblem;
-use crate::thresholds::{MIN_DUPLICATE_SAVING, MIN_HASHES_PER_THREAD, MIN_ROWS_TO_DEDUPLICATE};
+use crate::tuning::{MIN_DUPLICATE_SAVING, MIN_HASHES_PER_THREAD, MIN_ROWS_TO_DEDUPLICATE};
 
 /// A hash of a row's non-zeros.
 pub(crate) fn fingerprint(row: Row<'_>) -> u64 {

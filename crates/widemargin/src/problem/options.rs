@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 use widemargin_core::{Observer, Progress, memory};
 
 use super::Settings;
-use crate::thresholds::LIST_BYTES_PER_ROW;
+use crate::tuning::LIST_BYTES_PER_ROW;
 use crate::{Error, Folds};
 
 /// The weights, folds and observer of one fit. See [`Svc::fit_with`](crate::Svc::fit_with).

@@ -16,8 +16,8 @@ use super::fold::SearchFold;
 use super::scores::failure_of;
 use crate::dual::{Formulation, Smo, Submatrix};
 use crate::problem::{Request, Solved, Subproblem};
-use crate::thresholds::FEW_AT_BOUND;
 use crate::train::{Algorithm, Plan, SharedProgress};
+use crate::tuning::FEW_AT_BOUND;
 use crate::{Error, Failure, primal};
 
 /// The microseconds that all the machines of one cell in one fold have used of their time limit.

@@ -1,7 +1,7 @@
 //! What a search is to predict, and the training problems that this poses in each fold.
 
 use crate::problem::{ClassRows, Decomposition, Subproblem};
-use crate::thresholds::{BYTES_PER_MACHINE, BYTES_PER_TERM};
+use crate::tuning::{BYTES_PER_MACHINE, BYTES_PER_TERM};
 use crate::{Error, FitOptions, Multiclass};
 
 /// The label and the weight of every row.

@@ -15,10 +15,10 @@ use super::score_fold::{FoldScore, FoldScorer};
 use super::scores::failure_of;
 use crate::dual::{Gram, Smo};
 use crate::problem::{MemoryNeed, ScaledInput, Settings};
-use crate::thresholds::{
+use crate::train::{MemoryShares, Plan, SharedProgress};
+use crate::tuning::{
     HEADROOM_DIVISOR, LIST_BYTES_PER_ROW, MAX_FOLDS_AT_ONCE, MIN_FITS_TO_STORE, USUAL_SHARES,
 };
-use crate::train::{MemoryShares, Plan, SharedProgress};
 use crate::{Error, Folds, Report, Scaling, primal};
 
 /// All the jobs of a search.

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use widemargin_core::memory::{self, OutOfMemory};
 
 use crate::problem::MemoryNeed;
-use crate::thresholds::{ENOUGH_CACHE_DIVISOR, MIN_SHARE_BYTES, USUAL_SHARES};
+use crate::tuning::{ENOUGH_CACHE_DIVISOR, MIN_SHARE_BYTES, USUAL_SHARES};
 
 pub(crate) struct MemoryShares {
     /// The number of shares, which is the most problems that run at once.

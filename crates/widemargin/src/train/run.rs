@@ -15,7 +15,7 @@ use crate::problem::{
     CalibrationFold, Decomposition, HeldOut, HeldOutRow, MemoryNeed, Request, ScaledInput,
     SolveResult, Solved,
 };
-use crate::thresholds::LIST_BYTES_PER_ROW;
+use crate::tuning::LIST_BYTES_PER_ROW;
 use crate::{Error, FitOptions, Folds, Kind, primal};
 
 /// Scales the rows, fits the kernel's γ, solves each machine and assembles the model. If

@@ -5,7 +5,7 @@ use widemargin_core::{Control, Element, Progress, Stop};
 use widemargin_kernel::KernelMatrix;
 use widemargin_qp::Rows;
 
-use crate::thresholds::{
+use crate::tuning::{
     MIN_VALUES_PER_THREAD, PRODUCT_CHUNK_ROWS, STORED_COLUMNS_PER_CALL, STRIP_ROWS,
 };
 

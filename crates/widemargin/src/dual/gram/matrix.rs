@@ -7,7 +7,7 @@ use widemargin_qp::{Matrix, RoughMatrix, Rows};
 use super::in_memory::InMemoryMatrix;
 use super::svr_pairs::{self, PairedRows};
 use crate::problem::MemoryNeed;
-use crate::thresholds::{
+use crate::tuning::{
     CUSTOM_VALUES_PER_CALL, MAX_UNBATCHED_COST, MAX_WORKING_SET_BYTES, MIN_COST_TO_CACHE,
     SMO_BYTES_PER_VARIABLE, WORK_PER_CALL,
 };

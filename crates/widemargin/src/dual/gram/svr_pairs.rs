@@ -3,7 +3,7 @@
 use widemargin_core::Element;
 use widemargin_qp::Rows;
 
-use crate::thresholds::{MIN_PAIR_SAVING, PANEL_ROWS};
+use crate::tuning::{MIN_PAIR_SAVING, PANEL_ROWS};
 
 /// Removes adjacent repeats from `rows` if that saves time, and returns each one's new position.
 pub(crate) fn merge(rows: &mut Vec<usize>) -> Option<Vec<usize>> {
