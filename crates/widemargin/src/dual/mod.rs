@@ -15,6 +15,6 @@ mod soft_margin;
 
 pub(crate) use conditioning::{ConditionedRows, can_keep_vectors};
 pub(crate) use formulation::Formulation;
-pub(crate) use gram::matrix::{Gram, Submatrix};
+pub(crate) use gram::{Gram, Submatrix};
 pub(crate) use instance::Instance;
 pub(crate) use smo::Smo;
