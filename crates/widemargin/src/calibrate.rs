@@ -1,13 +1,10 @@
-//! Platt scaling: `P(y = +1) = 1 / (1 + exp(a·f + b))`, by maximum likelihood (Platt 1999).
-//!
-//! The targets are `(N₊ + 1)/(N₊ + 2)` and `1/(N₋ + 2)` in place of 1 and 0, so the minimum exists
-//! even if `f` separates the classes. The loss is convex, and damped Newton steps minimise it (Lin,
-//! Lin and Weng 2007). They work on standardised `f`, so that its units do not matter.
+//! Fits the probabilities of a classifier, a regression or a one-class model to its decision values.
 
 use std::iter::successors;
 
-use widemargin_model::training::Sigmoid;
+use widemargin_model::training::{DensityMarks, Sigmoid};
 
+use crate::Error;
 use crate::problem::HeldOutRow;
 
 struct PlattRow {
@@ -17,6 +14,12 @@ struct PlattRow {
     share: f64,
 }
 
+/// Platt scaling: `P(y = +1) = 1 / (1 + exp(a·f + b))`, by maximum likelihood (Platt 1999).
+///
+/// The targets are `(N₊ + 1)/(N₊ + 2)` and `1/(N₋ + 2)` in place of 1 and 0, so the minimum exists
+/// even if `f` separates the classes. The loss is convex, and damped Newton steps minimise it (Lin,
+/// Lin and Weng 2007). They work on standardised `f`, so that its units do not matter.
+///
 /// The probability never falls as `f` rises. If the labels suggest that it should, it is constant.
 pub(crate) fn fit_sigmoid(rows: &[HeldOutRow]) -> Sigmoid {
     let total = |y| rows.iter().filter(|row| row.y == y).map(|row| row.weight).sum::<f64>();
@@ -79,4 +82,46 @@ impl NewtonPoint {
 
 fn mean(samples: &[PlattRow], value: impl Fn(&PlattRow) -> f64) -> f64 {
     samples.iter().map(|sample| sample.share * value(sample)).sum()
+}
+
+/// Fits the `σ` of the density `exp(−|z|/σ) / 2σ` to a regression's errors (Lin and Weng 2004). It is
+/// the mean absolute error, leaving out the errors beyond five standard deviations.
+pub(crate) fn laplace_scale(rows: &[HeldOutRow]) -> f64 {
+    let mean_up_to = |limit: f64| {
+        let errors = rows.iter().map(|row| ((row.y - row.f).abs(), row.weight));
+        let (mut sum, mut total) = (0.0, 0.0);
+        for (error, weight) in errors.filter(|&(error, _)| error <= limit) {
+            (sum, total) = (sum + weight * error, total + weight);
+        }
+        if total > 0.0 { sum / total } else { 0.0 }
+    };
+    mean_up_to(5.0 * std::f64::consts::SQRT_2 * mean_up_to(f64::INFINITY))
+}
+
+/// Finds the decision values at which a one-class probability steps up (Que and Lin 2022).
+/// Takes each training row's `(decision value, weight)`. The rows on each side of zero are cut into
+/// fifths by weight. A mark lies in the middle of each fifth, and is worth a probability of 0.1.
+pub(crate) fn density_marks(mut values: Vec<(f64, f64)>) -> Result<DensityMarks, Error> {
+    values.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let (outside, inside) = values.split_at(values.partition_point(|&(value, _)| value < 0.0));
+    let total = |side: &[(f64, f64)]| side.iter().map(|&(_, weight)| weight).sum::<f64>();
+    if [outside, inside].iter().any(|side| side.len() < 5 && total(side) < 5.0) {
+        return Err(Error::TooFewRows { inside: inside.len(), outside: outside.len() });
+    }
+    // The first value past this many fifths of a side's weight, less `offset`.
+    let quantile = |side: &[(f64, f64)], fifths: usize, offset: f64| {
+        let mut remaining = fifths as f64 * total(side) / 5.0 - offset;
+        let before = side.iter().take_while(|(_, weight)| {
+            remaining -= weight;
+            remaining >= 0.0
+        });
+        side[before.count().min(side.len() - 1)].0
+    };
+    let one_row = inside.iter().fold(1.0, |least: f64, &(_, weight)| least.min(weight));
+    let edge = |k: usize| match k {
+        0..5 => quantile(outside, k, 0.0),
+        5 => 0.0,
+        _ => quantile(inside, k - 5, one_row),
+    };
+    Ok(std::array::from_fn(|k| edge(k).midpoint(edge(k + 1))))
 }
