@@ -15,7 +15,7 @@ use crate::{Error, MAX_CLASSES};
 /// A block has about 48 KiB of records, and a batch about 6 MiB.
 const BLOCK_RECORDS: u64 = 1 << 12;
 const BATCH_RECORDS: u64 = 1 << 19;
-/// DensityMarks the record that starts a row. No column index has this bit.
+/// Marks the record that starts a row. No column index has this bit.
 const ROW_START: u32 = 1 << 31;
 
 /// A key and an `f64`: a column and its value, or the number of a row's label and its weight.
@@ -53,13 +53,6 @@ pub struct Spool<L> {
     index_base: Option<IndexBase>,
     /// What to subtract from each stored column index, so that columns count from 0.
     index_offset: u32,
-}
-
-/// Some of a spool's rows.
-pub(crate) struct SpoolBatch {
-    pub(crate) x: Csr,
-    /// Each row's label, by its number in the file, and its weight.
-    pub(crate) labels: Vec<(usize, f64)>,
 }
 
 fn file_error(cause: io::Error) -> Error {
@@ -118,9 +111,7 @@ impl<L: Ord + Clone> Spool<L> {
                 return Err(Error::TooManyClasses);
             }
         }
-        let written =
-            self.seek(self.records).and_then(|file| file.write_all(bytemuck::cast_slice(&records)));
-        written.map_err(file_error)?;
+        self.seek(self.records)?.write_all(bytemuck::cast_slice(&records)).map_err(file_error)?;
         self.blocks.extend(blocks);
         self.records += records.len() as u64;
         self.rows += x.rows() as u64;
@@ -172,16 +163,16 @@ impl<L> Spool<L> {
         (self.records.div_ceil(BATCH_RECORDS) as usize).min(self.blocks.len())
     }
 
-    pub(crate) fn batch(&mut self, number: usize) -> Result<SpoolBatch, Error> {
+    /// A batch's rows, and for each the number of its label in the file and its weight.
+    pub(crate) fn batch(&mut self, number: usize) -> Result<(Csr, Vec<(usize, f64)>), Error> {
         let mut x = Csr { offsets: Vec::new(), indices: Vec::new(), values: Vec::new() };
         let (mut labels, mut records) = (Vec::new(), Vec::<Record>::new());
         for block in (number..self.blocks.len()).step_by(self.batches()) {
             let start = self.blocks[block];
             let end = *self.blocks.get(block + 1).unwrap_or(&self.records);
             records.resize((end - start) as usize, Record::default());
-            self.seek(start)
-                .and_then(|file| file.read_exact(bytemuck::cast_slice_mut(&mut records)))
-                .map_err(file_error)?;
+            let bytes = bytemuck::cast_slice_mut(&mut records);
+            self.seek(start)?.read_exact(bytes).map_err(file_error)?;
             for &[key, low, high] in &records {
                 let value = bytemuck::cast([low, high]);
                 if key & ROW_START == 0 {
@@ -194,11 +185,11 @@ impl<L> Spool<L> {
             }
         }
         x.offsets.push(x.values.len() as u64);
-        Ok(SpoolBatch { x, labels })
+        Ok((x, labels))
     }
 
-    fn seek(&mut self, record: u64) -> io::Result<&mut File> {
-        self.file.seek(SeekFrom::Start(record * size_of::<Record>() as u64))?;
+    fn seek(&mut self, record: u64) -> Result<&mut File, Error> {
+        self.file.seek(SeekFrom::Start(record * size_of::<Record>() as u64)).map_err(file_error)?;
         Ok(&mut self.file)
     }
 }

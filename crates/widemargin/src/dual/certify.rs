@@ -17,9 +17,9 @@ use widemargin_kernel::Family;
 use widemargin_model::training::Fit;
 use widemargin_qp::{Audit, Matrix, Solution};
 
-use super::formulation::DecisionParams;
+use super::formulation::{DecisionParams, Formulation};
 use super::objectives::Evaluation;
-use super::{Formulation, Instance};
+use super::smo::Instance;
 use crate::problem::{Solved, Subproblem};
 use crate::{Certificate, Solver};
 

@@ -25,11 +25,10 @@ const MAX_SPREAD: f64 = 1.0 / 16.0;
 /// The rows that SMO works on: the given ones, or a copy with some columns shifted or scaled down.
 pub(crate) struct ConditionedRows<'a> {
     x: Features<'a>,
-    pub(crate) family: Family,
+    pub(super) settings: &'a Settings,
+    pub(super) family: Family,
     /// The degree of a polynomial kernel, and otherwise 1.
-    pub(crate) degree: u32,
-    /// See [`Settings::tolerance_for_vectors`].
-    tolerance_for_vectors: Option<f64>,
+    pub(super) degree: u32,
     /// What is subtracted from each shifted column.
     origin: BTreeMap<usize, f64>,
     /// The factor of each column that is scaled down.
@@ -41,7 +40,7 @@ impl<'a> ConditionedRows<'a> {
     /// Shifts columns only if the kernel is linear, and the bias can absorb the shift.
     pub(crate) fn new(
         x: Features<'a>,
-        settings: &Settings,
+        settings: &'a Settings,
         bias_absorbs_shift: bool,
     ) -> Result<Self, Error> {
         let (family, mut origin) = (settings.kernel.family(), BTreeMap::new());
@@ -53,15 +52,9 @@ impl<'a> ConditionedRows<'a> {
             }
         }
         let from_origin = |j, value| value - origin.get(&j).unwrap_or(&0.0);
-        Ok(Self {
-            x,
-            family,
-            degree: settings.kernel.degree().unwrap_or(1),
-            tolerance_for_vectors: settings.tolerance_for_vectors(),
-            copy: (!origin.is_empty()).then(|| converted(x, from_origin)).transpose()?,
-            origin,
-            factors: BTreeMap::new(),
-        })
+        let copy = (!origin.is_empty()).then(|| converted(x, from_origin)).transpose()?;
+        let degree = settings.kernel.degree().unwrap_or(1);
+        Ok(Self { x, settings, family, degree, origin, factors: BTreeMap::new(), copy })
     }
 
     /// Scales columns down until no value in these rows exceeds `limit`. `None` if none did.
@@ -114,7 +107,7 @@ impl<'a> ConditionedRows<'a> {
         rows: &[usize],
     ) -> impl Iterator<Item = (Vec<f64>, f64)> {
         let rounded = solved.weights.iter().map(|&(j, w)| (j, Compensated::new(w))).collect();
-        let exact = can_keep_vectors(self.x, solved, self.tolerance_for_vectors)
+        let exact = can_keep_vectors(self.x, solved, self.settings)
             .then(|| compensated_sum_of_rows(self.x, solved.terms.iter().copied()).collect());
         [Some(rounded), exact].into_iter().flatten().map(move |w: HashMap<usize, Compensated>| {
             let value = |&row: &usize| {
@@ -140,11 +133,9 @@ fn converted(x: Features<'_>, convert: impl Fn(usize, f64) -> f64) -> Result<Csr
     Ok(copy)
 }
 
-/// Whether a linear `f(x)`, summed over the support vectors, would round by less than `tolerance`.
-/// Without a tolerance, the model is not meant to keep them.
-pub(crate) fn can_keep_vectors(x: Features<'_>, solved: &Solved, tolerance: Option<f64>) -> bool {
+/// Whether a linear model is to keep its support vectors, and a sum over them rounds within the tolerance.
+pub(crate) fn can_keep_vectors(x: Features<'_>, solved: &Solved, settings: &Settings) -> bool {
     let size = |&(row, u): &(usize, f64)| u.abs() * x.row(row).dot(x.row(row));
-    tolerance.is_some_and(|tolerance| {
-        10.0 * f64::EPSILON * solved.terms.iter().map(size).sum::<f64>() <= tolerance
-    })
+    let rounding = || 10.0 * f64::EPSILON * solved.terms.iter().map(size).sum::<f64>();
+    settings.keeps_vectors && rounding() <= settings.kkt_tolerance()
 }

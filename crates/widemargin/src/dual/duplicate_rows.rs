@@ -26,45 +26,10 @@ pub(crate) fn fingerprint(row: Row<'_>) -> u64 {
     hasher.finish()
 }
 
-/// The [`fingerprint`] of each row of a training set, computed once for all of its machines.
-pub(crate) struct Fingerprints<'a> {
-    x: Features<'a>,
-    of_row: Vec<u64>,
-}
-
-impl<'a> Fingerprints<'a> {
-    pub(crate) fn new(x: Features<'a>) -> Option<Self> {
-        let rows = (0..x.rows()).into_par_iter().with_min_len(MIN_HASHES_PER_THREAD);
-        (x.rows() >= MIN_ROWS_TO_DEDUPLICATE)
-            .then(|| Self { x, of_row: rows.map(|i| fingerprint(x.row(i))).collect() })
-    }
-
-    /// `None` if there are too few duplicates, or if a sum of penalties overflows.
-    pub(crate) fn merge<'b>(&self, all: &'b Subproblem) -> Option<MergedRows<'b>> {
-        let (mut seen, mut firsts) = (HashMap::default(), Vec::new());
-        seen.reserve(all.rows.len());
-        let position = |(k, (&row, y)): (usize, (&usize, &f64))| {
-            let position = *seen.entry((self.of_row[row], y.to_bits())).or_insert(firsts.len());
-            // Different rows may have the same fingerprint.
-            if firsts.get(position).is_some_and(|&k: &usize| self.are_equal(all.rows[k], row)) {
-                return position;
-            }
-            firsts.push(k);
-            firsts.len() - 1
-        };
-        let positions: Vec<usize> = all.rows.iter().zip(&all.y).enumerate().map(position).collect();
-        if firsts.len() as f64 > (1.0 - MIN_DUPLICATE_SAVING) * positions.len() as f64 {
-            return None;
-        }
-        let mut merged = MergedRows { all, distinct: all.select(&firsts), positions };
-        merged.distinct.penalties = merged.penalties(0..all.rows.len());
-        merged.distinct.penalties.iter().all(|sum| sum.is_finite()).then_some(merged)
-    }
-
-    fn are_equal(&self, i: usize, j: usize) -> bool {
-        let non_zeros = |row: usize| self.x.row(row).iter().filter(|&(_, x)| x != 0.0);
-        non_zeros(i).eq(non_zeros(j))
-    }
+/// The [`fingerprint`] of each row, unless there are too few rows to look for duplicates.
+pub(crate) fn fingerprints(x: Features<'_>) -> Option<Vec<u64>> {
+    let rows = (0..x.rows()).into_par_iter().with_min_len(MIN_HASHES_PER_THREAD);
+    (x.rows() >= MIN_ROWS_TO_DEDUPLICATE).then(|| rows.map(|i| fingerprint(x.row(i))).collect())
 }
 
 /// A subproblem, with and without its duplicate rows.
@@ -75,7 +40,30 @@ pub(crate) struct MergedRows<'a> {
     pub(crate) positions: Vec<usize>,
 }
 
-impl MergedRows<'_> {
+impl<'a> MergedRows<'a> {
+    /// `None` if there are too few duplicates, or if a sum of penalties overflows.
+    pub(crate) fn new(x: Features<'_>, fingerprints: &[u64], all: &'a Subproblem) -> Option<Self> {
+        let non_zeros = |row: usize| x.row(row).iter().filter(|&(_, x)| x != 0.0);
+        let (mut seen, mut firsts) = (HashMap::default(), Vec::<usize>::new());
+        seen.reserve(all.rows.len());
+        let position = |(k, (&row, y)): (usize, (&usize, &f64))| {
+            let position = *seen.entry((fingerprints[row], y.to_bits())).or_insert(firsts.len());
+            // Different rows may have the same fingerprint.
+            if firsts.get(position).is_some_and(|&k| non_zeros(all.rows[k]).eq(non_zeros(row))) {
+                return position;
+            }
+            firsts.push(k);
+            firsts.len() - 1
+        };
+        let positions: Vec<usize> = all.rows.iter().zip(&all.y).enumerate().map(position).collect();
+        if firsts.len() as f64 > (1.0 - MIN_DUPLICATE_SAVING) * positions.len() as f64 {
+            return None;
+        }
+        let mut merged = Self { all, distinct: all.select(&firsts), positions };
+        merged.distinct.penalties = merged.penalties(0..all.rows.len());
+        merged.distinct.penalties.iter().all(|sum| sum.is_finite()).then_some(merged)
+    }
+
     /// The distinct rows' penalties, if only the rows at these positions of `all` are trained on.
     pub(crate) fn penalties(&self, training: impl IntoIterator<Item = usize>) -> Vec<f64> {
         let mut sums = vec![0.0; self.distinct.rows.len()];

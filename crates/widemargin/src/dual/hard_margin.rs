@@ -22,11 +22,11 @@ use widemargin_kernel::Family;
 use widemargin_model::training::Fit;
 use widemargin_qp::{Audit, Matrix, Problem, Solution};
 
+use super::Submatrix;
 use super::duplicate_rows::fingerprint;
-use super::instance::optimiser_error;
-use super::{ConditionedRows, Gram, Submatrix};
+use super::smo::{Smo, optimiser_error};
 use crate::problem::{
-    CalibrationFold, FOLD_RELAXATION, HeldOut, SolveResult, Solved, Subproblem, Tolerances,
+    FOLD_RELAXATION, HeldOut, Request, SolveResult, Solved, Subproblem, Tolerances,
 };
 use crate::{Certificate, Error, Solver, Witness};
 
@@ -37,15 +37,14 @@ const RELATIVE_ROUNDING: f64 = 1e-13;
 /// Scaling a machine up rounds `w` and `b` again, so it may need repeating. Once is usually enough.
 const MAX_RESCALINGS: usize = 8;
 
-pub(super) struct HardMargin<'a> {
-    pub(super) gram: &'a Gram<'a>,
-    pub(super) conditioned: &'a ConditionedRows<'a>,
-    pub(super) subproblem: &'a Subproblem,
-    pub(super) tolerances: Tolerances,
+struct HardMargin<'a> {
+    smo: &'a Smo<'a>,
+    subproblem: &'a Subproblem,
+    tolerances: Tolerances,
     /// The margin below which to give up, as a share of the data's radius.
-    pub(super) smallest_margin: f64,
-    pub(super) solver: widemargin_qp::Solver<'a>,
-    pub(super) control: Control<'a>,
+    smallest_margin: f64,
+    memory: usize,
+    control: Control<'a>,
 }
 
 /// The two classes projected on one `z`. Each pair is `[negative class, positive class]`.
@@ -104,29 +103,36 @@ impl Projection {
     }
 }
 
-impl HardMargin<'_> {
-    pub(super) fn solve_with_folds(&self, folds: &[CalibrationFold]) -> SolveResult {
-        let full = self.solve(&[])?;
-        let Tolerances { kkt, gap } = self.tolerances;
-        let tolerances = Tolerances { kkt: FOLD_RELAXATION * kkt, gap: FOLD_RELAXATION * gap };
-        let solve_fold = |fold: &CalibrationFold| {
-            let [training, test] = [&fold.training, &fold.test].map(|k| self.subproblem.select(k));
-            let relaxed = HardMargin { subproblem: &training, tolerances, ..*self };
-            let Solved { fit, terms, .. } = relaxed.solve(&full.terms)?;
-            let products = self.gram.interruptible_product(&test.rows, &terms, self.control);
-            Ok(HeldOut::new(products, fit.bias, fit.stop))
-        };
-        let held_out = folds.iter().map(solve_fold).collect::<Result<_, Error>>()?;
-        Ok((self.stored_machine(full), held_out))
-    }
+impl Smo<'_> {
+    pub(crate) fn hard_margin(&self, smallest_margin: f64, request: Request<'_>) -> SolveResult {
+        let (smo, tolerances) = (self, self.tolerances);
+        let Request { subproblem, folds, memory, control } = request;
+        let whole = HardMargin { smo, subproblem, tolerances, smallest_margin, memory, control };
+        let full = whole.solve(&[])?;
 
+        let Tolerances { kkt, gap } = tolerances;
+        let tolerances = Tolerances { kkt: FOLD_RELAXATION * kkt, gap: FOLD_RELAXATION * gap };
+        let held_out = folds.iter().map(|fold| {
+            let [training, test] = [&fold.training, &fold.test].map(|k| subproblem.select(k));
+            let relaxed = HardMargin { subproblem: &training, tolerances, ..whole };
+            let Solved { fit, terms, .. } = relaxed.solve(&full.terms)?;
+            let products = self.gram.interruptible_product(&test.rows, &terms, control);
+            Ok(HeldOut::new(products, fit.bias, fit.stop))
+        });
+        let held_out = held_out.collect::<Result<_, Error>>()?;
+        Ok((whole.stored_machine(full), held_out))
+    }
+}
+
+impl HardMargin<'_> {
     /// Runs stages until the tolerances are met, or the hulls are too close. `warm_start` may have
     /// the terms of a related machine.
     fn solve(&self, warm_start: &[(usize, f64)]) -> Result<Solved, Error> {
         if let Some(pair) = self.row_with_both_labels() {
             return Err(Error::NotSeparable(Witness::new(&pair, 0.0)));
         }
-        let matrix = &self.gram.submatrix(&self.subproblem.rows).without_f32();
+        let matrix =
+            &Submatrix { offers_f32: false, ..self.smo.gram.submatrix(&self.subproblem.rows) };
         let smallest = self.smallest_margin * matrix.radius();
         let mut u = self.starting_point(warm_start);
         let mut squared_length = self.squared_length(&u);
@@ -161,8 +167,8 @@ impl HardMargin<'_> {
                 return Err(self.not_separable(matrix, &u, squared_length));
             }
 
-            let (Tolerances { kkt, gap }, figures) =
-                (self.tolerances, projection.machine().0.certificate);
+            let Tolerances { kkt, gap } = self.tolerances;
+            let figures = projection.machine().0.certificate;
             let is_met = figures.gap().is_some() && !self.tolerances.are_exceeded_by(figures);
             let machine = self.machine(matrix, &u, &projection);
             match solution.stop() {
@@ -194,18 +200,19 @@ impl HardMargin<'_> {
         let problem = problem.groups([-scale, scale], |i| Some(usize::from(y[i] > 0.0)));
         u.iter_mut().for_each(|u| *u *= scale);
         let control = self.control.max_iterations(self.control.iterations_left(iterations_spent));
-        let solver = self.solver.tolerance(tolerance).gap(None).warm_start(u).control(control);
-        let solution = solver.solve(&problem).map_err(optimiser_error)?;
+        let solver =
+            self.smo.solver.memory(self.memory).tolerance(tolerance).gap(None).control(control);
+        let solution = solver.warm_start(u).solve(&problem).map_err(optimiser_error)?;
         u.iter_mut().zip(solution.x()).for_each(|(u, scaled)| *u = scaled / scale);
         Ok(solution)
     }
 
     /// The projection's machine, allowing for the rounding of a polynomial kernel's values.
     fn machine(&self, matrix: &Submatrix<'_>, u: &[f64], projection: &Projection) -> (Fit, f64) {
-        if self.conditioned.family != Family::Polynomial {
+        if self.smo.conditioned.family != Family::Polynomial {
             return projection.machine();
         }
-        let error = matrix.product_error(u, self.conditioned.degree);
+        let error = matrix.product_error(u, self.smo.conditioned.degree);
         let errors = (0..u.len()).filter(|&i| u[i] != 0.0).map(error);
         projection.machine_with_error(errors.fold(0.0, f64::max))
     }
@@ -214,9 +221,9 @@ impl HardMargin<'_> {
     /// slightly, so a linear machine is scaled up to make good what rounding has taken.
     fn stored_machine(&self, mut machine: Solved) -> Solved {
         for _ in 0..MAX_RESCALINGS {
-            let mut stored = self.conditioned.restore(machine.clone(), 0.0);
+            let mut stored = self.smo.conditioned.restore(machine.clone(), 0.0);
             let old = machine.fit.certificate;
-            if self.conditioned.family != Family::Linear || old.gap().is_none() {
+            if self.smo.conditioned.family != Family::Linear || old.gap().is_none() {
                 return stored;
             }
             let (slack, square) = self.largest_slack_and_squared_norm(&stored);
@@ -239,13 +246,13 @@ impl HardMargin<'_> {
         }
         let old = machine.fit.certificate;
         machine.fit.certificate = Certificate::new(old.dual_objective(), None, old.kkt_violation());
-        self.conditioned.restore(machine, 0.0)
+        self.smo.conditioned.restore(machine, 0.0)
     }
 
     /// The largest `1 − y·f(x)` of a stored linear machine, and its `‖w‖²`, in its worst form.
     fn largest_slack_and_squared_norm(&self, stored: &Solved) -> (f64, f64) {
         let Subproblem { rows, y, .. } = self.subproblem;
-        let forms = self.conditioned.evaluate(stored, Compensated::new(stored.fit.bias), rows);
+        let forms = self.smo.conditioned.evaluate(stored, Compensated::new(stored.fit.bias), rows);
         forms.fold((0.0, 0.0), |most, (values, square)| {
             let slack = values.iter().zip(y).map(|(f, y)| 1.0 - y * f).fold(0.0, f64::max);
             (slack.max(most.0), square.max(most.1))
@@ -270,28 +277,28 @@ impl HardMargin<'_> {
     fn squared_length(&self, u: &[f64]) -> f64 {
         let terms = self.subproblem.terms(u.iter().copied());
         let rows: Vec<usize> = terms.iter().map(|&(row, _)| row).collect();
-        let products = self.gram.product(&rows, &terms).into_iter().zip(&terms);
+        let products = self.smo.gram.product(&rows, &terms).into_iter().zip(&terms);
         products.map(|(product, (_, u))| product * u).sum::<f64>().max(0.0)
     }
 
     /// Two equal rows with opposite labels. This is the commonest witness, and needs no solver.
     fn row_with_both_labels(&self) -> Option<[(usize, f64); 2]> {
-        let (x, mut seen) = (self.conditioned.view(), HashMap::new());
+        let (x, mut seen) = (self.smo.conditioned.view(), HashMap::new());
         let mut labelled = self.subproblem.rows.iter().zip(&self.subproblem.y);
         let conflict = |(&row, &y): (&usize, &f64)| {
             let &mut (first, label) = seen.entry(fingerprint(x.row(row))).or_insert((row, y));
             (label != y && x.row(first).squared_distance(x.row(row)) == 0.0)
                 .then_some([(first, label), (row, y)])
         };
-        (self.conditioned.family != Family::Precomputed).then(|| labelled.find_map(conflict))?
+        (self.smo.conditioned.family != Family::Precomputed).then(|| labelled.find_map(conflict))?
     }
 
     /// The error whose witness is `u`. Kernel values give `‖z‖` to only half the digits of `f64`,
     /// so under the linear kernel `z` itself is computed.
     fn not_separable(&self, matrix: &Submatrix<'_>, u: &[f64], squared_length: f64) -> Error {
         let (terms, error) = (self.subproblem.terms(u.iter().copied()), rounding_bound(matrix, u));
-        let width = if self.conditioned.family == Family::Linear {
-            let z = self.conditioned.weighted_sum(&terms);
+        let width = if self.smo.conditioned.family == Family::Linear {
+            let z = self.smo.conditioned.weighted_sum(&terms);
             z.iter().map(|(_, z)| z * z).sum::<f64>().sqrt() + (RELATIVE_ROUNDING * error).sqrt()
         } else {
             (squared_length + error).sqrt()

@@ -1,6 +1,6 @@
 //! Trains one machine on its dual problem, with the QP optimiser and a kernel matrix.
 //!
-//! Start at [`Smo`], which hands a machine to [`soft_margin`] or to [`hard_margin`].
+//! Start at [`Smo`], which [`soft_margin`] and [`hard_margin`] each give a method to solve a machine.
 
 mod certify;
 mod conditioning;
@@ -8,7 +8,6 @@ mod duplicate_rows;
 mod formulation;
 mod gram;
 mod hard_margin;
-mod instance;
 mod objectives;
 mod smo;
 mod soft_margin;
@@ -16,5 +15,4 @@ mod soft_margin;
 pub(crate) use conditioning::{ConditionedRows, can_keep_vectors};
 pub(crate) use formulation::Formulation;
 pub(crate) use gram::{Gram, Submatrix};
-pub(crate) use instance::Instance;
 pub(crate) use smo::Smo;

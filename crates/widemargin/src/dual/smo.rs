@@ -1,47 +1,46 @@
-//! Sets up SMO on a training set's kernel matrix, and solves any of its machines.
+//! Sets up SMO on a training set's kernel matrix, and on each of its machines.
 
-use widemargin_core::{Features, SimdLevel, Stop};
+use widemargin_core::{Control, Features};
 use widemargin_kernel::{Family, Kernel, KernelMatrix};
-use widemargin_model::training::Fit;
+use widemargin_qp::{Solution, Solver};
 
-use super::duplicate_rows::Fingerprints;
-use super::hard_margin::HardMargin;
-use super::{ConditionedRows, Formulation, Gram, Instance, Submatrix};
+use super::duplicate_rows::{MergedRows, fingerprints};
+use super::formulation::DualProblem;
+use super::{ConditionedRows, Formulation, Gram, Submatrix};
 use crate::Error;
-use crate::problem::{HeldOut, Request, Settings, SolveResult, Solved, Tolerances};
+use crate::problem::{Request, Settings, Subproblem, Tolerances};
 
 /// What all the machines on one kernel matrix share.
 pub(crate) struct Smo<'a> {
     pub(crate) gram: Gram<'a>,
-    conditioned: &'a ConditionedRows<'a>,
-    fingerprints: Option<Fingerprints<'a>>,
-    solver: widemargin_qp::Solver<'static>,
-    level: SimdLevel,
-    tolerances: Tolerances,
+    pub(super) conditioned: &'a ConditionedRows<'a>,
+    pub(super) fingerprints: Option<Vec<u64>>,
+    pub(super) solver: Solver<'static>,
+    pub(super) tolerances: Tolerances,
     is_convex: bool,
 }
 
 impl<'a> Smo<'a> {
     /// `x` must be the view of `conditioned`.
     pub(crate) fn new(
-        &Settings { level, shrinking, .. }: &Settings,
         tolerances: Tolerances,
         kernel: &Kernel,
         conditioned: &'a ConditionedRows<'a>,
         x: &'a Features<'a>,
     ) -> Result<Self, Error> {
+        let Settings { level, shrinking, .. } = *conditioned.settings;
         let is_convex = kernel.is_positive_semidefinite();
         let gap = is_convex.then_some(tolerances.gap);
-        let solver = widemargin_qp::Solver::new().simd(level).shrinking(shrinking).gap(gap);
+        let solver = Solver::new().simd(level).shrinking(shrinking).gap(gap);
         let gram = Gram::new(KernelMatrix::new(kernel, x)?.simd(level));
-        Ok(Self { gram, conditioned, fingerprints: None, solver, level, tolerances, is_convex })
+        Ok(Self { gram, conditioned, fingerprints: None, solver, tolerances, is_convex })
     }
 
     /// Makes [`soft_margin`](Self::soft_margin) merge [duplicate rows](super::duplicate_rows), if
     /// the kernel is known to depend only on the rows' values.
     pub(crate) fn merging_duplicates(self) -> Self {
         let is_formula = !matches!(self.conditioned.family, Family::Precomputed | Family::Custom);
-        let fingerprints = is_formula.then(|| Fingerprints::new(self.conditioned.view())).flatten();
+        let fingerprints = is_formula.then(|| fingerprints(self.conditioned.view())).flatten();
         Self { fingerprints, ..self }
     }
 
@@ -64,68 +63,51 @@ impl<'a> Smo<'a> {
             control,
         }
     }
+}
 
-    pub(crate) fn soft_margin(
-        &self,
-        formulation: Formulation,
-        request: Request<'_>,
-    ) -> SolveResult {
-        let merged = self.fingerprints.as_ref().and_then(|rows| rows.merge(request.subproblem));
-        // If a merged row's bound were capped, the gap would not account for all of its copies.
-        let merged = merged.filter(|merged| {
-            !formulation.on(&merged.distinct.y, &merged.distinct.penalties).is_capped()
-        });
-        let subproblem = merged.as_ref().map_or(request.subproblem, |merged| &merged.distinct);
-        let rows = subproblem.variable_rows(formulation.variables_per_row());
-        let matrix = self.gram.submatrix(&rows);
-        let instance = self.instance(formulation, &matrix, Request { subproblem, ..request });
-        let instance = Instance { merged: merged.as_ref(), ..instance };
-        let first = instance.solve_with_folds(request)?;
-        Ok(self.retry_scaled_down(&instance, request, &first.0.fit).unwrap_or(first))
+/// One soft-margin machine to train, with all that solving it and certifying it need.
+pub(crate) struct Instance<'a> {
+    pub(super) formulation: Formulation,
+    /// If duplicates are `merged`, this has only the distinct rows. The folds, and the terms of the
+    /// result, still refer to all rows.
+    pub(super) subproblem: &'a Subproblem,
+    pub(super) merged: Option<&'a MergedRows<'a>>,
+    pub(super) conditioned: &'a ConditionedRows<'a>,
+    /// The kernel matrix of the subproblem's variables.
+    pub(super) matrix: &'a Submatrix<'a>,
+    pub(super) is_convex: bool,
+    pub(super) tolerances: Tolerances,
+    pub(crate) solver: Solver<'a>,
+    pub(super) control: Control<'a>,
+}
+
+impl Instance<'_> {
+    pub(super) fn problem(&self) -> DualProblem<'_> {
+        self.formulation.on(&self.subproblem.y, &self.subproblem.penalties)
     }
 
-    pub(crate) fn hard_margin(
-        &self,
-        smallest_margin: f64,
-        Request { subproblem, folds, memory, control }: Request<'_>,
-    ) -> SolveResult {
-        let Self { ref gram, conditioned, tolerances, .. } = *self;
-        let solver = self.solver.memory(memory);
-        HardMargin { gram, conditioned, subproblem, tolerances, smallest_margin, solver, control }
-            .solve_with_folds(folds)
+    /// Each row's coefficient `u`, which in a regression is the sum of its two variables.
+    pub(super) fn coefficients(&self, solution: &Solution) -> impl Iterator<Item = f64> {
+        solution.x().chunks(self.formulation.variables_per_row()).map(|row| row.iter().sum())
     }
 
-    /// After a linear fit has stalled, tries again with its huge columns
-    /// [scaled down](super::conditioning). Returns the result only if it is better.
-    fn retry_scaled_down(
-        &self,
-        instance: &Instance<'_>,
-        request: Request<'_>,
-        first: &Fit,
-    ) -> Option<(Solved, Vec<HeldOut>)> {
-        if first.stop != Stop::Stalled || self.conditioned.family != Family::Linear {
-            return None;
-        }
-        // Within this limit, a decision value's rounding is a sixteenth of the tolerance even if
-        // every variable is on its bound.
-        let norm = instance.subproblem.penalties.iter().copied().fold(0.0, f64::hypot);
-        let limit = (self.tolerances.kkt / (16.0 * f64::EPSILON * norm)).sqrt();
-        let conditioned = &self.conditioned.scaled_down(&instance.subproblem.rows, limit)?;
-        let x = conditioned.view();
-        let gram = Gram::new(KernelMatrix::new(&Kernel::linear(), &x).ok()?.simd(self.level));
-        let matrix = &gram.submatrix(instance.matrix.rows);
-        let retry = Instance { matrix, conditioned, ..instance.after_iterations(first.iterations) };
-        let (mut second, held_out) = retry.solve_with_folds(request).ok()?;
+    /// How far each row's `Ku` may be off through rounding in `f64`.
+    pub(super) fn rounding_errors(&self, solution: &Solution) -> Vec<f64> {
+        let variables = (0..solution.x().len()).step_by(self.formulation.variables_per_row());
+        variables.map(self.matrix.product_error(solution.x(), self.conditioned.degree)).collect()
+    }
 
-        let fit = &mut second.fit;
-        let primal = fit.certificate.primal_objective()?;
-        fit.iterations += first.iterations;
-        if fit.stop == Stop::Converged && self.tolerances.are_exceeded_by(fit.certificate) {
-            fit.stop = Stop::Stalled;
-        }
-        // Two ν-SVC objectives cannot be compared, since each is in the units of its own margin.
-        let is_comparable = !matches!(instance.formulation, Formulation::NuSvc { .. });
-        let is_lower = first.certificate.primal_objective().is_some_and(|first| primal < first);
-        (fit.stop == Stop::Converged || is_comparable && is_lower).then_some((second, held_out))
+    /// The same instance for a second attempt, with what the first has left of the iteration limit.
+    pub(super) fn after_iterations(&self, spent: u64) -> Self {
+        let control = self.control.max_iterations(self.control.iterations_left(spent));
+        Self { control, solver: self.solver.control(control), ..*self }
+    }
+}
+
+/// The problems are valid and feasible, so the optimiser can only overflow or run out of memory.
+pub(super) fn optimiser_error(error: widemargin_qp::Error) -> Error {
+    match error {
+        widemargin_qp::Error::OutOfMemory => Error::OutOfMemory,
+        _ => Error::NotFinite,
     }
 }

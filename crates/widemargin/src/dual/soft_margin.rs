@@ -5,22 +5,73 @@
 //! gradient holds the test rows' decision values.
 
 use widemargin_core::Stop;
+use widemargin_kernel::{Family, Kernel, KernelMatrix};
 use widemargin_model::training::Fit;
 use widemargin_qp::{Audit, Matrix, Solution, Workspace};
 
+use super::Gram;
+use super::duplicate_rows::MergedRows;
 use super::formulation::{DecisionParams, DualProblem, Formulation};
-use super::instance::{Instance, optimiser_error};
+use super::smo::{Instance, Smo, optimiser_error};
 use crate::Error;
 use crate::problem::{
-    CalibrationFold, FOLD_RELAXATION, HeldOut, Request, SolveResult, Solved, Tolerances,
-    solve_folds_in_parallel,
+    CalibrationFold, FOLD_RELAXATION, HeldOut, Request, SolveResult, Solved, SolvedWithFolds,
+    Tolerances, solve_folds_in_parallel,
 };
 
-impl Instance<'_> {
-    pub(super) fn solve_with_folds(
+impl Smo<'_> {
+    pub(crate) fn soft_margin(
         &self,
-        Request { folds, memory, .. }: Request<'_>,
+        formulation: Formulation,
+        request: Request<'_>,
     ) -> SolveResult {
+        let (x, fingerprints) = (self.conditioned.view(), self.fingerprints.as_ref());
+        let merged = fingerprints.and_then(|all| MergedRows::new(x, all, request.subproblem));
+        // If a merged row's bound were capped, the gap would not account for all of its copies.
+        let merged = merged.filter(|merged| {
+            !formulation.on(&merged.distinct.y, &merged.distinct.penalties).is_capped()
+        });
+        let subproblem = merged.as_ref().map_or(request.subproblem, |merged| &merged.distinct);
+        let rows = subproblem.variable_rows(formulation.variables_per_row());
+        let matrix = self.gram.submatrix(&rows);
+        let instance = self.instance(formulation, &matrix, Request { subproblem, ..request });
+        let instance = Instance { merged: merged.as_ref(), ..instance };
+        let first = instance.solve_with_folds(request)?;
+        Ok(instance.retry_scaled_down(request, &first.0.fit).unwrap_or(first))
+    }
+}
+
+impl Instance<'_> {
+    /// After a linear fit has stalled, tries again with its huge columns
+    /// [scaled down](super::conditioning). Returns the result only if it is better.
+    fn retry_scaled_down(&self, request: Request<'_>, first: &Fit) -> Option<SolvedWithFolds> {
+        if first.stop != Stop::Stalled || self.conditioned.family != Family::Linear {
+            return None;
+        }
+        // Within this limit, a decision value's rounding is a sixteenth of the tolerance even if
+        // every variable is on its bound.
+        let norm = self.subproblem.penalties.iter().copied().fold(0.0, f64::hypot);
+        let limit = (self.tolerances.kkt / (16.0 * f64::EPSILON * norm)).sqrt();
+        let conditioned = &self.conditioned.scaled_down(&self.subproblem.rows, limit)?;
+        let (x, level) = (conditioned.view(), conditioned.settings.level);
+        let gram = Gram::new(KernelMatrix::new(&Kernel::linear(), &x).ok()?.simd(level));
+        let matrix = &gram.submatrix(self.matrix.rows);
+        let retry = Instance { matrix, conditioned, ..self.after_iterations(first.iterations) };
+        let (mut second, held_out) = retry.solve_with_folds(request).ok()?;
+
+        let fit = &mut second.fit;
+        let primal = fit.certificate.primal_objective()?;
+        fit.iterations += first.iterations;
+        if fit.stop == Stop::Converged && self.tolerances.are_exceeded_by(fit.certificate) {
+            fit.stop = Stop::Stalled;
+        }
+        // Two ν-SVC objectives cannot be compared, since each is in the units of its own margin.
+        let is_comparable = !matches!(self.formulation, Formulation::NuSvc { .. });
+        let is_lower = first.certificate.primal_objective().is_some_and(|first| primal < first);
+        (fit.stop == Stop::Converged || is_comparable && is_lower).then_some((second, held_out))
+    }
+
+    fn solve_with_folds(&self, Request { folds, memory, .. }: Request<'_>) -> SolveResult {
         let mut workspace = Workspace::new(self.matrix);
         let (solved, full) = self.solve(&mut workspace)?;
 

@@ -33,8 +33,8 @@ impl Svc {
         grid: &Grid,
         options: FitOptions<'_, L>,
     ) -> Result<Tuned<Classifier<L>>, Error> {
-        let search = self.search(x.as_features()?, y, grid, &options)?;
-        search.tune(|svc, observer| svc.fit_with(x, y, options.for_refit(svc.settings(), observer)))
+        let search = self.search(x.as_features()?, y, grid, options)?;
+        search.tune(|svc, options| svc.fit_with(x, y, options))
     }
 
     /// The scores of [`tune`](Self::tune), without the final fit.
@@ -45,7 +45,7 @@ impl Svc {
         grid: &Grid,
         options: FitOptions<'_, L>,
     ) -> Result<Scores, Error> {
-        Ok(self.search(x.as_features()?, y, grid, &options)?.scores(0)?.0)
+        Ok(self.search(x.as_features()?, y, grid, options)?.scores(0)?.0)
     }
 
     fn search<'a, L: Ord + Clone>(
@@ -53,13 +53,13 @@ impl Svc {
         x: Features<'a>,
         y: &[L],
         grid: &'a Grid,
-        options: &FitOptions<'a, L>,
-    ) -> Result<Search<'a, Self>, Error> {
+        options: FitOptions<'a, L>,
+    ) -> Result<Search<'a, Self, L>, Error> {
         let cells = cells(self, grid)?;
-        cells.iter().flatten().try_for_each(|svc| svc.check_class_weights(options))?;
+        cells.iter().flatten().try_for_each(|svc| svc.check_class_weights(&options))?;
         Error::require_length("labels", y, x.rows())?;
         options.check_lengths(x.rows())?;
-        let (classes, labels) = ClassRows::new(y, 1.0, options)?;
+        let (classes, labels) = ClassRows::new(y, 1.0, &options)?;
         if labels.len() < 2 {
             return Err(Error::TooFewClasses(labels.len()));
         }
@@ -78,7 +78,7 @@ impl Svc {
             balanced: options.balanced,
             multiclass: self.multiclass,
         };
-        let targets = Targets { labels, weights: classes.sample_weights(options) };
+        let targets = Targets { labels, weights: classes.sample_weights(&options) };
         Search::new(x, cells, targets, &classes.rows, grid, options)
     }
 }
@@ -92,8 +92,8 @@ impl Svr {
         grid: &Grid,
         options: FitOptions<'_>,
     ) -> Result<Tuned<Regressor>, Error> {
-        let search = self.search(x.as_features()?, y, grid, &options)?;
-        search.tune(|svr, observer| svr.fit_with(x, y, options.for_refit(svr.settings(), observer)))
+        let search = self.search(x.as_features()?, y, grid, options)?;
+        search.tune(|svr, options| svr.fit_with(x, y, options))
     }
 
     /// The scores of [`tune`](Self::tune), without the final fit.
@@ -104,7 +104,7 @@ impl Svr {
         grid: &Grid,
         options: FitOptions<'_>,
     ) -> Result<Scores, Error> {
-        Ok(self.search(x.as_features()?, y, grid, &options)?.scores(0)?.0)
+        Ok(self.search(x.as_features()?, y, grid, options)?.scores(0)?.0)
     }
 
     fn search<'a>(
@@ -112,12 +112,12 @@ impl Svr {
         x: Features<'a>,
         y: &[f64],
         grid: &'a Grid,
-        options: &FitOptions<'a>,
-    ) -> Result<Search<'a, Self>, Error> {
+        options: FitOptions<'a>,
+    ) -> Result<Search<'a, Self, ()>, Error> {
         let cells = cells(self, grid)?;
         Error::require_length("targets", y, x.rows())?;
         options.check_lengths(x.rows())?;
-        let rows = Subproblem::regression(y, 1.0, options)?.rows;
+        let rows = Subproblem::regression(y, 1.0, &options)?.rows;
         let weights = (0..y.len()).map(|row| options.weight(row)).collect();
         let targets = Targets { labels: Labels::Regression(y.to_vec()), weights };
         Search::new(x, cells, targets, &[rows], grid, options)

@@ -11,7 +11,9 @@ use crate::dual::Formulation;
 use crate::problem::{ClassRows, Decomposition, Settings};
 use crate::search::{GridPoint, Tunable};
 use crate::train::{Algorithm, Plan, train, train_on_spool};
-use crate::{Classifier, Error, FitOptions, Kernel, Kind, Multiclass, Scale, Solver, Spool};
+use crate::{
+    Classifier, Error, FitOptions, Kernel, Kind, Multiclass, Scale, Solver, Spool, primal,
+};
 
 const DEFAULT_SMALLEST_MARGIN: f64 = 1e-4;
 
@@ -226,43 +228,45 @@ impl Svc {
         }
     }
 
+    fn primal_algorithm(&self, method: Method) -> Result<Algorithm, Error> {
+        let Settings { tolerance, gap, seed, level, .. } = self.settings;
+        let solver = widemargin_primal::Solver::new().method(method).seed(seed).simd(level);
+        let solver = tolerance.map_or(solver, |tolerance| solver.tolerance(tolerance));
+        let solver = gap.map_or(solver, |gap| solver.gap(gap));
+        let solver = self.epochs.map_or(solver, |epochs| solver.epochs(epochs));
+        let solver = self.batch.map_or(solver, |rows| solver.batch(rows));
+        solver.check().map_err(primal::error).map(|()| Algorithm::Primal(solver))
+    }
+
     fn refuse_conflicts(&self, is_primal: bool) -> Result<(), Error> {
         let Settings { ref kernel, keeps_vectors, shrinking, .. } = self.settings;
         let (is_hard, is_nu) = (self.c == Some(f64::INFINITY), self.nu.is_some());
-        Error::refuse([
-            (is_nu && self.c.is_some(), "a classifier has C or nu, not both"),
-            (
-                is_primal && kernel.family() != Family::Linear,
-                "the subgradient, Newton and coordinate solvers need the linear kernel",
-            ),
-            (
-                is_primal && (is_hard || is_nu),
-                "the subgradient, Newton and coordinate solvers need a finite C: only SMO finds the hard margin, or takes nu",
-            ),
-            (
-                is_primal && (keeps_vectors || !shrinking),
-                "only SMO can keep the support vectors, or go without shrinking",
-            ),
-            (is_hard && self.loss != Loss::Hinge, "the hard margin has no loss to choose"),
-            (is_hard && self.lacks_bias, "the hard margin needs a bias"),
-            (is_nu && self.lacks_bias, "a fit by nu needs a bias"),
-            (
-                is_hard && !kernel.is_positive_semidefinite(),
-                "the hard margin needs a kernel that is known to be positive semidefinite",
-            ),
-            (
-                !is_hard && !is_nu && self.smallest_margin.is_some(),
-                "only the hard margin and a fit by nu have a smallest margin",
-            ),
-            (
-                !is_primal && self.loss != Loss::Hinge,
-                "the squared hinge needs the linear kernel, C, and a solver other than SMO",
-            ),
-            (
-                !is_primal && (self.epochs.is_some() || self.batch.is_some()),
-                "only the subgradient solver has epochs and batches",
-            ),
-        ])
+        let conflict = if is_nu && self.c.is_some() {
+            "a classifier has C or nu, not both"
+        } else if is_primal && kernel.family() != Family::Linear {
+            "the subgradient, Newton and coordinate solvers need the linear kernel"
+        } else if is_primal && (is_hard || is_nu) {
+            "the subgradient, Newton and coordinate solvers need a finite C: only SMO finds the hard margin, or takes nu"
+        } else if is_primal && (keeps_vectors || !shrinking) {
+            "only SMO can keep the support vectors, or go without shrinking"
+        } else if is_hard && self.loss != Loss::Hinge {
+            "the hard margin has no loss to choose"
+        } else if is_hard && self.lacks_bias {
+            "the hard margin needs a bias"
+        } else if is_nu && self.lacks_bias {
+            "a fit by nu needs a bias"
+        } else if is_hard && !kernel.is_positive_semidefinite() {
+            "the hard margin needs a kernel that is known to be positive semidefinite"
+        } else if !is_hard && !is_nu && self.smallest_margin.is_some() {
+            "only the hard margin and a fit by nu have a smallest margin"
+        } else if !is_primal && self.loss != Loss::Hinge {
+            "the squared hinge needs the linear kernel, C, and a solver other than SMO"
+        } else if !is_primal && (self.epochs.is_some() || self.batch.is_some()) {
+            "only the subgradient solver has epochs and batches"
+        } else {
+            return Ok(());
+        };
+        Err(Error::Conflict(conflict))
     }
 }
 
@@ -288,9 +292,7 @@ impl Tunable for Svc {
         let method = self.primal_method();
         self.refuse_conflicts(method.is_some())?;
         let algorithm = match (method, self.nu) {
-            (Some(method), _) => {
-                Algorithm::primal(&self.settings, method, self.epochs, self.batch)?
-            }
+            (Some(method), _) => self.primal_algorithm(method)?,
             (None, Some(nu)) => Algorithm::SoftMargin(Formulation::NuSvc { nu, smallest_margin }),
             (None, None) if c.is_infinite() => Algorithm::HardMargin { smallest_margin },
             (None, None) => Algorithm::SoftMargin(Formulation::Svc { has_bias }),

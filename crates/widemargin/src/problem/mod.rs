@@ -5,9 +5,7 @@ mod classes;
 mod decomposition;
 mod options;
 mod request;
-mod scaled_input;
 mod settings;
-mod solved;
 mod subproblem;
 
 pub(crate) use calibration_folds::{
@@ -16,8 +14,6 @@ pub(crate) use calibration_folds::{
 pub(crate) use classes::{ClassRows, class_penalties};
 pub(crate) use decomposition::Decomposition;
 pub use options::FitOptions;
-pub(crate) use request::{MemoryNeed, Request, Tolerances};
-pub(crate) use scaled_input::ScaledInput;
+pub(crate) use request::{MemoryNeed, Request, SolveResult, Solved, SolvedWithFolds, Tolerances};
 pub(crate) use settings::Settings;
-pub(crate) use solved::{SolveResult, Solved};
 pub(crate) use subproblem::Subproblem;

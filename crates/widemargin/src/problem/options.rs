@@ -70,15 +70,8 @@ impl<'a, L> FitOptions<'a, L> {
     /// Checks the weights and the folds, and that there is memory to sort the rows into classes.
     pub(crate) fn check_lengths(&self, rows: usize) -> Result<(), Error> {
         memory::probe(rows.saturating_mul(LIST_BYTES_PER_ROW))?;
-        self.sample_weights
-            .map_or(Ok(()), |weights| Error::require_sample_weights(weights, rows))?;
+        self.sample_weights.map_or(Ok(()), |all| Error::require_sample_weights(all, rows))?;
         self.folds.map_or(Ok(()), |folds| folds.check(rows))
-    }
-
-    /// Turns a search's options into those of its final fit.
-    pub(crate) fn for_refit(self, settings: &Settings, observer: &'a Observer<'a>) -> Self {
-        let folds = self.folds.filter(|_| settings.has_probabilities);
-        Self { folds, observer: Some(observer), ..self }
     }
 
     pub(crate) fn weight(&self, row: usize) -> f64 {

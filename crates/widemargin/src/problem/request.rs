@@ -1,10 +1,10 @@
-//! What a solver is asked to do: which problem, how precisely, and in how much memory.
+//! What a solver is asked to do (which problem, how precisely, in how much memory), and its answer.
 
 use widemargin_core::{Control, Stop};
 use widemargin_model::training::Fit;
 
-use super::{CalibrationFold, Subproblem};
-use crate::Certificate;
+use super::{CalibrationFold, HeldOut, Subproblem};
+use crate::{Certificate, Error};
 
 /// One machine to solve, with its calibration folds if it has any.
 #[derive(Clone, Copy)]
@@ -45,5 +45,26 @@ impl Tolerances {
     pub(crate) fn stop_for_imprecise_bias(self, fit: &Fit) -> Option<Stop> {
         let is_precise = f64::EPSILON * fit.bias.abs() <= self.kkt;
         (!is_precise).then(|| if fit.stop.is_finished() { Stop::Stalled } else { fit.stop })
+    }
+}
+
+/// A machine, and the decision values of each of its calibration folds.
+pub(crate) type SolvedWithFolds = (Solved, Vec<HeldOut>);
+pub(crate) type SolveResult = Result<SolvedWithFolds, Error>;
+
+/// One trained machine, before it is put into a model.
+#[derive(Clone)]
+pub(crate) struct Solved {
+    pub(crate) fit: Fit,
+    /// `(training row, coefficient)` of each support vector.
+    pub(crate) terms: Vec<(usize, f64)>,
+    /// `(column, weight)` of each non-zero of `w`, if the kernel is linear.
+    pub(crate) weights: Vec<(usize, f64)>,
+}
+
+impl Solved {
+    /// A machine whose `w` has not been computed.
+    pub(crate) fn new(fit: Fit, terms: Vec<(usize, f64)>) -> Self {
+        Self { fit, terms, weights: Vec::new() }
     }
 }

@@ -45,9 +45,8 @@ impl Default for Settings {
 }
 
 impl Settings {
-    /// If a linear model is to keep its support vectors, the rounding error that this may cause.
-    pub(crate) fn tolerance_for_vectors(&self) -> Option<f64> {
-        self.keeps_vectors.then(|| self.tolerance.unwrap_or(defaults::TOLERANCE))
+    pub(crate) fn kkt_tolerance(&self) -> f64 {
+        self.tolerance.unwrap_or(defaults::TOLERANCE)
     }
 
     pub(crate) fn check(&self) -> Result<(), Error> {

@@ -7,6 +7,7 @@
 use widemargin_core::memory::probe;
 use widemargin_core::{Control, Features, Observer, Progress};
 use widemargin_kernel::{Kernel, KernelMatrix};
+use widemargin_model::training::{Scaled, Unlisted};
 
 use super::c_path::{CPath, Stopwatch};
 use super::fold::SearchFold;
@@ -14,11 +15,9 @@ use super::grid::FAMILIES_WITH_GAMMA;
 use super::score_fold::{FoldScore, FoldScorer};
 use super::scores::failure_of;
 use crate::dual::{Gram, Smo};
-use crate::problem::{MemoryNeed, ScaledInput, Settings};
+use crate::problem::{MemoryNeed, Settings};
 use crate::train::{MemoryShares, Plan, SharedProgress};
-use crate::tuning::{
-    HEADROOM_DIVISOR, LIST_BYTES_PER_ROW, MAX_FOLDS_AT_ONCE, MIN_FITS_TO_STORE, USUAL_SHARES,
-};
+use crate::tuning::{self, HEADROOM_DIVISOR, LIST_BYTES_PER_ROW};
 use crate::{Error, Folds, Report, Scaling, primal};
 
 /// All the jobs of a search.
@@ -112,8 +111,8 @@ impl Jobs<'_> {
         let (budget, fold) = (self.settings.memory, self.fold(group.folds[0])?);
         let scaled_copy =
             group.scaling.as_ref().map_or(Ok(0), |it| it.checked_copy_bytes(self.x, budget))?;
-        let input = ScaledInput::scaled_by(self.x, group.scaling.clone());
-        let x = input.view();
+        let scaled = group.scaling.as_ref().map(|it| it.apply(self.x, Unlisted::Zeroed));
+        let x = scaled.as_ref().map_or(self.x, Scaled::view);
         let plan = self.by_kernel.iter().copied().flatten().find(|plan| plan.uses_smo());
         let gram =
             plan.and_then(|it| KernelMatrix::new(&it.settings.kernel, &x).ok()).map(Gram::new);
@@ -122,7 +121,7 @@ impl Jobs<'_> {
         let matrix = Gram::stored_bytes(self.training_rows(group).len());
         let (fixed, models) = (scaled_copy + need.fixed, fold.model_bytes().saturating_mul(cells));
         let stores_matrix = gram.is_some_and(|gram| gram.is_costly())
-            && group.folds.len() * cells >= MIN_FITS_TO_STORE
+            && group.folds.len() * cells >= tuning::MIN_FITS_TO_STORE
             && matrix.saturating_add(2 * need.fixed) <= budget - budget / HEADROOM_DIVISOR;
         let shares = if stores_matrix {
             let useful = matrix + matrix / HEADROOM_DIVISOR + 2 * models;
@@ -181,8 +180,8 @@ impl Job<'_> {
         if self.progress.report(&Progress::default()).is_break() {
             return Ok(Vec::new());
         }
-        let input = ScaledInput::scaled_by(self.jobs.x, self.group.scaling.clone());
-        self.set_up_and_score(input.view()).or_else(|error| {
+        let scaled = self.group.scaling.as_ref().map(|it| it.apply(self.jobs.x, Unlisted::Zeroed));
+        self.set_up_and_score(scaled.as_ref().map_or(self.jobs.x, Scaled::view)).or_else(|error| {
             let failed = vec![FoldScore::failed(failure_of(error)?); self.plans.len()];
             self.progress.add_done(self.group.machines * self.plans.len());
             Ok(vec![failed; self.group.folds.len()])
@@ -194,14 +193,14 @@ impl Job<'_> {
         let kernel = &plan.settings.kernel.fitted(&x, Some(&first.weights))?;
         let conditioned = plan.condition(x)?;
         let rows = conditioned.view();
-        let new_smo = || Smo::new(plan.settings, plan.tolerances(), kernel, &conditioned, &rows);
+        let new_smo = || Smo::new(plan.tolerances(), kernel, &conditioned, &rows);
         let mut smo = self.plans.iter().any(Plan::uses_smo).then(new_smo).transpose()?;
         let stored = smo.as_mut().and_then(|smo| self.store_matrix(&mut smo.gram)).unwrap_or(0);
         let need = memory_need(smo.as_ref().map(|smo| &smo.gram), x, &first);
 
         // Trained models wait to predict together, and may take half of the memory that is left.
         let (memory, model_bytes) = (self.shares.bytes - stored, first.model_bytes());
-        let most = self.plans.len() * MAX_FOLDS_AT_ONCE.min(self.group.folds.len());
+        let most = self.plans.len() * tuning::MAX_FOLDS_AT_ONCE.min(self.group.folds.len());
         let models = (memory / 2 / model_bytes).clamp(1, most);
         let memory = memory.saturating_sub(models * model_bytes).max(memory / 2);
         self.score_in_batches(&JobSetup { x, kernel, smo: smo.as_ref(), memory, need }, models)
@@ -245,7 +244,7 @@ impl Job<'_> {
         let machines: Vec<_> = (0..folds.len())
             .flat_map(|k| (0..folds[k].machines()).map(move |machine| (k, machine)))
             .collect();
-        let wanted = USUAL_SHARES.div_ceil(self.shares.count);
+        let wanted = tuning::USUAL_SHARES.div_ceil(self.shares.count);
         let shares = MemoryShares::at_least(wanted, memory, machines.len(), need);
         shares.probe(need.fixed + x.rows() * LIST_BYTES_PER_ROW)?;
         let path = CPath { x, smo, plans, progress: self.progress, memory: shares.bytes };

@@ -41,15 +41,6 @@ impl Metric {
         self != Self::Rmse
     }
 
-    pub(super) fn is_for_regression(self) -> bool {
-        matches!(self, Self::Rmse | Self::R2)
-    }
-
-    /// How many numbers it needs for each row: a score for each class, or else one prediction.
-    pub(super) fn predictions_per_row(self, classes: usize) -> usize {
-        if self == Self::RocAuc { classes } else { 1 }
-    }
-
     /// Each class's counts, if the metric is computed from them, and otherwise nothing.
     pub(super) fn class_counts(
         self,

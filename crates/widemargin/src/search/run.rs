@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use widemargin_core::{Features, Observer, Progress};
+use widemargin_core::{Features, Progress};
 use widemargin_kernel::Kernel;
 
 use super::jobs::Jobs;
@@ -34,35 +34,35 @@ pub(crate) fn cells<T: Tunable>(base: &T, grid: &Grid) -> Result<Vec<Vec<T>>, Er
     kernels.iter().map(|kernel| points.iter().map(|&point| cell(kernel, point)).collect()).collect()
 }
 
-pub(crate) struct Search<'a, T> {
+pub(crate) struct Search<'a, T, L> {
     x: Features<'a>,
     cells: Vec<Vec<T>>,
     folds: Folds,
     scorer: FoldScorer,
-    observer: Option<&'a Observer<'a>>,
+    options: FitOptions<'a, L>,
 }
 
-impl<'a, T: Tunable> Search<'a, T> {
+impl<'a, T: Tunable, L> Search<'a, T, L> {
     /// Unless the caller gives folds, they are drawn so that each has its share of each stratum.
-    pub(crate) fn new<L>(
+    pub(crate) fn new(
         x: Features<'a>,
         cells: Vec<Vec<T>>,
         targets: Targets,
         strata: &[Vec<usize>],
         grid: &Grid,
-        &FitOptions { folds, observer, .. }: &FitOptions<'a, L>,
+        options: FitOptions<'a, L>,
     ) -> Result<Self, Error> {
         let is_regression = matches!(targets.labels, Labels::Regression(_));
         let metric =
             grid.metric.unwrap_or(if is_regression { Metric::Rmse } else { Metric::Accuracy });
-        Error::refuse([(
-            metric.is_for_regression() != is_regression,
-            "RMSE and R² are the metrics of a regression, and the others are a classifier's",
-        )])?;
+        let is_mismatch = matches!(metric, Metric::Rmse | Metric::R2) != is_regression;
+        let reason =
+            "RMSE and R² are the metrics of a regression, and the others are a classifier's";
+        Error::refuse([(is_mismatch, reason)])?;
         let (count, seed) = (grid.folds.unwrap_or(DEFAULT_FOLDS), cells[0][0].settings().seed);
         let draw = || Folds::from_strata(strata, x.rows(), count, seed);
         let scorer = FoldScorer { targets, metric, keeps_values: grid.keeps_values };
-        Ok(Self { x, cells, folds: folds.cloned().map_or_else(draw, Ok)?, scorer, observer })
+        Ok(Self { x, cells, folds: options.folds.cloned().map_or_else(draw, Ok)?, scorer, options })
     }
 
     /// Cross-validates every cell. Also returns how many machines that took.
@@ -72,7 +72,7 @@ impl<'a, T: Tunable> Search<'a, T> {
         let Self { x, ref folds, ref scorer, .. } = *self;
         let by_kernel = plans.chunks(self.cells[0].len()).collect();
         let jobs = Jobs { x, settings: plans[0].settings, by_kernel, folds, scorer };
-        let (results, fits) = jobs.run(self.observer, later_tasks)?;
+        let (results, fits) = jobs.run(self.options.observer, later_tasks)?;
         let cells = plans.iter().zip(results).map(|(plan, it)| summarise(plan, scorer.metric, it));
         Ok((Scores { metric: scorer.metric, folds: folds.clone(), cells: cells.collect() }, fits))
     }
@@ -80,17 +80,20 @@ impl<'a, T: Tunable> Search<'a, T> {
     /// Fits the best cell on all rows. If that fails, marks the cell and tries the next best.
     pub(crate) fn tune<M>(
         &self,
-        fit: impl Fn(&T, &Observer<'_>) -> Result<M, Error>,
+        fit: impl Fn(&T, FitOptions<'_, L>) -> Result<M, Error>,
     ) -> Result<Tuned<M>, Error> {
         let (mut scores, fits) = self.scores(1)?;
+        let observer = self.options.observer;
         let as_last_task = |progress: &Progress| {
             let mut progress = *progress;
             (progress.tasks_done, progress.tasks) = (fits, fits + 1);
-            self.observer.map_or(ControlFlow::Continue(()), |observe| observe(&progress))
+            observer.map_or(ControlFlow::Continue(()), |observe| observe(&progress))
         };
+        let folds = self.options.folds.filter(|_| self.cells[0][0].settings().has_probabilities);
+        let options = FitOptions { folds, observer: Some(&as_last_task), ..self.options };
         while let Some(best) = scores.best_position() {
             let (kernel, point) = (best / self.cells[0].len(), best % self.cells[0].len());
-            match fit(&self.cells[kernel][point], &as_last_task) {
+            match fit(&self.cells[kernel][point], options) {
                 Ok(model) => return Ok(Tuned { model, scores, best }),
                 Err(error) => {
                     let cell = &mut scores.cells[best];

@@ -40,7 +40,8 @@ impl FoldScorer {
     /// Whether the metric is defined on these rows. That does not depend on the predictions.
     pub(super) fn can_score(&self, rows: &[usize]) -> bool {
         let classes = self.targets.classes();
-        let predictions = vec![0.0; rows.len() * self.metric.predictions_per_row(classes)];
+        let per_row = if self.metric == Metric::RocAuc { classes } else { 1 };
+        let predictions = vec![0.0; rows.len() * per_row];
         self.metric.score(&self.targets.of_rows(rows), &predictions, classes).is_some()
     }
 

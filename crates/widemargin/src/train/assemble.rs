@@ -17,17 +17,17 @@ pub(crate) fn assemble(
     kernel: Kernel,
     machines: Vec<Solved>,
 ) -> Result<Trained, Error> {
-    let can_keep = |machine| can_keep_vectors(x, machine, plan.settings.tolerance_for_vectors());
+    let can_keep = |machine| can_keep_vectors(x, machine, plan.settings);
     let keeps_only_w = kernel.family() == Family::Linear
         && !(plan.settings.keeps_vectors && machines.iter().all(can_keep));
     let support = gather_support(x, &machines, kernel.family(), keeps_only_w)?;
     let fits: Vec<Fit> = machines.into_iter().map(|it| check_bias(plan, it.fit)).collect();
-    let is_limited = |fit: &Fit| {
-        fit.stop == Stop::Converged && plan.tolerances().are_exceeded_by(fit.certificate)
-    };
+    let tolerances = plan.tolerances();
+    let is_limited =
+        |fit: &Fit| fit.stop == Stop::Converged && tolerances.are_exceeded_by(fit.certificate);
     Ok(Trained {
         objective: Some(plan.objective),
-        tolerance: plan.tolerances().kkt,
+        tolerance: tolerances.kkt,
         index_base: x.index_base(),
         is_limited_by_rounding: fits.iter().any(is_limited),
         ..Trained::new(plan.kind, kernel, support, fits)

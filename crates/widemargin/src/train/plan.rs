@@ -4,11 +4,10 @@ use std::time::Duration;
 
 use widemargin_core::{Control, Features, Stop, defaults};
 use widemargin_model::training::{Fit, Objective};
-use widemargin_primal::Method;
 
 use crate::dual::{ConditionedRows, Formulation};
 use crate::problem::{Settings, Solved, Subproblem, Tolerances};
-use crate::{Error, Kind, primal};
+use crate::{Error, Kind};
 
 /// The default relative gap of SMO.
 const SMO_GAP: f64 = 1e-2;
@@ -21,22 +20,6 @@ pub(crate) enum Algorithm {
     HardMargin { smallest_margin: f64 },
     /// One of the linear solvers.
     Primal(widemargin_primal::Solver<'static>),
-}
-
-impl Algorithm {
-    pub(crate) fn primal(
-        &Settings { tolerance, gap, seed, level, .. }: &Settings,
-        method: Method,
-        epochs: Option<u64>,
-        batch: Option<usize>,
-    ) -> Result<Self, Error> {
-        let solver = widemargin_primal::Solver::new().method(method).seed(seed).simd(level);
-        let solver = tolerance.map_or(solver, |tolerance| solver.tolerance(tolerance));
-        let solver = gap.map_or(solver, |gap| solver.gap(gap));
-        let solver = epochs.map_or(solver, |epochs| solver.epochs(epochs));
-        let solver = batch.map_or(solver, |rows| solver.batch(rows));
-        solver.check().map_err(primal::error).map(|()| Self::Primal(solver))
-    }
 }
 
 pub(crate) struct Plan<'a> {
@@ -72,11 +55,11 @@ impl<'a> Plan<'a> {
 
     pub(crate) fn tolerances(&self) -> Tolerances {
         let default_gap = if self.uses_smo() { SMO_GAP } else { defaults::LINEAR_GAP };
-        let kkt = self.settings.tolerance.unwrap_or(defaults::TOLERANCE);
-        Tolerances { kkt, gap: self.settings.gap.unwrap_or(default_gap) }
+        let gap = self.settings.gap.unwrap_or(default_gap);
+        Tolerances { kkt: self.settings.kkt_tolerance(), gap }
     }
 
-    pub(crate) fn condition<'x>(&self, x: Features<'x>) -> Result<ConditionedRows<'x>, Error> {
+    pub(crate) fn condition(&self, x: Features<'a>) -> Result<ConditionedRows<'a>, Error> {
         let bias_absorbs_shift = self.objective.has_bias && self.kind != Kind::OneClass;
         ConditionedRows::new(x, self.settings, bias_absorbs_shift)
     }

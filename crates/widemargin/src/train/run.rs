@@ -7,28 +7,29 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use widemargin_core::{Control, Features, Progress, Stop};
 use widemargin_kernel::Kernel;
-use widemargin_model::training::Trained;
+use widemargin_model::training::{Scaled, Trained, Unlisted};
 
 use super::{Algorithm, MemoryShares, Plan, SharedProgress, assemble};
 use crate::dual::Smo;
 use crate::problem::{
-    CalibrationFold, Decomposition, HeldOut, HeldOutRow, MemoryNeed, Request, ScaledInput,
-    SolveResult, Solved,
+    CalibrationFold, Decomposition, HeldOut, HeldOutRow, MemoryNeed, Request, SolveResult, Solved,
 };
 use crate::tuning::LIST_BYTES_PER_ROW;
-use crate::{Error, FitOptions, Folds, Kind, primal};
+use crate::{Error, FitOptions, Folds, Kind, Scaling, primal};
 
 /// Scales the rows, fits the kernel's γ, solves each machine and assembles the model. If
 /// probabilities are wanted, also returns what `calibrate` makes of each machine's held-out rows.
 pub(crate) fn train<T: Default + Send + Sync>(
     plan: &Plan<'_>,
-    x: Features<'_>,
+    given: Features<'_>,
     decomposition: &Decomposition,
     options: FitOptions<'_>,
     calibrate: fn(&[HeldOutRow]) -> T,
 ) -> Result<(Trained, Option<Vec<T>>), Error> {
-    let input = ScaledInput::new(x, plan.settings, options.sample_weights)?;
-    let x = input.view();
+    let scaling = Scaling::new(plan.settings.scale, &given, options.sample_weights)?;
+    scaling.as_ref().map(|it| it.checked_copy_bytes(given, plan.settings.memory)).transpose()?;
+    let scaled = scaling.as_ref().map(|scaling| scaling.apply(given, Unlisted::Zeroed));
+    let x = scaled.as_ref().map_or(given, Scaled::view);
     let kernel = plan.settings.kernel.fitted(&x, options.sample_weights)?;
     let (strata, seed) = (decomposition.strata(), plan.settings.seed);
     let folds = plan.settings.has_probabilities.then(|| match options.folds {
@@ -40,7 +41,8 @@ pub(crate) fn train<T: Default + Send + Sync>(
     let run = TrainingRun { plan, decomposition, options, calibrate };
     let (machines, calibrations) = run.solve(x, &kernel)?.into_iter().unzip();
     let trained = assemble(plan, x, kernel, machines)?;
-    Ok((input.attach_scaling_and_schema(trained), folds.map(|_| calibrations)))
+    let (schema, index_base) = (given.schema().cloned(), given.index_base());
+    Ok((Trained { scaling, schema, index_base, ..trained }, folds.map(|_| calibrations)))
 }
 
 /// Solves one machine and its folds, by the plan's algorithm.
@@ -56,7 +58,7 @@ struct TrainingRun<'a, T> {
 impl<T: Default + Send + Sync> TrainingRun<'_, T> {
     /// Sets up the plan's algorithm, and returns each machine with its calibration.
     fn solve(&self, x: Features<'_>, kernel: &Kernel) -> Result<Vec<(Solved, T)>, Error> {
-        let Plan { settings, kind, objective, algorithm, .. } = *self.plan;
+        let Plan { kind, objective, algorithm, .. } = *self.plan;
         let (tolerances, rows) = (self.plan.tolerances(), self.decomposition.most_rows());
         if let Algorithm::Primal(solver) = algorithm {
             x.check_finite()?;
@@ -66,7 +68,7 @@ impl<T: Default + Send + Sync> TrainingRun<'_, T> {
         }
         let conditioned = self.plan.condition(x)?;
         let x = conditioned.view();
-        let smo = Smo::new(settings, tolerances, kernel, &conditioned, &x)?.merging_duplicates();
+        let smo = Smo::new(tolerances, kernel, &conditioned, &x)?.merging_duplicates();
         let variables = rows * if kind.is_regression() { 2 } else { 1 };
         self.solve_all(smo.gram.memory_need(variables), &|request| match algorithm {
             Algorithm::SoftMargin(formulation) => smo.soft_margin(formulation, request),

@@ -72,9 +72,8 @@ impl Pass<'_> {
                 _ if streams.iter().all(|(_, stream)| stream.is_interrupted()) => break,
                 _ => {}
             }
-            let batch = spool.batch(number)?;
-            let x = batch.x.view(spool.shape().columns());
-            let classes = self.classes.of_rows(&batch.labels)?;
+            let (rows, labels) = spool.batch(number)?;
+            let (x, classes) = (rows.view(spool.shape().columns()), self.classes.of_rows(&labels)?);
             streams.par_iter_mut().try_for_each(|(machine, stream)| {
                 let subproblem = classes.subproblem(self.sides[*machine]);
                 primal::with_problem(x, &subproblem, self.plan.objective, |rows| stream.feed(rows))

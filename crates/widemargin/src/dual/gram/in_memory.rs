@@ -5,9 +5,7 @@ use widemargin_core::{Control, Element, Progress, Stop};
 use widemargin_kernel::KernelMatrix;
 use widemargin_qp::Rows;
 
-use crate::tuning::{
-    MIN_VALUES_PER_THREAD, PRODUCT_CHUNK_ROWS, STORED_COLUMNS_PER_CALL, STRIP_ROWS,
-};
+use crate::tuning::{self, STRIP_ROWS};
 
 pub(crate) struct InMemoryMatrix {
     /// Each training row's position in the matrix.
@@ -76,8 +74,8 @@ impl<T: Element> Rows<T> for InMemoryRows<'_> {
     }
 
     fn add_product(&mut self, columns: &[usize], weights: &[f64], out: &mut [f64]) {
-        let size = PRODUCT_CHUNK_ROWS;
-        let min_chunks = MIN_VALUES_PER_THREAD.div_ceil(size * columns.len().max(1));
+        let size = tuning::PRODUCT_CHUNK_ROWS;
+        let min_chunks = tuning::MIN_VALUES_PER_THREAD.div_ceil(size * columns.len().max(1));
         let chunks = out.par_chunks_mut(size).zip(self.positions.par_chunks(size));
         chunks.with_min_len(min_chunks).for_each(|(out, positions)| {
             for (&k, weight) in columns.iter().zip(weights) {
@@ -89,6 +87,6 @@ impl<T: Element> Rows<T> for InMemoryRows<'_> {
     }
 
     fn batch(&self) -> usize {
-        STORED_COLUMNS_PER_CALL
+        tuning::STORED_COLUMNS_PER_CALL
     }
 }

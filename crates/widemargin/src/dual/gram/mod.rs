@@ -10,10 +10,7 @@ use widemargin_qp::{Matrix, RoughMatrix, Rows};
 use self::in_memory::InMemoryMatrix;
 use self::svr_pairs::PairedRows;
 use crate::problem::MemoryNeed;
-use crate::tuning::{
-    CUSTOM_VALUES_PER_CALL, MAX_UNBATCHED_COST, MAX_WORKING_SET_BYTES, MIN_COST_TO_CACHE,
-    SMO_BYTES_PER_VARIABLE, WORK_PER_CALL,
-};
+use crate::tuning::{self, CUSTOM_VALUES_PER_CALL, WORK_PER_CALL};
 
 /// The kernel matrix of a whole training set.
 pub(crate) struct Gram<'a> {
@@ -29,7 +26,7 @@ impl<'a> Gram<'a> {
     }
 
     pub(crate) fn is_costly(&self) -> bool {
-        self.stored.is_none() && self.cost.is_none_or(|cost| cost >= MIN_COST_TO_CACHE)
+        self.stored.is_none() && self.cost.is_none_or(|cost| cost >= tuning::MIN_COST_TO_CACHE)
     }
 
     pub(crate) fn stored_bytes(rows: usize) -> usize {
@@ -46,10 +43,10 @@ impl<'a> Gram<'a> {
     /// The memory that SMO needs for a problem with this many variables.
     pub(crate) fn memory_need(&self, variables: usize) -> MemoryNeed {
         let whole = Self::stored_bytes(variables);
-        let working_set = whole.saturating_mul(3).min(MAX_WORKING_SET_BYTES);
+        let working_set = whole.saturating_mul(3).min(tuning::MAX_WORKING_SET_BYTES);
         let cache = if self.is_costly() { whole.saturating_mul(2) } else { 0 };
         let packed = if self.stored.is_some() { 0 } else { self.matrix.packed_len() };
-        let fixed = variables * (SMO_BYTES_PER_VARIABLE + packed * size_of::<f64>());
+        let fixed = variables * (tuning::SMO_BYTES_PER_VARIABLE + packed * size_of::<f64>());
         MemoryNeed { fixed, useful: working_set.saturating_add(cache) }
     }
 
@@ -86,15 +83,11 @@ impl<'a> Gram<'a> {
 pub(crate) struct Submatrix<'a> {
     pub(crate) gram: &'a Gram<'a>,
     pub(crate) rows: &'a [usize],
-    offers_f32: bool,
+    /// If not, the optimiser works in `f64` throughout.
+    pub(super) offers_f32: bool,
 }
 
 impl Submatrix<'_> {
-    /// Makes the optimiser work in `f64` throughout.
-    pub(crate) fn without_f32(self) -> Self {
-        Self { offers_f32: false, ..self }
-    }
-
     fn pack<T: Element>(&self, variables: &[usize]) -> Box<dyn Rows<T> + '_> {
         let mut rows: Vec<usize> = variables.iter().map(|&k| self.rows[k]).collect();
         if let Some(stored) = &self.gram.stored {
@@ -103,11 +96,10 @@ impl Submatrix<'_> {
         let positions = svr_pairs::merge(&mut rows);
         let batch = self.gram.values_per_call() / rows.len().max(1);
         let packed = self.gram.matrix.pack(&rows);
-        let distinct = PackedRows { packed, row_of: self.rows, columns: Vec::new(), batch };
-        match positions {
-            Some(positions) => Box::new(PairedRows::new(Box::new(distinct), positions)),
-            None => Box::new(distinct),
-        }
+        let distinct =
+            Box::new(PackedRows { packed, row_of: self.rows, columns: Vec::new(), batch });
+        let Some(positions) = positions else { return distinct };
+        Box::new(PairedRows { distinct, len: rows.len(), positions, values: Vec::new() })
     }
 
     /// A cautious estimate of the rounding error of each `(Kx)ᵢ` in `f64`. Its terms round
@@ -165,7 +157,7 @@ impl Matrix for Submatrix<'_> {
 
     fn needs_batches(&self) -> bool {
         self.gram.matrix.gains_from_batches()
-            || self.gram.cost.is_none_or(|cost| cost > MAX_UNBATCHED_COST)
+            || self.gram.cost.is_none_or(|cost| cost > tuning::MAX_UNBATCHED_COST)
     }
 }
 
@@ -228,11 +220,7 @@ mod tests {
             let (y, rows) = (data.signs(), (0..250).collect::<Vec<_>>());
             let gram = Gram::new(KernelMatrix::new(&Kernel::rbf(0.05), &data.x).unwrap());
             let matrix = gram.submatrix(&rows);
-            let each = |value: fn(f64) -> f64| y.iter().copied().map(value).collect::<Vec<_>>();
-            let problem = Problem::new(&matrix)
-                .linear(each(|y| -y))
-                .bounds(each(|y| y.min(0.0)), each(|y| y.max(0.0)))
-                .sum(0.0);
+            let problem = Formulation::Svc { has_bias: true }.on(&y, &[1.0; 250]).to_qp(&matrix);
 
             let solution = Solver::new().tolerance(1e-11).memory(24_000).solve(&problem).unwrap();
             let work = solution.work();
@@ -256,10 +244,8 @@ mod tests {
                 Formulation::Svr { epsilon: 0.4 }.on(&data.signs(), &[3.0; 2500]).to_qp(&matrix);
             let solution = Solver::new().solve(&problem).unwrap();
             let work = solution.work();
-            assert!(
-                work.rough_rounds > 3 && (1000..5000).contains(&(work.checked_rows / work.checks)),
-                "{work:?}"
-            );
+            let rows_per_check = work.checked_rows / work.checks;
+            assert!(work.rough_rounds > 3 && (1000..5000).contains(&rows_per_check), "{work:?}");
             assert_equals_full(&problem, &solution, 1e-8);
         }
     }
@@ -268,11 +254,9 @@ mod tests {
         let figures = |audit: &Audit| {
             [audit.objective(), audit.gap().unwrap(), audit.kkt_violation(), audit.multipliers()[0]]
         };
-        let (partial, full) =
-            (figures(solution.audit().unwrap()), figures(&problem.audit(solution.x()).unwrap()));
-        assert!(
-            partial.iter().zip(full).all(|(a, b)| (a - b).abs() < within),
-            "{partial:?} against {full:?}"
-        );
+        let partial = figures(solution.audit().unwrap());
+        let full = figures(&problem.audit(solution.x()).unwrap());
+        let is_close = partial.iter().zip(full).all(|(a, b)| (a - b).abs() < within);
+        assert!(is_close, "{partial:?} against {full:?}");
     }
 }

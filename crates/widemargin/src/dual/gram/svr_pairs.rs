@@ -30,18 +30,11 @@ pub(crate) fn net_terms(terms: impl Iterator<Item = (usize, f64)>) -> (Vec<usize
 
 /// Presents [merged](merge) rows as the original list, by copying each value to both of a pair.
 pub(crate) struct PairedRows<'a, T> {
-    distinct: Box<dyn Rows<T> + 'a>,
+    pub(super) distinct: Box<dyn Rows<T> + 'a>,
     /// The number of distinct rows, and the position among them of each original row.
-    len: usize,
-    positions: Vec<usize>,
-    values: Vec<T>,
-}
-
-impl<'a, T> PairedRows<'a, T> {
-    pub(crate) fn new(distinct: Box<dyn Rows<T> + 'a>, positions: Vec<usize>) -> Self {
-        let len = positions.last().map_or(0, |last| last + 1);
-        Self { distinct, len, positions, values: Vec::new() }
-    }
+    pub(super) len: usize,
+    pub(super) positions: Vec<usize>,
+    pub(super) values: Vec<T>,
 }
 
 impl<T: Element> Rows<T> for PairedRows<'_, T> {
