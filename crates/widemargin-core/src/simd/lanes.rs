@@ -109,9 +109,9 @@ impl<T: Real, S: Simd, const N: usize> Lanes<T, S, N> {
 }
 
 macro_rules! lanewise {
-    ($visibility:vis fn $name:ident = $operation:ident) => {
+    (fn $name:ident = $operation:ident) => {
         #[inline(always)]
-        $visibility fn $name(mut self, other: Self) -> Self {
+        fn $name(mut self, other: Self) -> Self {
             for k in 0..N {
                 self.registers[k] = T::$operation(self.simd, self.registers[k], other.registers[k]);
             }
@@ -130,7 +130,21 @@ lanewise!(impl Sub, sub = vector_sub);
 lanewise!(impl Mul, mul = vector_mul);
 lanewise!(impl Div, div = vector_div);
 
+const IS_ARM: bool = cfg!(target_arch = "aarch64");
+
+/// Callers rely on both giving `other` where `self` is NaN, as x86 and scalar code do. NEON's own
+/// instructions would give NaN, so there they compare and select.
 impl<T: Real, S: Simd, const N: usize> Lanes<T, S, N> {
-    lanewise!(pub fn min = vector_min);
-    lanewise!(pub fn max = vector_max);
+    lanewise!(fn native_min = vector_min);
+    lanewise!(fn native_max = vector_max);
+
+    #[inline(always)]
+    pub fn min(self, other: Self) -> Self {
+        if IS_ARM { self.if_less(other, self, other) } else { self.native_min(other) }
+    }
+
+    #[inline(always)]
+    pub fn max(self, other: Self) -> Self {
+        if IS_ARM { other.if_less(self, self, other) } else { self.native_max(other) }
+    }
 }
