@@ -79,7 +79,7 @@ impl Csr {
 
     /// Borrows it as a matrix of this width.
     pub fn view(&self, columns: usize) -> Features<'_> {
-        Features::checked_csr(&self.offsets, &self.indices, &self.values, columns)
+        Features::csr_unchecked(&self.offsets, &self.indices, &self.values, columns)
     }
 
     /// The `(column, value)` pairs of row `i`.

@@ -73,7 +73,7 @@ impl<'a> Features<'a> {
 
     /// [`csr`](Self::csr) without its checks, for a matrix that is already known to be valid.
     #[doc(hidden)]
-    pub fn checked_csr(
+    pub fn csr_unchecked(
         offsets: &'a [u64],
         indices: &'a [u32],
         values: &'a [f64],

@@ -30,6 +30,8 @@ fn each_program_s_layout_gives_the_same_rows() {
         ("# a b y", "{a}e+00 {b}e+00 {y}", ["a", "b"]),
         ("# a\tb\ty", "{a}\t{b}\t{y}", ["a", "b"]),
         ("# made in 2024 by one of our scripts", "{a} {b} {y}", UNNAMED),
+        ("#", "{a} {b} {y}", UNNAMED),
+        ("#", "{a},{b},{y}", UNNAMED),
         ("# of rooms,b,y", "{a},{b},{y}", ["# of rooms", "b"]),
         // R
         ("\"a\"\t\"b\"\t\"y\"", "\"{i}\"\t{a}\t{b}\t\"{y}\"", ["a", "b"]),

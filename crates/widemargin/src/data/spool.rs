@@ -155,7 +155,7 @@ impl<L> Spool<L> {
 
     /// A matrix with no rows, but with the spool's width and index base.
     pub(crate) fn shape(&self) -> Features<'static> {
-        let x = Features::checked_csr(&[0], &[], &[], self.width);
+        let x = Features::csr_unchecked(&[0], &[], &[], self.width);
         self.index_base.map_or(x, |base| x.indexed_from(base))
     }
 
