@@ -2,6 +2,7 @@
 
 An import ties two entries of the deepest folder that holds both files. So two folders may not
 import from each other, even where no two files do. A re-export counts as the item's own file.
+A call to a method whose `impl` is in another file needs no import, so the check does not see it.
 """
 
 import re
@@ -110,5 +111,6 @@ def entry_apart(file: Path, other: Path) -> Path:
 
 
 if __name__ == "__main__":
-    sources = [Path(a) for a in sys.argv[1:]] or sorted(Path("crates").glob("*/src"))
+    root = Path(__file__).resolve().parent.parent
+    sources = [*sorted(root.glob("crates/*/src")), root / "benches/layers", root / "benches/timer"]
     sys.exit("\n".join(fault for src in sources for fault in faults(src)) or None)

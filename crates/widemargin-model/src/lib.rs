@@ -7,6 +7,7 @@ mod parts;
 mod predict;
 mod preprocess;
 mod probability;
+mod tuning;
 mod types;
 
 pub use error::Error;

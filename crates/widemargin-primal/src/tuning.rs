@@ -120,13 +120,14 @@ pub(crate) const PATIENCE_EPOCHS: (f64, f64) = (1e3, 1e5);
 pub(crate) const CHECK_SPACING: u64 = 4;
 /// Early on, the bias moves like a feature whose square is `‖x‖²` over this, so as not to outrun `w`.
 pub(crate) const BIAS_DAMPING: f64 = 10.0;
-/// Averaging an iterate touches the whole vector. So the steps between two of them read this many times
-/// as many values, and at least this many rows, unless a batch would then have too few averaged.
+/// Averaging touches all of `w`, so the steps between two averages must read this many times as many values.
 pub(crate) const VECTORS_PER_AVERAGE: usize = 4;
+/// They must also cover this many rows.
 pub(crate) const MIN_ROWS_PER_AVERAGE: usize = 64;
+/// Both limits give way if a batch would otherwise have fewer averages than this.
 pub(crate) const MIN_AVERAGES: usize = 4;
 
-/// A stream tries its mean iterate at up to twice its length: it falls short, which is costly at a large C.
+/// A stream's averaged `w` tends to be too short, which is costly at a large C. These factors are tried on it.
 pub(crate) fn longer_factors() -> impl Iterator<Item = f64> {
     (0..23).map(|k| 1.0 + 0.7_f64.powi(k))
 }

@@ -44,7 +44,7 @@ pub(crate) const SELECTION_SLACK: usize = 4;
 
 /// Shrinking repacks the matrix's rows, so it waits until this share of them can go.
 pub(crate) const MIN_SHRINK_SHARE: f64 = 0.3;
-/// So few variables fit in one panel of packed rows, which costs the same however full it is.
+/// Up to this many variables fit in one SIMD panel, whose cost is fixed, so shrinking would save nothing.
 pub(crate) const MAX_SIZE_WITHOUT_SHRINKING: usize = 64;
 
 // How far a block is solved
@@ -107,7 +107,7 @@ pub(crate) const fn residual_update_time(moved: usize, block: usize) -> f64 {
 pub(crate) const MIN_CACHE_COLUMNS: usize = 32;
 /// A product reserves at most this many columns at a time, so that it flushes little of the cache.
 pub(crate) const MAX_PRODUCT_COLUMNS: usize = 512;
-/// Cached columns are cut down once the active rows are this share of them: it takes a full copy.
+/// Trimming cached columns to the active rows copies them all, so it waits until those fall to this share.
 pub(crate) const CACHE_TRIM_SHARE: f64 = 0.75;
 /// Reading whole columns beats gathering from them, unless under one row in this many is wanted.
 pub(crate) const GATHER_RATIO: usize = 8;
@@ -154,7 +154,7 @@ pub(crate) const MIN_TARGET_SHARE: f64 = 0.01;
 pub(crate) const PROGRESS_FACTOR: f64 = 2.0;
 /// A round counts as at least this many steps, since it has costs of its own.
 pub(crate) const MIN_STEPS_PER_ROUND: u64 = 256;
-/// A run whose violation does not fall may go on while each `max_idle_steps` close this share of the gap.
+/// If the violation does not fall, a run goes on only while the gap shrinks by this share in `max_idle_steps`.
 pub(crate) const MIN_GAP_PROGRESS: f64 = 1e-3;
 /// An infinite gap is taken as this multiple of the objective, so that unbounded runs stall too.
 pub(crate) const ASSUMED_RELATIVE_GAP: f64 = 10.0;

@@ -10,17 +10,8 @@ use widemargin_kernel::{Family, KernelMatrix};
 use super::f32_bounds::F32Bounds;
 use super::likely_class::LikelyClassSearch;
 use super::scores::Scorer;
-use crate::Error;
 use crate::parts::Trained;
-
-/// These limit the memory of one batch: its decision values, its rows, and the values in a scaled or packed copy.
-const MAX_BATCH_VALUES: usize = 1 << 22;
-const MAX_BATCH_ROWS: usize = 16_384;
-const MAX_COPIED_VALUES: usize = 1 << 24;
-/// Fewer rows than this are faster one by one than packed for SIMD.
-const MIN_PACKED_ROWS: usize = 16;
-/// The fewest decision values that are worth scoring on another thread.
-const MIN_TASK_VALUES: usize = 1 << 13;
+use crate::{Error, tuning};
 
 impl Trained {
     pub(crate) fn decision_values(&self, x: Features<'_>) -> Result<Vec<f64>, Error> {
@@ -64,7 +55,7 @@ impl Trained {
     }
 
     fn rows_per_task(&self) -> usize {
-        MIN_TASK_VALUES / self.fits.len().max(1)
+        tuning::MIN_TASK_VALUES / self.fits.len().max(1)
     }
 
     /// The decision values of a batch's row `k`.
@@ -85,7 +76,7 @@ impl Trained {
         }
         let Some(scaling) = &self.scaling else { return self.for_each_scaled_batch(x, visit) };
         // Scaling may fill in the zeros of sparse rows, so only a limited number are copied at a time.
-        let at_once = (MAX_COPIED_VALUES / scaling.fill_in().max(1)).max(1);
+        let at_once = (tuning::MAX_COPIED_VALUES / scaling.fill_in().max(1)).max(1);
         (0..x.rows()).step_by(at_once).try_for_each(|first| {
             let rows = memory::collect(first..x.rows().min(first + at_once))?;
             let part = x.select(&rows);
@@ -100,13 +91,15 @@ impl Trained {
     fn for_each_scaled_batch(&self, x: Features<'_>, visit: &mut Visit<'_>) -> Result<(), Error> {
         // The width is already checked. Declaring an index base makes the kernel matrix accept any width.
         let vectors = self.support.view().map(|vectors| vectors.indexed_from(IndexBase::One));
-        let at_once = (MAX_BATCH_VALUES / self.fits.len().max(1)).clamp(1, MAX_BATCH_ROWS);
-        let batched = vectors.as_ref().filter(|_| at_once.min(x.rows()) >= MIN_PACKED_ROWS);
+        let at_once =
+            (tuning::MAX_BATCH_VALUES / self.fits.len().max(1)).clamp(1, tuning::MAX_BATCH_ROWS);
+        let batched = vectors.as_ref().filter(|_| at_once.min(x.rows()) >= tuning::MIN_PACKED_ROWS);
         let matrix =
             batched.map(|vectors| KernelMatrix::between(&self.kernel, &x, vectors)).transpose()?;
         let packed_len = matrix.as_ref().map_or(0, KernelMatrix::packed_len);
         // The fewest batches that respect the limits, all of about the same size.
-        let max_rows = at_once.min(MAX_COPIED_VALUES / (1 + packed_len) + MIN_PACKED_ROWS);
+        let max_rows =
+            at_once.min(tuning::MAX_COPIED_VALUES / (1 + packed_len) + tuning::MIN_PACKED_ROWS);
         let batches = x.rows().div_ceil(max_rows);
         let all = memory::collect(0..x.rows())?;
         let batch_len = x.rows().div_ceil(batches.max(1)).max(1);

@@ -11,18 +11,8 @@ use widemargin_kernel::Family;
 use super::f32_bounds::F32Bounds;
 use super::scores::Scorer;
 use crate::parts::Trained;
+use crate::tuning;
 use crate::types::Sides;
-
-/// Guessing saves time only if a class's machines use at most this share of the vectors, on average.
-const MAX_VECTOR_SHARE: f64 = 0.4;
-/// Gathering each class's vectors takes time, which a batch repays if it has this many rows for each class.
-const MIN_ROWS_PER_CLASS: usize = 256;
-/// For the same reason, a class is not tested in a round in which fewer rows have it as their candidate.
-const MIN_ROWS_PER_TEST: usize = 8;
-/// The first guess compares a row with one support vector in this many.
-const SAMPLE_STEP: usize = 24;
-/// The most candidates to try for a row. Classes can beat each other in a cycle, so none may ever win.
-const MAX_ROUNDS: usize = 3;
 
 pub(super) struct LikelyClassSearch<'a> {
     model: &'a Trained,
@@ -49,8 +39,9 @@ impl<'a> LikelyClassSearch<'a> {
     ) -> Option<Self> {
         let (vectors, terms) = (model.support.rows.len(), model.support.by_vector.values.len());
         // A vector is needed to test its own class, and one other class for each of its coefficients.
-        let saves_time = (vectors + terms) as f64 <= MAX_VECTOR_SHARE * (classes * vectors) as f64
-            && rows >= MIN_ROWS_PER_CLASS * classes
+        let saves_time = (vectors + terms) as f64
+            <= tuning::MAX_VECTOR_SHARE * (classes * vectors) as f64
+            && rows >= tuning::MIN_ROWS_PER_CLASS * classes
             && bounds.matrix.gains_from_batches();
         let applies = model.multiclass.is_pairwise(classes) && model.kernel.family() == Family::Rbf;
         let of_class = |class: usize| {
@@ -64,12 +55,12 @@ impl<'a> LikelyClassSearch<'a> {
     /// Each row's class, where one is found that provably beats all others.
     pub(super) fn proven_winners(&self, rows: &[usize]) -> Vec<Option<usize>> {
         let (mut candidates, mut winners) = (self.nearest_classes(rows), vec![None; rows.len()]);
-        for _ in 0..MAX_ROUNDS {
+        for _ in 0..tuning::MAX_ROUNDS {
             let test_class = |class: usize| {
                 let positions: Vec<usize> =
                     (0..rows.len()).filter(|&k| candidates[k] == Some(class)).collect();
                 let chosen: Vec<usize> = positions.iter().map(|&k| rows[k]).collect();
-                let is_worthwhile = chosen.len() >= MIN_ROWS_PER_TEST;
+                let is_worthwhile = chosen.len() >= tuning::MIN_ROWS_PER_TEST;
                 let outcomes = if is_worthwhile { self.test(class, &chosen) } else { Vec::new() };
                 positions.into_iter().zip(outcomes)
             };
@@ -88,7 +79,8 @@ impl<'a> LikelyClassSearch<'a> {
 
     /// For each row, the class of the sampled vector with the largest RBF value, which is the nearest one.
     fn nearest_classes(&self, rows: &[usize]) -> Vec<Option<usize>> {
-        let sample: Vec<usize> = (0..self.bounds.matrix.columns()).step_by(SAMPLE_STEP).collect();
+        let sample: Vec<usize> =
+            (0..self.bounds.matrix.columns()).step_by(tuning::SAMPLE_STEP).collect();
         let class_of = |vector: usize| {
             let (machine, u) = self.model.support.by_vector.row(vector).next()?;
             if u > 0.0 { Some(self.sides[machine].positive) } else { self.sides[machine].negative }

@@ -40,7 +40,8 @@ impl Trainer {
             Kind::NuSvc => Self::Svc(svc.nu(nu)),
             Kind::Svr => Self::Svr(epsilon.into_iter().fold(svr, Svr::epsilon)),
             Kind::NuSvr => Self::Svr(svr.nu(nu)),
-            _ => Self::OneClass(OneClass::new().nu(nu)),
+            Kind::OneClass => Self::OneClass(OneClass::new().nu(nu)),
+            _ => unreachable!("a new kind needs its estimator here"),
         }
     }
 

@@ -1,0 +1,21 @@
+//! The thresholds that affect only the speed or the memory of prediction.
+
+/// These limit the memory of one batch: its decision values, its rows, and the values in a scaled or packed copy.
+pub(crate) const MAX_BATCH_VALUES: usize = 1 << 22;
+pub(crate) const MAX_BATCH_ROWS: usize = 16_384;
+pub(crate) const MAX_COPIED_VALUES: usize = 1 << 24;
+/// Fewer rows than this are faster one by one than packed for SIMD.
+pub(crate) const MIN_PACKED_ROWS: usize = 16;
+/// The fewest decision values that are worth scoring on another thread.
+pub(crate) const MIN_TASK_VALUES: usize = 1 << 13;
+
+/// Guessing a one-vs-one class saves time only if a class's machines use at most this share of the vectors, on average.
+pub(crate) const MAX_VECTOR_SHARE: f64 = 0.4;
+/// Gathering each class's vectors takes time, which a batch repays if it has this many rows for each class.
+pub(crate) const MIN_ROWS_PER_CLASS: usize = 256;
+/// For the same reason, a class is not tested in a round in which fewer rows have it as their candidate.
+pub(crate) const MIN_ROWS_PER_TEST: usize = 8;
+/// The first guess compares a row with one support vector in this many.
+pub(crate) const SAMPLE_STEP: usize = 24;
+/// The most candidates to try for a row. Classes can beat each other in a cycle, so none may ever win.
+pub(crate) const MAX_ROUNDS: usize = 3;
