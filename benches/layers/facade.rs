@@ -4,7 +4,7 @@ use criterion::Criterion;
 use widemargin::{Classifier, Svc};
 
 pub fn fit_and_predict(criterion: &mut Criterion) {
-    for (name, data) in crate::layouts(3000) {
+    for (name, data) in crate::data::layouts(3000) {
         let fit = || Svc::new().fit(&data.x, &data.classes).unwrap();
         let (model, mut group) = (fit(), criterion.benchmark_group(format!("svc/{name}")));
         group.bench_function("fit", |bench| bench.iter(fit));

@@ -15,7 +15,7 @@ fn product<T: Element>(bench: &mut Bencher<'_>, matrix: &KernelMatrix<'_>) {
 pub fn products(criterion: &mut Criterion) {
     let mut group = criterion.benchmark_group("kernel");
     group.throughput(Throughput::Elements((ROWS * COLUMNS) as u64));
-    for (name, data) in crate::layouts(ROWS) {
+    for (name, data) in crate::data::layouts(ROWS) {
         for level in SimdLevel::available() {
             let matrix = KernelMatrix::new(&Kernel::default(), &data.x).unwrap().simd(level);
             let id = |precision| BenchmarkId::new(name, format!("{level:?}/{precision}"));
