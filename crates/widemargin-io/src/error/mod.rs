@@ -130,6 +130,8 @@ pub(crate) struct UnnamedError {
     pub(crate) cause: Cause,
 }
 
+pub(crate) type ReadResult<T> = Result<T, UnnamedError>;
+
 impl UnnamedError {
     pub(crate) fn at(line: usize, fault: TableFault) -> Self {
         Self { line: Some(line), cause: fault.into() }

@@ -19,10 +19,8 @@ pub(super) fn parse(
     if tokens.peek().is_none() {
         return Ok(None);
     }
-    let label = tokens
-        .next_if(|token| !token.contains(&b':') || has_separator(token))
-        .map(parse_label)
-        .transpose()?;
+    let label = tokens.next_if(|token| !token.contains(&b':') || has_separator(token));
+    let label = label.map(parse_label).transpose()?;
 
     items.clear();
     while let Some(token) = tokens.next() {

@@ -111,14 +111,12 @@ impl Batches<'_> {
             base: IndexBase::Zero,
             has_index_below_base: false,
         };
-        self.fill(&mut data, limit).map_err(|cause| {
-            let has_no_line = matches!(
-                cause,
-                Cause::Io(_) | Cause::Empty | Cause::OtherFormat { .. } | Cause::OutOfMemory
-            );
-            Error::new(&self.name, (!has_no_line).then_some(self.line), cause)
-        })?;
-        Ok(data)
+        let Err(cause) = self.fill(&mut data, limit) else { return Ok(data) };
+        let line = match cause {
+            Cause::Io(_) | Cause::Empty | Cause::OtherFormat { .. } | Cause::OutOfMemory => None,
+            _ => Some(self.line),
+        };
+        Err(Error::new(&self.name, line, cause))
     }
 
     fn fill(&mut self, data: &mut Dataset, limit: usize) -> Result<(), Cause> {

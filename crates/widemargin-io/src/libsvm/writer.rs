@@ -19,10 +19,8 @@ pub fn write_libsvm(
 ) -> io::Result<()> {
     let invalid =
         |cause: &dyn fmt::Display| io::Error::new(io::ErrorKind::InvalidInput, cause.to_string());
-    let x = x
-        .as_features()
-        .and_then(|x| x.check_finite().map(|()| x))
-        .map_err(|error| invalid(&error))?;
+    let x = x.as_features().map_err(|error| invalid(&error))?;
+    x.check_finite().map_err(|error| invalid(&error))?;
     if labels.len() != x.rows() || !labels.iter().all(|label| label.is_finite()) {
         return Err(invalid(&"there must be one finite label for each row"));
     }
@@ -52,10 +50,7 @@ struct ExactNumber(f64);
 impl fmt::Display for ExactNumber {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self(value) = *self;
-        if value == 0.0 || (1e-5..1e16).contains(&value.abs()) {
-            write!(f, "{value}")
-        } else {
-            write!(f, "{value:e}")
-        }
+        let is_moderate = value == 0.0 || (1e-5..1e16).contains(&value.abs());
+        if is_moderate { write!(f, "{value}") } else { write!(f, "{value:e}") }
     }
 }

@@ -78,7 +78,7 @@ impl Table {
 
     /// Each row's position among the [file's rows](Self::file_rows), counted from 0.
     pub fn kept_rows(&self) -> &[usize] {
-        self.row_map.kept_rows()
+        self.row_map.kept.get_or_init(|| (0..self.file_rows()).collect())
     }
 
     /// One entry of [`kept_rows`](Self::kept_rows), without building the whole list.

@@ -4,7 +4,7 @@ use std::io::Read;
 use std::path::Path;
 
 use super::{encode, parse};
-use crate::error::UnnamedError;
+use crate::error::ReadResult;
 use crate::{Error, Table, TableReader, source};
 
 impl TableReader {
@@ -19,7 +19,7 @@ impl TableReader {
         self.read_table(source, name).map_err(|error| Error::new(name, error.line, error.cause))
     }
 
-    fn read_table(&self, source: impl Read, name: &str) -> Result<Table, UnnamedError> {
+    fn read_table(&self, source: impl Read, name: &str) -> ReadResult<Table> {
         let mut table = parse::load(source, self)?;
         table.assign_roles()?;
         table.infer_types()?;

@@ -110,22 +110,16 @@ impl Grid {
             .map(|list| list.as_ref().map_or(1, Vec::len));
         let lengths = lengths.into_iter().chain(self.degree.as_ref().map(Vec::len));
         let most_cells = lengths.fold(bases.len(), usize::saturating_mul);
+        let has_unused_gamma = self.gamma.is_some() && lacks(&FAMILIES_WITH_GAMMA);
+        let has_unused_sigma = self.sigma.is_some() && lacks(&[Family::Rbf]);
+        let has_unused_degree = self.degree.is_some() && lacks(&[Family::Polynomial]);
         Error::refuse([
             (most_cells == 0, "one of the grid's lists is empty"),
             (most_cells > MAX_CELLS, "the grid has more than the limit of 100,000 cells"),
             (self.gamma.is_some() && self.sigma.is_some(), "a grid has gamma or sigma, not both"),
-            (
-                self.gamma.is_some() && lacks(&FAMILIES_WITH_GAMMA),
-                "the grid has values of gamma, but no kernel that takes one",
-            ),
-            (
-                self.sigma.is_some() && lacks(&[Family::Rbf]),
-                "the grid has values of sigma, but no RBF kernel",
-            ),
-            (
-                self.degree.is_some() && lacks(&[Family::Polynomial]),
-                "the grid has degrees, but no polynomial kernel",
-            ),
+            (has_unused_gamma, "the grid has values of gamma, but no kernel that takes one"),
+            (has_unused_sigma, "the grid has values of sigma, but no RBF kernel"),
+            (has_unused_degree, "the grid has degrees, but no polynomial kernel"),
         ])?;
         let points = each(&self.nu).flat_map(|nu| {
             each(&self.epsilon)
@@ -140,16 +134,13 @@ impl Grid {
             each(&self.gamma).map(|gamma| gamma.or(base.gamma()).map_or(Gamma::Auto, Gamma::Value))
         };
         let coef0 = base.coef0().unwrap_or(0.0);
+        let degrees = each(&self.degree).filter_map(|degree| degree.or(base.degree()));
+        let polynomials = |degree| gammas().map(move |it| Kernel::polynomial(degree, it, coef0));
         let variants: Vec<Kernel> = match (base.family(), &self.sigma) {
             (Family::Rbf, Some(sigmas)) => sigmas.iter().copied().map(Kernel::rbf_sigma).collect(),
             (Family::Rbf, None) if self.gamma.is_some() => gammas().map(Kernel::rbf).collect(),
             (Family::Sigmoid, _) => gammas().map(|gamma| Kernel::sigmoid(gamma, coef0)).collect(),
-            (Family::Polynomial, _) => each(&self.degree)
-                .filter_map(|degree| degree.or(base.degree()))
-                .flat_map(|degree| {
-                    gammas().map(move |gamma| Kernel::polynomial(degree, gamma, coef0))
-                })
-                .collect(),
+            (Family::Polynomial, _) => degrees.flat_map(polynomials).collect(),
             _ => vec![base.clone()],
         };
         if !base.is_positive_semidefinite() {

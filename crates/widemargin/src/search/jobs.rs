@@ -164,16 +164,6 @@ struct Job<'a> {
 /// Indexed by `[fold][cell]`.
 type JobScores = Vec<Vec<FoldScore>>;
 
-/// What a job prepares once, for all of its folds and cells.
-struct JobSetup<'a> {
-    x: Features<'a>,
-    kernel: &'a Kernel,
-    smo: Option<&'a Smo<'a>>,
-    /// The bytes that its solvers may use together, and what each of them needs.
-    memory: usize,
-    need: MemoryNeed,
-}
-
 impl Job<'_> {
     /// If the kernel itself fails, all of its cells do.
     fn run(&self) -> Result<JobScores, Error> {
@@ -203,7 +193,22 @@ impl Job<'_> {
         let most = self.plans.len() * tuning::MAX_FOLDS_AT_ONCE.min(self.group.folds.len());
         let models = (memory / 2 / model_bytes).clamp(1, most);
         let memory = memory.saturating_sub(models * model_bytes).max(memory / 2);
-        self.score_in_batches(&JobSetup { x, kernel, smo: smo.as_ref(), memory, need }, models)
+        let path =
+            CPath { x, smo: smo.as_ref(), plans: self.plans, progress: self.progress, memory };
+
+        // With many classes even one fold's cells may be too many models, and each path is then
+        // solved in several parts.
+        let mut scores = Vec::new();
+        for numbers in self.group.folds.chunks((models / self.plans.len()).max(1)) {
+            let folds: Vec<_> = Result::from_iter(numbers.iter().map(|&k| self.jobs.fold(k)))?;
+            let mut by_fold = vec![Vec::new(); folds.len()];
+            for plans in self.plans.chunks(models) {
+                let batch = self.score_batch(CPath { plans, ..path }, kernel, need, &folds)?;
+                by_fold.iter_mut().zip(batch).for_each(|(by_cell, more)| by_cell.extend(more));
+            }
+            scores.extend(by_fold);
+        }
+        Ok(scores)
     }
 
     /// Stores the whole matrix if that is planned and there is room. Returns its bytes.
@@ -215,30 +220,16 @@ impl Job<'_> {
         (has_room && gram.store(&rows, Control::new().observer(&observer)).is_ok()).then_some(bytes)
     }
 
-    /// Holds at most so many `models` at once. With many classes even one fold's cells may be too
-    /// many, and each path is then solved in several parts.
-    fn score_in_batches(&self, setup: &JobSetup<'_>, models: usize) -> Result<JobScores, Error> {
-        let mut scores = Vec::new();
-        for numbers in self.group.folds.chunks((models / self.plans.len()).max(1)) {
-            let folds: Vec<_> =
-                numbers.iter().map(|&k| self.jobs.fold(k)).collect::<Result<_, _>>()?;
-            let mut by_fold = vec![Vec::new(); folds.len()];
-            for plans in self.plans.chunks(models) {
-                let batch = self.score_batch(setup, plans, &folds)?;
-                by_fold.iter_mut().zip(batch).for_each(|(by_cell, more)| by_cell.extend(more));
-            }
-            scores.extend(by_fold);
-        }
-        Ok(scores)
-    }
-
     /// Solves the path of every machine of these folds in parallel, and then scores each fold.
+    /// The machines share `path.memory`, and `need` is that of the largest.
     fn score_batch(
         &self,
-        &JobSetup { x, kernel, smo, memory, need }: &JobSetup<'_>,
-        plans: &[Plan<'_>],
+        path: CPath<'_>,
+        kernel: &Kernel,
+        need: MemoryNeed,
         folds: &[SearchFold],
     ) -> Result<JobScores, Error> {
+        let CPath { x, plans, memory, .. } = path;
         let stopwatches: Vec<Vec<Stopwatch>> =
             folds.iter().map(|_| plans.iter().map(|_| Stopwatch::default()).collect()).collect();
         let machines: Vec<_> = (0..folds.len())
@@ -247,7 +238,7 @@ impl Job<'_> {
         let wanted = tuning::USUAL_SHARES.div_ceil(self.shares.count);
         let shares = MemoryShares::at_least(wanted, memory, machines.len(), need);
         shares.probe(need.fixed + x.rows() * LIST_BYTES_PER_ROW)?;
-        let path = CPath { x, smo, plans, progress: self.progress, memory: shares.bytes };
+        let path = CPath { memory: shares.bytes, ..path };
         let paths = shares.run(machines.len(), |number| {
             let (k, machine) = machines[number];
             path.solve(&folds[k], machine, &stopwatches[k])

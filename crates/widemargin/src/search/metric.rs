@@ -1,5 +1,8 @@
 //! The metrics that score predictions. A row of weight `k` counts as `k` copies.
 
+/// A row's target or class number, and its weight.
+type Truth = (f64, f64);
+
 /// How a search judges predictions.
 ///
 /// If the metric is undefined on one fold's test rows, that fold is left out of every cell's mean.
@@ -44,7 +47,7 @@ impl Metric {
     /// Each class's counts, if the metric is computed from them, and otherwise nothing.
     pub(super) fn class_counts(
         self,
-        rows: &[(f64, f64)],
+        rows: &[Truth],
         predictions: &[f64],
         classes: usize,
     ) -> Vec<ClassCounts> {
@@ -61,7 +64,7 @@ impl Metric {
     }
 
     fn of_counts(self, counts: &[ClassCounts]) -> Option<f64> {
-        macro_mean(counts.iter().map(|class| match self {
+        plain_mean(counts.iter().map(|class| match self {
             Self::MacroF1 => ratio(2.0 * class.correct, class.actual + class.predicted),
             _ => ratio(class.correct, class.actual),
         }))
@@ -69,13 +72,10 @@ impl Metric {
 
     /// The score of all folds' rows together, if some fold lacks a class. That fold's own score
     /// would not count the errors that involve the class.
-    pub(super) fn pooled<'a>(
-        self,
-        folds: impl Iterator<Item = &'a [ClassCounts]> + Clone,
-    ) -> Option<f64> {
-        folds.clone().flatten().find(|class| class.actual == 0.0)?;
-        let mut sums = vec![ClassCounts::default(); folds.clone().map(<[_]>::len).max()?];
-        for (k, class) in folds.flat_map(|fold| fold.iter().enumerate()) {
+    pub(super) fn pooled(self, folds: &[&[ClassCounts]]) -> Option<f64> {
+        folds.iter().copied().flatten().find(|class| class.actual == 0.0)?;
+        let mut sums = vec![ClassCounts::default(); folds.iter().map(|fold| fold.len()).max()?];
+        for (k, class) in folds.iter().flat_map(|fold| fold.iter().enumerate()) {
             sums[k].actual += class.actual;
             sums[k].predicted += class.predicted;
             sums[k].correct += class.correct;
@@ -83,13 +83,8 @@ impl Metric {
         self.of_counts(&sums)
     }
 
-    /// `rows` has each row's target or class number, and its weight. `None` if it is undefined.
-    pub(super) fn score(
-        self,
-        rows: &[(f64, f64)],
-        predictions: &[f64],
-        classes: usize,
-    ) -> Option<f64> {
+    /// `None` if the metric is undefined on these rows.
+    pub(super) fn score(self, rows: &[Truth], predictions: &[f64], classes: usize) -> Option<f64> {
         let pairs = || rows.iter().zip(predictions).map(|(&(y, weight), &f)| (y, f, weight));
         let squared_error = || mean(pairs().map(|(y, f, weight)| ((y - f).powi(2), weight)));
         match self {
@@ -97,7 +92,7 @@ impl Metric {
             Self::BalancedAccuracy | Self::MacroF1 => {
                 self.of_counts(&self.class_counts(rows, predictions, classes))
             }
-            Self::RocAuc => macro_mean((0..classes).map(|class| {
+            Self::RocAuc => plain_mean((0..classes).map(|class| {
                 let scores = predictions.iter().skip(class).step_by(classes);
                 let row = |(&(y, weight), &score)| (score, y == class as f64, weight);
                 area_under_curve(rows.iter().zip(scores).map(row).collect())
@@ -120,15 +115,16 @@ fn ratio(part: f64, whole: f64) -> Option<f64> {
 }
 
 /// The weighted mean of `(value, weight)`, unless there is no weight.
-pub(super) fn mean(terms: impl Iterator<Item = (f64, f64)>) -> Option<f64> {
+fn mean(terms: impl Iterator<Item = (f64, f64)>) -> Option<f64> {
     let counted = terms.filter(|&(_, weight)| weight > 0.0);
     let (sum, total) = counted
         .fold((0.0, 0.0), |(sum, total), (value, weight)| (sum + weight * value, total + weight));
     ratio(sum, total)
 }
 
-fn macro_mean(by_class: impl Iterator<Item = Option<f64>>) -> Option<f64> {
-    mean(by_class.flatten().map(|value| (value, 1.0)))
+/// The unweighted mean of the values that are present.
+pub(super) fn plain_mean(values: impl Iterator<Item = Option<f64>>) -> Option<f64> {
+    mean(values.flatten().map(|value| (value, 1.0)))
 }
 
 /// The total weight of the rows that are in a class, that are predicted to be, and that are both.

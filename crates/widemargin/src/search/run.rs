@@ -108,16 +108,16 @@ impl<'a, T: Tunable, L> Search<'a, T, L> {
 /// Combines one cell's results in all the folds.
 fn summarise(plan: &Plan<'_>, metric: Metric, folds: Vec<FoldScore>) -> Cell {
     let fatal = folds.iter().find(|fold| fold.is_fatal).and_then(|fold| fold.failure);
-    let pooled = metric.pooled(folds.iter().map(|fold| &fold.counts[..]));
-    let scores = folds.iter().filter_map(|fold| Some((fold.score?, 1.0)));
+    let pooled = metric.pooled(&Vec::from_iter(folds.iter().map(|fold| &fold.counts[..])));
+    let scores = folds.iter().map(|fold| fold.score);
     Cell {
         kernel: plan.settings.kernel.clone(),
         c: plan.objective.c,
         nu: plan.objective.nu,
         epsilon: plan.objective.epsilon,
         failure: fatal.or_else(|| folds.iter().find_map(|fold| fold.failure)),
-        mean: pooled.or_else(|| metric::mean(scores)).filter(|_| fatal.is_none()),
-        scores: folds.iter().map(|fold| fold.score).collect(),
+        mean: pooled.or_else(|| metric::plain_mean(scores.clone())).filter(|_| fatal.is_none()),
+        scores: scores.collect(),
         values: folds.into_iter().map(|fold| fold.values).collect(),
     }
 }

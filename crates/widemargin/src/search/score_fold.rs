@@ -82,11 +82,10 @@ impl FoldScorer {
         for (fits, (result, predictions, values)) in model.fits.chunks(machines).zip(cells) {
             let stop = Report::worst_stop(fits).filter(|stop| !stop.is_finished());
             let score = self.metric.score(&truth, &predictions, classes);
+            let overflows = score.is_some_and(|it| !it.is_finite());
             *result = match stop.map(Failure::Unfinished) {
                 Some(failure) if !plan.settings.accepts_unfinished => FoldScore::failed(failure),
-                _ if score.is_some_and(|it| !it.is_finite()) => {
-                    FoldScore::failed(Failure::Overflow)
-                }
+                _ if overflows => FoldScore::failed(Failure::Overflow),
                 failure => {
                     let counts = self.metric.class_counts(&truth, &predictions, classes);
                     let values = self.keeps_values.then_some(values);

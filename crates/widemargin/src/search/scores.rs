@@ -6,7 +6,7 @@ use widemargin_core::Stop;
 use widemargin_kernel::{Family, Kernel};
 
 use super::Metric;
-use super::metric::mean;
+use super::metric::plain_mean;
 use crate::{Error, Failure, Folds, KernelError};
 
 /// Means that differ by less than this share count as tied: only rounding separates them.
@@ -60,8 +60,7 @@ impl Cell {
     /// The root mean square distance of its scores from the [mean](Self::mean).
     pub fn spread(&self) -> Option<f64> {
         let centre = self.mean?;
-        mean(self.scores.iter().flatten().map(|score| ((score - centre).powi(2), 1.0)))
-            .map(f64::sqrt)
+        plain_mean(self.scores.iter().map(|&score| Some((score? - centre).powi(2)))).map(f64::sqrt)
     }
 
     /// Each fold's score, unless its fit failed or the metric is undefined there.

@@ -27,16 +27,12 @@ impl MemoryShares {
         Self::at_least((budget / enough).clamp(2, USUAL_SHARES), budget, problems, need)
     }
 
-    /// Makes `wanted` shares if the fixed needs allow, or more if each can have all it could use.
-    pub(crate) fn at_least(
-        wanted: usize,
-        budget: usize,
-        problems: usize,
-        MemoryNeed { fixed, useful }: MemoryNeed,
-    ) -> Self {
+    /// Makes `goal` shares if the fixed needs allow, or more if each can have all it could use.
+    pub(crate) fn at_least(goal: usize, budget: usize, problems: usize, need: MemoryNeed) -> Self {
+        let MemoryNeed { fixed, useful } = need;
         let fully_cached = budget / fixed.saturating_add(useful).max(1);
         let possible = budget / (2 * fixed + MIN_SHARE_BYTES);
-        let count = fully_cached.max(wanted.min(possible)).min(problems).max(1);
+        let count = fully_cached.max(goal.min(possible)).min(problems).max(1);
         // One copy of the rows counts as data; further ones come out of the budget.
         Self { count, bytes: budget.saturating_sub((count - 1) * fixed) / count }
     }

@@ -12,7 +12,7 @@ use widemargin_model::training::{Scaled, Trained, Unlisted};
 use super::{Algorithm, MemoryShares, Plan, SharedProgress, assemble};
 use crate::dual::Smo;
 use crate::problem::{
-    CalibrationFold, Decomposition, HeldOut, HeldOutRow, MemoryNeed, Request, SolveResult, Solved,
+    CalibrationFold, Decomposition, HeldOutRow, MemoryNeed, Request, SolveResult, Solved,
 };
 use crate::tuning::LIST_BYTES_PER_ROW;
 use crate::{Error, FitOptions, Folds, Kind, Scaling, primal};
@@ -123,7 +123,10 @@ impl<T: Default + Send + Sync> TrainingRun<'_, T> {
             None => Vec::new(),
         };
         let (mut solved, held_out) = solve(Request { subproblem, folds, memory, control })?;
-        solved.fit.stop = overall_stop(solved.fit.stop, &held_out);
+        // A fold that was cut short leaves its machine unfinished. A stalled fold is precise enough.
+        let (own, mut stops) = (solved.fit.stop, held_out.iter().map(|fold| fold.stop));
+        let cut_short = stops.find(|&stop| !stop.is_finished() && stop != Stop::Stalled);
+        solved.fit.stop = cut_short.filter(|_| own.is_finished()).unwrap_or(own);
 
         let values =
             folds.iter().zip(&held_out).flat_map(|(fold, it)| fold.test.iter().zip(&it.values));
@@ -131,11 +134,4 @@ impl<T: Default + Send + Sync> TrainingRun<'_, T> {
         let rows = values.map(|(&k, &f)| HeldOutRow { y: subproblem.y[k], f, weight: weight(k) });
         Ok((solved, (self.calibrate)(&Vec::from_iter(rows))))
     }
-}
-
-/// A fold that was cut short leaves its machine unfinished. A stalled fold is precise enough.
-fn overall_stop(own: Stop, folds: &[HeldOut]) -> Stop {
-    let mut stops = folds.iter().map(|fold| fold.stop);
-    let cut_short = stops.find(|&stop| !stop.is_finished() && stop != Stop::Stalled);
-    cut_short.filter(|_| own.is_finished()).unwrap_or(own)
 }

@@ -1,9 +1,8 @@
 //! Trains a linear classifier on a spool. Each pass reads each batch once, for all the machines.
 
 use rayon::prelude::*;
-use widemargin_core::{Control, Progress, Stop};
+use widemargin_core::{Progress, Stop};
 use widemargin_model::training::{Sides, Trained};
-use widemargin_primal::Stream;
 
 use super::{Algorithm, Plan, SharedProgress, assemble};
 use crate::problem::{ClassRows, class_penalties};
@@ -28,12 +27,25 @@ pub(crate) fn train_on_spool<L: Ord + Clone>(
     let streams = (0..sides.len()).map(|machine| Ok((machine, solver.stream()?)));
     let mut unfinished: Vec<_> = streams.collect::<Result<_, _>>().map_err(primal::error)?;
 
-    let mut pass = Pass { plan, classes: &classes, sides: &sides, control, is_first: true };
     let (mut solved, mut stop) = (vec![None; sides.len()], Stop::Completed);
-    while !unfinished.is_empty() {
-        if let Some(reason) = pass.feed(spool, &mut unfinished)? {
-            stop = reason;
-            break;
+    let mut is_first_pass = true;
+    'passes: while !unfinished.is_empty() {
+        for number in 0..spool.batches() {
+            // After the first pass, the time limit still allows one to certify what was learnt.
+            match control.poll(&Progress::default()) {
+                Err(reason) if is_first_pass || reason == Stop::Cancelled => {
+                    stop = reason;
+                    break 'passes;
+                }
+                _ if unfinished.iter().all(|(_, stream)| stream.is_interrupted()) => break,
+                _ => {}
+            }
+            let (rows, row_labels) = spool.batch(number)?;
+            let (x, by_class) = (rows.view(spool.shape().columns()), classes.of_rows(&row_labels)?);
+            unfinished.par_iter_mut().try_for_each(|(machine, stream)| {
+                let subproblem = by_class.subproblem(sides[*machine]);
+                primal::with_problem(x, &subproblem, plan.objective, |rows| stream.feed(rows))
+            })?;
         }
         for (machine, stream) in &mut unfinished {
             let solution = stream.end_pass().map_err(primal::error)?;
@@ -41,46 +53,12 @@ pub(crate) fn train_on_spool<L: Ord + Clone>(
         }
         let finished = unfinished.extract_if(.., |(machine, _)| solved[*machine].is_some());
         shared.add_done(finished.count());
-        pass.is_first = false;
+        is_first_pass = false;
     }
     let constant = |&sides| plan.best_constant(&classes.totals.subproblem(sides), stop);
     let solved = solved.into_iter().zip(&sides);
     let solved = solved.map(|(solved, sides)| solved.unwrap_or_else(|| constant(sides))).collect();
     Ok((labels, assemble(plan, spool.shape(), plan.settings.kernel.clone(), solved)?))
-}
-
-/// One pass over the spool.
-struct Pass<'a> {
-    plan: &'a Plan<'a>,
-    classes: &'a SpoolClasses,
-    sides: &'a [Sides],
-    control: Control<'a>,
-    is_first: bool,
-}
-
-impl Pass<'_> {
-    /// Feeds each batch to each `(machine, stream)`. Returns a reason if the fit must end at once.
-    fn feed<L>(
-        &self,
-        spool: &mut Spool<L>,
-        streams: &mut [(usize, Stream<'_>)],
-    ) -> Result<Option<Stop>, Error> {
-        for number in 0..spool.batches() {
-            // After the first pass, the time limit still allows one to certify what was learnt.
-            match self.control.poll(&Progress::default()) {
-                Err(stop) if self.is_first || stop == Stop::Cancelled => return Ok(Some(stop)),
-                _ if streams.iter().all(|(_, stream)| stream.is_interrupted()) => break,
-                _ => {}
-            }
-            let (rows, labels) = spool.batch(number)?;
-            let (x, classes) = (rows.view(spool.shape().columns()), self.classes.of_rows(&labels)?);
-            streams.par_iter_mut().try_for_each(|(machine, stream)| {
-                let subproblem = classes.subproblem(self.sides[*machine]);
-                primal::with_problem(x, &subproblem, self.plan.objective, |rows| stream.feed(rows))
-            })?;
-        }
-        Ok(None)
-    }
 }
 
 /// The model's classes, which leave out those of the spool's labels that have no weight.

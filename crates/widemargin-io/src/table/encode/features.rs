@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use widemargin_core::{Csr, memory};
 
-use crate::error::UnnamedError;
+use crate::error::ReadResult;
 use crate::table::parse::{ParsedTable, StoredCell};
 use crate::{Column, Note};
 
 /// Encodes the schema's `columns`. To save memory, the features overwrite the table's cells, row after row.
-pub(crate) fn features(table: &mut ParsedTable, columns: &[Column]) -> Result<Csr, UnnamedError> {
+pub(crate) fn features(table: &mut ParsedTable, columns: &[Column]) -> ReadResult<Csr> {
     let (rows, width) = (table.cells.rows(), table.cells.width());
     let (positions, gap) = (&table.roles.features, required_gap(table, columns));
     let (mut values, mut indices) = table.cells.take_arrays(gap)?;

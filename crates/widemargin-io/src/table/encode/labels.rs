@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use widemargin_core::memory::{self, OutOfMemory};
 
 use crate::TableFault;
-use crate::error::UnnamedError;
+use crate::error::ReadResult;
 use crate::table::cell::parse_number;
 use crate::table::parse::{ParsedTable, StoredCell, TextList};
 
@@ -60,7 +60,7 @@ pub(crate) fn labels(table: &mut ParsedTable, ids: Vec<u32>) -> Result<LabelColu
     Ok(LabelColumn { heading, texts, ids, numbers, are_text, strings: OnceLock::new() })
 }
 
-pub(crate) fn weights(table: &ParsedTable) -> Result<Option<Vec<f64>>, UnnamedError> {
+pub(crate) fn weights(table: &ParsedTable) -> ReadResult<Option<Vec<f64>>> {
     let Some(column) = table.roles.weight else { return Ok(None) };
     let mut weights = memory::with_capacity(table.cells.rows())?;
     for (row, cell) in table.cells.column(column).enumerate() {

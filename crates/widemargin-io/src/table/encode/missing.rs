@@ -2,11 +2,11 @@
 
 use widemargin_core::memory;
 
-use crate::error::UnnamedError;
+use crate::error::ReadResult;
 use crate::table::parse::ParsedTable;
 use crate::{Missing, Note, TableFault};
 
-pub(crate) fn drop_incomplete_rows(table: &mut ParsedTable) -> Result<(), UnnamedError> {
+pub(crate) fn drop_incomplete_rows(table: &mut ParsedTable) -> ReadResult<()> {
     let ParsedTable { cells, headings, roles, options, .. } = &*table;
     let (rows, policy) = (cells.rows(), options.missing_policy());
     let present = |j: usize| cells.columns[j].numbers + cells.columns[j].words;

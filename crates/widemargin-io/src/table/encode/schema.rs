@@ -5,14 +5,11 @@ use std::collections::BTreeMap;
 use widemargin_core::memory;
 
 use super::warnings::review_columns;
-use crate::error::UnnamedError;
+use crate::error::ReadResult;
 use crate::table::parse::{COLUMN_BYTES, ParsedTable};
 use crate::{Column, MAX_VALUES, Schema, TableFault};
 
-pub(crate) fn learn_schema(
-    table: &mut ParsedTable,
-    weights: Option<&[f64]>,
-) -> Result<Schema, UnnamedError> {
+pub(crate) fn learn_schema(table: &mut ParsedTable, weights: Option<&[f64]>) -> ReadResult<Schema> {
     let columns = table.roles.features.iter().map(|&j| learn_column(table, j, weights));
     let columns: Vec<Column> = columns.collect::<Result<_, _>>()?;
     table.notes.extend(review_columns(table, &columns)?);
@@ -22,11 +19,7 @@ pub(crate) fn learn_schema(
     Ok(schema.of_file(encoding, options.missing_markers.clone()))
 }
 
-fn learn_column(
-    table: &ParsedTable,
-    j: usize,
-    weights: Option<&[f64]>,
-) -> Result<Column, UnnamedError> {
+fn learn_column(table: &ParsedTable, j: usize, weights: Option<&[f64]>) -> ReadResult<Column> {
     let ParsedTable { cells, headings, .. } = table;
     let weight = |row: usize| weights.map_or(1.0, |weights| weights[row]);
     let present = || cells.column(j).enumerate().filter(|(_, cell)| !cell.is_missing());

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use widemargin_core::memory::{self, OutOfMemory};
 
+use crate::error::ReadResult;
 use crate::table::cell::CellKind;
 use crate::table::parse::{ParsedTable, StoredCell};
 use crate::{Column, Note};
@@ -14,10 +15,7 @@ const LABEL_HEADINGS: [&str; 9] =
     ["label", "class", "target", "y", "outcome", "species", "kind", "anomaly", "outlier"];
 
 /// Returns the notes about the features, whose learnt `columns` these are, and about the labels.
-pub(super) fn review_columns(
-    table: &ParsedTable,
-    columns: &[Column],
-) -> Result<Vec<Note>, OutOfMemory> {
+pub(super) fn review_columns(table: &ParsedTable, columns: &[Column]) -> ReadResult<Vec<Note>> {
     let (roles, rows, mut notes) = (&table.roles, table.cells.rows(), Vec::new());
     // If there is only one feature, the user must have meant it.
     let may_be_unintended = table.options.is_training() && columns.len() > 1;

@@ -42,18 +42,14 @@ impl<'a> Hints<'a> {
         let named = [&options.label, &options.weight, &options.group].into_iter().flatten();
         let named = named.chain(&options.ignored).map(|name| normalize(name));
         let word_headings = named.chain(schema_headings.iter().cloned());
+        let text_values = columns.iter().flat_map(Column::values).flatten();
         Ok(Self {
             options,
             missing_markers,
             legacy_encoding,
             word_headings: word_headings.filter(|name| !is_number(name)).collect(),
             schema_headings,
-            text_values: columns
-                .iter()
-                .flat_map(Column::values)
-                .flatten()
-                .map(|it| &**it)
-                .collect(),
+            text_values: text_values.map(String::as_str).collect(),
         })
     }
 

@@ -84,10 +84,8 @@ pub(crate) struct CellStore {
 impl CellStore {
     pub(super) fn new(retention: Vec<Retention>) -> Result<Self, OutOfMemory> {
         let summary = |retention| ColumnSummary { retention, ..Default::default() };
-        Ok(Self {
-            columns: memory::collect(retention.into_iter().map(summary))?,
-            ..Self::default()
-        })
+        let columns = memory::collect(retention.into_iter().map(summary))?;
+        Ok(Self { columns, ..Self::default() })
     }
 
     pub(crate) fn width(&self) -> usize {

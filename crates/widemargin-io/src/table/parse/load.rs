@@ -6,7 +6,7 @@ use widemargin_core::memory;
 
 use super::cell_store::{CellStore, Retention};
 use super::{COLUMN_BYTES, ParsedTable};
-use crate::error::UnnamedError;
+use crate::error::{ReadResult, UnnamedError};
 use crate::source::detect_arff;
 use crate::table::infer::{ColumnRoles, Headings, Hints, infer_dialect};
 use crate::table::split::{DecodedText, Record, RecordReader};
@@ -16,10 +16,7 @@ use crate::{Cause, Note, TableFault, TableReader};
 const HEAD_ROWS: usize = 2000;
 const HEAD_BYTES: usize = 1 << 22;
 
-pub(crate) fn load(
-    source: impl Read,
-    options: &TableReader,
-) -> Result<ParsedTable<'_>, UnnamedError> {
+pub(crate) fn load(source: impl Read, options: &TableReader) -> ReadResult<ParsedTable<'_>> {
     let hints = Hints::new(options)?;
     let mut text = DecodedText::new(source, hints.legacy_encoding)?;
     let skipped = text.skip_lines(options.skipped_lines.unwrap_or(0))?;
@@ -33,10 +30,7 @@ pub(crate) fn load(
     Ok(table.ok_or(Cause::Arff(data_line))?)
 }
 
-fn read_rows<'a>(
-    mut records: RecordReader,
-    hints: &Hints<'a>,
-) -> Result<ParsedTable<'a>, UnnamedError> {
+fn read_rows<'a>(mut records: RecordReader, hints: &Hints<'a>) -> ReadResult<ParsedTable<'a>> {
     let mut head = Vec::new();
     records.read_many(HEAD_ROWS, HEAD_BYTES, &mut head)?;
     let widest = head.iter().map(Record::len).max().unwrap_or(0);
@@ -80,7 +74,7 @@ fn empty_table<'a>(
     Ok(ParsedTable { options, headings, roles, cells, row_map, delimiter, legacy_encoding, notes })
 }
 
-fn push_row(table: &mut ParsedTable, row: &Record, hints: &Hints) -> Result<(), UnnamedError> {
+fn push_row(table: &mut ParsedTable, row: &Record, hints: &Hints) -> ReadResult<()> {
     let Headings { has_header, first_line, width, .. } = table.headings;
     if has_header && row.line == first_line {
         return Ok(());

@@ -23,10 +23,6 @@ impl RowMap {
         Ok(())
     }
 
-    pub(crate) fn kept_rows(&self) -> &[usize] {
-        self.kept.get_or_init(|| (0..self.file_rows).collect())
-    }
-
     pub(crate) fn file_row(&self, kept_row: usize) -> usize {
         self.kept.get().map_or(kept_row, |kept| kept[kept_row])
     }

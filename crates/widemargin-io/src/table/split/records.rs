@@ -4,7 +4,7 @@ use csv_core::{ReadFieldResult, ReaderBuilder, Terminator};
 use widemargin_core::memory::{self, OutOfMemory};
 
 use super::DecodedText;
-use crate::error::UnnamedError;
+use crate::error::{ReadResult, UnnamedError};
 use crate::limits::{MAX_CELL_BYTES, MAX_CELLS_PER_ROW, MAX_ROW_BYTES};
 use crate::{Cause, TableFault};
 
@@ -105,7 +105,7 @@ impl<'a> RecordReader<'a> {
 
     /// Reads the next row that is not blank, and returns false at the end. A line with just `""` counts as a row,
     /// since that is how a table of one column tells a missing cell from an empty line.
-    pub(crate) fn read(&mut self, row: &mut Record) -> Result<bool, UnnamedError> {
+    pub(crate) fn read(&mut self, row: &mut Record) -> ReadResult<bool> {
         row.skipped_empty_row = None;
         while let Some(first) = self.skip_padding()? {
             if first == b'\n' {
@@ -128,7 +128,7 @@ impl<'a> RecordReader<'a> {
         max_rows: usize,
         max_bytes: usize,
         rows: &mut Vec<Record>,
-    ) -> Result<(), UnnamedError> {
+    ) -> ReadResult<()> {
         /// However wide the rows are, we need a header and a few rows to compare it with.
         const MIN_ROWS: usize = 4;
         let (mut row, mut bytes) = (Record::default(), 0);
@@ -142,7 +142,7 @@ impl<'a> RecordReader<'a> {
         Ok(())
     }
 
-    fn read_row(&mut self, row: &mut Record) -> Result<(), UnnamedError> {
+    fn read_row(&mut self, row: &mut Record) -> ReadResult<()> {
         row.spans.clear();
         (row.line, self.len) = (self.line, 0);
         let mut has_ended = false;
@@ -176,7 +176,7 @@ impl<'a> RecordReader<'a> {
 
     /// Appends a cell to the buffer, and returns whether it is the last of its row.
     #[inline]
-    fn read_cell(&mut self) -> Result<bool, UnnamedError> {
+    fn read_cell(&mut self) -> ReadResult<bool> {
         let (start, line) = (self.len, self.line);
         loop {
             if self.len == self.buffer.len() {
@@ -205,7 +205,7 @@ impl<'a> RecordReader<'a> {
 
     /// Skips spaces and tabs, after which the parser would not recognise an opening quote. Returns the next byte.
     #[inline]
-    fn skip_padding(&mut self) -> Result<Option<u8>, UnnamedError> {
+    fn skip_padding(&mut self) -> ReadResult<Option<u8>> {
         let Dialect { delimiter, is_aligned, .. } = self.dialect;
         loop {
             match self.text.peek(1)?.first() {
