@@ -65,7 +65,7 @@ proptest! {
         let nu = share * nu_limit(&y, &weights);
         let svc = Svc::new().kernel(kernel.clone()).nu(nu).memory(memory).simd(level);
         let outcome = svc.fit_with(&data.x, &data.classes, FitOptions::new().sample_weights(&weights));
-        let model = model_or_confirmed_refusal(outcome, (&kernel, Some(nu)), (&data.x, &data.classes, &weights))?;
+        let model = model_or_confirmed_refusal(outcome, (&kernel, Some(nu), TOLERANCE), (&data.x, &data.classes, &weights))?;
 
         let (machine, kernel) = (model.machine(0), &kernel_on(model.kernel(), &data.x));
         let c = scaled(&weights, machine.matching_c().unwrap());
@@ -178,7 +178,7 @@ proptest! {
     fn nu_equals_the_matching_c(data in any_layout(2), kernel in convex_kernels(), share in 0.5..1.0) {
         let (nu, svc) = (share * unweighted_nu_limit(&data), Svc::new().kernel(kernel.clone()).solver(Solver::Smo).tolerance(1e-7));
         let outcome = svc.clone().nu(nu).fit(&data.x, &data.classes);
-        let by_nu = model_or_confirmed_refusal(outcome, (&kernel, Some(nu)), (&data.x, &data.classes, &weights_if(&data, false)))?;
+        let by_nu = model_or_confirmed_refusal(outcome, (&kernel, Some(nu), 1e-7), (&data.x, &data.classes, &weights_if(&data, false)))?;
         let by_c = svc.c(by_nu.machine(0).matching_c().unwrap()).fit(&data.x, &data.classes).unwrap();
 
         // If no support vector is free, any bias in an interval is optimal, so the biases are not compared.

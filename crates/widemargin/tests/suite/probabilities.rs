@@ -32,7 +32,8 @@ fn each_solver() -> impl Strategy<Value = (Svc, Option<f64>)> {
         (rbf.nu(0.07), Some(0.07)),
         (linear().solver(Solver::Smo), None),
         (linear().solver(Solver::Newton), None),
-        (linear().solver(Solver::Coordinate).c(0.1), None),
+        // On badly scaled columns this may stall just short of the tolerance. Its sigmoid must pass all the same.
+        (linear().solver(Solver::Coordinate).c(0.1).accept_unfinished(true), None),
     ])
 }
 
@@ -65,7 +66,7 @@ fn assert_maximum_likelihood(
         return Err(TestCaseError::reject(error.to_string()));
     }
     let model =
-        model_or_confirmed_refusal(outcome, (&rbf(), nu), (&data.x, &data.classes, weights))?;
+        model_or_confirmed_refusal(outcome, (&rbf(), nu, 1e-7), (&data.x, &data.classes, weights))?;
     let [a, b] = sigmoids(&model)[0];
 
     let mut held_out = Vec::new();
@@ -73,7 +74,7 @@ fn assert_maximum_likelihood(
         let (x, y, weights) =
             (pick(&data.x, &training), pick(&data.classes, &training), pick(weights, &training));
         let outcome = svc.fit_with(&x, &y, FitOptions::new().sample_weights(&weights));
-        let model = model_or_confirmed_refusal(outcome, (&rbf(), nu), (&x, &y, &weights))?;
+        let model = model_or_confirmed_refusal(outcome, (&rbf(), nu, 1e-7), (&x, &y, &weights))?;
         held_out
             .extend(model.decision_values(&pick(&data.x, &test)).unwrap().into_iter().zip(test));
     }

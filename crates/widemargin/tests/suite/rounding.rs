@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use widemargin::{
-    Error, FitOptions, Gamma, Kernel, Loss, Model, Multiclass, OneClass, Solver, Spool, Stop, Svc,
-    Svr,
+    Error, Failure, FitOptions, Gamma, Kernel, Loss, Model, Multiclass, OneClass, Solver, Spool,
+    Stop, Svc, Svr,
 };
 use widemargin_testkit::strategies::{Dataset, Shape};
 
@@ -164,8 +164,10 @@ fn a_nearly_linear_sigmoid_ends_at_once() {
             Err(error) => {
                 let (kernel, x, weights, multiclass) =
                     (&kernel, &x, &[1.0; 54], Multiclass::OneVsOne);
-                let problem = NuProblem { kernel, x, classes, weights, multiclass, nu: 0.5 };
-                assert!(problem.confirms(&error), "{seed}: {error}");
+                let problem =
+                    NuProblem { kernel, x, classes, weights, multiclass, nu: 0.5, tolerance: 1e-3 };
+                assert!(matches!(error, Error::MarginCollapsed), "{error}");
+                assert!(problem.confirms(Failure::MarginCollapsed), "{seed}");
             }
         }
     }

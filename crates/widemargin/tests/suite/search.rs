@@ -19,7 +19,7 @@ use crate::support::inputs::{
     convex_kernels, linear, on_threads, pick, repeated_rows, scaled, targets, view, weights_if,
 };
 use crate::support::reference::scaled_by_hand;
-use crate::support::refusals::NuProblem;
+use crate::support::refusals::{NuProblem, failure_of};
 
 const TIGHT: f64 = 1e-9;
 
@@ -41,25 +41,38 @@ fn kernel_pairs() -> impl Strategy<Value = [Kernel; 2]> {
         .prop_map(Into::into)
 }
 
-/// Fits a cell on a copy of the training rows, and gives the decision values of the test rows. It returns only an
-/// error that it has confirmed.
-type ColdFit<'a> = dyn Fn(&Cell, &[usize], &[usize]) -> Result<Vec<f64>, Failure> + 'a;
+/// Fits a cell on a copy of the training rows, and gives the decision values of the test rows.
+type ColdFit<'a> = dyn Fn(&Cell, &[usize], &[usize]) -> Result<Vec<f64>, Error> + 'a;
 
-fn assert_equals_cold_fits(scores: &Scores, cold: &ColdFit<'_>) {
+/// `confirms` says whether a cell has cause to fail in some way on some training rows.
+fn assert_equals_cold_fits(
+    scores: &Scores,
+    cold: &ColdFit<'_>,
+    confirms: &dyn Fn(&Cell, &[usize], Failure) -> bool,
+) {
+    let stalled = Failure::Unfinished(Stop::Stalled);
     for cell in scores.cells() {
         let mut first_failure = None;
         for (fold, (training, test)) in scores.folds().iter().enumerate() {
-            match (cell.decision_values(fold), cold(cell, &training, &test)) {
+            let failure = match (cell.decision_values(fold), cold(cell, &training, &test)) {
                 (Some(warm), Ok(cold)) => {
                     assert_eq!(warm.len(), cold.len());
                     warm.iter().zip(cold).for_each(|(&warm, cold)| {
                         assert_close(warm, cold, 1e-5 * (1.0 + cold.abs()))
                     });
+                    continue;
                 }
-                (None, Err(failure)) => first_failure = first_failure.or(Some(failure)),
-                (warm, cold) => {
-                    panic!("{:?} {:?} against {:?}", cell.failure(), warm.is_some(), cold.map(drop))
+                (None, Err(error)) => failure_of(&error),
+                // At the limit of `f64`, the start decides whether a fit stalls. No other failure depends on it.
+                (None, Ok(_)) => stalled,
+                (Some(_), Err(error)) => {
+                    assert_eq!(failure_of(&error), stalled);
+                    stalled
                 }
+            };
+            assert!(confirms(cell, &training, failure), "not confirmed in fold {fold}: {failure}");
+            if cell.decision_values(fold).is_none() {
+                first_failure = first_failure.or(Some(failure));
             }
         }
         assert_eq!(cell.failure(), first_failure);
@@ -98,20 +111,14 @@ proptest! {
             let svc = svc.clone().kernel(cell.kernel().clone());
             let svc = cell.nu().map_or_else(|| svc.clone().c(cell.c().unwrap()), |nu| svc.clone().nu(nu));
             let (x, y, weights) = (pick(&data.x, training), pick(&data.classes, training), pick(&weights, training));
-            let model = svc.fit_with(&x, &y, options().sample_weights(&weights)).map_err(|error| {
-                // The weights are multiples of ¼.
-                let x = &scaled_by_hand(scale, &pick(&x, &repeated_rows(&scaled(&weights, 4.0))), &x);
-                let kernel = &cell.kernel().fitted(x, Some(&weights)).unwrap();
-                let weights = &if is_weighted { balanced_weights(&y, &weights, 1.5) } else { weights.clone() };
-                let problem = NuProblem { kernel, x, classes: &y, weights, multiclass, nu: cell.nu().expect("a fit by C failed") };
-                match &error {
-                    Error::MarginCollapsed if problem.confirms(&error) => Failure::MarginCollapsed,
-                    Error::NuTooLarge { .. } if problem.confirms(&error) => Failure::NuTooLarge,
-                    Error::Unfinished(report) if report.stop() == Stop::Stalled && problem.may_stall(TIGHT) => Failure::Unfinished(Stop::Stalled),
-                    _ => panic!("not confirmed: {error}"),
-                }
-            })?;
-            Ok(model.decision_values(&pick(&data.x, test)).unwrap())
+            svc.fit_with(&x, &y, options().sample_weights(&weights))?.decision_values(&pick(&data.x, test))
+        }, &|cell, training, failure| {
+            let (x, classes, weights) = (pick(&data.x, training), &pick(&data.classes, training), pick(&weights, training));
+            // The weights are multiples of ¼.
+            let x = &scaled_by_hand(scale, &pick(&x, &repeated_rows(&scaled(&weights, 4.0))), &x);
+            let kernel = &cell.kernel().fitted(x, Some(&weights)).unwrap();
+            let weights = &if is_weighted { balanced_weights(classes, &weights, 1.5) } else { weights };
+            cell.nu().is_some_and(|nu| NuProblem { kernel, x, classes, weights, multiclass, nu, tolerance: TIGHT }.confirms(failure))
         });
     }
 
@@ -122,9 +129,9 @@ proptest! {
         let scores = svc.cross_validate(&data.x, &data.classes, &grid, FitOptions::new()).unwrap();
         prop_assert!(scores.cells().iter().all(|cell| cell.mean().is_some()));
         assert_equals_cold_fits(&scores, &|cell, training, test| {
-            let model = svc.clone().c(cell.c().unwrap()).fit(&pick(&data.x, training), &pick(&data.classes, training)).unwrap();
-            Ok(model.decision_values(&pick(&data.x, test)).unwrap())
-        });
+            let model = svc.clone().c(cell.c().unwrap()).fit(&pick(&data.x, training), &pick(&data.classes, training))?;
+            model.decision_values(&pick(&data.x, test))
+        }, &|_, _, _| false);
     }
 
     #[test]
@@ -140,9 +147,8 @@ proptest! {
             let svr = svr.clone().kernel(cell.kernel().clone()).c(cell.c().unwrap());
             let svr = cell.nu().map_or_else(|| svr.clone().epsilon(cell.epsilon().unwrap()), |nu| svr.clone().nu(nu));
             let (x, y, weights) = (pick(&data.x, training), pick(&y, training), pick(&weights, training));
-            let model = svr.fit_with(&x, &y, FitOptions::new().sample_weights(&weights)).unwrap();
-            Ok(model.predict(&pick(&data.x, test)).unwrap())
-        });
+            svr.fit_with(&x, &y, FitOptions::new().sample_weights(&weights))?.predict(&pick(&data.x, test))
+        }, &|_, _, _| false);
     }
 }
 

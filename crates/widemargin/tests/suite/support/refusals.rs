@@ -1,7 +1,7 @@
 //! Confirms that a fit was right to return an error, so that no test skips a case on the solver's word.
 
 use proptest::test_runner::TestCaseError;
-use widemargin::{Classifier, Error, Kernel, Multiclass, Svc};
+use widemargin::{Classifier, Error, Failure, Kernel, Multiclass, Stop};
 use widemargin_testkit::kernels::linear as dot;
 use widemargin_testkit::strategies::{Dataset, Shape};
 
@@ -25,26 +25,27 @@ pub struct NuProblem<'a> {
     pub weights: &'a [f64],
     pub multiclass: Multiclass,
     pub nu: f64,
+    pub tolerance: f64,
 }
 
 impl NuProblem<'_> {
-    /// Whether `error` is true of at least one machine. Only `NuTooLarge` and `MarginCollapsed` can be.
-    pub fn confirms(&self, error: &Error) -> bool {
+    /// Whether at least one machine has cause to fail in this way.
+    pub fn confirms(&self, failure: Failure) -> bool {
         let is_too_large = self.machines().iter().any(|signs| {
             let (_, y, weights) = self.members(signs);
             self.nu > nu_limit(&y, &weights) * (1.0 + 1e-13)
         });
-        match error {
-            Error::NuTooLarge { .. } => is_too_large,
-            Error::MarginCollapsed => !is_too_large && self.has_near_hulls(0.0),
+        match failure {
+            Failure::NuTooLarge => is_too_large,
+            _ if is_too_large => false,
+            Failure::MarginCollapsed => self.has_near_hulls(0.0),
+            // A thin margin can put the tolerance beyond `f64`. If the hulls are `d` apart, the machine's α sum to at
+            // most `4/d²`, and a decision value rounds by about 1e-15 of that times a kernel value.
+            Failure::Unfinished(Stop::Stalled) => {
+                self.has_near_hulls(4e-15 * magnitude(self.kernel, self.x) / self.tolerance)
+            }
             _ => false,
         }
-    }
-
-    /// Whether a margin is so thin that `f64` may not reach the tolerance. If the hulls are `d` apart, the α of the
-    /// machine sum to at most `4/d²`, and a decision value rounds by about 1e-15 of that times a kernel value.
-    pub fn may_stall(&self, tolerance: f64) -> bool {
-        self.has_near_hulls(4e-15 * magnitude(self.kernel, self.x) / tolerance)
     }
 
     fn has_near_hulls(&self, allowance: f64) -> bool {
@@ -85,19 +86,33 @@ impl NuProblem<'_> {
     }
 }
 
+/// The error as a search would mark it. Panics on one that no test may skip.
+#[track_caller]
+pub fn failure_of(error: &Error) -> Failure {
+    match error {
+        Error::NuTooLarge { .. } => Failure::NuTooLarge,
+        Error::MarginCollapsed => Failure::MarginCollapsed,
+        Error::Unfinished(report) => Failure::Unfinished(report.stop()),
+        other => panic!("{other}"),
+    }
+}
+
 /// The model of a two-class fit by `nu`, or by C if that is `None`. If the fit was refused, this confirms the
 /// refusal and has proptest draw another case.
 #[track_caller]
 pub fn model_or_confirmed_refusal(
     outcome: Result<Classifier<usize>, Error>,
-    (kernel, nu): (&Kernel, Option<f64>),
+    (kernel, nu, tolerance): (&Kernel, Option<f64>, f64),
     (x, classes, weights): (&[Vec<f64>], &[usize], &[f64]),
 ) -> Result<Classifier<usize>, TestCaseError> {
     outcome.map_err(|error| {
         let kernel = &kernel.fitted(x, Some(weights)).unwrap();
         let multiclass = Multiclass::OneVsOne;
-        let problem = |nu| NuProblem { kernel, x, classes, weights, multiclass, nu };
-        assert!(nu.is_some_and(|nu| problem(nu).confirms(&error)), "not confirmed: {error}");
+        let problem = |nu| NuProblem { kernel, x, classes, weights, multiclass, nu, tolerance };
+        assert!(
+            nu.is_some_and(|nu| problem(nu).confirms(failure_of(&error))),
+            "not confirmed: {error}"
+        );
         TestCaseError::reject(error.to_string())
     })
 }
@@ -242,21 +257,17 @@ impl<'a> ReducedHulls<'a> {
 
 #[test]
 fn a_refusal_of_a_problem_that_has_a_margin_is_not_confirmed() {
-    let confirms = |error: &Error, kernel: &Kernel, x: &[Vec<f64>], classes: &[usize], nu| {
+    let confirms = |failure, kernel: &Kernel, x: &[Vec<f64>], classes: &[usize], nu| {
         let (weights, multiclass) = (&vec![1.0; x.len()], Multiclass::OneVsOne);
-        NuProblem { kernel, x, classes, weights, multiclass, nu }.confirms(error)
+        NuProblem { kernel, x, classes, weights, multiclass, nu, tolerance: 1e-9 }.confirms(failure)
     };
-    let (collapsed, linear) = (&Error::MarginCollapsed, &Kernel::linear());
+    let (collapsed, linear) = (Failure::MarginCollapsed, &Kernel::linear());
     let data = Dataset::generate(Shape::Separable, 40, 2, 2, 1.0, 1);
     for kernel in [linear, &Kernel::rbf(1.0), &Kernel::sigmoid(0.05, -0.5)] {
         assert!(!confirms(collapsed, kernel, &data.x, &data.classes, 0.5), "{kernel}");
     }
 
-    let (x, classes, weights, multiclass) =
-        (&data.x[..], &data.classes[..], &[1.0; 40], Multiclass::OneVsOne);
-    assert!(
-        !NuProblem { kernel: linear, x, classes, weights, multiclass, nu: 0.5 }.may_stall(1e-9)
-    );
+    assert!(!confirms(Failure::Unfinished(Stop::Stalled), linear, &data.x, &data.classes, 0.5));
 
     // These reduced hulls part at ν = 4/9.
     let x = [-3.0, -3.0, 1.0, -1.0, 3.0, 3.0].map(|x| vec![x]);
@@ -270,7 +281,7 @@ fn a_refusal_of_a_problem_that_has_a_margin_is_not_confirmed() {
     });
     assert_eq!(verdicts, [true, false]);
 
-    let too_large = &Svc::new().nu(1.0).fit(&x.to_vec(), &[0_usize, 0, 0, 0, 0, 1]).unwrap_err();
+    let too_large = Failure::NuTooLarge;
     let verdicts = [0.34, 0.33].map(|nu| confirms(too_large, linear, &x, &[0, 0, 0, 0, 0, 1], nu));
     assert_eq!(verdicts, [true, false]);
 }
