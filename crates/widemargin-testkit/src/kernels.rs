@@ -28,6 +28,15 @@ pub fn sigmoid(x: &[f64], z: &[f64], gamma: f64, coef0: f64) -> f64 {
 /// `Σⱼ uⱼ K(i, j) + bias` for every row `i`.
 pub(crate) fn expansion(kernel: &dyn Fn(usize, usize) -> f64, u: &[f64], bias: f64) -> Vec<f64> {
     let support: Vec<usize> = (0..u.len()).filter(|&j| u[j] != 0.0).collect();
-    let value = |i| support.iter().map(|&j| u[j] * kernel(i, j)).sum::<f64>() + bias;
+    let value = |i| kahan_sum(bias, support.iter().map(|&j| u[j] * kernel(i, j)));
     (0..u.len()).map(value).collect()
+}
+
+/// Carries each addition's rounding into the next. A plain sum of many terms can err by more than the solver did.
+fn kahan_sum(start: f64, terms: impl Iterator<Item = f64>) -> f64 {
+    let add = |(sum, lost): (f64, f64), term: f64| {
+        let next = sum + (term + lost);
+        (next, (term + lost) - (next - sum))
+    };
+    terms.fold((start, 0.0), add).0
 }
