@@ -35,9 +35,13 @@ fn assert_optimal_and_certified(
     };
     found.check(Limits::new(TOLERANCE + rounding)).unwrap();
     let certificate = machine.certificate();
-    assert_bounds(certificate.kkt_violation().unwrap(), found.stationarity, rounding);
+    // The solver's own rounding grows with the sum of its multipliers. If both of a row's are non-zero, the
+    // coefficient shows only their difference, and their sum is known only to be within the bounds.
+    let multipliers = if is_tight { size } else { c.iter().sum() };
+    let solver_rounding = 1e-15 * ((c.len() as f64).sqrt() + multipliers * magnitude);
+    assert_bounds(certificate.kkt_violation().unwrap(), found.stationarity, solver_rounding);
     if let Some(dual) = certificate.dual_objective() {
-        assert_close(dual, found.dual, rounding * if is_tight { size } else { c.iter().sum() });
+        assert_close(dual, found.dual, rounding * multipliers);
         let primal = certificate.primal_objective().unwrap();
         assert_bounds(primal, found.primal, rounding * c.iter().sum::<f64>());
         assert!(certificate.relative_gap().unwrap() <= 1e-2);
