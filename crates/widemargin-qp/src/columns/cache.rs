@@ -77,7 +77,7 @@ impl<'a, T: Real> ColumnCache<'a, T> {
         self.columns[column].is_some()
     }
 
-    fn covers(&self, rows: &[usize]) -> bool {
+    pub(super) fn covers(&self, rows: &[usize]) -> bool {
         rows.iter().all(|&i| self.position[i] != NOT_COVERED)
     }
 

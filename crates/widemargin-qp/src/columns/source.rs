@@ -91,6 +91,10 @@ impl<'a, T: Real> ColumnSource<'a, T> {
         monitor: &Monitor<'_>,
     ) -> Result<Vec<f64>, Halt> {
         if let Some(cache) = &mut self.cache {
+            // Rows may have become active again since the round began.
+            if !cache.covers(active) {
+                cache.cover(active);
+            }
             return cache.product(self.level, active, vector, monitor);
         }
         let mut out = vec![0.0; active.len()];

@@ -1,8 +1,8 @@
 //! Every C-SVC fit by SMO is optimal, and its certificate is true, by the testkit's arithmetic.
 
 use proptest::prelude::*;
-use widemargin::{Features, FitOptions, Kernel, Solver, Svc};
-use widemargin_testkit::strategies::{datasets, seeded};
+use widemargin::{Features, FitOptions, Gamma, Kernel, SimdLevel, Solver, Svc};
+use widemargin_testkit::strategies::{Dataset, Shape, datasets, seeded};
 use widemargin_testkit::{Svm, kernels};
 
 use crate::support::checks::{alphas, assert_all_close, assert_certified, assert_close};
@@ -15,6 +15,27 @@ use crate::support::reference::{kernel_on, magnitude};
 /// The checks here compute `f` from α, as SMO does. The other solvers keep `w`, and `agreement` checks them.
 fn smo() -> Svc {
     Svc::new().solver(Solver::Smo)
+}
+
+/// Here the cache is trimmed to the active rows, and a variable snaps to its bound just after the other rows return.
+#[test]
+fn a_trimmed_cache_serves_the_rows_that_return() {
+    let mut data = Dataset::generate(Shape::Duplicated, 151, 137, 2, 1.0, 12973556113548250216);
+    data.x.iter_mut().flatten().for_each(|x| *x = f64::from(*x as f32));
+    let values: Vec<f32> = data.x.iter().flatten().map(|&x| x as f32).collect();
+    let x = Features::dense(&values, 151, 137).unwrap();
+    let (c, weights) = (4.984964296997764, uneven_weights(&data));
+    let svc = smo().kernel(Kernel::polynomial(2, Gamma::Auto, -1.0)).c(c).memory(24_000);
+    for level in SimdLevel::available() {
+        for tolerance in [1e-3, 1e-6] {
+            let options = FitOptions::new().sample_weights(&weights);
+            let svc = svc.clone().simd(level).tolerance(tolerance);
+            let model = svc.fit_with(&x, &data.classes, options).unwrap();
+            let k = kernel_on(model.kernel(), &data.x);
+            let (magnitude, penalties) = (magnitude(model.kernel(), &data.x), scaled(&weights, c));
+            assert_certified((&model, 0), &k, magnitude, &data.classes, &penalties, tolerance);
+        }
+    }
 }
 
 proptest! {
