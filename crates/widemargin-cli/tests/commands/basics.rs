@@ -1,6 +1,5 @@
 //! Training, predicting, evaluating, and every way that they can fail.
 
-use std::fs;
 use std::io::{Read, Write};
 
 use serde_json::{Value, json};
@@ -131,7 +130,7 @@ fn the_printed_interval_holds_the_optimum() {
 #[test]
 fn a_file_on_standard_input_is_not_overwritten() {
     let folder = Folder::with(&[("t", TWO_POINTS)]);
-    let input = fs::File::open(folder.0.path().join("t")).unwrap();
+    let input = std::fs::File::open(folder.0.path().join("t")).unwrap();
     let output = folder.command("train - -o t").stdin(input).output().unwrap();
     assert!(!output.status.success() && folder.read("t") == TWO_POINTS.as_bytes());
 }
