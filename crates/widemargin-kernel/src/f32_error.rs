@@ -1,7 +1,7 @@
 //! A bound on the rounding error of a kernel value that is computed in `f32`.
 //!
 //! Each sample gets an `e` such that `|K̃(x,z) − K(x,z)| ≤ e(x) + e(z)`. It includes the value's share
-//! of the error of a weighted sum. Below, `ε = 2⁻²⁴` and `s = ‖x‖²` after centring.
+//! of the error of a weighted sum, and the [cutoff](crate::cutoff) of RBF. Below, `ε = 2⁻²⁴` and `s = ‖x‖²` after centring.
 //!
 //! If each term of a dot product is rounded at most `a` times, counting its inputs, the error is at
 //! most `aε‖x‖‖z‖ ≤ aε(sₓ + s_z)/2`. The kernel's derivative then scales that error:
@@ -15,9 +15,10 @@
 
 use widemargin_core::lanes::Real;
 
-use crate::compute::{dense::SLICE_WIDTH, weighted_sum::SUM_DEPTH};
+use crate::compute::weighted_sum::SUM_DEPTH;
 use crate::formula::Formula;
 use crate::layout::{choose::largest, prepared::PreparedSamples};
+use crate::tile::SLICE_WIDTH;
 
 /// Covers the terms of second order, which [`is_safe`] keeps below a hundredth.
 const SAFETY_FACTOR: f64 = 1.05;
@@ -43,7 +44,9 @@ pub(crate) fn total(prepared: &PreparedSamples<'_>, sample: usize) -> f64 {
         }
         Formula::Rbf { gamma } => (a + 6.0) * gamma * s + EXP_ERROR / 2.0,
     };
-    SAFETY_FACTOR * f32::ROUNDOFF * roundings + of_summing(prepared, sample)
+    let is_cut = matches!(formula, Formula::Rbf { .. });
+    let cut = if is_cut { prepared.cutoff.error::<f32>() / 2.0 } else { 0.0 };
+    SAFETY_FACTOR * f32::ROUNDOFF * roundings + cut + of_summing(prepared, sample)
 }
 
 /// The part of `e` that comes from a weighted sum, and not from the kernel value.

@@ -2,6 +2,7 @@
 
 mod auto_gamma;
 mod compute;
+mod cutoff;
 mod error;
 mod f32_error;
 mod formula;

@@ -5,11 +5,13 @@ use std::fmt;
 use widemargin_core::{AsFeatures, Element, Features, SimdLevel};
 
 use crate::compute::engine::{Engine, MatrixInputs};
-use crate::formula::Evaluator;
-use crate::layout::{choose::prepare, dense::PACK_ROWS, prepared::PreparedSamples};
+use crate::compute::near::NearPart;
+use crate::cutoff::Cutoff;
+use crate::formula::{Evaluator, Formula};
+use crate::layout::{choose::{largest, prepare}, dense::PACK_ROWS, locality::Locality, prepared::PreparedSamples};
 use crate::samples::Samples;
-use crate::tile::PANEL;
-use crate::tuning::{FILL_ROWS, GATHERED_QUERIES, SCALAR_FEATURE_COST};
+use crate::tile::{PANEL, Queries};
+use crate::tuning::{FILL_ROWS, GATHERED_QUERIES, MAX_NEAR_SHARE, SCALAR_FEATURE_COST};
 use crate::{Error, Kernel, Packed, f32_error};
 
 /// A precomputed matrix may differ from its transpose by this fraction of its largest diagonal value.
@@ -27,8 +29,7 @@ pub struct KernelMatrix<'a> {
 impl<'a> KernelMatrix<'a> {
     /// The Gram matrix of `x`. An automatic γ is taken from `x`.
     pub fn new(kernel: &Kernel, x: &'a (impl AsFeatures + ?Sized)) -> Result<Self, Error> {
-        let x = x.as_features()?;
-        Self::build(kernel.fitted(&x, None)?.evaluator()?, Samples { rows: x, columns: None })
+        Self::build(kernel, Samples { rows: x.as_features()?, columns: None }, None)
     }
 
     /// The matrix with a row for each sample of `x` and a column for each sample of `z`.
@@ -38,23 +39,65 @@ impl<'a> KernelMatrix<'a> {
         x: &'a (impl AsFeatures + ?Sized),
         z: &'a (impl AsFeatures + ?Sized),
     ) -> Result<Self, Error> {
-        let (x, z) = (x.as_features()?, z.as_features()?);
-        x.check_width(z.columns()).or_else(|error| z.check_width(x.columns()).or(Err(error)))?;
-        match kernel.fitted(&z, None)?.evaluator()? {
-            Evaluator::Precomputed => Err(Error::NoFormula),
-            evaluator => Self::build(evaluator, Samples { rows: x, columns: Some(z) }),
-        }
+        Self::build(kernel, Samples { rows: x.as_features()?, columns: Some(z.as_features()?) }, None)
     }
 
-    fn build(evaluator: Evaluator, samples: Samples<'a>) -> Result<Self, Error> {
+    /// A Gram matrix, or one between `x` and `z`, in which RBF values up to `negligible` may be zero.
+    /// Where that leaves most values zero, it skips them if its rows are packed in order of [rank](Self::ranks).
+    #[doc(hidden)]
+    pub fn truncated(
+        kernel: &Kernel,
+        x: Features<'a>,
+        z: Option<Features<'a>>,
+        negligible: f64,
+    ) -> Result<Self, Error> {
+        let samples = Samples { rows: x, columns: z };
+        let mut matrix = Self::build(kernel, samples, Some(Cutoff::below(negligible)))?;
+        if let Some(near_share) = matrix.measure_near_share()
+            && let Some(prepared) = &mut matrix.inputs.prepared
+        {
+            // Pairs may be far apart although their boxes are not, as they are in many dimensions.
+            let pays = near_share <= MAX_NEAR_SHARE || prepared.working_width() < prepared.width;
+            let locality = prepared.locality.take().filter(|_| pays);
+            prepared.locality = locality.map(|locality| Locality { near_share, ..locality });
+        }
+        Ok(matrix)
+    }
+
+    fn build(kernel: &Kernel, samples: Samples<'a>, cutoff: Option<Cutoff>) -> Result<Self, Error> {
+        let (x, z) = (samples.rows, samples.columns);
+        if let Some(z) = z {
+            x.check_width(z.columns()).or_else(|error| z.check_width(x.columns()).or(Err(error)))?;
+        }
+        let evaluator = kernel.fitted(&z.unwrap_or(x), None)?.evaluator()?;
         let prepared = match evaluator {
-            Evaluator::Formula(formula) => prepare(formula, samples)?,
+            Evaluator::Formula(formula) => prepare(formula, samples, cutoff)?,
             Evaluator::Custom(_) => samples.check_finite().map(|()| None)?,
-            Evaluator::Precomputed => check_precomputed(samples.rows).map(|()| None)?,
+            Evaluator::Precomputed if z.is_some() => return Err(Error::NoFormula),
+            Evaluator::Precomputed => check_precomputed(x).map(|()| None)?,
         };
         let f32_is_safe = prepared.as_ref().is_some_and(f32_error::is_safe);
         let inputs = MatrixInputs { samples, evaluator, prepared };
         Ok(Self { inputs, level: SimdLevel::default(), f32_is_safe })
+    }
+
+    /// The share of evenly spaced columns that a few tiles cannot skip in `f32`, if the kernel is local.
+    fn measure_near_share(&self) -> Option<f64> {
+        let (engine, prepared) = (self.engine::<f64>(), self.inputs.prepared.as_ref()?);
+        let (probes, reach) = (&prepared.locality.as_ref()?.probes, prepared.squared_reach::<f32>()?);
+        let columns = Vec::from_iter((0..self.columns()).step_by(self.columns() / PANEL));
+        let (mut queries, mut part) = (Queries::<f64>::default(), NearPart::default());
+        engine.gather(&columns, &mut queries);
+        let near = |tile: &Vec<usize>| part.select(self.level, (&engine.pack(tile), &queries), reach);
+        Some(probes.iter().map(near).sum::<usize>() as f64 / (probes.len() * columns.len()) as f64)
+    }
+
+    fn engine<T: Element>(&self) -> Engine<'_> {
+        Engine { inputs: &self.inputs, vectorised: self.vectorised::<T>(), level: self.level }
+    }
+
+    fn locality(&self) -> Option<&Locality> {
+        self.inputs.prepared.as_ref()?.locality.as_ref()
     }
 
     /// The prepared samples, if vectorised arithmetic in `T` is accurate enough for them.
@@ -95,8 +138,7 @@ impl<'a> KernelMatrix<'a> {
     /// If a row is out of range.
     pub fn pack<T: Element>(&self, rows: &[usize]) -> Packed<'_, T> {
         assert!(rows.iter().all(|&i| i < self.rows()), "a row is out of range");
-        let vectorised = self.vectorised::<T>();
-        Packed::new(Engine { inputs: &self.inputs, vectorised, level: self.level }, rows)
+        Packed::new(self.engine::<T>(), rows)
     }
 
     /// Writes the whole matrix, row after row. A Gram matrix comes out exactly symmetric.
@@ -138,6 +180,29 @@ impl<'a> KernelMatrix<'a> {
         self.vectorised::<f32>().map(|prepared| f32_error::of_summing(prepared, i))
     }
 
+    /// The most that cutting changes a value in `f64`. It is zero if no two samples are far enough apart.
+    #[doc(hidden)]
+    pub fn truncation_error(&self) -> f64 {
+        let Evaluator::Formula(Formula::Rbf { gamma }) = self.inputs.evaluator else { return 0.0 };
+        let Some(PreparedSamples { cutoff, squared_norms, .. }) = &self.inputs.prepared else {
+            return Cutoff::DEEPEST.error::<f64>();
+        };
+        let (error, squared_diameter) = (cutoff.error::<f64>(), 4.0 * largest(squared_norms));
+        if (-gamma * squared_diameter).exp() < error { error } else { 0.0 }
+    }
+
+    /// If far tiles are skipped, each row's place in an order that keeps near rows together.
+    #[doc(hidden)]
+    pub fn ranks(&self) -> Option<&[u32]> {
+        self.locality().map(|locality| &locality.ranks[..self.rows()])
+    }
+
+    /// Roughly the share of values that is not skipped.
+    #[doc(hidden)]
+    pub fn near_share(&self) -> f64 {
+        self.locality().map_or(1.0, |locality| locality.near_share)
+    }
+
     /// Whether computing many columns together is far faster than computing them one by one.
     #[doc(hidden)]
     pub fn gains_from_batches(&self) -> bool {
@@ -174,7 +239,11 @@ impl<'a> KernelMatrix<'a> {
             Some(sparse) => padding * sparse.frequent_columns,
             None => (padding + PACK_ROWS) * prepared.width,
         });
-        extra + (rows + self.columns().min(GATHERED_QUERIES)) * self.packed_len()
+        let queries = match &self.inputs.prepared {
+            Some(local) if local.locality.is_some() => 3 * local.queries_at_once() * local.panel_width(),
+            _ => self.columns().min(GATHERED_QUERIES) * self.packed_len(),
+        };
+        extra + rows * self.packed_len() + queries
     }
 }
 

@@ -10,9 +10,14 @@ use aligned_vec::AVec;
 use rayon::prelude::*;
 use widemargin_core::{Element, Features};
 
-use crate::compute::{engine::Engine, weighted_sum};
+use crate::compute::{engine::Engine, near::NearPart, weighted_sum};
+use crate::layout::prepared::PreparedSamples;
 use crate::tile::{PANEL, Queries, Tile, aligned_zeros};
-use crate::tuning::{ENTRYWISE_COST, GATHERED_QUERIES, MIN_TASK_COST, tiles_per_packing_task};
+use crate::tuning::{self, ENTRYWISE_COST, GATHERED_QUERIES, MIN_TASK_COST};
+
+/// In `f32`, a weight below this share of the largest is dropped, or its products could be subnormal.
+/// The error that is allowed for summing the largest covers that many times over.
+const MIN_F32_WEIGHT: f64 = 1e-18;
 
 /// Some rows `I` of a [`KernelMatrix`](crate::KernelMatrix), laid out for computing in `T`.
 ///
@@ -23,8 +28,19 @@ pub struct Packed<'a, T> {
     rows: usize,
     tile_rows: usize,
     queries: Queries<T>,
-    /// The block buffer that is reused by calls too small to divide among threads.
+    /// The buffers that are reused by calls too small to divide among threads.
+    scratch: Scratch<T>,
+}
+
+struct Scratch<T> {
     block: AVec<T>,
+    near: NearPart<T>,
+}
+
+impl<T: Element> Scratch<T> {
+    fn new() -> Self {
+        Self { block: aligned_zeros(0), near: NearPart::default() }
+    }
 }
 
 /// The operations of a [`Packed`], compiled in this crate. Calling the generic code directly would
@@ -80,18 +96,29 @@ impl<'a, T: Element> Packed<'a, T> {
 
     fn pack_tiles(engine: Engine<'a>, rows: &[usize]) -> Self {
         let tile_rows = engine.block_shape().0;
-        let tiles_per_task = tiles_per_packing_task(tile_rows, engine.inputs.packed_len());
+        let tiles_per_task = tuning::tiles_per_packing_task(tile_rows, engine.inputs.packed_len());
         let tiles = rows.par_chunks(tile_rows).with_min_len(tiles_per_task);
         let tiles = tiles.map(|rows| engine.pack(rows)).collect();
-        let (queries, block) = (Queries::default(), aligned_zeros(0));
-        Self { engine, tiles, rows: rows.len(), tile_rows, queries, block }
+        let (queries, scratch) = (Queries::default(), Scratch::new());
+        Self { engine, tiles, rows: rows.len(), tile_rows, queries, scratch }
+    }
+
+    fn squared_reach(&self) -> Option<f64> {
+        self.engine.vectorised?.squared_reach::<T>()
+    }
+
+    fn queries_at_once(&self) -> usize {
+        self.engine.vectorised.map_or(GATHERED_QUERIES, |prepared| prepared.queries_at_once())
     }
 
     fn fill_tiles(&mut self, columns: &[usize], out: &mut [T]) {
         assert_eq!(out.len(), self.rows * columns.len(), "the buffer does not fit the block");
         let (rows, tile_rows) = (self.rows.max(1), self.tile_rows);
+        if self.squared_reach().is_some() {
+            out.fill(T::ZERO);
+        }
         if let [_] = columns {
-            let copy = |out: &mut [T], _, block: &[T]| out.copy_from_slice(&block[..out.len()]);
+            let copy = |out: &mut [T], _: &[usize], block: &[T]| out.copy_from_slice(&block[..out.len()]);
             return self.for_each_block(columns, out, tile_rows, copy);
         }
         for (columns, out) in
@@ -104,10 +131,10 @@ impl<'a, T: Element> Packed<'a, T> {
             for _ in &self.tiles {
                 pieces.extend(by_column.iter_mut().filter_map(Iterator::next));
             }
-            self.for_each_block(columns, &mut pieces, columns.len(), |pieces, first, block| {
-                let lanes = pieces[0].len().next_multiple_of(PANEL);
-                for (piece, values) in pieces[first..].iter_mut().zip(block.chunks(lanes)) {
-                    piece.copy_from_slice(&values[..piece.len()]);
+            self.for_each_block(columns, &mut pieces, columns.len(), |pieces, positions, block| {
+                let len = pieces[0].len();
+                for (&at, values) in positions.iter().zip(block.chunks(len.next_multiple_of(PANEL))) {
+                    pieces[at].copy_from_slice(&values[..len]);
                 }
             });
         }
@@ -116,17 +143,17 @@ impl<'a, T: Element> Packed<'a, T> {
     fn add_tile_products(&mut self, columns: &[usize], weights: &[f64], out: &mut [f64]) {
         let expected = (columns.len(), self.rows);
         assert_eq!((weights.len(), out.len()), expected, "the lengths do not fit");
-        let engine = self.engine;
-        for (columns, weights) in
-            columns.chunks(GATHERED_QUERIES).zip(weights.chunks(GATHERED_QUERIES))
-        {
+        let (engine, at_once) = (self.engine, self.queries_at_once());
+        for (columns, weights) in columns.chunks(at_once).zip(weights.chunks(at_once)) {
             // Weights may lie outside the range of `f32`, so divide them by the largest.
             let largest = weights.iter().fold(f64::MIN_POSITIVE, |largest, w| largest.max(w.abs()));
-            let scale = if T::IS_SINGLE { largest } else { 1.0 };
-            let weights: Vec<T> = weights.iter().map(|w| T::from_f64(w / scale)).collect();
+            let (scale, least) = if T::IS_SINGLE { (largest, MIN_F32_WEIGHT) } else { (1.0, 0.0) };
+            let shares = weights.iter().map(|w| w / scale);
+            self.queries.weights.extend(shares.map(|w| T::from_f64(if w.abs() < least { 0.0 } else { w })));
             self.for_each_tile(columns, out, self.tile_rows, |tile, queries, block, out| {
-                engine.add_product(tile, queries, block, (&weights, scale), out);
+                engine.add_product(tile, queries, block, scale, out);
             });
+            self.queries.weights.clear();
         }
     }
 
@@ -134,7 +161,10 @@ impl<'a, T: Element> Packed<'a, T> {
         let (level, outputs) = (self.engine.level, weights.columns());
         let expected = (self.engine.inputs.samples.shape().1, self.rows * outputs);
         assert_eq!((weights.rows(), out.len()), expected, "the lengths do not fit");
-        let columns = Vec::from_iter((0..weights.rows()).filter(|&j| weights.row(j).stored() > 0));
+        let mut columns = Vec::from_iter((0..weights.rows()).filter(|&j| weights.row(j).stored() > 0));
+        if let Some(PreparedSamples { samples, locality: Some(locality), .. }) = self.engine.vectorised {
+            columns.sort_unstable_by_key(|&j| locality.ranks[samples.of_column(j)]);
+        }
         if outputs == 1 {
             let weights = Vec::from_iter(columns.iter().map(|&j| weights.row(j).get(0)));
             out.fill(0.0);
@@ -142,10 +172,10 @@ impl<'a, T: Element> Packed<'a, T> {
         }
         let zero_sums = |tile: &Tile<T>| (tile.lanes(), aligned_zeros(outputs * tile.lanes()));
         let mut sums: Vec<(usize, AVec<f64>)> = self.tiles.iter().map(zero_sums).collect();
-        for columns in columns.chunks(GATHERED_QUERIES) {
-            self.for_each_block(columns, &mut sums, 1, |sums, first, block| {
+        for columns in columns.chunks(self.queries_at_once()) {
+            self.for_each_block(columns, &mut sums, 1, |sums, positions, block| {
                 let (lanes, sums) = &mut sums[0];
-                weighted_sum::add_products(level, block, *lanes, weights, &columns[first..], sums);
+                weighted_sum::add_products(level, block, *lanes, weights, (columns, positions), sums);
             });
         }
         let mut out = out.iter_mut();
@@ -156,22 +186,24 @@ impl<'a, T: Element> Packed<'a, T> {
         }
     }
 
-    /// Computes every block, and passes it to `consume` with its tile's chunk of `out` and the
-    /// position of its first column.
+    /// Computes every block that is not skipped, and passes it to `consume` with its tile's chunk of
+    /// `out` and the positions of its columns.
     fn for_each_block<O: Send>(
         &mut self,
         columns: &[usize],
         out: &mut [O],
         chunk_len: usize,
-        consume: impl Fn(&mut [O], usize, &[T]) + Sync,
+        consume: impl Fn(&mut [O], &[usize], &[T]) + Sync,
     ) {
         let engine = self.engine;
         self.for_each_tile(columns, out, chunk_len, |tile, queries, block, out| {
-            engine.for_each_block(tile, queries, block, |first, block| consume(out, first, block));
+            engine.for_each_block(tile, queries, block, |first, block| {
+ consume(out, &queries.positions[first..], block)
+});
         });
     }
 
-    /// Passes every tile to `work`, with the gathered columns, a block buffer and its chunk of `out`.
+    /// Passes every tile to `work`, with the gathered columns that are near it, a block buffer and its chunk of `out`.
     fn for_each_tile<O: Send>(
         &mut self,
         columns: &[usize],
@@ -182,17 +214,24 @@ impl<'a, T: Element> Packed<'a, T> {
         let column_count = self.engine.inputs.samples.shape().1;
         assert!(columns.iter().all(|&j| j < column_count), "a column is out of range");
         self.engine.gather(columns, &mut self.queries);
-        let run = |block: &mut AVec<T>, (tile, out): (&Tile<T>, &mut [O])| {
-            work(tile, &self.queries, block, out)
+        let (level, squared_reach) = (self.engine.level, self.squared_reach());
+        let run = |Scratch { block, near }: &mut Scratch<T>, (tile, out): (&Tile<T>, &mut [O])| {
+            let operands = (tile, &self.queries);
+            match squared_reach.map(|reach| near.select(level, operands, reach)) {
+                None => work(tile, &self.queries, block, out),
+                Some(0) => {}
+                Some(_) => near.for_each(operands, |tile, queries| work(tile, queries, block, out)),
+            }
         };
         let cost = self.engine.vectorised.map_or(ENTRYWISE_COST, |prepared| prepared.cost());
-        let tiles_per_task = MIN_TASK_COST.div_ceil(self.tile_rows * columns.len() * cost);
-        if self.tiles.len() < 2 * tiles_per_task {
+        let min_tiles = MIN_TASK_COST.div_ceil(self.tile_rows * columns.len() * cost);
+        let max_tiles = squared_reach.map_or(usize::MAX, |_| tuning::MAX_LOCAL_TASK_TILES);
+        if self.tiles.len() < 2 * min_tiles {
             let jobs = self.tiles.iter().zip(out.chunks_mut(chunk_len));
-            jobs.for_each(|job| run(&mut self.block, job));
+            jobs.for_each(|job| run(&mut self.scratch, job));
         } else {
             let jobs = self.tiles.par_iter().zip(out.par_chunks_mut(chunk_len));
-            jobs.with_min_len(tiles_per_task).for_each_init(|| aligned_zeros(0), run);
+            jobs.with_min_len(min_tiles).with_max_len(max_tiles).for_each_init(Scratch::new, run);
         }
     }
 }

@@ -10,6 +10,14 @@ use widemargin_core::lanes::Real;
 /// The samples in a panel: four AVX-512 registers of `f32`.
 pub(crate) const PANEL: usize = 64;
 
+/// Wide rows are summed this many features at a time. That keeps a panel's slice in the first-level
+/// cache, and limits the roundings in a sum, which the `f32` error bound relies on.
+pub(crate) const SLICE_WIDTH: usize = 128;
+/// A box's features are padded with zeros to a multiple of this, and so to whole SIMD registers.
+pub(crate) const BOX_PADDING: usize = 16;
+/// Queries are grouped by this many under one box, and so are their groups. It is a power of two.
+pub(crate) const BOX_FAN_OUT: usize = 16;
+
 pub(crate) fn aligned_zeros<T: Real>(len: usize) -> AVec<T> {
     let mut buffer = AVec::with_capacity(0, len);
     buffer.resize(len, T::ZERO);
@@ -29,12 +37,37 @@ pub(crate) struct Tile<T> {
     pub(crate) postings: Postings<T>,
     /// Each row's term in the RBF exponent.
     pub(crate) offsets: AVec<T>,
+    /// The box around the rows, if the kernel is local.
+    pub(crate) bounds: Boxes<T>,
+    /// The features that the panels hold, if the constant ones are left out.
+    pub(crate) features: Option<Vec<usize>>,
+}
+
+impl<T: Default> Default for Tile<T> {
+    fn default() -> Self {
+        let (rows, postings, bounds, features) = Default::default();
+        Self { rows, panels: AVec::new(0), postings, offsets: AVec::new(0), bounds, features }
+    }
 }
 
 impl<T> Tile<T> {
     /// The number of rows, rounded up to whole panels.
     pub(crate) fn lanes(&self) -> usize {
         self.rows.len().next_multiple_of(PANEL)
+    }
+}
+
+/// The least and the greatest value of each feature, box after box.
+#[derive(Default)]
+pub(crate) struct Boxes<T> {
+    pub(crate) low: Vec<T>,
+    pub(crate) high: Vec<T>,
+}
+
+impl<T: Real> Boxes<T> {
+    /// Whether the first box has more than one value of feature `j`.
+    pub(crate) fn is_wide(&self, j: usize) -> bool {
+        self.low[j] < self.high[j]
     }
 }
 
@@ -48,6 +81,10 @@ pub(crate) struct Postings<T> {
 #[derive(Default)]
 pub(crate) struct Queries<T> {
     pub(crate) columns: Vec<usize>,
+    /// Each query's position among those that were gathered.
+    pub(crate) positions: Vec<usize>,
+    /// Each query's weight, in a product.
+    pub(crate) weights: Vec<T>,
     /// Dense features, query after query.
     pub(crate) dense: Vec<T>,
     /// Sparse features as `(column, value)`. Query `q` has its frequent columns from `bounds[2q]`
@@ -56,4 +93,7 @@ pub(crate) struct Queries<T> {
     pub(crate) bounds: Vec<usize>,
     /// Each query's term in the RBF exponent.
     pub(crate) offsets: Vec<T>,
+    /// If the kernel is local, each query padded as a box is, and the boxes of ever larger groups.
+    pub(crate) points: Vec<T>,
+    pub(crate) groups: Vec<Boxes<T>>,
 }

@@ -36,6 +36,35 @@ pub(crate) const MIN_POSTING_TILE_ROWS: usize = 8 * PANEL;
 /// Fewer queries than this read too little of a sparse panel to repay prefetching all of it.
 pub(crate) const MIN_PREFETCH_QUERIES: usize = 16;
 
+// Local kernels.
+
+/// With fewer rows or columns than this, ordering the samples costs more than skipping saves.
+pub(crate) const MIN_LOCAL_SAMPLES: usize = 2048;
+/// With more features than this, bounding boxes are costly and seldom apart.
+pub(crate) const MAX_LOCAL_WIDTH: usize = 1024;
+/// Testing boxes pays only if at most this share of the values is left to compute.
+pub(crate) const MAX_NEAR_SHARE: f64 = 0.75;
+/// The pairs of samples, and then the tiles, on which that share is estimated.
+pub(crate) const PROBE_PAIRS: usize = 128;
+pub(crate) const PROBE_TILES: usize = 32;
+/// Differences beat dot products if only this many features vary within a tile.
+pub(crate) const MAX_VARYING_FEATURES: usize = 32;
+/// A cell is not split below half a tile, as the order within a tile does not matter.
+pub(crate) const LEAF_SAMPLES: usize = PANEL;
+/// Each split takes a pass over its cell, so data that only ever splits unevenly is left partly unordered.
+pub(crate) const MAX_SPLIT_DEPTH: usize = 96;
+/// The smallest cell whose pass is worth dividing among threads.
+pub(crate) const MIN_SPLIT_TASK: usize = 1 << 14;
+/// Queries are gathered up to this many values at a time, since each tile is near only a few of them.
+pub(crate) const LOCAL_QUERY_VALUES: usize = 1 << 19;
+/// The work may lie in a few adjacent tiles, so a task has at most this many where it can.
+pub(crate) const MAX_LOCAL_TASK_TILES: usize = 8;
+
+/// The samples on which a cell's split is judged: enough to notice its rarer categories.
+pub(crate) fn samples_per_split(cell: usize) -> usize {
+    (cell / 8).clamp(16, 512)
+}
+
 // Blocks, sized to stay in the processor's caches. A shape is `(tile rows, queries)`.
 
 pub(crate) const NARROW_BLOCK: (usize, usize) = (2 * PANEL, 24);

@@ -11,6 +11,8 @@ pub(crate) const MIN_COST_TO_CACHE: usize = 100;
 pub(crate) const MAX_UNBATCHED_COST: usize = 1000;
 /// The multiply-adds between two checks of the limits: about a tenth of a second.
 pub(crate) const WORK_PER_CALL: usize = 4_000_000_000;
+/// A call is counted as computing at least this share of its values, since some calls skip none.
+pub(crate) const MIN_NEAR_SHARE: f64 = 0.125;
 /// The values between two such checks for the user's own kernel, whose speed is unknown.
 pub(crate) const CUSTOM_VALUES_PER_CALL: usize = 4096;
 

@@ -5,6 +5,7 @@ use std::f64::consts::{LN_2, LOG2_E};
 use widemargin_core::lanes::{Lanes, Real, Simd};
 use widemargin_core::vectorized;
 
+use crate::cutoff::Cutoff;
 use crate::formula::Formula;
 use crate::layout::prepared::PreparedSamples;
 
@@ -40,15 +41,16 @@ vectorized!(
                 map_in_place!(simd, block, |dot| tanh(dot.mul_add(gamma, coef0)));
             }
             Formula::Rbf { gamma } if prepared.takes_differences() => {
-                map_in_place!(simd, block, |distance| rbf_of_distance(distance, gamma));
+                let rbf = Rbf::new(gamma, prepared.cutoff);
+                map_in_place!(simd, block, |distance| rbf.of_distance(distance));
             }
             Formula::Rbf { gamma } => {
-                let step = Vector::<T, S>::LEN;
+                let (rbf, step) = (Rbf::new(gamma, prepared.cutoff), Vector::<T, S>::LEN);
                 for (dots, &query) in block.chunks_exact_mut(row_offsets.len()).zip(query_offsets) {
                     let offsets = row_offsets.chunks_exact(step);
                     for (chunk, rows) in dots.chunks_exact_mut(step).zip(offsets) {
                         let offset = Vector::load(simd, rows) + Vector::splat(simd, query);
-                        rbf_of_dot(Vector::load(simd, chunk), gamma, offset).store(chunk);
+                        rbf.of_dot(Vector::load(simd, chunk), offset).store(chunk);
                     }
                 }
             }
@@ -59,27 +61,53 @@ vectorized!(
 vectorized!(
     /// Turns squared distances into RBF values. Their number must be a multiple of `PANEL`.
     pub(crate) fn apply_rbf<T: Real, S: Simd>(simd: S, gamma: f64, distances: &mut [T]) {
-        map_in_place!(simd, distances, |distance| rbf_of_distance(distance, gamma));
+        let rbf = Rbf::new(gamma, Cutoff::DEEPEST);
+        map_in_place!(simd, distances, |distance| rbf.of_distance(distance));
     }
 );
 
-#[inline(always)]
-pub(crate) fn rbf_of_distance<T: Real, S: Simd, const N: usize>(
-    squared: Lanes<T, S, N>,
+/// The RBF kernel's formula, with its cutoff.
+#[derive(Clone, Copy)]
+pub(crate) struct Rbf {
     gamma: f64,
-) -> Lanes<T, S, N> {
-    exp2(squared * squared.constant(-gamma * LOG2_E))
+    cutoff: Cutoff,
 }
 
-/// `offsets` is the sum of the two samples' [own terms](PreparedSamples::rbf_offset) in the exponent.
-#[inline(always)]
-pub(crate) fn rbf_of_dot<T: Real, S: Simd, const N: usize>(
-    dot: Lanes<T, S, N>,
-    gamma: f64,
-    offsets: Lanes<T, S, N>,
-) -> Lanes<T, S, N> {
-    // Cancellation can leave a distance slightly negative.
-    exp2(dot.mul_add(dot.constant(2.0 * gamma * LOG2_E), offsets).min(dot.constant(0.0)))
+impl Rbf {
+    #[inline(always)]
+    pub(crate) fn new(gamma: f64, cutoff: Cutoff) -> Self {
+        Self { gamma, cutoff }
+    }
+
+    #[inline(always)]
+    pub(crate) fn of_distance<T: Real, S: Simd, const N: usize>(
+        self,
+        squared: Lanes<T, S, N>,
+    ) -> Lanes<T, S, N> {
+        self.exp2(squared * squared.constant(-self.gamma * LOG2_E))
+    }
+
+    /// `offsets` is the sum of the two samples' [own terms](PreparedSamples::rbf_offset) in the exponent.
+    #[inline(always)]
+    pub(crate) fn of_dot<T: Real, S: Simd, const N: usize>(
+        self,
+        dot: Lanes<T, S, N>,
+        offsets: Lanes<T, S, N>,
+    ) -> Lanes<T, S, N> {
+        let exponent = dot.mul_add(dot.constant(2.0 * self.gamma * LOG2_E), offsets);
+        // Cancellation can leave a distance slightly negative.
+        self.exp2(exponent.min(dot.constant(0.0)))
+    }
+
+    /// `2^t` for `t ≤ 0`. The power of two comes out too small by a constant, so that it reaches zero at
+    /// the cutoff, and the series makes up for that. So cutting costs no operation.
+    #[inline(always)]
+    fn exp2<T: Real, S: Simd, const N: usize>(self, t: Lanes<T, S, N>) -> Lanes<T, S, N> {
+        let depth = self.cutoff.depth::<T>();
+        let factor = f64::from_bits(u64::from(bias::<f64>() + bias::<T>() - depth) << 52);
+        let (power, fraction) = split_exponent(t, depth);
+        series(fraction, factor).mul_add(fraction, t.constant(factor)) * power
+    }
 }
 
 /// `base^degree` for `degree ≥ 1`, by squaring.
@@ -95,42 +123,47 @@ fn power<T: Real, S: Simd>(base: Vector<T, S>, degree: u32) -> Vector<T, S> {
     result
 }
 
-/// `2^t` for `t ≤ 0`.
-#[inline(always)]
-fn exp2<T: Real, S: Simd, const N: usize>(t: Lanes<T, S, N>) -> Lanes<T, S, N> {
-    let (scale, rest) = split_exp2(t);
-    rest.mul_add(scale, scale)
-}
 
 /// `tanh x = −m / (2 + m)` with `m = exp(−2x) − 1`, which stays accurate near zero.
 #[inline(always)]
 fn tanh<T: Real, S: Simd>(x: Vector<T, S>) -> Vector<T, S> {
     let zero = x.constant(0.0);
-    let (scale, rest) = split_exp2(x.max(zero - x) * x.constant(-2.0 * LOG2_E));
-    let m = rest.mul_add(scale, scale - x.constant(1.0));
+    let t = x.max(zero - x) * x.constant(-2.0 * LOG2_E);
+    let (power, fraction) = split_exponent(t, bias::<T>());
+    let m = (series(fraction, 1.0) * fraction).mul_add(power, power - x.constant(1.0));
     let negative = m / (x.constant(2.0) + m);
     x.if_less(zero, negative, zero - negative)
 }
 
-/// For `t ≤ 0`, returns `2^n` and `2^(t−n) − 1`, where `n` is the integer nearest to `t`.
-/// If `2^n` is below the range of normal floats, it is returned as exactly zero.
-#[inline(always)]
-fn split_exp2<T: Real, S: Simd, const N: usize>(
-    t: Lanes<T, S, N>,
-) -> (Lanes<T, S, N>, Lanes<T, S, N>) {
-    let (bias, coefficients) =
-        if T::IS_SINGLE { (127.0, &F32_COEFFICIENTS[..]) } else { (1023.0, &F64_COEFFICIENTS[..]) };
-    // Adding this rounds `t` to an integer, and leaves `n + bias` in the lowest bits.
-    let rounder = t.constant(0.5 / T::ROUNDOFF + bias + 0.25 / T::ROUNDOFF);
-    let t = t.max(t.constant(-bias));
-    let shifted = t + rounder;
-    let fraction = t - (shifted - rounder);
+/// What a float's format adds to its exponent.
+const fn bias<T: Real>() -> u32 {
+    if T::IS_SINGLE { 127 } else { 1023 }
+}
 
-    let mut series = t.constant(coefficients[coefficients.len() - 1]);
+/// Splits `t ≤ 0` into the nearest integer `n`, of at least `−depth`, and the rest. Returns the float
+/// whose exponent field is `n + depth`, and that rest. The float is `2ⁿ` if `depth` is the
+/// [`bias`], and exactly zero at `n = −depth`.
+#[inline(always)]
+fn split_exponent<T: Real, S: Simd, const N: usize>(
+    t: Lanes<T, S, N>,
+    depth: u32,
+) -> (Lanes<T, S, N>, Lanes<T, S, N>) {
+    // Adding this rounds `t` to an integer, and leaves `n + depth` in the lowest bits.
+    let rounder = t.constant(0.75 / T::ROUNDOFF + f64::from(depth));
+    let t = t.max(t.constant(-f64::from(depth)));
+    let shifted = t + rounder;
+    (shifted.shift_into_exponent(), t - (shifted - rounder))
+}
+
+/// `factor · (2^f − 1) / f` for `|f| ≤ ½`.
+#[inline(always)]
+fn series<T: Real, S: Simd, const N: usize>(f: Lanes<T, S, N>, factor: f64) -> Lanes<T, S, N> {
+    let coefficients = if T::IS_SINGLE { &F32_COEFFICIENTS[..] } else { &F64_COEFFICIENTS[..] };
+    let mut sum = f.constant(factor * coefficients[coefficients.len() - 1]);
     for k in (0..coefficients.len() - 1).rev() {
-        series = series.mul_add(fraction, t.constant(coefficients[k]));
+        sum = sum.mul_add(f, f.constant(factor * coefficients[k]));
     }
-    (shifted.shift_into_exponent(), series * fraction)
+    sum
 }
 
 // Polynomials that interpolate `(2^f − 1) / f` at Chebyshev nodes on `|f| ≤ ½`, lowest power first.

@@ -3,11 +3,7 @@
 use widemargin_core::lanes::{Lanes, Real, Simd};
 use widemargin_core::vectorized;
 
-use crate::tile::{PANEL, panel_of};
-
-/// Wide rows are summed this many features at a time. That keeps a panel's slice in the first-level
-/// cache, and limits the roundings in a sum, which the `f32` error bound relies on.
-pub(crate) const SLICE_WIDTH: usize = 128;
+use crate::tile::{PANEL, SLICE_WIDTH, panel_of};
 
 vectorized!(
     /// Fills `block` with squared distances if `differences` is set, and otherwise with dot products.

@@ -4,11 +4,13 @@ use aligned_vec::AVec;
 use widemargin_core::SimdLevel;
 use widemargin_core::lanes::Real;
 
-use super::{apply_formula, dense, fused_rbf, sparse, weighted_sum};
+use super::apply_formula::{self, Rbf};
+use super::{dense, fused_rbf, sparse, weighted_sum};
+use crate::cutoff::Cutoff;
 use crate::formula::{Evaluator, Formula};
-use crate::layout::{self, prepared::PreparedSamples};
+use crate::layout::{self, bounds, prepared::PreparedSamples};
 use crate::samples::Samples;
-use crate::tile::{Postings, Queries, Tile, aligned_zeros};
+use crate::tile::{Queries, Tile};
 use crate::tuning::{ENTRYWISE_BLOCK, NARROW_BLOCK, SPARSE_BLOCK_QUERIES, WIDE_BLOCK};
 
 /// Everything that a matrix's values are computed from.
@@ -37,7 +39,7 @@ impl MatrixInputs<'_> {
     /// Roughly how many values one packed row takes.
     pub(crate) fn packed_len(&self) -> usize {
         let Some(prepared) = &self.prepared else { return 0 };
-        prepared.sparse().map_or(prepared.width, |rows| rows.packed_len())
+        prepared.sparse().map_or(prepared.working_width(), |rows| rows.packed_len())
     }
 }
 
@@ -54,6 +56,9 @@ impl Engine<'_> {
     pub(crate) fn block_shape(self) -> (usize, usize) {
         let Some(prepared) = self.vectorised else { return ENTRYWISE_BLOCK };
         match prepared.sparse() {
+            Some(rows) if prepared.locality.is_some() => {
+                (rows.tile_rows.max(NARROW_BLOCK.0), SPARSE_BLOCK_QUERIES)
+            }
             Some(rows) => (rows.tile_rows, SPARSE_BLOCK_QUERIES),
             None if prepared.is_dense_and_wide() => WIDE_BLOCK,
             None => NARROW_BLOCK,
@@ -61,8 +66,7 @@ impl Engine<'_> {
     }
 
     pub(crate) fn pack<T: Real>(self, rows: &[usize]) -> Tile<T> {
-        let (panels, offsets) = (aligned_zeros(0), aligned_zeros(0));
-        let mut tile = Tile { rows: rows.to_vec(), panels, postings: Postings::default(), offsets };
+        let mut tile = Tile { rows: rows.to_vec(), ..Tile::default() };
         let Some(prepared) = self.vectorised else { return tile };
         match prepared.sparse() {
             Some(sparse) => sparse.pack(&mut tile),
@@ -70,12 +74,20 @@ impl Engine<'_> {
         }
         let offset = |lane| rows.get(lane).map_or(T::ZERO, |&i| prepared.rbf_offset(i));
         tile.offsets = AVec::from_iter(0, (0..tile.lanes()).map(offset));
+        if prepared.locality.is_some() {
+            bounds::bound_tile(&mut tile, prepared.panel_width());
+        }
+        if prepared.drops_constant_features() {
+            bounds::drop_constant_features(&mut tile, prepared.width);
+        }
         tile
     }
 
     /// Replaces `queries` by the samples of these columns.
     pub(crate) fn gather<T: Real>(self, columns: &[usize], queries: &mut Queries<T>) {
         columns.clone_into(&mut queries.columns);
+        queries.positions.clear();
+        queries.positions.extend(0..columns.len());
         let Some(prepared) = self.vectorised else { return };
         let samples = columns.iter().map(|&j| prepared.samples.of_column(j));
         queries.offsets.clear();
@@ -84,9 +96,12 @@ impl Engine<'_> {
             Some(sparse) => sparse.gather(samples, queries),
             None => layout::dense::gather(prepared, samples, &mut queries.dense),
         }
+        if prepared.locality.is_some() {
+            bounds::bound_queries(queries, prepared.panel_width());
+        }
     }
 
-    /// Passes each block of a tile to `consume`, with the position of its first query.
+    /// Passes each block of a tile to `consume`, with the number of its first query.
     pub(crate) fn for_each_block<T: Real>(
         self,
         tile: &Tile<T>,
@@ -111,16 +126,18 @@ impl Engine<'_> {
         tile: &Tile<T>,
         queries: &Queries<T>,
         block: &mut AVec<T>,
-        (weights, scale): (&[T], f64),
+        scale: f64,
         out: &mut [f64],
     ) {
+        let weights = &queries.weights;
         if let Some(prepared) = self.vectorised
             && let Formula::Rbf { gamma } = prepared.formula
             && prepared.sparse().is_none()
             && !prepared.is_dense_and_wide()
         {
             let (offsets, queries) = (&queries.offsets[..], &queries.dense[..]);
-            let terms = fused_rbf::Terms { gamma, queries, offsets, weights, scale };
+            let rbf = Rbf::new(gamma, prepared.cutoff);
+            let terms = fused_rbf::Terms { rbf, queries, offsets, weights, scale };
             let differences = prepared.takes_differences();
             return fused_rbf::add_product(self.level, differences, tile, terms, out);
         }
@@ -134,9 +151,12 @@ impl Engine<'_> {
     fn compute<T: Real>(self, tile: &Tile<T>, queries: &Queries<T>, first: usize, block: &mut [T]) {
         let end = first + block.len() / tile.lanes();
         let Some(prepared) = self.vectorised else {
+            let is_rbf = matches!(self.inputs.evaluator, Evaluator::Formula(Formula::Rbf { .. }));
+            let least = if is_rbf { Cutoff::DEEPEST.error::<T>() } else { 0.0 };
             for (values, &j) in block.chunks_mut(tile.lanes()).zip(&queries.columns[first..end]) {
                 for (value, &i) in values.iter_mut().zip(&tile.rows) {
-                    *value = T::from_f64(self.inputs.entry(i, j));
+                    let entry = self.inputs.entry(i, j);
+                    *value = T::from_f64(if entry.abs() < least { 0.0 } else { entry });
                 }
             }
             return;
@@ -145,7 +165,8 @@ impl Engine<'_> {
         if prepared.sparse().is_some() {
             sparse::dots(level, tile, queries, first, block);
         } else {
-            let features = &queries.dense[first * prepared.width..end * prepared.width];
+            let width = tile.panels.len() / tile.lanes();
+            let features = &queries.dense[first * width..end * width];
             dense::first_stage(level, differences, &tile.panels, tile.rows.len(), features, block);
         }
         apply_formula::apply(level, prepared, &tile.offsets, &queries.offsets[first..end], block);

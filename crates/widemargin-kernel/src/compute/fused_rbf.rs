@@ -6,10 +6,10 @@
 use widemargin_core::lanes::{Lanes, Real, Simd};
 use widemargin_core::vectorized;
 
-use super::apply_formula::{rbf_of_distance, rbf_of_dot};
-use super::dense::{SLICE_WIDTH, sums};
+use super::apply_formula::Rbf;
+use super::dense::sums;
 use super::weighted_sum::FAN_IN;
-use crate::tile::{PANEL, Tile, panel_of};
+use crate::tile::{PANEL, SLICE_WIDTH, Tile, panel_of};
 
 // All features are summed at once here, which matches the stages only if they fit in one slice.
 const _: () = assert!(crate::tuning::MAX_NARROW_WIDTH <= SLICE_WIDTH);
@@ -17,7 +17,7 @@ const _: () = assert!(crate::tuning::MAX_NARROW_WIDTH <= SLICE_WIDTH);
 /// The terms `scale · weight · K(·, query)` of a product.
 #[derive(Clone, Copy)]
 pub(crate) struct Terms<'a, T> {
-    pub(crate) gamma: f64,
+    pub(crate) rbf: Rbf,
     /// Query after query.
     pub(crate) queries: &'a [T],
     pub(crate) offsets: &'a [T],
@@ -88,9 +88,9 @@ fn sum_terms<T: Real, S: Simd, const DISTANCE: bool, const N: usize, const Q: us
     let mut sum = Lanes::splat(simd, T::ZERO);
     for q in 0..Q {
         let values = if DISTANCE {
-            rbf_of_distance(arguments[q], terms.gamma)
+            terms.rbf.of_distance(arguments[q])
         } else {
-            rbf_of_dot(arguments[q], terms.gamma, row_offsets + Lanes::splat(simd, offsets[q]))
+            terms.rbf.of_dot(arguments[q], row_offsets + Lanes::splat(simd, offsets[q]))
         };
         sum = values.mul_add(Lanes::splat(simd, weights[q]), sum);
     }

@@ -6,5 +6,6 @@ pub(crate) mod apply_formula;
 pub(crate) mod dense;
 pub(crate) mod engine;
 mod fused_rbf;
+pub(crate) mod near;
 mod sparse;
 pub(crate) mod weighted_sum;

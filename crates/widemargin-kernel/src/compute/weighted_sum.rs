@@ -48,20 +48,20 @@ vectorized!(
 );
 
 vectorized!(
-    /// `sums[output] += block[query] · weights[columns[query], output]` for every output and query,
-    /// where `sums[output]` and `block[query]` are vectors of `lanes` values.
+    /// `sums[output] += block[query] · weights[column, output]` for every output and query, where `sums[output]`
+    /// and `block[query]` are vectors of `lanes` values. `columns` has a list, and each query's position in it.
     pub(crate) fn add_products<T: Real, S: Simd>(
         simd: S,
         block: &[T],
         lanes: usize,
         weights: Features<'_>,
-        columns: &[usize],
+        columns: (&[usize], &[usize]),
         sums: &mut [f64],
     ) {
         let step = Lanes::<f64, S, 4>::LEN;
-        for (&column, values) in columns.iter().zip(block.chunks_exact(lanes)) {
+        for (&position, values) in columns.1.iter().zip(block.chunks_exact(lanes)) {
             let mut as_f64 = [0.0; PANEL];
-            let weights = weights.row(column);
+            let weights = weights.row(columns.0[position]);
             for (panel, values) in values.as_chunks::<PANEL>().0.iter().enumerate() {
                 for (as_f64, value) in as_f64.iter_mut().zip(values) {
                     *as_f64 = value.to_f64();

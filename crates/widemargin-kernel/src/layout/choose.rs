@@ -5,11 +5,13 @@
 
 use widemargin_core::{Row, memory};
 
+use super::locality::Locality;
 use super::prepared::{FirstStage, PreparedSamples};
 use super::{dense, sparse::SparseRows};
+use crate::cutoff::Cutoff;
 use crate::formula::Formula;
 use crate::samples::Samples;
-use crate::tile::PANEL;
+use crate::tile::{PANEL, SLICE_WIDTH};
 use crate::{Error, tuning};
 
 /// Up to this mean and this largest `γ‖x‖²`, cancellation costs `f32` about one digit.
@@ -19,10 +21,12 @@ const SEVERE_CANCELLATION: f64 = 1e5;
 /// The largest kernel value that is accepted, which leaves room for the solvers' arithmetic on it.
 const MAX_KERNEL_VALUE: f64 = 1e290;
 
-/// Returns `None` if every vectorised method would be inaccurate or take too much memory.
+/// Returns `None` if every vectorised method would be inaccurate or take too much memory. Far tiles
+/// are skipped only if a `cutoff` is given.
 pub(crate) fn prepare(
     formula: Formula,
     samples: Samples<'_>,
+    cutoff: Option<Cutoff>,
 ) -> Result<Option<PreparedSamples<'_>>, Error> {
     let counts_and_norms = samples.par_map(|row, _| count_and_square(row))?;
     let non_zeros: usize = counts_and_norms.iter().map(|&(count, _)| count).sum();
@@ -43,10 +47,15 @@ pub(crate) fn prepare(
     }
 
     let rbf_gamma = if let Formula::Rbf { gamma } = formula { Some(gamma) } else { None };
+    let squared_reach = cutoff.zip(rbf_gamma).map(|(it, gamma)| it.squared_reach::<f32>(gamma));
+    let locality = squared_reach.and_then(|reach| Locality::new(samples, reach));
+    let has_few_varying = locality.as_ref().is_some_and(|locality| {
+        width <= SLICE_WIDTH && locality.varying_features <= tuning::MAX_VARYING_FEATURES
+    });
     let is_wide = width > tuning::MAX_NARROW_WIDTH;
     // One panel of narrow rows takes differences: finding a centre would cost more than it saves.
     let is_tiny = samples.len() <= PANEL && !is_wide;
-    let centre = rbf_gamma.filter(|_| !is_sparse && !is_tiny).map(|_| approximate_mean(samples));
+    let centre = rbf_gamma.filter(|_| (!is_sparse || has_few_varying) && !is_tiny).map(|_| approximate_mean(samples));
     if let Some(centre) = &centre {
         squared_norms = samples.par_map(|row, buffer| squared_distance(row, centre, buffer))?;
     }
@@ -56,6 +65,7 @@ pub(crate) fn prepare(
     let is_mild = mean <= MILD_CANCELLATION[0] && worst <= MILD_CANCELLATION[1];
 
     let first_stage = match (is_sparse, worst > SEVERE_CANCELLATION) {
+        _ if has_few_varying => FirstStage::Differences,
         (true, false) => FirstStage::SparseDots(SparseRows::new(samples, non_zeros)?),
         (true, true) if is_wide => return Ok(None),
         (_, true) => FirstStage::Differences,
@@ -63,9 +73,17 @@ pub(crate) fn prepare(
         _ if width < tuning::MIN_RBF_DOTS_WIDTH || !is_mild || is_tiny => FirstStage::Differences,
         _ => FirstStage::Dots,
     };
-    let f32_copy = None;
-    let mut prepared =
-        PreparedSamples { samples, formula, first_stage, centre, squared_norms, width, f32_copy };
+    let mut prepared = PreparedSamples {
+        samples,
+        formula,
+        first_stage,
+        cutoff: cutoff.unwrap_or(Cutoff::DEEPEST),
+        locality,
+        centre,
+        squared_norms,
+        width,
+        f32_copy: None,
+    };
     if samples.columns.is_none() && !is_sparse && samples.len() > PANEL {
         prepared.f32_copy = Some(dense::copy_to_f32(&prepared)?);
     }

@@ -4,10 +4,13 @@ use std::f64::consts::LOG2_E;
 
 use widemargin_core::lanes::Real;
 
+use super::locality::Locality;
 use super::sparse::SparseRows;
+use crate::cutoff::Cutoff;
 use crate::formula::Formula;
 use crate::samples::Samples;
-use crate::tuning::{FORMULA_COST, MAX_NARROW_WIDTH};
+use crate::tile::SLICE_WIDTH;
+use crate::tuning::{self, FORMULA_COST, GATHERED_QUERIES, MAX_NARROW_WIDTH};
 
 /// What the first stage of a block computes for each pair of samples.
 pub(crate) enum FirstStage {
@@ -23,6 +26,9 @@ pub(crate) struct PreparedSamples<'a> {
     pub(crate) samples: Samples<'a>,
     pub(crate) formula: Formula,
     pub(crate) first_stage: FirstStage,
+    pub(crate) cutoff: Cutoff,
+    /// `None` unless far tiles are skipped.
+    pub(crate) locality: Option<Locality>,
     /// Subtracted from dense samples: RBF ignores a shift, and small numbers round less.
     pub(crate) centre: Option<Vec<f64>>,
     /// `‖x − centre‖²` of each sample.
@@ -42,13 +48,41 @@ impl PreparedSamples<'_> {
         if let FirstStage::SparseDots(rows) = &self.first_stage { Some(rows) } else { None }
     }
 
-    pub(crate) fn is_dense_and_wide(&self) -> bool {
-        self.sparse().is_none() && self.width > MAX_NARROW_WIDTH
+    /// The features that a full panel has.
+    pub(crate) fn panel_width(&self) -> usize {
+        self.sparse().map_or(self.width, |rows| rows.frequent_columns)
     }
 
-    /// Roughly the multiply-adds that one kernel value takes.
+    /// The features that a dense value is usually computed from.
+    pub(crate) fn working_width(&self) -> usize {
+        let locality = self.locality.as_ref().filter(|_| self.drops_constant_features());
+        locality.map_or(self.width, |locality| locality.varying_features)
+    }
+
+    /// Within one slice, leaving out a term that is zero cannot change how the others are summed.
+    pub(crate) fn drops_constant_features(&self) -> bool {
+        self.locality.is_some() && self.takes_differences() && self.width <= SLICE_WIDTH
+    }
+
+    pub(crate) fn is_dense_and_wide(&self) -> bool {
+        self.sparse().is_none() && self.working_width() > MAX_NARROW_WIDTH
+    }
+
+    /// Roughly the multiply-adds that one kernel value takes, unless it is skipped.
     pub(crate) fn cost(&self) -> usize {
-        FORMULA_COST + self.sparse().map_or(self.width, |rows| rows.dot_cost)
+        FORMULA_COST + self.sparse().map_or(self.working_width(), |rows| rows.dot_cost)
+    }
+
+    /// How many queries are gathered at a time.
+    pub(crate) fn queries_at_once(&self) -> usize {
+        let local = (tuning::LOCAL_QUERY_VALUES / self.panel_width().max(64)).max(GATHERED_QUERIES);
+        if self.locality.is_some() { local } else { GATHERED_QUERIES }
+    }
+
+    /// The `‖x − z‖²` beyond which a tile is skipped, if any is.
+    pub(crate) fn squared_reach<T: Real>(&self) -> Option<f64> {
+        let Formula::Rbf { gamma } = self.formula else { return None };
+        self.locality.as_ref().map(|_| self.cutoff.squared_reach::<T>(gamma))
     }
 
     /// A sample's own term in the base-2 exponent of `exp(2γ x·z − γ‖x‖² − γ‖z‖²)`.

@@ -11,6 +11,7 @@ use super::f32_bounds::F32Bounds;
 use super::likely_class::LikelyClassSearch;
 use super::scores::Scorer;
 use crate::parts::Trained;
+use crate::types::Fit;
 use crate::{Error, tuning};
 
 impl Trained {
@@ -54,6 +55,15 @@ impl Trained {
         Ok(classes)
     }
 
+    /// Kernel values up to this size change no decision value by more than adding the bias rounds it.
+    fn negligible(&self) -> f64 {
+        let of_machine = |(machine, fit): (usize, &Fit)| {
+            let total: f64 = self.support.by_machine.row(machine).map(|(_, u)| u.abs()).sum();
+            f64::EPSILON / 2.0 * fit.bias.abs() / total
+        };
+        self.fits.iter().enumerate().map(of_machine).fold(f64::EPSILON, f64::min)
+    }
+
     fn rows_per_task(&self) -> usize {
         tuning::MIN_TASK_VALUES / self.fits.len().max(1)
     }
@@ -94,8 +104,8 @@ impl Trained {
         let at_once =
             (tuning::MAX_BATCH_VALUES / self.fits.len().max(1)).clamp(1, tuning::MAX_BATCH_ROWS);
         let batched = vectors.as_ref().filter(|_| at_once.min(x.rows()) >= tuning::MIN_PACKED_ROWS);
-        let matrix =
-            batched.map(|vectors| KernelMatrix::between(&self.kernel, &x, vectors)).transpose()?;
+        let between = |&vectors| KernelMatrix::truncated(&self.kernel, x, Some(vectors), self.negligible());
+        let matrix = batched.map(between).transpose()?;
         let packed_len = matrix.as_ref().map_or(0, KernelMatrix::packed_len);
         // The fewest batches that respect the limits, all of about the same size.
         let max_rows =
@@ -132,7 +142,7 @@ impl Batch<'_> {
                 // `multiply` needs memory for the packed rows, and for its own copy of the sums.
                 let packed = matrix.packed_peak(rows.len()) * size_of::<T>();
                 memory::probe(packed + size_of_val(&values[..]))?;
-                matrix.pack::<T>(rows).multiply(model.support.by_vector.view(machines), &mut values)
+                multiply::<T>(matrix, rows, model.support.by_vector.view(machines), &mut values);
             }
             None => {
                 let jobs = rows.par_iter().zip(values.par_chunks_mut(machines));
@@ -153,6 +163,18 @@ impl Batch<'_> {
         let winner = |(k, &row)| scorer.proven_winner(model.of_row(&values, k), bounds.of_row(row));
         let rows = self.rows.par_iter().enumerate().with_min_len(model.rows_per_task());
         Some(rows.map(winner).collect())
+    }
+}
+
+/// Writes `K[rows, :] · weights`, packing near rows together if the matrix then skips far tiles.
+fn multiply<T: Element>(matrix: &KernelMatrix<'_>, rows: &[usize], weights: Features<'_>, out: &mut [f64]) {
+    let Some(ranks) = matrix.ranks() else { return matrix.pack::<T>(rows).multiply(weights, out) };
+    let mut order = Vec::from_iter(0..rows.len());
+    order.sort_unstable_by_key(|&k| ranks[rows[k]]);
+    let (sorted, mut sums) = (Vec::from_iter(order.iter().map(|&k| rows[k])), vec![0.0; out.len()]);
+    matrix.pack::<T>(&sorted).multiply(weights, &mut sums);
+    for (k, sums) in order.into_iter().zip(sums.chunks(weights.columns())) {
+        out[k * sums.len()..][..sums.len()].copy_from_slice(sums);
     }
 }
 

@@ -10,6 +10,10 @@ use super::{ConditionedRows, Formulation, Gram, Submatrix};
 use crate::Error;
 use crate::problem::{Request, Settings, Subproblem, Tolerances};
 
+/// An RBF value up to this size may be computed as zero. That is far below the rounding of the values
+/// near 1, and the audit allows for it.
+const NEGLIGIBLE: f64 = f64::EPSILON / 128.0;
+
 /// What all the machines on one kernel matrix share.
 pub(crate) struct Smo<'a> {
     pub(crate) gram: Gram<'a>,
@@ -32,7 +36,7 @@ impl<'a> Smo<'a> {
         let is_convex = kernel.is_positive_semidefinite();
         let gap = is_convex.then_some(tolerances.gap);
         let solver = Solver::new().simd(level).shrinking(shrinking).gap(gap);
-        let gram = Gram::new(KernelMatrix::new(kernel, x)?.simd(level));
+        let gram = Gram::new(KernelMatrix::truncated(kernel, *x, None, NEGLIGIBLE)?.simd(level));
         Ok(Self { gram, conditioned, fingerprints: None, solver, tolerances, is_convex })
     }
 

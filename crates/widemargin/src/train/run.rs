@@ -10,9 +10,9 @@ use widemargin_kernel::Kernel;
 use widemargin_model::training::{Scaled, Trained, Unlisted};
 
 use super::{Algorithm, MemoryShares, Plan, SharedProgress, assemble};
-use crate::dual::Smo;
+use crate::dual::{Gram, Smo};
 use crate::problem::{
-    CalibrationFold, Decomposition, HeldOutRow, MemoryNeed, Request, SolveResult, Solved,
+    CalibrationFold, Decomposition, HeldOutRow, MemoryNeed, Request, SolveResult, Solved, Subproblem,
 };
 use crate::tuning::LIST_BYTES_PER_ROW;
 use crate::{Error, FitOptions, Folds, Kind, Scaling, primal};
@@ -62,7 +62,7 @@ impl<T: Default + Send + Sync> TrainingRun<'_, T> {
         let (tolerances, rows) = (self.plan.tolerances(), self.decomposition.most_rows());
         if let Algorithm::Primal(solver) = algorithm {
             x.check_finite()?;
-            return self.solve_all(primal::memory_need(x, rows), &|request| {
+            return self.solve_all(primal::memory_need(x, rows), None, &|request| {
                 primal::solve(x, objective, solver, tolerances.kkt, request)
             });
         }
@@ -70,7 +70,7 @@ impl<T: Default + Send + Sync> TrainingRun<'_, T> {
         let x = conditioned.view();
         let smo = Smo::new(tolerances, kernel, &conditioned, &x)?.merging_duplicates();
         let variables = rows * if kind.is_regression() { 2 } else { 1 };
-        self.solve_all(smo.gram.memory_need(variables), &|request| match algorithm {
+        self.solve_all(smo.gram.memory_need(variables), Some(&smo.gram), &|request| match algorithm {
             Algorithm::SoftMargin(formulation) => smo.soft_margin(formulation, request),
             Algorithm::HardMargin { smallest_margin } => smo.hard_margin(smallest_margin, request),
             Algorithm::Primal(_) => unreachable!("a linear solver needs no kernel matrix"),
@@ -79,7 +79,7 @@ impl<T: Default + Send + Sync> TrainingRun<'_, T> {
 
     /// Solves the machines in parallel. An error cancels only later machines, so that the one that
     /// is returned is always the first.
-    fn solve_all(&self, need: MemoryNeed, solve: &Solve<'_>) -> Result<Vec<(Solved, T)>, Error> {
+    fn solve_all(&self, need: MemoryNeed, gram: Option<&Gram<'_>>, solve: &Solve<'_>) -> Result<Vec<(Solved, T)>, Error> {
         let machines = self.decomposition.machines();
         let shares = MemoryShares::new(self.plan.settings.memory, machines, need);
         // The solvers cannot report a failure to allocate their vectors and packed rows, so check
@@ -95,7 +95,9 @@ impl<T: Default + Send + Sync> TrainingRun<'_, T> {
                 if follows_failure { ControlFlow::Break(()) } else { shared.report(progress) }
             };
             let control = self.plan.limits.observer(&observer);
-            let result = self.solve_one(machine, shares.bytes, control, solve);
+            let subproblem = self.decomposition.subproblem(machine);
+            let subproblem = gram.into_iter().fold(subproblem, |rows, gram| gram.arrange(rows));
+            let result = self.solve_one(&subproblem, shares.bytes, control, solve);
             if result.is_err() {
                 first_failure.fetch_min(machine, Relaxed);
             }
@@ -108,14 +110,12 @@ impl<T: Default + Send + Sync> TrainingRun<'_, T> {
     /// Solves and calibrates a machine, unless the fit is already cancelled or out of time.
     fn solve_one(
         &self,
-        machine: usize,
+        subproblem: &Subproblem,
         memory: usize,
         control: Control<'_>,
         solve: &Solve<'_>,
     ) -> Result<(Solved, T), Error> {
-        let may_start = control.poll(&Progress::default());
-        let subproblem = &self.decomposition.subproblem(machine);
-        if let Err(stop) = may_start {
+        if let Err(stop) = control.poll(&Progress::default()) {
             return Ok((self.plan.best_constant(subproblem, stop), T::default()));
         }
         let folds = &match self.options.folds {

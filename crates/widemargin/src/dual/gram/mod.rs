@@ -3,13 +3,14 @@
 mod in_memory;
 mod svr_pairs;
 
+use rayon::prelude::*;
 use widemargin_core::{Control, Element, Progress, Stop};
 use widemargin_kernel::{KernelMatrix, Packed};
 use widemargin_qp::{Matrix, RoughMatrix, Rows};
 
 use self::in_memory::InMemoryMatrix;
 use self::svr_pairs::PairedRows;
-use crate::problem::MemoryNeed;
+use crate::problem::{MemoryNeed, Subproblem};
 use crate::tuning::{self, CUSTOM_VALUES_PER_CALL, WORK_PER_CALL};
 
 /// The kernel matrix of a whole training set.
@@ -50,6 +51,14 @@ impl<'a> Gram<'a> {
         MemoryNeed { fixed, useful: working_set.saturating_add(cache) }
     }
 
+    /// The same subproblem, with near rows together if that lets the matrix skip far ones.
+    pub(crate) fn arrange(&self, subproblem: Subproblem) -> Subproblem {
+        let Some(ranks) = self.matrix.ranks() else { return subproblem };
+        let mut order = Vec::from_iter(0..subproblem.rows.len());
+        order.par_sort_unstable_by_key(|&k| ranks[subproblem.rows[k]]);
+        subproblem.select(&order)
+    }
+
     /// The matrix whose variable `k` is training row `rows[k]`. Adjacent ones may be the same row.
     pub(crate) fn submatrix(&'a self, rows: &'a [usize]) -> Submatrix<'a> {
         Submatrix { gram: self, rows, offers_f32: self.stored.is_none() }
@@ -76,7 +85,8 @@ impl<'a> Gram<'a> {
     }
 
     fn values_per_call(&self) -> usize {
-        self.cost.map_or(CUSTOM_VALUES_PER_CALL, |cost| WORK_PER_CALL.div_ceil(cost))
+        let work = WORK_PER_CALL as f64 / self.matrix.near_share().max(tuning::MIN_NEAR_SHARE);
+        self.cost.map_or(CUSTOM_VALUES_PER_CALL, |cost| (work as usize).div_ceil(cost))
     }
 }
 

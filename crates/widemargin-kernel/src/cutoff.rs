@@ -1,0 +1,44 @@
+//! The size below which an RBF value is computed as exactly zero.
+//!
+//! Arithmetic on subnormal numbers is very slow on some processors, and Rust cannot turn them off. So
+//! values are cut long before they, or their products with a weight, could underflow. That also makes
+//! whole tiles zero, which then [need not be computed](crate::compute::near).
+
+use widemargin_core::lanes::Real;
+
+/// The `f32` cutoff, near `e⁻²⁵`, is far below the rounding of a value near 1.
+const F32_DEPTH: u32 = 36;
+/// The deepest cutoff in `f64` still leaves room for a weight of `2⁻⁶⁰`.
+const MAX_F64_DEPTH: u32 = 960;
+
+/// A value is cut if its base-2 exponent rounds to `−depth` or below.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Cutoff {
+    f64_depth: u32,
+}
+
+impl Cutoff {
+    pub(crate) const DEEPEST: Self = Self { f64_depth: MAX_F64_DEPTH };
+
+    /// Cuts no value in `f64` that is above `negligible`, unless that is nearly subnormal itself.
+    pub(crate) fn below(negligible: f64) -> Self {
+        let depth = (1.0 - negligible.log2()).ceil() as u32;
+        Self { f64_depth: depth.clamp(F32_DEPTH, MAX_F64_DEPTH) }
+    }
+
+    #[inline(always)]
+    pub(crate) fn depth<T: Real>(self) -> u32 {
+        if T::IS_SINGLE { F32_DEPTH } else { self.f64_depth }
+    }
+
+    /// No value that is cut is as large as this.
+    pub(crate) fn error<T: Real>(self) -> f64 {
+        (1.0 - f64::from(self.depth::<T>())).exp2()
+    }
+
+    /// Samples with at least this `‖x − z‖²` have a value that is cut. Cutting begins half a unit
+    /// of the exponent earlier, which is far more than the exponent's rounding.
+    pub(crate) fn squared_reach<T: Real>(self, gamma: f64) -> f64 {
+        f64::from(self.depth::<T>()) * std::f64::consts::LN_2 / gamma
+    }
+}

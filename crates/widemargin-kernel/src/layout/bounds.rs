@@ -1,0 +1,76 @@
+//! Bounding boxes of tiles and of queries, over the features that panels hold.
+
+use widemargin_core::lanes::Real;
+
+use crate::tile::{BOX_FAN_OUT, BOX_PADDING, Boxes, PANEL, Queries, Tile, aligned_zeros};
+
+/// Sets the box of a tile whose panels have all `width` features.
+pub(crate) fn bound_tile<T: Real>(tile: &mut Tile<T>, width: usize) {
+    let zeros = vec![T::ZERO; width.next_multiple_of(BOX_PADDING)];
+    tile.bounds = Boxes { low: zeros.clone(), high: zeros };
+    let features = tile.panels.as_chunks::<PANEL>().0;
+    for j in 0..width {
+        let panels = features[j..].iter().step_by(width).zip(tile.rows.chunks(PANEL));
+        let mut range = (features[j][0], features[j][0]);
+        for (values, rows) in panels {
+            range = values[..rows.len()].iter().fold(range, |range, &x| hull(range, (x, x)));
+        }
+        (tile.bounds.low[j], tile.bounds.high[j]) = range;
+    }
+}
+
+/// Keeps only the features that vary within a bounded tile. Its box has the values of the others.
+pub(crate) fn drop_constant_features<T: Real>(tile: &mut Tile<T>, width: usize) {
+    let varying: Vec<usize> = (0..width).filter(|&j| tile.bounds.is_wide(j)).collect();
+    let mut kept = aligned_zeros(tile.lanes() * varying.len());
+    let panels = tile.panels.as_chunks::<PANEL>().0.chunks(width);
+    let features = panels.flat_map(|panel| varying.iter().map(|&j| &panel[j]));
+    kept.as_chunks_mut().0.iter_mut().zip(features).for_each(|(kept, feature)| *kept = *feature);
+    (tile.panels, tile.features) = (kept, Some(varying));
+}
+
+/// Builds the tree of boxes over gathered queries, which have `width` features in panels.
+pub(crate) fn bound_queries<T: Real>(queries: &mut Queries<T>, width: usize) {
+    let (count, stride) = (queries.columns.len(), width.next_multiple_of(BOX_PADDING));
+    let Queries { dense, sparse, bounds, points, groups, .. } = queries;
+    points.clear();
+    points.resize(count * stride, T::ZERO);
+    for (q, point) in points.chunks_mut(stride).enumerate() {
+        if bounds.is_empty() {
+            point[..width].copy_from_slice(&dense[q * width..][..width]);
+        } else {
+            let frequent = &sparse[bounds[2 * q]..bounds[2 * q + 1]];
+            frequent.iter().for_each(|&(column, value)| point[column as usize] = value);
+        }
+    }
+    groups.clear();
+    loop {
+        let (low, high) = groups.last().map_or((&*points, &*points), |it| (&it.low, &it.high));
+        if low.len() <= 2 * stride {
+            return;
+        }
+        groups.push(merge(low, high, stride));
+    }
+}
+
+/// One box around each [`BOX_FAN_OUT`] of these.
+fn merge<T: Real>(low: &[T], high: &[T], stride: usize) -> Boxes<T> {
+    let mut merged = Boxes::<T>::default();
+    for (low, high) in low.chunks(BOX_FAN_OUT * stride).zip(high.chunks(BOX_FAN_OUT * stride)) {
+        let start = merged.low.len();
+        merged.low.extend(&low[..stride]);
+        merged.high.extend(&high[..stride]);
+        for (low, high) in low.chunks(stride).zip(high.chunks(stride)) {
+            let outer = merged.low[start..].iter_mut().zip(&mut merged.high[start..]);
+            for ((least, most), (&low, &high)) in outer.zip(low.iter().zip(high)) {
+                (*least, *most) = hull((*least, *most), (low, high));
+            }
+        }
+    }
+    merged
+}
+
+#[inline(always)]
+fn hull<T: Real>(a: (T, T), b: (T, T)) -> (T, T) {
+    (if b.0 < a.0 { b.0 } else { a.0 }, if b.1 > a.1 { b.1 } else { a.1 })
+}

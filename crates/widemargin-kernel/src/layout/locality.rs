@@ -1,0 +1,53 @@
+//! Finds out whether an RBF kernel is *local*: whether so many of its values are [cut](crate::cutoff)
+//! that it pays to order the samples and to skip far tiles.
+
+use super::order::spatial_order;
+use crate::samples::Samples;
+use crate::tuning::{self, PROBE_PAIRS, PROBE_TILES};
+
+pub(crate) struct Locality {
+    /// Each sample's place in the [spatial order](super::order).
+    pub(crate) ranks: Vec<u32>,
+    /// A few tiles of that order, on which to estimate what locality saves.
+    pub(crate) probes: Vec<Vec<usize>>,
+    /// The mean number of features that are not constant within a tile.
+    pub(crate) varying_features: usize,
+    /// Roughly the share of values that is left to compute.
+    pub(crate) near_share: f64,
+}
+
+impl Locality {
+    /// `None` if few pairs are as far apart as `squared_reach`. Finding that out takes microseconds.
+    pub(super) fn new(samples: Samples<'_>, squared_reach: f64) -> Option<Self> {
+        let ((rows, columns), len) = (samples.shape(), samples.len());
+        if rows.min(columns) < tuning::MIN_LOCAL_SAMPLES
+            || samples.width() > tuning::MAX_LOCAL_WIDTH
+            || u32::try_from(len).is_err()
+        {
+            return None;
+        }
+        let mut random = fastrand::Rng::with_seed(0);
+        let mut any = || samples.get(random.usize(..len));
+        let near = (0..PROBE_PAIRS).filter(|_| any().squared_distance(any()) < squared_reach);
+        let near_share = near.count() as f64 / PROBE_PAIRS as f64;
+        if near_share > tuning::MAX_NEAR_SHARE {
+            return None;
+        }
+
+        let (order, mut ranks) = (spatial_order(samples), vec![0; len]);
+        order.iter().zip(0..).for_each(|(&sample, rank)| ranks[sample] = rank);
+        let tiles = order.chunks(tuning::NARROW_BLOCK.0);
+        let step = tiles.len().div_ceil(PROBE_TILES);
+        let probes: Vec<_> = tiles.step_by(step).map(<[usize]>::to_vec).collect();
+        let varying: usize = probes.iter().map(|tile| count_varying(samples, tile)).sum();
+        Some(Self { ranks, varying_features: varying.div_ceil(probes.len()), probes, near_share })
+    }
+}
+
+fn count_varying(samples: Samples<'_>, tile: &[usize]) -> usize {
+    let (first, mut varies) = (samples.get(tile[0]), vec![false; samples.width()]);
+    for row in tile.iter().map(|&sample| samples.get(sample)) {
+        row.iter().chain(first.iter()).for_each(|(j, _)| varies[j] |= row.get(j) != first.get(j));
+    }
+    varies.into_iter().filter(|&varies| varies).count()
+}
