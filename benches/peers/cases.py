@@ -73,8 +73,8 @@ def without_contradictions(rows: Rows) -> Rows:
     return ((label, items) for label, items in listed if (-label, items) not in seen)
 
 
-def first_twenty(rows: Rows) -> Rows:
-    return islice(rows, 20)
+def first(count: int) -> Callable[[Rows], Rows]:
+    return lambda rows: islice(rows, count)
 
 
 EITHER, SPARSE = ("dense", "sparse"), ("sparse",)
@@ -91,6 +91,13 @@ KERNEL_CASES = (
     Case("cpusmall", "cpusmall_scale", 64, 1, epsilon=1),
     Case("cadata", "cadata.scale", 4, 2, epsilon=0.1),
 )
+HARD_FIT_CASES = (
+    Case("covtype", "covtype.train.gz", 32, 32, test="covtype.test.gz"),
+    Case("covtype50k", "covtype.train.gz", 32, 32, edit=first(50_000), test="covtype.test.gz"),
+    Case("covtype20k-large-c", "covtype.train.gz", 2048, 2, edit=first(20_000)),
+    Case("a9a-large-c", "a9a", 8192, 2**-7, test="a9a.t"),
+    Case("kin40k", "kin40k.std", 8, 0.25, epsilon=0.05),
+)
 LINEAR_CASES = (
     Case("a9a", "a9a", 1, forms=EITHER),
     Case("w8a", "w8a", 1, forms=EITHER),
@@ -106,7 +113,7 @@ CALIBRATION_CASES = (
 )
 SMALL_CASES = (
     Case("heart_scale", "heart_scale", 1, 1 / 13),
-    Case("20-rows", "heart_scale", 1, 1 / 13, edit=first_twenty),
+    Case("20-rows", "heart_scale", 1, 1 / 13, edit=first(20)),
 )
 READING_CASES = tuple(case for case in KERNEL_CASES if case.name != "fashion60k")
 TUNING_CASES = (Case("svmguide1", "svmguide1"), Case("svmguide3", "svmguide3"))
@@ -144,6 +151,7 @@ class Folders:
                 if isinstance(source, str)
                 else images(self.fashion, source)
             )
+            path.parent.mkdir(parents=True, exist_ok=True)
             partial = path.with_suffix(".partial")
             with partial.open("w") as out:
                 out.writelines(f"{y} {x}\n" for y, x in (edit(rows) if edit else rows))
@@ -152,7 +160,8 @@ class Folders:
 
 
 def lines(file: Path) -> Rows:
-    for line in file.read_text().splitlines():
+    text = gzip.decompress(file.read_bytes()).decode() if file.suffix == ".gz" else file.read_text()
+    for line in text.splitlines():
         label, _, items = line.strip().partition(" ")
         yield int(label), items
 

@@ -6,11 +6,32 @@ from pathlib import Path
 import cases
 import linear_fit
 from harness import Widemargin
-from suites import binding, calibration, growth, kernel, linear, reading, small, tuning
+from suites import (
+    binding,
+    calibration,
+    growth,
+    hard_fits,
+    kernel,
+    linear,
+    reading,
+    regressions,
+    small,
+    tuning,
+)
 
 # Each with its cases, and the peers to choose from.
 SUITES = {
     "kernel": ("RBF training and prediction", cases.KERNEL_CASES, kernel.PEERS),
+    "hard-fits": (
+        "RBF fits that are large, or have a large C",
+        cases.HARD_FIT_CASES,
+        hard_fits.PEERS,
+    ),
+    "regressions": (
+        "easy RBF fits against the first release",
+        (*cases.KERNEL_CASES, *cases.SMALL_CASES),
+        [],
+    ),
     "small": ("small fits, and predicting one row", cases.SMALL_CASES, []),
     "linear": (
         "time against distance from the optimum",
@@ -37,6 +58,9 @@ def command_line() -> argparse.ArgumentParser:
         suite.add_argument("--cases", nargs="+", choices=[case.name for case in own_cases])
         if peers:
             suite.add_argument("--peers", nargs="+", choices=peers, default=peers)
+        if name == "hard-fits":
+            suite.add_argument("--audit", action="store_true", help="recompute each gap in NumPy")
+        elif peers:
             suite.add_argument("--plot", type=Path, help="where to draw an SVG chart")
     suites.add_parser("growth", help="time and memory against the number of generated rows")
     return parser
@@ -58,6 +82,10 @@ def main() -> None:
     match args.suite:
         case "kernel":
             kernel.compare(files, args.peers, args.plot)
+        case "hard-fits":
+            hard_fits.compare(files, args.peers, args.audit)
+        case "regressions":
+            regressions.compare(files)
         case "small":
             small.compare(training)
         case "linear":

@@ -27,6 +27,9 @@ pub struct Case {
     /// The instruction set to force on widemargin
     #[arg(long)]
     pub simd: Option<String>,
+    /// widemargin's memory budget, in MiB
+    #[arg(long, default_value_t = 1024)]
+    pub memory_mb: usize,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

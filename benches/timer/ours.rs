@@ -29,11 +29,17 @@ impl<'a> Widemargin<'a> {
         let kernel = case.gamma.map_or_else(Kernel::linear, Kernel::rbf);
         let task = match case.epsilon {
             None => {
-                let svc = Svc::new().kernel(kernel).c(case.c).simd(level);
+                let svc =
+                    Svc::new().kernel(kernel).c(case.c).simd(level).memory(case.memory_mb << 20);
                 Task::Classes(svc, training.classes(), None)
             }
             Some(epsilon) => {
-                let svr = Svr::new().kernel(kernel).c(case.c).epsilon(epsilon).simd(level);
+                let svr = Svr::new()
+                    .kernel(kernel)
+                    .c(case.c)
+                    .epsilon(epsilon)
+                    .simd(level)
+                    .memory(case.memory_mb << 20);
                 Task::Targets(svr, training.y(), None)
             }
         };

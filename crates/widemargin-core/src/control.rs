@@ -66,6 +66,9 @@ pub struct Progress {
     pub iterations: u64,
     /// Its latest estimate of the largest violation of the optimality conditions.
     pub violation: Option<f64>,
+    /// How far that has come, from its largest value (0) to the tolerance (1), on a logarithmic scale.
+    /// Only SMO reports it. It can fall back, as the violation can rise.
+    pub convergence: Option<f64>,
     /// How many of the computation's [`tasks`](Self::tasks) have ended.
     pub tasks_done: usize,
     /// How many separate problems the computation has; 0 from a solver that runs alone.
@@ -145,12 +148,23 @@ pub struct Monitor<'a> {
     pub control: Control<'a>,
     /// What the observer is shown next.
     pub progress: Progress,
+    largest_violation: f64,
 }
 
 impl<'a> Monitor<'a> {
     /// Starts with no progress.
     pub fn new(control: Control<'a>) -> Self {
-        Self { control, progress: Progress::default() }
+        Self { control, progress: Progress::default(), largest_violation: 0.0 }
+    }
+
+    /// Sets the violation that the observer is shown, and how far it has come towards `target`.
+    pub fn report_violation(&mut self, violation: f64, target: f64) {
+        self.largest_violation = self.largest_violation.max(violation);
+        let left = || (violation / target).ln() / (self.largest_violation / target).ln();
+        let convergence = if violation > target { 1.0 - left() } else { 1.0 };
+        self.progress.violation = Some(violation);
+        self.progress.convergence =
+            Some(convergence).filter(|share| share.is_finite() && target.is_finite());
     }
 
     /// Reports the progress, and fails if the observer cancels or the time is up.

@@ -1,15 +1,15 @@
 //! The size below which an RBF value is computed as exactly zero.
 //!
 //! Arithmetic on subnormal numbers is very slow on some processors, and Rust cannot turn them off. So
-//! values are cut long before they, or their products with a weight, could underflow. That also makes
+//! values are cut, where the caller allows, long before they or their products could underflow. That also makes
 //! whole tiles zero, which then [need not be computed](crate::compute::near).
 
 use widemargin_core::lanes::Real;
 
 /// The `f32` cutoff, near `e⁻²⁵`, is far below the rounding of a value near 1.
 const F32_DEPTH: u32 = 36;
-/// The deepest cutoff in `f64` still leaves room for a weight of `2⁻⁶⁰`.
-const MAX_F64_DEPTH: u32 = 960;
+/// A caller who names no negligible size gets every value that `f64` can hold as a normal number.
+const MAX_F64_DEPTH: u32 = 1021;
 
 /// A value is cut if its base-2 exponent rounds to `−depth` or below.
 #[derive(Clone, Copy, Debug)]

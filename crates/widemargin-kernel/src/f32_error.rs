@@ -12,6 +12,8 @@
 //! | sigmoid | `tanh′ ≤ 1` |
 //! | RBF from dots | `exp′ ≤ 1`, and the exponent's terms come to at most `2γ(sₓ + s_z)` |
 //! | RBF from differences | a relative error in `t = γ‖x−z‖²` is scaled by `t·e⁻ᵗ ≤ 0.37`; rounding moves an input by `ε√s`, and the slope along the distance is at most `0.86√γ` |
+//!
+//! Both of RBF's errors, and that of its sum, also [decay] as `t` grows.
 
 use widemargin_core::lanes::Real;
 
@@ -27,6 +29,17 @@ const EXP_ERROR: f64 = 4.0;
 const TANH_ERROR: f64 = 12.0;
 /// Magnitudes within this factor of 1 can be multiplied in `f32` without leaving its range.
 const SAFE_RANGE: f64 = 1e15;
+
+/// The share of `e(x) + e(z)` that no distance removes. It covers the cutoff, as `e` is at least `6ε`.
+pub(crate) const MIN_DECAY: f64 = 5e-5;
+
+/// The share of `e(x) + e(z)`, beyond [`MIN_DECAY`], that an RBF value can reach if its exponent `t` is
+/// computed as at least `least`. The term that falls most slowly is `t·e⁻ᵗ`, from its peak at `t = 1`.
+pub(crate) fn decay(least: f64) -> f64 {
+    // [`is_safe`] keeps the true exponent well above this.
+    let t = 0.9 * least - 0.1;
+    if t > 1.0 { t * (1.0 - t).exp() } else { 1.0 }
+}
 
 /// `e` for one sample.
 pub(crate) fn total(prepared: &PreparedSamples<'_>, sample: usize) -> f64 {

@@ -5,13 +5,17 @@ use std::fmt;
 use widemargin_core::{AsFeatures, Element, Features, SimdLevel};
 
 use crate::compute::engine::{Engine, MatrixInputs};
-use crate::compute::near::NearPart;
 use crate::cutoff::Cutoff;
 use crate::formula::{Evaluator, Formula};
-use crate::layout::{choose::{largest, prepare}, dense::PACK_ROWS, locality::Locality, prepared::PreparedSamples};
+use crate::layout::{
+    choose::{largest, prepare},
+    dense::{PACK_ROWS, copy_to_f32},
+    locality::Locality,
+    prepared::PreparedSamples,
+};
 use crate::samples::Samples;
-use crate::tile::{PANEL, Queries};
-use crate::tuning::{FILL_ROWS, GATHERED_QUERIES, MAX_NEAR_SHARE, SCALAR_FEATURE_COST};
+use crate::tile::PANEL;
+use crate::tuning::{FILL_ROWS, GATHERED_QUERIES, SCALAR_FEATURE_COST};
 use crate::{Error, Kernel, Packed, f32_error};
 
 /// A precomputed matrix may differ from its transpose by this fraction of its largest diagonal value.
@@ -39,7 +43,11 @@ impl<'a> KernelMatrix<'a> {
         x: &'a (impl AsFeatures + ?Sized),
         z: &'a (impl AsFeatures + ?Sized),
     ) -> Result<Self, Error> {
-        Self::build(kernel, Samples { rows: x.as_features()?, columns: Some(z.as_features()?) }, None)
+        Self::build(
+            kernel,
+            Samples { rows: x.as_features()?, columns: Some(z.as_features()?) },
+            None,
+        )
     }
 
     /// A Gram matrix, or one between `x` and `z`, in which RBF values up to `negligible` may be zero.
@@ -51,23 +59,14 @@ impl<'a> KernelMatrix<'a> {
         z: Option<Features<'a>>,
         negligible: f64,
     ) -> Result<Self, Error> {
-        let samples = Samples { rows: x, columns: z };
-        let mut matrix = Self::build(kernel, samples, Some(Cutoff::below(negligible)))?;
-        if let Some(near_share) = matrix.measure_near_share()
-            && let Some(prepared) = &mut matrix.inputs.prepared
-        {
-            // Pairs may be far apart although their boxes are not, as they are in many dimensions.
-            let pays = near_share <= MAX_NEAR_SHARE || prepared.working_width() < prepared.width;
-            let locality = prepared.locality.take().filter(|_| pays);
-            prepared.locality = locality.map(|locality| Locality { near_share, ..locality });
-        }
-        Ok(matrix)
+        Self::build(kernel, Samples { rows: x, columns: z }, Some(Cutoff::below(negligible)))
     }
 
     fn build(kernel: &Kernel, samples: Samples<'a>, cutoff: Option<Cutoff>) -> Result<Self, Error> {
         let (x, z) = (samples.rows, samples.columns);
         if let Some(z) = z {
-            x.check_width(z.columns()).or_else(|error| z.check_width(x.columns()).or(Err(error)))?;
+            x.check_width(z.columns())
+                .or_else(|error| z.check_width(x.columns()).or(Err(error)))?;
         }
         let evaluator = kernel.fitted(&z.unwrap_or(x), None)?.evaluator()?;
         let prepared = match evaluator {
@@ -76,20 +75,16 @@ impl<'a> KernelMatrix<'a> {
             Evaluator::Precomputed if z.is_some() => return Err(Error::NoFormula),
             Evaluator::Precomputed => check_precomputed(x).map(|()| None)?,
         };
+        let cutoff = cutoff.unwrap_or(Cutoff::DEEPEST);
         let f32_is_safe = prepared.as_ref().is_some_and(f32_error::is_safe);
-        let inputs = MatrixInputs { samples, evaluator, prepared };
-        Ok(Self { inputs, level: SimdLevel::default(), f32_is_safe })
-    }
-
-    /// The share of evenly spaced columns that a few tiles cannot skip in `f32`, if the kernel is local.
-    fn measure_near_share(&self) -> Option<f64> {
-        let (engine, prepared) = (self.engine::<f64>(), self.inputs.prepared.as_ref()?);
-        let (probes, reach) = (&prepared.locality.as_ref()?.probes, prepared.squared_reach::<f32>()?);
-        let columns = Vec::from_iter((0..self.columns()).step_by(self.columns() / PANEL));
-        let (mut queries, mut part) = (Queries::<f64>::default(), NearPart::default());
-        engine.gather(&columns, &mut queries);
-        let near = |tile: &Vec<usize>| part.select(self.level, (&engine.pack(tile), &queries), reach);
-        Some(probes.iter().map(near).sum::<usize>() as f64 / (probes.len() * columns.len()) as f64)
+        let (mut inputs, level) =
+            (MatrixInputs { samples, evaluator, cutoff, prepared }, SimdLevel::default());
+        let near_share = inputs.measure_near_share(level);
+        if let Some(prepared) = &mut inputs.prepared {
+            prepared.keep_locality_if_it_pays(near_share);
+            prepared.f32_copy = copy_to_f32(prepared)?;
+        }
+        Ok(Self { inputs, level, f32_is_safe })
     }
 
     fn engine<T: Element>(&self) -> Engine<'_> {
@@ -184,10 +179,9 @@ impl<'a> KernelMatrix<'a> {
     #[doc(hidden)]
     pub fn truncation_error(&self) -> f64 {
         let Evaluator::Formula(Formula::Rbf { gamma }) = self.inputs.evaluator else { return 0.0 };
-        let Some(PreparedSamples { cutoff, squared_norms, .. }) = &self.inputs.prepared else {
-            return Cutoff::DEEPEST.error::<f64>();
-        };
-        let (error, squared_diameter) = (cutoff.error::<f64>(), 4.0 * largest(squared_norms));
+        let largest_norm = self.inputs.prepared.as_ref().map(|it| largest(&it.squared_norms));
+        let (error, squared_diameter) =
+            (self.inputs.cutoff.error::<f64>(), 4.0 * largest_norm.unwrap_or(f64::INFINITY));
         if (-gamma * squared_diameter).exp() < error { error } else { 0.0 }
     }
 
@@ -213,7 +207,7 @@ impl<'a> KernelMatrix<'a> {
     /// batch sizes. `None` if the caller's own code computes the values.
     #[doc(hidden)]
     pub fn cost(&self) -> Option<usize> {
-        let MatrixInputs { samples, evaluator, prepared } = &self.inputs;
+        let MatrixInputs { samples, evaluator, prepared, .. } = &self.inputs;
         match (evaluator, prepared) {
             (_, Some(prepared)) => Some(prepared.cost()),
             (Evaluator::Formula(_), None) => {
@@ -240,7 +234,9 @@ impl<'a> KernelMatrix<'a> {
             None => (padding + PACK_ROWS) * prepared.width,
         });
         let queries = match &self.inputs.prepared {
-            Some(local) if local.locality.is_some() => 3 * local.queries_at_once() * local.panel_width(),
+            Some(local) if local.locality.is_some() => {
+                3 * local.queries_at_once() * local.panel_width()
+            }
             _ => self.columns().min(GATHERED_QUERIES) * self.packed_len(),
         };
         extra + rows * self.packed_len() + queries

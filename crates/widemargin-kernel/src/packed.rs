@@ -1,6 +1,6 @@
 //! Blocks and products of packed rows, and the parallel loop over tiles that they share.
 //!
-//! Tiles have a fixed size and each belongs to one task, which takes the queries in order. So the
+//! Tiles depend only on the rows, and each belongs to one task, which takes the queries in order. So the
 //! arithmetic does not depend on the number of threads.
 
 use std::any::Any;
@@ -11,7 +11,9 @@ use rayon::prelude::*;
 use widemargin_core::{Element, Features};
 
 use crate::compute::{engine::Engine, near::NearPart, weighted_sum};
-use crate::layout::prepared::PreparedSamples;
+use crate::f32_error::{MIN_DECAY, decay};
+use crate::formula::Formula;
+use crate::layout::bounds::split_at_jumps;
 use crate::tile::{PANEL, Queries, Tile, aligned_zeros};
 use crate::tuning::{self, ENTRYWISE_COST, GATHERED_QUERIES, MIN_TASK_COST};
 
@@ -26,7 +28,6 @@ pub struct Packed<'a, T> {
     engine: Engine<'a>,
     tiles: Vec<Tile<T>>,
     rows: usize,
-    tile_rows: usize,
     queries: Queries<T>,
     /// The buffers that are reused by calls too small to divide among threads.
     scratch: Scratch<T>,
@@ -49,16 +50,19 @@ struct Compiled<T> {
     pack: for<'a> fn(Engine<'a>, &[usize]) -> Packed<'a, T>,
     fill: fn(&mut Packed<'_, T>, &[usize], &mut [T]),
     add_product: AddProduct<T>,
+    strongest: Strongest<T>,
     multiply: fn(&mut Packed<'_, T>, Features<'_>, &mut [f64]),
 }
 
 type AddProduct<T> = fn(&mut Packed<'_, T>, &[usize], &[f64], &mut [f64]);
+type Strongest<T> = fn(&mut Packed<'_, T>, &[usize]) -> Vec<(T, u32)>;
 
 impl<T: Element> Compiled<T> {
     const OPERATIONS: Self = Self {
         pack: |engine, rows| Packed::pack_tiles(engine, rows),
         fill: |it, columns, out| it.fill_tiles(columns, out),
         add_product: |it, columns, weights, out| it.add_tile_products(columns, weights, out),
+        strongest: |it, columns| it.strongest_in_tiles(columns),
         multiply: |it, weights, out| it.multiply_tiles(weights, out),
     };
 
@@ -94,13 +98,25 @@ impl<'a, T: Element> Packed<'a, T> {
         (Compiled::get().multiply)(self, weights, out);
     }
 
+    /// Each row's greatest value among these columns and that column's position, or zeros if none is positive.
+    #[doc(hidden)]
+    pub fn strongest(&mut self, columns: &[usize]) -> Vec<(T, u32)> {
+        (Compiled::get().strongest)(self, columns)
+    }
+
     fn pack_tiles(engine: Engine<'a>, rows: &[usize]) -> Self {
         let tile_rows = engine.block_shape().0;
         let tiles_per_task = tuning::tiles_per_packing_task(tile_rows, engine.inputs.packed_len());
-        let tiles = rows.par_chunks(tile_rows).with_min_len(tiles_per_task);
-        let tiles = tiles.map(|rows| engine.pack(rows)).collect();
+        let chunks = rows.par_chunks(tile_rows).with_min_len(tiles_per_task);
+        let tiles = match engine.vectorised.filter(|prepared| prepared.drops_constant_features()) {
+            Some(prepared) => chunks
+                .flat_map_iter(|rows| split_at_jumps(prepared, rows))
+                .map(|rows| engine.pack(rows))
+                .collect(),
+            None => chunks.map(|rows| engine.pack(rows)).collect(),
+        };
         let (queries, scratch) = (Queries::default(), Scratch::new());
-        Self { engine, tiles, rows: rows.len(), tile_rows, queries, scratch }
+        Self { engine, tiles, rows: rows.len(), queries, scratch }
     }
 
     fn squared_reach(&self) -> Option<f64> {
@@ -113,30 +129,39 @@ impl<'a, T: Element> Packed<'a, T> {
 
     fn fill_tiles(&mut self, columns: &[usize], out: &mut [T]) {
         assert_eq!(out.len(), self.rows * columns.len(), "the buffer does not fit the block");
-        let (rows, tile_rows) = (self.rows.max(1), self.tile_rows);
+        let rows = self.rows.max(1);
         if self.squared_reach().is_some() {
             out.fill(T::ZERO);
         }
         if let [_] = columns {
-            let copy = |out: &mut [T], _: &[usize], block: &[T]| out.copy_from_slice(&block[..out.len()]);
-            return self.for_each_block(columns, out, tile_rows, copy);
+            let copy =
+                |out: &mut [T], _: &[usize], block: &[T]| out.copy_from_slice(&block[..out.len()]);
+            return self.for_each_block(columns, out, None, copy);
         }
         for (columns, out) in
             columns.chunks(GATHERED_QUERIES).zip(out.chunks_mut(GATHERED_QUERIES * rows))
         {
             // Each tile writes a piece of every column. Regroup the pieces by tile.
-            let mut by_column: Vec<_> =
-                out.chunks_mut(rows).map(|column| column.chunks_mut(tile_rows)).collect();
+            let mut by_column: Vec<_> = out.chunks_mut(rows).collect();
             let mut pieces = Vec::with_capacity(self.tiles.len() * columns.len());
-            for _ in &self.tiles {
-                pieces.extend(by_column.iter_mut().filter_map(Iterator::next));
+            for tile in &self.tiles {
+                pieces.extend(
+                    by_column.iter_mut().filter_map(|rest| rest.split_off_mut(..tile.rows.len())),
+                );
             }
-            self.for_each_block(columns, &mut pieces, columns.len(), |pieces, positions, block| {
-                let len = pieces[0].len();
-                for (&at, values) in positions.iter().zip(block.chunks(len.next_multiple_of(PANEL))) {
-                    pieces[at].copy_from_slice(&values[..len]);
-                }
-            });
+            self.for_each_block(
+                columns,
+                &mut pieces,
+                Some(columns.len()),
+                |pieces, positions, block| {
+                    let len = pieces[0].len();
+                    for (&at, values) in
+                        positions.iter().zip(block.chunks(len.next_multiple_of(PANEL)))
+                    {
+                        pieces[at].copy_from_slice(&values[..len]);
+                    }
+                },
+            );
         }
     }
 
@@ -149,21 +174,42 @@ impl<'a, T: Element> Packed<'a, T> {
             let largest = weights.iter().fold(f64::MIN_POSITIVE, |largest, w| largest.max(w.abs()));
             let (scale, least) = if T::IS_SINGLE { (largest, MIN_F32_WEIGHT) } else { (1.0, 0.0) };
             let shares = weights.iter().map(|w| w / scale);
-            self.queries.weights.extend(shares.map(|w| T::from_f64(if w.abs() < least { 0.0 } else { w })));
-            self.for_each_tile(columns, out, self.tile_rows, |tile, queries, block, out| {
+            self.queries
+                .weights
+                .extend(shares.map(|w| T::from_f64(if w.abs() < least { 0.0 } else { w })));
+            self.for_each_tile(columns, out, None, |tile, queries, block, out| {
                 engine.add_product(tile, queries, block, scale, out);
             });
             self.queries.weights.clear();
         }
     }
 
+    fn strongest_in_tiles(&mut self, columns: &[usize]) -> Vec<(T, u32)> {
+        let mut all = vec![(T::ZERO, 0); self.rows];
+        for (first, columns) in
+            (0..).step_by(GATHERED_QUERIES).zip(columns.chunks(GATHERED_QUERIES))
+        {
+            self.for_each_block(columns, &mut all, None, |best, positions, block| {
+                for (at, values) in
+                    positions.iter().zip(block.chunks(best.len().next_multiple_of(PANEL)))
+                {
+                    for (best, &value) in best.iter_mut().zip(values) {
+                        *best = if value > best.0 { (value, (first + at) as u32) } else { *best };
+                    }
+                }
+            });
+        }
+        all
+    }
+
     fn multiply_tiles(&mut self, weights: Features<'_>, out: &mut [f64]) {
         let (level, outputs) = (self.engine.level, weights.columns());
         let expected = (self.engine.inputs.samples.shape().1, self.rows * outputs);
         assert_eq!((weights.rows(), out.len()), expected, "the lengths do not fit");
-        let mut columns = Vec::from_iter((0..weights.rows()).filter(|&j| weights.row(j).stored() > 0));
-        if let Some(PreparedSamples { samples, locality: Some(locality), .. }) = self.engine.vectorised {
-            columns.sort_unstable_by_key(|&j| locality.ranks[samples.of_column(j)]);
+        let mut columns =
+            Vec::from_iter((0..weights.rows()).filter(|&j| weights.row(j).stored() > 0));
+        if let Some(prepared) = self.engine.vectorised.filter(|it| it.locality.is_some()) {
+            columns.sort_by_cached_key(|&j| prepared.rank(prepared.samples.of_column(j)));
         }
         if outputs == 1 {
             let weights = Vec::from_iter(columns.iter().map(|&j| weights.row(j).get(0)));
@@ -173,9 +219,16 @@ impl<'a, T: Element> Packed<'a, T> {
         let zero_sums = |tile: &Tile<T>| (tile.lanes(), aligned_zeros(outputs * tile.lanes()));
         let mut sums: Vec<(usize, AVec<f64>)> = self.tiles.iter().map(zero_sums).collect();
         for columns in columns.chunks(self.queries_at_once()) {
-            self.for_each_block(columns, &mut sums, 1, |sums, positions, block| {
+            self.for_each_block(columns, &mut sums, Some(1), |sums, positions, block| {
                 let (lanes, sums) = &mut sums[0];
-                weighted_sum::add_products(level, block, *lanes, weights, (columns, positions), sums);
+                weighted_sum::add_products(
+                    level,
+                    block,
+                    *lanes,
+                    weights,
+                    (columns, positions),
+                    sums,
+                );
             });
         }
         let mut out = out.iter_mut();
@@ -192,14 +245,14 @@ impl<'a, T: Element> Packed<'a, T> {
         &mut self,
         columns: &[usize],
         out: &mut [O],
-        chunk_len: usize,
+        chunk_len: Option<usize>,
         consume: impl Fn(&mut [O], &[usize], &[T]) + Sync,
     ) {
         let engine = self.engine;
         self.for_each_tile(columns, out, chunk_len, |tile, queries, block, out| {
             engine.for_each_block(tile, queries, block, |first, block| {
- consume(out, &queries.positions[first..], block)
-});
+                consume(out, &queries.positions[first..], block)
+            });
         });
     }
 
@@ -208,30 +261,76 @@ impl<'a, T: Element> Packed<'a, T> {
         &mut self,
         columns: &[usize],
         out: &mut [O],
-        chunk_len: usize,
+        chunk_len: Option<usize>,
         work: impl Fn(&Tile<T>, &Queries<T>, &mut AVec<T>, &mut [O]) + Sync,
+    ) {
+        let (level, squared_reach) = (self.engine.level, self.squared_reach());
+        self.share_out(columns, out, chunk_len, |operands, Scratch { block, near }, out| {
+            match squared_reach.map(|reach| near.select(level, operands, reach)) {
+                None => work(operands.0, operands.1, block, out),
+                Some(0) => {}
+                Some(_) => near.for_each(operands, |tile, queries| work(tile, queries, block, out)),
+            }
+        });
+    }
+
+    /// Gathers the columns, and divides the tiles among threads. Without a `chunk_len`, a tile's chunk of
+    /// `out` has one item for each of its rows.
+    fn share_out<O: Send>(
+        &mut self,
+        columns: &[usize],
+        out: &mut [O],
+        chunk_len: Option<usize>,
+        work: impl Fn((&Tile<T>, &Queries<T>), &mut Scratch<T>, &mut [O]) + Sync,
     ) {
         let column_count = self.engine.inputs.samples.shape().1;
         assert!(columns.iter().all(|&j| j < column_count), "a column is out of range");
         self.engine.gather(columns, &mut self.queries);
-        let (level, squared_reach) = (self.engine.level, self.squared_reach());
-        let run = |Scratch { block, near }: &mut Scratch<T>, (tile, out): (&Tile<T>, &mut [O])| {
-            let operands = (tile, &self.queries);
-            match squared_reach.map(|reach| near.select(level, operands, reach)) {
-                None => work(tile, &self.queries, block, out),
-                Some(0) => {}
-                Some(_) => near.for_each(operands, |tile, queries| work(tile, queries, block, out)),
-            }
+        let run = |scratch: &mut Scratch<T>, (tile, out): (&Tile<T>, &mut [O])| {
+            work((tile, &self.queries), scratch, out)
         };
         let cost = self.engine.vectorised.map_or(ENTRYWISE_COST, |prepared| prepared.cost());
-        let min_tiles = MIN_TASK_COST.div_ceil(self.tile_rows * columns.len() * cost);
-        let max_tiles = squared_reach.map_or(usize::MAX, |_| tuning::MAX_LOCAL_TASK_TILES);
+        let min_tiles = MIN_TASK_COST.div_ceil(
+            self.rows.div_ceil(self.tiles.len().max(1)).max(PANEL) * columns.len() * cost,
+        );
+        let max_tiles = self.squared_reach().map_or(usize::MAX, |_| tuning::MAX_LOCAL_TASK_TILES);
+        let jobs = self.tiles.iter().scan(out, |rest, tile| {
+            Some((tile, rest.split_off_mut(..chunk_len.unwrap_or(tile.rows.len()))?))
+        });
         if self.tiles.len() < 2 * min_tiles {
-            let jobs = self.tiles.iter().zip(out.chunks_mut(chunk_len));
             jobs.for_each(|job| run(&mut self.scratch, job));
         } else {
-            let jobs = self.tiles.par_iter().zip(out.par_chunks_mut(chunk_len));
+            let jobs = Vec::from_iter(jobs).into_par_iter();
             jobs.with_min_len(min_tiles).with_max_len(max_tiles).for_each_init(Scratch::new, run);
+        }
+    }
+}
+
+impl Packed<'_, f32> {
+    /// Adds at least `Σⱼ dᵢⱼ weightsⱼ` to each row, where value `(i, j)` errs by at most `dᵢⱼ` times the usual
+    /// [bound](crate::KernelMatrix::f32_error), in a block or in a product. No weight may be negative.
+    #[doc(hidden)]
+    pub fn add_error_shares(&mut self, columns: &[usize], weights: &[f64], out: &mut [f64]) {
+        let (level, at_once, formula) = (
+            self.engine.level,
+            self.queries_at_once(),
+            self.engine.vectorised.map(|it| it.formula),
+        );
+        let (Some(reach), Some(Formula::Rbf { gamma })) = (self.squared_reach(), formula) else {
+            let total: f64 = weights.iter().sum();
+            return out.iter_mut().for_each(|out| *out += total);
+        };
+        for (columns, weights) in columns.chunks(at_once).zip(weights.chunks(at_once)) {
+            let far = MIN_DECAY * weights.iter().sum::<f64>();
+            self.share_out(columns, out, None, |operands, scratch, out| {
+                scratch.near.select(level, operands, reach);
+                let near: f64 = scratch
+                    .near
+                    .selected()
+                    .map(|(q, distance)| weights[q] * decay(gamma * distance))
+                    .sum();
+                out.iter_mut().for_each(|out| *out += near + far);
+            });
         }
     }
 }

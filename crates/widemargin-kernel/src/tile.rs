@@ -13,8 +13,8 @@ pub(crate) const PANEL: usize = 64;
 /// Wide rows are summed this many features at a time. That keeps a panel's slice in the first-level
 /// cache, and limits the roundings in a sum, which the `f32` error bound relies on.
 pub(crate) const SLICE_WIDTH: usize = 128;
-/// A box's features are padded with zeros to a multiple of this, and so to whole SIMD registers.
-pub(crate) const BOX_PADDING: usize = 16;
+/// A box's features are padded with zeros to a multiple of this, and so to whole pairs of SIMD registers.
+pub(crate) const BOX_PADDING: usize = 32;
 /// Queries are grouped by this many under one box, and so are their groups. It is a power of two.
 pub(crate) const BOX_FAN_OUT: usize = 16;
 

@@ -1,7 +1,7 @@
 //! The thresholds that trade only speed and memory: choices of path, block sizes and cost estimates.
 //!
 //! Changing one can change the last bits of a result, but every error bound still holds. The limits
-//! that protect accuracy are in `f32_error`, `layout::choose` and `one_row`.
+//! that protect accuracy are in `f32_error`, `cutoff`, `layout::choose` and `one_row`.
 
 use crate::tile::PANEL;
 
@@ -49,25 +49,26 @@ pub(crate) const PROBE_PAIRS: usize = 128;
 pub(crate) const PROBE_TILES: usize = 32;
 /// Differences beat dot products if only this many features vary within a tile.
 pub(crate) const MAX_VARYING_FEATURES: usize = 32;
-/// A cell is not split below half a tile, as the order within a tile does not matter.
-pub(crate) const LEAF_SAMPLES: usize = PANEL;
+/// A cell of up to one tile is not split, as the order within a tile does not matter.
+pub(crate) const LEAF_SAMPLES: usize = NARROW_BLOCK.0;
 /// Each split takes a pass over its cell, so data that only ever splits unevenly is left partly unordered.
 pub(crate) const MAX_SPLIT_DEPTH: usize = 96;
-/// The smallest cell whose pass is worth dividing among threads.
-pub(crate) const MIN_SPLIT_TASK: usize = 1 << 14;
+/// The tree is grown on one sample in this many, and a split is judged on at most so many of those:
+/// enough to notice the rarer categories.
+pub(crate) const SAMPLES_PER_TREE_SAMPLE: usize = 8;
+pub(crate) const MAX_SAMPLES_PER_SPLIT: usize = 256;
 /// Queries are gathered up to this many values at a time, since each tile is near only a few of them.
 pub(crate) const LOCAL_QUERY_VALUES: usize = 1 << 19;
+/// Tiles are cut short at most once for this many rows, since each is padded to whole panels.
+pub(crate) const ROWS_PER_CUT: usize = PANEL / 2;
 /// The work may lie in a few adjacent tiles, so a task has at most this many where it can.
-pub(crate) const MAX_LOCAL_TASK_TILES: usize = 8;
-
-/// The samples on which a cell's split is judged: enough to notice its rarer categories.
-pub(crate) fn samples_per_split(cell: usize) -> usize {
-    (cell / 8).clamp(16, 512)
-}
+pub(crate) const MAX_LOCAL_TASK_TILES: usize = 4;
 
 // Blocks, sized to stay in the processor's caches. A shape is `(tile rows, queries)`.
 
 pub(crate) const NARROW_BLOCK: (usize, usize) = (2 * PANEL, 24);
+/// Each tile of a local kernel has to find its queries, which a larger one repays better.
+pub(crate) const LOCAL_BLOCK: (usize, usize) = (8 * PANEL, 8);
 /// Many queries reuse each slice of a wide panel while it is in the first-level cache.
 pub(crate) const WIDE_BLOCK: (usize, usize) = (PANEL, 192);
 /// Values that are computed one at a time reuse nothing, so their blocks are small.

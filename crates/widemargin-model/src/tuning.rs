@@ -1,9 +1,14 @@
 //! The thresholds that affect only the speed or the memory of prediction.
 
-/// These limit the memory of one batch: its decision values, its rows, and the values in a scaled or packed copy.
+/// These limit the memory of one batch: its decision values, and the values in a scaled or packed copy.
 pub(crate) const MAX_BATCH_VALUES: usize = 1 << 22;
-pub(crate) const MAX_BATCH_ROWS: usize = 16_384;
 pub(crate) const MAX_COPIED_VALUES: usize = 1 << 24;
+/// Every batch gathers all support vectors again, so it must have more rows where most are then skipped.
+pub(crate) fn max_batch_rows(near_share: f64) -> usize {
+    (16_384.0 / near_share.max(0.125)) as usize
+}
+/// If `f32` may err by this much, it would leave most labels in doubt, as the margin lies at 1.
+pub(crate) const MAX_F32_ERROR: f64 = 0.5;
 /// Fewer rows than this are faster one by one than packed for SIMD.
 pub(crate) const MIN_PACKED_ROWS: usize = 16;
 /// The fewest decision values that are worth scoring on another thread.

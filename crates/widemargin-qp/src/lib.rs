@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 
+mod admm;
 mod block;
 mod columns;
 mod error;

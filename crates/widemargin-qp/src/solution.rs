@@ -95,6 +95,12 @@ pub struct Work {
     /// Working sets that were solved on the `f32` copy.
     #[doc(hidden)]
     pub rough_rounds: u64,
+    /// Sets of neighbours whose steps were taken. A round may have several.
+    #[doc(hidden)]
+    pub neighbourhoods: u64,
+    /// Large factors that ADMM computed.
+    #[doc(hidden)]
+    pub factors: u64,
     /// Times that variables were set aside.
     #[doc(hidden)]
     pub shrinks: u64,

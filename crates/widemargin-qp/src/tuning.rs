@@ -13,6 +13,8 @@ pub(crate) const MAX_SIZE_WITHOUT_F32: usize = 64;
 pub(crate) const MAX_F32_ERROR_SHARE: f64 = 0.1;
 /// The likely error of the gradient as a share of its bound, since rounding errors mostly cancel.
 pub(crate) const LIKELY_ERROR_SHARE: f64 = 1e-4;
+/// With sets of neighbours, `f32` is also given up if it cuts the violation by less than this factor from one check to the next.
+pub(crate) const MIN_F32_GAIN: f64 = 10.0;
 
 // Working sets
 
@@ -39,6 +41,34 @@ pub(crate) const MIN_VARIABLES_PER_GROUP: usize = 4;
 pub(crate) const SAMPLING_FREE_PER_BOUND: usize = 2;
 /// Selection gathers this many times the candidates that it needs, so that it seldom partitions them.
 pub(crate) const SELECTION_SLACK: usize = 4;
+/// A pass over the variables is divided among threads in parts of this size, which repays a task.
+pub(crate) const VARIABLES_PER_TASK: usize = 8192;
+
+// Sets of neighbours
+
+/// Smaller sets would be mostly boundary, so a working set must have grown to this size first.
+pub(crate) const MIN_NEIGHBOURHOOD: usize = 256;
+/// After this many rounds of neighbours comes one of violators, which evens out their multipliers.
+pub(crate) const ROUNDS_OF_NEIGHBOURS: u32 = 3;
+/// The most seeds in a round: enough to outweigh its passes over all variables, and to fill many cores.
+pub(crate) const MAX_SEEDS: usize = 128;
+/// They are chosen from the worst violators of this many parts, since every seed is compared with each.
+pub(crate) const SEED_CANDIDATES: usize = 512;
+/// A seed must violate by this share of the worst, or the steps of other sets would soon undo its own.
+pub(crate) const MIN_SEED_SHARE: f64 = 0.1;
+/// Seeds with a lower correlation count as distant, however far their sets reach.
+pub(crate) const NEGLIGIBLE_CORRELATION: f64 = 1e-4;
+/// A variable on its bound joins a set if it is within this share of the violation of violating.
+pub(crate) const NEIGHBOUR_MARGIN: f64 = 0.02;
+/// A set's neighbours will take back part of its step, so it steps further by this factor.
+pub(crate) const OVER_RELAXATION: f64 = 1.25;
+/// No set is solved beyond this share of the outer target. It leaves room for the sets' multipliers to differ.
+pub(crate) const NEIGHBOURHOOD_TARGET_SHARE: f64 = 0.8;
+/// Sets grow by a tenth a round, up to twice the usual size, while updating the gradient takes this many
+/// times as long as solving them. Otherwise they shrink back.
+pub(crate) const UPDATING_PER_SOLVING: f64 = 1.5;
+pub(crate) const NEIGHBOURHOOD_GROWTH: f64 = 1.1;
+pub(crate) const MAX_NEIGHBOURHOOD_GROWTH: f64 = 2.0;
 
 // Shrinking
 
@@ -99,6 +129,66 @@ pub(crate) const fn factor_pass_time(free: f64) -> f64 {
 
 pub(crate) const fn residual_update_time(moved: usize, block: usize) -> f64 {
     ((8 + moved) * block) as f64 / 8.0
+}
+
+/// The time to load a block, and to fill this many of its columns.
+pub(crate) const fn block_time(block: usize, columns: usize) -> f64 {
+    (block * (200 + 2 * columns)) as f64
+}
+
+/// The time of a cached value in a product, and how many times as long any value takes in `f64`.
+pub(crate) const CACHED_VALUE_TIME: f64 = 0.4;
+pub(crate) const F64_SLOWDOWN: f64 = 2.3;
+
+// ADMM
+
+/// With fewer free variables, the Newton steps within one block finish sooner.
+pub(crate) const MIN_ADMM_FREE: usize = 384;
+/// ADMM starts once the rounds have taken the first multiple of its time and are likely to need the second
+/// yet. By then few variables are in doubt. It starts in any case after the third.
+pub(crate) const MIN_TIME_BEFORE_ADMM: f64 = 0.5;
+pub(crate) const MIN_ADMM_SAVING: f64 = 1.5;
+pub(crate) const MAX_TIME_BEFORE_ADMM: f64 = 3.0;
+/// Three to five stages are usual. A start that needs more than this many was too far from the optimum.
+pub(crate) const MAX_ADMM_STAGES: u64 = 8;
+pub(crate) const MAX_ADMM_ITERATIONS: u64 = 100;
+/// The first `ρ` as a share of a typical gradient over a typical variable.
+pub(crate) const ADMM_RHO_SHARE: f64 = 0.2;
+/// Over-relaxation by 1.5 to 1.8 is usual in ADMM.
+pub(crate) const ADMM_RELAXATION: f64 = 1.7;
+/// A variable's side is in doubt within this share of the free variables' last movement.
+pub(crate) const ADMM_DOUBT_SHARE: f64 = 0.3;
+/// A set holds the variables within this many times that of violating, and a few more.
+pub(crate) const ADMM_SET_MARGIN: (f64, usize) = (3.0, 128);
+/// The stages end once the point is within this many times their precision of its bounds. SMO does the rest.
+pub(crate) const ADMM_FINAL_EXCESS: f64 = 100.0;
+/// More iterates than this add little to Anderson's extrapolation.
+pub(crate) const ANDERSON_MEMORY: usize = 10;
+/// A large factor's tiles: large enough for a fast matrix product, and small enough to share among threads.
+pub(crate) const FACTOR_TILE: usize = 256;
+/// The variables that it eliminates in `f64`: enough for the large directions of most smooth matrices.
+pub(crate) const FACTOR_HEAD: usize = 256;
+
+/// The most variables in a stage. A factor's time is cubic in them, but one that is left out costs another stage.
+pub(crate) fn admm_set_size(free: usize, free_or_violating: usize) -> usize {
+    (free + free * 3 / 10).max(free_or_violating + free / 8)
+}
+
+/// Twenty iterations sort out most variables. More are worthwhile only while the residual falls fast.
+pub(crate) fn admm_goes_on(iteration: u64, reduction: f64) -> bool {
+    iteration < 20 || reduction < 0.75_f64.powi(iteration as i32)
+}
+
+/// The time of all stages, which shrink from a first of `size` variables, and of `Qx` before and after them.
+pub(crate) fn admm_time(
+    size: usize,
+    non_zeros: usize,
+    variables: usize,
+    f32_value_time: f64,
+) -> f64 {
+    let (size, variables, value) = (size as f64, variables as f64, F64_SLOWDOWN * f32_value_time);
+    let stage = size * size * (size / 150.0 + 25.0 + value / 2.0) + size * variables * value;
+    2.2 * stage + 2.0 * non_zeros as f64 * variables * value
 }
 
 // The cache and products

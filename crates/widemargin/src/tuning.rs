@@ -5,7 +5,12 @@
 //! The *cost* of a kernel value is its number of multiply-adds.
 
 /// From this cost on, reading a kernel value from a cache is faster than computing it again.
-pub(crate) const MIN_COST_TO_CACHE: usize = 100;
+pub(crate) const MIN_COST_TO_CACHE: f64 = 100.0;
+/// The nanoseconds of one multiply-add, from which the optimiser estimates the time of its methods.
+pub(crate) const MULTIPLY_ADD_TIME: f64 = 0.025;
+/// The cost that it assumes for reading a stored value, and for the user's own kernel.
+pub(crate) const STORED_COST: f64 = 16.0;
+pub(crate) const CUSTOM_COST: f64 = 4000.0;
 /// Up to this cost, all columns of a small problem together fit in one call's work, so the
 /// optimiser need not batch them in order to check its limits.
 pub(crate) const MAX_UNBATCHED_COST: usize = 1000;
@@ -15,6 +20,13 @@ pub(crate) const WORK_PER_CALL: usize = 4_000_000_000;
 pub(crate) const MIN_NEAR_SHARE: f64 = 0.125;
 /// The values between two such checks for the user's own kernel, whose speed is unknown.
 pub(crate) const CUSTOM_VALUES_PER_CALL: usize = 4096;
+
+/// The rows to pack for one product, at `packed_len` values each. Every such batch gathers all columns
+/// again, so it must be larger where most are then skipped.
+pub(crate) fn rows_at_once(packed_len: usize, near_share: f64) -> usize {
+    let wanted = (4096.0 / (near_share * near_share)) as usize;
+    wanted.min((1 << 21) / packed_len.max(8)).max(4096)
+}
 
 /// Computing a whole kernel matrix costs about this many fits, so a search with fewer does not.
 pub(crate) const MIN_FITS_TO_STORE: usize = 3;

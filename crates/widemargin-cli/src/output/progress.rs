@@ -53,21 +53,55 @@ impl ProgressDisplay {
     }
 
     pub fn show_fit(&self, progress: &Progress) -> ControlFlow<()> {
-        let Progress { iterations, violation, tasks_done, tasks, .. } = *progress;
-        let show = |message| self.0.set_message(message);
-        match violation {
-            _ if self.0.is_hidden() => {}
-            _ if tasks > 1 => show(format!("{tasks_done} of {tasks} machines")),
-            Some(kkt) => show(format!("{iterations} iterations, KKT violation {kkt:.1e}")),
-            None if iterations > 0 => show(format!("{iterations} iterations")),
-            None => {}
+        if !self.0.is_hidden() {
+            fit_message(progress).into_iter().for_each(|message| self.0.set_message(message));
         }
         ControlFlow::Continue(())
     }
 }
 
+fn fit_message(progress: &Progress) -> Option<String> {
+    let Progress { iterations, violation, convergence, tasks_done, tasks, .. } = *progress;
+    let way = convergence
+        .map(|share| format!("{:.0}% of the way to the tolerance", (100.0 * share).floor()));
+    let parts = match violation {
+        _ if tasks > 1 => [
+            Some(format!("{tasks_done} of {tasks} machines")),
+            way.map(|way| format!("the next {way}")),
+            None,
+        ],
+        None if iterations == 0 => return None,
+        _ => [
+            Some(format!("{iterations} iterations")),
+            violation.map(|kkt| format!("KKT violation {kkt:.1e}")),
+            way,
+        ],
+    };
+    Some(Vec::from_iter(parts.into_iter().flatten()).join(", "))
+}
+
 impl Drop for ProgressDisplay {
     fn drop(&mut self) {
         self.0.finish_and_clear();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_fit_shows_how_far_the_violation_has_come() {
+        let mut progress = Progress::default();
+        assert_eq!(fit_message(&progress), None);
+        (progress.iterations, progress.violation, progress.convergence) =
+            (70, Some(0.04), Some(0.519));
+        let way = "51% of the way to the tolerance";
+        assert_eq!(
+            fit_message(&progress),
+            Some(format!("70 iterations, KKT violation 4.0e-2, {way}"))
+        );
+        (progress.tasks_done, progress.tasks) = (3, 21);
+        assert_eq!(fit_message(&progress), Some(format!("3 of 21 machines, the next {way}")));
     }
 }

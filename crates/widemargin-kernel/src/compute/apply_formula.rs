@@ -42,7 +42,7 @@ vectorized!(
             }
             Formula::Rbf { gamma } if prepared.takes_differences() => {
                 let rbf = Rbf::new(gamma, prepared.cutoff);
-                map_in_place!(simd, block, |distance| rbf.of_distance(distance));
+                map_in_place!(simd, block, |distance| rbf.exp2(rbf.of_distance(distance)));
             }
             Formula::Rbf { gamma } => {
                 let (rbf, step) = (Rbf::new(gamma, prepared.cutoff), Vector::<T, S>::LEN);
@@ -50,7 +50,7 @@ vectorized!(
                     let offsets = row_offsets.chunks_exact(step);
                     for (chunk, rows) in dots.chunks_exact_mut(step).zip(offsets) {
                         let offset = Vector::load(simd, rows) + Vector::splat(simd, query);
-                        rbf.of_dot(Vector::load(simd, chunk), offset).store(chunk);
+                        rbf.exp2(rbf.of_dot(Vector::load(simd, chunk), offset)).store(chunk);
                     }
                 }
             }
@@ -62,7 +62,7 @@ vectorized!(
     /// Turns squared distances into RBF values. Their number must be a multiple of `PANEL`.
     pub(crate) fn apply_rbf<T: Real, S: Simd>(simd: S, gamma: f64, distances: &mut [T]) {
         let rbf = Rbf::new(gamma, Cutoff::DEEPEST);
-        map_in_place!(simd, distances, |distance| rbf.of_distance(distance));
+        map_in_place!(simd, distances, |distance| rbf.exp2(rbf.of_distance(distance)));
     }
 );
 
@@ -79,30 +79,33 @@ impl Rbf {
         Self { gamma, cutoff }
     }
 
+    /// The base-2 exponent for a squared distance.
     #[inline(always)]
     pub(crate) fn of_distance<T: Real, S: Simd, const N: usize>(
         self,
         squared: Lanes<T, S, N>,
     ) -> Lanes<T, S, N> {
-        self.exp2(squared * squared.constant(-self.gamma * LOG2_E))
+        squared * squared.constant(-self.gamma * LOG2_E)
     }
 
-    /// `offsets` is the sum of the two samples' [own terms](PreparedSamples::rbf_offset) in the exponent.
+    /// The same for a dot product. `offsets` is the sum of the samples' [own terms](PreparedSamples::rbf_offset).
     #[inline(always)]
     pub(crate) fn of_dot<T: Real, S: Simd, const N: usize>(
         self,
         dot: Lanes<T, S, N>,
         offsets: Lanes<T, S, N>,
     ) -> Lanes<T, S, N> {
-        let exponent = dot.mul_add(dot.constant(2.0 * self.gamma * LOG2_E), offsets);
         // Cancellation can leave a distance slightly negative.
-        self.exp2(exponent.min(dot.constant(0.0)))
+        dot.mul_add(dot.constant(2.0 * self.gamma * LOG2_E), offsets).min(dot.constant(0.0))
     }
 
     /// `2^t` for `t ≤ 0`. The power of two comes out too small by a constant, so that it reaches zero at
     /// the cutoff, and the series makes up for that. So cutting costs no operation.
     #[inline(always)]
-    fn exp2<T: Real, S: Simd, const N: usize>(self, t: Lanes<T, S, N>) -> Lanes<T, S, N> {
+    pub(crate) fn exp2<T: Real, S: Simd, const N: usize>(
+        self,
+        t: Lanes<T, S, N>,
+    ) -> Lanes<T, S, N> {
         let depth = self.cutoff.depth::<T>();
         let factor = f64::from_bits(u64::from(bias::<f64>() + bias::<T>() - depth) << 52);
         let (power, fraction) = split_exponent(t, depth);
@@ -122,7 +125,6 @@ fn power<T: Real, S: Simd>(base: Vector<T, S>, degree: u32) -> Vector<T, S> {
     }
     result
 }
-
 
 /// `tanh x = −m / (2 + m)` with `m = exp(−2x) − 1`, which stays accurate near zero.
 #[inline(always)]

@@ -5,18 +5,22 @@ use widemargin_core::SimdLevel;
 use widemargin_core::lanes::Real;
 
 use super::apply_formula::{self, Rbf};
+use super::near::NearPart;
 use super::{dense, fused_rbf, sparse, weighted_sum};
 use crate::cutoff::Cutoff;
 use crate::formula::{Evaluator, Formula};
-use crate::layout::{self, bounds, prepared::PreparedSamples};
+use crate::layout::{self, bounds, locality::Locality, prepared::PreparedSamples};
 use crate::samples::Samples;
 use crate::tile::{Queries, Tile};
-use crate::tuning::{ENTRYWISE_BLOCK, NARROW_BLOCK, SPARSE_BLOCK_QUERIES, WIDE_BLOCK};
+use crate::tuning::{
+    ENTRYWISE_BLOCK, LOCAL_BLOCK, NARROW_BLOCK, PROBE_PAIRS, SPARSE_BLOCK_QUERIES, WIDE_BLOCK,
+};
 
 /// Everything that a matrix's values are computed from.
 pub(crate) struct MatrixInputs<'a> {
     pub(crate) samples: Samples<'a>,
     pub(crate) evaluator: Evaluator,
+    pub(crate) cutoff: Cutoff,
     /// `None` if the values cannot be vectorised.
     pub(crate) prepared: Option<PreparedSamples<'a>>,
 }
@@ -34,6 +38,25 @@ impl MatrixInputs<'_> {
             // Blocks run down a column. The matrix is symmetric, so read the row, which is contiguous.
             (Evaluator::Precomputed, _) => z.get(i),
         }
+    }
+
+    /// The share of some evenly spaced columns that a few tiles cannot skip in `f32`.
+    pub(crate) fn measure_near_share(&self, level: SimdLevel) -> f64 {
+        let local = self
+            .prepared
+            .as_ref()
+            .and_then(|it| it.locality.as_ref().zip(it.squared_reach::<f32>()));
+        let Some((Locality { probes, .. }, reach)) = local else { return 1.0 };
+        let (engine, count) = (
+            Engine { inputs: self, vectorised: self.prepared.as_ref(), level },
+            self.samples.shape().1,
+        );
+        let columns = Vec::from_iter((0..count).step_by(count.div_ceil(PROBE_PAIRS)));
+        let (mut queries, mut part) = (Queries::<f64>::default(), NearPart::default());
+        engine.gather(&columns, &mut queries);
+        let near =
+            probes.iter().map(|tile| part.select(level, (&engine.pack(tile), &queries), reach));
+        near.sum::<usize>() as f64 / (probes.len() * columns.len()) as f64
     }
 
     /// Roughly how many values one packed row takes.
@@ -61,6 +84,7 @@ impl Engine<'_> {
             }
             Some(rows) => (rows.tile_rows, SPARSE_BLOCK_QUERIES),
             None if prepared.is_dense_and_wide() => WIDE_BLOCK,
+            None if prepared.drops_constant_features() => LOCAL_BLOCK,
             None => NARROW_BLOCK,
         }
     }
@@ -152,7 +176,7 @@ impl Engine<'_> {
         let end = first + block.len() / tile.lanes();
         let Some(prepared) = self.vectorised else {
             let is_rbf = matches!(self.inputs.evaluator, Evaluator::Formula(Formula::Rbf { .. }));
-            let least = if is_rbf { Cutoff::DEEPEST.error::<T>() } else { 0.0 };
+            let least = if is_rbf { self.inputs.cutoff.error::<T>() } else { 0.0 };
             for (values, &j) in block.chunks_mut(tile.lanes()).zip(&queries.columns[first..end]) {
                 for (value, &i) in values.iter_mut().zip(&tile.rows) {
                     let entry = self.inputs.entry(i, j);

@@ -8,15 +8,17 @@
 use widemargin_core::lanes::{Lanes, Real, Simd};
 use widemargin_core::{SimdLevel, vectorized};
 
-use crate::tile::{BOX_FAN_OUT, Boxes, PANEL, Queries, Tile};
+use crate::tile::{BOX_FAN_OUT, Boxes, PANEL, Queries, SLICE_WIDTH, Tile};
 use crate::tuning::GATHERED_QUERIES;
 
 /// The buffers for the reduced operands.
 #[derive(Default)]
 pub(crate) struct NearPart<T> {
+    /// The near queries, and the least `‖x − z‖²` of each to the tile.
     near: Vec<usize>,
-    /// In each feature, the greatest distance of a near query from the tile's box.
-    gaps: Vec<T>,
+    distances: Vec<f64>,
+    /// Whether a near query differs from the tile in a feature that is constant there.
+    differs: bool,
     features: Vec<usize>,
     tile: Tile<T>,
     queries: Queries<T>,
@@ -31,10 +33,21 @@ impl<T: Real> NearPart<T> {
         squared_reach: f64,
     ) -> usize {
         self.near.clear();
-        self.gaps.clear();
-        self.gaps.resize(tile.bounds.low.len(), T::ZERO);
-        select(level, &tile.bounds, queries, squared_reach, &mut self.near, &mut self.gaps);
+        self.distances.clear();
+        self.differs = select(
+            level,
+            &tile.bounds,
+            queries,
+            squared_reach,
+            &mut self.near,
+            &mut self.distances,
+        );
         self.near.len()
+    }
+
+    /// Each [selected](Self::select) query, with the least `‖x − z‖²` between it and a row of the tile.
+    pub(crate) fn selected(&self) -> impl Iterator<Item = (usize, f64)> {
+        self.near.iter().copied().zip(self.distances.iter().copied())
     }
 
     /// Passes the tile and its [selected](Self::select) queries to `work`, a cache's worth at a time.
@@ -43,16 +56,20 @@ impl<T: Real> NearPart<T> {
         (tile, queries): (&Tile<T>, &Queries<T>),
         mut work: impl FnMut(&Tile<T>, &Queries<T>),
     ) {
-        let (mut tile, mut features) = (tile, None);
-        if let Some(varying) = &tile.features {
-            let is_needed = |&j: &usize| tile.bounds.is_wide(j) || self.gaps[j] > T::ZERO;
-            self.features.clear();
-            self.features.extend((0..self.gaps.len()).filter(is_needed));
-            features = Some(&self.features[..]);
-            if self.features.len() > varying.len() {
-                restore_features(tile, &self.features, &mut self.tile);
-                tile = &self.tile;
+        let (mut tile, mut features) = (tile, tile.features.as_deref());
+        if features.is_some() && self.differs {
+            let (bounds, stride) = (&tile.bounds, tile.bounds.low.len());
+            let mut is_needed = [false; SLICE_WIDTH];
+            for point in self.near.iter().map(|q| &queries.points[q * stride..]) {
+                let values = bounds.low.iter().zip(&bounds.high).zip(point);
+                for (is_needed, ((low, high), z)) in is_needed.iter_mut().zip(values) {
+                    *is_needed |= (low != z) | (high != z);
+                }
             }
+            self.features.clear();
+            self.features.extend((0..stride).filter(|&j| is_needed[j]));
+            restore_features(tile, &self.features, &mut self.tile);
+            (tile, features) = (&self.tile, Some(&self.features[..]));
         }
         for near in self.near.chunks(GATHERED_QUERIES) {
             copy_queries(queries, near, features, &mut self.queries);
@@ -106,63 +123,61 @@ fn copy_queries<T: Real>(
     }
 }
 
+type Vector<T, S> = Lanes<T, S, 2>;
+
 vectorized!(
     /// Walks the queries in order, and jumps over the largest group that is out of reach as a whole.
+    /// Returns whether a near one differs from the tile in a feature that is constant there.
     fn select<T: Real, S: Simd>(
         simd: S,
         tile: &Boxes<T>,
         queries: &Queries<T>,
         squared_reach: f64,
         near: &mut Vec<usize>,
-        gaps: &mut [T],
-    ) {
-        let (stride, step, mut q) = (gaps.len(), Lanes::<T, S, 1>::LEN, 0);
+        distances: &mut Vec<f64>,
+    ) -> bool {
+        let (stride, mut q, mut largest) = (tile.low.len(), 0, Vector::splat(simd, T::ZERO));
         'queries: while q < queries.columns.len() {
             let levels = (q.trailing_zeros() / BOX_FAN_OUT.ilog2()) as usize;
             for (level, groups) in queries.groups.iter().enumerate().take(levels).rev() {
                 let span = BOX_FAN_OUT.pow(level as u32 + 1);
                 let at = q / span * stride;
-                if squared_distance(simd, tile, &groups.low[at..], &groups.high[at..])
-                    > squared_reach
-                {
+                if distance(simd, tile, &groups.low[at..], &groups.high[at..]).0 > squared_reach {
                     q += span;
                     continue 'queries;
                 }
             }
             let point = &queries.points[q * stride..];
-            if squared_distance(simd, tile, point, point) <= squared_reach {
+            let (squared_distance, in_constants) = distance(simd, tile, point, point);
+            if squared_distance <= squared_reach {
                 near.push(q);
-                for j in (0..stride).step_by(step) {
-                    let largest = Lanes::load(simd, &gaps[j..]);
-                    gap(simd, tile, point, point, j).max(largest).store(&mut gaps[j..]);
-                }
+                distances.push(squared_distance);
+                largest = largest.max(in_constants);
             }
             q += 1;
         }
+        largest.greatest() > T::ZERO
     }
 );
 
-/// The least `‖x − z‖²` between the tile's box and the one that starts `low` and `high`.
+/// The least `‖x − z‖²` between the tile's box and the one at the start of `low` and `high`. Also
+/// returns each lane's greatest distance in a feature that is constant in the tile.
 #[inline(always)]
-fn squared_distance<T: Real, S: Simd>(simd: S, tile: &Boxes<T>, low: &[T], high: &[T]) -> f64 {
-    let mut sum = Lanes::<T, S, 1>::splat(simd, T::ZERO);
-    for j in (0..tile.low.len()).step_by(Lanes::<T, S, 1>::LEN) {
-        let gap = gap(simd, tile, low, high, j);
-        sum = gap.mul_add(gap, sum);
-    }
-    sum.sum().to_f64()
-}
-
-/// The distances between the two boxes in the features from `j` on.
-#[inline(always)]
-fn gap<T: Real, S: Simd>(
+fn distance<T: Real, S: Simd>(
     simd: S,
     tile: &Boxes<T>,
     low: &[T],
     high: &[T],
-    j: usize,
-) -> Lanes<T, S, 1> {
-    let above = Lanes::load(simd, &low[j..]) - Lanes::load(simd, &tile.high[j..]);
-    let below = Lanes::load(simd, &tile.low[j..]) - Lanes::load(simd, &high[j..]);
-    above.max(below).max(above.constant(0.0))
+) -> (f64, Vector<T, S>) {
+    let (zero, len) = (Vector::splat(simd, T::ZERO), Vector::<T, S>::LEN);
+    let (mut sum, mut in_constants) = (zero, zero);
+    let tile = tile.low.chunks_exact(len).zip(tile.high.chunks_exact(len));
+    for ((least, most), (low, high)) in tile.zip(low.chunks_exact(len).zip(high.chunks_exact(len)))
+    {
+        let (least, most) = (Vector::load(simd, least), Vector::load(simd, most));
+        let gap = (Vector::load(simd, low) - most).max(least - Vector::load(simd, high)).max(zero);
+        sum = gap.mul_add(gap, sum);
+        in_constants = in_constants.max(least.if_less(most, zero, gap));
+    }
+    (sum.sum().to_f64(), in_constants)
 }

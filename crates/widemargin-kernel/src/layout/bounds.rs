@@ -1,8 +1,42 @@
 //! Bounding boxes of tiles and of queries, over the features that panels hold.
 
+use std::array::from_fn;
+
 use widemargin_core::lanes::Real;
 
+use super::{dense, prepared::PreparedSamples};
 use crate::tile::{BOX_FAN_OUT, BOX_PADDING, Boxes, PANEL, Queries, Tile, aligned_zeros};
+use crate::tuning::ROWS_PER_CUT;
+
+/// Cuts dense rows where one is out of reach of the next. A tile across such a jump would have a box that is
+/// near far more queries than either side is, and fewer constant features.
+pub(crate) fn split_at_jumps<'r>(
+    prepared: &PreparedSamples<'_>,
+    rows: &'r [usize],
+) -> Vec<&'r [usize]> {
+    let (mut values, reach) =
+        (Vec::<f32>::new(), prepared.squared_reach::<f32>().unwrap_or(f64::INFINITY));
+    dense::gather(prepared, rows.iter().copied(), &mut values);
+    let points = || values.chunks(prepared.width);
+    let jumps = points().zip(points().skip(1)).map(|(x, z)| squared_distance(x, z)).zip(1..);
+    let mut jumps = Vec::from_iter(jumps.filter(|&(jump, _)| jump > reach));
+    jumps.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let mut cuts =
+        Vec::from_iter(jumps.into_iter().take(rows.len() / ROWS_PER_CUT).map(|(_, at)| at));
+    cuts.extend([0, rows.len()]);
+    cuts.sort_unstable();
+    cuts.windows(2).map(|ends| &rows[ends[0]..ends[1]]).collect()
+}
+
+/// Has several partial sums, so that the compiler can vectorise it.
+fn squared_distance(x: &[f32], z: &[f32]) -> f64 {
+    let ((x, x_rest), (z, z_rest)) = (x.as_chunks::<8>(), z.as_chunks::<8>());
+    let add = |sums: [f32; 8], (x, z): (&[f32; 8], &[f32; 8])| {
+        from_fn(|k| sums[k] + (x[k] - z[k]).powi(2))
+    };
+    let rest = x_rest.iter().zip(z_rest).map(|(x, z)| (x - z).powi(2));
+    x.iter().zip(z).fold([0.0; 8], add).into_iter().chain(rest).sum::<f32>().into()
+}
 
 /// Sets the box of a tile whose panels have all `width` features.
 pub(crate) fn bound_tile<T: Real>(tile: &mut Tile<T>, width: usize) {

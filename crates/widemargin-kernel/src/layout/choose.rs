@@ -7,7 +7,7 @@ use widemargin_core::{Row, memory};
 
 use super::locality::Locality;
 use super::prepared::{FirstStage, PreparedSamples};
-use super::{dense, sparse::SparseRows};
+use super::sparse::SparseRows;
 use crate::cutoff::Cutoff;
 use crate::formula::Formula;
 use crate::samples::Samples;
@@ -48,14 +48,16 @@ pub(crate) fn prepare(
 
     let rbf_gamma = if let Formula::Rbf { gamma } = formula { Some(gamma) } else { None };
     let squared_reach = cutoff.zip(rbf_gamma).map(|(it, gamma)| it.squared_reach::<f32>(gamma));
-    let locality = squared_reach.and_then(|reach| Locality::new(samples, reach));
+    let locality = squared_reach.map_or(Ok(None), |reach| Locality::new(samples, reach))?;
     let has_few_varying = locality.as_ref().is_some_and(|locality| {
         width <= SLICE_WIDTH && locality.varying_features <= tuning::MAX_VARYING_FEATURES
     });
     let is_wide = width > tuning::MAX_NARROW_WIDTH;
     // One panel of narrow rows takes differences: finding a centre would cost more than it saves.
     let is_tiny = samples.len() <= PANEL && !is_wide;
-    let centre = rbf_gamma.filter(|_| (!is_sparse || has_few_varying) && !is_tiny).map(|_| approximate_mean(samples));
+    let centre = rbf_gamma
+        .filter(|_| (!is_sparse || has_few_varying) && !is_tiny)
+        .map(|_| approximate_mean(samples));
     if let Some(centre) = &centre {
         squared_norms = samples.par_map(|row, buffer| squared_distance(row, centre, buffer))?;
     }
@@ -73,21 +75,18 @@ pub(crate) fn prepare(
         _ if width < tuning::MIN_RBF_DOTS_WIDTH || !is_mild || is_tiny => FirstStage::Differences,
         _ => FirstStage::Dots,
     };
-    let mut prepared = PreparedSamples {
+    let (cutoff, f32_copy) = (cutoff.unwrap_or(Cutoff::DEEPEST), None);
+    Ok(Some(PreparedSamples {
         samples,
         formula,
         first_stage,
-        cutoff: cutoff.unwrap_or(Cutoff::DEEPEST),
+        cutoff,
         locality,
         centre,
         squared_norms,
         width,
-        f32_copy: None,
-    };
-    if samples.columns.is_none() && !is_sparse && samples.len() > PANEL {
-        prepared.f32_copy = Some(dense::copy_to_f32(&prepared)?);
-    }
-    Ok(Some(prepared))
+        f32_copy,
+    }))
 }
 
 pub(crate) fn largest(values: &[f64]) -> f64 {

@@ -32,12 +32,17 @@ fn write_centred<T: Real>(prepared: &PreparedSamples<'_>, sample: usize, out: &m
     }
 }
 
-pub(super) fn copy_to_f32(prepared: &PreparedSamples<'_>) -> Result<Vec<f32>, OutOfMemory> {
-    let width = prepared.width;
-    let mut copy = memory::zeros(prepared.samples.len() * width)?;
-    let rows = copy.par_chunks_mut(width.max(1)).with_min_len(samples_per_task(width));
-    rows.enumerate().for_each(|(sample, out)| write_centred(prepared, sample, out));
-    Ok(copy)
+/// The [`f32_copy`](PreparedSamples::f32_copy), if the samples should have one.
+pub(crate) fn copy_to_f32(prepared: &PreparedSamples<'_>) -> Result<Option<Vec<f32>>, OutOfMemory> {
+    let (width, len) = (prepared.width, prepared.samples.len());
+    if prepared.samples.columns.is_some() || prepared.sparse().is_some() || len <= PANEL {
+        return Ok(None);
+    }
+    let (mut copy, mut samples) = (memory::zeros(len * width)?, memory::zeros(len)?);
+    (0..len).for_each(|sample| samples[prepared.rank(sample)] = sample);
+    let rows = copy.par_chunks_mut(width.max(1)).zip(samples).with_min_len(samples_per_task(width));
+    rows.for_each(|(out, sample)| write_centred(prepared, sample, out));
+    Ok(Some(copy))
 }
 
 /// Replaces `out` by these samples, centred, one after another.
@@ -51,7 +56,7 @@ pub(crate) fn gather<T: Real>(
     for (k, sample) in samples.enumerate() {
         let out = &mut out[k * width..][..width];
         if let Some(copy) = prepared.f32_copy.as_ref().filter(|_| T::IS_SINGLE) {
-            let pairs = out.iter_mut().zip(&copy[sample * width..]);
+            let pairs = out.iter_mut().zip(&copy[prepared.rank(sample) * width..]);
             pairs.for_each(|(out, &x)| *out = T::from_f64(x.into()));
         } else {
             write_centred(prepared, sample, out);

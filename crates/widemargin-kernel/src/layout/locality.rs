@@ -1,6 +1,10 @@
 //! Finds out whether an RBF kernel is *local*: whether so many of its values are [cut](crate::cutoff)
 //! that it pays to order the samples and to skip far tiles.
 
+use std::mem::take;
+
+use widemargin_core::memory::OutOfMemory;
+
 use super::order::spatial_order;
 use crate::samples::Samples;
 use crate::tuning::{self, PROBE_PAIRS, PROBE_TILES};
@@ -18,36 +22,47 @@ pub(crate) struct Locality {
 
 impl Locality {
     /// `None` if few pairs are as far apart as `squared_reach`. Finding that out takes microseconds.
-    pub(super) fn new(samples: Samples<'_>, squared_reach: f64) -> Option<Self> {
+    pub(super) fn new(
+        samples: Samples<'_>,
+        squared_reach: f64,
+    ) -> Result<Option<Self>, OutOfMemory> {
         let ((rows, columns), len) = (samples.shape(), samples.len());
         if rows.min(columns) < tuning::MIN_LOCAL_SAMPLES
             || samples.width() > tuning::MAX_LOCAL_WIDTH
             || u32::try_from(len).is_err()
         {
-            return None;
+            return Ok(None);
         }
         let mut random = fastrand::Rng::with_seed(0);
         let mut any = || samples.get(random.usize(..len));
         let near = (0..PROBE_PAIRS).filter(|_| any().squared_distance(any()) < squared_reach);
         let near_share = near.count() as f64 / PROBE_PAIRS as f64;
         if near_share > tuning::MAX_NEAR_SHARE {
-            return None;
+            return Ok(None);
         }
 
-        let (order, mut ranks) = (spatial_order(samples), vec![0; len]);
+        let (order, mut ranks) = (spatial_order(samples)?, vec![0; len]);
         order.iter().zip(0..).for_each(|(&sample, rank)| ranks[sample] = rank);
         let tiles = order.chunks(tuning::NARROW_BLOCK.0);
         let step = tiles.len().div_ceil(PROBE_TILES);
         let probes: Vec<_> = tiles.step_by(step).map(<[usize]>::to_vec).collect();
         let varying: usize = probes.iter().map(|tile| count_varying(samples, tile)).sum();
-        Some(Self { ranks, varying_features: varying.div_ceil(probes.len()), probes, near_share })
+        Ok(Some(Self {
+            ranks,
+            varying_features: varying.div_ceil(probes.len()),
+            probes,
+            near_share,
+        }))
     }
 }
 
 fn count_varying(samples: Samples<'_>, tile: &[usize]) -> usize {
     let (first, mut varies) = (samples.get(tile[0]), vec![false; samples.width()]);
-    for row in tile.iter().map(|&sample| samples.get(sample)) {
-        row.iter().chain(first.iter()).for_each(|(j, _)| varies[j] |= row.get(j) != first.get(j));
+    let mut difference = vec![0.0; samples.width()];
+    for &sample in tile {
+        first.for_each(|j, x| difference[j] = x);
+        samples.get(sample).for_each(|j, x| difference[j] -= x);
+        varies.iter_mut().zip(&mut difference).for_each(|(varies, x)| *varies |= take(x) != 0.0);
     }
     varies.into_iter().filter(|&varies| varies).count()
 }

@@ -1,46 +1,73 @@
 //! Orders samples so that neighbours in the order are near each other, as the leaves of a k-d tree are.
+//!
+//! The tree is grown on a small share of the samples. All of them are then sent down it, which reads each only once.
 
 use rayon::prelude::*;
+use widemargin_core::memory::OutOfMemory;
 
 use crate::samples::Samples;
-use crate::tuning::{self, LEAF_SAMPLES, MAX_SPLIT_DEPTH, MIN_SPLIT_TASK};
+use crate::tuning::{self, LEAF_SAMPLES, MAX_SPLIT_DEPTH, SAMPLES_PER_TREE_SAMPLE};
 
-pub(super) fn spatial_order(samples: Samples<'_>) -> Vec<usize> {
-    let mut order = Vec::from_iter(0..samples.len());
-    sort(samples, &mut order, MAX_SPLIT_DEPTH);
-    order
+enum Node {
+    /// Its number, which increases from left to right.
+    Leaf(usize),
+    /// The samples whose `feature` is above `mean` go to the second side.
+    Split { feature: usize, mean: f64, sides: Box<[Node; 2]> },
 }
 
-fn sort(samples: Samples<'_>, cell: &mut [usize], depth_left: usize) {
-    if cell.len() <= LEAF_SAMPLES || depth_left == 0 {
-        return;
-    }
-    let Some((feature, mean)) = best_split(samples, cell) else { return };
-    let is_below = |&sample: &usize| samples.get(sample).get(feature) <= mean;
-    let (below, above): (Vec<usize>, Vec<usize>) = match cell.len() {
-        ..MIN_SPLIT_TASK => cell.iter().copied().partition(is_below),
-        _ => cell.par_iter().copied().partition(is_below),
+pub(super) fn spatial_order(samples: Samples<'_>) -> Result<Vec<usize>, OutOfMemory> {
+    let (len, mut random) = (samples.len(), fastrand::Rng::with_seed(0));
+    let chosen = (0..len).filter(|_| random.usize(..SAMPLES_PER_TREE_SAMPLE) == 0).collect();
+    let root = grow(samples, chosen, 0, MAX_SPLIT_DEPTH);
+    let leaves = samples.par_map(|row, dense| {
+        dense.clear();
+        dense.resize(samples.width(), 0.0);
+        row.for_each(|j, x| dense[j] = x);
+        let mut node = &root;
+        loop {
+            match node {
+                Node::Leaf(number) => break *number,
+                Node::Split { feature, mean, sides } => {
+                    node = &sides[usize::from(dense[*feature] > *mean)];
+                }
+            }
+        }
+    })?;
+    let mut order = Vec::from_iter(leaves.into_iter().zip(0..));
+    order.par_sort_unstable();
+    Ok(order.into_iter().map(|(_, sample)| sample).collect())
+}
+
+/// The tree over a `cell` of samples, with its leaves numbered from `first` on.
+fn grow(samples: Samples<'_>, cell: Vec<usize>, first: usize, depth_left: usize) -> Node {
+    let may_split = cell.len() * SAMPLES_PER_TREE_SAMPLE > LEAF_SAMPLES && depth_left > 0;
+    let Some((feature, mean)) = may_split.then(|| best_split(samples, &cell)).flatten() else {
+        return Node::Leaf(first);
     };
-    let (left, right) = cell.split_at_mut(below.len());
-    left.copy_from_slice(&below);
-    right.copy_from_slice(&above);
-    drop((below, above));
-    rayon::join(|| sort(samples, left, depth_left - 1), || sort(samples, right, depth_left - 1));
+    let (above, below): (Vec<usize>, _) =
+        cell.into_iter().partition(|&sample| samples.get(sample).get(feature) > mean);
+    let middle = first + below.len();
+    let sides = rayon::join(
+        || grow(samples, below, first, depth_left - 1),
+        || grow(samples, above, middle, depth_left - 1),
+    );
+    Node::Split { feature, mean, sides: Box::new(sides.into()) }
 }
 
 /// The feature whose values above and below their mean lie farthest apart, and that mean. It is judged
-/// on a few of the cell's samples, and is `None` if those are all equal.
+/// on some of the cell's samples, and is `None` if those are all equal.
 ///
 /// Even sides are preferred, but far less than the variance would prefer them. So a rare category is
 /// split off before its few samples are scattered over many cells.
 fn best_split(samples: Samples<'_>, cell: &[usize]) -> Option<(usize, f64)> {
-    let chosen = cell.iter().step_by(cell.len() / tuning::samples_per_split(cell.len()));
+    let chosen = cell.iter().step_by(cell.len().div_ceil(tuning::MAX_SAMPLES_PER_SPLIT));
     let count = chosen.len();
     let mut by_feature = vec![0.0; samples.width() * count];
     for (k, &sample) in chosen.enumerate() {
         samples.get(sample).for_each(|j, x| by_feature[j * count + k] = x);
     }
-    let splits = by_feature.chunks(count).enumerate().filter_map(|(feature, values)| {
+    let varying = by_feature.chunks(count).enumerate().filter(|(_, x)| x[1..] != x[..count - 1]);
+    let splits = varying.filter_map(|(feature, values)| {
         let mean = values.iter().sum::<f64>() / count as f64;
         let share = values.iter().filter(|&&x| x > mean).count() as f64 / count as f64;
         let excess = values.iter().map(|x| (x - mean).max(0.0)).sum::<f64>() / count as f64;

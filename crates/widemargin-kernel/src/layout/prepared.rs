@@ -34,8 +34,8 @@ pub(crate) struct PreparedSamples<'a> {
     /// `‖x − centre‖²` of each sample.
     pub(crate) squared_norms: Vec<f64>,
     pub(crate) width: usize,
-    /// The centred samples of a dense Gram matrix. Training packs the same rows again and again,
-    /// and reading them from here is several times faster.
+    /// The centred samples of a dense Gram matrix, by [rank](Self::rank). Training packs the same rows again and
+    /// again, and reading them from here is several times faster.
     pub(crate) f32_copy: Option<Vec<f32>>,
 }
 
@@ -46,6 +46,19 @@ impl PreparedSamples<'_> {
 
     pub(crate) fn sparse(&self) -> Option<&SparseRows> {
         if let FirstStage::SparseDots(rows) = &self.first_stage { Some(rows) } else { None }
+    }
+
+    /// Pairs may be far apart although their boxes are not, as in many dimensions. So the `near_share` that
+    /// boxes leave decides.
+    pub(crate) fn keep_locality_if_it_pays(&mut self, near_share: f64) {
+        let pays = near_share <= tuning::MAX_NEAR_SHARE || self.working_width() < self.width;
+        self.locality =
+            self.locality.take().filter(|_| pays).map(|it| Locality { near_share, ..it });
+    }
+
+    /// A sample's place in the spatial order, or its own number if there is none.
+    pub(crate) fn rank(&self, sample: usize) -> usize {
+        self.locality.as_ref().map_or(sample, |locality| locality.ranks[sample] as usize)
     }
 
     /// The features that a full panel has.

@@ -101,12 +101,14 @@ impl Trained {
     fn for_each_scaled_batch(&self, x: Features<'_>, visit: &mut Visit<'_>) -> Result<(), Error> {
         // The width is already checked. Declaring an index base makes the kernel matrix accept any width.
         let vectors = self.support.view().map(|vectors| vectors.indexed_from(IndexBase::One));
-        let at_once =
-            (tuning::MAX_BATCH_VALUES / self.fits.len().max(1)).clamp(1, tuning::MAX_BATCH_ROWS);
+        let at_once = (tuning::MAX_BATCH_VALUES / self.fits.len().max(1)).max(1);
         let batched = vectors.as_ref().filter(|_| at_once.min(x.rows()) >= tuning::MIN_PACKED_ROWS);
-        let between = |&vectors| KernelMatrix::truncated(&self.kernel, x, Some(vectors), self.negligible());
+        let between =
+            |&vectors| KernelMatrix::truncated(&self.kernel, x, Some(vectors), self.negligible());
         let matrix = batched.map(between).transpose()?;
         let packed_len = matrix.as_ref().map_or(0, KernelMatrix::packed_len);
+        let near_share = matrix.as_ref().map_or(1.0, KernelMatrix::near_share);
+        let at_once = at_once.min(tuning::max_batch_rows(near_share));
         // The fewest batches that respect the limits, all of about the same size.
         let max_rows =
             at_once.min(tuning::MAX_COPIED_VALUES / (1 + packed_len) + tuning::MIN_PACKED_ROWS);
@@ -167,7 +169,12 @@ impl Batch<'_> {
 }
 
 /// Writes `K[rows, :] · weights`, packing near rows together if the matrix then skips far tiles.
-fn multiply<T: Element>(matrix: &KernelMatrix<'_>, rows: &[usize], weights: Features<'_>, out: &mut [f64]) {
+fn multiply<T: Element>(
+    matrix: &KernelMatrix<'_>,
+    rows: &[usize],
+    weights: Features<'_>,
+    out: &mut [f64],
+) {
     let Some(ranks) = matrix.ranks() else { return matrix.pack::<T>(rows).multiply(weights, out) };
     let mut order = Vec::from_iter(0..rows.len());
     order.sort_unstable_by_key(|&k| ranks[rows[k]]);

@@ -6,6 +6,7 @@
 use widemargin_kernel::KernelMatrix;
 
 use crate::parts::Trained;
+use crate::tuning::MAX_F32_ERROR;
 use crate::types::Fit;
 
 pub(super) struct F32Bounds<'a> {
@@ -23,8 +24,11 @@ impl<'a> F32Bounds<'a> {
                 Some((norm + u.abs(), fixed + u.abs() * matrix.f32_error(matrix.rows() + k)?))
             })
         };
-        let machines = model.fits.iter().enumerate().map(of_machine).collect::<Option<_>>()?;
-        Some(Self { matrix, machines })
+        let machines: Vec<_> =
+            model.fits.iter().enumerate().map(of_machine).collect::<Option<_>>()?;
+        // A typical row adds as much error as the vectors do.
+        let is_useful = machines.iter().any(|(_, fixed)| 2.0 * fixed < MAX_F32_ERROR);
+        is_useful.then_some(Self { matrix, machines })
     }
 
     /// The bound on this row's decision value, for each machine.

@@ -85,16 +85,8 @@ impl<'a> LikelyClassSearch<'a> {
             let (machine, u) = self.model.support.by_vector.row(vector).next()?;
             if u > 0.0 { Some(self.sides[machine].positive) } else { self.sides[machine].negative }
         };
-        let nearest = |rows: &[usize]| {
-            let mut values = vec![0.0_f32; rows.len() * sample.len()];
-            self.bounds.matrix.pack(rows).fill(&sample, &mut values);
-            let (len, sample) = (rows.len(), &sample);
-            (0..len).map(move |k| {
-                let value = |&j: &usize| values[j * len + k];
-                class_of(sample[(0..sample.len()).max_by(|a, b| value(a).total_cmp(&value(b)))?])
-            })
-        };
-        rows.par_chunks(1000).flat_map_iter(nearest).collect()
+        let nearest = self.bounds.matrix.pack::<f32>(rows).strongest(&sample);
+        nearest.into_iter().map(|(_, at)| class_of(sample[at as usize])).collect()
     }
 
     /// Evaluates the machines of one class on these rows, in `f32`.

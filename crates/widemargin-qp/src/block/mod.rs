@@ -4,6 +4,7 @@
 
 mod free_set;
 mod newton;
+mod pool;
 mod simd;
 mod smo;
 mod state;
@@ -11,6 +12,7 @@ mod state;
 use widemargin_core::lanes::Real;
 
 use crate::{Error, tuning};
+pub(crate) use pool::{BlockGoal, BlockPool, BlockStep};
 pub(crate) use state::{Block, BlockProgress};
 
 impl<T: Real> Block<'_, T> {
@@ -30,9 +32,11 @@ impl<T: Real> Block<'_, T> {
                 let Some(decrease) = self.smo_step(pair)? else { break };
                 progress.decrease += decrease;
                 self.newton_budget += tuning::smo_step_time(self.len());
+                progress.time += tuning::smo_step_time(self.len());
                 smo_steps += 1;
             }
         }
+        progress.time += tuning::block_time(self.len(), self.columns.filled());
         Ok(progress)
     }
 }

@@ -43,6 +43,7 @@ impl<T: Real> Block<'_, T> {
             progress.steps += 1;
         }
         self.newton_budget -= free.time / NEWTON_TIME_RATIO;
+        progress.time += free.time;
         self.select_up_variables();
     }
 

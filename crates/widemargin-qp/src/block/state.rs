@@ -1,5 +1,6 @@
 //! A block's copy of its variables and their gradients, laid out for SIMD, and how it is loaded and stored.
 
+use std::iter::Sum;
 use std::ops::Range;
 
 use aligned_vec::AVec;
@@ -54,6 +55,19 @@ pub(crate) struct BlockProgress {
     pub(crate) newton_steps: u64,
     /// How much the objective fell.
     pub(crate) decrease: f64,
+    /// The estimated time that it took.
+    pub(crate) time: f64,
+}
+
+impl Sum for BlockProgress {
+    fn sum<I: Iterator<Item = Self>>(all: I) -> Self {
+        all.fold(Self::default(), |a, b| Self {
+            steps: a.steps + b.steps,
+            newton_steps: a.newton_steps + b.newton_steps,
+            decrease: a.decrease + b.decrease,
+            time: a.time + b.time,
+        })
+    }
 }
 
 pub(crate) struct Block<'a, T> {
@@ -149,6 +163,11 @@ impl<T: Real> Block<'_, T> {
         Ok(self.members.iter().map(|member| member.unwrap_or(movable[0])).collect())
     }
 
+    /// Multiplies the loaded gradient by `factor`, so that the steps go that much further where no bound stops them.
+    pub(super) fn over_relax(&mut self, factor: f64) {
+        self.unit *= factor;
+    }
+
     /// Each position that is not padding, with its variable in the problem.
     pub(crate) fn members(&self) -> impl Iterator<Item = (usize, usize)> {
         self.members.iter().enumerate().filter_map(|(k, &member)| Some((k, member?)))
@@ -164,19 +183,17 @@ impl<T: Real> Block<'_, T> {
         self.members().for_each(|(k, i)| iterate.product[i] += sums[k]);
     }
 
+    /// The variables that have moved, with their new values.
+    pub(super) fn moves(&self, iterate: &Iterate<'_>) -> Vec<(usize, f64)> {
+        let mut moves = Vec::with_capacity(self.len());
+        let values = self.members().map(|(k, i)| (i, self.variables[k].x));
+        moves.extend(values.filter(|&(i, x)| x != iterate.x()[i]));
+        moves
+    }
+
     /// Writes the variables back, and returns the step that they have taken.
     pub(crate) fn store(&self, iterate: &mut Iterate<'_>) -> SparseVector {
-        let (indices, values) = (Vec::with_capacity(self.len()), Vec::with_capacity(self.len()));
-        let mut step = SparseVector { indices, values };
-        for (k, i) in self.members() {
-            let (old, new) = (iterate.x()[i], self.variables[k].x);
-            if new != old {
-                step.indices.push(i);
-                step.values.push(new - old);
-                iterate.set(i, new);
-            }
-        }
-        step
+        iterate.move_to(&self.moves(iterate))
     }
 
     /// A step in the residual's units. It is kept finite, since a direction without curvature

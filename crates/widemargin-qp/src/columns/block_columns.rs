@@ -6,7 +6,7 @@ use widemargin_core::lanes::Real;
 use widemargin_core::memory::OutOfMemory;
 
 use super::ColumnSource;
-use super::cache::{BoxedRows, ColumnCache};
+use super::cache::{BoxedRows, ColumnCache, PackRows};
 use crate::error::Halt;
 
 /// The start of a column of zeros. It stands for a column that is not yet filled, and for the
@@ -49,14 +49,26 @@ impl<'a, T: Real> BlockColumns<'a, T> {
             Some(cache) => _ = cache.reserve(&rows),
             None => {}
         }
-        self.origin = Some(match source.cache.take() {
-            Some(cache) => {
-                let positions = cache.positions(&rows);
-                let prefix = positions.iter().zip(0..).take_while(|&(&at, k)| at == k).count();
-                Origin::Cache { cache: Box::new(cache), positions, prefix }
-            }
-            None => Origin::Matrix((source.pack)(&rows)),
-        });
+        let Some(cache) = source.cache.take() else {
+            return self.open_uncached(rows, &*source.pack);
+        };
+        let positions = cache.positions(&rows);
+        let prefix = positions.iter().zip(0..).take_while(|&(&at, k)| at == k).count();
+        self.open_on(rows, Origin::Cache { cache: Box::new(cache), positions, prefix })
+    }
+
+    /// Makes this the block `Q[rows, rows]`, straight from the matrix whose rows `pack` prepares.
+    pub(crate) fn open_uncached(
+        &mut self,
+        rows: Vec<usize>,
+        pack: &PackRows<'a, T>,
+    ) -> Result<(), Halt> {
+        let origin = Origin::Matrix(pack(&rows));
+        self.open_on(rows, origin)
+    }
+
+    fn open_on(&mut self, rows: Vec<usize>, origin: Origin<'a, T>) -> Result<(), Halt> {
+        self.origin = Some(origin);
         let len = rows.len();
         (self.rows, self.starts, self.used) = (rows, vec![ZEROS; len], len);
         let more = ((len + 1) * len).saturating_sub(self.values.len());
@@ -71,6 +83,11 @@ impl<'a, T: Real> BlockColumns<'a, T> {
         if let Some(Origin::Cache { cache, .. }) = self.origin.take() {
             source.cache = Some(*cache);
         }
+    }
+
+    /// How many columns have been filled.
+    pub(crate) fn filled(&self) -> usize {
+        self.used / self.rows.len() - 1
     }
 
     /// Makes sure that [`get`](Self::get) has this column.

@@ -4,7 +4,7 @@
 //! column once anyway, and unshrinking then needs no new values. Once the cache is full, they are
 //! cut down to the active rows.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use rayon::prelude::*;
 use widemargin_core::lanes::Real;
@@ -14,14 +14,14 @@ use crate::error::Halt;
 use crate::linalg::{SparseVector, add_columns};
 use crate::{Rows, tuning};
 
-pub(super) type BoxedRows<'a, T> = Box<dyn Rows<T> + 'a>;
+pub(crate) type BoxedRows<'a, T> = Box<dyn Rows<T> + 'a>;
 /// The `rows` method of the matrix, or of its `f32` copy.
-pub(super) type PackRows<'a, T> = dyn Fn(&[usize]) -> BoxedRows<'a, T> + 'a;
+pub(crate) type PackRows<'a, T> = dyn Fn(&[usize]) -> BoxedRows<'a, T> + Send + Sync + 'a;
 
 const NOT_COVERED: usize = usize::MAX;
 
 pub(super) struct ColumnCache<'a, T> {
-    pack: Rc<PackRows<'a, T>>,
+    pack: Arc<PackRows<'a, T>>,
     bytes: usize,
     /// The rows that a column covers, and each row's position among them.
     rows: Vec<usize>,
@@ -38,7 +38,7 @@ pub(super) struct ColumnCache<'a, T> {
 
 impl<'a, T: Real> ColumnCache<'a, T> {
     /// Returns `None` if `bytes` is too little to be of use.
-    pub(super) fn new(pack: Rc<PackRows<'a, T>>, size: usize, bytes: usize) -> Option<Self> {
+    pub(super) fn new(pack: Arc<PackRows<'a, T>>, size: usize, bytes: usize) -> Option<Self> {
         (bytes / size_of::<T>() >= tuning::MIN_CACHE_COLUMNS * size).then(|| Self {
             pack,
             bytes,
@@ -55,6 +55,9 @@ impl<'a, T: Real> ColumnCache<'a, T> {
     }
 
     pub(super) fn set_budget(&mut self, bytes: usize) {
+        if bytes < self.bytes {
+            self.batch_buffer = Vec::new();
+        }
         self.bytes = bytes;
         self.evict(self.len().saturating_sub(self.capacity()));
     }

@@ -5,6 +5,8 @@ use crate::tuning::{self, LARGE_WORKING_SET};
 
 /// Bytes for each pair of working variables: the block, and two matrices of a Newton step.
 const BYTES_PER_PAIR: usize = 3 * size_of::<f64>();
+/// Blocks that are solved at once may also still have the buffer of a larger set.
+const BYTES_PER_POOLED_PAIR: usize = BYTES_PER_PAIR + size_of::<f64>();
 
 #[derive(Clone, Copy)]
 pub(crate) struct MemoryPlan {
@@ -13,6 +15,8 @@ pub(crate) struct MemoryPlan {
     /// Whether the cache computes a working set's columns ahead in batches, and not as steps need them.
     pub(crate) prefetches: bool,
     pub(crate) working_set: usize,
+    pub(super) rows_at_once: usize,
+    pub(crate) value_time: f64,
 }
 
 impl MemoryPlan {
@@ -30,7 +34,25 @@ impl MemoryPlan {
         let limit = (if prefetches { bytes / 2 } else { bytes } / BYTES_PER_PAIR).isqrt();
         let wanted = working_set.unwrap_or(default.max(2));
         let working_set = wanted.min(limit.max(tuning::MIN_WORKING_SET));
-        Self { bytes, is_costly, prefetches, working_set }
+        Self {
+            bytes,
+            is_costly,
+            prefetches,
+            working_set,
+            rows_at_once: matrix.rows_at_once(),
+            value_time: matrix.value_time(),
+        }
+    }
+
+    /// The working set's size times `factor`, as far as two such blocks fit the budget.
+    pub(crate) fn grown_by(&self, factor: f64) -> usize {
+        let limit = (self.bytes / 2 / BYTES_PER_POOLED_PAIR).isqrt().min(2 * LARGE_WORKING_SET);
+        ((self.working_set as f64 * factor) as usize).min(limit).max(self.working_set)
+    }
+
+    /// How many blocks of this size the budget holds, if there is no cache.
+    pub(crate) fn blocks_at_once(&self, size: usize) -> usize {
+        (self.bytes / (BYTES_PER_POOLED_PAIR * size * size).max(1)).max(1)
     }
 
     /// What the working set leaves of the budget, or zero if the matrix is not worth caching.

@@ -2,7 +2,7 @@
 //! that cache from one run to the next.
 
 use std::fmt;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use widemargin_core::lanes::Real;
 use widemargin_core::{Monitor, SimdLevel, Stop};
@@ -38,7 +38,7 @@ impl fmt::Debug for Workspace<'_> {
 pub(crate) struct ColumnSource<'a, T> {
     pub(crate) plan: MemoryPlan,
     level: SimdLevel,
-    pub(super) pack: Rc<PackRows<'a, T>>,
+    pub(crate) pack: Arc<PackRows<'a, T>>,
     pub(super) cache: Option<ColumnCache<'a, T>>,
     active_rows: Option<BoxedRows<'a, T>>,
 }
@@ -48,7 +48,7 @@ impl<'a, T: Real> ColumnSource<'a, T> {
     /// `size`, whose rows `pack` prepares.
     pub(crate) fn reuse_or_new(
         kept: &mut Option<Self>,
-        pack: impl Fn(&[usize]) -> BoxedRows<'a, T> + 'a,
+        pack: impl Fn(&[usize]) -> BoxedRows<'a, T> + Send + Sync + 'a,
         size: usize,
         plan: MemoryPlan,
         level: SimdLevel,
@@ -58,7 +58,7 @@ impl<'a, T: Real> ColumnSource<'a, T> {
             source.set_plan(plan);
         }
         kept.get_or_insert_with(|| {
-            let pack = Rc::new(pack);
+            let pack = Arc::new(pack);
             let cache = ColumnCache::new(pack.clone(), size, plan.cache_bytes());
             Self { plan, level, pack, cache, active_rows: None }
         })
@@ -103,6 +103,41 @@ impl<'a, T: Real> ColumnSource<'a, T> {
         Ok(out)
     }
 
+    /// Each active row's greatest value among these columns and that column's position, or zeros if none is positive.
+    pub(crate) fn strongest(&mut self, active: &[usize], columns: &[usize]) -> Vec<(T, u32)> {
+        let rows = self.active_rows.get_or_insert_with(|| (self.pack)(active));
+        rows.strongest(columns).unwrap_or_else(|| {
+            let (mut all, mut column) =
+                (vec![(T::ZERO, 0); active.len()], vec![T::ZERO; active.len()]);
+            for (position, &j) in (0..).zip(columns) {
+                rows.fill(&[j], &mut column);
+                let stronger = all.iter_mut().zip(&column).filter(|(best, value)| **value > best.0);
+                stronger.for_each(|(best, &value)| *best = (value, position));
+            }
+            all
+        })
+    }
+
+    /// The estimated time of one value in a product.
+    pub(crate) fn value_time(&self) -> f64 {
+        let in_f32 =
+            if self.has_cache() { tuning::CACHED_VALUE_TIME } else { self.plan.value_time };
+        in_f32 * if T::IS_SINGLE { 1.0 } else { tuning::F64_SLOWDOWN }
+    }
+
+    /// Empties the cache, and lets go of the packed rows, so that `work` has the whole budget.
+    pub(crate) fn with_memory_freed<R>(&mut self, work: impl FnOnce() -> R) -> R {
+        self.forget_active_rows();
+        self.cache.iter_mut().for_each(|cache| cache.set_budget(0));
+        let result = work();
+        self.cache.iter_mut().for_each(|cache| cache.set_budget(self.plan.cache_bytes()));
+        result
+    }
+
+    pub(crate) fn has_cache(&self) -> bool {
+        self.cache.is_some()
+    }
+
     /// `Q[rows, :] · vector`, for rows that are needed only once.
     pub(crate) fn product(
         &mut self,
@@ -112,7 +147,9 @@ impl<'a, T: Real> ColumnSource<'a, T> {
     ) -> Result<Vec<f64>, Halt> {
         match self.cache.as_mut().filter(|cache| cache.suits(rows, vector)) {
             Some(cache) => cache.product(self.level, rows, vector, monitor),
-            None => Ok(uncached_product(&*self.pack, rows, vector, monitor)?),
+            None => {
+                Ok(uncached_product(&*self.pack, self.plan.rows_at_once, rows, vector, monitor)?)
+            }
         }
     }
 
@@ -133,14 +170,25 @@ impl<'a, T: Real> ColumnSource<'a, T> {
     }
 }
 
-/// `Q[rows, :] · vector`, straight from the matrix whose rows `pack` prepares.
+/// `Q · vector` in `f64`.
+pub(crate) fn exact_product(
+    matrix: &dyn Matrix,
+    vector: &SparseVector,
+    monitor: &Monitor<'_>,
+) -> Result<Vec<f64>, Stop> {
+    let all_rows = Vec::from_iter(0..matrix.size());
+    uncached_product(|rows| matrix.rows(rows), matrix.rows_at_once(), &all_rows, vector, monitor)
+}
+
+/// `Q[rows, :] · vector`, straight from the matrix whose rows `pack` prepares `len` at a time.
 pub(crate) fn uncached_product<'a, T>(
     pack: impl Fn(&[usize]) -> BoxedRows<'a, T>,
+    len: usize,
     rows: &[usize],
     vector: &SparseVector,
     monitor: &Monitor<'_>,
 ) -> Result<Vec<f64>, Stop> {
-    let (mut out, len) = (vec![0.0; rows.len()], tuning::MAX_PACKED_ROWS);
+    let mut out = vec![0.0; rows.len()];
     if !vector.indices.is_empty() {
         for (rows, out) in rows.chunks(len).zip(out.chunks_mut(len)) {
             add_in_batches(pack(rows).as_mut(), vector, out, monitor)?;

@@ -2,7 +2,8 @@
 
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::cholesky::llt::factor::{cholesky_in_place, cholesky_in_place_scratch};
-use faer::{Mat, Par};
+use faer::traits::RealField;
+use faer::{Mat, MatMut, Par};
 use widemargin_core::lanes::{Lanes, Simd};
 use widemargin_core::{SimdLevel, vectorized};
 
@@ -20,10 +21,7 @@ impl Cholesky {
     /// Factors a matrix, given its lower triangle. Returns `None` unless it is positive definite.
     pub(crate) fn new(level: SimdLevel, mut lower: Mat<f64>) -> Option<Self> {
         let size = lower.nrows();
-        let (no_ridge, params) = Default::default();
-        let mut scratch = MemBuffer::new(cholesky_in_place_scratch::<f64>(size, Par::Seq, params));
-        let stack = MemStack::new(&mut scratch);
-        cholesky_in_place(lower.as_mut(), no_ridge, Par::Seq, stack, params).ok()?;
+        factor_in_place(lower.as_mut()).then_some(())?;
         let columns = (0..size).map(|j| lower.col_as_slice(j)[j..].to_vec()).collect();
         Some(Self { level, columns, solved: Vec::new() })
     }
@@ -72,6 +70,14 @@ impl Cholesky {
             }
         }
     }
+}
+
+/// Replaces the lower triangle of a matrix by its factor. Returns whether it was positive definite.
+pub(super) fn factor_in_place<T: RealField>(matrix: MatMut<'_, T>) -> bool {
+    let (no_ridge, params) = Default::default();
+    let mut scratch =
+        MemBuffer::new(cholesky_in_place_scratch::<T>(matrix.nrows(), Par::Seq, params));
+    cholesky_in_place(matrix, no_ridge, Par::Seq, MemStack::new(&mut scratch), params).is_ok()
 }
 
 vectorized!(

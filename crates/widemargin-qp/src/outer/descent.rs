@@ -1,88 +1,32 @@
 //! The outer loop in one precision: decomposition into working sets, with shrinking and a final check.
 //!
-//! [`OuterLoop::descend`] is the method in outline, and its steps are defined below it in order. A
-//! round costs `active × moved` values of `Q`, and a check `checked × non-zero`.
+//! [`OuterLoop::descend`] is the method in outline, and its steps are defined below it and in
+//! [`rounds`](super::rounds). A round costs `active × moved` values of `Q`, and a check `checked × non-zero`.
 
 use std::ops::ControlFlow::{self, Break, Continue};
 
+use widemargin_core::Stop;
 use widemargin_core::lanes::Real;
-use widemargin_core::{Monitor, Stop};
 
-use super::shrinking::ActiveSet;
-use super::stall::StallDetector;
-use super::stopping::StoppingRule;
-use super::working_set::Selector;
-use crate::block::{Block, BlockProgress};
-use crate::columns::ColumnSource;
+use super::schedule::{Method, Situation};
+use super::state::{OuterLoop, Run};
 use crate::error::Halt;
-use crate::linalg::SparseVector;
-use crate::problem::{Extremes, Iterate};
+use crate::linalg::LargeFactor;
+use crate::problem::{Extremes, Survey};
 use crate::solution::ResumeState;
-use crate::verify::{ErrorBound, LastCheck};
-use crate::{Audit, Solver, Work, tuning};
+use crate::{Audit, tuning};
 
-/// The state of one run that outlasts a change from `f32` to `f64`.
-pub(super) struct Run<'a> {
-    pub(super) settings: &'a Solver<'a>,
-    pub(super) iterate: Iterate<'a>,
-    pub(super) diagonal: &'a [f64],
-    pub(super) rule: StoppingRule<'a>,
-    pub(super) last_check: LastCheck,
-    pub(super) monitor: Monitor<'a>,
-    pub(super) work: Work,
-}
-
-pub(super) struct OuterLoop<'r, 'a, 'm, T> {
-    run: &'r mut Run<'a>,
-    source: &'r mut ColumnSource<'m, T>,
-    active: ActiveSet,
-    selector: Selector,
-    block: Block<'m, T>,
-    error_bound: ErrorBound,
-    stall: StallDetector<'a>,
-}
-
-impl<'r, 'a, 'm, T: Real> OuterLoop<'r, 'a, 'm, T> {
-    /// Computes the starting `Qx`, from that of an earlier run if it was in the same precision.
-    pub(super) fn new(
-        run: &'r mut Run<'a>,
-        source: &'r mut ColumnSource<'m, T>,
-        new_bound: impl FnOnce() -> ErrorBound,
-    ) -> Result<Self, Halt> {
-        let (mut error_bound, step) = match run.settings.resumed() {
-            Some((earlier, state)) if state.is_rough == T::IS_SINGLE => {
-                run.iterate.product.clone_from(&earlier.product);
-                run.last_check.clone_from(&state.last_check);
-                let step = run.iterate.step_from(earlier.x.iter().copied().enumerate());
-                (state.error_bound.clone(), step)
-            }
-            _ => {
-                run.iterate.product.fill(0.0);
-                (new_bound(), run.iterate.non_zeros())
-            }
-        };
-        let size = run.iterate.problem.size();
-        let active = ActiveSet::all(size);
-        let changes = source.product(&active.members, &step, &run.monitor)?;
-        run.iterate.add_to_product(&active.members, changes);
-        error_bound.record(&step);
-        let (selector, block) = (Selector::new(size), Block::new(run.settings.level));
-        let stall = StallDetector::new(&run.iterate, run.diagonal, T::IS_SINGLE);
-        Ok(Self { run, source, active, selector, block, error_bound, stall })
-    }
-
+impl<T: Real> OuterLoop<'_, '_, '_, T> {
     /// Converges in the precision of `T`, or stalls where that is not enough.
     pub(super) fn descend(mut self) -> Result<(Option<Audit>, ResumeState), Halt> {
         loop {
-            let (extremes, violation) = self.find_violation()?;
+            let survey = Survey::new(&self.run.iterate, &self.active.members)?;
+            let violation = survey.violation;
+            self.run.monitor.report_violation(violation, self.run.rule.target);
             if violation > self.reachable_target() {
                 let max_steps = self.poll_limits()?;
-                self.shrink(&extremes);
-                self.select_working_set(&extremes)?;
-                let progress = self.solve_block(violation, max_steps)?;
-                let moved = self.update_gradient()?;
-                self.stall.check_step(self.run.iterate.x(), &moved, &self.error_bound.errors)?;
-                self.stall.check_progress(&self.run.iterate, violation, progress)?;
+                self.shrink(&survey.extremes);
+                self.take_round(&survey, max_steps)?;
             } else if self.active.is_shrunk() {
                 self.unshrink()?;
             } else if let Some(step) = self.run.iterate.snap_to_bounds() {
@@ -93,31 +37,11 @@ impl<'r, 'a, 'm, T: Real> OuterLoop<'r, 'a, 'm, T> {
         }
     }
 
-    /// Each group's maximal violating pair among the active variables, and the largest violation.
-    fn find_violation(&mut self) -> Result<(Vec<Extremes>, f64), Halt> {
-        let extremes = self.run.iterate.extremes(self.active.members.iter().copied())?;
-        let violation = Extremes::max_violation(&extremes);
-        self.run.monitor.progress.violation = Some(violation);
-        Ok((extremes, violation))
-    }
-
-    /// The stopping rule's target, unless the gradient is too inexact to descend that far.
-    fn reachable_target(&self) -> f64 {
-        self.run.rule.target.max(self.stall.resolution()).max(self.error_bound.low_estimate())
-    }
-
     /// Returns how many steps the caller's limits still allow.
     fn poll_limits(&self) -> Result<u64, Stop> {
         self.run.monitor.poll()?;
         let left = self.run.settings.control.iterations_left(self.run.work.iterations);
         if left > 0 { Ok(left) } else { Err(Stop::IterationLimit) }
-    }
-
-    /// A warm start's gradient is a poor guide to shrinking. If one block holds all variables, a
-    /// loose first round corrects that cheaply.
-    fn is_first_warm_round(&self) -> bool {
-        let is_one_block = self.run.iterate.x().len() <= self.source.plan.working_set;
-        self.run.settings.start.is_some() && self.run.work.rounds == 0 && is_one_block
     }
 
     fn shrink(&mut self, extremes: &[Extremes]) {
@@ -128,58 +52,56 @@ impl<'r, 'a, 'm, T: Real> OuterLoop<'r, 'a, 'm, T> {
         }
     }
 
-    /// Chooses the working set, and loads it into the block.
-    fn select_working_set(&mut self, extremes: &[Extremes]) -> Result<(), Halt> {
-        let Run { iterate, diagonal, monitor, .. } = self.run;
-        self.selector.select(iterate, &self.active.members, extremes, self.source);
-        let rows = self.block.load(iterate, diagonal, &self.selector.working_set)?;
-        self.block.columns.open(rows, self.source, monitor)
-    }
-
-    fn solve_block(&mut self, violation: f64, max_steps: u64) -> Result<BlockProgress, Halt> {
-        let reduction = match self.selector.working_set.len() == self.active.members.len() {
-            true if self.is_first_warm_round() => tuning::WARM_BLOCK_REDUCTION,
-            true => tuning::WHOLE_BLOCK_REDUCTION,
-            false => tuning::BLOCK_REDUCTION,
+    /// Takes a step by the method that suits the moment, and fails if the run has stalled.
+    fn take_round(&mut self, survey: &Survey, max_steps: u64) -> Result<(), Halt> {
+        let method = self.choose_method(survey, max_steps);
+        let (progress, moved) = match method {
+            Method::Violators => self.round_of_violators(survey, max_steps)?,
+            Method::Neighbourhoods => self.round_of_neighbourhoods(survey, max_steps)?,
+            Method::Admm => return self.round_of_admm(),
         };
-        let floor = tuning::BLOCK_TARGET_SHARE * self.reachable_target();
-        let progress = self.block.solve((reduction * violation).max(floor), max_steps)?;
-        self.block.columns.close(self.source);
-
-        let work = &mut self.run.work;
-        work.iterations += progress.steps;
-        work.newton_steps += progress.newton_steps;
-        work.rounds += 1;
-        work.rough_rounds += u64::from(T::IS_SINGLE);
-        self.run.monitor.progress.iterations = work.iterations;
-        Ok(progress)
+        let updating_time =
+            (moved.len() * self.active.members.len()) as f64 * self.source.value_time();
+        self.run.schedule.add_time(progress.time + updating_time);
+        if method == Method::Neighbourhoods {
+            self.neighbourhoods.balance(progress.time, updating_time);
+        }
+        // With the worst pair in the set, nothing moves only if the precision is used up.
+        if moved.is_empty() && method == Method::Violators {
+            return Err(Stop::Stalled.into());
+        }
+        self.stall.check_step(self.run.iterate.x(), &moved, &self.error_bound.errors)?;
+        Ok(self.stall.check_progress(&self.run.iterate, survey.violation, progress)?)
     }
 
-    /// Applies the block's step to the point and to the active gradients, and returns the moved variables.
-    fn update_gradient(&mut self) -> Result<Vec<usize>, Halt> {
-        // A block of all active variables already has every value that the update needs.
-        let is_whole = self.block.members().count() == self.active.members.len();
-        if is_whole {
-            self.block.update_product(&mut self.run.iterate);
+    fn choose_method(&mut self, survey: &Survey, max_steps: u64) -> Method {
+        let Run { settings, iterate, rule, schedule, .. } = &mut *self.run;
+        let (&Survey { violation, free, .. }, active, plan) =
+            (survey, &self.active.members, self.source.plan);
+        if survey.extremes.len() > tuning::MAX_GROUPS_PER_ROUND {
+            return Method::Violators;
         }
-        let step = self.block.store(&mut self.run.iterate);
-        if is_whole {
-            self.error_bound.record(&step);
-        } else {
-            self.update_active_rows(&step)?;
-        }
-        // Random selection would waste prefetched columns, which are costly.
-        if !self.source.plan.prefetches {
-            self.selector.decide_sampling(&self.run.iterate, &step.indices);
-        }
-        Ok(step.indices)
-    }
-
-    fn update_active_rows(&mut self, step: &SparseVector) -> Result<(), Halt> {
-        let changes = self.source.active_product(&self.active.members, step, &self.run.monitor)?;
-        self.run.iterate.add_to_product(&self.active.members, changes);
-        self.error_bound.record(step);
-        Ok(())
+        let is_crowded = !self.source.has_cache()
+            && (tuning::MIN_NEIGHBOURHOOD..active.len()).contains(&plan.working_set)
+            && free > plan.working_set.min(tuning::DEFAULT_WORKING_SET);
+        let time_of = |free_or_violating: usize, non_zeros: usize| {
+            let size = tuning::admm_set_size(free, free_or_violating).min(iterate.x().len());
+            tuning::admm_time(size, non_zeros, iterate.x().len(), plan.value_time)
+        };
+        let admm_time = || {
+            let multipliers = survey.multipliers(iterate, active);
+            let in_doubt =
+                active.iter().filter(|&&i| iterate.violation(i, &multipliers) >= 0.0).count();
+            let is_possible = LargeFactor::capacity(settings.memory) >= in_doubt + free / 8
+                && max_steps >= tuning::MAX_ADMM_STAGES * tuning::MAX_ADMM_ITERATIONS;
+            is_possible
+                .then(|| time_of(in_doubt, iterate.x().iter().filter(|&&x| x != 0.0).count()))
+        };
+        schedule.choose(
+            &Situation { violation, target: rule.target, free, is_crowded },
+            time_of(free, free),
+            admm_time,
+        )
     }
 
     /// Makes all variables active again, with one product for each batch that was shrunk.
@@ -219,6 +141,9 @@ impl<'r, 'a, 'm, T: Real> OuterLoop<'r, 'a, 'm, T> {
         let violation = Extremes::max_violation(&iterate.extremes(0..iterate.x().len())?);
         if rule.accept_or_lower_target(iterate, &audit, violation) {
             return Ok(Break(Some(audit)));
+        }
+        if work.neighbourhoods > 0 {
+            self.stall.check_gain(violation, rule.target)?;
         }
         self.stall.record_failed_check(violation)?;
         Ok(Continue(()))

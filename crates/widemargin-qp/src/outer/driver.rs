@@ -5,9 +5,10 @@ use std::time::Duration;
 
 use widemargin_core::{Monitor, Stop};
 
-use super::descent::{OuterLoop, Run};
+use super::schedule::Schedule;
+use super::state::{OuterLoop, Run};
 use super::stopping::StoppingRule;
-use crate::columns::{ColumnSource, MemoryPlan, uncached_product};
+use crate::columns::{ColumnSource, MemoryPlan, exact_product};
 use crate::error::Halt;
 use crate::linalg::max_norm;
 use crate::problem::Iterate;
@@ -45,11 +46,17 @@ impl Solver<'_> {
             iterate: Iterate::new(problem, problem.feasible_start(self.start)?),
             diagonal: &diagonal,
             rule: StoppingRule::new(self, &diagonal),
+            schedule: Schedule::default(),
             last_check: LastCheck::default(),
             monitor: Monitor::new(self.control),
             work: Work::default(),
         };
-        let ((stop, audit), resume_state) = match converge(&mut run, workspace) {
+        // A thread of the pool shares its work out, whereas one outside hands all of it over and sleeps.
+        let outcome = match problem.size() {
+            ..=tuning::LARGE_WORKING_SET => converge(&mut run, workspace),
+            _ => rayon::scope(|_| converge(&mut run, workspace)),
+        };
+        let ((stop, audit), resume_state) = match outcome {
             Ok((audit, state)) => ((Stop::Converged, audit), Some(state)),
             Err(Halt::Stop(stop)) => (audit_unfinished(&mut run, stop)?, None),
             Err(Halt::Fail(error)) => return Err(error),
@@ -72,7 +79,7 @@ fn converge(
         workspace.exact = None;
         let pack = |rows: &[usize]| rough.rows(rows);
         let source = ColumnSource::reuse_or_new(&mut workspace.rough, pack, size, plan, level);
-        let new_bound = || ErrorBound::new((0..size).map(|i| rough.error(i)).collect());
+        let new_bound = || ErrorBound::for_f32(matrix, rough);
         match OuterLoop::new(run, source, new_bound).and_then(OuterLoop::descend) {
             Err(Halt::Stop(Stop::Stalled) | Halt::Fail(Error::NotFinite | Error::Unbounded)) => {}
             outcome => return outcome,
@@ -91,9 +98,7 @@ fn audit_unfinished(run: &mut Run<'_>, stop: Stop) -> Result<(Stop, Option<Audit
         return Ok((stop, None));
     }
     run.monitor.control = run.monitor.control.extended_by(GRACE_PERIOD);
-    let (matrix, x) = (run.iterate.problem.matrix, run.iterate.non_zeros());
-    let all_rows = Vec::from_iter(0..matrix.size());
-    match uncached_product(|rows| matrix.rows(rows), &all_rows, &x, &run.monitor) {
+    match exact_product(run.iterate.problem.matrix, &run.iterate.non_zeros(), &run.monitor) {
         Ok(product) => run.iterate.product = product,
         Err(stop) => return Ok((stop, None)),
     }

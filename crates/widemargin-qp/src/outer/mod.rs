@@ -2,7 +2,11 @@
 
 mod descent;
 mod driver;
+mod neighbourhoods;
+mod rounds;
+mod schedule;
 mod shrinking;
 mod stall;
+mod state;
 mod stopping;
 mod working_set;

@@ -1,7 +1,9 @@
 //! Shrinking: variables that have settled on a bound stop receiving gradient updates.
 
+use rayon::prelude::*;
+
 use crate::problem::{Extremes, Iterate};
-use crate::tuning::{MAX_SIZE_WITHOUT_SHRINKING, MIN_SHRINK_SHARE};
+use crate::tuning::{MAX_SIZE_WITHOUT_SHRINKING, MIN_SHRINK_SHARE, VARIABLES_PER_TASK};
 use crate::verify::PathLength;
 
 /// The variables that are not shrunk.
@@ -35,7 +37,11 @@ impl ActiveSet {
         path: PathLength,
     ) -> bool {
         let len = self.members.len();
-        let settled = self.members.iter().filter(|&&i| has_settled(iterate, extremes, i)).count();
+        let settled = self
+            .members
+            .par_chunks(VARIABLES_PER_TASK)
+            .map(|part| part.iter().filter(|&&i| has_settled(iterate, extremes, i)).count())
+            .sum::<usize>();
         if len <= MAX_SIZE_WITHOUT_SHRINKING || (settled as f64) < MIN_SHRINK_SHARE * len as f64 {
             return false;
         }

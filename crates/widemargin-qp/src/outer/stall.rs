@@ -6,7 +6,7 @@ use widemargin_core::Stop;
 use crate::block::BlockProgress;
 use crate::linalg::max_norm;
 use crate::problem::{Audit, Iterate};
-use crate::tuning::{self, PROGRESS_FACTOR};
+use crate::tuning::{self, MIN_F32_GAIN, PROGRESS_FACTOR};
 
 #[derive(Default)]
 pub(super) struct StallDetector<'a> {
@@ -44,7 +44,7 @@ impl<'a> StallDetector<'a> {
         2.0 * f64::EPSILON * (self.gradient_scale + self.largest_term)
     }
 
-    /// Fails if nothing has moved, or if a variable is so large that its `f32` errors rival the gradient.
+    /// Fails if a variable is so large that its `f32` errors rival the gradient.
     pub(super) fn check_step(
         &mut self,
         x: &[f64],
@@ -55,7 +55,7 @@ impl<'a> StallDetector<'a> {
         self.largest_term = terms.fold(self.largest_term, f64::max);
         let max_error = tuning::MAX_F32_ERROR_SHARE * self.gradient_scale;
         let needs_f64 = self.is_rough && moved.iter().any(|&i| x[i].abs() * errors[i] > max_error);
-        if moved.is_empty() || needs_f64 { Err(Stop::Stalled) } else { Ok(()) }
+        if needs_f64 { Err(Stop::Stalled) } else { Ok(()) }
     }
 
     /// Fails if, over many steps, neither the violation nor the gap has fallen enough.
@@ -82,6 +82,19 @@ impl<'a> StallDetector<'a> {
         Ok(())
     }
 
+    /// Must be called when the gradient has been corrected, since earlier violations are then not comparable.
+    pub(super) fn forget_progress(&mut self) {
+        self.best_violation = f64::INFINITY;
+    }
+
+    /// Fails if `f32` has gained too little since the last check to reach the `target` soon. It is for runs
+    /// with thousands of free variables, where each further try costs about as much as `f64` would.
+    pub(super) fn check_gain(&self, violation: f64, target: f64) -> Result<(), Stop> {
+        let before = self.best_checked_violation.min(self.gradient_scale);
+        let is_slow = violation > (before / MIN_F32_GAIN).max(MIN_F32_GAIN * target);
+        if self.is_rough && is_slow { Err(Stop::Stalled) } else { Ok(()) }
+    }
+
     /// Fails if too many checks in `f64` have found a violation that is hardly below the earlier ones.
     pub(super) fn record_failed_check(&mut self, violation: f64) -> Result<(), Stop> {
         if violation < self.best_checked_violation / PROGRESS_FACTOR {
@@ -89,8 +102,7 @@ impl<'a> StallDetector<'a> {
         } else {
             self.idle_checks += 1;
         }
-        // The check has corrected the gradient, so earlier violations are not comparable.
-        self.best_violation = f64::INFINITY;
+        self.forget_progress();
         let is_stalled = self.idle_checks > tuning::max_idle_checks(self.is_rough);
         if is_stalled { Err(Stop::Stalled) } else { Ok(()) }
     }

@@ -86,6 +86,11 @@ impl Selector {
         self.working_set.iter().for_each(|&i| self.is_chosen[i] = false);
     }
 
+    /// Keeps the working set from growing, since sets of neighbours serve the free variables that it cannot.
+    pub(super) fn forget_crowding(&mut self) {
+        self.crowded_rounds = 0;
+    }
+
     /// Empties the last working set, and returns its free variables in these `groups`. Keeping them
     /// stops a round from undoing the last one. They must leave room for a new pair.
     fn keep_free(&mut self, iterate: &Iterate<'_>, groups: &[usize], size: usize) -> Vec<usize> {

@@ -8,6 +8,9 @@
 //! ```
 //!
 //! No term is negative, so nothing cancels.
+//!
+//! If the matrix cuts values of up to `τ` to zero, each `rᵢ` is known only within `τ‖x‖₁`, and counts as the worst
+//! that it could be.
 
 use super::{Iterate, Problem};
 use crate::Error;
@@ -47,14 +50,18 @@ impl Audit {
         let extremes = iterate.extremes(0..x.len())?;
         let mut multipliers = iterate.multipliers(&extremes);
         let [mut linear, mut quadratic, mut gap, mut violation, mut infeasibility] = [0.0_f64; 5];
+        let doubt = iterate.truncation_error();
         for (i, &x) in x.iter().enumerate() {
             let (lower, upper) = (problem.lower[i], problem.upper[i]);
             let reduced = iterate.gradient(i) - multipliers[problem.group[i]];
-            let room = if reduced > 0.0 { x - lower } else { upper - x };
-            if reduced != 0.0 && room > 0.0 {
-                gap += reduced.abs() * room;
-                violation = violation.max(reduced.abs());
+            let mut largest_term = 0.0_f64;
+            for (slope, room) in [(reduced + doubt, x - lower), (doubt - reduced, upper - x)] {
+                if slope > 0.0 && room > 0.0 {
+                    largest_term = largest_term.max(slope * room);
+                    violation = violation.max(slope);
+                }
             }
+            gap += largest_term;
             linear += x * problem.linear[i];
             quadratic += x * iterate.product[i];
             infeasibility = infeasibility.max(lower - x).max(x - upper);

@@ -118,7 +118,7 @@ impl<'a> Problem<'a> {
     }
 
     /// The sum of `values` over each group that has a fixed one.
-    pub(super) fn group_sums(&self, values: impl IntoIterator<Item = f64>) -> Vec<f64> {
+    pub(crate) fn group_sums(&self, values: impl IntoIterator<Item = f64>) -> Vec<f64> {
         let mut sums = vec![0.0; self.sums.len() + 1];
         let mut values = values.into_iter();
         // Adjacent variables of one group are summed together, which keeps the sum in a register.

@@ -6,7 +6,7 @@
 
 use super::Problem;
 use crate::Error;
-use crate::linalg::SparseVector;
+use crate::linalg::{SparseVector, l1_norm};
 
 /// The directions in which a variable's bounds let it move.
 #[derive(Clone, Copy)]
@@ -56,6 +56,18 @@ impl Extremes {
     /// By how much the pair violates the KKT conditions. It is not positive at the optimum.
     pub(crate) fn violation(self) -> f64 {
         self.max_down - self.min_up
+    }
+
+    /// The mean gradient of the group's `free` variables, which have this `sum`, or else the middle of the
+    /// interval that the others allow.
+    pub(super) fn multiplier(self, sum: f64, free: f64) -> f64 {
+        match (self.min_up.is_finite(), self.max_down.is_finite()) {
+            _ if free > 0.0 => sum / free,
+            (true, true) => self.min_up.midpoint(self.max_down),
+            (true, false) => self.min_up,
+            (false, true) => self.max_down,
+            (false, false) => 0.0,
+        }
     }
 
     /// The largest violation of any group, or zero.
@@ -108,6 +120,19 @@ impl<'a> Iterate<'a> {
         self.product[i] + self.problem.linear[i]
     }
 
+    #[inline]
+    pub(crate) fn reduced_gradient(&self, i: usize, multipliers: &[f64]) -> f64 {
+        self.gradient(i) - multipliers[self.problem.group[i]]
+    }
+
+    /// By how much a variable violates the KKT conditions. It is negative for one that rests on its bound.
+    #[inline]
+    pub(crate) fn violation(&self, i: usize, multipliers: &[f64]) -> f64 {
+        let (multiplier, (up, down)) =
+            (multipliers[self.problem.group[i]], self.masked_gradients(i));
+        if multiplier - up > down - multiplier { multiplier - up } else { down - multiplier }
+    }
+
     /// The gradient as a candidate for each of the [`Extremes`]: +∞ if the variable cannot move up,
     /// and −∞ if it cannot move down. A branch here would be mispredicted half of the time.
     #[inline]
@@ -122,6 +147,25 @@ impl<'a> Iterate<'a> {
         let changes = earlier.map(|(i, earlier)| (i, self.x[i] - earlier));
         let (indices, values) = changes.filter(|&(_, change)| change != 0.0).unzip();
         SparseVector { indices, values }
+    }
+
+    /// The step from this point that gives some variables `new` values.
+    pub(crate) fn step_to(&self, new: &[(usize, f64)]) -> SparseVector {
+        let (indices, values) = new.iter().map(|&(i, new)| (i, new - self.x[i])).unzip();
+        SparseVector { indices, values }
+    }
+
+    /// Takes that step, without updating the product, and returns it.
+    pub(crate) fn move_to(&mut self, new: &[(usize, f64)]) -> SparseVector {
+        let step = self.step_to(new);
+        new.iter().for_each(|&(i, x)| self.set(i, x));
+        step
+    }
+
+    /// The most that the matrix's [truncation](super::Matrix::truncation_error) changes a row of an exact `Qx`.
+    pub(crate) fn truncation_error(&self) -> f64 {
+        let of_value = self.problem.matrix.truncation_error();
+        if of_value > 0.0 { of_value * l1_norm(&self.x) } else { 0.0 }
     }
 
     pub(crate) fn non_zeros(&self) -> SparseVector {
@@ -158,8 +202,7 @@ impl<'a> Iterate<'a> {
         if is_finite { Ok(groups) } else { Err(Error::NotFinite) }
     }
 
-    /// Each group's `λ`: the mean gradient of its free variables, or else the middle of the
-    /// interval that the others allow. The last, of the variables without a sum, is zero.
+    /// Each group's [`λ`](Extremes::multiplier). The last, of the variables without a sum, is zero.
     pub(super) fn multipliers(&self, extremes: &[Extremes]) -> Vec<f64> {
         let sum_over_free = |value: &dyn Fn(usize) -> f64| {
             let term = |i| if self.is_free(i) { value(i) } else { 0.0 };
@@ -167,14 +210,8 @@ impl<'a> Iterate<'a> {
         };
         let (sums, counts) = (sum_over_free(&|i| self.gradient(i)), sum_over_free(&|_| 1.0));
         let multiplier = |k: usize| {
-            let Extremes { min_up, max_down } = extremes[k];
-            let central = match (min_up.is_finite(), max_down.is_finite()) {
-                _ if counts[k] > 0.0 => sums[k] / counts[k],
-                (true, true) => min_up.midpoint(max_down),
-                (true, false) => min_up,
-                (false, true) => max_down,
-                (false, false) => 0.0,
-            };
+            let (min_up, central) =
+                (extremes[k].min_up, extremes[k].multiplier(sums[k], counts[k]));
             // A low multiplier must stay below `min_up` even if a caller rounds that gradient differently.
             let rounding = 64.0 * f64::EPSILON * min_up.abs();
             let low = min_up - extremes[k].violation().max(0.0) / 8.0 - rounding;

@@ -40,6 +40,31 @@ pub trait Matrix: Sync {
     fn needs_batches(&self) -> bool {
         true
     }
+
+    /// The most that a value of [`rows`](Self::rows) may differ from the true one because it was cut to zero.
+    /// The audit allows for it. The default is 0.
+    #[doc(hidden)]
+    fn truncation_error(&self) -> f64 {
+        0.0
+    }
+
+    /// Roughly the share of values that a product computes, the others being known to be zero. The default is 1.
+    #[doc(hidden)]
+    fn density(&self) -> f64 {
+        1.0
+    }
+
+    /// Roughly the nanoseconds that a product in `f32` takes for each value, skipped or not.
+    #[doc(hidden)]
+    fn value_time(&self) -> f64 {
+        if self.is_costly() { 100.0 } else { 1.0 }
+    }
+
+    /// The most rows to [prepare](Self::rows) at a time for a single product, which bounds their memory.
+    #[doc(hidden)]
+    fn rows_at_once(&self) -> usize {
+        crate::tuning::MAX_PACKED_ROWS
+    }
 }
 
 /// An `f32` copy of a [`Matrix`], with a bound on its error.
@@ -58,6 +83,14 @@ pub trait RoughMatrix: Sync {
     fn summing_error(&self, i: usize) -> f64 {
         self.error(i)
     }
+
+    /// Rows of a matrix `d`, such that value `(i, j)` and its term of a product err by at most `dᵢⱼ` times the
+    /// usual bound. Only its products are used, and only if the [density](Matrix::density) is below 1.
+    /// The default is none.
+    #[doc(hidden)]
+    fn error_shares(&self, _rows: &[usize]) -> Option<Box<dyn Rows<f32> + '_>> {
+        None
+    }
 }
 
 /// Some rows `I` of a matrix, computed in `T`.
@@ -71,6 +104,13 @@ pub trait Rows<T>: Send {
     /// The most columns to ask for in one call. The solver polls its limits between calls.
     fn batch(&self) -> usize {
         16
+    }
+
+    /// Each row's greatest value among these columns and that column's position, or zeros if none is
+    /// positive. The default is `None`, and the solver then [fills](Self::fill) the columns.
+    #[doc(hidden)]
+    fn strongest(&mut self, _columns: &[usize]) -> Option<Vec<(T, u32)>> {
+        None
     }
 }
 

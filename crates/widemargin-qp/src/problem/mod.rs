@@ -4,8 +4,10 @@ mod audit;
 mod definition;
 mod iterate;
 mod matrix;
+mod survey;
 
 pub use audit::Audit;
 pub use definition::Problem;
 pub(crate) use iterate::{Directions, Extremes, Iterate};
 pub use matrix::{Dense, Matrix, RoughMatrix, Rows};
+pub(crate) use survey::Survey;

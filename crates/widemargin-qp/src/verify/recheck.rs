@@ -24,6 +24,14 @@ pub(crate) struct LastCheck {
 }
 
 impl LastCheck {
+    /// Stands for a check of a point whose `Qx` has just been computed afresh in `f64`.
+    pub(crate) fn exact(iterate: &Iterate<'_>) -> Self {
+        Self {
+            x: iterate.x().to_vec(),
+            product: iterate.product.iter().copied().map(Some).collect(),
+        }
+    }
+
     pub(crate) fn scale(&mut self, factor: f64) {
         let products = self.product.iter_mut().flatten();
         self.x.iter_mut().chain(products).for_each(|value| *value *= factor);
@@ -43,16 +51,22 @@ impl LastCheck {
             return Ok(0);
         }
         let (matrix, size) = (iterate.problem.matrix, iterate.x().len());
-        if let Some(rough) = matrix.rough().filter(|_| T::IS_SINGLE && self.x.is_empty()) {
-            error_bound.tighten(iterate, rough);
+        if let Some(rough) = matrix.rough().filter(|_| T::IS_SINGLE) {
+            error_bound.tighten(iterate, rough, self.x.is_empty(), monitor)?;
         }
         let is_cached = !T::IS_SINGLE && matrix.is_costly();
         let mut exact_product = |rows: &[usize], vector: &SparseVector| {
             let is_large = rows.len() > tuning::MAX_SIZE_WITHOUT_SYMMETRY;
-            if is_large && rows == vector.indices && !is_cached {
+            if is_large && rows == vector.indices && !is_cached && matrix.density() >= 1.0 {
                 Ok(symmetric_product(matrix, vector, level, monitor)?)
             } else if T::IS_SINGLE {
-                Ok(uncached_product(|rows| matrix.rows(rows), rows, vector, monitor)?)
+                Ok(uncached_product(
+                    |rows| matrix.rows(rows),
+                    matrix.rows_at_once(),
+                    rows,
+                    vector,
+                    monitor,
+                )?)
             } else {
                 source.product(rows, vector, monitor)
             }
@@ -97,8 +111,8 @@ impl LastCheck {
 
 /// The rows that are not yet exact and could still change the audit.
 fn uncertain_rows(iterate: &Iterate<'_>, bound: &ErrorBound, exact: &[Option<f64>]) -> Vec<usize> {
-    let group_of = &iterate.problem.group;
-    let error = |i: usize| if exact[i].is_some() { 0.0 } else { bound.of_row(i) };
+    let (group_of, truncation) = (&iterate.problem.group, iterate.truncation_error());
+    let error = |i: usize| truncation + if exact[i].is_some() { 0.0 } else { bound.of_row(i) };
 
     // The true extremes are at least as extreme as these.
     let mut extremes = Extremes::empty(iterate.problem);

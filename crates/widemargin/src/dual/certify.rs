@@ -167,7 +167,7 @@ impl Instance<'_> {
         let errors = if is_inexact || self.conditioned.family == Family::Polynomial {
             self.rounding_errors(solution)
         } else {
-            vec![0.0; products.len()]
+            vec![self.matrix.truncation_of_product(solution.x()); products.len()]
         };
         let (mut square, mut error) = (0.0, 0.0);
         for ((u, product), row_error) in self.coefficients(solution).zip(&products).zip(&errors) {

@@ -207,10 +207,10 @@ impl HardMargin<'_> {
         Ok(solution)
     }
 
-    /// The projection's machine, allowing for the rounding of a polynomial kernel's values.
+    /// The projection's machine, allowing for the rounding of a polynomial kernel's values, or for RBF values cut to zero.
     fn machine(&self, matrix: &Submatrix<'_>, u: &[f64], projection: &Projection) -> (Fit, f64) {
         if self.smo.conditioned.family != Family::Polynomial {
-            return projection.machine();
+            return projection.machine_with_error(matrix.truncation_of_product(u));
         }
         let error = matrix.product_error(u, self.smo.conditioned.degree);
         let errors = (0..u.len()).filter(|&i| u[i] != 0.0).map(error);

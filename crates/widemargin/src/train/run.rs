@@ -12,7 +12,8 @@ use widemargin_model::training::{Scaled, Trained, Unlisted};
 use super::{Algorithm, MemoryShares, Plan, SharedProgress, assemble};
 use crate::dual::{Gram, Smo};
 use crate::problem::{
-    CalibrationFold, Decomposition, HeldOutRow, MemoryNeed, Request, SolveResult, Solved, Subproblem,
+    CalibrationFold, Decomposition, HeldOutRow, MemoryNeed, Request, SolveResult, Solved,
+    Subproblem,
 };
 use crate::tuning::LIST_BYTES_PER_ROW;
 use crate::{Error, FitOptions, Folds, Kind, Scaling, primal};
@@ -70,7 +71,8 @@ impl<T: Default + Send + Sync> TrainingRun<'_, T> {
         let x = conditioned.view();
         let smo = Smo::new(tolerances, kernel, &conditioned, &x)?.merging_duplicates();
         let variables = rows * if kind.is_regression() { 2 } else { 1 };
-        self.solve_all(smo.gram.memory_need(variables), Some(&smo.gram), &|request| match algorithm {
+        self.solve_all(smo.gram.memory_need(variables), Some(&smo.gram), &|request| match algorithm
+        {
             Algorithm::SoftMargin(formulation) => smo.soft_margin(formulation, request),
             Algorithm::HardMargin { smallest_margin } => smo.hard_margin(smallest_margin, request),
             Algorithm::Primal(_) => unreachable!("a linear solver needs no kernel matrix"),
@@ -79,7 +81,12 @@ impl<T: Default + Send + Sync> TrainingRun<'_, T> {
 
     /// Solves the machines in parallel. An error cancels only later machines, so that the one that
     /// is returned is always the first.
-    fn solve_all(&self, need: MemoryNeed, gram: Option<&Gram<'_>>, solve: &Solve<'_>) -> Result<Vec<(Solved, T)>, Error> {
+    fn solve_all(
+        &self,
+        need: MemoryNeed,
+        gram: Option<&Gram<'_>>,
+        solve: &Solve<'_>,
+    ) -> Result<Vec<(Solved, T)>, Error> {
         let machines = self.decomposition.machines();
         let shares = MemoryShares::new(self.plan.settings.memory, machines, need);
         // The solvers cannot report a failure to allocate their vectors and packed rows, so check

@@ -9,6 +9,7 @@ mod file_editing;
 mod files;
 mod formulations;
 mod formulations_by_hand;
+mod hard_fits;
 mod hard_margin;
 mod invariance;
 mod libsvm;

@@ -18,16 +18,28 @@ pub(crate) struct Gram<'a> {
     matrix: KernelMatrix<'a>,
     /// The multiply-adds of one value, or `None` if the user's own code computes it.
     cost: Option<usize>,
+    truncation_error: f64,
     stored: Option<InMemoryMatrix>,
 }
 
 impl<'a> Gram<'a> {
     pub(crate) fn new(matrix: KernelMatrix<'a>) -> Self {
-        Self { cost: matrix.cost(), matrix, stored: None }
+        Self {
+            cost: matrix.cost(),
+            truncation_error: matrix.truncation_error(),
+            matrix,
+            stored: None,
+        }
+    }
+
+    /// The multiply-adds of a value on average, where some are skipped.
+    fn mean_cost(&self) -> Option<f64> {
+        self.cost.map(|cost| cost as f64 * self.matrix.near_share())
     }
 
     pub(crate) fn is_costly(&self) -> bool {
-        self.stored.is_none() && self.cost.is_none_or(|cost| cost >= tuning::MIN_COST_TO_CACHE)
+        self.stored.is_none()
+            && self.mean_cost().is_none_or(|cost| cost >= tuning::MIN_COST_TO_CACHE)
     }
 
     pub(crate) fn stored_bytes(rows: usize) -> usize {
@@ -99,17 +111,28 @@ pub(crate) struct Submatrix<'a> {
 
 impl Submatrix<'_> {
     fn pack<T: Element>(&self, variables: &[usize]) -> Box<dyn Rows<T> + '_> {
-        let mut rows: Vec<usize> = variables.iter().map(|&k| self.rows[k]).collect();
-        if let Some(stored) = &self.gram.stored {
-            return Box::new(stored.rows(&rows, self.rows));
+        match &self.gram.stored {
+            Some(stored) => Box::new(stored.rows(&self.rows_of(variables), self.rows)),
+            None => self.pack_for(variables, Packed::add_product),
         }
+    }
+
+    fn pack_for<'s, T: Element>(
+        &'s self,
+        variables: &[usize],
+        product: Product<'s, T>,
+    ) -> Box<dyn Rows<T> + 's> {
+        let mut rows = self.rows_of(variables);
         let positions = svr_pairs::merge(&mut rows);
         let batch = self.gram.values_per_call() / rows.len().max(1);
-        let packed = self.gram.matrix.pack(&rows);
-        let distinct =
-            Box::new(PackedRows { packed, row_of: self.rows, columns: Vec::new(), batch });
+        let (packed, row_of) = (self.gram.matrix.pack(&rows), self.rows);
+        let distinct = Box::new(PackedRows { packed, product, row_of, columns: Vec::new(), batch });
         let Some(positions) = positions else { return distinct };
         Box::new(PairedRows { distinct, len: rows.len(), positions, values: Vec::new() })
+    }
+
+    fn rows_of(&self, variables: &[usize]) -> Vec<usize> {
+        variables.iter().map(|&k| self.rows[k]).collect()
     }
 
     /// A cautious estimate of the rounding error of each `(Kx)ᵢ` in `f64`. Its terms round
@@ -120,6 +143,11 @@ impl Submatrix<'_> {
         let terms = (0..x.len()).filter(|&j| x[j] != 0.0).map(|j| x[j] * length(j));
         let unit = SAFETY_FACTOR * f64::from(degree) * f64::EPSILON * terms.fold(0.0, f64::hypot);
         move |i| unit * length(i)
+    }
+
+    /// The most that cutting tiny values to zero changes each `(Kx)ᵢ`.
+    pub(crate) fn truncation_of_product(&self, x: &[f64]) -> f64 {
+        x.iter().map(|x| self.truncation_error() * x.abs()).sum()
     }
 
     /// Half the median distance in feature space from a typical row to the others. A few far rows
@@ -165,6 +193,25 @@ impl Matrix for Submatrix<'_> {
         i > 0 && self.rows[i] == self.rows[i - 1]
     }
 
+    fn truncation_error(&self) -> f64 {
+        self.gram.truncation_error
+    }
+
+    fn density(&self) -> f64 {
+        self.gram.matrix.near_share()
+    }
+
+    fn value_time(&self) -> f64 {
+        let rows_per_variable = if self.size() > 1 && self.repeats(1) { 0.5 } else { 1.0 };
+        let cost =
+            self.gram.stored.as_ref().map_or(self.gram.mean_cost(), |_| Some(tuning::STORED_COST));
+        rows_per_variable * tuning::MULTIPLY_ADD_TIME * cost.unwrap_or(tuning::CUSTOM_COST)
+    }
+
+    fn rows_at_once(&self) -> usize {
+        tuning::rows_at_once(self.gram.matrix.packed_len(), self.density())
+    }
+
     fn needs_batches(&self) -> bool {
         self.gram.matrix.gains_from_batches()
             || self.gram.cost.is_none_or(|cost| cost > tuning::MAX_UNBATCHED_COST)
@@ -183,11 +230,19 @@ impl RoughMatrix for Submatrix<'_> {
     fn summing_error(&self, i: usize) -> f64 {
         self.gram.matrix.f32_summing_error(self.rows[i]).unwrap_or(f64::INFINITY)
     }
+
+    fn error_shares(&self, rows: &[usize]) -> Option<Box<dyn Rows<f32> + '_>> {
+        Some(self.pack_for(rows, Packed::add_error_shares))
+    }
 }
+
+/// A method that adds the product with some columns and their weights.
+type Product<'a, T> = fn(&mut Packed<'a, T>, &[usize], &[f64], &mut [f64]);
 
 /// Rows whose values are computed on demand. Column `k` is training row `row_of[k]`.
 struct PackedRows<'a, T> {
     packed: Packed<'a, T>,
+    product: Product<'a, T>,
     row_of: &'a [usize],
     columns: Vec<usize>,
     batch: usize,
@@ -203,70 +258,17 @@ impl<T: Element> Rows<T> for PackedRows<'_, T> {
     fn add_product(&mut self, columns: &[usize], weights: &[f64], out: &mut [f64]) {
         let terms = columns.iter().map(|&k| self.row_of[k]).zip(weights.iter().copied());
         let (columns, weights) = svr_pairs::net_terms(terms);
-        self.packed.add_product(&columns, &weights, out);
+        (self.product)(&mut self.packed, &columns, &weights, out);
     }
 
     fn batch(&self) -> usize {
         self.batch
     }
+
+    fn strongest(&mut self, columns: &[usize]) -> Option<Vec<(T, u32)>> {
+        Some(self.packed.strongest(&Vec::from_iter(columns.iter().map(|&k| self.row_of[k]))))
+    }
 }
 
 #[cfg(test)]
-mod tests {
-    use widemargin_kernel::Kernel;
-    use widemargin_qp::{Audit, Problem, Solution, Solver};
-    use widemargin_testkit::strategies::{Dataset, Shape};
-
-    use super::*;
-    use crate::dual::Formulation;
-
-    /// The sizes and budgets are those of the property tests, so this shows that those reach
-    /// shrinking, rounds in `f32` and partial checks.
-    #[test]
-    fn the_partial_check_equals_a_full_recomputation() {
-        for (columns, density) in [(3, 1.0), (120, 1.0), (40, 0.12), (400, 0.04)] {
-            let mut data = Dataset::generate(Shape::Separable, 250, columns, 2, density, 1);
-            data.x.iter_mut().for_each(|row| row[0] *= 4.0);
-            let (y, rows) = (data.signs(), (0..250).collect::<Vec<_>>());
-            let gram = Gram::new(KernelMatrix::new(&Kernel::rbf(0.05), &data.x).unwrap());
-            let matrix = gram.submatrix(&rows);
-            let problem = Formulation::Svc { has_bias: true }.on(&y, &[1.0; 250]).to_qp(&matrix);
-
-            let solution = Solver::new().tolerance(1e-11).memory(24_000).solve(&problem).unwrap();
-            let work = solution.work();
-            assert!(work.shrinks > 0 && work.restores > 0 && work.rough_rounds > 1, "{work:?}");
-            assert!(work.checks > 1 && work.checked_rows < 200 * work.checks, "{work:?}");
-
-            assert_equals_full(&problem, &solution, 1e-12);
-        }
-    }
-
-    /// These problems are large enough for sampled working sets, a check that computes only one
-    /// triangle, and pairs of variables that share their kernel values.
-    #[test]
-    fn the_partial_check_equals_a_full_recomputation_in_a_large_regression() {
-        for (columns, density) in [(2, 1.0), (9, 1.0), (40, 0.12)] {
-            let data = Dataset::generate(Shape::Overlapping, 2500, columns, 2, density, 1);
-            let rows: Vec<usize> = (0..5000).map(|k| k / 2).collect();
-            let gram = Gram::new(KernelMatrix::new(&Kernel::rbf(0.02), &data.x).unwrap());
-            let matrix = gram.submatrix(&rows);
-            let problem =
-                Formulation::Svr { epsilon: 0.4 }.on(&data.signs(), &[3.0; 2500]).to_qp(&matrix);
-            let solution = Solver::new().solve(&problem).unwrap();
-            let work = solution.work();
-            let rows_per_check = work.checked_rows / work.checks;
-            assert!(work.rough_rounds > 3 && (1000..5000).contains(&rows_per_check), "{work:?}");
-            assert_equals_full(&problem, &solution, 1e-8);
-        }
-    }
-
-    fn assert_equals_full(problem: &Problem<'_>, solution: &Solution, within: f64) {
-        let figures = |audit: &Audit| {
-            [audit.objective(), audit.gap().unwrap(), audit.kkt_violation(), audit.multipliers()[0]]
-        };
-        let partial = figures(solution.audit().unwrap());
-        let full = figures(&problem.audit(solution.x()).unwrap());
-        let is_close = partial.iter().zip(full).all(|(a, b)| (a - b).abs() < within);
-        assert!(is_close, "{partial:?} against {full:?}");
-    }
-}
+mod tests;

@@ -56,4 +56,9 @@ impl<T: Element> Rows<T> for PairedRows<'_, T> {
     fn batch(&self) -> usize {
         self.distinct.batch()
     }
+
+    fn strongest(&mut self, columns: &[usize]) -> Option<Vec<(T, u32)>> {
+        let distinct = self.distinct.strongest(columns)?;
+        Some(self.positions.iter().map(|&k| distinct[k]).collect())
+    }
 }
