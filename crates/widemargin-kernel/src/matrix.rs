@@ -33,7 +33,12 @@ pub struct KernelMatrix<'a> {
 impl<'a> KernelMatrix<'a> {
     /// The Gram matrix of `x`. An automatic γ is taken from `x`.
     pub fn new(kernel: &Kernel, x: &'a (impl AsFeatures + ?Sized)) -> Result<Self, Error> {
-        Self::build(kernel, Samples { rows: x.as_features()?, columns: None }, None)
+        Self::build(
+            kernel,
+            Samples { rows: x.as_features()?, columns: None },
+            Cutoff::DEEPEST,
+            false,
+        )
     }
 
     /// The matrix with a row for each sample of `x` and a column for each sample of `z`.
@@ -46,23 +51,30 @@ impl<'a> KernelMatrix<'a> {
         Self::build(
             kernel,
             Samples { rows: x.as_features()?, columns: Some(z.as_features()?) },
-            None,
+            Cutoff::DEEPEST,
+            false,
         )
     }
 
     /// A Gram matrix, or one between `x` and `z`, in which RBF values up to `negligible` may be zero.
-    /// Where that leaves most values zero, it skips them if its rows are packed in order of [rank](Self::ranks).
+    /// Where that leaves most values zero, it `may_skip` them. Its rows should then be packed in order of [rank](Self::ranks).
     #[doc(hidden)]
     pub fn truncated(
         kernel: &Kernel,
         x: Features<'a>,
         z: Option<Features<'a>>,
         negligible: f64,
+        may_skip: bool,
     ) -> Result<Self, Error> {
-        Self::build(kernel, Samples { rows: x, columns: z }, Some(Cutoff::below(negligible)))
+        Self::build(kernel, Samples { rows: x, columns: z }, Cutoff::below(negligible), may_skip)
     }
 
-    fn build(kernel: &Kernel, samples: Samples<'a>, cutoff: Option<Cutoff>) -> Result<Self, Error> {
+    fn build(
+        kernel: &Kernel,
+        samples: Samples<'a>,
+        cutoff: Cutoff,
+        may_skip: bool,
+    ) -> Result<Self, Error> {
         let (x, z) = (samples.rows, samples.columns);
         if let Some(z) = z {
             x.check_width(z.columns())
@@ -70,12 +82,11 @@ impl<'a> KernelMatrix<'a> {
         }
         let evaluator = kernel.fitted(&z.unwrap_or(x), None)?.evaluator()?;
         let prepared = match evaluator {
-            Evaluator::Formula(formula) => prepare(formula, samples, cutoff)?,
+            Evaluator::Formula(formula) => prepare(formula, samples, cutoff, may_skip)?,
             Evaluator::Custom(_) => samples.check_finite().map(|()| None)?,
             Evaluator::Precomputed if z.is_some() => return Err(Error::NoFormula),
             Evaluator::Precomputed => check_precomputed(x).map(|()| None)?,
         };
-        let cutoff = cutoff.unwrap_or(Cutoff::DEEPEST);
         let f32_is_safe = prepared.as_ref().is_some_and(f32_error::is_safe);
         let (mut inputs, level) =
             (MatrixInputs { samples, evaluator, cutoff, prepared }, SimdLevel::default());

@@ -13,7 +13,6 @@ use widemargin_core::{Element, Features};
 use crate::compute::{engine::Engine, near::NearPart, weighted_sum};
 use crate::f32_error::{MIN_DECAY, decay};
 use crate::formula::Formula;
-use crate::layout::bounds::split_at_jumps;
 use crate::tile::{PANEL, Queries, Tile, aligned_zeros};
 use crate::tuning::{self, ENTRYWISE_COST, GATHERED_QUERIES, MIN_TASK_COST};
 
@@ -108,9 +107,9 @@ impl<'a, T: Element> Packed<'a, T> {
         let tile_rows = engine.block_shape().0;
         let tiles_per_task = tuning::tiles_per_packing_task(tile_rows, engine.inputs.packed_len());
         let chunks = rows.par_chunks(tile_rows).with_min_len(tiles_per_task);
-        let tiles = match engine.vectorised.filter(|prepared| prepared.drops_constant_features()) {
-            Some(prepared) => chunks
-                .flat_map_iter(|rows| split_at_jumps(prepared, rows))
+        let tiles = match engine.vectorised.and_then(|prepared| prepared.squared_reach::<T>()) {
+            Some(_) => chunks
+                .flat_map_iter(|rows| engine.cut_into_tiles(rows))
                 .map(|rows| engine.pack(rows))
                 .collect(),
             None => chunks.map(|rows| engine.pack(rows)).collect(),

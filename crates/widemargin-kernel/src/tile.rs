@@ -18,6 +18,12 @@ pub(crate) const BOX_PADDING: usize = 32;
 /// Queries are grouped by this many under one box, and so are their groups. It is a power of two.
 pub(crate) const BOX_FAN_OUT: usize = 16;
 
+/// Takes one instruction, where `f64::max` takes several to allow for NaN.
+#[inline(always)]
+pub(crate) fn greater(a: f64, b: f64) -> f64 {
+    if a > b { a } else { b }
+}
+
 pub(crate) fn aligned_zeros<T: Real>(len: usize) -> AVec<T> {
     let mut buffer = AVec::with_capacity(0, len);
     buffer.resize(len, T::ZERO);
@@ -39,14 +45,23 @@ pub(crate) struct Tile<T> {
     pub(crate) offsets: AVec<T>,
     /// The box around the rows, if the kernel is local.
     pub(crate) bounds: Boxes<T>,
+    pub(crate) least_norm: LeastNorm,
     /// The features that the panels hold, if the constant ones are left out.
     pub(crate) features: Option<Vec<usize>>,
 }
 
 impl<T: Default> Default for Tile<T> {
     fn default() -> Self {
-        let (rows, postings, bounds, features) = Default::default();
-        Self { rows, panels: AVec::new(0), postings, offsets: AVec::new(0), bounds, features }
+        let (rows, postings, bounds, least_norm, features) = Default::default();
+        Self {
+            rows,
+            panels: AVec::new(0),
+            postings,
+            offsets: AVec::new(0),
+            bounds,
+            least_norm,
+            features,
+        }
     }
 }
 
@@ -69,6 +84,22 @@ impl<T: Real> Boxes<T> {
     pub(crate) fn is_wide(&self, j: usize) -> bool {
         self.low[j] < self.high[j]
     }
+
+    /// The distance of `value` from the first box's range of feature `j`.
+    #[inline(always)]
+    pub(crate) fn gap(&self, j: usize, value: f64) -> f64 {
+        let (above, below) = (value - self.high[j].to_f64(), self.low[j].to_f64() - value);
+        greater(greater(above, below), 0.0)
+    }
+}
+
+/// Lower bounds on the `‖x‖²` of a sparse tile's rows, in two parts.
+#[derive(Default)]
+pub(crate) struct LeastNorm {
+    /// In the features whose range excludes zero.
+    pub(crate) required: f64,
+    /// In all others. A box cannot see this part: rows of several categories all have a 1, but in different features.
+    pub(crate) optional: f64,
 }
 
 /// For each rare column of sparse data, the `(lane, value)` of the tile's rows that use it.

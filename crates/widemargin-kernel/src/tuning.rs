@@ -42,11 +42,11 @@ pub(crate) const MIN_PREFETCH_QUERIES: usize = 16;
 pub(crate) const MIN_LOCAL_SAMPLES: usize = 2048;
 /// With more features than this, bounding boxes are costly and seldom apart.
 pub(crate) const MAX_LOCAL_WIDTH: usize = 1024;
-/// Testing boxes pays only if at most this share of the values is left to compute.
-pub(crate) const MAX_NEAR_SHARE: f64 = 0.75;
-/// The pairs of samples, and then the tiles, on which that share is estimated.
+/// Testing boxes, and losing the symmetry of the check, pay only if at most this share of the values is left.
+pub(crate) const MAX_NEAR_SHARE: f64 = 0.5;
+/// The pairs of samples on which that share is first estimated, and the tiles on which it is then measured.
 pub(crate) const PROBE_PAIRS: usize = 128;
-pub(crate) const PROBE_TILES: usize = 32;
+pub(crate) const PROBE_TILES: usize = 24;
 /// Differences beat dot products if only this many features vary within a tile.
 pub(crate) const MAX_VARYING_FEATURES: usize = 32;
 /// A cell of up to one tile is not split, as the order within a tile does not matter.
@@ -61,14 +61,23 @@ pub(crate) const MAX_SAMPLES_PER_SPLIT: usize = 256;
 pub(crate) const LOCAL_QUERY_VALUES: usize = 1 << 19;
 /// Tiles are cut short at most once for this many rows, since each is padded to whole panels.
 pub(crate) const ROWS_PER_CUT: usize = PANEL / 2;
+/// They are cut only where the squared distance from one row to the next is this many times the usual one.
+pub(crate) const MIN_JUMP_RATIO: f64 = 4.0;
 /// The work may lie in a few adjacent tiles, so a task has at most this many where it can.
 pub(crate) const MAX_LOCAL_TASK_TILES: usize = 4;
+
+/// With a greater share of near pairs, the samples are not even ordered, as boxes leave more than pairs do.
+/// Sparse rows are likely to have constant features, which repay the order too.
+pub(crate) fn max_near_pairs(is_sparse: bool) -> f64 {
+    if is_sparse { 0.75 } else { 0.35 }
+}
 
 // Blocks, sized to stay in the processor's caches. A shape is `(tile rows, queries)`.
 
 pub(crate) const NARROW_BLOCK: (usize, usize) = (2 * PANEL, 24);
 /// Each tile of a local kernel has to find its queries, which a larger one repays better.
 pub(crate) const LOCAL_BLOCK: (usize, usize) = (8 * PANEL, 8);
+pub(crate) const MIN_LOCAL_SPARSE_ROWS: usize = 4 * PANEL;
 /// Many queries reuse each slice of a wide panel while it is in the first-level cache.
 pub(crate) const WIDE_BLOCK: (usize, usize) = (PANEL, 192);
 /// Values that are computed one at a time reuse nothing, so their blocks are small.

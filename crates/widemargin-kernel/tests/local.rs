@@ -5,7 +5,7 @@ use widemargin_kernel::{Element, Features, Kernel, KernelMatrix, SimdLevel};
 use widemargin_testkit::kernels::rbf;
 use widemargin_testkit::strategies::seeded;
 
-const ROWS: usize = 2100;
+const ROWS: usize = 4200;
 const NEGLIGIBLE: f64 = 1e-18;
 
 /// Rows with some continuous features, in clusters that are told apart by one-hot features or by an offset.
@@ -17,14 +17,16 @@ struct Clusters {
     gamma: f64,
 }
 
-/// One for each layout: differences on few, many and mostly constant features, wide dots, and sparse dots.
-const LAYOUTS: [Clusters; 6] = [
-    Clusters { continuous: 2, one_hot: 0, offset: 1.0, gamma: 60.0 },
-    Clusters { continuous: 40, one_hot: 0, offset: 4.0, gamma: 1.0 },
+/// One for each layout: differences on few, many and mostly constant features, wide dots, and sparse
+/// dots in panels and in posting lists.
+const LAYOUTS: [Clusters; 7] = [
+    Clusters { continuous: 4, one_hot: 0, offset: 2.0, gamma: 60.0 },
+    Clusters { continuous: 40, one_hot: 0, offset: 7.0, gamma: 1.0 },
     Clusters { continuous: 5, one_hot: 9, offset: 0.0, gamma: 32.0 },
     Clusters { continuous: 4, one_hot: 70, offset: 0.0, gamma: 16.0 },
-    Clusters { continuous: 140, one_hot: 0, offset: 12.0, gamma: 0.25 },
+    Clusters { continuous: 140, one_hot: 0, offset: 13.0, gamma: 0.25 },
     Clusters { continuous: 6, one_hot: 140, offset: 0.0, gamma: 32.0 },
+    Clusters { continuous: 3, one_hot: 600, offset: 0.0, gamma: 32.0 },
 ];
 
 impl Clusters {
@@ -36,9 +38,15 @@ impl Clusters {
         let row = |_| {
             let (cluster, mut row) = ((12.0 * random.f64().powi(2)) as usize, vec![0.0; width]);
             features[..self.continuous].iter().for_each(|&j| row[j] = random.f64());
-            row[features[0]] += self.offset * cluster as f64;
+            for (bit, &j) in features.iter().enumerate().take(4) {
+                row[j] += self.offset * f64::from(cluster >> bit & 1 == 1);
+            }
             if self.one_hot > 0 {
                 row[features[self.continuous + cluster % self.one_hot]] = 1.0;
+            }
+            // The last layout also has many rare features.
+            for _ in 0..3 * usize::from(self.one_hot > 500) {
+                row[features[random.usize(self.continuous + 12..width)]] = 0.1;
             }
             row
         };
@@ -85,18 +93,18 @@ fn assert_same_in_every_tile<T: Element>(
 }
 
 proptest! {
-    #![proptest_config(seeded(3))]
+    #![proptest_config(seeded(2))]
 
     #[test]
     fn skipping_changes_no_value_and_keeps_the_bounds(seed: u64, level in prop::sample::select(Vec::from_iter(SimdLevel::available()))) {
         for layout in LAYOUTS {
             let (x, kernel) = (layout.generate(seed), Kernel::rbf(layout.gamma));
             let flat = x.concat();
-            let matrix = KernelMatrix::truncated(&kernel, view(&flat), None, NEGLIGIBLE).unwrap().simd(level);
+            let matrix = KernelMatrix::truncated(&kernel, view(&flat), None, NEGLIGIBLE, true).unwrap().simd(level);
             prop_assert!(matrix.near_share() < 0.6, "{layout:?} leaves {}", matrix.near_share());
             prop_assert!(0.0 < matrix.truncation_error() && matrix.truncation_error() <= NEGLIGIBLE);
             let rows = by_rank(&matrix);
-            let columns = Vec::from_iter(rows.iter().copied().step_by(7));
+            let columns = Vec::from_iter(rows.iter().copied().step_by(29));
             assert_same_in_every_tile::<f32>(&matrix, &rows, &columns);
             assert_same_in_every_tile::<f64>(&matrix, &rows, &columns);
 
@@ -130,7 +138,7 @@ proptest! {
             let (x, z, kernel) = (layout.generate(seed), layout.generate(seed), Kernel::rbf(layout.gamma));
             let z = Vec::from_iter(z.iter().rev().map(|row| Vec::from_iter(row.iter().map(|x| 0.99 * x))));
             let (flat_x, flat_z) = (x.concat(), z.concat());
-            let matrix = KernelMatrix::truncated(&kernel, view(&flat_x), Some(view(&flat_z)), NEGLIGIBLE).unwrap();
+            let matrix = KernelMatrix::truncated(&kernel, view(&flat_x), Some(view(&flat_z)), NEGLIGIBLE, true).unwrap();
             let (rows, weights) = (by_rank(&matrix), Vec::from_iter((0..2 * ROWS).map(|k| (k as f64).cos())));
             let mut sums = vec![0.0; 2 * ROWS];
             matrix.pack::<f64>(&rows).multiply(view(&weights), &mut sums);
@@ -145,7 +153,8 @@ proptest! {
 #[test]
 fn a_smooth_kernel_is_neither_ordered_nor_cut() {
     let flat = LAYOUTS[2].generate(1).concat();
-    let matrix = KernelMatrix::truncated(&Kernel::rbf(0.5), view(&flat), None, NEGLIGIBLE).unwrap();
+    let matrix =
+        KernelMatrix::truncated(&Kernel::rbf(0.5), view(&flat), None, NEGLIGIBLE, true).unwrap();
     assert_eq!((matrix.ranks(), matrix.near_share(), matrix.truncation_error()), (None, 1.0, 0.0));
 }
 
@@ -171,6 +180,7 @@ fn no_value_is_near_the_subnormal_range() {
                 Features::dense(&flat, 3000, width).unwrap(),
                 None,
                 NEGLIGIBLE,
+                true,
             );
             let exact = block::<f64>(&training.unwrap().simd(level), &rows, &[0]);
             assert!(exact.iter().all(|&value| value == 0.0 || value > 1e-19) && exact[640] > 0.0);

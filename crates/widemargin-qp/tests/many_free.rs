@@ -151,7 +151,6 @@ proptest! {
     #[test]
     fn admm_finishes_a_smooth_problem(seed: u64, sums in any_sums(), level in any_level()) {
         let work = Case::smooth(seed, sums).assert_solves(Solver::new().simd(level).memory(MEMORY).working_set(256)).work();
-        println!("{work:?}");
         prop_assert!((1..=8).contains(&work.factors), "{work:?}");
     }
 }

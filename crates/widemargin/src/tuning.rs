@@ -21,6 +21,8 @@ pub(crate) const MIN_NEAR_SHARE: f64 = 0.125;
 /// The values between two such checks for the user's own kernel, whose speed is unknown.
 pub(crate) const CUSTOM_VALUES_PER_CALL: usize = 4096;
 
+/// A smaller machine has too few tiles to skip any, however local the kernel is.
+pub(crate) const MIN_ROWS_TO_SKIP: usize = 1400;
 /// The rows to pack for one product, at `packed_len` values each. Every such batch gathers all columns
 /// again, so it must be larger where most are then skipped.
 pub(crate) fn rows_at_once(packed_len: usize, near_share: f64) -> usize {

@@ -9,11 +9,16 @@ use super::near::NearPart;
 use super::{dense, fused_rbf, sparse, weighted_sum};
 use crate::cutoff::Cutoff;
 use crate::formula::{Evaluator, Formula};
-use crate::layout::{self, bounds, locality::Locality, prepared::PreparedSamples};
+use crate::layout::{
+    self, bounds,
+    locality::{Locality, probes},
+    prepared::PreparedSamples,
+};
 use crate::samples::Samples;
 use crate::tile::{Queries, Tile};
 use crate::tuning::{
-    ENTRYWISE_BLOCK, LOCAL_BLOCK, NARROW_BLOCK, PROBE_PAIRS, SPARSE_BLOCK_QUERIES, WIDE_BLOCK,
+    ENTRYWISE_BLOCK, LOCAL_BLOCK, MIN_LOCAL_SPARSE_ROWS, NARROW_BLOCK, PROBE_PAIRS,
+    SPARSE_BLOCK_QUERIES, WIDE_BLOCK,
 };
 
 /// Everything that a matrix's values are computed from.
@@ -46,7 +51,7 @@ impl MatrixInputs<'_> {
             .prepared
             .as_ref()
             .and_then(|it| it.locality.as_ref().zip(it.squared_reach::<f32>()));
-        let Some((Locality { probes, .. }, reach)) = local else { return 1.0 };
+        let Some((Locality { order, .. }, reach)) = local else { return 1.0 };
         let (engine, count) = (
             Engine { inputs: self, vectorised: self.prepared.as_ref(), level },
             self.samples.shape().1,
@@ -54,9 +59,13 @@ impl MatrixInputs<'_> {
         let columns = Vec::from_iter((0..count).step_by(count.div_ceil(PROBE_PAIRS)));
         let (mut queries, mut part) = (Queries::<f64>::default(), NearPart::default());
         engine.gather(&columns, &mut queries);
-        let near =
-            probes.iter().map(|tile| part.select(level, (&engine.pack(tile), &queries), reach));
-        near.sum::<usize>() as f64 / (probes.len() * columns.len()) as f64
+        let (mut near, mut all) = (0, 0);
+        for rows in probes(order, engine.block_shape().0).flat_map(|run| engine.cut_into_tiles(run))
+        {
+            near += rows.len() * part.select(level, (&engine.pack(rows), &queries), reach);
+            all += rows.len() * columns.len();
+        }
+        near as f64 / all as f64
     }
 
     /// Roughly how many values one packed row takes.
@@ -80,13 +89,19 @@ impl Engine<'_> {
         let Some(prepared) = self.vectorised else { return ENTRYWISE_BLOCK };
         match prepared.sparse() {
             Some(rows) if prepared.locality.is_some() => {
-                (rows.tile_rows.max(NARROW_BLOCK.0), SPARSE_BLOCK_QUERIES)
+                (rows.tile_rows.max(MIN_LOCAL_SPARSE_ROWS), SPARSE_BLOCK_QUERIES)
             }
             Some(rows) => (rows.tile_rows, SPARSE_BLOCK_QUERIES),
             None if prepared.is_dense_and_wide() => WIDE_BLOCK,
             None if prepared.drops_constant_features() => LOCAL_BLOCK,
             None => NARROW_BLOCK,
         }
+    }
+
+    /// Cuts rows that would fit in one tile, where it is better to have several.
+    pub(crate) fn cut_into_tiles(self, rows: &[usize]) -> Vec<&[usize]> {
+        let local = self.vectorised.filter(|prepared| prepared.drops_constant_features());
+        local.map_or_else(|| vec![rows], |prepared| bounds::split_at_jumps(prepared, rows))
     }
 
     pub(crate) fn pack<T: Real>(self, rows: &[usize]) -> Tile<T> {
@@ -100,6 +115,9 @@ impl Engine<'_> {
         tile.offsets = AVec::from_iter(0, (0..tile.lanes()).map(offset));
         if prepared.locality.is_some() {
             bounds::bound_tile(&mut tile, prepared.panel_width());
+        }
+        if prepared.locality.is_some() && prepared.sparse().is_some() {
+            bounds::bound_sparse_tile(&mut tile, prepared.panel_width());
         }
         if prepared.drops_constant_features() {
             bounds::drop_constant_features(&mut tile, prepared.width);

@@ -8,7 +8,7 @@
 use widemargin_core::lanes::{Lanes, Real, Simd};
 use widemargin_core::{SimdLevel, vectorized};
 
-use crate::tile::{BOX_FAN_OUT, Boxes, PANEL, Queries, SLICE_WIDTH, Tile};
+use crate::tile::{BOX_FAN_OUT, Boxes, LeastNorm, PANEL, Queries, SLICE_WIDTH, Tile, greater};
 use crate::tuning::GATHERED_QUERIES;
 
 /// The buffers for the reduced operands.
@@ -34,14 +34,8 @@ impl<T: Real> NearPart<T> {
     ) -> usize {
         self.near.clear();
         self.distances.clear();
-        self.differs = select(
-            level,
-            &tile.bounds,
-            queries,
-            squared_reach,
-            &mut self.near,
-            &mut self.distances,
-        );
+        self.differs =
+            select(level, tile, queries, squared_reach, &mut self.near, &mut self.distances);
         self.near.len()
     }
 
@@ -130,25 +124,30 @@ vectorized!(
     /// Returns whether a near one differs from the tile in a feature that is constant there.
     fn select<T: Real, S: Simd>(
         simd: S,
-        tile: &Boxes<T>,
+        tile: &Tile<T>,
         queries: &Queries<T>,
         squared_reach: f64,
         near: &mut Vec<usize>,
         distances: &mut Vec<f64>,
     ) -> bool {
-        let (stride, mut q, mut largest) = (tile.low.len(), 0, Vector::splat(simd, T::ZERO));
+        let (stride, mut q, mut largest) = (tile.bounds.low.len(), 0, Vector::splat(simd, T::ZERO));
         'queries: while q < queries.columns.len() {
             let levels = (q.trailing_zeros() / BOX_FAN_OUT.ilog2()) as usize;
             for (level, groups) in queries.groups.iter().enumerate().take(levels).rev() {
                 let span = BOX_FAN_OUT.pow(level as u32 + 1);
                 let at = q / span * stride;
-                if distance(simd, tile, &groups.low[at..], &groups.high[at..]).0 > squared_reach {
+                let (low, high) = (&groups.low[at..], &groups.high[at..]);
+                if distance(simd, &tile.bounds, low, high).0 > squared_reach {
                     q += span;
                     continue 'queries;
                 }
             }
-            let point = &queries.points[q * stride..];
-            let (squared_distance, in_constants) = distance(simd, tile, point, point);
+            let (squared_distance, in_constants) = if queries.bounds.is_empty() {
+                let point = &queries.points[q * stride..];
+                distance(simd, &tile.bounds, point, point)
+            } else {
+                (sparse_distance(tile, queries, q), largest)
+            };
             if squared_distance <= squared_reach {
                 near.push(q);
                 distances.push(squared_distance);
@@ -180,4 +179,20 @@ fn distance<T: Real, S: Simd>(
         in_constants = in_constants.max(least.if_less(most, zero, gap));
     }
     (sum.sum().to_f64(), in_constants)
+}
+
+/// The least `‖x − z‖²` between a row of a sparse tile and query `q`, in time proportional to its non-zeros.
+/// Rare columns are left out, since a tile is made large enough to hold most of them.
+#[inline(always)]
+fn sparse_distance<T: Real>(tile: &Tile<T>, queries: &Queries<T>, q: usize) -> f64 {
+    let (bounds, ends) = (&tile.bounds, &queries.bounds[2 * q..]);
+    // The rows' norms count only in the features that the query lacks.
+    let LeastNorm { required: mut distance, mut optional } = tile.least_norm;
+    for &(j, z) in &queries.sparse[ends[0]..ends[1]] {
+        let (j, at_zero) = (j as usize, bounds.gap(j as usize, 0.0));
+        let largest = greater(bounds.high[j].to_f64(), -bounds.low[j].to_f64());
+        distance += bounds.gap(j, z.to_f64()).powi(2) - at_zero * at_zero;
+        optional -= f64::from(at_zero == 0.0) * largest * largest;
+    }
+    distance + optional.max(0.0)
 }

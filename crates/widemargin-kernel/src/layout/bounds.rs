@@ -1,12 +1,15 @@
 //! Bounding boxes of tiles and of queries, over the features that panels hold.
 
 use std::array::from_fn;
+use std::iter::zip;
 
 use widemargin_core::lanes::Real;
 
 use super::{dense, prepared::PreparedSamples};
-use crate::tile::{BOX_FAN_OUT, BOX_PADDING, Boxes, PANEL, Queries, Tile, aligned_zeros};
-use crate::tuning::ROWS_PER_CUT;
+use crate::tile::{
+    BOX_FAN_OUT, BOX_PADDING, Boxes, LeastNorm, PANEL, Queries, Tile, aligned_zeros,
+};
+use crate::tuning::{MIN_JUMP_RATIO, ROWS_PER_CUT};
 
 /// Cuts dense rows where one is out of reach of the next. A tile across such a jump would have a box that is
 /// near far more queries than either side is, and fewer constant features.
@@ -19,10 +22,13 @@ pub(crate) fn split_at_jumps<'r>(
     dense::gather(prepared, rows.iter().copied(), &mut values);
     let points = || values.chunks(prepared.width);
     let jumps = points().zip(points().skip(1)).map(|(x, z)| squared_distance(x, z)).zip(1..);
-    let mut jumps = Vec::from_iter(jumps.filter(|&(jump, _)| jump > reach));
+    let mut jumps = Vec::from_iter(jumps);
     jumps.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let mut cuts =
-        Vec::from_iter(jumps.into_iter().take(rows.len() / ROWS_PER_CUT).map(|(_, at)| at));
+    // Among rows that are all far apart, no cut would make a box smaller.
+    let least =
+        jumps.get(jumps.len() / 2).map_or(reach, |median| reach.max(MIN_JUMP_RATIO * median.0));
+    let largest = jumps.into_iter().take(rows.len() / ROWS_PER_CUT);
+    let mut cuts = Vec::from_iter(largest.filter(|&(jump, _)| jump > least).map(|(_, at)| at));
     cuts.extend([0, rows.len()]);
     cuts.sort_unstable();
     cuts.windows(2).map(|ends| &rows[ends[0]..ends[1]]).collect()
@@ -40,7 +46,7 @@ fn squared_distance(x: &[f32], z: &[f32]) -> f64 {
 
 /// Sets the box of a tile whose panels have all `width` features.
 pub(crate) fn bound_tile<T: Real>(tile: &mut Tile<T>, width: usize) {
-    let zeros = vec![T::ZERO; width.next_multiple_of(BOX_PADDING)];
+    let zeros = vec![T::ZERO; width.max(1).next_multiple_of(BOX_PADDING)];
     tile.bounds = Boxes { low: zeros.clone(), high: zeros };
     let features = tile.panels.as_chunks::<PANEL>().0;
     for j in 0..width {
@@ -51,6 +57,21 @@ pub(crate) fn bound_tile<T: Real>(tile: &mut Tile<T>, width: usize) {
         }
         (tile.bounds.low[j], tile.bounds.high[j]) = range;
     }
+}
+
+/// Sets what a bounded tile of sparse rows adds to its distance from a query without non-zeros.
+pub(crate) fn bound_sparse_tile<T: Real>(tile: &mut Tile<T>, width: usize) {
+    let mut optional = vec![0.0; tile.lanes()];
+    for (k, values) in tile.panels.as_chunks::<PANEL>().0.iter().enumerate() {
+        if tile.bounds.gap(k % width, 0.0) == 0.0 {
+            zip(&mut optional[k / width * PANEL..], values)
+                .for_each(|(sum, x)| *sum += x.to_f64().powi(2));
+        }
+    }
+    tile.least_norm = LeastNorm {
+        required: (0..width).map(|j| tile.bounds.gap(j, 0.0).powi(2)).sum(),
+        optional: optional[..tile.rows.len()].iter().copied().fold(f64::INFINITY, f64::min),
+    };
 }
 
 /// Keeps only the features that vary within a bounded tile. Its box has the values of the others.
@@ -65,9 +86,14 @@ pub(crate) fn drop_constant_features<T: Real>(tile: &mut Tile<T>, width: usize) 
 
 /// Builds the tree of boxes over gathered queries, which have `width` features in panels.
 pub(crate) fn bound_queries<T: Real>(queries: &mut Queries<T>, width: usize) {
-    let (count, stride) = (queries.columns.len(), width.next_multiple_of(BOX_PADDING));
+    let (count, stride) = (queries.columns.len(), width.max(1).next_multiple_of(BOX_PADDING));
     let Queries { dense, sparse, bounds, points, groups, .. } = queries;
     points.clear();
+    groups.clear();
+    // A sparse query is measured by its non-zeros, so only groups need it as a point.
+    if !bounds.is_empty() && count <= 2 {
+        return;
+    }
     points.resize(count * stride, T::ZERO);
     for (q, point) in points.chunks_mut(stride).enumerate() {
         if bounds.is_empty() {
@@ -77,7 +103,6 @@ pub(crate) fn bound_queries<T: Real>(queries: &mut Queries<T>, width: usize) {
             frequent.iter().for_each(|&(column, value)| point[column as usize] = value);
         }
     }
-    groups.clear();
     loop {
         let (low, high) = groups.last().map_or((&*points, &*points), |it| (&it.low, &it.high));
         if low.len() <= 2 * stride {

@@ -21,12 +21,12 @@ const SEVERE_CANCELLATION: f64 = 1e5;
 /// The largest kernel value that is accepted, which leaves room for the solvers' arithmetic on it.
 const MAX_KERNEL_VALUE: f64 = 1e290;
 
-/// Returns `None` if every vectorised method would be inaccurate or take too much memory. Far tiles
-/// are skipped only if a `cutoff` is given.
+/// Returns `None` if every vectorised method would be inaccurate or take too much memory.
 pub(crate) fn prepare(
     formula: Formula,
     samples: Samples<'_>,
-    cutoff: Option<Cutoff>,
+    cutoff: Cutoff,
+    may_skip: bool,
 ) -> Result<Option<PreparedSamples<'_>>, Error> {
     let counts_and_norms = samples.par_map(|row, _| count_and_square(row))?;
     let non_zeros: usize = counts_and_norms.iter().map(|&(count, _)| count).sum();
@@ -47,8 +47,10 @@ pub(crate) fn prepare(
     }
 
     let rbf_gamma = if let Formula::Rbf { gamma } = formula { Some(gamma) } else { None };
-    let squared_reach = cutoff.zip(rbf_gamma).map(|(it, gamma)| it.squared_reach::<f32>(gamma));
-    let locality = squared_reach.map_or(Ok(None), |reach| Locality::new(samples, reach))?;
+    let squared_reach =
+        rbf_gamma.filter(|_| may_skip).map(|gamma| cutoff.squared_reach::<f32>(gamma));
+    let locality =
+        squared_reach.map_or(Ok(None), |reach| Locality::new(samples, reach, is_sparse))?;
     let has_few_varying = locality.as_ref().is_some_and(|locality| {
         width <= SLICE_WIDTH && locality.varying_features <= tuning::MAX_VARYING_FEATURES
     });
@@ -75,7 +77,6 @@ pub(crate) fn prepare(
         _ if width < tuning::MIN_RBF_DOTS_WIDTH || !is_mild || is_tiny => FirstStage::Differences,
         _ => FirstStage::Dots,
     };
-    let (cutoff, f32_copy) = (cutoff.unwrap_or(Cutoff::DEEPEST), None);
     Ok(Some(PreparedSamples {
         samples,
         formula,
@@ -85,7 +86,7 @@ pub(crate) fn prepare(
         centre,
         squared_norms,
         width,
-        f32_copy,
+        f32_copy: None,
     }))
 }
 

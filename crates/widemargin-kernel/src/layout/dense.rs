@@ -38,10 +38,10 @@ pub(crate) fn copy_to_f32(prepared: &PreparedSamples<'_>) -> Result<Option<Vec<f
     if prepared.samples.columns.is_some() || prepared.sparse().is_some() || len <= PANEL {
         return Ok(None);
     }
-    let (mut copy, mut samples) = (memory::zeros(len * width)?, memory::zeros(len)?);
-    (0..len).for_each(|sample| samples[prepared.rank(sample)] = sample);
-    let rows = copy.par_chunks_mut(width.max(1)).zip(samples).with_min_len(samples_per_task(width));
-    rows.for_each(|(out, sample)| write_centred(prepared, sample, out));
+    let sample = |rank: usize| prepared.locality.as_ref().map_or(rank, |it| it.order[rank]);
+    let mut copy = memory::zeros(len * width)?;
+    let rows = copy.par_chunks_mut(width.max(1)).with_min_len(samples_per_task(width));
+    rows.enumerate().for_each(|(rank, out)| write_centred(prepared, sample(rank), out));
     Ok(Some(copy))
 }
 

@@ -7,14 +7,14 @@ use widemargin_core::memory::OutOfMemory;
 
 use super::order::spatial_order;
 use crate::samples::Samples;
+use crate::tile::PANEL;
 use crate::tuning::{self, PROBE_PAIRS, PROBE_TILES};
 
 pub(crate) struct Locality {
-    /// Each sample's place in the [spatial order](super::order).
+    /// The samples in [spatial order](super::order), and each one's place in it.
+    pub(crate) order: Vec<usize>,
     pub(crate) ranks: Vec<u32>,
-    /// A few tiles of that order, on which to estimate what locality saves.
-    pub(crate) probes: Vec<Vec<usize>>,
-    /// The mean number of features that are not constant within a tile.
+    /// The mean number of features that are not constant within a panel.
     pub(crate) varying_features: usize,
     /// Roughly the share of values that is left to compute.
     pub(crate) near_share: f64,
@@ -25,6 +25,7 @@ impl Locality {
     pub(super) fn new(
         samples: Samples<'_>,
         squared_reach: f64,
+        is_sparse: bool,
     ) -> Result<Option<Self>, OutOfMemory> {
         let ((rows, columns), len) = (samples.shape(), samples.len());
         if rows.min(columns) < tuning::MIN_LOCAL_SAMPLES
@@ -37,23 +38,22 @@ impl Locality {
         let mut any = || samples.get(random.usize(..len));
         let near = (0..PROBE_PAIRS).filter(|_| any().squared_distance(any()) < squared_reach);
         let near_share = near.count() as f64 / PROBE_PAIRS as f64;
-        if near_share > tuning::MAX_NEAR_SHARE {
+        if near_share > tuning::max_near_pairs(is_sparse) {
             return Ok(None);
         }
 
         let (order, mut ranks) = (spatial_order(samples)?, vec![0; len]);
         order.iter().zip(0..).for_each(|(&sample, rank)| ranks[sample] = rank);
-        let tiles = order.chunks(tuning::NARROW_BLOCK.0);
-        let step = tiles.len().div_ceil(PROBE_TILES);
-        let probes: Vec<_> = tiles.step_by(step).map(<[usize]>::to_vec).collect();
-        let varying: usize = probes.iter().map(|tile| count_varying(samples, tile)).sum();
-        Ok(Some(Self {
-            ranks,
-            varying_features: varying.div_ceil(probes.len()),
-            probes,
-            near_share,
-        }))
+        let varying =
+            Vec::from_iter(probes(&order, PANEL).map(|panel| count_varying(samples, panel)));
+        let varying_features = varying.iter().sum::<usize>().div_ceil(varying.len());
+        Ok(Some(Self { order, ranks, varying_features, near_share }))
     }
+}
+
+/// A few evenly spaced runs of `len` samples, on which to estimate what locality saves.
+pub(crate) fn probes(order: &[usize], len: usize) -> impl Iterator<Item = &[usize]> {
+    order.chunks(len).step_by(order.len().div_ceil(len * PROBE_TILES))
 }
 
 fn count_varying(samples: Samples<'_>, tile: &[usize]) -> usize {

@@ -51,7 +51,7 @@ impl PreparedSamples<'_> {
     /// Pairs may be far apart although their boxes are not, as in many dimensions. So the `near_share` that
     /// boxes leave decides.
     pub(crate) fn keep_locality_if_it_pays(&mut self, near_share: f64) {
-        let pays = near_share <= tuning::MAX_NEAR_SHARE || self.working_width() < self.width;
+        let pays = near_share <= tuning::MAX_NEAR_SHARE || 2 * self.working_width() <= self.width;
         self.locality =
             self.locality.take().filter(|_| pays).map(|it| Locality { near_share, ..it });
     }

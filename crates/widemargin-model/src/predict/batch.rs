@@ -103,8 +103,9 @@ impl Trained {
         let vectors = self.support.view().map(|vectors| vectors.indexed_from(IndexBase::One));
         let at_once = (tuning::MAX_BATCH_VALUES / self.fits.len().max(1)).max(1);
         let batched = vectors.as_ref().filter(|_| at_once.min(x.rows()) >= tuning::MIN_PACKED_ROWS);
-        let between =
-            |&vectors| KernelMatrix::truncated(&self.kernel, x, Some(vectors), self.negligible());
+        let between = |&vectors| {
+            KernelMatrix::truncated(&self.kernel, x, Some(vectors), self.negligible(), true)
+        };
         let matrix = batched.map(between).transpose()?;
         let packed_len = matrix.as_ref().map_or(0, KernelMatrix::packed_len);
         let near_share = matrix.as_ref().map_or(1.0, KernelMatrix::near_share);

@@ -19,7 +19,7 @@ use std::ops::Range;
 
 use widemargin_qp::{Matrix, Problem};
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Formulation {
     Svc { has_bias: bool },
     // The fit gives up below `smallest_margin`, which is a share of the data's radius.

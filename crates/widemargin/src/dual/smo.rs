@@ -9,6 +9,7 @@ use super::formulation::DualProblem;
 use super::{ConditionedRows, Formulation, Gram, Submatrix};
 use crate::Error;
 use crate::problem::{Request, Settings, Subproblem, Tolerances};
+use crate::tuning::MIN_ROWS_TO_SKIP;
 
 /// An RBF value up to this size may be computed as zero. That is far below the rounding of the values
 /// near 1, and the audit allows for it.
@@ -25,18 +26,22 @@ pub(crate) struct Smo<'a> {
 }
 
 impl<'a> Smo<'a> {
-    /// `x` must be the view of `conditioned`.
+    /// `x` must be the view of `conditioned`, and `most_rows` is the size of the largest machine.
     pub(crate) fn new(
         tolerances: Tolerances,
         kernel: &Kernel,
         conditioned: &'a ConditionedRows<'a>,
         x: &'a Features<'a>,
+        most_rows: usize,
     ) -> Result<Self, Error> {
         let Settings { level, shrinking, .. } = *conditioned.settings;
         let is_convex = kernel.is_positive_semidefinite();
         let gap = is_convex.then_some(tolerances.gap);
         let solver = Solver::new().simd(level).shrinking(shrinking).gap(gap);
-        let gram = Gram::new(KernelMatrix::truncated(kernel, *x, None, NEGLIGIBLE)?.simd(level));
+        let gram = Gram::new(
+            KernelMatrix::truncated(kernel, *x, None, NEGLIGIBLE, most_rows >= MIN_ROWS_TO_SKIP)?
+                .simd(level),
+        );
         Ok(Self { gram, conditioned, fingerprints: None, solver, tolerances, is_convex })
     }
 

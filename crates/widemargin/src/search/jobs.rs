@@ -183,7 +183,8 @@ impl Job<'_> {
         let kernel = &plan.settings.kernel.fitted(&x, Some(&first.weights))?;
         let conditioned = plan.condition(x)?;
         let rows = conditioned.view();
-        let new_smo = || Smo::new(plan.tolerances(), kernel, &conditioned, &rows);
+        let most_rows = first.decomposition.most_rows();
+        let new_smo = || Smo::new(plan.tolerances(), kernel, &conditioned, &rows, most_rows);
         let mut smo = self.plans.iter().any(Plan::uses_smo).then(new_smo).transpose()?;
         let stored = smo.as_mut().and_then(|smo| self.store_matrix(&mut smo.gram)).unwrap_or(0);
         let need = memory_need(smo.as_ref().map(|smo| &smo.gram), x, &first);

@@ -69,7 +69,7 @@ impl<T: Default + Send + Sync> TrainingRun<'_, T> {
         }
         let conditioned = self.plan.condition(x)?;
         let x = conditioned.view();
-        let smo = Smo::new(tolerances, kernel, &conditioned, &x)?.merging_duplicates();
+        let smo = Smo::new(tolerances, kernel, &conditioned, &x, rows)?.merging_duplicates();
         let variables = rows * if kind.is_regression() { 2 } else { 1 };
         self.solve_all(smo.gram.memory_need(variables), Some(&smo.gram), &|request| match algorithm
         {

@@ -51,7 +51,12 @@ fn the_partial_check_equals_a_full_recomputation_in_a_large_regression() {
 
 fn assert_equals_full(problem: &Problem<'_>, solution: &Solution, within: f64) {
     let figures = |audit: &Audit| {
-        [audit.objective(), audit.gap().unwrap(), audit.kkt_violation(), audit.multipliers()[0]]
+        [
+            audit.objective(),
+            audit.gap().unwrap(),
+            audit.kkt_violation(),
+            audit.multipliers().iter().sum(),
+        ]
     };
     let partial = figures(solution.audit().unwrap());
     let full = figures(&problem.audit(solution.x()).unwrap());
@@ -79,7 +84,7 @@ fn solve_and_audit(
 ) -> (Work, f64) {
     let (kernel, view) =
         (Kernel::rbf(gamma), Features::dense(x.as_flattened(), x.len(), 12).unwrap());
-    let gram = Gram::new(KernelMatrix::truncated(&kernel, view, None, 1e-18).unwrap());
+    let gram = Gram::new(KernelMatrix::truncated(&kernel, view, None, 1e-18, true).unwrap());
     let (rows, y) = ((0..x.len()).collect(), x.iter().map(target).collect());
     let arranged = gram.arrange(Subproblem { rows, y, penalties: vec![c; x.len()], centre: 0.0 });
     let rows = arranged.variable_rows(formulation.variables_per_row());
@@ -103,7 +108,7 @@ fn any_machine() -> impl Strategy<Value = (Formulation, fn(&[f64; 12]) -> f64)> 
     (0..6_usize).prop_map(move |kind| match kind {
         0 | 1 => (Formulation::Svc { has_bias: kind == 0 }, label),
         2 => (Formulation::NuSvc { nu: 0.1, smallest_margin: 1e-4 }, label),
-        3 => (Formulation::OneClass { nu: 0.1 }, (|_| 1.0) as _),
+        3 => (Formulation::OneClass { nu: 0.1 }, label),
         4 => (Formulation::Svr { epsilon: 0.05 }, wave as _),
         _ => (Formulation::NuSvr { nu: 0.1 }, wave as _),
     })
@@ -130,7 +135,6 @@ fn a_local_error_bound_spares_the_check_many_rows() {
         Formulation::Svc { has_bias: true },
         label,
     );
-    println!("{work:?}");
     assert!(work.checked_rows < 8000 * work.checks, "{work:?}");
 }
 
@@ -139,7 +143,6 @@ fn admm_finishes_a_regression_and_a_machine_with_two_sums() {
     let noise = |row: &[f64; 12]| (1e4 * row[0]).sin();
     for formulation in [Formulation::Svr { epsilon: 0.1 }, Formulation::NuSvr { nu: 0.4 }] {
         let (work, _) = solve_and_audit(&clusters(1, 1500), 0.7, 1e4, formulation, noise);
-        println!("{work:?}");
         assert!(work.factors > 0, "{work:?}");
     }
 }
