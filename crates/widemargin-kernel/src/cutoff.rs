@@ -6,29 +6,31 @@
 
 use widemargin_core::lanes::Real;
 
-/// The `f32` cutoff, near `e⁻²⁵`, is far below the rounding of a value near 1.
+/// The usual `f32` cutoff, near `e⁻²⁵`, is far below the rounding of a value near 1.
 const F32_DEPTH: u32 = 36;
-/// A caller who names no negligible size gets every value that `f64` can hold as a normal number.
+/// A caller who names no negligible size gets every value that is a normal number.
+const MAX_F32_DEPTH: u32 = 125;
 const MAX_F64_DEPTH: u32 = 1021;
 
 /// A value is cut if its base-2 exponent rounds to `−depth` or below.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Cutoff {
+    f32_depth: u32,
     f64_depth: u32,
 }
 
 impl Cutoff {
-    pub(crate) const DEEPEST: Self = Self { f64_depth: MAX_F64_DEPTH };
+    pub(crate) const DEEPEST: Self = Self { f32_depth: MAX_F32_DEPTH, f64_depth: MAX_F64_DEPTH };
 
     /// Cuts no value in `f64` that is above `negligible`, unless that is nearly subnormal itself.
     pub(crate) fn below(negligible: f64) -> Self {
         let depth = (1.0 - negligible.log2()).ceil() as u32;
-        Self { f64_depth: depth.clamp(F32_DEPTH, MAX_F64_DEPTH) }
+        Self { f32_depth: F32_DEPTH, f64_depth: depth.clamp(F32_DEPTH, MAX_F64_DEPTH) }
     }
 
     #[inline(always)]
     pub(crate) fn depth<T: Real>(self) -> u32 {
-        if T::IS_SINGLE { F32_DEPTH } else { self.f64_depth }
+        if T::IS_SINGLE { self.f32_depth } else { self.f64_depth }
     }
 
     /// No value that is cut is as large as this.

@@ -166,26 +166,23 @@ fn no_value_is_near_the_subnormal_range() {
         let row = |k: usize| [vec![first + k as f64 / 100.0], vec![fill; width - 1]].concat();
         let (x, kernel) = (Vec::from_iter((0..3000).map(row)), Kernel::rbf(1.0));
         for level in SimdLevel::available() {
-            let (matrix, rows) =
-                (KernelMatrix::new(&kernel, &x).unwrap().simd(level), Vec::from_iter(0..3000));
+            let (flat, rows) = (x.concat(), Vec::from_iter(0..3000));
+            let view = Features::dense(&flat, 3000, width).unwrap();
+            let matrix =
+                KernelMatrix::truncated(&kernel, view, None, NEGLIGIBLE, true).unwrap().simd(level);
             let (rough, exact) =
                 (block::<f32>(&matrix, &rows, &[0]), block::<f64>(&matrix, &rows, &[0]));
             assert!(rough.iter().all(|&value| value == 0.0 || value > 1e-11) && rough[480] > 0.0);
-            assert!(
-                exact.iter().all(|&value| value == 0.0 || value.is_normal()) && exact[2600] > 0.0
-            );
-            let flat = x.concat();
-            let training = KernelMatrix::truncated(
-                &kernel,
-                Features::dense(&flat, 3000, width).unwrap(),
-                None,
-                NEGLIGIBLE,
-                true,
-            );
-            let exact = block::<f64>(&training.unwrap().simd(level), &rows, &[0]);
             assert!(exact.iter().all(|&value| value == 0.0 || value > 1e-19) && exact[640] > 0.0);
 
-            // Nor may a tiny weight take a product there: it is dropped beside the largest.
+            // A matrix that is not truncated keeps the whole normal range.
+            let whole = KernelMatrix::new(&kernel, &x).unwrap().simd(level);
+            let (rough, exact) =
+                (block::<f32>(&whole, &rows, &[0]), block::<f64>(&whole, &rows, &[0]));
+            assert!(rough.iter().all(|value| !value.is_subnormal()) && rough[920] > 0.0);
+            assert!(exact.iter().all(|value| !value.is_subnormal()) && exact[2650] > 0.0);
+
+            // A tiny weight would make a product subnormal too, so it is dropped beside the largest.
             let mut sums = [0.0];
             matrix.pack::<f32>(&[480]).add_product(&[0, 2999], &[1e-30, 1.0], &mut sums);
             assert_eq!(sums, [0.0]);

@@ -123,7 +123,7 @@ impl<'a> Solver<'a> {
     }
 
     /// Limits, progress and cancellation. An iteration is one step, on a pair of variables or on
-    /// the free ones.
+    /// the free ones, or one of ADMM.
     pub fn control(self, control: Control<'a>) -> Self {
         Self { control, ..self }
     }

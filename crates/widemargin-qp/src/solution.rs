@@ -84,7 +84,7 @@ impl Solution {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Work {
-    /// Steps of either kind: SMO steps on a pair, and Newton steps on the free variables.
+    /// Steps of any kind: SMO steps on a pair, Newton steps on the free variables, and iterations of ADMM.
     pub iterations: u64,
     /// Newton steps on the free variables.
     #[doc(hidden)]

@@ -31,6 +31,8 @@ struct Case {
     upper: Vec<f64>,
     group: Vec<Option<usize>>,
     sums: Vec<f64>,
+    /// Values below this are given as zero.
+    cutoff: f64,
     /// How many times rows have been prepared.
     packings: AtomicUsize,
 }
@@ -55,6 +57,7 @@ impl Case {
             upper: (0..SIZE).map(|i| bound(i).max(0.0)).collect(),
             group: (0..SIZE).map(group).collect(),
             sums,
+            cutoff: 0.0,
             packings: 0.into(),
         }
     }
@@ -107,26 +110,34 @@ impl Matrix for Case {
     }
     fn rows(&self, rows: &[usize]) -> Box<dyn Rows<f64> + '_> {
         self.packings.fetch_add(1, Relaxed);
-        Box::new(StoredRows { q: &self.q, rows: rows.to_vec() })
+        Box::new(StoredRows { case: self, rows: rows.to_vec() })
+    }
+    fn truncation_error(&self) -> f64 {
+        self.cutoff
     }
 }
 
 struct StoredRows<'a> {
-    q: &'a [f64],
+    case: &'a Case,
     rows: Vec<usize>,
+}
+
+impl StoredRows<'_> {
+    fn column(&self, j: usize) -> impl Iterator<Item = f64> {
+        let values = self.rows.iter().map(move |i| self.case.q[j * SIZE + i]);
+        values.map(|value| if value < self.case.cutoff { 0.0 } else { value })
+    }
 }
 
 impl Rows<f64> for StoredRows<'_> {
     fn fill(&mut self, columns: &[usize], out: &mut [f64]) {
-        for (j, out) in columns.iter().zip(out.chunks_mut(self.rows.len())) {
-            out.iter_mut().zip(&self.rows).for_each(|(out, i)| *out = self.q[j * SIZE + i]);
+        for (&j, out) in columns.iter().zip(out.chunks_mut(self.rows.len())) {
+            out.iter_mut().zip(self.column(j)).for_each(|(out, value)| *out = value);
         }
     }
     fn add_product(&mut self, columns: &[usize], weights: &[f64], out: &mut [f64]) {
-        for (j, weight) in columns.iter().zip(weights) {
-            out.iter_mut()
-                .zip(&self.rows)
-                .for_each(|(out, i)| *out += weight * self.q[j * SIZE + i]);
+        for (&j, weight) in columns.iter().zip(weights) {
+            out.iter_mut().zip(self.column(j)).for_each(|(out, value)| *out += weight * value);
         }
     }
 }
@@ -230,4 +241,23 @@ fn an_indefinite_matrix_is_left_to_the_working_sets() {
         Solver::new().gap(None).memory(MEMORY).working_set(256).solve(&case.problem()).unwrap();
     case.assert_within(&solution, 1e-3);
     assert!(solution.work().factors > 0, "{:?}", solution.work());
+}
+
+/// The cutoff is coarse, so that the optimum of the cut matrix is measurably not that of the true one.
+#[test]
+fn the_audit_allows_for_values_that_are_cut() {
+    let case = Case { cutoff: 1e-8, ..Case::local(1, Sums::One) };
+    let exact = Solver::new().tolerance(1e-10).solve(&Case::local(1, Sums::One).problem()).unwrap();
+    let limit = Control::new().max_iterations(exact.work().iterations);
+    let cut = Solver::new().tolerance(1e-10).control(limit).solve(&case.problem()).unwrap();
+    assert_ne!(cut.stop(), Stop::Converged);
+
+    let Case { q, p, lower, upper, group, sums, .. } = &case;
+    let truth = Qp { q, p, lower, upper, group, sums }.measure(cut.x(), cut.multipliers());
+    let audit = cut.audit().unwrap();
+    assert!((1e-7..audit.kkt_violation()).contains(&truth.stationarity), "{truth:?}");
+    assert!(
+        truth.primal <= audit.objective() && audit.objective() - audit.gap().unwrap() <= truth.dual
+    );
+    assert!(audit.kkt_violation() < 1e-3, "{audit:?}");
 }

@@ -182,6 +182,20 @@ fn a_problem_of_several_working_sets() {
     kernel.assert_work(ceilings, |solver| solver.solve(&kernel.dual(10.0)).unwrap());
 }
 
+/// Over a thousand variables are free.
+#[test]
+fn a_narrow_kernel() {
+    let kernel = CountingKernel::new(4000, 12.0);
+    let ceilings = Ceilings {
+        rounds: 44,
+        steps: 37_000,
+        newton_steps: 12,
+        f32_values: 120_000_000,
+        f64_values: 3_800_000,
+    };
+    kernel.assert_work(ceilings, |solver| solver.solve(&kernel.dual(100.0)).unwrap());
+}
+
 /// Most variables start on their final bound, so without shrinking this takes three times the values.
 #[test]
 fn a_run_resumed_at_a_slightly_larger_c() {

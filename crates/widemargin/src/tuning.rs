@@ -74,6 +74,10 @@ pub(crate) const LIST_BYTES_PER_ROW: usize = 96;
 pub(crate) const SMO_BYTES_PER_VARIABLE: usize = 200;
 /// The most bytes that SMO can use for the kernel values of its working set.
 pub(crate) const MAX_WORKING_SET_BYTES: usize = 96 << 20;
+/// The bytes of a large factor, if a third of the variables are in doubt. Few fits repay one of over 10,000.
+pub(crate) fn factor_bytes(variables: usize) -> usize {
+    2 * (variables / 3).min(10_000).pow(2)
+}
 /// The bytes of a linear solver's vectors for each row.
 pub(crate) const LINEAR_BYTES_PER_ROW: usize = 150;
 /// Newton's two square matrices are budgeted for at most this many features.

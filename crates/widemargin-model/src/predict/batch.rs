@@ -9,6 +9,7 @@ use widemargin_kernel::{Family, KernelMatrix};
 
 use super::f32_bounds::F32Bounds;
 use super::likely_class::LikelyClassSearch;
+use super::product::multiply;
 use super::scores::Scorer;
 use crate::parts::Trained;
 use crate::types::Fit;
@@ -166,23 +167,6 @@ impl Batch<'_> {
         let winner = |(k, &row)| scorer.proven_winner(model.of_row(&values, k), bounds.of_row(row));
         let rows = self.rows.par_iter().enumerate().with_min_len(model.rows_per_task());
         Some(rows.map(winner).collect())
-    }
-}
-
-/// Writes `K[rows, :] · weights`, packing near rows together if the matrix then skips far tiles.
-fn multiply<T: Element>(
-    matrix: &KernelMatrix<'_>,
-    rows: &[usize],
-    weights: Features<'_>,
-    out: &mut [f64],
-) {
-    let Some(ranks) = matrix.ranks() else { return matrix.pack::<T>(rows).multiply(weights, out) };
-    let mut order = Vec::from_iter(0..rows.len());
-    order.sort_unstable_by_key(|&k| ranks[rows[k]]);
-    let (sorted, mut sums) = (Vec::from_iter(order.iter().map(|&k| rows[k])), vec![0.0; out.len()]);
-    matrix.pack::<T>(&sorted).multiply(weights, &mut sums);
-    for (k, sums) in order.into_iter().zip(sums.chunks(weights.columns())) {
-        out[k * sums.len()..][..sums.len()].copy_from_slice(sums);
     }
 }
 

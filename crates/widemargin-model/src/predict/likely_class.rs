@@ -9,6 +9,7 @@ use widemargin_core::Csr;
 use widemargin_kernel::Family;
 
 use super::f32_bounds::F32Bounds;
+use super::product::multiply;
 use super::scores::Scorer;
 use crate::parts::Trained;
 use crate::tuning;
@@ -86,14 +87,16 @@ impl<'a> LikelyClassSearch<'a> {
             if u > 0.0 { Some(self.sides[machine].positive) } else { self.sides[machine].negative }
         };
         let nearest = self.bounds.matrix.pack::<f32>(rows).strongest(&sample);
-        nearest.into_iter().map(|(_, at)| class_of(sample[at as usize])).collect()
+        let class_at =
+            |(value, at): (f32, u32)| (value > 0.0).then(|| class_of(sample[at as usize]));
+        nearest.into_iter().map(|nearest| class_at(nearest).flatten()).collect()
     }
 
     /// Evaluates the machines of one class on these rows, in `f32`.
     fn test(&self, class: usize, rows: &[usize]) -> Vec<Outcome> {
         let (matrix, machines) = (self.bounds.matrix, self.sides.len());
         let mut sums = vec![0.0; rows.len() * machines];
-        matrix.pack::<f32>(rows).multiply(self.coefficients[class].view(machines), &mut sums);
+        multiply::<f32>(matrix, rows, self.coefficients[class].view(machines), &mut sums);
         let outcome = |(&row, sums): (&usize, &[f64])| {
             // In each of the class's machines: the decision value in its favour, its error, and the other class.
             let leads = self.bounds.of_row(row).enumerate().filter_map(|(machine, error)| {

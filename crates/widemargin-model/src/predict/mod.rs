@@ -4,6 +4,7 @@ mod batch;
 mod f32_bounds;
 mod likely_class;
 mod one_row;
+mod product;
 #[doc(hidden)]
 mod scores;
 

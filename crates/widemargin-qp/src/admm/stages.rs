@@ -148,7 +148,7 @@ impl<'a, 'd> Stages<'a, 'd> {
         let free = self.movable().filter(|&i| self.is_free(i)).count();
         let within = |margin: f64| all.partition_point(|&(depth, _)| depth >= -margin);
         let (margin, spare) = tuning::ADMM_SET_MARGIN;
-        let most = tuning::admm_set_size(free, within(0.0)).min(capacity).min(all.len());
+        let most = tuning::admm_set_size(free, within(0.0)).max(spare).min(capacity).min(all.len());
         let size = most.min(within(margin * self.uncertainty) + spare);
         let mut set = Vec::from_iter(all.into_iter().map(|(_, i)| i));
         let others = set.split_off(size);

@@ -10,10 +10,11 @@
 //! No term is negative, so nothing cancels.
 //!
 //! If the matrix cuts values of up to `τ` to zero, each `rᵢ` is known only within `τ‖x‖₁`, and counts as the worst
-//! that it could be.
+//! that it could be. So does the objective.
 
 use super::{Iterate, Problem};
 use crate::Error;
+use crate::linalg::l1_norm;
 
 impl Problem<'_> {
     /// Measures how near `x`, from any solver, is to the optimum, with one product in `f64`.
@@ -69,7 +70,9 @@ impl Audit {
         for (found, sum) in problem.group_sums(x.iter().copied()).iter().zip(&problem.sums) {
             infeasibility = infeasibility.max((found - sum).abs());
         }
-        let objective = linear + quadratic / 2.0;
+        let quadratic_doubt = if doubt > 0.0 { doubt * l1_norm(x) } else { 0.0 };
+        let (objective, gap) =
+            (linear + (quadratic + quadratic_doubt) / 2.0, gap + quadratic_doubt);
         if !objective.is_finite() {
             return Err(Error::NotFinite);
         }

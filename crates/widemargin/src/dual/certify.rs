@@ -167,8 +167,10 @@ impl Instance<'_> {
         let errors = if is_inexact || self.conditioned.family == Family::Polynomial {
             self.rounding_errors(solution)
         } else {
-            vec![self.matrix.truncation_of_product(solution.x()); products.len()]
+            vec![0.0; products.len()]
         };
+        let truncation = self.matrix.truncation_of_product(solution.x());
+        let errors = Vec::from_iter(errors.into_iter().map(|error| error + truncation));
         let (mut square, mut error) = (0.0, 0.0);
         for ((u, product), row_error) in self.coefficients(solution).zip(&products).zip(&errors) {
             (square, error) = (square + u * product, error + u.abs() * row_error);

@@ -141,3 +141,19 @@ fn a_spool_is_learnt_from_in_constant_memory() {
     // The larger has 320 MB of values.
     assert!(large < 32 * MIB && large < small + 2 * MIB, "{small} and {large}");
 }
+
+/// Most rows end up as free support vectors, and only their factor keeps the iterations so few.
+#[test]
+fn a_large_factor_stays_within_the_budget() {
+    let _turn = take_turn();
+    warm_threads();
+    let (data, budget) = (Dataset::generate(Shape::Overlapping, 3000, 12, 2, 1.0, 1), 20 * MIB);
+    let y = Vec::from_iter((0..3000).map(|i| i * 7 % 11 % 2));
+    let svc = Svc::new().kernel(Kernel::rbf(0.02)).c(1e5).memory(budget);
+    let iterations = svc.fit(&data.x, &y).unwrap().report().iterations();
+    let used = peak(svc, &data.x, &y);
+    assert!(
+        iterations < 250_000 && (budget / 4..budget + 2 * MIB).contains(&used),
+        "{iterations}, {used}"
+    );
+}

@@ -73,6 +73,15 @@ fn testing_the_likely_class_first_changes_no_label() {
 }
 
 #[test]
+fn the_likely_class_needs_no_support_vectors() {
+    let data = Dataset::generate(Shape::Overlapping, 2600, 70, 10, 1.0, 1);
+    let svc = Svc::new().time_limit(std::time::Duration::ZERO).accept_unfinished(true);
+    let model = svc.fit(&data.x, &data.classes).unwrap();
+    assert!(model.support_rows().is_empty());
+    assert_eq!(model.predict(&data.x).unwrap(), labels_from_scores(&model, &data.x));
+}
+
+#[test]
 fn one_row_has_the_values_of_a_batch() {
     // Support vectors that are packed in panels, too many to pack, sparse, and too wide for a buffer on the stack.
     for (rows, columns, density) in

@@ -120,6 +120,25 @@ fn regression() {
     }
 }
 
+/// The intervals of the hard fits are those that SMO alone proves.
+#[test]
+#[ignore = "needs WIDEMARGIN_DATA"]
+fn a9a_at_a_large_c() {
+    let model = assert_optimum("a9a", 8192.0, 1.0 / 128.0, [65_039_264.0, 65_042_894.0]);
+    assert!(model.report().iterations() < 3_000_000, "SMO alone takes 32 million");
+}
+
+#[test]
+#[ignore = "needs WIDEMARGIN_DATA"]
+fn a_part_of_covtype() {
+    let ((data, y), rows) = (read("covtype.train.gz"), Vec::from_iter(0..50_000));
+    let model = rbf(32.0, 32.0).fit(&data.features().select(&rows), &y[..50_000]).unwrap();
+    let certificate = model.machine(0).certificate();
+    let (dual, primal) =
+        (certificate.dual_objective().unwrap(), certificate.primal_objective().unwrap());
+    assert!((88_954.5..89_001.3).contains(&dual) && primal >= 88_954.596, "{certificate:?}");
+}
+
 #[test]
 #[ignore = "needs WIDEMARGIN_DATA"]
 fn a9a() {

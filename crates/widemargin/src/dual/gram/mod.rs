@@ -60,7 +60,10 @@ impl<'a> Gram<'a> {
         let cache = if self.is_costly() { whole.saturating_mul(2) } else { 0 };
         let packed = if self.stored.is_some() { 0 } else { self.matrix.packed_len() };
         let fixed = variables * (tuning::SMO_BYTES_PER_VARIABLE + packed * size_of::<f64>());
-        MemoryNeed { fixed, useful: working_set.saturating_add(cache) }
+        MemoryNeed {
+            fixed,
+            useful: working_set.saturating_add(cache).max(tuning::factor_bytes(variables)),
+        }
     }
 
     /// The same subproblem, with near rows together if that lets the matrix skip far ones.

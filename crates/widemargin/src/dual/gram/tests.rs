@@ -7,7 +7,7 @@ use widemargin_qp::{Audit, Problem, Solution, Solver, Work};
 use widemargin_testkit::strategies::{Dataset, Shape, seeded};
 
 use super::*;
-use crate::dual::Formulation;
+use crate::dual::formulation::{DualProblem, Formulation};
 
 /// The sizes and budgets are those of the property tests, so this shows that those reach
 /// shrinking, rounds in `f32` and partial checks.
@@ -89,13 +89,23 @@ fn solve_and_audit(
     let arranged = gram.arrange(Subproblem { rows, y, penalties: vec![c; x.len()], centre: 0.0 });
     let rows = arranged.variable_rows(formulation.variables_per_row());
     let (matrix, dual) = (gram.submatrix(&rows), formulation.on(&arranged.y, &arranged.penalties));
-    let solution =
-        Solver::new().working_set(256).memory(32 << 20).solve(&dual.to_qp(&matrix)).unwrap();
-    assert_eq!(solution.stop(), Stop::Converged);
+    let (solver, plain) = (
+        Solver::new().working_set(256).memory(32 << 20),
+        Gram::new(KernelMatrix::new(&kernel, &view).unwrap()),
+    );
+    let assert_audit = |dual: DualProblem<'_>, solution: &Solution| {
+        assert_eq!(solution.stop(), Stop::Converged);
+        let rounding = 1e-13 * solution.x().iter().map(|u| u.abs()).sum::<f64>() * c.max(100.0);
+        assert_equals_full(&dual.to_qp(&plain.submatrix(&rows)), solution, rounding);
+    };
+    let solution = solver.solve(&dual.to_qp(&matrix)).unwrap();
+    assert_audit(dual, &solution);
 
-    let plain = Gram::new(KernelMatrix::new(&kernel, &view).unwrap());
-    let rounding = 1e-13 * solution.x().iter().map(|u| u.abs()).sum::<f64>() * c.max(100.0);
-    assert_equals_full(&dual.to_qp(&plain.submatrix(&rows)), &solution, rounding);
+    // The next C of a search inherits the error bound.
+    let penalties = vec![1.5 * c; x.len()];
+    let next = formulation.on(&arranged.y, &penalties);
+    let start = solution.clone().scaled(1.5, &next.to_qp(&matrix));
+    assert_audit(next, &solver.resume(&start).solve(&next.to_qp(&matrix)).unwrap());
     (solution.work(), matrix.density())
 }
 
