@@ -43,8 +43,8 @@ impl Case {
         let x = Vec::from_iter(
             (0..SIZE).map(|_| Vec::from_iter((0..dimensions).map(|_| random.f64()))),
         );
-        let y = |i: usize| if i % 2 == 0 { 1.0 } else { -1.0 };
-        let bound = |i: usize| if i % 97 == 0 { 0.0 } else { c * y(i) };
+        let y = |i: usize| if i.is_multiple_of(2) { 1.0 } else { -1.0 };
+        let bound = |i: usize| if i.is_multiple_of(97) { 0.0 } else { c * y(i) };
         let (group, sums): (fn(usize) -> Option<usize>, _) = match sums {
             Sums::None => (|_| None, vec![]),
             Sums::One => (|_| Some(0), vec![0.0]),
