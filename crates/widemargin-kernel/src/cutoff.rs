@@ -33,9 +33,9 @@ impl Cutoff {
         if T::IS_SINGLE { self.f32_depth } else { self.f64_depth }
     }
 
-    /// No value that is cut is as large as this.
+    /// `2^(1 − depth)`. No value that is cut is as large as this.
     pub(crate) fn error<T: Real>(self) -> f64 {
-        (1.0 - f64::from(self.depth::<T>())).exp2()
+        f64::from_bits(u64::from(1024 - self.depth::<T>()) << 52)
     }
 
     /// Samples with at least this `‖x − z‖²` have a value that is cut. Cutting begins half a unit

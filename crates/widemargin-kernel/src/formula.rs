@@ -34,7 +34,7 @@ impl Formula {
 
     /// `K(x, x)`, from `‖x‖²`.
     pub(crate) fn diagonal(self, squared_norm: f64) -> f64 {
-        self.apply(if let Self::Rbf { .. } = self { 0.0 } else { squared_norm })
+        if let Self::Rbf { .. } = self { 1.0 } else { self.apply(squared_norm) }
     }
 
     /// The value for an [argument](Self::argument).

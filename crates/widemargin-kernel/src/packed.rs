@@ -34,12 +34,13 @@ pub struct Packed<'a, T> {
 
 struct Scratch<T> {
     block: AVec<T>,
-    near: NearPart<T>,
+    /// Only a local kernel needs it.
+    near: Option<Box<NearPart<T>>>,
 }
 
 impl<T: Element> Scratch<T> {
     fn new() -> Self {
-        Self { block: aligned_zeros(0), near: NearPart::default() }
+        Self { block: aligned_zeros(0), near: None }
     }
 }
 
@@ -133,9 +134,12 @@ impl<'a, T: Element> Packed<'a, T> {
             out.fill(T::ZERO);
         }
         if let [_] = columns {
-            let copy =
-                |out: &mut [T], _: &[usize], block: &[T]| out.copy_from_slice(&block[..out.len()]);
-            return self.for_each_block(columns, out, None, copy);
+            let engine = self.engine;
+            return self.for_each_tile(columns, out, None, |tile, queries, block, out| {
+                engine.for_each_block(tile, queries, block, |_, block| {
+                    out.copy_from_slice(&block[..out.len()])
+                });
+            });
         }
         for (columns, out) in
             columns.chunks(GATHERED_QUERIES).zip(out.chunks_mut(GATHERED_QUERIES * rows))
@@ -248,6 +252,8 @@ impl<'a, T: Element> Packed<'a, T> {
         consume: impl Fn(&mut [O], &[usize], &[T]) + Sync,
     ) {
         let engine = self.engine;
+        self.queries.positions.clear();
+        self.queries.positions.extend(0..columns.len());
         self.for_each_tile(columns, out, chunk_len, |tile, queries, block, out| {
             engine.for_each_block(tile, queries, block, |first, block| {
                 consume(out, &queries.positions[first..], block)
@@ -265,10 +271,12 @@ impl<'a, T: Element> Packed<'a, T> {
     ) {
         let (level, squared_reach) = (self.engine.level, self.squared_reach());
         self.share_out(columns, out, chunk_len, |operands, Scratch { block, near }, out| {
-            match squared_reach.map(|reach| near.select(level, operands, reach)) {
-                None => work(operands.0, operands.1, block, out),
-                Some(0) => {}
-                Some(_) => near.for_each(operands, |tile, queries| work(tile, queries, block, out)),
+            let Some(reach) = squared_reach else {
+                return work(operands.0, operands.1, block, out);
+            };
+            let near = near.get_or_insert_default();
+            if near.select(level, operands, reach) > 0 {
+                near.for_each(operands, |tile, queries| work(tile, queries, block, out));
             }
         });
     }
@@ -322,12 +330,10 @@ impl Packed<'_, f32> {
         for (columns, weights) in columns.chunks(at_once).zip(weights.chunks(at_once)) {
             let far = MIN_DECAY * weights.iter().sum::<f64>();
             self.share_out(columns, out, None, |operands, scratch, out| {
-                scratch.near.select(level, operands, reach);
-                let near: f64 = scratch
-                    .near
-                    .selected()
-                    .map(|(q, distance)| weights[q] * decay(gamma * distance))
-                    .sum();
+                let part = scratch.near.get_or_insert_default();
+                part.select(level, operands, reach);
+                let near: f64 =
+                    part.selected().map(|(q, distance)| weights[q] * decay(gamma * distance)).sum();
                 out.iter_mut().for_each(|out| *out += near + far);
             });
         }

@@ -112,7 +112,7 @@ pub(crate) struct Postings<T> {
 #[derive(Default)]
 pub(crate) struct Queries<T> {
     pub(crate) columns: Vec<usize>,
-    /// Each query's position among those that were gathered.
+    /// Each query's position among those that were gathered, where that is needed.
     pub(crate) positions: Vec<usize>,
     /// Each query's weight, in a product.
     pub(crate) weights: Vec<T>,

@@ -33,15 +33,17 @@ pub(crate) struct MatrixInputs<'a> {
 impl MatrixInputs<'_> {
     /// One value in plain `f64`, which serves every kernel and all data.
     pub(crate) fn entry(&self, i: usize, j: usize) -> f64 {
+        if let Some(prepared) =
+            self.prepared.as_ref().filter(|_| i == j && self.samples.columns.is_none())
+        {
+            return prepared.formula.diagonal(prepared.squared_norms[i]);
+        }
         let (x, z) = (self.samples.rows.row(i), self.samples.get(self.samples.of_column(j)));
-        match (&self.evaluator, &self.prepared) {
-            (_, Some(prepared)) if i == j && self.samples.columns.is_none() => {
-                prepared.formula.diagonal(prepared.squared_norms[i])
-            }
-            (Evaluator::Formula(formula), _) => formula.evaluate(x, z),
-            (Evaluator::Custom(function), _) => function(x, z),
+        match &self.evaluator {
+            Evaluator::Formula(formula) => formula.evaluate(x, z),
+            Evaluator::Custom(function) => function(x, z),
             // Blocks run down a column. The matrix is symmetric, so read the row, which is contiguous.
-            (Evaluator::Precomputed, _) => z.get(i),
+            Evaluator::Precomputed => z.get(i),
         }
     }
 
@@ -128,8 +130,6 @@ impl Engine<'_> {
     /// Replaces `queries` by the samples of these columns.
     pub(crate) fn gather<T: Real>(self, columns: &[usize], queries: &mut Queries<T>) {
         columns.clone_into(&mut queries.columns);
-        queries.positions.clear();
-        queries.positions.extend(0..columns.len());
         let Some(prepared) = self.vectorised else { return };
         let samples = columns.iter().map(|&j| prepared.samples.of_column(j));
         queries.offsets.clear();

@@ -15,6 +15,7 @@ use crate::tuning::samples_per_task;
 pub(crate) const PACK_ROWS: usize = 16;
 
 /// Writes a sample minus the centre, as dense values of `T`.
+#[inline(always)]
 fn write_centred<T: Real>(prepared: &PreparedSamples<'_>, sample: usize, out: &mut [T]) {
     let row = prepared.samples.get(sample);
     // Differences of `f64` inputs are more exact than those of their centred copies.

@@ -35,18 +35,14 @@ pub(crate) struct BlockGoal<'a> {
 
 /// A block for each thread that may work at once.
 pub(crate) struct BlockPool<'a, T> {
-    level: SimdLevel,
-    blocks: Vec<Block<'a, T>>,
+    /// It also serves a round with one working set.
+    pub(crate) first: Block<'a, T>,
+    others: Vec<Block<'a, T>>,
 }
 
 impl<'a, T: Real> BlockPool<'a, T> {
     pub(crate) fn new(level: SimdLevel) -> Self {
-        Self { level, blocks: vec![Block::new(level)] }
-    }
-
-    /// The block for a round with one working set.
-    pub(crate) fn first(&mut self) -> &mut Block<'a, T> {
-        &mut self.blocks[0]
+        Self { first: Block::new(level), others: Vec::new() }
     }
 
     /// Returns the step of each set, which all share `goal.max_steps`. The source's cache is not used.
@@ -60,9 +56,11 @@ impl<'a, T: Real> BlockPool<'a, T> {
     ) -> Result<Vec<BlockStep>, Halt> {
         let room = source.plan.blocks_at_once(sets.iter().map(Vec::len).max().unwrap_or(0));
         let at_once = sets.len().min(rayon::current_num_threads()).min(room);
-        self.blocks
-            .resize_with(at_once.max(self.blocks.len()).min(room), || Block::new(self.level));
-        let (pack, newton_budget) = (&*source.pack, self.blocks[0].newton_budget);
+        let others = at_once.saturating_sub(1);
+        self.others.resize_with(others.max(self.others.len()).min(room - 1), || {
+            Block::new(self.first.level)
+        });
+        let (pack, newton_budget) = (&*source.pack, self.first.newton_budget);
         let solve = |block: &mut Block<'a, T>, set: &[usize]| {
             monitor.poll()?;
             let rows = block.load(iterate, diagonal, set)?;
@@ -80,18 +78,21 @@ impl<'a, T: Real> BlockPool<'a, T> {
 
         let (next, results) =
             (AtomicUsize::new(0), Vec::from_iter(sets.iter().map(|_| OnceLock::new())));
-        self.blocks[..at_once].par_iter_mut().with_max_len(1).for_each(|block| {
-            let queue = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
-            for k in queue.take_while(|&k| k < sets.len()) {
-                results[k].get_or_init(|| solve(block, &sets[k]));
-            }
-        });
+        rayon::iter::once(&mut self.first)
+            .chain(&mut self.others[..others])
+            .with_max_len(1)
+            .for_each(|block| {
+                let queue = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
+                for k in queue.take_while(|&k| k < sets.len()) {
+                    results[k].get_or_init(|| solve(block, &sets[k]));
+                }
+            });
         let steps = results
             .into_iter()
             .filter_map(OnceLock::into_inner)
             .collect::<Result<Vec<_>, Halt>>()?;
         let budgets: f64 = steps.iter().map(|step| step.newton_budget).sum();
-        self.blocks[0].newton_budget = budgets / steps.len().max(1) as f64;
+        self.first.newton_budget = budgets / steps.len().max(1) as f64;
         Ok(steps)
     }
 }

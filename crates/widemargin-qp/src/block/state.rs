@@ -185,15 +185,23 @@ impl<T: Real> Block<'_, T> {
 
     /// The variables that have moved, with their new values.
     pub(super) fn moves(&self, iterate: &Iterate<'_>) -> Vec<(usize, f64)> {
-        let mut moves = Vec::with_capacity(self.len());
         let values = self.members().map(|(k, i)| (i, self.variables[k].x));
-        moves.extend(values.filter(|&(i, x)| x != iterate.x()[i]));
-        moves
+        values.filter(|&(i, x)| x != iterate.x()[i]).collect()
     }
 
     /// Writes the variables back, and returns the step that they have taken.
     pub(crate) fn store(&self, iterate: &mut Iterate<'_>) -> SparseVector {
-        iterate.move_to(&self.moves(iterate))
+        let (indices, values) = (Vec::with_capacity(self.len()), Vec::with_capacity(self.len()));
+        let mut step = SparseVector { indices, values };
+        for (k, i) in self.members() {
+            let (old, new) = (iterate.x()[i], self.variables[k].x);
+            if new != old {
+                step.indices.push(i);
+                step.values.push(new - old);
+                iterate.set(i, new);
+            }
+        }
+        step
     }
 
     /// A step in the residual's units. It is kept finite, since a direction without curvature

@@ -45,7 +45,8 @@ impl<T: Real> OuterLoop<'_, '_, '_, T> {
         };
         let target = (reduction * survey.violation)
             .max(tuning::BLOCK_TARGET_SHARE * self.reachable_target());
-        let (Run { iterate, diagonal, monitor, .. }, block) = (&mut *self.run, self.blocks.first());
+        let (Run { iterate, diagonal, monitor, .. }, block) =
+            (&mut *self.run, &mut self.blocks.first);
         let rows = block.load(iterate, diagonal, &self.selector.working_set)?;
         block.columns.open(rows, self.source, monitor)?;
         let progress = block.solve(target, max_steps)?;

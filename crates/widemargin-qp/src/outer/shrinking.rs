@@ -37,12 +37,10 @@ impl ActiveSet {
         path: PathLength,
     ) -> bool {
         let len = self.members.len();
-        let settled = self
-            .members
-            .par_chunks(VARIABLES_PER_TASK)
-            .map(|part| part.iter().filter(|&&i| has_settled(iterate, extremes, i)).count())
-            .sum::<usize>();
-        if len <= MAX_SIZE_WITHOUT_SHRINKING || (settled as f64) < MIN_SHRINK_SHARE * len as f64 {
+        let count =
+            |part: &[usize]| part.iter().filter(|&&i| has_settled(iterate, extremes, i)).count();
+        let settled = || self.members.par_chunks(VARIABLES_PER_TASK).map(count).sum::<usize>();
+        if len <= MAX_SIZE_WITHOUT_SHRINKING || (settled() as f64) < MIN_SHRINK_SHARE * len as f64 {
             return false;
         }
         let variables =

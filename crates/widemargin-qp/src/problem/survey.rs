@@ -27,8 +27,13 @@ impl Survey {
                 .for_each(|(all, other)| all.include(other.min_up, other.max_down));
             Ok((extremes, free + more))
         };
-        let parts = active.par_chunks(VARIABLES_PER_TASK).map(survey_part);
-        let (extremes, free) = parts.try_reduce_with(merge).unwrap_or_else(|| survey_part(&[]))?;
+        let (extremes, free) = match active.len() {
+            ..=VARIABLES_PER_TASK => survey_part(active)?,
+            _ => {
+                let parts = active.par_chunks(VARIABLES_PER_TASK).map(survey_part);
+                parts.try_reduce(|| (Extremes::empty(iterate.problem), 0), merge)?
+            }
+        };
         Ok(Self { violation: Extremes::max_violation(&extremes), extremes, free })
     }
 
