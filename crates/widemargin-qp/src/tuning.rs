@@ -49,8 +49,10 @@ pub(crate) const VARIABLES_PER_TASK: usize = 8192;
 /// Smaller sets would be mostly boundary, so a working set must have grown to this size first.
 pub(crate) const MIN_NEIGHBOURHOOD: usize = 256;
 /// After this many rounds of neighbours comes one of violators, which evens out their multipliers.
-pub(crate) const ROUNDS_OF_NEIGHBOURS: u32 = 3;
-/// The most seeds in a round: enough to outweigh its passes over all variables, and to fill many cores.
+pub(crate) const ROUNDS_OF_NEIGHBOURS: u32 = 2;
+/// The fewest seeds that a round tries, so that a second core always has work.
+pub(crate) const MIN_SEEDS: usize = 2;
+/// The most: enough to outweigh a round's passes over all variables, and to fill many cores.
 pub(crate) const MAX_SEEDS: usize = 128;
 /// They are chosen from the worst violators of this many parts, since every seed is compared with each.
 pub(crate) const SEED_CANDIDATES: usize = 512;
@@ -66,7 +68,7 @@ pub(crate) const OVER_RELAXATION: f64 = 1.25;
 pub(crate) const NEIGHBOURHOOD_TARGET_SHARE: f64 = 0.8;
 /// Sets grow by a tenth a round, up to twice the usual size, while updating the gradient takes this many
 /// times as long as solving them. Otherwise they shrink back.
-pub(crate) const UPDATING_PER_SOLVING: f64 = 1.5;
+pub(crate) const UPDATING_PER_SOLVING: f64 = 2.2;
 pub(crate) const NEIGHBOURHOOD_GROWTH: f64 = 1.1;
 pub(crate) const MAX_NEIGHBOURHOOD_GROWTH: f64 = 2.0;
 
@@ -96,6 +98,8 @@ pub(crate) const MAX_STEPS_PER_VARIABLE: u64 = 20;
 pub(crate) const NEWTON_TIME_RATIO: f64 = 4.0;
 /// The longest run of Newton steps, during which the limits are not polled.
 pub(crate) const MAX_NEWTON_TIME: f64 = 5e7;
+/// The same for one of several sets, since the threads of the others wait for it.
+pub(crate) const MAX_POOLED_NEWTON_TIME: f64 = 2.5e7;
 /// The ridges to try on a semidefinite matrix, as multiples of its rounding error. A small one
 /// gives the better step, but may not be enough to factor the matrix.
 pub(crate) const SEMIDEFINITE_RIDGES: [f64; 2] = [2.0, 64.0];
@@ -169,9 +173,14 @@ pub(crate) const FACTOR_TILE: usize = 256;
 /// The variables that it eliminates in `f64`: enough for the large directions of most smooth matrices.
 pub(crate) const FACTOR_HEAD: usize = 256;
 
+/// The fewest variables with which a stage can succeed: some that do not yet violate will come to.
+pub(crate) fn min_admm_set_size(free: usize, free_or_violating: usize) -> usize {
+    free_or_violating + free / 8
+}
+
 /// The most variables in a stage. A factor's time is cubic in them, but one that is left out costs another stage.
 pub(crate) fn admm_set_size(free: usize, free_or_violating: usize) -> usize {
-    (free + free * 3 / 10).max(free_or_violating + free / 8)
+    (free + free * 3 / 10).max(min_admm_set_size(free, free_or_violating))
 }
 
 /// Twenty iterations sort out most variables. More are worthwhile only while the residual falls fast.

@@ -17,7 +17,13 @@ pub(crate) use state::{Block, BlockProgress};
 
 impl<T: Real> Block<'_, T> {
     /// Steps until no pair violates the KKT conditions by more than `target`, within `max_steps`.
-    pub(crate) fn solve(&mut self, target: f64, max_steps: u64) -> Result<BlockProgress, Error> {
+    /// No run of Newton steps takes longer than `max_newton_time`.
+    pub(crate) fn solve(
+        &mut self,
+        target: f64,
+        max_steps: u64,
+        max_newton_time: f64,
+    ) -> Result<BlockProgress, Error> {
         let target = target / self.unit;
         let max_steps = max_steps.min(tuning::MAX_STEPS_PER_VARIABLE * self.len() as u64);
         let (mut progress, mut smo_steps) = (BlockProgress::default(), 0);
@@ -26,7 +32,7 @@ impl<T: Real> Block<'_, T> {
             let Some(pair) = self.select_pair(target) else { break };
             progress.steps += 1;
             if self.is_newton_due(smo_steps) {
-                self.run_newton(target, max_steps, &mut progress);
+                self.run_newton(target, (max_steps, max_newton_time), &mut progress);
                 smo_steps = 0;
             } else {
                 let Some(decrease) = self.smo_step(pair)? else { break };

@@ -6,7 +6,7 @@ use widemargin_core::lanes::Real;
 use super::free_set::{FreeSet, FreeVariable};
 use super::simd;
 use super::state::{Block, BlockProgress};
-use crate::tuning::{self, MAX_NEWTON_TIME, NEWTON_TIME_RATIO};
+use crate::tuning::{self, NEWTON_TIME_RATIO};
 
 impl<T: Real> Block<'_, T> {
     /// Whether SMO has made many steps, which have taken at least as long as a factorisation would.
@@ -16,8 +16,13 @@ impl<T: Real> Block<'_, T> {
     }
 
     /// Goes on until no pair violates the KKT conditions by more than `target`, or time or steps run out.
-    pub(super) fn run_newton(&mut self, target: f64, max_steps: u64, progress: &mut BlockProgress) {
-        let max_time = (NEWTON_TIME_RATIO * self.newton_budget).min(MAX_NEWTON_TIME);
+    pub(super) fn run_newton(
+        &mut self,
+        target: f64,
+        (max_steps, max_time): (u64, f64),
+        progress: &mut BlockProgress,
+    ) {
+        let max_time = (NEWTON_TIME_RATIO * self.newton_budget).min(max_time);
         self.newton_budget = self.newton_budget.min(max_time / NEWTON_TIME_RATIO);
         let Some(mut free) = self.factor_free_variables() else {
             self.newton_budget -= max_time;

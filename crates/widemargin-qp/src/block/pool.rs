@@ -15,7 +15,7 @@ use super::{Block, BlockProgress};
 use crate::columns::ColumnSource;
 use crate::error::Halt;
 use crate::problem::Iterate;
-use crate::tuning::OVER_RELAXATION;
+use crate::tuning::{MAX_POOLED_NEWTON_TIME, OVER_RELAXATION};
 
 /// The new values of the variables that one working set has moved.
 pub(crate) struct BlockStep {
@@ -67,7 +67,8 @@ impl<'a, T: Real> BlockPool<'a, T> {
             block.columns.open_uncached(rows, pack)?;
             block.newton_budget = newton_budget;
             block.over_relax(OVER_RELAXATION);
-            let mut progress = block.solve(goal.target, goal.max_steps / sets.len() as u64)?;
+            let max_steps = goal.max_steps / sets.len() as u64;
+            let mut progress = block.solve(goal.target, max_steps, MAX_POOLED_NEWTON_TIME)?;
             let moves = block.moves(iterate);
             let slope = |&(i, x): &(usize, f64)| {
                 (x - iterate.x()[i]) * iterate.reduced_gradient(i, goal.multipliers)

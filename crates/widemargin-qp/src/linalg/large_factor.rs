@@ -120,3 +120,86 @@ fn block(fill: &mut Fill<'_>, height: usize, columns: &[usize]) -> Vec<f64> {
     fill(columns, &mut values);
     values
 }
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use proptest::prelude::*;
+    use widemargin_core::{Control, Stop};
+    use widemargin_testkit::kernels::{linear as plain_dot, rbf};
+    use widemargin_testkit::strategies::seeded;
+
+    use super::*;
+
+    /// An RBF matrix of random points in a cube. A small `gamma` makes a few directions dwarf the rest.
+    fn smooth_matrix(seed: u64, size: usize, gamma: f64) -> Vec<Vec<f64>> {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let x = Vec::from_iter((0..size).map(|_| [(); 8].map(|()| random.f64())));
+        x.iter().map(|a| x.iter().map(|b| rbf(a, b, gamma)).collect()).collect()
+    }
+
+    fn factor(
+        q: &[Vec<f64>],
+        rho: &mut [f64],
+        level: SimdLevel,
+        control: Control<'_>,
+    ) -> Result<Option<LargeFactor>, Halt> {
+        let rows = |rows: &[usize]| -> Fill<'_> {
+            let rows = rows.to_vec();
+            Box::new(move |columns, out| {
+                let values = columns.iter().flat_map(|&j| rows.iter().map(move |&i| q[j][i]));
+                out.iter_mut().zip(values).for_each(|(out, value)| *out = value);
+            })
+        };
+        let (set, diagonal): (Vec<_>, Vec<_>) = (0..q.len()).map(|i| (i, q[i][i])).unzip();
+        LargeFactor::new(level, &rows, (&set, &diagonal), rho, &Monitor::new(control))
+    }
+
+    proptest! {
+        #![proptest_config(seeded(16))]
+
+        /// Rounding all of `Q` to `f32` would leave a residual of about `1e-8 ‖x‖`.
+        #[test]
+        fn a_solve_is_far_more_exact_than_f32_wherever_the_tiles_end(
+            seed: u64,
+            size in prop::sample::select(&[1, HEAD, HEAD + 1, HEAD + TILE, HEAD + 2 * TILE + 7][..]),
+            level in prop::sample::select(Vec::from_iter(SimdLevel::available())),
+        ) {
+            let (q, mut rho) = (smooth_matrix(seed, size, 0.02), vec![1e-7; size]);
+            let factor = factor(&q, &mut rho, level, Control::new()).ok().flatten().unwrap();
+            let b = Vec::from_iter((0..size).map(|i| (i as f64).cos()));
+            let x = factor.solve(b.clone());
+            let norm = plain_dot(&x, &x).sqrt();
+            for i in 0..size {
+                let residual = plain_dot(&q[i], &x) + rho[i] * x[i] - b[i];
+                prop_assert!(residual.abs() <= 1e-11 * norm, "{residual:e} beside {norm:e}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_negative_direction_is_found_in_the_head_and_in_any_strip() {
+        let size = HEAD + 2 * TILE;
+        for i in [3, HEAD + 3, size - 1] {
+            let mut q = smooth_matrix(1, size, 1.0);
+            q[i][i] = -0.1;
+            let outcome = factor(&q, &mut vec![1e-6; size], SimdLevel::default(), Control::new());
+            assert!(matches!(outcome, Ok(None)), "{i}");
+        }
+    }
+
+    #[test]
+    fn the_time_limit_stops_both_the_head_and_the_tiles() {
+        let (size, expired) = (HEAD + 1, Control::new().deadline_in(Duration::ZERO));
+        let q = smooth_matrix(1, size, 1.0);
+        let outcome = factor(&q, &mut vec![1e-6; size], SimdLevel::default(), expired);
+        assert!(matches!(outcome, Err(Halt::Stop(Stop::TimeLimit))));
+
+        let identity = (0..TILE * TILE).map(|k| f32::from(k % (TILE + 1) == 0)).collect();
+        let last_row = [vec![0.0; TILE], vec![1.0]].concat();
+        let strips =
+            vec![Strip { height: TILE, values: identity }, Strip { height: 1, values: last_row }];
+        assert!(matches!(TiledCholesky::new(strips, &Monitor::new(expired)), Err(Stop::TimeLimit)));
+    }
+}

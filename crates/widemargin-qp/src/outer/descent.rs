@@ -92,7 +92,8 @@ impl<T: Real> OuterLoop<'_, '_, '_, T> {
             let multipliers = survey.multipliers(iterate, active);
             let in_doubt =
                 active.iter().filter(|&&i| iterate.violation(i, &multipliers) >= 0.0).count();
-            let is_possible = LargeFactor::capacity(settings.memory) >= in_doubt + free / 8
+            let is_possible = LargeFactor::capacity(settings.memory)
+                >= tuning::min_admm_set_size(free, in_doubt)
                 && max_steps >= tuning::MAX_ADMM_STAGES * tuning::MAX_ADMM_ITERATIONS;
             is_possible
                 .then(|| time_of(in_doubt, iterate.x().iter().filter(|&&x| x != 0.0).count()))

@@ -32,13 +32,13 @@ pub(super) struct Candidates<'a> {
 
 impl Neighbourhoods {
     pub(super) fn new() -> Self {
-        Self { max_seeds: 2, growth: 1.0, edge: 0.0 }
+        Self { max_seeds: tuning::MIN_SEEDS, growth: 1.0, edge: 0.0 }
     }
 
     /// Allows more seeds after a round whose steps could all be taken, and otherwise fewer than its `sets`.
     pub(super) fn record(&mut self, sets: usize, were_compatible: bool) {
         let wanted = if were_compatible { 2 * self.max_seeds } else { sets / 2 };
-        self.max_seeds = wanted.clamp(1, tuning::MAX_SEEDS);
+        self.max_seeds = wanted.clamp(tuning::MIN_SEEDS, tuning::MAX_SEEDS);
     }
 
     /// Larger sets move each variable less often, but take longer to solve. So they grow while solving is the lesser cost.
@@ -107,7 +107,7 @@ impl Neighbourhoods {
                 }
             }
         }
-        if seeds.len() == 1 && self.max_seeds > 1 {
+        if seeds.len() == 1 {
             let merit = |&k: &usize| violations[k] * (1.0 - nearness[k]);
             let second = (1..variables.len()).max_by(|a, b| merit(a).total_cmp(&merit(b)));
             seeds.extend(second.map(|k| variables[k]));

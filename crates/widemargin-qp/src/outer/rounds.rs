@@ -49,7 +49,7 @@ impl<T: Real> OuterLoop<'_, '_, '_, T> {
             (&mut *self.run, &mut self.blocks.first);
         let rows = block.load(iterate, diagonal, &self.selector.working_set)?;
         block.columns.open(rows, self.source, monitor)?;
-        let progress = block.solve(target, max_steps)?;
+        let progress = block.solve(target, max_steps, tuning::MAX_NEWTON_TIME)?;
         block.columns.close(self.source);
 
         // A block of all active variables already has every value that the update needs.

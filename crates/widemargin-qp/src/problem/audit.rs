@@ -54,7 +54,7 @@ impl Audit {
         let doubt = iterate.truncation_error();
         for (i, &x) in x.iter().enumerate() {
             let (lower, upper) = (problem.lower[i], problem.upper[i]);
-            let reduced = iterate.gradient(i) - multipliers[problem.group[i]];
+            let reduced = iterate.reduced_gradient(i, &multipliers);
             let mut largest_term = 0.0_f64;
             for (slope, room) in [(reduced + doubt, x - lower), (doubt - reduced, upper - x)] {
                 if slope > 0.0 && room > 0.0 {

@@ -59,8 +59,10 @@ impl CPath<'_> {
         machine: usize,
         stopwatches: &[Stopwatch],
     ) -> Result<Vec<Result<Solved, Failure>>, Error> {
-        let at_unit_c = fold.decomposition.subproblem(machine);
-        let at_unit_c = self.smo.into_iter().fold(at_unit_c, |rows, smo| smo.gram.arrange(rows));
+        let mut at_unit_c = fold.decomposition.subproblem(machine);
+        if let Some(smo) = self.smo {
+            at_unit_c = smo.gram.arrange(at_unit_c);
+        }
         let rows = at_unit_c.variable_rows(fold.variables_per_row());
         let matrix = self.smo.map(|smo| smo.gram.submatrix(&rows));
         let mut cached = matrix.as_ref().map(|matrix| (matrix, Workspace::new(matrix)));

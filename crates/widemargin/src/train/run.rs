@@ -102,8 +102,10 @@ impl<T: Default + Send + Sync> TrainingRun<'_, T> {
                 if follows_failure { ControlFlow::Break(()) } else { shared.report(progress) }
             };
             let control = self.plan.limits.observer(&observer);
-            let subproblem = self.decomposition.subproblem(machine);
-            let subproblem = gram.into_iter().fold(subproblem, |rows, gram| gram.arrange(rows));
+            let mut subproblem = self.decomposition.subproblem(machine);
+            if let Some(gram) = gram {
+                subproblem = gram.arrange(subproblem);
+            }
             let result = self.solve_one(&subproblem, shares.bytes, control, solve);
             if result.is_err() {
                 first_failure.fetch_min(machine, Relaxed);
