@@ -157,3 +157,16 @@ fn a_large_factor_stays_within_the_budget() {
         "{iterations}, {used}"
     );
 }
+
+/// Nearly every row is free and has few neighbours, so there are more sets to solve at once than threads.
+/// The budget holds one block, or three.
+#[test]
+fn sets_of_neighbours_stay_within_the_budget() {
+    let _turn = take_turn();
+    warm_threads();
+    let data = Dataset::generate(Shape::Overlapping, 12_000, 4, 2, 1.0, 1);
+    let y = Vec::from_iter((0..12_000).map(|i| i * 7 % 11 % 2));
+    let svc = Svc::new().kernel(Kernel::rbf(30.0)).c(10.0);
+    let [small, large] = [8, 100].map(|mib| peak(svc.clone().memory(mib * MIB), &data.x, &y));
+    assert!(small < 8 * MIB && (2 * small..100 * MIB).contains(&large), "{small} and {large}");
+}
