@@ -39,14 +39,14 @@ impl Csr {
     pub fn copy<'a>(rows: impl ExactSizeIterator<Item = Row<'a>> + Clone) -> Self {
         let (mut csr, stored) = (Self::default(), rows.clone().map(Row::stored).sum());
         csr.offsets.reserve_exact(rows.len());
-        csr.indices.reserve_exact(stored);
-        csr.values.reserve_exact(stored);
+        (csr.indices, csr.values) = (vec![0; stored], vec![0.0; stored]);
+        let (indices, values, mut end) = (&mut csr.indices[..], &mut csr.values[..], 0);
         for row in rows {
             row.for_each(|j, x| {
-                csr.indices.push(j as u32);
-                csr.values.push(x);
+                (indices[end], values[end]) = (j as u32, x);
+                end += 1;
             });
-            csr.offsets.push(csr.values.len() as u64);
+            csr.offsets.push(end as u64);
         }
         csr
     }

@@ -143,7 +143,8 @@ impl<'a> KernelMatrix<'a> {
     /// # Panics
     /// If a row is out of range.
     pub fn pack<T: Element>(&self, rows: &[usize]) -> Packed<'_, T> {
-        assert!(rows.iter().all(|&i| i < self.rows()), "a row is out of range");
+        let count = self.rows();
+        assert!(rows.iter().all(|&i| i < count), "a row is out of range");
         Packed::new(self.engine::<T>(), rows)
     }
 

@@ -20,8 +20,9 @@ impl<'a> Samples<'a> {
     }
 
     /// The matrix's numbers of rows and of columns.
+    #[inline]
     pub(crate) fn shape(&self) -> (usize, usize) {
-        (self.rows.rows(), self.columns.unwrap_or(self.rows).rows())
+        (self.rows.rows(), self.columns.as_ref().unwrap_or(&self.rows).rows())
     }
 
     pub(crate) fn width(&self) -> usize {
@@ -35,7 +36,7 @@ impl<'a> Samples<'a> {
 
     #[inline(always)]
     pub(crate) fn get(&self, sample: usize) -> Row<'a> {
-        match (self.columns, sample.checked_sub(self.rows.rows())) {
+        match (&self.columns, sample.checked_sub(self.rows.rows())) {
             (Some(columns), Some(j)) => columns.row(j),
             _ => self.rows.row(sample),
         }

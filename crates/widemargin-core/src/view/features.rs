@@ -156,11 +156,13 @@ impl<'a> Features<'a> {
     }
 
     /// The number of samples.
+    #[inline]
     pub fn rows(self) -> usize {
         self.rows
     }
 
     /// The number of features.
+    #[inline]
     pub fn columns(self) -> usize {
         self.columns
     }

@@ -66,6 +66,7 @@ impl<'a> Row<'a> {
     }
 
     /// The number of columns.
+    #[inline]
     pub fn width(self) -> usize {
         self.width
     }

@@ -8,6 +8,7 @@ use widemargin_core::vectorized;
 use crate::cutoff::Cutoff;
 use crate::formula::Formula;
 use crate::layout::prepared::PreparedSamples;
+use crate::tile::Tile;
 
 type Vector<T, S> = Lanes<T, S, 4>;
 
@@ -25,7 +26,7 @@ vectorized!(
     pub(crate) fn apply<T: Real, S: Simd>(
         simd: S,
         prepared: &PreparedSamples<'_>,
-        row_offsets: &[T],
+        tile: &Tile<T>,
         query_offsets: &[T],
         block: &mut [T],
     ) {
@@ -42,12 +43,16 @@ vectorized!(
             }
             Formula::Rbf { gamma } if prepared.takes_differences() => {
                 let rbf = Rbf::new(gamma, prepared.cutoff);
-                map_in_place!(simd, block, |distance| rbf.exp2(rbf.of_distance(distance)));
+                // A tiny fit asks for one column at a time, which is mostly padding.
+                let padding = tile.lanes() - tile.rows.len().next_multiple_of(Vector::<T, S>::LEN);
+                let used = block.len() - padding;
+                map_in_place!(simd, block[..used], |distance| rbf.exp2(rbf.of_distance(distance)));
             }
             Formula::Rbf { gamma } => {
                 let (rbf, step) = (Rbf::new(gamma, prepared.cutoff), Vector::<T, S>::LEN);
-                for (dots, &query) in block.chunks_exact_mut(row_offsets.len()).zip(query_offsets) {
-                    let offsets = row_offsets.chunks_exact(step);
+                for (dots, &query) in block.chunks_exact_mut(tile.offsets.len()).zip(query_offsets)
+                {
+                    let offsets = tile.offsets.chunks_exact(step);
                     for (chunk, rows) in dots.chunks_exact_mut(step).zip(offsets) {
                         let offset = Vector::load(simd, rows) + Vector::splat(simd, query);
                         rbf.exp2(rbf.of_dot(Vector::load(simd, chunk), offset)).store(chunk);

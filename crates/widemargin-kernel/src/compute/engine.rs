@@ -211,6 +211,6 @@ impl Engine<'_> {
             let features = &queries.dense[first * width..end * width];
             dense::first_stage(level, differences, &tile.panels, tile.rows.len(), features, block);
         }
-        apply_formula::apply(level, prepared, &tile.offsets, &queries.offsets[first..end], block);
+        apply_formula::apply(level, prepared, tile, &queries.offsets[first..end], block);
     }
 }
