@@ -42,6 +42,7 @@ pub(crate) fn decay(least: f64) -> f64 {
 }
 
 /// `e` for one sample.
+#[inline]
 pub(crate) fn total(prepared: &PreparedSamples<'_>, sample: usize) -> f64 {
     let (formula, s) = (prepared.formula, prepared.squared_norms[sample]);
     let dense_additions = prepared.width.min(SLICE_WIDTH) + prepared.width / SLICE_WIDTH;

@@ -95,6 +95,7 @@ pub(crate) fn largest(values: &[f64]) -> f64 {
 }
 
 /// A row's number of non-zeros, and its squared norm.
+#[inline(always)]
 fn count_and_square(row: Row<'_>) -> (usize, f64) {
     let (mut non_zeros, mut squared_norm) = (0, 0.0);
     row.for_each(|_, x| {
@@ -109,12 +110,17 @@ fn approximate_mean(samples: Samples<'_>) -> Vec<f64> {
     let chosen = (0..samples.len()).step_by(samples.len() / tuning::CENTRE_SAMPLES + 1);
     let weight = 1.0 / chosen.len() as f64;
     let mut mean = vec![0.0; samples.width()];
-    chosen.for_each(|sample| samples.get(sample).for_each(|j, x| mean[j] += weight * x));
+    for sample in chosen {
+        let sums = &mut mean[..];
+        samples.get(sample).for_each(move |j, x| sums[j] += weight * x);
+    }
     mean
 }
 
+#[inline(always)]
 fn squared_distance(row: Row<'_>, centre: &[f64], centred: &mut Vec<f64>) -> f64 {
     centre.clone_into(centred);
+    let centred = &mut centred[..];
     row.for_each(|j, x| centred[j] -= x);
     Row::dense(centred).dot(Row::dense(centred))
 }

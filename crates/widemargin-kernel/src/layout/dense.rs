@@ -19,12 +19,12 @@ pub(crate) const PACK_ROWS: usize = 16;
 fn write_centred<T: Real>(prepared: &PreparedSamples<'_>, sample: usize, out: &mut [T]) {
     let row = prepared.samples.get(sample);
     // Differences of `f64` inputs are more exact than those of their centred copies.
-    match prepared.centre.as_ref().filter(|_| T::IS_SINGLE || !prepared.takes_differences()) {
+    match prepared.centre.as_deref().filter(|_| T::IS_SINGLE || !prepared.takes_differences()) {
         Some(centre) => {
             if row.stored() < out.len() {
                 out.iter_mut().zip(centre).for_each(|(out, mean)| *out = T::from_f64(0.0 - mean));
             }
-            row.for_each(|j, x| out[j] = T::from_f64(x - centre[j]));
+            row.for_each(move |j, x| out[j] = T::from_f64(x - centre[j]));
         }
         None => {
             out.fill(T::ZERO);
