@@ -15,7 +15,7 @@ from suites import kernel
 PEERS = [release.COMMIT, "oneDAL f32", "LIBSVM"]
 # Every peer but the release is stopped after this.
 LIMIT_SECONDS = 60
-TURNS = 3
+TURNS = 5
 # Python's default budget.
 SMALL_BUDGET_MB = 200
 
@@ -26,6 +26,7 @@ class Measured:
 
     fit: float
     one_thread: float
+    gain_of_two: float
     small_budget: float
     predict: float
     peak_mb: float
@@ -54,7 +55,8 @@ def measure_ours(case: Case, files: Files, options: list[object], audits: bool) 
         x, y = load(files.training)
         audited = relative_gap(case, x.toarray(), y, model)
     fit, one_thread, small_budget = (median(times) for times in zip(*turns, strict=True))
-    return Measured(fit, one_thread, small_budget, predict, *peaks, model["gap"], audited, {})
+    gain = median(alone / together for together, alone, _ in turns)
+    return Measured(fit, one_thread, gain, small_budget, predict, *peaks, model["gap"], audited, {})
 
 
 def measure_peer(peer: str, case: Case, options: list[object]) -> float | str:
@@ -98,8 +100,8 @@ def compare(files: dict[Case, Files], peers: list[str], audits: bool) -> None:
     print_header("case", *columns, "proven gap", "audited gap")
     for name, row in rows.items():
         # Amdahl's law, for two threads.
-        serial = max(0.0, 2 * row.fit / row.one_thread - 1)
-        threads = kernel.cell(row.one_thread), f"{row.one_thread / row.fit:.2f}", f"{serial:.0%}"
+        serial = max(0.0, 2 / row.gain_of_two - 1)
+        threads = kernel.cell(row.one_thread), f"{row.gain_of_two:.2f}", f"{serial:.0%}"
         audited = "–" if row.audited_gap is None else f"{row.audited_gap:.6e}"
         peaks = f"{row.peak_mb:.0f}", f"{row.small_peak_mb:.0f}"
         print_row(name, *threads, *peaks, f"{row.proven_gap:.6e}", audited)

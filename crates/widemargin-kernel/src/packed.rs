@@ -300,7 +300,6 @@ impl<'a, T: Element> Packed<'a, T> {
         let min_tiles = MIN_TASK_COST.div_ceil(
             self.rows.div_ceil(self.tiles.len().max(1)).max(PANEL) * columns.len() * cost,
         );
-        let max_tiles = self.squared_reach().map_or(usize::MAX, |_| tuning::MAX_LOCAL_TASK_TILES);
         let jobs = self.tiles.iter().scan(out, |rest, tile| {
             Some((tile, rest.split_off_mut(..chunk_len.unwrap_or(tile.rows.len()))?))
         });
@@ -308,7 +307,9 @@ impl<'a, T: Element> Packed<'a, T> {
             jobs.for_each(|job| run(&mut self.scratch, job));
         } else {
             let jobs = Vec::from_iter(jobs).into_par_iter();
-            jobs.with_min_len(min_tiles).with_max_len(max_tiles).for_each_init(Scratch::new, run);
+            jobs.with_min_len(min_tiles)
+                .with_max_len(tuning::MAX_TASK_TILES)
+                .for_each_init(Scratch::new, run);
         }
     }
 }

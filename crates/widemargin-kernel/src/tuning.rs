@@ -63,8 +63,6 @@ pub(crate) const LOCAL_QUERY_VALUES: usize = 1 << 19;
 pub(crate) const ROWS_PER_CUT: usize = PANEL / 2;
 /// They are cut only where the squared distance from one row to the next is this many times the usual one.
 pub(crate) const MIN_JUMP_RATIO: f64 = 4.0;
-/// The work may lie in a few adjacent tiles, so a task has at most this many where it can.
-pub(crate) const MAX_LOCAL_TASK_TILES: usize = 4;
 
 /// With a greater share of near pairs, the samples are not even ordered, as boxes leave more than pairs do.
 /// Sparse rows are likely to have constant features, which repay the order too.
@@ -110,6 +108,8 @@ pub(crate) const SCALAR_FEATURE_COST: usize = 64;
 pub(crate) const ENTRYWISE_COST: usize = 2048;
 /// The least work that is worth handing to another thread.
 pub(crate) const MIN_TASK_COST: usize = 1 << 20;
+/// Beyond that cost a task has at most this many tiles, so that the threads end together even if the work lies in a few.
+pub(crate) const MAX_TASK_TILES: usize = 4;
 
 /// The fewest samples that are worth reading on another thread: about 2¹⁶ values.
 pub(crate) fn samples_per_task(width: usize) -> usize {
