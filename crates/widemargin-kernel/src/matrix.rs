@@ -82,19 +82,25 @@ impl<'a> KernelMatrix<'a> {
         }
         let evaluator = kernel.fitted(&z.unwrap_or(x), None)?.evaluator()?;
         let prepared = match evaluator {
-            Evaluator::Formula(formula) => prepare(formula, samples, cutoff, may_skip)?,
+            Evaluator::Formula(formula) => {
+                prepare(formula, samples, cutoff, |is_sparse| match formula {
+                    Formula::Rbf { gamma } if may_skip => {
+                        Locality::new(samples, cutoff.squared_reach::<f32>(gamma), is_sparse)
+                    }
+                    _ => Ok(None),
+                })?
+            }
             Evaluator::Custom(_) => samples.check_finite().map(|()| None)?,
             Evaluator::Precomputed if z.is_some() => return Err(Error::NoFormula),
             Evaluator::Precomputed => check_precomputed(x).map(|()| None)?,
         };
-        let f32_is_safe = prepared.as_ref().is_some_and(f32_error::is_safe);
         let (mut inputs, level) =
             (MatrixInputs { samples, evaluator, cutoff, prepared }, SimdLevel::default());
-        let near_share = inputs.measure_near_share(level);
+        inputs.settle_locality(level)?;
         if let Some(prepared) = &mut inputs.prepared {
-            prepared.keep_locality_if_it_pays(near_share);
             prepared.f32_copy = copy_to_f32(prepared)?;
         }
+        let f32_is_safe = inputs.prepared.as_ref().is_some_and(f32_error::is_safe);
         Ok(Self { inputs, level, f32_is_safe })
     }
 

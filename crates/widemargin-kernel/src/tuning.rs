@@ -44,8 +44,9 @@ pub(crate) const MIN_LOCAL_SAMPLES: usize = 2048;
 pub(crate) const MAX_LOCAL_WIDTH: usize = 1024;
 /// Testing boxes, and losing the symmetry of the check, pay only if at most this share of the values is left.
 pub(crate) const MAX_NEAR_SHARE: f64 = 0.5;
-/// The pairs of samples on which that share is first estimated, and the tiles on which it is then measured.
+/// The pairs of samples on which that share is first estimated, and the queries and tiles on which it is then measured.
 pub(crate) const PROBE_PAIRS: usize = 128;
+pub(crate) const PROBE_QUERIES: usize = 512;
 pub(crate) const PROBE_TILES: usize = 24;
 /// Differences beat dot products if only this many features vary within a tile.
 pub(crate) const MAX_VARYING_FEATURES: usize = 32;

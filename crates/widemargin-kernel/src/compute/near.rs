@@ -44,14 +44,14 @@ impl<T: Real> NearPart<T> {
         self.near.iter().copied().zip(self.distances.iter().copied())
     }
 
-    /// Passes the tile and its [selected](Self::select) queries to `work`, a cache's worth at a time.
-    pub(crate) fn for_each(
+    /// The features in which the tile's rows and the [selected](Self::select) queries do not all agree, or
+    /// `None` if the tile has kept its constant ones.
+    pub(crate) fn features(
         &mut self,
         (tile, queries): (&Tile<T>, &Queries<T>),
-        mut work: impl FnMut(&Tile<T>, &Queries<T>),
-    ) {
-        let (mut tile, mut features) = (tile, tile.features.as_deref());
-        if features.is_some() && self.differs {
+    ) -> Option<&[usize]> {
+        self.features.clone_from(tile.features.as_ref()?);
+        if self.differs {
             let (bounds, stride) = (&tile.bounds, tile.bounds.low.len());
             let mut is_needed = [false; SLICE_WIDTH];
             for point in self.near.iter().map(|q| &queries.points[q * stride..]) {
@@ -62,8 +62,21 @@ impl<T: Real> NearPart<T> {
             }
             self.features.clear();
             self.features.extend((0..stride).filter(|&j| is_needed[j]));
-            restore_features(tile, &self.features, &mut self.tile);
-            (tile, features) = (&self.tile, Some(&self.features[..]));
+        }
+        Some(&self.features)
+    }
+
+    /// Passes the tile and its selected queries to `work`, a cache's worth at a time.
+    pub(crate) fn for_each(
+        &mut self,
+        (tile, queries): (&Tile<T>, &Queries<T>),
+        mut work: impl FnMut(&Tile<T>, &Queries<T>),
+    ) {
+        let features = self.features((tile, queries)).is_some().then_some(&self.features[..]);
+        let mut tile = tile;
+        if let Some(features) = features.filter(|_| self.differs) {
+            restore_features(tile, features, &mut self.tile);
+            tile = &self.tile;
         }
         for near in self.near.chunks(GATHERED_QUERIES) {
             copy_queries(queries, near, features, &mut self.queries);

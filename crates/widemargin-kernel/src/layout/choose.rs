@@ -3,7 +3,8 @@
 //! RBF from dot products uses `‖x − z‖² = ‖x‖² + ‖z‖² − 2x·z`, which cancels as `γ‖x‖²` grows.
 //! Differences do not cancel, but are slower and need dense rows.
 
-use widemargin_core::{Row, memory};
+use widemargin_core::Row;
+use widemargin_core::memory::{self, OutOfMemory};
 
 use super::locality::Locality;
 use super::prepared::{FirstStage, PreparedSamples};
@@ -22,11 +23,12 @@ const SEVERE_CANCELLATION: f64 = 1e5;
 const MAX_KERNEL_VALUE: f64 = 1e290;
 
 /// Returns `None` if every vectorised method would be inaccurate or take too much memory.
+/// `locality` is told whether the samples are sparse.
 pub(crate) fn prepare(
     formula: Formula,
     samples: Samples<'_>,
     cutoff: Cutoff,
-    may_skip: bool,
+    locality: impl FnOnce(bool) -> Result<Option<Locality>, OutOfMemory>,
 ) -> Result<Option<PreparedSamples<'_>>, Error> {
     let counts_and_norms = samples.par_map(|row, _| count_and_square(row))?;
     let non_zeros: usize = counts_and_norms.iter().map(|&(count, _)| count).sum();
@@ -47,10 +49,7 @@ pub(crate) fn prepare(
     }
 
     let rbf_gamma = if let Formula::Rbf { gamma } = formula { Some(gamma) } else { None };
-    let squared_reach =
-        rbf_gamma.filter(|_| may_skip).map(|gamma| cutoff.squared_reach::<f32>(gamma));
-    let locality =
-        squared_reach.map_or(Ok(None), |reach| Locality::new(samples, reach, is_sparse))?;
+    let locality = locality(is_sparse)?;
     let has_few_varying = locality.as_ref().is_some_and(|locality| {
         width <= SLICE_WIDTH && locality.varying_features <= tuning::MAX_VARYING_FEATURES
     });

@@ -14,7 +14,7 @@ pub(crate) struct Locality {
     /// The samples in [spatial order](super::order), and each one's place in it.
     pub(crate) order: Vec<usize>,
     pub(crate) ranks: Vec<u32>,
-    /// The mean number of features that are not constant within a panel.
+    /// The mean number of features that vary within a panel, and then among a tile and its near queries.
     pub(crate) varying_features: usize,
     /// Roughly the share of values that is left to compute.
     pub(crate) near_share: f64,
@@ -22,7 +22,7 @@ pub(crate) struct Locality {
 
 impl Locality {
     /// `None` if few pairs are as far apart as `squared_reach`. Finding that out takes microseconds.
-    pub(super) fn new(
+    pub(crate) fn new(
         samples: Samples<'_>,
         squared_reach: f64,
         is_sparse: bool,

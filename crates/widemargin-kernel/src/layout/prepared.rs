@@ -48,12 +48,11 @@ impl PreparedSamples<'_> {
         if let FirstStage::SparseDots(rows) = &self.first_stage { Some(rows) } else { None }
     }
 
-    /// Pairs may be far apart although their boxes are not, as in many dimensions. So the `near_share` that
+    /// Pairs may be far apart although their boxes are not, as in many dimensions. So the share that
     /// boxes leave decides.
-    pub(crate) fn keep_locality_if_it_pays(&mut self, near_share: f64) {
-        let pays = near_share <= tuning::MAX_NEAR_SHARE || 2 * self.working_width() <= self.width;
-        self.locality =
-            self.locality.take().filter(|_| pays).map(|it| Locality { near_share, ..it });
+    pub(crate) fn keep_locality_if_it_pays(&mut self) {
+        let drops_many = 2 * self.working_width() <= self.width;
+        self.locality.take_if(|it| it.near_share > tuning::MAX_NEAR_SHARE && !drops_many);
     }
 
     /// A sample's place in the spatial order, or its own number if there is none.
