@@ -91,6 +91,12 @@ KERNEL_CASES = (
     Case("cpusmall", "cpusmall_scale", 64, 1, epsilon=1),
     Case("cadata", "cadata.scale", 4, 2, epsilon=0.1),
 )
+# A search tries these too. Few tiles can be skipped, and nearly every row is free.
+NARROW_KERNEL_CASES = (
+    Case("mushrooms-narrow", "mushrooms", 8, 2),
+    Case("w8a-narrow", "w8a", 8, 2, edit=first(24_000)),
+    Case("letter-narrow", "letter.scale", 16, 32, classes=26, test="letter.scale.t"),
+)
 HARD_FIT_CASES = (
     Case("covtype", "covtype.train.gz", 32, 32, test="covtype.test.gz"),
     Case("covtype50k", "covtype.train.gz", 32, 32, edit=first(50_000), test="covtype.test.gz"),

@@ -29,7 +29,7 @@ SUITES = {
     ),
     "regressions": (
         "easy RBF fits against the first release",
-        (*cases.KERNEL_CASES, *cases.SMALL_CASES),
+        (*cases.KERNEL_CASES, *cases.NARROW_KERNEL_CASES, *cases.SMALL_CASES),
         [],
     ),
     "small": ("small fits, and predicting one row", cases.SMALL_CASES, []),

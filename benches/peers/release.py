@@ -13,10 +13,9 @@ COMMIT = "71fd338"
 @cache
 def timer() -> Path:
     folder = SCRATCH / COMMIT
-    if not folder.exists():
-        archive = subprocess.check_output(["git", "archive", COMMIT], cwd=TARGET.parent)
-        folder.mkdir(parents=True)
-        subprocess.run(["tar", "-x"], input=archive, cwd=folder, check=True)
+    archive = subprocess.check_output(["git", "archive", COMMIT], cwd=TARGET.parent)
+    folder.mkdir(parents=True, exist_ok=True)
+    subprocess.run(["tar", "-x"], input=archive, cwd=folder, check=True)
     build = "cargo build --quiet --release --locked -p widemargin-benches --target-dir target"
     subprocess.run(build.split(), cwd=folder, check=True)
     return folder / "target/release/timer"

@@ -9,7 +9,7 @@ from runner import Runner
 
 
 def compare(files: dict[Case, Files]) -> None:
-    print_header("case", "work", "widemargin", release.COMMIT, "ratio")
+    print_header("case", "work", "widemargin", release.COMMIT, f"× {release.COMMIT}")
     for case, own in files.items():
         options = ["--data", own.training, "--test", own.test, *case.settings()]
         with Runner.in_rust("widemargin", *options) as ours, release.start(*options) as theirs:

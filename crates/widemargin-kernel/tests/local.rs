@@ -158,6 +158,23 @@ fn a_smooth_kernel_is_neither_ordered_nor_cut() {
     assert_eq!((matrix.ranks(), matrix.near_share(), matrix.truncation_error()), (None, 1.0, 0.0));
 }
 
+/// Each row is one of 40 kinds, with four categories of twelve. At the smaller `γ`, kinds that share any are near.
+#[test]
+fn constant_features_are_left_out_only_if_near_rows_share_them() {
+    let (mut random, mut flat) = (fastrand::Rng::with_seed(1), vec![0.0; ROWS * 51]);
+    let kinds = [(); 40].map(|()| [0, 12, 24, 36].map(|first| first + random.usize(..12)));
+    for row in flat.chunks_mut(51) {
+        kinds[random.usize(..40)].iter().for_each(|&j| row[j] = 1.0);
+        row[48..].fill_with(|| random.f64());
+    }
+    let cost = |gamma: f64, may_skip| {
+        let kernel = Kernel::rbf(gamma);
+        KernelMatrix::truncated(&kernel, view(&flat), None, NEGLIGIBLE, may_skip).unwrap().cost()
+    };
+    assert!(cost(32.0, true) < cost(32.0, false));
+    assert_eq!(cost(3.5, true), cost(3.5, false));
+}
+
 /// Some processors show no sign of subnormal numbers in their speed, so this looks at the values themselves.
 #[test]
 fn no_value_is_near_the_subnormal_range() {

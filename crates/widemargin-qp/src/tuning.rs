@@ -60,6 +60,9 @@ pub(crate) const SEED_CANDIDATES: usize = 512;
 pub(crate) const MIN_SEED_SHARE: f64 = 0.1;
 /// Seeds with a lower correlation count as distant, however far their sets reach.
 pub(crate) const NEGLIGIBLE_CORRELATION: f64 = 1e-4;
+/// A seed's correlations, with its own of 1, must sum to this on average. Below it the diagonal dominates, so
+/// no neighbour undoes a step, and sets of violators need fewer passes.
+pub(crate) const MIN_CORRELATION_SUM: f64 = 2.0;
 /// A variable on its bound joins a set if it is within this share of the violation of violating.
 pub(crate) const NEIGHBOUR_MARGIN: f64 = 0.02;
 /// A set's neighbours will take back part of its step, so it steps further by this factor.

@@ -167,6 +167,13 @@ proptest! {
 }
 
 #[test]
+fn a_nearly_diagonal_matrix_takes_no_sets_of_neighbours() {
+    let case = Case::new(1, (12, 20.0), 20.0, Sums::One);
+    let work = case.assert_solves(Solver::new().memory(MEMORY).working_set(256)).work();
+    assert!(work.neighbourhoods == 0 && work.iterations < 2 * SIZE as u64, "{work:?}");
+}
+
+#[test]
 fn a_budget_too_small_for_the_factor_still_converges() {
     let case = Case::new(1, (12, 0.3), 3e3, Sums::One);
     let solution = Solver::new().memory(2 << 20).solve(&case.problem()).unwrap();

@@ -7,5 +7,6 @@ pub(crate) mod dense;
 pub(crate) mod engine;
 mod fused_rbf;
 pub(crate) mod near;
+mod probe;
 mod sparse;
 pub(crate) mod weighted_sum;

@@ -54,20 +54,22 @@ impl<T: Real> OuterLoop<'_, '_, '_, T> {
 
     /// Takes a step by the method that suits the moment, and fails if the run has stalled.
     fn take_round(&mut self, survey: &Survey, max_steps: u64) -> Result<(), Halt> {
-        let method = self.choose_method(survey, max_steps);
-        let (progress, moved) = match method {
-            Method::Violators => self.round_of_violators(survey, max_steps)?,
+        let round = match self.choose_method(survey, max_steps) {
+            Method::Violators => None,
             Method::Neighbourhoods => self.round_of_neighbourhoods(survey, max_steps)?,
             Method::Admm => return self.round_of_admm(),
         };
+        let took_neighbours = round.is_some();
+        let (progress, moved) =
+            round.map_or_else(|| self.round_of_violators(survey, max_steps), Ok)?;
         let updating_time =
             (moved.len() * self.active.members.len()) as f64 * self.source.value_time();
         self.run.schedule.add_time(progress.time + updating_time);
-        if method == Method::Neighbourhoods {
+        if took_neighbours {
             self.neighbourhoods.balance(progress.time, updating_time);
         }
         // With the worst pair in the set, nothing moves only if the precision is used up.
-        if moved.is_empty() && method == Method::Violators {
+        if moved.is_empty() && !took_neighbours {
             return Err(Stop::Stalled.into());
         }
         self.stall.check_step(self.run.iterate.x(), &moved, &self.error_bound.errors)?;

@@ -49,7 +49,7 @@ impl Neighbourhoods {
         self.growth = (factor * self.growth).clamp(1.0, tuning::MAX_NEIGHBOURHOOD_GROWTH);
     }
 
-    /// Disjoint working sets, the largest first.
+    /// Disjoint working sets, the largest first. There are none if the seeds hardly interact with any variable.
     pub(super) fn select<T: Real>(
         &mut self,
         all: &Candidates<'_>,
@@ -70,6 +70,11 @@ impl Neighbourhoods {
         let chunks =
             all.active.par_chunks(VARIABLES_PER_TASK).zip(nearest.par_chunks(VARIABLES_PER_TASK));
         let parts: Vec<_> = chunks.map(assign).collect();
+
+        let correlations = parts.iter().flatten().flatten().map(|&(correlation, _)| correlation);
+        if correlations.sum::<f64>() < tuning::MIN_CORRELATION_SUM * seeds.len() as f64 {
+            return Vec::new();
+        }
 
         let keep_nearest = |seed: usize| {
             let mut set = Vec::from_iter(parts.iter().flat_map(|part| &part[seed]).copied());

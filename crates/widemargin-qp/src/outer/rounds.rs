@@ -73,11 +73,12 @@ impl<T: Real> OuterLoop<'_, '_, '_, T> {
 
     /// Solves several sets of neighbours at once. It takes all of their steps if together they gain at least
     /// what the best one does, and otherwise only that one. A shortened step would leave variables just off their bounds.
+    /// Returns `None` if there are no such sets.
     pub(super) fn round_of_neighbourhoods(
         &mut self,
         survey: &Survey,
         max_steps: u64,
-    ) -> Result<Round, Halt> {
+    ) -> Result<Option<Round>, Halt> {
         let target = (tuning::BLOCK_REDUCTION * survey.violation)
             .max(tuning::NEIGHBOURHOOD_TARGET_SHARE * self.reachable_target());
         let (Run { iterate, diagonal, monitor, .. }, active) =
@@ -86,6 +87,9 @@ impl<T: Real> OuterLoop<'_, '_, '_, T> {
             (&survey.extremes[..], &survey.multipliers(iterate, active)[..]);
         let candidates = Candidates { iterate, diagonal, active, extremes, multipliers, target };
         let mut sets = self.neighbourhoods.select(&candidates, self.source);
+        if sets.is_empty() {
+            return Ok(None);
+        }
         sets.truncate(max_steps.try_into().unwrap_or(usize::MAX));
         self.selector.forget_crowding();
         let goal = BlockGoal { multipliers, target, max_steps };
@@ -108,7 +112,7 @@ impl<T: Real> OuterLoop<'_, '_, '_, T> {
         self.run.iterate.add_to_product(&self.active.members, joint.changes);
         self.error_bound.record(&joint.step);
         progress.decrease = joint.decrease;
-        Ok((progress, joint.step.indices))
+        Ok(Some((progress, joint.step.indices)))
     }
 
     fn add_up(&mut self, steps: &[BlockStep], multipliers: &[f64]) -> Result<JointStep, Halt> {

@@ -2,7 +2,6 @@
 
 use crate::tuning;
 
-#[derive(Clone, Copy, PartialEq)]
 pub(super) enum Method {
     /// One working set of [the worst violators](super::working_set).
     Violators,
