@@ -127,7 +127,8 @@ fn a_search_keeps_to_the_budget_whether_or_not_the_matrix_fits() {
 fn a_spool_is_learnt_from_in_constant_memory() {
     let _turn = take_turn();
     let data = Dataset::generate(Shape::Overlapping, 5000, 50, 2, 1.0, 1);
-    let [small, large] = [40, 160].map(|copies| {
+    // The first figure is left out: the thread of the test before may free its buffers only now, which lowers it.
+    let [_, small, large] = [10, 40, 160].map(|copies| {
         peak_growth(|| {
             let mut spool = Spool::new().unwrap();
             (0..copies).for_each(|_| spool.push(&data.x, &data.classes, None).unwrap());
