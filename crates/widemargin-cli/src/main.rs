@@ -18,7 +18,7 @@ use clap::Parser;
 
 use crate::args::{Cli, Command};
 use crate::commands::{
-    cv, evaluate, example, explain, export, inspect, libsvm, plot, predict, train, tune,
+    cv, evaluate, example, explain, export, importance, inspect, libsvm, plot, predict, train, tune,
 };
 use crate::output::{advice, interrupt};
 
@@ -31,12 +31,13 @@ fn run(cli: Cli) -> Result<()> {
         pool.build_global().context("cannot start the threads (see --threads)")?;
     }
     match cli.command {
-        Command::Train(args) => train::run(&args),
+        Command::Train(args) => train::run(args),
         Command::Tune(args) => tune::run(&args),
         Command::Cv(args) => cv::run(&args),
         Command::Plot(args) => plot::run(&args),
         Command::Predict(args) => predict::run(&args),
         Command::Evaluate(args) => evaluate::run(&args),
+        Command::Importance(args) => importance::run(&args),
         Command::Explain(args) => explain::run(&args),
         Command::Inspect(args) => inspect::run(&args),
         Command::Export(args) => export::run(&args),

@@ -160,6 +160,15 @@ impl Schema {
         })
     }
 
+    /// The features of each column.
+    #[doc(hidden)]
+    pub fn feature_ranges(&self) -> impl Iterator<Item = std::ops::Range<usize>> {
+        self.columns.iter().scan(0, |end, column| {
+            let start = std::mem::replace(end, *end + column.means.len());
+            Some(start..*end)
+        })
+    }
+
     /// Encodes one record, given as `(heading, cell)` pairs in any order. A text that training never saw is
     /// all zeros. A column that the record lacks is an error, unless missing cells take the [mean](Missing::Mean).
     pub fn encode(&self, record: &[(&str, &str)]) -> Result<Vec<f64>, DataError> {

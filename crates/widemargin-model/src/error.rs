@@ -99,6 +99,9 @@ pub enum Error {
     /// No combination of settings in a grid search gave a model. This is why the first one failed.
     #[error("no cell of the grid gives a model; in the first, {0}")]
     NoCell(Failure),
+    /// A search ran out of time before any combination of settings had a score on all folds.
+    #[error("no setting finished all its folds within the search's time")]
+    SearchTime,
     /// Too few training rows lie on one side of a one-class boundary to estimate probabilities.
     #[error(
         "too few rows for one-class probabilities: they need 5 on each side of the boundary, and there are {inside} inside and {outside} outside"

@@ -4,6 +4,7 @@ mod calibrate;
 mod data;
 mod dual;
 mod estimators;
+mod metrics;
 mod primal;
 mod problem;
 mod search;
@@ -17,8 +18,13 @@ pub use estimators::svc::Svc;
 pub use estimators::svr::Svr;
 #[doc(hidden)]
 pub use estimators::trainer::Trainer;
+#[doc(hidden)]
+pub use metrics::ClassCounts;
+pub use metrics::{Evaluation, Importance, Metric, permutation_importance};
 pub use problem::FitOptions;
-pub use search::{Cell, Grid, Metric, Scores, Tuned};
+pub use search::{Cell, Grid, Parameter, Scores, Tuned};
+#[doc(hidden)]
+pub use search::{Climb, GridPoint, Round};
 pub use widemargin_core::{
     AsFeatures, AsRow, Column, DataError, Element, Features, IndexBase, Loss, MAX_COLUMNS, Missing,
     Progress, Row, Schema, SimdLevel, SparseIndex, Stop,

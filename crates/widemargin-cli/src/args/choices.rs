@@ -16,7 +16,11 @@ pub const KINDS: Choices<Kind> = Choices(&[
     (Kind::NuSvc, &["nu-svc", "nu_svc"], "Classification, by ν"),
     (Kind::Svr, &["svr", "epsilon-svr", "epsilon_svr"], "Regression, by C and ε"),
     (Kind::NuSvr, &["nu-svr", "nu_svr"], "Regression, by C and ν"),
-    (Kind::OneClass, &["one-class", "one_class"], "Outlier detection, by ν; labels are not used"),
+    (
+        Kind::OneClass,
+        &["one-class", "one_class"],
+        "Outlier detection, by ν; labels are used only with --normal",
+    ),
 ]);
 
 pub const KERNELS: Choices<Family> = Choices(&[
@@ -73,7 +77,24 @@ pub const METRICS: Choices<Metric> = Choices(&[
         &["roc-auc", "roc_auc", "auc"],
         "The area under the ROC curve, for each class against the rest",
     ),
+    (Metric::BinaryF1, &["binary-f1", "binary_f1"], "The F1 of the positive one of two classes"),
+    (
+        Metric::Matthews,
+        &["matthews", "mcc", "matthews-corrcoef", "matthews_corrcoef"],
+        "Matthews' correlation between the true and the predicted classes",
+    ),
+    (
+        Metric::AveragePrecision,
+        &["average-precision", "average_precision"],
+        "The area under the precision-recall curve: of the positive one of two classes, or else the mean of all",
+    ),
+    (
+        Metric::LogLoss,
+        &["log-loss", "log_loss"],
+        "The mean of −ln p for a calibrated model; not for a search",
+    ),
     (Metric::Rmse, &["rmse"], "A regression's root mean squared error"),
+    (Metric::Mae, &["mae"], "A regression's mean absolute error"),
     (Metric::R2, &["r2"], "The share of the variance that a regression explains"),
 ]);
 
@@ -99,7 +120,20 @@ pub enum ExportFormat {
     Libsvm,
 }
 
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum PredictionFormat {
+    /// A line for each row, with spaces between its figures
+    Text,
+    /// A table with a header
+    Csv,
+}
+
 impl<T: PartialEq> Choices<T> {
+    /// The value whose first name this is.
+    pub fn find(&self, name: &str) -> Option<&T> {
+        self.0.iter().find(|entry| entry.1[0] == name).map(|entry| &entry.0)
+    }
+
     /// The names of these values, separated by commas, for a message.
     pub fn names(&self, values: &[T]) -> String {
         let name = |value: &T| Some(self.0.iter().find(|entry| entry.0 == *value)?.1[0]);

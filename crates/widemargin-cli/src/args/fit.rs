@@ -57,7 +57,7 @@ pub struct GridFlags {
     /// The degrees of poly [default: 3]
     #[arg(long, value_name = "DEGREES", value_delimiter = ',')]
     pub degree: Vec<u32>,
-    /// The values of ν [default: 0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.7 for nu-svc, and 0.5 for nu-svr]
+    /// The values of ν [default: 0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.7 for nu-svc and one-class, and 0.5 for nu-svr]
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = numbers)]
     pub nu: Vec<Numbers>,
     /// The errors that cost nothing in svr [default: 0.1, scaled to the spread of the targets]
@@ -94,6 +94,9 @@ pub struct FitFlags {
     /// `balanced`, or LABEL=WEIGHT to multiply a class's C; repeat, or separate by commas
     #[arg(long, value_name = "WEIGHTS", value_delimiter = ',', allow_hyphen_values = true, value_parser = class_weight)]
     pub class_weight: Vec<ClassWeight>,
+    /// For one-class: train on the rows with this label, and score against the others as outliers
+    #[arg(long, value_name = "LABEL", allow_hyphen_values = true)]
+    pub normal: Option<String>,
     /// How to split more than two classes [default: ovo]
     #[arg(long, value_parser = MULTICLASS_SCHEMES, ignore_case = true)]
     pub multiclass: Option<Multiclass>,
@@ -124,9 +127,9 @@ pub struct FitFlags {
     /// The rows in each of the subgradient solver's steps [default: 1]
     #[arg(long, value_name = "N")]
     pub batch: Option<usize>,
-    /// The seed of every random choice, such as the folds
-    #[arg(long, value_name = "N", default_value_t = 0)]
-    pub seed: u64,
+    /// The seed of every random choice, such as the folds [default: 0]
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
     /// Mebibytes that may hold kernel values or Newton's matrices, taken only as needed
     #[arg(long, value_name = "N", default_value_t = 1024, value_parser = clap::value_parser!(u32).range(1..))]
     pub memory_mb: u32,

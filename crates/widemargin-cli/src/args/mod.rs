@@ -4,15 +4,16 @@ mod choices;
 mod fit;
 pub mod libsvm;
 mod reading;
+pub mod train_command;
 mod values;
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
 use widemargin::Metric;
 
-use self::choices::METRICS;
-pub use self::choices::{ExportFormat, KERNELS, KINDS};
+pub use self::choices::{ExportFormat, KERNELS, KINDS, METRICS, PredictionFormat, SOLVERS};
 pub use self::fit::{FitFlags, GridFlags, MachineFlags};
 use self::libsvm::{SvmPredict, SvmTrain};
 pub use self::reading::{ColumnRoles, ReadFlags};
@@ -40,7 +41,9 @@ pub enum Command {
     /// Print one prediction for each row
     Predict(Predict),
     /// Compare predictions with a file's labels
-    Evaluate(ModelAndData),
+    Evaluate(Evaluate),
+    /// Rank the columns by how much a model's score suffers when each is shuffled
+    Importance(Importance),
     /// Show where each row lies relative to the margin, the tube or the boundary
     Explain(ModelAndData),
     /// Draw a model with its data, as SVG
@@ -67,11 +70,19 @@ pub struct Train {
     #[arg(long)]
     pub probabilities: bool,
     /// Learn from LIBSVM text in constant memory, through a temporary copy on disk, by the subgradient solver
-    #[arg(long, conflicts_with_all = ["memory_mb", "scale"])]
+    #[arg(long, conflicts_with_all = ["memory_mb", "scale", "holdout", "test"])]
     pub stream: bool,
+    /// Take the settings, the kind of scaling and the columns from this model, to train it again on new rows
+    #[arg(long, value_name = "MODEL", conflicts_with_all = [
+        "kind", "kernel", "c", "hard_margin", "gamma", "sigma", "degree", "coef0", "nu", "epsilon",
+        "scale", "multiclass", "loss", "no_bias", "stream",
+    ])]
+    pub like: Option<PathBuf>,
     /// Print the result as JSON
     #[arg(long)]
     pub json: bool,
+    #[command(flatten)]
+    pub testing: TestFlags,
     #[command(flatten)]
     pub machine: MachineFlags,
     #[command(flatten)]
@@ -84,6 +95,12 @@ pub struct Tune {
     /// Where to save the best model
     #[arg(short, long, value_name = "MODEL")]
     pub output: PathBuf,
+    /// Climb to the best setting instead of trying them all, which is many times faster
+    #[arg(long)]
+    pub quick: bool,
+    /// End the whole search, with its last fit, in about this time
+    #[arg(long, value_name = "SECONDS", value_parser = values::search_time)]
+    pub search_time: Option<Duration>,
     /// Also draw the scores over C and γ, as SVG
     #[arg(long, value_name = "FILE")]
     pub plot: Option<PathBuf>,
@@ -92,6 +109,8 @@ pub struct Tune {
     pub probabilities: bool,
     #[command(flatten)]
     pub scoring: CvFlags,
+    #[command(flatten)]
+    pub testing: TestFlags,
     #[command(flatten)]
     pub grid: GridFlags,
     #[command(flatten)]
@@ -123,17 +142,37 @@ pub struct TrainingFlags {
     pub roles: ColumnRoles,
 }
 
+/// The rows that `train` and `tune` test their model on.
+#[derive(Args, Default)]
+pub struct TestFlags {
+    /// Keep this share of the rows out of every step, and test the model on them
+    #[arg(long, value_name = "SHARE", value_parser = values::share)]
+    pub holdout: Option<f64>,
+    /// Test the model on this file's rows
+    #[arg(long, value_name = "FILE", conflicts_with = "holdout")]
+    pub test: Option<PathBuf>,
+}
+
 #[derive(Args)]
 pub struct CvFlags {
     /// How many folds to split the rows into
     #[arg(long, value_name = "N", default_value_t = 5, value_parser = clap::value_parser!(u32).range(2..))]
     pub folds: u32,
-    /// How to score the held-out rows [default: accuracy, or rmse for a regression]
-    #[arg(long, value_parser = METRICS, ignore_case = true)]
-    pub metric: Option<Metric>,
+    #[command(flatten)]
+    pub score: ScoreFlags,
     /// Print the result as JSON
     #[arg(long)]
     pub json: bool,
+}
+
+#[derive(Args)]
+pub struct ScoreFlags {
+    /// How to score predictions [default: accuracy; rmse for a regression; balanced-accuracy for one-class]
+    #[arg(long, value_parser = METRICS, ignore_case = true)]
+    pub metric: Option<Metric>,
+    /// Which of two classes binary-f1 and average-precision are about [default: the last in sorted order]
+    #[arg(long, value_name = "LABEL", allow_hyphen_values = true)]
+    pub positive: Option<String>,
 }
 
 #[derive(Args)]
@@ -167,11 +206,52 @@ pub struct Predict {
     /// After each label, print each class's probability, in sorted order; after a regression's value, its Laplace scale
     #[arg(long, conflicts_with = "scores")]
     pub probabilities: bool,
+    /// How to write the predictions
+    #[arg(long, default_value = "text", ignore_case = true)]
+    pub format: PredictionFormat,
+    /// With --format csv, first copy these columns of the data; repeat, or separate by commas
+    #[arg(long, value_name = "COLUMNS", value_delimiter = ',')]
+    pub keep: Vec<String>,
     #[command(flatten)]
     pub reading: ReadFlags,
 }
 
-/// The flags of `evaluate` and `explain`.
+#[derive(Args)]
+pub struct Evaluate {
+    /// Also draw the ROC and precision-recall curves, as SVG
+    #[arg(long, value_name = "FILE")]
+    pub plot: Option<PathBuf>,
+    /// Which of two classes the average precision and the curves are about [default: the last in sorted order]
+    #[arg(long, value_name = "LABEL", allow_hyphen_values = true)]
+    pub positive: Option<String>,
+    /// For a one-class model: the label of the rows that are not outliers [default: the model's]
+    #[arg(long, value_name = "LABEL", allow_hyphen_values = true)]
+    pub normal: Option<String>,
+    #[command(flatten)]
+    pub input: ModelAndData,
+}
+
+#[derive(Args)]
+pub struct Importance {
+    #[command(flatten)]
+    pub score: ScoreFlags,
+    /// How often to shuffle each column
+    #[arg(long, value_name = "N", default_value_t = 5, value_parser = clap::value_parser!(u16).range(1..=1000))]
+    pub repeats: u16,
+    /// The seed of the shuffles
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub seed: u64,
+    /// Also draw a bar chart, as SVG
+    #[arg(long, value_name = "FILE")]
+    pub plot: Option<PathBuf>,
+    /// For a one-class model: the label of the rows that are not outliers [default: the model's]
+    #[arg(long, value_name = "LABEL", allow_hyphen_values = true)]
+    pub normal: Option<String>,
+    #[command(flatten)]
+    pub input: ModelAndData,
+}
+
+/// The flags that `evaluate`, `importance` and `explain` share.
 #[derive(Args)]
 pub struct ModelAndData {
     /// A model file, ours or LIBSVM's

@@ -8,7 +8,7 @@ use super::choices::{DECIMAL_MARKS, INPUT_FORMATS, MISSING_POLICIES};
 use super::values::{delimiter, index_base};
 
 /// How to read any data file.
-#[derive(Args, Default)]
+#[derive(Args, Clone, Default)]
 #[command(next_help_heading = "CSV and TSV")]
 pub struct ReadFlags {
     /// The column of labels or targets [default: the model's, or else the last]
@@ -56,7 +56,7 @@ pub struct ColumnRoles {
     /// A column of weights: 2 counts as two copies of the row
     #[arg(long, value_name = "COLUMN")]
     pub weight: Option<String>,
-    /// A column whose equal values stay in one fold
+    /// A column whose equal values stay in one fold, and on one side of --holdout
     #[arg(long, value_name = "COLUMN")]
     pub group: Option<String>,
 }

@@ -31,6 +31,18 @@ pub fn seconds(text: &str) -> Result<Duration, &'static str> {
     Ok(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX))
 }
 
+pub fn search_time(text: &str) -> Result<Duration, &'static str> {
+    seconds(text).ok().filter(|time| !time.is_zero()).ok_or("expected a positive number of seconds")
+}
+
+pub fn share(text: &str) -> Result<f64, &'static str> {
+    let (number, whole) = text.trim().strip_suffix('%').map_or((text, 1.0), |it| (it, 100.0));
+    let share = number.trim().parse().ok().map(|number: f64| number / whole);
+    share
+        .filter(|&it| 0.0 < it && it < 1.0)
+        .ok_or("expected a share between 0 and 1, such as 0.2 or 20%")
+}
+
 pub fn delimiter(text: &str) -> Result<u8, &'static str> {
     match text.to_ascii_lowercase().as_bytes() {
         b"tab" | br"\t" => Ok(b'\t'),

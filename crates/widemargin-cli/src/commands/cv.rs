@@ -2,24 +2,24 @@
 
 use std::time::Instant;
 
-use anyhow::{Result, bail, ensure};
-use widemargin::{Kind, Scale, Trainer};
+use anyhow::{Result, ensure};
+use widemargin::{Scale, Trainer};
 
-use crate::args::Cv;
-use crate::estimator::{TrainingSet, settings, warnings};
+use crate::args::{Cv, TestFlags};
+use crate::estimator::{Purpose, TrainingSet, settings, warnings};
 use crate::output::{ProgressDisplay, or_dash, score, terminal};
 use crate::report::grid::{cell_json, score_line};
-
-pub const ONE_CLASS_HAS_NO_SCORE: &str = "a one-class machine has no labels to be scored by";
 
 pub fn run(args: &Cv) -> Result<()> {
     let (fit, folds) = (&args.training.fit, args.scoring.folds as usize);
     let trainer = settings::trainer(fit, &args.machine.to_grid(), Scale::None)?.checked()?;
-    ensure!(fit.kind != Kind::OneClass, ONE_CLASS_HAS_NO_SCORE);
-    let training = TrainingSet::read(&args.training, Some(folds))?;
-    let (x, grid) = (training.data.features(), settings::base_grid(&args.scoring));
+    let grid = settings::base_grid(&args.scoring, fit)?;
+    let training =
+        TrainingSet::read(&args.training, &TestFlags::default(), Purpose::Search { folds })?;
+    let grid = training.with_positive(grid, args.scoring.score.positive.as_deref())?;
+    let x = training.data.features();
     if fit.scale.is_none() {
-        warnings::warn_of_ranges(x, training.weights());
+        warnings::warn_of_ranges(x, training.fit_weights());
     }
 
     let (start, bar) = (Instant::now(), ProgressDisplay::for_search()?);
@@ -32,7 +32,12 @@ pub fn run(args: &Cv) -> Result<()> {
         Trainer::Svr(svr) => {
             svr.cross_validate(&x, training.data.targets()?, &grid, training.options(&observer))?
         }
-        Trainer::OneClass(_) => bail!(ONE_CLASS_HAS_NO_SCORE),
+        Trainer::OneClass(one_class) => one_class.cross_validate(
+            &x,
+            &training.is_outlier,
+            &grid,
+            training.options(&observer),
+        )?,
     };
     drop(bar);
 

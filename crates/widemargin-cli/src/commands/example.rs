@@ -6,9 +6,9 @@ use anyhow::{Context, Result};
 use widemargin::io::TableReader;
 use widemargin::{FitOptions, Grid, Model, Scale, Svc};
 
-use super::evaluate;
 use super::tune::SearchResult;
 use crate::args::Example;
+use crate::estimator::test_set;
 use crate::input::Data;
 use crate::output::{files, terminal};
 
@@ -53,5 +53,6 @@ pub fn run(args: &Example) -> Result<()> {
         result.write_text(out)?;
         Ok(writeln!(out, "\nEvaluating on {test_name}")?)
     })?;
-    evaluate::report(&result.model, &test, false)
+    let report = test_set::evaluate(&result.model, &test, None, None)?;
+    terminal::print_with(|out| Ok(report.write_text(out)?))
 }

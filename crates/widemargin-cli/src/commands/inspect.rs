@@ -12,6 +12,8 @@ use crate::report::summary::{self, feature_name, machine_name};
 
 /// Without `--all`, a list of features, weights or support vectors is cut at this many lines.
 const MAX_LINES: usize = 30;
+/// A linear machine's weights are first listed by size, up to this many.
+const LARGEST_WEIGHTS: usize = 10;
 /// Without `--all`, only this many machines have their weights and support vectors listed.
 const MAX_MACHINES: usize = 3;
 
@@ -28,6 +30,7 @@ pub fn run(args: &Inspect) -> Result<()> {
         write_features(out, &model, lines)?;
         write_machines(out, &model)?;
         for machine in 0..machines.min(shown) {
+            write_largest_weights(out, &model, machine)?;
             write_weights(out, &model, machine, lines)?;
             write_vectors(out, &model, machine, lines)?;
         }
@@ -78,6 +81,22 @@ fn write_machines(out: &mut dyn Write, model: &Model) -> io::Result<()> {
         ]
     };
     write_table(out, &header, || model.machines().enumerate().map(row))
+}
+
+fn write_largest_weights(out: &mut dyn Write, model: &Model, m: usize) -> io::Result<()> {
+    let mut weights = model.machine(m).sparse_weights().unwrap_or_default();
+    if weights.len() < 2 {
+        return Ok(());
+    }
+    weights.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
+    let unit = if model.scaling().is_some() {
+        "of the scaled features"
+    } else {
+        "in the features' own units"
+    };
+    writeln!(out, "\n{}: the largest weights, {unit}", name(model, m))?;
+    let row = |&(j, weight): &(usize, f64)| vec![feature_name(model, j), figure(weight)];
+    write_table(out, &["feature", "w"], || weights.iter().take(LARGEST_WEIGHTS).map(row))
 }
 
 /// Lists the non-zero weights of machine `m`, if it is linear.

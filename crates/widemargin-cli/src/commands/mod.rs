@@ -5,6 +5,7 @@ pub mod evaluate;
 pub mod example;
 pub mod explain;
 pub mod export;
+pub mod importance;
 pub mod inspect;
 pub mod libsvm;
 pub mod plot;

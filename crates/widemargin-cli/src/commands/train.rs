@@ -11,36 +11,54 @@ use widemargin::{
 
 use crate::args::Train;
 use crate::estimator::warnings::{self, ClassSizes};
-use crate::estimator::{ClassWeights, TrainingSet, settings};
-use crate::input::Source;
+use crate::estimator::{ClassWeights, Purpose, TrainingSet, like, settings, test_set};
+use crate::given::Given;
+use crate::input::{Data, Recipe, Source, load_model};
 use crate::output::{ProgressDisplay, extended, files, label_json, printable, terminal};
 use crate::report::summary;
 
 /// The subgradient solver gets a warning if it ends its epochs with a relative gap above this.
 const ROUGH_GAP: f64 = 0.25;
 
-/// A model, the number of rows that it was trained on, and the seconds that the fit took.
-type Fitted = (Model, u64, f64);
+struct Fitted {
+    model: Model,
+    rows: u64,
+    seconds: f64,
+    test: Option<Data>,
+}
 
-pub fn run(args: &Train) -> Result<()> {
-    let trainer = trainer(args)?;
-    let destination = files::destination(&args.output, &[&args.training.data])?;
+pub fn run(mut args: Train) -> Result<()> {
+    let like = args.like.as_deref().map(load_model).transpose()?;
+    like.iter().try_for_each(|model| like::take_settings(&mut args, model))?;
+    let (args, trainer) = (&args, trainer(&args)?);
+    let destination =
+        files::destination(&args.output, &test_set::inputs(&args.testing, &args.training)?)?;
     terminal::reserve_stdout_for(&destination);
-    let (model, rows, seconds) =
-        if args.stream { fit_stream(args, &trainer)? } else { fit_in_memory(args, &trainer)? };
+    let Fitted { mut model, rows, seconds, test } = if args.stream {
+        fit_stream(args, &trainer)?
+    } else {
+        fit_in_memory(args, &trainer, like.as_ref())?
+    };
+    Recipe::store(&mut model, &args.training)?;
 
     let report = model.report();
     let is_saved = report.stop().is_finished() || args.training.fit.accept_unfinished;
     if is_saved {
         files::save(&destination, &model.to_bytes()?)?;
     }
+    let test = test
+        .filter(|_| is_saved)
+        .map(|data| test_set::evaluate(&model, &data, None, None))
+        .transpose()?;
     if args.json {
-        let summary = summary::json(&model, false);
-        terminal::print_json(&extended(summary, "fit_seconds", Some(seconds)))?;
+        let summary = extended(summary::json(&model, false), "fit_seconds", Some(seconds));
+        terminal::print_json(&extended(summary, "test", test.map(|test| test.json())))?;
     } else if is_saved {
-        let saved =
-            format!("trained on {rows} rows in {seconds:.3} s, saved to {}", args.output.display());
-        terminal::print(&format!("{}{saved}\n", summary::text(&model)))?;
+        terminal::print_with(|out| {
+            let (summary, path) = (summary::text(&model), args.output.display());
+            writeln!(out, "{summary}trained on {rows} rows in {seconds:.3} s, saved to {path}")?;
+            Ok(test_set::write_text(out, test.as_ref())?)
+        })?;
     }
     let is_rough = report.relative_gap().is_some_and(|gap| gap > ROUGH_GAP);
     if report.stop() == Stop::Completed && is_rough {
@@ -56,11 +74,11 @@ pub fn run(args: &Train) -> Result<()> {
 }
 
 fn trainer(args: &Train) -> Result<Trainer> {
-    ensure!(
-        args.probabilities || args.training.roles.group.is_none(),
-        "--group serves only the folds of --probabilities; --ignore leaves a column out"
-    );
     let fit = &args.training.fit;
+    ensure!(
+        args.probabilities || args.testing.holdout.is_some() || args.training.roles.group.is_none(),
+        "--group serves only the folds of --probabilities, and --holdout; --ignore leaves a column out"
+    );
     let trainer = match settings::trainer(fit, &args.machine.to_grid(), Scale::None)? {
         Trainer::Svc(svc) if args.stream && fit.kind == Kind::Svc => {
             let is_linear = args.machine.kernel == Family::Linear;
@@ -101,19 +119,22 @@ fn fit_stream(Train { training: args, .. }: &Train, trainer: &Trainer) -> Result
     let observer = |progress: &_| bar.show_fit(progress);
     let options = FitOptions::new().observer(&observer);
     let model = weights.apply(options, |options| svc.fit_spool(&mut spool, options))?;
-    Ok((Model::Classifier(model), spool.rows(), start.elapsed().as_secs_f64()))
+    let seconds = start.elapsed().as_secs_f64();
+    Ok(Fitted { model: Model::Classifier(model), rows: spool.rows(), seconds, test: None })
 }
 
-fn fit_in_memory(args: &Train, trainer: &Trainer) -> Result<Fitted> {
-    let training = TrainingSet::read(&args.training, None)?;
+fn fit_in_memory(args: &Train, trainer: &Trainer, like: Option<&Model>) -> Result<Fitted> {
+    let purpose = Purpose::Fit { calibrates: args.probabilities, like };
+    let training = TrainingSet::read(&args.training, &args.testing, purpose)?;
     let x = training.data.features();
     if args.training.fit.scale.is_none() {
-        warnings::warn_of_ranges(x, training.weights());
+        warnings::warn_of_ranges(x, training.fit_weights());
     }
 
     let (start, bar) = (Instant::now(), ProgressDisplay::for_fit()?);
     let observer = |progress: &_| bar.show_fit(progress);
-    let options = training.options(&observer);
+    let options =
+        training.options(&observer).given(training.fit_weights(), FitOptions::sample_weights);
     let outcome = match trainer {
         Trainer::Svc(svc) => {
             let fit = |options| svc.fit_with(&x, &training.labels, options);
@@ -133,7 +154,7 @@ fn fit_in_memory(args: &Train, trainer: &Trainer) -> Result<Fitted> {
     if let Ok(Model::Regressor(model)) = &outcome {
         training.warn_of_wide_tube(model.epsilon().filter(|_| model.nu().is_none()));
     }
-    Ok((outcome?, x.rows() as u64, seconds))
+    Ok(Fitted { model: outcome?, rows: training.rows() as u64, seconds, test: training.test })
 }
 
 /// Fails with the proof that no hard margin exists. Given `seconds`, it also prints that as JSON.

@@ -1,11 +1,11 @@
 //! Turns the flags of `train`, `tune` and `cv` into the library's settings.
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use widemargin::{
-    Family, Gamma, Grid, Kernel, Kind, Scale, Solver, Svc, Trainer, configure, defaults,
+    Family, Gamma, Grid, Kernel, Kind, Metric, Scale, Solver, Svc, Trainer, configure, defaults,
 };
 
-use crate::args::{CvFlags, FitFlags, GridFlags, KERNELS, KINDS, Numbers};
+use crate::args::{CvFlags, FitFlags, GridFlags, KERNELS, KINDS, Numbers, ScoreFlags};
 use crate::given::Given;
 
 pub fn values(list: &[Numbers]) -> Vec<f64> {
@@ -16,9 +16,34 @@ fn first(list: &[Numbers]) -> Option<f64> {
     values(list).first().copied()
 }
 
+/// The metric of the flags, or else the default of this kind. Fails if it does not suit the kind.
+pub fn metric(flags: &ScoreFlags, kind: Kind) -> Result<Metric> {
+    let metric = flags.metric.unwrap_or(match kind {
+        Kind::OneClass => Metric::BalancedAccuracy,
+        _ if kind.is_regression() => Metric::Rmse,
+        _ => Metric::Accuracy,
+    });
+    ensure!(
+        metric.is_for_regression() == kind.is_regression(),
+        "RMSE, MAE and R² are the metrics of a regression, and the others are a classifier's"
+    );
+    let has_positive = matches!(metric, Metric::BinaryF1 | Metric::AveragePrecision);
+    ensure!(
+        flags.positive.is_none() || has_positive && kind.is_classification(),
+        "--positive has no meaning but for a classifier's --metric binary-f1 or average-precision"
+    );
+    Ok(metric)
+}
+
 /// A grid with the folds and the metric, which varies nothing yet.
-pub fn base_grid(flags: &CvFlags) -> Grid {
-    Grid::new().folds(flags.folds as usize).given(flags.metric, Grid::metric)
+pub fn base_grid(flags: &CvFlags, fit: &FitFlags) -> Result<Grid> {
+    ensure!(
+        fit.kind != Kind::OneClass || fit.normal.is_some(),
+        "a one-class machine has no labels to be scored by (--normal LABEL scores it against the other labels)"
+    );
+    let metric = metric(&flags.score, fit.kind)?;
+    ensure!(metric != Metric::LogLoss, "log loss needs probabilities, which a search's folds lack");
+    Ok(Grid::new().folds(flags.folds as usize).metric(metric))
 }
 
 /// The estimator with the first value of each list. The caller is left to check its ranges.
@@ -40,7 +65,7 @@ pub fn trainer(args: &FitFlags, grid: &GridFlags, default_scale: Scale) -> Resul
             .given(args.tolerance, |settings, tolerance| settings.tolerance(tolerance))
             .given(args.gap, |settings, gap| settings.gap(gap))
             .given(args.time_limit, |settings, limit| settings.time_limit(limit))
-            .seed(args.seed)
+            .given(args.seed, |settings, seed| settings.seed(seed))
             .memory((args.memory_mb as usize).saturating_mul(1 << 20))
             .accept_unfinished(args.accept_unfinished)
     }))
@@ -55,6 +80,7 @@ fn refuse_inapplicable_flags(args: &FitFlags, grid: &GridFlags) -> Result<()> {
         ("--c", !grid.c.is_empty(), &[Svc, Svr, NuSvr]),
         ("--nu", !grid.nu.is_empty(), &[NuSvc, NuSvr, OneClass]),
         ("--epsilon", !grid.epsilon.is_empty(), &[Svr]),
+        ("--normal", args.normal.is_some(), &[OneClass]),
         ("--multiclass", args.multiclass.is_some(), &[Svc, NuSvc]),
         ("--class-weight", !args.class_weight.is_empty(), &[Svc, NuSvc]),
         ("--smallest-margin", args.smallest_margin.is_some(), &[Svc, NuSvc]),

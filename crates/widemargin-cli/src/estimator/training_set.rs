@@ -5,43 +5,109 @@ use std::ops::ControlFlow;
 
 use anyhow::{Result, ensure};
 use widemargin::io::Table;
-use widemargin::{FitOptions, Folds, Kind, Label, Progress};
+use widemargin::{FitOptions, Folds, Grid, Kind, Label, Model, Progress};
 
 use super::class_weights::ClassWeights;
+use super::test_set;
 use super::warnings::{self, ClassSizes};
-use crate::args::TrainingFlags;
+use crate::args::{TestFlags, TrainingFlags};
 use crate::given::Given;
-use crate::input::Data;
+use crate::input::{ClassNames, Data};
 
 /// The folds that calibrate probabilities, if the command has no `--folds`.
 const CALIBRATION_FOLDS: usize = 5;
+
+/// What the rows are for.
+#[derive(Clone, Copy)]
+pub enum Purpose<'a> {
+    Fit { calibrates: bool, like: Option<&'a Model> },
+    Search { folds: usize },
+}
 
 pub struct TrainingSet {
     pub data: Data,
     /// Each row's class. It is empty unless a classifier is being trained.
     pub labels: Vec<Label>,
+    /// Under `--normal`, whether each row has another label.
+    pub is_outlier: Vec<bool>,
     pub class_weights: ClassWeights,
+    /// Under `--normal`, the rows' weights with 0 for the outliers.
+    normal_weights: Option<Vec<f64>>,
     /// The folds under `--group`. Without that flag, the library draws its own.
     folds: Option<Folds>,
+    pub test: Option<Data>,
 }
 
 impl TrainingSet {
-    /// Reads the data, and warns if its classes look like a mistake.
-    pub fn read(flags: &TrainingFlags, search_folds: Option<usize>) -> Result<Self> {
-        let (fit, is_labelled) = (&flags.fit, flags.fit.kind != Kind::OneClass);
-        let is_grouped = flags.roles.group.is_some();
-        ensure!(is_labelled || !is_grouped, "--group has no meaning for --type one-class");
-        let data = Data::for_training(flags, is_labelled)?;
-        let labels = if fit.kind.is_classification() { data.classes()? } else { Vec::new() };
-        let grouped = |groups: &[String]| {
-            let strata: Vec<_> = (0..groups.len()).map(|row| labels.get(row)).collect();
-            Folds::grouped(groups, &strata, search_folds.unwrap_or(CALIBRATION_FOLDS), fit.seed)
+    /// Reads the data, sets the test rows aside, and warns if the classes look like a mistake.
+    pub fn read(flags: &TrainingFlags, testing: &TestFlags, purpose: Purpose<'_>) -> Result<Self> {
+        let (fit, seed) = (&flags.fit, flags.fit.seed.unwrap_or(0));
+        let is_labelled = fit.kind != Kind::OneClass || fit.normal.is_some();
+        ensure!(
+            is_labelled || flags.roles.group.is_none(),
+            "--group has no meaning for --type one-class"
+        );
+        let (like, search_folds, fold_count) = match purpose {
+            Purpose::Fit { calibrates, like } => (
+                like,
+                None,
+                (calibrates && fit.kind != Kind::OneClass).then_some(CALIBRATION_FOLDS),
+            ),
+            Purpose::Search { folds } => (None, Some(folds), Some(folds)),
         };
-        let folds = data.table().and_then(Table::groups).map(grouped).transpose()?;
+        let mut data = Data::for_training(flags, is_labelled, like)?;
+        let mut labels =
+            if is_labelled && !fit.kind.is_regression() { data.classes()? } else { Vec::new() };
+        let normal = fit
+            .normal
+            .as_ref()
+            .map(|it| ClassNames::new(&labels).require("--normal", it))
+            .transpose()?;
+        let mut test = None;
+        if testing.holdout.is_some() || normal.is_some() {
+            fit.kind.is_regression().then(|| data.targets()).transpose()?;
+            let (rows, held_out) = hold_out(&data, &labels, testing.holdout, seed)?;
+            let is_learnt =
+                |&row: &usize| normal.as_ref().is_none_or(|normal| labels[row] == *normal);
+            let learnt_from = Vec::from_iter(rows.iter().copied().filter(is_learnt));
+            test = testing.holdout.map(|_| data.select(&held_out, &learnt_from)).transpose()?;
+            data = data.select(&rows, &learnt_from)?;
+            labels = rows.iter().filter_map(|&row| labels.get(row).cloned()).collect();
+        }
+        if let Some(path) = &testing.test {
+            test = Some(test_set::read(path, &data, flags)?);
+        }
+
+        let grouped = |(groups, count): (&[String], _)| {
+            Folds::grouped(groups, &strata(&data, &labels), count, seed)
+        };
+        let folds =
+            data.table().and_then(Table::groups).zip(fold_count).map(grouped).transpose()?;
+        let is_outlier = Vec::from_iter(
+            normal.iter().flat_map(|normal| labels.iter().map(move |it| it != normal)),
+        );
+        let weights = data.table().and_then(Table::weights);
+        let weight =
+            |row: usize| if is_outlier[row] { 0.0 } else { weights.map_or(1.0, |all| all[row]) };
+        let normal_weights = normal.map(|_| (0..labels.len()).map(weight).collect());
+        labels.retain(|_| fit.kind.is_classification());
         let class_weights = ClassWeights::new(&fit.class_weight, &labels);
-        let set = Self { data, labels, class_weights, folds };
+        let set = Self { data, labels, is_outlier, class_weights, normal_weights, folds, test };
         set.class_sizes().warn(search_folds);
         Ok(set)
+    }
+
+    /// The grid with the class that `--positive` names.
+    pub fn with_positive(&self, grid: Grid, positive: Option<&str>) -> Result<Grid> {
+        let Some(name) = positive else { return Ok(grid) };
+        let classes = Vec::from_iter(self.class_sizes().sizes.into_keys());
+        let label = ClassNames::new(classes.iter().copied()).require("--positive", name)?;
+        Ok(grid.positive_class(classes.partition_point(|&class| *class < label)))
+    }
+
+    /// How many rows a model is trained on.
+    pub fn rows(&self) -> usize {
+        self.data.features().rows() - self.is_outlier.iter().filter(|&&it| it).count()
     }
 
     fn class_sizes(&self) -> ClassSizes<'_> {
@@ -74,6 +140,11 @@ impl TrainingSet {
         self.data.table().and_then(Table::weights)
     }
 
+    /// The weights of a fit. A search takes the plain [weights](Self::weights), since it also scores the outliers.
+    pub fn fit_weights(&self) -> Option<&[f64]> {
+        self.normal_weights.as_deref().or(self.weights())
+    }
+
     /// The options of a fit, apart from the class weights, which [`ClassWeights::apply`] adds.
     pub fn options<'a, L>(
         &'a self,
@@ -84,4 +155,25 @@ impl TrainingSet {
             .given(self.weights(), FitOptions::sample_weights)
             .given(self.folds.as_ref(), FitOptions::folds)
     }
+}
+
+/// Each row's label, or `None` for all if there are no classes.
+fn strata<'a>(data: &Data, labels: &'a [Label]) -> Vec<Option<&'a Label>> {
+    (0..data.features().rows()).map(|row| labels.get(row)).collect()
+}
+
+/// The rows to train on, and the rows to test on.
+fn hold_out(
+    data: &Data,
+    labels: &[Label],
+    share: Option<f64>,
+    seed: u64,
+) -> Result<(Vec<usize>, Vec<usize>)> {
+    let strata = strata(data, labels);
+    let split = match (share, data.table().and_then(Table::groups)) {
+        (None, _) => return Ok(((0..strata.len()).collect(), Vec::new())),
+        (Some(share), None) => Folds::holdout(&strata, share, seed)?,
+        (Some(share), Some(groups)) => Folds::grouped_holdout(groups, &strata, share, seed)?,
+    };
+    Ok(split.iter().next().unwrap_or_default())
 }

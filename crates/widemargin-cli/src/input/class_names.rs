@@ -1,8 +1,11 @@
 //! Finds a class by its name, in any spelling that a user or another program might give it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
+use anyhow::{Context, Result};
 use widemargin::Label;
+
+use crate::output::{label_list, printable};
 
 pub struct ClassNames<'a> {
     exact: BTreeMap<String, &'a Label>,
@@ -12,8 +15,10 @@ pub struct ClassNames<'a> {
 
 impl<'a> ClassNames<'a> {
     pub fn new(classes: impl IntoIterator<Item = &'a Label>) -> Self {
-        let exact: BTreeMap<_, _> =
-            classes.into_iter().map(|class| (class.to_string(), class)).collect();
+        let mut distinct = BTreeSet::new();
+        distinct.extend(classes);
+        let exact =
+            BTreeMap::from_iter(distinct.into_iter().map(|class| (class.to_string(), class)));
         let mut by_normal_form = BTreeMap::new();
         for (name, &class) in &exact {
             let entry = by_normal_form.entry(normal_form(name));
@@ -22,9 +27,21 @@ impl<'a> ClassNames<'a> {
         Self { exact, by_normal_form }
     }
 
+    pub fn len(&self) -> usize {
+        self.exact.len()
+    }
+
     pub fn find(&self, text: &str) -> Option<Label> {
         let equivalent = || *self.by_normal_form.get(&normal_form(text))?;
         self.exact.get(text).copied().or_else(equivalent).cloned()
+    }
+
+    /// The class that a flag names, which must be one of these.
+    pub fn require(&self, flag: &str, text: &str) -> Result<Label> {
+        self.find(text).with_context(|| {
+            let classes = label_list(self.exact.values().copied());
+            format!("{flag} names the label `{}`, which is none of {classes}", printable(text))
+        })
     }
 }
 

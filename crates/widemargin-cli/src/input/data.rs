@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 use widemargin::io::{Dataset, Reader, Table, TableReader};
-use widemargin::{Family, Features, IndexBase, Label, Missing, Model, memory};
+use widemargin::{Family, Features, IndexBase, Label, Missing, Model, Schema, memory};
 
 use super::class_names::ClassNames;
 use super::source::Source;
@@ -18,61 +18,129 @@ pub enum Data {
     Table(Box<Table>),
 }
 
+/// What a model needs of the rows that it is given. It is known before the model is trained.
+pub struct ModelInput<'a> {
+    schema: Option<&'a Schema>,
+    features: usize,
+    index_base: Option<IndexBase>,
+    /// Under a precomputed kernel, how many training rows there must be values against.
+    precomputed: Option<usize>,
+}
+
+impl<'a> From<&'a Model> for ModelInput<'a> {
+    fn from(model: &'a Model) -> Self {
+        let is_precomputed = model.kernel().family() == Family::Precomputed;
+        let precomputed =
+            is_precomputed.then(|| model.support_rows().last().map_or(0, |row| row + 1));
+        Self {
+            schema: model.schema(),
+            features: model.features(),
+            index_base: model.index_base(),
+            precomputed,
+        }
+    }
+}
+
+impl<'a> From<Features<'a>> for ModelInput<'a> {
+    fn from(x: Features<'a>) -> Self {
+        Self {
+            schema: x.schema(),
+            features: x.columns(),
+            index_base: x.index_base(),
+            precomputed: None,
+        }
+    }
+}
+
 impl Data {
-    pub fn for_training(flags: &TrainingFlags, is_labelled: bool) -> Result<Self> {
-        let TrainingFlags { data: path, reading, roles, .. } = flags;
+    /// Under `--like`, the file must have the columns of that model.
+    pub fn for_training(
+        flags: &TrainingFlags,
+        is_labelled: bool,
+        like: Option<&Model>,
+    ) -> Result<Self> {
+        let (TrainingFlags { data: path, reading, roles, .. }, schema) =
+            (flags, like.and_then(Model::schema));
         // If no labels are wanted, a file of bare numbers must be a table of one feature.
+        let expects_table = !is_labelled || schema.is_some();
         let source =
-            Source::open(path, is_labelled)?.detect_format(reading, roles, !is_labelled)?;
+            Source::open(path, is_labelled)?.detect_format(reading, roles, expects_table)?;
         if !source.is_table {
             let name = source.name.clone();
-            let reader = Reader::new().given(reading.index_base, Reader::index_base);
+            ensure!(
+                schema.is_none(),
+                "{name} is LIBSVM text, and the model of --like was trained on a table"
+            );
+            let inherited =
+                like.and_then(Model::index_base).filter(|&base| base == IndexBase::Zero);
+            let reader = Reader::new().given(reading.index_base.or(inherited), Reader::index_base);
             let data = source.read_sparse(reader)?;
             ensure!(!data.has_index_below_base(), "{name} has index 0, against --index-base 1");
             let base = data.index_base();
             return Ok(Self::Sparse(data, base));
         }
         let reader = (roles.text.iter().fold(TableReader::new(), TableReader::text))
+            .given(schema, TableReader::columns_of)
             .given(roles.weight.as_ref(), TableReader::weight)
             .given(roles.group.as_ref(), TableReader::group);
         source.read_table(reader, reading).map(Self::Table)
     }
 
     /// Reads a file with the columns or the index base of the model's training file.
-    pub fn for_model(
-        model: &Model,
+    pub fn for_model<'a>(
+        model: impl Into<ModelInput<'a>>,
         path: &Path,
         reading: &ReadFlags,
         is_labelled: bool,
     ) -> Result<Self> {
-        let (source, schema) = (Source::open(path, is_labelled)?, model.schema());
-        let source = source.detect_format(reading, &ColumnRoles::default(), schema.is_some())?;
+        Self::for_model_keeping(model.into(), Source::open(path, is_labelled)?, reading, &[])
+    }
+
+    /// The same, with a copy of the cells in the `kept` columns.
+    pub fn for_model_keeping(
+        model: ModelInput<'_>,
+        source: Source,
+        reading: &ReadFlags,
+        kept: &[String],
+    ) -> Result<Self> {
+        let expects_table = model.schema.is_some() || !kept.is_empty();
+        let source = source.detect_format(reading, &ColumnRoles::default(), expects_table)?;
         if source.is_table {
             ensure!(
-                schema.is_some() || reading.missing != Some(Missing::Mean),
+                model.schema.is_some() || reading.missing != Some(Missing::Mean),
                 "the model has no means, since it was not trained on a table"
             );
-            let reader = match schema {
+            let reader = match model.schema {
                 Some(schema) => TableReader::new().schema(schema),
-                None => TableReader::new().numeric_columns(model.features()),
+                None => TableReader::new().numeric_columns(model.features),
             };
-            return source.read_table(reader, reading).map(Self::Table);
+            return source
+                .read_table(kept.iter().fold(reader, TableReader::copy), reading)
+                .map(Self::Table);
         }
-        let mut columns = schema.into_iter().flat_map(|schema| schema.columns());
+        ensure!(kept.is_empty(), "--keep is for CSV and TSV, and {} is LIBSVM text", source.name);
+        let mut columns = model.schema.into_iter().flat_map(|schema| schema.columns());
         ensure!(
             columns.all(|column| column.values().is_none()),
             "{} is LIBSVM text, and the model needs a table, with its text columns",
             source.name
         );
-        let known = reading.index_base.or(model.index_base());
+        let known = reading.index_base.or(model.index_base);
         if known.is_none() {
             terminal::note(
                 "the model was not trained on LIBSVM text, so index 1 is taken for its first feature (--index-base 0 says otherwise)",
             );
         }
-        let base = known.unwrap_or(IndexBase::One);
-        let data = read_sparse_for_model(model, source, base)?;
-        Ok(Self::Sparse(data, model.index_base().unwrap_or(base)))
+        let (base, models_base) = (known.unwrap_or(IndexBase::One), model.index_base);
+        Ok(Self::Sparse(read_sparse_for_model(model, source, base)?, models_base.unwrap_or(base)))
+    }
+
+    /// These rows, with a table's text values and means learnt from the rows `learnt_from` alone.
+    pub fn select(&self, rows: &[usize], learnt_from: &[usize]) -> Result<Self> {
+        Ok(match self {
+            Self::Sparse(data, base) => Self::Sparse(data.select(rows), *base),
+            Self::Table(table) => Self::Table(table.split(learnt_from, rows)?.1.into()),
+        })
     }
 
     pub fn features(&self) -> Features<'_> {
@@ -142,17 +210,21 @@ fn text_labels(table: &Table, find: impl Fn(&str) -> Option<Label>) -> Result<Ve
 }
 
 /// Reads LIBSVM text whose first feature has the index `base`, and checks it against the model.
-pub fn read_sparse_for_model(model: &Model, source: Source, base: IndexBase) -> Result<Dataset> {
-    let is_precomputed = model.kernel().family() == Family::Precomputed;
-    let has_serials = is_precomputed && base == IndexBase::One;
+pub fn read_sparse_for_model<'a>(
+    model: impl Into<ModelInput<'a>>,
+    source: Source,
+    base: IndexBase,
+) -> Result<Dataset> {
+    let precomputed = model.into().precomputed;
+    let has_serials = precomputed.is_some() && base == IndexBase::One;
     let reader =
         if has_serials { Reader::new().serial_numbers() } else { Reader::new().index_base(base) };
     let name = source.name.clone();
     let data = source.read_sparse(reader)?;
     let columns = data.features().columns();
-    let needed = model.support_rows().last().map_or(0, |row| row + 1);
+    let needed = precomputed.unwrap_or(0);
     ensure!(
-        !is_precomputed || columns >= needed,
+        columns >= needed,
         "{name}: the model's kernel is precomputed, and needs values against {needed} training rows, but the file has {columns}"
     );
     if data.has_index_below_base() {

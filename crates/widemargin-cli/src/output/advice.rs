@@ -20,6 +20,7 @@ fn for_fit_error(error: &Error) -> Option<&'static str> {
         Error::TooManyClasses => REGRESSION,
         Error::OutOfMemory => "see --memory-mb, and --stream for a linear classifier",
         Error::NoCell(Failure::Unfinished(_)) => "see --time-limit and --accept-unfinished",
+        Error::SearchTime => "give a longer --search-time, or fewer --folds",
         _ => return None,
     })
 }

@@ -13,16 +13,20 @@ pub fn destination(path: &Path, inputs: &[&Path]) -> Result<Destination> {
     if path == Path::new("-") {
         bail!("-o takes a file's name; for a file called `-`, write `./-`");
     }
-    let existing = path.canonicalize().ok().filter(|path| path.is_file());
-    let source = |input: &Path| {
-        if input == Path::new("-") { Path::new("/dev/stdin") } else { input }.canonicalize().ok()
-    };
-    if existing.is_some() && inputs.iter().any(|input| source(input) == existing) {
+    if path.is_file() && inputs.iter().any(|input| are_same(input, path)) {
         bail!("{} is also an input, and would be overwritten", path.display());
     }
     // The check creates a temporary file, which Ctrl-C must not leave behind.
     let _saving = interrupt::defer();
     Ok(Destination::new(path)?)
+}
+
+/// Whether two paths lead to one file. `-` is standard input.
+pub fn are_same(a: &Path, b: &Path) -> bool {
+    let source = |path: &Path| {
+        if path == Path::new("-") { Path::new("/dev/stdin") } else { path }.canonicalize().ok()
+    };
+    a == b || source(a).is_some_and(|a| source(b) == Some(a))
 }
 
 pub fn save(destination: &Destination, bytes: &[u8]) -> Result<()> {

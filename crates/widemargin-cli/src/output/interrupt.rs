@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::progress;
+use super::{progress, terminal};
 
 /// The exit code that shells report for a command that SIGINT ended.
 const INTERRUPTED: i32 = 130;
@@ -19,9 +19,12 @@ pub struct Saving {
     pub temporaries: Vec<PathBuf>,
     /// Whether a saved file has taken the place of its destination.
     pub has_replaced: bool,
+    /// What Ctrl-C prints, so that the work so far is not lost.
+    pub note: Option<String>,
 }
 
-static SAVING: Mutex<Saving> = Mutex::new(Saving { temporaries: Vec::new(), has_replaced: false });
+static SAVING: Mutex<Saving> =
+    Mutex::new(Saving { temporaries: Vec::new(), has_replaced: false, note: None });
 
 /// Delays the handling of Ctrl-C until the guard is dropped.
 pub fn defer() -> MutexGuard<'static, Saving> {
@@ -46,6 +49,9 @@ fn exit() {
         std::thread::sleep(TIME_TO_FINISH);
     }
     progress::clear();
+    if let Some(note) = saving.note.as_ref().filter(|_| !saving.has_replaced) {
+        terminal::note(note);
+    }
     let remark = if saving.has_replaced { ", after the files were saved" } else { "" };
     let _ = writeln!(io::stderr(), "error: interrupted{remark}");
     std::process::exit(INTERRUPTED);

@@ -5,6 +5,7 @@ pub mod files;
 pub mod interrupt;
 mod json;
 mod progress;
+pub mod spreadsheet;
 mod table;
 pub mod terminal;
 mod text;

@@ -8,6 +8,12 @@ use anyhow::Result;
 use indicatif::{HumanDuration, MultiProgress, ProgressBar, ProgressStyle};
 use widemargin::Progress;
 
+use super::terminal;
+
+/// A search is long if it will take more than this, by its pace over at least its first seconds.
+const LONG_SEARCH: Duration = Duration::from_secs(20);
+const TIME_TO_JUDGE: Duration = Duration::from_secs(2);
+
 /// It is global so that the handler of Ctrl-C can clear it.
 static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 
@@ -24,7 +30,16 @@ impl ProgressDisplay {
     }
 
     pub fn for_search() -> Result<Self> {
-        Self::styled("searching {wide_bar} {percent:>3}%  {elapsed} gone, {msg}")
+        Self::styled("searching {wide_bar} {percent:>3}%  {elapsed} gone, {prefix}\n{wide_msg}")
+    }
+
+    /// For a search whose number of fits is not known in advance.
+    pub fn for_climb() -> Result<Self> {
+        Self::styled("{spinner} searching {elapsed}, {human_pos} machines fitted\n{wide_msg}")
+    }
+
+    pub fn for_shuffles() -> Result<Self> {
+        Self::styled("shuffling {wide_bar} {percent:>3}%  {elapsed} gone, {prefix}")
     }
 
     pub fn hidden() -> Self {
@@ -40,16 +55,38 @@ impl ProgressDisplay {
         Ok(Self(bar))
     }
 
-    /// Fits differ so much in length that the time left is estimated from the mean of all so far.
     pub fn show_search(&self, progress: &Progress) -> ControlFlow<()> {
-        let (done, all) = (progress.tasks_done as u64, progress.tasks as u64);
-        if done > self.0.position() {
-            let left = self.0.elapsed().mul_f64(all.saturating_sub(done) as f64 / done as f64);
-            self.0.set_length(all);
-            self.0.set_position(done);
-            self.0.set_message(format!("about {} left", HumanDuration(left)));
-        }
+        self.show_count(progress.tasks_done, progress.tasks);
         ControlFlow::Continue(())
+    }
+
+    pub fn show_count(&self, done: usize, all: usize) {
+        if done as u64 > self.0.position() {
+            self.0.set_length(all as u64);
+            self.0.set_position(done as u64);
+            self.0.set_prefix(format!("about {} left", HumanDuration(self.time_left(done, all))));
+        }
+    }
+
+    /// Fits differ so much in length that the time left is estimated from the mean of all so far.
+    fn time_left(&self, done: usize, all: usize) -> Duration {
+        self.0.elapsed().mul_f64(all.saturating_sub(done) as f64 / done.max(1) as f64)
+    }
+
+    pub fn will_be_long(&self, progress: &Progress) -> bool {
+        self.0.elapsed() > TIME_TO_JUDGE
+            && self.time_left(progress.tasks_done, progress.tasks) > LONG_SEARCH
+    }
+
+    /// Prints a note above the progress line.
+    pub fn note(&self, message: &str) {
+        self.0.suspend(|| terminal::note(message));
+    }
+
+    /// A function that sets the line below a search's progress.
+    pub fn second_line(&self) -> impl Fn(String) + Send + Sync + use<> {
+        let bar = self.0.downgrade();
+        move |text| bar.upgrade().into_iter().for_each(|bar| bar.set_message(text.clone()))
     }
 
     pub fn show_fit(&self, progress: &Progress) -> ControlFlow<()> {

@@ -59,6 +59,11 @@ pub fn score(score: f64) -> String {
     format!("{:#.4}", GPoint(score)).trim_end_matches('.').to_owned()
 }
 
+/// A share as a percentage, or a dash if it is absent.
+pub fn percent(share: Option<f64>) -> String {
+    or_dash(share.map(|it| format!("{:.2}%", 100.0 * it)))
+}
+
 /// A rough estimate, to two significant digits.
 pub fn rough(value: f64) -> String {
     GPoint(format!("{value:.1e}").parse().unwrap_or(value)).to_string()

@@ -68,6 +68,21 @@ pub struct Canvas<'a> {
 
 /// Draws the frame around what `body` draws, and returns the SVG text.
 pub fn draw(frame: &Frame, body: impl FnOnce(&mut Canvas<'_>) -> Result<()>) -> Result<String> {
+    Ok(draw_panel(frame, body)?.0)
+}
+
+/// One SVG of two panels, each from [`draw_panel`].
+pub fn side_by_side([(left, offset), (right, width)]: [(String, i32); 2]) -> String {
+    let size = format!(r#"width="{}" height="{}""#, offset + width, SIZE.1);
+    let right = format!(r#"<g transform="translate({offset})">{right}</g>"#);
+    format!("<svg {size} xmlns=\"http://www.w3.org/2000/svg\">\n{left}{right}\n</svg>\n")
+}
+
+/// Like [`draw`], but also returns the width.
+pub fn draw_panel(
+    frame: &Frame,
+    body: impl FnOnce(&mut Canvas<'_>) -> Result<()>,
+) -> Result<(String, i32)> {
     let (mut svg, sheet) = (String::new(), (subpixels(SHEET_WIDTH), subpixels(SIZE.1)));
     let mut canvas = Canvas::new(SVGBackend::with_string(&mut svg, sheet), frame)?;
     body(&mut canvas)?;
@@ -76,7 +91,7 @@ pub fn draw(frame: &Frame, body: impl FnOnce(&mut Canvas<'_>) -> Result<()>) -> 
         format!(r#"width="{width}" height="{height}" viewBox="0 0 {xs} {ys}""#)
     };
     let cropped = size((width as u32, SIZE.1 as u32), (subpixels(width), sheet.1));
-    Ok(svg.replacen(&size(sheet, sheet), &cropped, 1))
+    Ok((svg.replacen(&size(sheet, sheet), &cropped, 1), width))
 }
 
 fn subtitle(frame: &Frame) -> Vec<String> {

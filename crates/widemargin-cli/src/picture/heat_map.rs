@@ -15,6 +15,8 @@ use crate::report::grid::{GridAxis, metric_name, score_line, signed_score};
 const FAILED: RGBColor = RGBColor(225, 225, 225);
 /// The squares show their scores only if there are at most this many columns and rows.
 const MAX_LABELLED: [usize; 2] = [12, 26];
+/// The square of a cell that has not had all folds is smaller by this share on each side.
+const PARTIAL_INSET: f64 = 0.06;
 
 pub fn draw(scores: &Scores, best: &Cell) -> Result<String> {
     let (all, varied) = (scores.cells(), GridAxis::varied(scores.cells()));
@@ -24,11 +26,12 @@ pub fn draw(scores: &Scores, best: &Cell) -> Result<String> {
         values.iter().position(|&value| value == axis.of(cell))
     };
     let square = |cell: &Cell| [0, 1].map(|k| position(k, cell).unwrap_or(0));
-    // If more than two hyperparameters vary, each square shows the best of its cells.
+    // If more than two hyperparameters vary, each square shows the best of its cells, and a complete one if it can.
     let mut shown: BTreeMap<[usize; 2], &Cell> = BTreeMap::new();
     for cell in all {
         let kept = shown.entry(square(cell)).or_insert(cell);
-        if signed_score(scores, cell) > signed_score(scores, kept) {
+        let key = |it: &Cell| (it.mean().is_some() && it.is_complete(), signed_score(scores, it));
+        if key(cell) > key(kept) {
             *kept = cell;
         }
     }
@@ -66,15 +69,26 @@ pub fn draw(scores: &Scores, best: &Cell) -> Result<String> {
     let frame = Frame { title, subtitle, axes: [frame_axis(0), frame_axis(1)] };
     let shows_scores =
         frame.axes.iter().zip(MAX_LABELLED).all(|(axis, max)| axis.range.end <= max as f64);
+    let is_partial = shown.values().any(|cell| !cell.is_complete());
+    let counts_folds =
+        is_partial && shows_scores && 2.0 * frame.axes[1].range.end <= MAX_LABELLED[1] as f64;
     let corners = |[x, y]: [usize; 2]| [(x as f64, y as f64), (x as f64 + 1.0, y as f64 + 1.0)];
     canvas::draw(&frame, |canvas| {
         for (&at, cell) in &shown {
             let rank = signed_score(scores, cell).map(rank);
-            canvas.patch(corners(at), rank.map_or(FAILED, ViridisRGB::get_color).mix(1.0))?;
+            let [(left, bottom), (right, top)] = corners(at);
+            let inset = if cell.is_complete() { 0.0 } else { PARTIAL_INSET };
+            let square = [(left + inset, bottom + inset), (right - inset, top - inset)];
+            canvas.patch(square, rank.map_or(FAILED, ViridisRGB::get_color).mix(1.0))?;
             if shows_scores {
                 let text = cell.mean().map_or("×".to_owned(), score);
                 let ink = if rank.is_some_and(|rank| rank < 0.6) { WHITE } else { INK };
-                canvas.label(&text, (at[0] as f64 + 0.5, at[1] as f64 + 0.5), ink)?;
+                let shift = if counts_folds { 0.16 } else { 0.0 };
+                canvas.label(&text, (left + 0.5, bottom + 0.5 + shift), ink)?;
+                if counts_folds {
+                    let folds = format!("{}/{}", cell.folds(), cell.scores().len());
+                    canvas.label(&folds, (left + 0.5, bottom + 0.5 - shift), ink)?;
+                }
             }
         }
         canvas.boxed(corners(square(best)))?;
@@ -84,13 +98,27 @@ pub fn draw(scores: &Scores, best: &Cell) -> Result<String> {
             (0..=4).rev().map(|step| step * (ranked.len() - 1) / 4).collect();
         steps.dedup();
         for value in steps.into_iter().map(|step| ranked[step]) {
-            let mean = if scores.metric().is_maximised() { value } else { -value };
+            let mean = scores.metric().merit(value);
             let colour = ViridisRGB::get_color(rank(value)).mix(1.0);
             canvas.add_legend(Symbol::Patch(colour), score(mean));
         }
         canvas.add_legend(Symbol::Note, "colours go by rank");
         if shown.values().any(|cell| cell.mean().is_none()) {
             canvas.add_legend(Symbol::Patch(FAILED.mix(1.0)), "no score");
+        }
+        if is_partial {
+            let most =
+                shown.values().filter(|cell| !cell.is_complete()).map(|cell| cell.folds()).max();
+            let folds = best.folds();
+            canvas.add_legend(
+                Symbol::Note,
+                format!("smaller: on {} of {folds} folds", most.unwrap_or(0)),
+            );
+        }
+        if shown.len() < frame.axes.iter().map(|axis| axis.range.end as usize).product()
+            && is_partial
+        {
+            canvas.add_legend(Symbol::Note, "blank: not tried");
         }
         Ok(())
     })

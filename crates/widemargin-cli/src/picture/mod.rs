@@ -1,9 +1,11 @@
-//! The SVG pictures of `plot` and `tune --plot`.
+//! The SVG pictures of `plot`, and of each `--plot`.
 //!
 //! A `scene` is a model with its rows, and a `slice` evaluates it along one or two features. Each
 //! picture draws on a `canvas`, within a `frame` of titles and axes.
 
+pub mod bar_chart;
 mod canvas;
+pub mod curves;
 mod frame;
 pub mod heat_map;
 pub mod histogram;

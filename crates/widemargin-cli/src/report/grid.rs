@@ -18,6 +18,11 @@ pub fn metric_name(metric: Metric) -> &'static str {
         Metric::RocAuc => "ROC AUC",
         Metric::Rmse => "RMSE",
         Metric::R2 => "R²",
+        Metric::BinaryF1 => "binary F1",
+        Metric::Matthews => "Matthews' correlation",
+        Metric::AveragePrecision => "average precision",
+        Metric::LogLoss => "log loss",
+        Metric::Mae => "MAE",
         other => other.name(),
     }
 }
@@ -73,7 +78,7 @@ impl GridAxis {
 
 /// A cell's mean score, negated if lower is better, so that the best cell has the greatest.
 pub fn signed_score(scores: &Scores, cell: &Cell) -> Option<f64> {
-    cell.mean().map(|mean| if scores.metric().is_maximised() { mean } else { -mean })
+    cell.mean().map(|mean| scores.metric().merit(mean))
 }
 
 pub fn cell_json(cell: &Cell) -> Value {
@@ -89,6 +94,7 @@ pub fn cell_json(cell: &Cell) -> Value {
         "spread": cell.spread(),
         "scores": cell.scores(),
         "failure": cell.failure().map(Failure::name),
+        "folds": cell.folds(),
     })
 }
 
@@ -98,16 +104,32 @@ pub fn score_line(scores: &Scores, cell: &Cell) -> String {
     format!("{metric} {mean} ± {spread} over {} folds", cell.scores().iter().flatten().count())
 }
 
+/// A line such as `accuracy 0.9910 on 1 of 5 folds, at C 8, gamma 0.5`.
+pub fn progress_line(metric: Metric, cell: &Cell) -> String {
+    let setting =
+        |axis: &GridAxis| axis.of(cell).map(|_| format!("{} {}", axis.name, axis.text(cell)));
+    format!(
+        "{} {} on {} of {} folds, at {}",
+        metric_name(metric),
+        or_dash(cell.mean().map(score)),
+        cell.folds(),
+        cell.scores().len(),
+        Vec::from_iter(AXES.iter().filter_map(setting)).join(", ")
+    )
+}
+
 fn mean_and_spread(cell: &Cell) -> [String; 2] {
     [cell.mean().map(score), cell.spread().map(rough)].map(Option::unwrap_or_default)
 }
 
-/// Writes a table of the best few cells, with the chosen one first, and then that cell's score.
+/// Writes a table of the best few complete cells, with the chosen one first, and then that cell's score.
 pub fn write_ranking(out: &mut dyn Write, scores: &Scores, best: &Cell) -> io::Result<()> {
     let (cells, axes) = (scores.cells(), GridAxis::varied(scores.cells()));
     let mut others: Vec<_> =
         cells.iter().filter_map(|c| Some((signed_score(scores, c)?, c))).collect();
-    others.retain(|(_, cell)| axes.iter().any(|axis| axis.of(cell) != axis.of(best)));
+    others.retain(|(_, cell)| {
+        cell.is_complete() && axes.iter().any(|axis| axis.of(cell) != axis.of(best))
+    });
     others.sort_by(|a, b| b.0.total_cmp(&a.0));
 
     let mut header: Vec<_> = axes.iter().map(|axis| axis.name).collect();
@@ -115,5 +137,10 @@ pub fn write_ranking(out: &mut dyn Write, scores: &Scores, best: &Cell) -> io::R
     let row = |cell| axes.iter().map(|axis| axis.text(cell)).chain(mean_and_spread(cell)).collect();
     let ranked = || once(best).chain(others.iter().map(|&(_, cell)| cell));
     write_table(out, &header, || ranked().take(LISTED_CELLS).map(row))?;
-    writeln!(out, "\nthe best of {} settings has {}", cells.len(), score_line(scores, best))
+    writeln!(out, "\nthe best of {} settings has {}", cells.len(), score_line(scores, best))?;
+    let complete = cells.iter().filter(|cell| cell.is_complete()).count();
+    if complete < cells.len() {
+        writeln!(out, "{complete} of them had all the folds, and only those could win")?;
+    }
+    Ok(())
 }

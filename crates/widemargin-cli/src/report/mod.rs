@@ -1,6 +1,6 @@
 //! What the commands say about a model, a search or a set of predictions, as text and as JSON.
 
-pub mod confusion;
+pub mod evaluation;
 pub mod grid;
-pub mod residuals;
+pub mod importance;
 pub mod summary;

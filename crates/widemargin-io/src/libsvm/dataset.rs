@@ -40,6 +40,24 @@ impl Dataset {
         to_classes(&self.labels, &self.name, |_| self.first_non_class_line)
     }
 
+    /// A copy of these rows, as wide as their own largest index.
+    ///
+    /// # Panics
+    /// If there is no such row.
+    #[must_use]
+    pub fn select(&self, rows: &[usize]) -> Self {
+        let pick = |all: &[f64]| rows.iter().filter_map(|&row| all.get(row).copied()).collect();
+        let copy = Csr::from_rows(rows.iter().map(|&row| self.rows.row(row)));
+        Self {
+            name: self.name.clone(),
+            labels: pick(&self.labels),
+            serial_numbers: pick(&self.serial_numbers),
+            columns: copy.indices.iter().max().map_or(0, |&last| last as usize + 1),
+            rows: copy,
+            ..*self
+        }
+    }
+
     /// The index that column 0 has in the file.
     pub fn index_base(&self) -> IndexBase {
         self.base

@@ -14,6 +14,7 @@ mod output;
 mod parse;
 mod read;
 mod split;
+mod subset;
 
 pub use cell::DecimalMark;
 pub use note::Note;

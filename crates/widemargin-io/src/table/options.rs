@@ -16,6 +16,9 @@ pub struct TableReader {
     pub(super) weight: Option<String>,
     pub(super) group: Option<String>,
     pub(super) schema: Option<Schema>,
+    /// Whether the schema only names the columns, whose values and means are learnt again.
+    pub(super) relearns_schema: bool,
+    pub(super) copied: Vec<String>,
     pub(super) numeric_columns: Option<usize>,
     pub(super) missing: Option<Missing>,
     pub(super) missing_markers: Option<Vec<String>>,
@@ -81,7 +84,20 @@ impl TableReader {
 
     /// Encodes the features as an earlier table's were. The columns may come in any order, and others are skipped.
     pub fn schema(self, schema: &Schema) -> Self {
-        Self { schema: Some(schema.clone()), ..self }
+        Self { schema: Some(schema.clone()), relearns_schema: false, ..self }
+    }
+
+    /// For training again on new rows: takes the same columns as an earlier table, each as numbers or text as
+    /// before, but learns their values and means from this one.
+    pub fn columns_of(self, schema: &Schema) -> Self {
+        Self { relearns_schema: true, ..self.schema(schema) }
+    }
+
+    /// Also keeps a column's [cells as they were typed](crate::Table::copied_cells), whatever its role.
+    #[doc(hidden)]
+    pub fn copy(mut self, column: impl Into<String>) -> Self {
+        self.copied.push(column.into());
+        self
     }
 
     /// For a model without a schema: the features are this many numeric columns, in the file's order.

@@ -4,7 +4,7 @@ use widemargin_core::{Csr, DataError};
 
 use super::cell::is_number;
 use super::encode::LabelColumn;
-use super::parse::RowMap;
+use super::parse::{CopiedColumns, RowMap};
 use crate::error::excerpt;
 use crate::number::to_classes;
 use crate::{AsFeatures, Error, Features, Note, Schema, TableFault};
@@ -15,9 +15,12 @@ pub struct Table {
     pub(super) name: String,
     pub(super) schema: Schema,
     pub(super) features: Csr,
+    /// The row and the schema's column of each missing cell that means stand in for, in order.
+    pub(super) filled: Vec<[usize; 2]>,
     pub(super) labels: LabelColumn,
     pub(super) weights: Option<Vec<f64>>,
     pub(super) groups: Option<Vec<String>>,
+    pub(super) copied: CopiedColumns,
     pub(super) row_map: RowMap,
     pub(super) notes: Vec<Note>,
 }
@@ -90,6 +93,18 @@ impl Table {
     /// How many rows of data the file has, including those that were dropped.
     pub fn file_rows(&self) -> usize {
         self.row_map.file_rows
+    }
+
+    /// The headings of the [copied](crate::TableReader::copy) columns.
+    #[doc(hidden)]
+    pub fn copied_headings(&self) -> &[String] {
+        &self.copied.headings
+    }
+
+    /// Their cells in one of the [file's rows](Self::file_rows).
+    #[doc(hidden)]
+    pub fn copied_cells(&self, file_row: usize) -> impl Iterator<Item = &str> {
+        self.copied.row(file_row)
     }
 
     /// The decisions that the reader made by itself, and its warnings.

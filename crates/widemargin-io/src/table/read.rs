@@ -27,15 +27,27 @@ impl TableReader {
         encode::drop_incomplete_rows(&mut table)?;
         let weights = encode::weights(&table)?;
         let schema = match &self.schema {
-            Some(schema) => schema.clone(),
-            None => encode::learn_schema(&mut table, weights.as_deref())?,
+            Some(schema) if !self.relearns_schema => schema.clone(),
+            _ => encode::learn_schema(&mut table, weights.as_deref())?,
         };
 
         // The features overwrite the cells, so the groups and the labels' ids are copied out first.
         let (groups, label_ids) = (encode::groups(&table)?, encode::label_ids(&mut table)?);
-        let features = encode::features(&mut table, schema.columns())?;
+        let (features, filled) = encode::features(&mut table, schema.columns())?;
         let labels = encode::labels(&mut table, label_ids)?;
         let (name, row_map, notes) = (name.to_owned(), table.row_map, table.notes);
-        Ok(Table { name, schema, features, labels, weights, groups, row_map, notes })
+        let copied = table.copied;
+        Ok(Table {
+            name,
+            schema,
+            features,
+            filled,
+            labels,
+            weights,
+            groups,
+            copied,
+            row_map,
+            notes,
+        })
     }
 }

@@ -34,5 +34,20 @@ impl Model {
         }
     }
 
+    /// The command line's record of the settings that the model does not otherwise show.
+    #[doc(hidden)]
+    pub fn recipe(&self) -> Option<&serde_json::Value> {
+        self.trained().recipe.as_ref()
+    }
+
+    #[doc(hidden)]
+    pub fn set_recipe(&mut self, recipe: Option<serde_json::Value>) {
+        match self {
+            Self::Classifier(model) => model.trained.recipe = recipe,
+            Self::Regressor(model) => model.trained.recipe = recipe,
+            Self::Detector(model) => model.trained.recipe = recipe,
+        }
+    }
+
     accessors!();
 }

@@ -11,7 +11,7 @@ use crate::{Error, Rule};
 /// the same rows as a [`Classifier`](crate::Classifier).
 #[derive(Clone)]
 pub struct Detector {
-    trained: Trained,
+    pub(super) trained: Trained,
 }
 
 impl Detector {

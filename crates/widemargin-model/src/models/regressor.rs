@@ -10,7 +10,7 @@ use crate::probability::Calibration;
 /// A trained regression model. It accepts the same rows as a [`Classifier`](crate::Classifier).
 #[derive(Clone)]
 pub struct Regressor {
-    trained: Trained,
+    pub(super) trained: Trained,
 }
 
 impl Regressor {

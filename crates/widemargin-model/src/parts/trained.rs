@@ -34,6 +34,8 @@ pub struct Trained {
     pub support: Arc<Support>,
     pub fits: Vec<Fit>,
     pub calibration: Option<Calibration>,
+    /// The command line's record of the settings that the other fields do not show.
+    pub recipe: Option<serde_json::Value>,
 }
 
 impl Trained {
@@ -56,6 +58,7 @@ impl Trained {
             support: Arc::new(support),
             fits,
             calibration: None,
+            recipe: None,
         }
     }
 

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 
+use super::holdout::{self, class_of_each_row};
 use crate::Error;
 
 /// How many folds calibration uses if the caller gives none.
@@ -80,6 +81,50 @@ impl Folds {
             return Err(Error::Folds("there must be at least two folds, and a group for each"));
         }
         Ok(Self::partition(assign_groups(groups, &rows_by_key(y), count, seed), count, 0))
+    }
+
+    /// One fold, which holds this share of the rows out at random, as a test set. Each class gives
+    /// its share, but keeps a row for training. For rows without classes, give all the same label.
+    ///
+    /// ```
+    /// let y: Vec<bool> = (0..50).map(|row| row < 10).collect();
+    /// let (training, test) = widemargin::Folds::holdout(&y, 0.2, 0)?.iter().next().unwrap();
+    /// assert_eq!((training.len(), test.iter().filter(|&&row| y[row]).count()), (40, 2));
+    /// # Ok::<(), widemargin::Error>(())
+    /// ```
+    pub fn holdout<L: Ord>(y: &[L], share: f64, seed: u64) -> Result<Self, Error> {
+        Self::holding_out(y.len(), share, || holdout::of_classes(rows_by_key(y), share, seed))
+    }
+
+    /// Like [`holdout`](Self::holdout), but no group is divided, and so the shares are only as near
+    /// as the groups allow.
+    pub fn grouped_holdout<G: Ord, L: Ord>(
+        groups: &[G],
+        y: &[L],
+        share: f64,
+        seed: u64,
+    ) -> Result<Self, Error> {
+        Error::require_length("labels", y, groups.len())?;
+        let test = || holdout::of_groups(rows_by_key(groups), &rows_by_key(y), share, seed);
+        Self::holding_out(y.len(), share, test)
+    }
+
+    fn holding_out(
+        rows: usize,
+        share: f64,
+        test: impl FnOnce() -> Vec<usize>,
+    ) -> Result<Self, Error> {
+        Error::require(
+            0.0 < share && share < 1.0,
+            "the share to hold out",
+            share,
+            "between 0 and 1",
+        )?;
+        let mut test = test();
+        let too_few = "nothing can be held out: the share is below one row, or each row or group is the last of some class";
+        Error::refuse([(test.is_empty(), too_few)])?;
+        test.sort_unstable();
+        Self::new([((0..rows).filter(|row| test.binary_search(row).is_err()).collect(), test)])
     }
 
     /// Each fold's training rows and test rows, in increasing order.
@@ -184,10 +229,7 @@ fn assign_groups(
     count: usize,
     seed: u64,
 ) -> Vec<usize> {
-    let mut class_of = vec![0; classes.iter().map(Vec::len).sum()];
-    for (class, rows) in classes.iter().enumerate() {
-        rows.iter().for_each(|&row| class_of[row] = class);
-    }
+    let class_of = class_of_each_row(classes);
     fastrand::Rng::with_seed(seed).shuffle(&mut groups);
     groups.sort_by_key(|rows| Reverse(rows.len()));
 

@@ -7,8 +7,9 @@ use super::setters::setters;
 use crate::calibrate::density_marks;
 use crate::dual::Formulation;
 use crate::problem::{Decomposition, HeldOutRow, Settings, Subproblem};
+use crate::search::{GridPoint, Tunable};
 use crate::train::{Algorithm, Plan, train};
-use crate::{Detector, Error, FitOptions, Kind};
+use crate::{Detector, Error, FitOptions, Kernel, Kind};
 
 /// The settings of a one-class machine, which draws a boundary around most of its training rows.
 /// They work like those of [`Svc`](crate::Svc).
@@ -74,6 +75,17 @@ impl OneClass {
             trained.calibration = Some(Calibration::DensityMarks(density_marks(values.remove(0))?));
         }
         Ok(Detector::new(trained))
+    }
+}
+
+impl Tunable for OneClass {
+    fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    fn at(&self, kernel: Kernel, GridPoint { c, nu, epsilon }: GridPoint) -> Result<Self, Error> {
+        Error::refuse([(c.or(epsilon).is_some(), "a one-class model has neither C nor epsilon")])?;
+        Ok(Self { nu: nu.or(self.nu), ..self.clone().kernel(kernel) })
     }
 
     fn plan(&self) -> Result<Plan<'_>, Error> {

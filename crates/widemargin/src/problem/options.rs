@@ -56,7 +56,8 @@ impl<'a, L> FitOptions<'a, L> {
 
     /// Calls `observer` often, from any worker thread. It cancels the fit by returning
     /// [`ControlFlow::Break`]. The progress counts each machine as one task. A search has a task
-    /// for each machine of each cell and fold, and one more for the final fit.
+    /// for each machine of each cell and fold, and one more for the final fit. A quick or a timed
+    /// search adds tasks as it goes.
     pub fn observer(self, observer: &'a (impl Fn(&Progress) -> ControlFlow<()> + Sync)) -> Self {
         Self { observer: Some(observer), ..self }
     }

@@ -63,7 +63,7 @@ impl CPath<'_> {
         if let Some(smo) = self.smo {
             at_unit_c = smo.gram.arrange(at_unit_c);
         }
-        let rows = at_unit_c.variable_rows(fold.variables_per_row());
+        let rows = at_unit_c.variable_rows(fold.variables_per_row);
         let matrix = self.smo.map(|smo| smo.gram.submatrix(&rows));
         let mut cached = matrix.as_ref().map(|matrix| (matrix, Workspace::new(matrix)));
         let mut previous = WarmStart::default();

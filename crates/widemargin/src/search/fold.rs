@@ -21,6 +21,8 @@ pub(crate) enum Labels {
         multiclass: Multiclass,
     },
     Regression(Vec<f64>),
+    /// Whether each row is an outlier, which a one-class model is tested on but does not train on.
+    Outliers(Vec<bool>),
 }
 
 /// A fold's problems, as a fit on its training rows alone would pose them at `C = 1`.
@@ -29,14 +31,16 @@ pub(super) struct SearchFold {
     pub(super) weights: Vec<f64>,
     pub(super) test: Vec<usize>,
     pub(super) decomposition: Decomposition,
-    /// For each class that it trains on, that class's number in the whole search.
+    /// For each class that it can predict, that class's number in the whole search.
     pub(super) classes: Vec<usize>,
+    /// A regression has two, and any other machine one.
+    pub(super) variables_per_row: usize,
 }
 
 impl Targets {
     pub(super) fn fold(&self, training: Vec<usize>, test: Vec<usize>) -> Result<SearchFold, Error> {
         let mut weights = vec![0.0; self.weights.len()];
-        training.into_iter().for_each(|row| weights[row] = self.weights[row]);
+        training.into_iter().for_each(|row| weights[row] = self.training_weight(row));
         let (decomposition, classes) = match self.labels {
             Labels::Classes { ref y, ref class_weights, balanced, multiclass, .. } => {
                 let options = FitOptions { class_weights, balanced, ..FitOptions::new() };
@@ -50,13 +54,39 @@ impl Targets {
                 let options = FitOptions::new().sample_weights(&weights);
                 (Decomposition::Single(Subproblem::regression(y, 1.0, &options)?), Vec::new())
             }
+            Labels::Outliers(_) => {
+                if weights.iter().all(|&weight| weight == 0.0) {
+                    return Err(Error::Folds("each must train on some normal rows"));
+                }
+                let options = FitOptions::new().sample_weights(&weights);
+                let subproblem =
+                    Subproblem::without_classes(weights.len(), 1.0, &options, |_| 1.0)?;
+                (Decomposition::Single(subproblem), vec![0, 1])
+            }
         };
-        Ok(SearchFold { weights, test, decomposition, classes })
+        let variables_per_row = if self.classes() == 0 { 2 } else { 1 };
+        Ok(SearchFold { weights, test, decomposition, classes, variables_per_row })
     }
 
     /// The number of classes, or 0 in a regression.
     pub(super) fn classes(&self) -> usize {
-        if let Labels::Classes { count, .. } = self.labels { count } else { 0 }
+        match self.labels {
+            Labels::Classes { count, .. } => count,
+            Labels::Regression(_) => 0,
+            Labels::Outliers(_) => 2,
+        }
+    }
+
+    /// A row's weight in any fit that it is given to.
+    pub(super) fn training_weight(&self, row: usize) -> f64 {
+        match &self.labels {
+            Labels::Outliers(is_outlier) if is_outlier[row] => 0.0,
+            _ => self.weights[row],
+        }
+    }
+
+    pub(crate) fn training_weights(&self) -> Vec<f64> {
+        (0..self.weights.len()).map(|row| self.training_weight(row)).collect()
     }
 
     /// The target or class number of each of these rows, with its weight.
@@ -64,6 +94,7 @@ impl Targets {
         let label = |row: usize| match &self.labels {
             Labels::Classes { y, .. } => y[row] as f64,
             Labels::Regression(y) => y[row],
+            Labels::Outliers(y) => f64::from(y[row]),
         };
         rows.iter().map(|&row| (label(row), self.weights[row])).collect()
     }
@@ -72,11 +103,6 @@ impl Targets {
 impl SearchFold {
     pub(super) fn machines(&self) -> usize {
         self.decomposition.machines()
-    }
-
-    /// A regression, which has no classes, has two variables for each row.
-    pub(super) fn variables_per_row(&self) -> usize {
-        if self.classes.is_empty() { 2 } else { 1 }
     }
 
     /// The most bytes that its trained machines take for one cell.

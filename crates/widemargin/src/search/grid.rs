@@ -1,11 +1,17 @@
 //! The settings that a search tries, and their expansion into cells.
 
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
 use widemargin_kernel::{Family, Gamma, Kernel};
 
-use super::Metric;
-use crate::Error;
+use super::Cell;
+use crate::{Error, Metric};
 
 const MAX_CELLS: usize = 100_000;
+/// How many values a quick search may add at each end of an extendable list.
+const MAX_EXTENSION: usize = 3;
 pub(super) const FAMILIES_WITH_GAMMA: [Family; 3] =
     [Family::Rbf, Family::Polynomial, Family::Sigmoid];
 
@@ -25,15 +31,82 @@ pub struct Grid {
     epsilon: Option<Vec<f64>>,
     pub(super) metric: Option<Metric>,
     pub(super) folds: Option<usize>,
+    pub(super) positive_class: Option<usize>,
     pub(super) keeps_values: bool,
+    pub(super) keeps_evaluations: bool,
+    pub(super) is_quick: bool,
+    extendable: Vec<Parameter>,
+    pub(super) search_time: Option<Duration>,
+    pub(super) on_best: Option<CellObserver>,
+}
+
+/// One of the lists of a [`Grid`] that can be [extendable](Grid::extendable).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Parameter {
+    /// The values of C.
+    C,
+    /// The values of γ or σ, or kernels in a row that differ only in γ.
+    Gamma,
+    /// The values of ν.
+    Nu,
+    /// The values of ε.
+    Epsilon,
+}
+
+#[derive(Clone)]
+pub(super) struct CellObserver(pub(super) Arc<dyn Fn(&Cell) + Send + Sync>);
+
+impl fmt::Debug for CellObserver {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("..")
+    }
 }
 
 /// A cell's settings apart from its kernel. Each is `None` if the grid has no list for it.
-#[derive(Clone, Copy)]
-pub(crate) struct GridPoint {
-    pub(crate) c: Option<f64>,
-    pub(crate) nu: Option<f64>,
-    pub(crate) epsilon: Option<f64>,
+#[derive(Clone, Copy, Debug)]
+#[doc(hidden)]
+pub struct GridPoint {
+    pub c: Option<f64>,
+    pub nu: Option<f64>,
+    pub epsilon: Option<f64>,
+}
+
+/// A grid's values. Its cells are numbered by kernel, then by ν, ε and C. A list that the grid lacks
+/// has one `None`.
+#[derive(Clone, Debug)]
+pub(super) struct Axes {
+    pub(super) kernels: Vec<Kernel>,
+    pub(super) nu: Vec<Option<f64>>,
+    pub(super) epsilon: Vec<Option<f64>>,
+    pub(super) c: Vec<Option<f64>>,
+}
+
+impl Axes {
+    pub(super) fn cells_per_kernel(&self) -> usize {
+        self.nu.len() * self.epsilon.len() * self.c.len()
+    }
+
+    pub(super) fn cells(&self) -> usize {
+        self.kernels.len() * self.cells_per_kernel()
+    }
+
+    /// A cell's positions among the kernels and the values of ν, ε and C.
+    pub(super) fn positions(&self, cell: usize) -> [usize; 4] {
+        let (rest, c) = (cell / self.c.len(), cell % self.c.len());
+        let (rest, epsilon) = (rest / self.epsilon.len(), rest % self.epsilon.len());
+        [rest / self.nu.len(), rest % self.nu.len(), epsilon, c]
+    }
+
+    pub(super) fn cell_at(&self, [kernel, nu, epsilon, c]: [usize; 4]) -> usize {
+        ((kernel * self.nu.len() + nu) * self.epsilon.len() + epsilon) * self.c.len() + c
+    }
+
+    pub(super) fn settings(&self, cell: usize) -> (&Kernel, GridPoint) {
+        let [kernel, nu, epsilon, c] = self.positions(cell);
+        let point = GridPoint { c: self.c[c], nu: self.nu[nu], epsilon: self.epsilon[epsilon] };
+        (&self.kernels[kernel], point)
+    }
 }
 
 impl Grid {
@@ -84,9 +157,16 @@ impl Grid {
         Self { epsilon: Some(sorted(values)), ..self }
     }
 
-    /// The score. The default is accuracy for a classifier, and RMSE for a regression.
+    /// The score. The default is accuracy for a classifier, RMSE for a regression, and balanced
+    /// accuracy for a one-class model.
     pub fn metric(self, metric: Metric) -> Self {
         Self { metric: Some(metric), ..self }
+    }
+
+    /// Which of two classes, 0 or 1 in sorted order, binary F1 and average precision are about. The
+    /// default is 1.
+    pub fn positive_class(self, class: usize) -> Self {
+        Self { positive_class: Some(class), ..self }
     }
 
     /// How many folds to draw, unless you give [your own](crate::FitOptions::folds): from 2 to one
@@ -101,15 +181,72 @@ impl Grid {
         Self { keeps_values: keep, ..self }
     }
 
-    /// The grid's two axes: each kernel with each point is a cell. C varies fastest, and increases.
-    pub(super) fn axes(&self, own: &Kernel) -> Result<(Vec<Kernel>, Vec<GridPoint>), Error> {
-        let bases = self.kernels.as_deref().unwrap_or(std::slice::from_ref(own));
-        let lacks =
-            |families: &[Family]| !bases.iter().any(|kernel| families.contains(&kernel.family()));
+    /// Whether each cell keeps its [evaluations](crate::Cell::evaluation), with scores.
+    #[doc(hidden)]
+    pub fn keep_evaluations(self, keep: bool) -> Self {
+        Self { keeps_evaluations: keep, ..self }
+    }
+
+    /// Whether to climb the grid instead of filling it. Off by default.
+    ///
+    /// A quick search starts at a likely cell, and moves to better neighbours for as long as there
+    /// are any, on as few folds as give a clear score. Only the leaders get all
+    /// [folds](Cell::folds), and only they can win. It repeats exactly for a seed, on any threads.
+    ///
+    /// ```
+    /// use widemargin::{FitOptions, Grid, Parameter, Scale, Svc};
+    ///
+    /// let x: Vec<[f64; 1]> = (0..3000).map(|i| [f64::from(i)]).collect();
+    /// let y: Vec<bool> = (0..3000).map(|i| i / 1000 == 1).collect();
+    /// let grid = Grid::new().c(Grid::USUAL_C).gamma(Grid::USUAL_GAMMA).quick(true);
+    /// let grid = grid.extendable(Parameter::C).extendable(Parameter::Gamma);
+    /// let tuned = Svc::new().scale(Scale::MinMax).tune(&x, &y, &grid, FitOptions::new())?;
+    /// let fits: usize = tuned.scores().cells().iter().map(|cell| cell.folds()).sum();
+    /// assert!(fits < 110 && tuned.best().folds() == 5 && tuned.best().mean() > Some(0.99));
+    /// # Ok::<(), widemargin::Error>(())
+    /// ```
+    pub fn quick(self, is_quick: bool) -> Self {
+        Self { is_quick, ..self }
+    }
+
+    /// Lets a [quick](Self::quick) search go up to three steps past each end of this list, at the
+    /// ratio of the last two values there. Call it once for each such list.
+    pub fn extendable(mut self, list: Parameter) -> Self {
+        self.extendable.push(list);
+        self
+    }
+
+    /// The time for the whole search, with its final fit. By default there is no limit.
+    ///
+    /// The search climbs as a [quick](Self::quick) one does and, unless it is quick, then fills
+    /// the grid outwards from the top. It stops in time for the final fit, by an estimate, and always
+    /// finishes that. If no cell has had all folds by then, it fails with [`Error::SearchTime`].
+    /// Its result depends on the machine's speed.
+    pub fn search_time(self, limit: Duration) -> Self {
+        Self { search_time: Some(limit), ..self }
+    }
+
+    /// Calls `observer`, from any worker thread, with the best cell so far whenever that changes. It
+    /// may have had only some of the folds.
+    pub fn on_best(self, observer: impl Fn(&Cell) + Send + Sync + 'static) -> Self {
+        Self { on_best: Some(CellObserver(Arc::new(observer))), ..self }
+    }
+
+    /// The number of cells, if every list applied to every kernel.
+    #[doc(hidden)]
+    pub fn most_cells(&self) -> usize {
         let lengths = [&self.gamma, &self.sigma, &self.c, &self.nu, &self.epsilon]
             .map(|list| list.as_ref().map_or(1, Vec::len));
         let lengths = lengths.into_iter().chain(self.degree.as_ref().map(Vec::len));
-        let most_cells = lengths.fold(bases.len(), usize::saturating_mul);
+        lengths.fold(self.kernels.as_ref().map_or(1, Vec::len), usize::saturating_mul)
+    }
+
+    /// Checks the lists. `own` is the estimator's kernel.
+    pub(super) fn axes(&self, own: &Kernel) -> Result<Axes, Error> {
+        let bases = self.kernels.as_deref().unwrap_or(std::slice::from_ref(own));
+        let lacks =
+            |families: &[Family]| !bases.iter().any(|kernel| families.contains(&kernel.family()));
+        let most_cells = self.most_cells();
         let has_unused_gamma = self.gamma.is_some() && lacks(&FAMILIES_WITH_GAMMA);
         let has_unused_sigma = self.sigma.is_some() && lacks(&[Family::Rbf]);
         let has_unused_degree = self.degree.is_some() && lacks(&[Family::Polynomial]);
@@ -121,11 +258,24 @@ impl Grid {
             (has_unused_sigma, "the grid has values of sigma, but no RBF kernel"),
             (has_unused_degree, "the grid has degrees, but no polynomial kernel"),
         ])?;
-        let points = each(&self.nu).flat_map(|nu| {
-            each(&self.epsilon)
-                .flat_map(move |epsilon| each(&self.c).map(move |c| GridPoint { c, nu, epsilon }))
-        });
-        Ok((bases.iter().flat_map(|base| self.variants(base)).collect(), points.collect()))
+        let extends = |list| self.is_quick && self.extendable.contains(&list);
+        let axis = |values: &Option<Vec<f64>>, list, most: f64| match values {
+            Some(values) if extends(list) => {
+                let [below, above] = extensions(values, most);
+                [&below, values, &above].into_iter().flatten().copied().map(Some).collect()
+            }
+            _ => each(values).collect(),
+        };
+        let mut kernels: Vec<Kernel> = bases.iter().flat_map(|base| self.variants(base)).collect();
+        if extends(Parameter::Gamma) {
+            kernels = kernels.chunk_by(differ_only_in_gamma).flat_map(with_more_gammas).collect();
+        }
+        Ok(Axes {
+            kernels,
+            nu: axis(&self.nu, Parameter::Nu, 1.0),
+            epsilon: axis(&self.epsilon, Parameter::Epsilon, f64::MAX),
+            c: axis(&self.c, Parameter::C, f64::MAX),
+        })
     }
 
     /// The kernel `base`, with each of the grid's values for the parameters that it has.
@@ -147,6 +297,41 @@ impl Grid {
             return variants;
         }
         variants.into_iter().map(Kernel::assume_positive_semidefinite).collect()
+    }
+}
+
+/// Whether both kernels have a value of γ, and are otherwise the same.
+pub(super) fn differ_only_in_gamma(a: &Kernel, b: &Kernel) -> bool {
+    let rest = |it: &Kernel| (it.family(), it.degree(), it.coef0(), it.is_positive_semidefinite());
+    a.gamma().and(b.gamma()).is_some() && rest(a) == rest(b)
+}
+
+/// Kernels that differ only in γ, between those that extend their values of it.
+fn with_more_gammas(kernels: &[Kernel]) -> Vec<Kernel> {
+    let gammas = sorted(kernels.iter().filter_map(Kernel::gamma));
+    let [below, above] =
+        extensions(&gammas, f64::MAX).map(|values| Grid::new().gamma(values).variants(&kernels[0]));
+    [&below, kernels, &above].concat()
+}
+
+/// The values below an increasing list, and those above it up to `most`.
+fn extensions(values: &[f64], most: f64) -> [Vec<f64>; 2] {
+    let beyond = |end: f64, inner: f64| {
+        let next = |value: &f64| Some(value * (end / inner));
+        // Six digits drop the noise in a value such as 0.9799999999999999.
+        let tidy = |value: f64| match value.log2().fract() {
+            0.0 => value,
+            _ => format!("{value:.5e}").parse().unwrap_or(value),
+        };
+        let steps = std::iter::successors(next(&end), next).take(MAX_EXTENSION).map(tidy);
+        let is_beyond = |value: f64| if end > inner { value > end } else { value < end };
+        sorted(steps.filter(|&value| value > 0.0 && value <= most && is_beyond(value)))
+    };
+    match (values, values) {
+        (&[first, second, ..], &[.., next_to_last, last]) => {
+            [beyond(first, second), beyond(last, next_to_last)]
+        }
+        _ => Default::default(),
     }
 }
 

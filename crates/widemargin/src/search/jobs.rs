@@ -1,77 +1,124 @@
-//! Divides a search into jobs, and runs them within one memory budget.
+//! Divides a round of a search into jobs, and runs them within one memory budget.
 //!
 //! Folds that have the same scaling, and no automatic γ, have the same kernel matrix and form a
 //! *group*. A *job* is one kernel in one group. It stores the whole matrix if the values are costly
 //! and fit the budget. Jobs run in parallel, and so do the [paths](super::c_path) within each.
 
+use std::sync::{Mutex, PoisonError};
+
 use widemargin_core::memory::probe;
-use widemargin_core::{Control, Features, Observer, Progress};
+use widemargin_core::{Control, Features, Progress};
 use widemargin_kernel::{Kernel, KernelMatrix};
 use widemargin_model::training::{Scaled, Unlisted};
 
 use super::c_path::{CPath, Stopwatch};
-use super::fold::SearchFold;
+use super::climb::Round;
+use super::fold::{Labels, SearchFold};
 use super::grid::FAMILIES_WITH_GAMMA;
 use super::score_fold::{FoldScore, FoldScorer};
+use super::scoreboard::Scoreboard;
 use super::scores::failure_of;
 use crate::dual::{Gram, Smo};
 use crate::problem::{MemoryNeed, Settings};
 use crate::train::{MemoryShares, Plan, SharedProgress};
 use crate::tuning::{self, HEADROOM_DIVISOR, LIST_BYTES_PER_ROW};
-use crate::{Error, Folds, Report, Scaling, primal};
+use crate::{Error, Folds, Scaling, primal};
 
-/// All the jobs of a search.
+/// What the jobs of all rounds share.
 pub(super) struct Jobs<'a> {
-    pub(super) x: Features<'a>,
-    pub(super) settings: &'a Settings,
-    /// For each kernel, the plans of its cells.
-    pub(super) by_kernel: Vec<&'a [Plan<'a>]>,
-    pub(super) folds: &'a Folds,
-    pub(super) scorer: &'a FoldScorer,
+    x: Features<'a>,
+    settings: &'a Settings,
+    /// Those of all cells. The cells of one kernel are in a row.
+    plans: &'a [Plan<'a>],
+    cells_per_kernel: usize,
+    folds: &'a Folds,
+    scorer: &'a FoldScorer,
+    /// Each fold's group, and its number of machines for one cell.
+    by_fold: Vec<(usize, usize)>,
+    /// Each group's scaling.
+    scalings: Vec<Option<Scaling>>,
 }
 
-struct FoldGroup {
-    scaling: Option<Scaling>,
+/// Those folds of a group that are in a round.
+struct FoldGroup<'a> {
+    scaling: Option<&'a Scaling>,
     folds: Vec<usize>,
     /// The number of machines for one cell, in all of these folds together.
     machines: usize,
 }
 
-impl Jobs<'_> {
-    /// Returns the scores by `[cell][fold]`, and the number of machines that were fitted. The
-    /// observer sees each machine as a task, and `later_tasks` more.
+impl<'a> Jobs<'a> {
+    /// Groups the folds. This also checks each of them, before any long work starts.
+    pub(super) fn new(
+        x: Features<'a>,
+        plans: &'a [Plan<'a>],
+        cells_per_kernel: usize,
+        folds: &'a Folds,
+        scorer: &'a FoldScorer,
+    ) -> Result<Self, Error> {
+        let (settings, by_fold, scalings) = (plans[0].settings, Vec::new(), Vec::new());
+        let mut jobs =
+            Self { x, settings, plans, cells_per_kernel, folds, scorer, by_fold, scalings };
+        let mut kernels = plans.iter().step_by(cells_per_kernel).map(|plan| &plan.settings.kernel);
+        let has_auto_gamma =
+            kernels.any(|it| FAMILIES_WITH_GAMMA.contains(&it.family()) && it.gamma().is_none());
+        let (scale, mut can_score) = (settings.scale.resolved(x), false);
+        for number in 0..folds.count() {
+            let fold = jobs.fold(number)?;
+            can_score = can_score || scorer.can_score(&fold.test);
+            let mut scaling = Scaling::new(scale, &x, Some(&fold.weights))?;
+            if jobs.unlisted() == Unlisted::Kept {
+                scaling =
+                    scaling.map(|it| it.with_constants(x.row(fold.decomposition.strata()[0][0])));
+            }
+            let shared = jobs.scalings.iter().position(|it| !has_auto_gamma && *it == scaling);
+            jobs.by_fold.push((shared.unwrap_or(jobs.scalings.len()), fold.machines()));
+            jobs.scalings.extend(shared.is_none().then_some(scaling));
+        }
+        can_score.then_some(jobs).ok_or(Error::Folds(
+            "the metric is undefined on the test rows of each: ROC AUC needs two classes, and R² two targets",
+        ))
+    }
+
+    /// The number of machines that a round fits.
+    pub(super) fn machines(&self, round: &Round) -> usize {
+        round.cells.len() * round.folds.iter().map(|&fold| self.by_fold[fold].1).sum::<usize>()
+    }
+
+    /// Records each job's scores as it ends. If `progress` is cancelled, some are missing.
     pub(super) fn run(
         &self,
-        observer: Option<&Observer<'_>>,
-        later_tasks: usize,
-    ) -> Result<(Vec<Vec<FoldScore>>, usize), Error> {
-        let groups = self.group_folds()?;
-        let cells: usize = self.by_kernel.iter().map(|plans| plans.len()).sum();
-        let fits = cells * groups.iter().map(|group| group.machines).sum::<usize>();
-        let progress = &SharedProgress::new(fits + later_tasks, observer);
+        round: &Round,
+        progress: &SharedProgress<'_>,
+        scoreboard: &mut Scoreboard<'_>,
+    ) -> Result<(), Error> {
+        let kernel = |cell: usize| cell / self.cells_per_kernel;
+        let with_plans =
+            |cells: &[usize]| (cells.to_vec(), cells.iter().map(|&k| self.plans[k]).collect());
+        let mut kernels: Vec<(Vec<usize>, Vec<Plan<'_>>)> =
+            round.cells.chunk_by(|&a, &b| kernel(a) == kernel(b)).map(with_plans).collect();
+        let (groups, all_plans) = (self.groups(&round.folds), kernels.iter().map(|it| &it.1[..]));
+        let (ref shares, stores_matrix) = self.divide_memory(
+            &groups[0],
+            &Vec::from_iter(all_plans),
+            groups.len() * kernels.len(),
+        )?;
 
         // With the kernels in a scattered order, the pace so far predicts the time that remains.
-        let mut kernels: Vec<usize> = (0..self.by_kernel.len()).collect();
-        kernels.sort_by_key(|&kernel| (kernel as u32).wrapping_mul(0x9E37_79B9));
-        let order: Vec<_> =
-            groups.iter().flat_map(|group| kernels.iter().map(move |&k| (group, k))).collect();
-        let (ref shares, stores_matrix) = self.divide_memory(&groups[0], order.len())?;
-        let outcomes = shares.run(order.len(), |job| {
-            let (group, plans) = (order[job].0, self.by_kernel[order[job].1]);
-            Job { jobs: self, group, plans, progress, shares, stores_matrix }.run()
+        kernels.sort_by_key(|(cells, _)| (kernel(cells[0]) as u32).wrapping_mul(0x9E37_79B9));
+        let scoreboard = Mutex::new(scoreboard);
+        let outcomes = shares.run(groups.len() * kernels.len(), |job| {
+            let (group, (cells, plans)) =
+                (&groups[job / kernels.len()], &kernels[job % kernels.len()]);
+            let scores = Job { jobs: self, group, plans, progress, shares, stores_matrix }.run()?;
+            scoreboard.lock().unwrap_or_else(PoisonError::into_inner).record(
+                cells,
+                &group.folds,
+                scores,
+            );
+            Ok(())
         });
-        if progress.is_cancelled() {
-            return Err(Error::Unfinished(Report::cancelled()));
-        }
-
-        let mut scores = vec![vec![FoldScore::default(); self.folds.count()]; cells];
-        for ((group, kernel), outcome) in order.into_iter().zip(outcomes) {
-            for (&fold, by_cell) in group.folds.iter().zip(outcome?) {
-                let cells = scores[kernel * by_cell.len()..].iter_mut();
-                cells.zip(by_cell).for_each(|(cell, score)| cell[fold] = score);
-            }
-        }
-        Ok((scores, fits))
+        if progress.is_cancelled() { Ok(()) } else { outcomes.into_iter().collect() }
     }
 
     fn fold(&self, number: usize) -> Result<SearchFold, Error> {
@@ -80,44 +127,42 @@ impl Jobs<'_> {
         self.scorer.targets.fold(training, test)
     }
 
-    /// Groups the folds. This also checks each of them, before any long work starts.
-    fn group_folds(&self) -> Result<Vec<FoldGroup>, Error> {
-        let scale = self.settings.scale.resolved(self.x);
-        let mut kernels = self.by_kernel.iter().map(|plans| &plans[0].settings.kernel);
-        let has_auto_gamma =
-            kernels.any(|it| FAMILIES_WITH_GAMMA.contains(&it.family()) && it.gamma().is_none());
-        let (mut groups, mut can_score) = (Vec::<FoldGroup>::new(), false);
-        for number in 0..self.folds.count() {
-            let fold = self.fold(number)?;
-            can_score = can_score || self.scorer.can_score(&fold.test);
-            let scaling = Scaling::new(scale, &self.x, Some(&fold.weights))?;
-            let machines = fold.machines();
-            match groups.iter_mut().find(|group| !has_auto_gamma && group.scaling == scaling) {
-                Some(group) => {
-                    group.folds.push(number);
-                    group.machines += machines;
-                }
-                None => groups.push(FoldGroup { scaling, folds: vec![number], machines }),
-            }
-        }
-        can_score.then_some(groups).ok_or(Error::Folds(
-            "the metric is undefined on the test rows of each: ROC AUC needs two classes, and R² two targets",
-        ))
+    fn groups(&self, folds: &[usize]) -> Vec<FoldGroup<'_>> {
+        let mut folds = folds.to_vec();
+        folds.sort_by_key(|&fold| self.by_fold[fold].0);
+        let group = |folds: &[usize]| FoldGroup {
+            scaling: self.scalings[self.by_fold[folds[0]].0].as_ref(),
+            folds: folds.to_vec(),
+            machines: folds.iter().map(|&fold| self.by_fold[fold].1).sum(),
+        };
+        folds.chunk_by(|&a, &b| self.by_fold[a].0 == self.by_fold[b].0).map(group).collect()
+    }
+
+    /// A column that is constant in a one-class model's training rows still tells outliers apart.
+    fn unlisted(&self) -> Unlisted {
+        let is_one_class = matches!(self.scorer.targets.labels, Labels::Outliers(_));
+        if is_one_class { Unlisted::Kept } else { Unlisted::Zeroed }
     }
 
     /// Divides the budget among the jobs, and decides whether each should store its whole matrix.
     /// The estimates come from one group, which stands for all.
-    fn divide_memory(&self, group: &FoldGroup, jobs: usize) -> Result<(MemoryShares, bool), Error> {
+    fn divide_memory(
+        &self,
+        group: &FoldGroup<'_>,
+        by_kernel: &[&[Plan<'_>]],
+        jobs: usize,
+    ) -> Result<(MemoryShares, bool), Error> {
         let (budget, fold) = (self.settings.memory, self.fold(group.folds[0])?);
         let scaled_copy =
-            group.scaling.as_ref().map_or(Ok(0), |it| it.checked_copy_bytes(self.x, budget))?;
-        let scaled = group.scaling.as_ref().map(|it| it.apply(self.x, Unlisted::Zeroed));
+            group.scaling.map_or(Ok(0), |it| it.checked_copy_bytes(self.x, budget))?;
+        let scaled = group.scaling.map(|it| it.apply(self.x, self.unlisted()));
         let x = scaled.as_ref().map_or(self.x, Scaled::view);
-        let plan = self.by_kernel.iter().copied().flatten().find(|plan| plan.uses_smo());
+        let plan = by_kernel.iter().copied().flatten().find(|plan| plan.uses_smo());
         let gram =
             plan.and_then(|it| KernelMatrix::new(&it.settings.kernel, &x).ok()).map(Gram::new);
 
-        let (need, cells) = (memory_need(gram.as_ref(), x, &fold), self.by_kernel[0].len());
+        let need = memory_need(gram.as_ref(), x, &fold);
+        let cells = by_kernel.iter().map(|plans| plans.len()).max().unwrap_or(1);
         let matrix = Gram::stored_bytes(self.training_rows(group).len());
         let (fixed, models) = (scaled_copy + need.fixed, fold.model_bytes().saturating_mul(cells));
         let stores_matrix = gram.is_some_and(|gram| gram.is_costly())
@@ -134,26 +179,26 @@ impl Jobs<'_> {
     }
 
     /// The rows that any of a group's folds may train on.
-    fn training_rows(&self, group: &FoldGroup) -> Vec<usize> {
+    fn training_rows(&self, group: &FoldGroup<'_>) -> Vec<usize> {
         let mut rows = match group.folds[..] {
             [fold] => self.folds.get(fold).0,
             _ => (0..self.x.rows()).collect(),
         };
-        rows.retain(|&row| self.scorer.targets.weights[row] > 0.0);
+        rows.retain(|&row| self.scorer.targets.training_weight(row) > 0.0);
         rows
     }
 }
 
 /// The need of a fold's largest machine: for SMO if there is a matrix, or else a linear solver.
 fn memory_need(gram: Option<&Gram<'_>>, x: Features<'_>, fold: &SearchFold) -> MemoryNeed {
-    let variables = fold.decomposition.most_rows() * fold.variables_per_row();
+    let variables = fold.decomposition.most_rows() * fold.variables_per_row;
     gram.map_or_else(|| primal::memory_need(x, variables), |gram| gram.memory_need(variables))
 }
 
 /// The cells of one kernel, in one group of folds.
 struct Job<'a> {
     jobs: &'a Jobs<'a>,
-    group: &'a FoldGroup,
+    group: &'a FoldGroup<'a>,
     plans: &'a [Plan<'a>],
     progress: &'a SharedProgress<'a>,
     /// The division of memory among the jobs.
@@ -170,7 +215,7 @@ impl Job<'_> {
         if self.progress.report(&Progress::default()).is_break() {
             return Ok(Vec::new());
         }
-        let scaled = self.group.scaling.as_ref().map(|it| it.apply(self.jobs.x, Unlisted::Zeroed));
+        let scaled = self.group.scaling.map(|it| it.apply(self.jobs.x, self.jobs.unlisted()));
         self.set_up_and_score(scaled.as_ref().map_or(self.jobs.x, Scaled::view)).or_else(|error| {
             let failed = vec![FoldScore::failed(failure_of(error)?); self.plans.len()];
             self.progress.add_done(self.group.machines * self.plans.len());

@@ -1,17 +1,24 @@
-//! A whole search: scores each cell of a grid, and fits the best on all rows.
+//! A whole search: scores the cells of a grid, and fits the best on all rows.
 
-use std::ops::ControlFlow;
+use std::ops::ControlFlow::{Break, Continue};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
 
 use widemargin_core::{Features, Progress};
 use widemargin_kernel::Kernel;
 
+use super::grid::{Axes, CellObserver};
 use super::jobs::Jobs;
-use super::score_fold::{FoldScore, FoldScorer};
+use super::score_fold::FoldScorer;
+use super::scoreboard::Scoreboard;
 use super::scores::failure_of;
-use super::{Cell, Grid, GridPoint, Labels, Metric, Scores, Targets, Tuned, metric};
+use super::start::Start;
+use super::time_budget::TimeBudget;
+use super::{Cell, Climb, Grid, GridPoint, Round, Scores, Targets, Tuned};
 use crate::problem::Settings;
-use crate::train::Plan;
-use crate::{Error, Failure, FitOptions, Folds};
+use crate::train::{Plan, SharedProgress};
+use crate::{Error, Failure, FitOptions, Folds, Report};
 
 const DEFAULT_FOLDS: usize = 5;
 
@@ -24,57 +31,141 @@ pub(crate) trait Tunable: Sized + Sync {
     fn at(&self, kernel: Kernel, point: GridPoint) -> Result<Self, Error>;
 }
 
-/// For each kernel of the grid, a checked estimator for each of its cells.
-pub(crate) fn cells<T: Tunable>(base: &T, grid: &Grid) -> Result<Vec<Vec<T>>, Error> {
-    let (kernels, points) = grid.axes(&base.settings().kernel)?;
-    let cell = |kernel: &Kernel, point| {
-        let cell = base.at(kernel.clone(), point)?;
-        cell.plan().map(drop).map(|()| cell)
-    };
-    kernels.iter().map(|kernel| points.iter().map(|&point| cell(kernel, point)).collect()).collect()
+/// A checked estimator for each cell of a grid.
+pub(crate) struct Cells<'a, T> {
+    pub(crate) estimators: Vec<T>,
+    grid: &'a Grid,
+    axes: Axes,
+    start: Instant,
+}
+
+impl<'a, T: Tunable> Cells<'a, T> {
+    /// The search's time counts from this call.
+    pub(crate) fn new(base: &T, grid: &'a Grid) -> Result<Self, Error> {
+        let (start, axes) = (Instant::now(), grid.axes(&base.settings().kernel)?);
+        let estimator = |cell| {
+            let (kernel, point) = axes.settings(cell);
+            let estimator = base.at(kernel.clone(), point)?;
+            estimator.plan().map(drop).map(|()| estimator)
+        };
+        let estimators = (0..axes.cells()).map(estimator).collect::<Result<_, _>>()?;
+        Ok(Self { estimators, grid, axes, start })
+    }
 }
 
 pub(crate) struct Search<'a, T, L> {
     x: Features<'a>,
-    cells: Vec<Vec<T>>,
+    cells: Cells<'a, T>,
     folds: Folds,
     scorer: FoldScorer,
     options: FitOptions<'a, L>,
 }
 
+/// The scores, the number in the grid of each of their cells, and how many machines were fitted.
+type Scored = (Scores, Vec<usize>, usize);
+
 impl<'a, T: Tunable, L> Search<'a, T, L> {
     /// Unless the caller gives folds, they are drawn so that each has its share of each stratum.
     pub(crate) fn new(
         x: Features<'a>,
-        cells: Vec<Vec<T>>,
+        cells: Cells<'a, T>,
         targets: Targets,
         strata: &[Vec<usize>],
-        grid: &Grid,
         options: FitOptions<'a, L>,
     ) -> Result<Self, Error> {
-        let is_regression = matches!(targets.labels, Labels::Regression(_));
-        let metric =
-            grid.metric.unwrap_or(if is_regression { Metric::Rmse } else { Metric::Accuracy });
-        let is_mismatch = matches!(metric, Metric::Rmse | Metric::R2) != is_regression;
-        let reason =
-            "RMSE and R² are the metrics of a regression, and the others are a classifier's";
-        Error::refuse([(is_mismatch, reason)])?;
-        let (count, seed) = (grid.folds.unwrap_or(DEFAULT_FOLDS), cells[0][0].settings().seed);
-        let draw = || Folds::from_strata(strata, x.rows(), count, seed);
-        let scorer = FoldScorer { targets, metric, keeps_values: grid.keeps_values };
-        Ok(Self { x, cells, folds: options.folds.cloned().map_or_else(draw, Ok)?, scorer, options })
+        let scorer = FoldScorer::new(targets, cells.grid)?;
+        let count = cells.grid.folds.unwrap_or(DEFAULT_FOLDS);
+        let draw =
+            || Folds::from_strata(strata, x.rows(), count, cells.estimators[0].settings().seed);
+        Ok(Self { x, folds: options.folds.cloned().map_or_else(draw, Ok)?, cells, scorer, options })
     }
 
-    /// Cross-validates every cell. Also returns how many machines that took.
-    pub(crate) fn scores(&self, later_tasks: usize) -> Result<(Scores, usize), Error> {
-        let plans: Vec<Plan<'_>> =
-            self.cells.iter().flatten().map(T::plan).collect::<Result<_, _>>()?;
-        let Self { x, ref folds, ref scorer, .. } = *self;
-        let by_kernel = plans.chunks(self.cells[0].len()).collect();
-        let jobs = Jobs { x, settings: plans[0].settings, by_kernel, folds, scorer };
-        let (results, fits) = jobs.run(self.options.observer, later_tasks)?;
-        let cells = plans.iter().zip(results).map(|(plan, it)| summarise(plan, scorer.metric, it));
-        Ok((Scores { metric: scorer.metric, folds: folds.clone(), cells: cells.collect() }, fits))
+    fn settings(&self) -> &Settings {
+        self.cells.estimators[0].settings()
+    }
+
+    pub(crate) fn targets(&self) -> &Targets {
+        &self.scorer.targets
+    }
+
+    /// The climb of a quick or a timed search.
+    pub(crate) fn climb(&self, has_final_fit: bool) -> Result<Climb, Error> {
+        let (Cells { grid, axes, start, .. }, settings) = (&self.cells, self.settings());
+        let from = Start::new(self.x, settings.scale, &self.folds, &self.scorer)?;
+        let final_size = if has_final_fit { from.final_size } else { 0.0 };
+        let budget = |limit| TimeBudget::new(*start, limit, final_size, settings.has_probabilities);
+        Ok(Climb::new(axes.clone(), from, grid.search_time.map(budget), grid.is_quick))
+    }
+
+    pub(crate) fn scores(&self) -> Result<Scores, Error> {
+        Ok(self.score_cells(false)?.0)
+    }
+
+    fn score_cells(&self, has_final_fit: bool) -> Result<Scored, Error> {
+        let Self { x, cells: Cells { estimators, grid, axes, .. }, folds, scorer, .. } = self;
+        let plans: Vec<Plan<'_>> = estimators.iter().map(T::plan).collect::<Result<_, _>>()?;
+        let jobs = Jobs::new(*x, &plans, axes.cells_per_kernel(), folds, scorer)?;
+        let mut scoreboard = Scoreboard::new(&plans, scorer, folds.count(), grid.on_best.as_ref());
+        let (mut fits, later_tasks) = (0, usize::from(has_final_fit));
+        let mut run = |round: &Round, scoreboard: &mut Scoreboard<'_>| {
+            fits = self.run_round(&jobs, round, scoreboard, [fits, later_tasks])?;
+            Ok::<_, Error>(())
+        };
+        let mut is_cut_short = false;
+        if grid.is_quick || grid.search_time.is_some() {
+            let mut climb = self.climb(has_final_fit)?;
+            while let Some(round) = climb.propose() {
+                run(&round, &mut scoreboard)?;
+                for &cell in &round.cells {
+                    let Some(summary) = scoreboard.summary_after(cell, &round.folds) else {
+                        continue;
+                    };
+                    climb.record(cell, summary.mean().map(|mean| scorer.metric.merit(mean)));
+                }
+                scoreboard.update_leader(&scoreboard.tried());
+            }
+            is_cut_short = climb.is_cut_short();
+        } else {
+            let (cells, folds) = ((0..plans.len()).collect(), (0..folds.count()).collect());
+            run(&Round { cells, folds, time_limit: None }, &mut scoreboard)?;
+        }
+        let numbers = scoreboard.tried();
+        let scores = Scores {
+            metric: scorer.metric,
+            folds: folds.clone(),
+            cells: scoreboard.into_cells(),
+            is_cut_short,
+        };
+        if is_cut_short && scores.best().is_none() {
+            return Err(Error::SearchTime);
+        }
+        Ok((scores, numbers, fits))
+    }
+
+    /// The observer sees each machine as a task, after `done` earlier ones and before `later` more.
+    /// Returns how many are done afterwards.
+    fn run_round(
+        &self,
+        jobs: &Jobs<'_>,
+        round: &Round,
+        scoreboard: &mut Scoreboard<'_>,
+        [done, later]: [usize; 2],
+    ) -> Result<usize, Error> {
+        let deadline = round.time_limit.and_then(|limit| Instant::now().checked_add(limit));
+        let (caller, is_cancelled) = (self.options.observer, AtomicBool::new(false));
+        let observer = |progress: &Progress| {
+            let cancels = caller.is_some_and(|observe| observe(progress).is_break());
+            is_cancelled.fetch_or(cancels, Relaxed);
+            let is_late = deadline.is_some_and(|end| Instant::now() >= end);
+            if cancels || is_late { Break(()) } else { Continue(()) }
+        };
+        let progress = SharedProgress::new(done + jobs.machines(round) + later, Some(&observer));
+        progress.add_done(done);
+        jobs.run(round, &progress, scoreboard)?;
+        if is_cancelled.load(Relaxed) {
+            return Err(Error::Unfinished(Report::cancelled()));
+        }
+        Ok(progress.done())
     }
 
     /// Fits the best cell on all rows. If that fails, marks the cell and tries the next best.
@@ -82,18 +173,20 @@ impl<'a, T: Tunable, L> Search<'a, T, L> {
         &self,
         fit: impl Fn(&T, FitOptions<'_, L>) -> Result<M, Error>,
     ) -> Result<Tuned<M>, Error> {
-        let (mut scores, fits) = self.scores(1)?;
+        let (mut scores, numbers, fits) = self.score_cells(true)?;
         let observer = self.options.observer;
         let as_last_task = |progress: &Progress| {
             let mut progress = *progress;
             (progress.tasks_done, progress.tasks) = (fits, fits + 1);
-            observer.map_or(ControlFlow::Continue(()), |observe| observe(&progress))
+            observer.map_or(Continue(()), |observe| observe(&progress))
         };
-        let folds = self.options.folds.filter(|_| self.cells[0][0].settings().has_probabilities);
+        let folds = self.options.folds.filter(|_| self.settings().has_probabilities);
         let options = FitOptions { folds, observer: Some(&as_last_task), ..self.options };
         while let Some(best) = scores.best_position() {
-            let (kernel, point) = (best / self.cells[0].len(), best % self.cells[0].len());
-            match fit(&self.cells[kernel][point], options) {
+            if let Some(CellObserver(observe)) = &self.cells.grid.on_best {
+                observe(&scores.cells[best]);
+            }
+            match fit(&self.cells.estimators[numbers[best]], options) {
                 Ok(model) => return Ok(Tuned { model, scores, best }),
                 Err(error) => {
                     let cell = &mut scores.cells[best];
@@ -102,22 +195,5 @@ impl<'a, T: Tunable, L> Search<'a, T, L> {
             }
         }
         Err(Error::NoCell(scores.cells.iter().find_map(Cell::failure).unwrap_or(Failure::Overflow)))
-    }
-}
-
-/// Combines one cell's results in all the folds.
-fn summarise(plan: &Plan<'_>, metric: Metric, folds: Vec<FoldScore>) -> Cell {
-    let fatal = folds.iter().find(|fold| fold.is_fatal).and_then(|fold| fold.failure);
-    let pooled = metric.pooled(&Vec::from_iter(folds.iter().map(|fold| &fold.counts[..])));
-    let scores = folds.iter().map(|fold| fold.score);
-    Cell {
-        kernel: plan.settings.kernel.clone(),
-        c: plan.objective.c,
-        nu: plan.objective.nu,
-        epsilon: plan.objective.epsilon,
-        failure: fatal.or_else(|| folds.iter().find_map(|fold| fold.failure)),
-        mean: pooled.or_else(|| metric::plain_mean(scores.clone())).filter(|_| fatal.is_none()),
-        scores: scores.collect(),
-        values: folds.into_iter().map(|fold| fold.values).collect(),
     }
 }

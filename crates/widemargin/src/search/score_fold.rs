@@ -5,12 +5,13 @@ use widemargin_core::Features;
 use widemargin_kernel::Kernel;
 use widemargin_model::training::{Scorer, Trained};
 
-use super::Metric;
-use super::fold::{SearchFold, Targets};
-use super::metric::ClassCounts;
+use super::fold::{Labels, SearchFold, Targets};
+use super::grid::Grid;
+use super::scores::Kept;
+use crate::metrics::ClassCounts;
 use crate::problem::{Decomposition, Solved};
 use crate::train::{Plan, assemble};
-use crate::{Error, Failure, Report};
+use crate::{Error, Evaluation, Failure, Metric, Report};
 
 /// The result of one cell in one fold.
 #[derive(Clone, Default)]
@@ -20,8 +21,7 @@ pub(super) struct FoldScore {
     pub(super) is_fatal: bool,
     pub(super) score: Option<f64>,
     pub(super) counts: Vec<ClassCounts>,
-    /// The test rows' decision values, if they are kept.
-    pub(super) values: Option<Vec<f64>>,
+    pub(super) kept: Kept,
 }
 
 impl FoldScore {
@@ -33,16 +33,65 @@ impl FoldScore {
 pub(super) struct FoldScorer {
     pub(super) targets: Targets,
     pub(super) metric: Metric,
-    pub(super) keeps_values: bool,
+    pub(super) positive: Option<usize>,
+    keeps_values: bool,
+    keeps_evaluations: bool,
 }
 
 impl FoldScorer {
-    /// Whether the metric is defined on these rows. That does not depend on the predictions.
+    /// Fails if the grid's metric does not suit the labels.
+    pub(super) fn new(targets: Targets, grid: &Grid) -> Result<Self, Error> {
+        let metric = grid.metric.unwrap_or(match targets.labels {
+            Labels::Classes { .. } => Metric::Accuracy,
+            Labels::Regression(_) => Metric::Rmse,
+            Labels::Outliers(_) => Metric::BalancedAccuracy,
+        });
+        let (classes, has_positive) = (targets.classes(), grid.positive_class.is_some());
+        Error::refuse([
+            (
+                metric.is_for_regression() != (classes == 0),
+                "RMSE, MAE and R² are the metrics of a regression, and the others are a classifier's",
+            ),
+            (
+                metric == Metric::LogLoss,
+                "log loss needs probabilities, which a search's folds lack",
+            ),
+            (
+                metric == Metric::BinaryF1 && classes > 2,
+                "binary F1 is for two classes; macro F1 takes any number",
+            ),
+            (
+                has_positive && !matches!(metric, Metric::BinaryF1 | Metric::AveragePrecision),
+                "only binary F1 and average precision have a positive class",
+            ),
+            (
+                has_positive && (classes > 2 || grid.positive_class > Some(1)),
+                "the positive class must be one of just two",
+            ),
+        ])?;
+        let positive = (classes == 2).then_some(grid.positive_class.unwrap_or(1));
+        let Grid { keeps_values, keeps_evaluations, .. } = *grid;
+        Ok(Self { targets, metric, positive, keeps_values, keeps_evaluations })
+    }
+
+    /// Whether the metric is defined on these rows, whatever is predicted.
     pub(super) fn can_score(&self, rows: &[usize]) -> bool {
-        let classes = self.targets.classes();
-        let per_row = if self.metric == Metric::RocAuc { classes } else { 1 };
-        let predictions = vec![0.0; rows.len() * per_row];
-        self.metric.score(&self.targets.of_rows(rows), &predictions, classes).is_some()
+        let zeros = vec![0.0; rows.len()];
+        // Predicting only the negative class leaves binary F1 undefined where it can be.
+        let predicted = vec![f64::from(self.positive == Some(0)); rows.len()];
+        self.evaluation(rows, vec![0], predicted, zeros).score(self.metric).is_some()
+    }
+
+    fn evaluation(
+        &self,
+        rows: &[usize],
+        known: Vec<usize>,
+        predicted: Vec<f64>,
+        scores: Vec<f64>,
+    ) -> Evaluation {
+        let (truth, classes) = (self.targets.of_rows(rows), self.targets.classes());
+        let (likelihoods, positive) = (Vec::new(), self.positive);
+        Evaluation { truth, predicted, classes, known, scores, likelihoods, positive }
     }
 
     /// Returns each cell's score. `paths` has the solvers' outcomes by `[machine][cell]`.
@@ -56,7 +105,7 @@ impl FoldScorer {
     ) -> Result<Vec<FoldScore>, Error> {
         let (machines, mut scores) = (paths.len(), vec![FoldScore::default(); paths[0].len()]);
         let mut paths: Vec<_> = paths.into_iter().map(Vec::into_iter).collect();
-        // Each cell that has all its machines gets lists for its predictions and decision values.
+        // Each cell that has all its machines gets lists for its predictions, scores and decision values.
         let (mut solved, mut cells) = (Vec::new(), Vec::new());
         for score in &mut scores {
             let outcomes: Vec<_> = paths.iter_mut().filter_map(Iterator::next).collect();
@@ -64,55 +113,66 @@ impl FoldScorer {
                 Err(failure) => *score = FoldScore::failed(failure),
                 Ok(own) => {
                     solved.extend(own);
-                    cells.push((score, Vec::new(), Vec::new()));
+                    cells.push((score, <[Vec<f64>; 3]>::default()));
                 }
             }
         }
 
         let model = assemble(plan, x, kernel.clone(), solved)?;
-        let (mut predict, test) = (self.predictor(fold, &model), x.select(&fold.test));
-        model.decide(test, &mut |row| {
-            for (own, (_, predictions, values)) in row.chunks(machines).zip(&mut cells) {
-                predict(own, predictions);
+        let mut by_class = vec![0.0; fold.classes.len()];
+        let keeps_scores = self.metric.needs_scores() || self.keeps_evaluations;
+        model.decide(x.select(&fold.test), &mut |row| {
+            for (own, (_, [predicted, class_scores, values])) in
+                row.chunks(machines).zip(&mut cells)
+            {
+                predicted.push(predict(fold, &model, own, &mut by_class));
+                class_scores.extend(by_class.iter().filter(|_| keeps_scores));
                 values.extend(own.iter().filter(|_| self.keeps_values));
             }
         })?;
 
-        let (truth, classes) = (self.targets.of_rows(&fold.test), self.targets.classes());
-        for (fits, (result, predictions, values)) in model.fits.chunks(machines).zip(cells) {
+        for (fits, (result, [predicted, class_scores, values])) in
+            model.fits.chunks(machines).zip(cells)
+        {
             let stop = Report::worst_stop(fits).filter(|stop| !stop.is_finished());
-            let score = self.metric.score(&truth, &predictions, classes);
+            let evaluation =
+                self.evaluation(&fold.test, fold.classes.clone(), predicted, class_scores);
+            let score = evaluation.score(self.metric);
             let overflows = score.is_some_and(|it| !it.is_finite());
             *result = match stop.map(Failure::Unfinished) {
                 Some(failure) if !plan.settings.accepts_unfinished => FoldScore::failed(failure),
                 _ if overflows => FoldScore::failed(Failure::Overflow),
                 failure => {
-                    let counts = self.metric.class_counts(&truth, &predictions, classes);
-                    let values = self.keeps_values.then_some(values);
-                    FoldScore { failure, is_fatal: false, score, counts, values }
+                    let counts = self.metric.uses_counts().then(|| evaluation.class_counts());
+                    let kept = Kept {
+                        values: self.keeps_values.then_some(values),
+                        evaluation: self.keeps_evaluations.then(|| evaluation.into()),
+                    };
+                    FoldScore {
+                        failure,
+                        is_fatal: false,
+                        score,
+                        counts: counts.unwrap_or_default(),
+                        kept,
+                    }
                 }
             };
         }
         Ok(scores)
     }
+}
 
-    /// Returns a function that takes a row's decision values in one cell, and appends what the
-    /// metric needs: the predicted target, the predicted class, or a score for each class.
-    fn predictor(&self, fold: &SearchFold, model: &Trained) -> impl FnMut(&[f64], &mut Vec<f64>) {
-        let mut scores = vec![0.0; fold.classes.len()];
-        move |values, predictions| {
-            let Decomposition::Classes(_, sides) = &fold.decomposition else {
-                return predictions.extend(values);
-            };
-            Scorer::new(model, sides, fold.classes.len()).score(values, &mut scores);
-            if self.metric != Metric::RocAuc {
-                return predictions.push(fold.classes[model.rule.winner(&scores)] as f64);
-            }
-            // A class that the fold did not train on has the same score in every row.
-            let first = predictions.len();
-            predictions.resize(first + self.targets.classes(), 0.0);
-            let by_class = fold.classes.iter().zip(&scores);
-            by_class.for_each(|(class, &score)| predictions[first + class] = score);
+/// A row's predicted target or class number, from its decision values. Also writes each class's score.
+fn predict(fold: &SearchFold, model: &Trained, values: &[f64], scores: &mut [f64]) -> f64 {
+    match (&fold.decomposition, scores) {
+        (Decomposition::Classes(_, sides), scores) => {
+            Scorer::new(model, sides, scores.len()).score(values, scores);
+            fold.classes[model.rule.winner(scores)] as f64
         }
+        (Decomposition::Single(_), [inlier, outlier]) => {
+            (*inlier, *outlier) = (values[0], -values[0]);
+            f64::from(values[0] < 0.0)
+        }
+        (Decomposition::Single(_), _) => values[0],
     }
 }

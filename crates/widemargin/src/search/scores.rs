@@ -5,9 +5,8 @@ use std::cmp::Ordering;
 use widemargin_core::Stop;
 use widemargin_kernel::{Family, Kernel};
 
-use super::Metric;
-use super::metric::plain_mean;
-use crate::{Error, Failure, Folds, KernelError};
+use crate::metrics::spread;
+use crate::{Error, Evaluation, Failure, Folds, KernelError, Metric};
 
 /// Means that differ by less than this share count as tied: only rounding separates them.
 const TIE: f64 = 1e-12;
@@ -22,7 +21,15 @@ pub struct Cell {
     pub(super) failure: Option<Failure>,
     pub(super) mean: Option<f64>,
     pub(super) scores: Vec<Option<f64>>,
-    pub(super) values: Vec<Option<Vec<f64>>>,
+    pub(super) folds: usize,
+    pub(super) kept: Vec<Kept>,
+}
+
+/// What the caller wants of one fold's test rows, beside the score.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Kept {
+    pub(super) values: Option<Vec<f64>>,
+    pub(super) evaluation: Option<Box<Evaluation>>,
 }
 
 impl Cell {
@@ -59,19 +66,35 @@ impl Cell {
 
     /// The root mean square distance of its scores from the [mean](Self::mean).
     pub fn spread(&self) -> Option<f64> {
-        let centre = self.mean?;
-        plain_mean(self.scores.iter().map(|&score| Some((score? - centre).powi(2)))).map(f64::sqrt)
+        spread(self.scores.iter().copied(), self.mean?)
     }
 
-    /// Each fold's score, unless its fit failed or the metric is undefined there.
+    /// Each fold's score, unless the cell has not had that fold, its fit failed, or the metric is
+    /// undefined there.
     pub fn scores(&self) -> &[Option<f64>] {
         &self.scores
+    }
+
+    /// How many folds it has had: all of them, except in a [quick](crate::Grid::quick) or a
+    /// [timed](crate::Grid::search_time) search.
+    pub fn folds(&self) -> usize {
+        self.folds
+    }
+
+    /// Whether it has had all folds, as it must to be the [best](Scores::best).
+    pub fn is_complete(&self) -> bool {
+        self.folds == self.scores.len()
     }
 
     /// The decision values of a fold's test rows, from the model of its training rows, if they were
     /// [kept](crate::Grid::keep_decision_values).
     pub fn decision_values(&self, fold: usize) -> Option<&[f64]> {
-        self.values.get(fold)?.as_deref()
+        self.kept.get(fold)?.values.as_deref()
+    }
+
+    #[doc(hidden)]
+    pub fn evaluation(&self, fold: usize) -> Option<&Evaluation> {
+        self.kept.get(fold)?.evaluation.as_deref()
     }
 
     /// The key that breaks ties, least for the simplest cell. A large ν regularises a classifier,
@@ -90,12 +113,13 @@ impl Cell {
     }
 }
 
-/// Every cell of a grid, cross-validated.
+/// The cells of a grid that a search has cross-validated.
 #[derive(Clone, Debug)]
 pub struct Scores {
     pub(super) metric: Metric,
     pub(super) folds: Folds,
     pub(super) cells: Vec<Cell>,
+    pub(super) is_cut_short: bool,
 }
 
 impl Scores {
@@ -109,13 +133,18 @@ impl Scores {
         &self.folds
     }
 
-    /// The cells, sorted by kernel, then degree, γ or σ, ν, ε and C. Kernels are in their given
+    /// The cells that were tried, sorted by kernel, then degree, γ or σ, ν, ε and C. Kernels are in their given
     /// order, and values increase.
     pub fn cells(&self) -> &[Cell] {
         &self.cells
     }
 
-    /// The cell with the best mean, if any has one. A tie goes to the simplest cell: first by
+    /// Whether the [search's time](crate::Grid::search_time) ran out while it still had cells to try.
+    pub fn is_cut_short(&self) -> bool {
+        self.is_cut_short
+    }
+
+    /// The [complete](Cell::is_complete) cell with the best mean, if any has one. A tie goes to the simplest cell: first by
     /// kernel (linear, then polynomial, then any other), then to the lowest degree, the least C,
     /// the ν and the ε that regularise most, and the least γ.
     pub fn best(&self) -> Option<&Cell> {
@@ -123,9 +152,9 @@ impl Scores {
     }
 
     pub(super) fn best_position(&self) -> Option<usize> {
-        let sign = if self.metric.is_maximised() { 1.0 } else { -1.0 };
+        let complete = || self.cells.iter().enumerate().filter(|(_, cell)| cell.is_complete());
         let merits =
-            || self.cells.iter().enumerate().filter_map(|(k, cell)| Some((k, sign * cell.mean()?)));
+            || complete().filter_map(|(k, cell)| Some((k, self.metric.merit(cell.mean()?))));
         let top = merits().map(|(_, merit)| merit).reduce(f64::max)?;
         let tied = merits().filter(|&(_, merit)| top - merit <= TIE * top.abs()).map(|(k, _)| k);
         let complexity = |k: usize| self.cells[k].complexity();

@@ -22,6 +22,7 @@ pub(crate) enum Algorithm {
     Primal(widemargin_primal::Solver<'static>),
 }
 
+#[derive(Clone, Copy)]
 pub(crate) struct Plan<'a> {
     pub(crate) settings: &'a Settings,
     pub(crate) kind: Kind,

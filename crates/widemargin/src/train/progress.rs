@@ -21,7 +21,7 @@ impl<'a> SharedProgress<'a> {
     /// Passes one task's progress on to the observer. Cancelling one task cancels them all.
     pub(crate) fn report(&self, progress: &Progress) -> ControlFlow<()> {
         let mut progress = *progress;
-        (progress.tasks_done, progress.tasks) = (self.done.load(Relaxed), self.tasks);
+        (progress.tasks_done, progress.tasks) = (self.done(), self.tasks);
         let cancels = self.observer.is_some_and(|observe| observe(&progress).is_break());
         let was_cancelled = self.is_cancelled.fetch_or(cancels, Relaxed);
         if was_cancelled || cancels { Break(()) } else { Continue(()) }
@@ -29,6 +29,10 @@ impl<'a> SharedProgress<'a> {
 
     pub(crate) fn add_done(&self, tasks: usize) {
         self.done.fetch_add(tasks, Relaxed);
+    }
+
+    pub(crate) fn done(&self) -> usize {
+        self.done.load(Relaxed)
     }
 
     pub(crate) fn is_cancelled(&self) -> bool {

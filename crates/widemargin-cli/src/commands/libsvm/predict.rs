@@ -46,7 +46,7 @@ pub fn run(args: &SvmPredict) -> Result<()> {
     }
     let (labels, values) = (data.labels(), &predictions.values);
     if model.kind().is_regression() {
-        let [error, correlation] = regression_scores(labels, values);
+        let [error, correlation] = regression_scores(labels, values)?;
         writeln!(text, "Mean squared error = {error} (regression)")?;
         writeln!(text, "Squared correlation coefficient = {correlation} (regression)")?;
     } else {

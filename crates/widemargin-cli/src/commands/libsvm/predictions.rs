@@ -2,10 +2,9 @@
 
 use anyhow::{Context, Result, bail};
 use gpoint::GPoint;
-use widemargin::{Classifier, Features, Label, Model};
+use widemargin::{Classifier, Evaluation, Features, Label, Model};
 
 use crate::input::UNKNOWN_KIND;
-use crate::report::residuals::Residuals;
 
 /// Each row's prediction as a number, and on request its probabilities in LIBSVM's class order.
 pub struct Predictions {
@@ -64,7 +63,8 @@ pub fn accuracy(labels: &[f64], predicted: &[f64]) -> (usize, GPoint<f64>) {
 }
 
 /// The mean squared error and the squared correlation, in C's `%g` format.
-pub fn regression_scores(targets: &[f64], predicted: &[f64]) -> [GPoint<f64>; 2] {
-    let residuals = Residuals::new(targets, predicted);
-    [residuals.mean_squared, residuals.squared_correlation].map(GPoint)
+pub fn regression_scores(targets: &[f64], predicted: &[f64]) -> Result<[GPoint<f64>; 2]> {
+    let evaluation = Evaluation::of_targets(targets, predicted.to_vec())?;
+    let scores = [evaluation.mean_squared_error(), evaluation.squared_correlation()];
+    Ok(scores.map(|score| GPoint(score.unwrap_or(f64::NAN))))
 }

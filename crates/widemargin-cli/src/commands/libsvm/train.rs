@@ -165,7 +165,7 @@ fn cross_validate(
         test.iter().zip(predictions.values).for_each(|(&line, value)| predicted[line] = value);
     }
     terminal::print(&if args.kind().is_regression() {
-        let [error, correlation] = regression_scores(labels, &predicted);
+        let [error, correlation] = regression_scores(labels, &predicted)?;
         format!(
             "Cross Validation Mean squared error = {error}\nCross Validation Squared correlation coefficient = {correlation}\n"
         )

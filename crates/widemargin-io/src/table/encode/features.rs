@@ -9,13 +9,17 @@ use crate::table::parse::{ParsedTable, StoredCell};
 use crate::{Column, Note};
 
 /// Encodes the schema's `columns`. To save memory, the features overwrite the table's cells, row after row.
-pub(crate) fn features(table: &mut ParsedTable, columns: &[Column]) -> ReadResult<Csr> {
+/// Also returns the row and the schema's column of each cell that was filled with means, in order.
+pub(crate) fn features(
+    table: &mut ParsedTable,
+    columns: &[Column],
+) -> ReadResult<(Csr, Vec<[usize; 2]>)> {
     let (rows, width) = (table.cells.rows(), table.cells.width());
     let (positions, gap) = (&table.roles.features, required_gap(table, columns));
     let (mut values, mut indices) = table.cells.take_arrays(gap)?;
     let mut offsets = memory::with_capacity(rows + 1)?;
     let mut row_cells = memory::with_capacity(positions.len())?;
-    let (mut len, mut filled_cells, mut unseen) = (0, 0, BTreeMap::new());
+    let (mut len, mut filled, mut unseen) = (0, Vec::new(), BTreeMap::new());
     offsets.push(0);
     for row in 0..rows {
         // Copy the row's cells before its features overwrite them.
@@ -23,7 +27,9 @@ pub(crate) fn features(table: &mut ParsedTable, columns: &[Column]) -> ReadResul
         row_cells.clear();
         row_cells.extend(slots.map(|at| StoredCell { number: values[at], tag: indices[at] }));
         let mut first_feature = 0;
-        for ((column, &j), &cell) in columns.iter().zip(positions).zip(&row_cells) {
+        for (place, ((column, &j), &cell)) in
+            columns.iter().zip(positions).zip(&row_cells).enumerate()
+        {
             let is_known = column.encode(
                 Some(cell).filter(|cell| !cell.is_missing()),
                 |cell| table.number(cell, j, Some(column.means()[0])),
@@ -38,12 +44,15 @@ pub(crate) fn features(table: &mut ParsedTable, columns: &[Column]) -> ReadResul
             if !is_known.map_err(|fault| table.error_at(row, fault))? {
                 unseen.entry(j).or_insert((cell, 0)).1 += 1;
             }
-            filled_cells += usize::from(cell.is_missing());
+            if cell.is_missing() {
+                memory::reserve(&mut filled, 1)?;
+                filled.push([row, place]);
+            }
             first_feature += column.means().len();
         }
         offsets.push(len as u64);
     }
-    table.notes.extend((filled_cells > 0).then_some(Note::Filled(filled_cells)));
+    table.notes.extend((!filled.is_empty()).then_some(Note::Filled(filled.len())));
     for (j, (first, rows)) in unseen {
         let (column, cell) = (table.headings.excerpt(j), table.cells.excerpt(first));
         table.notes.push(Note::Unseen { column, cell, rows });
@@ -52,7 +61,7 @@ pub(crate) fn features(table: &mut ParsedTable, columns: &[Column]) -> ReadResul
     indices.shrink_to_fit();
     values.truncate(len);
     values.shrink_to_fit();
-    Ok(Csr { offsets, indices, values })
+    Ok((Csr { offsets, indices, values }, filled))
 }
 
 /// How far ahead the cells must start so that the features never overwrite an unread one. A cell gives more than one

@@ -22,6 +22,15 @@ pub(crate) struct LabelColumn {
     pub(crate) strings: OnceLock<Vec<String>>,
 }
 
+impl LabelColumn {
+    pub(crate) fn select(&self, rows: &[usize]) -> Self {
+        let ids = rows.iter().filter_map(|&row| self.ids.get(row).copied()).collect();
+        let numbers = rows.iter().map_while(|&row| self.numbers.get(row).copied()).collect();
+        let (heading, texts) = (self.heading.clone(), self.texts.clone());
+        Self { heading, texts, ids, numbers, are_text: self.are_text, strings: OnceLock::new() }
+    }
+}
+
 /// The id of each label's text. Texts that were not kept are added to the dictionary.
 pub(crate) fn label_ids(table: &mut ParsedTable) -> Result<Vec<u32>, OutOfMemory> {
     let ParsedTable { cells, roles, .. } = table;

@@ -18,7 +18,10 @@ pub(crate) fn drop_incomplete_rows(table: &mut ParsedTable) -> ReadResult<()> {
     if incomplete.is_empty() {
         return Ok(());
     }
-    if let Some(&empty) = incomplete.iter().find(|&&j| options.is_training() && present(j) == 0) {
+    if let Some(&empty) = incomplete
+        .iter()
+        .find(|&&j| (options.is_training() || options.relearns_schema) && present(j) == 0)
+    {
         return Err(TableFault::EmptyColumn(headings.excerpt(empty)).into());
     }
 

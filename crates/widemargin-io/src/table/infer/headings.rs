@@ -86,7 +86,7 @@ impl Headings {
     }
 
     /// Finds a column by its exact name, or else by its normalized name, or else by its number from 1.
-    pub(super) fn find(&self, name: &str) -> Result<usize, TableFault> {
+    pub(crate) fn find(&self, name: &str) -> Result<usize, TableFault> {
         let similar = self.by_normalized_name.get(&normalize(name)).map_or(&[][..], Vec::as_slice);
         let exact = Vec::from_iter(similar.iter().copied().filter(|&j| self.name(j) == name));
         match (if exact.is_empty() { similar } else { &exact }, name.trim().parse()) {

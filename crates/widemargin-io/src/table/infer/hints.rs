@@ -40,7 +40,8 @@ impl<'a> Hints<'a> {
 
         let schema_headings = Vec::from_iter(columns.iter().map(Column::name).map(normalize));
         let named = [&options.label, &options.weight, &options.group].into_iter().flatten();
-        let named = named.chain(&options.ignored).map(|name| normalize(name));
+        let named =
+            named.chain(&options.ignored).chain(&options.copied).map(|name| normalize(name));
         let word_headings = named.chain(schema_headings.iter().cloned());
         let text_values = columns.iter().flat_map(Column::values).flatten();
         Ok(Self {

@@ -25,6 +25,16 @@ impl TextList {
     pub(crate) fn len(&self) -> usize {
         self.ends.len()
     }
+
+    /// Adds a text, and returns its id.
+    pub(super) fn push(&mut self, text: &str) -> Result<u32, OutOfMemory> {
+        let id = Some(self.len() as u32 + 1).filter(|id| id >> ID_BITS == 0).ok_or(OutOfMemory)?;
+        self.joined.try_reserve(text.len()).or(Err(OutOfMemory))?;
+        memory::reserve(&mut self.ends, 1)?;
+        self.joined.push_str(text);
+        self.ends.push(self.joined.len());
+        Ok(id)
+    }
 }
 
 /// A list of texts, with a hash table from each text to its id.
@@ -49,12 +59,7 @@ impl Dictionary {
 
     fn add(&mut self, text: &str) -> Result<u32, OutOfMemory> {
         let Self { texts, ids, hasher } = self;
-        let id = Some(texts.len() as u32 + 1).filter(|id| id >> ID_BITS == 0).ok_or(OutOfMemory)?;
-        texts.joined.try_reserve(text.len()).or(Err(OutOfMemory))?;
-        memory::reserve(&mut texts.ends, 1)?;
-        texts.joined.push_str(text);
-        texts.ends.push(texts.joined.len());
-
+        let id = texts.push(text)?;
         let hash = |&id: &u32| hasher.hash_one(texts.get(id));
         ids.try_reserve(1, hash).or(Err(OutOfMemory))?;
         ids.insert_unique(hash(&id), id, hash);

@@ -5,7 +5,7 @@ use std::io::Read;
 use widemargin_core::memory;
 
 use super::cell_store::{CellStore, Retention};
-use super::{COLUMN_BYTES, ParsedTable};
+use super::{COLUMN_BYTES, CopiedColumns, ParsedTable};
 use crate::error::{ReadResult, UnnamedError};
 use crate::source::detect_arff;
 use crate::table::infer::{ColumnRoles, Headings, Hints, infer_dialect};
@@ -70,8 +70,19 @@ fn empty_table<'a>(
     let (options, mut notes) = (hints.options, Vec::new());
     let headings = Headings::infer(head, hints, &mut notes);
     let cells = CellStore::new(choose_retention(head, &headings, options))?;
+    let copied = CopiedColumns::new(&options.copied, &headings)?;
     let (roles, row_map, legacy_encoding) = Default::default();
-    Ok(ParsedTable { options, headings, roles, cells, row_map, delimiter, legacy_encoding, notes })
+    Ok(ParsedTable {
+        options,
+        headings,
+        roles,
+        cells,
+        copied,
+        row_map,
+        delimiter,
+        legacy_encoding,
+        notes,
+    })
 }
 
 fn push_row(table: &mut ParsedTable, row: &Record, hints: &Hints) -> ReadResult<()> {
@@ -84,6 +95,7 @@ fn push_row(table: &mut ParsedTable, row: &Record, hints: &Hints) -> ReadResult<
         return Err(UnnamedError::at(row.line, fault));
     }
     table.row_map.push(row.line)?;
+    table.copied.push(row)?;
     Ok(table.cells.push(row, &hints.missing_markers)?)
 }
 

@@ -2,8 +2,8 @@
 
 use widemargin_core::memory::{self, OutOfMemory};
 
-use super::RowMap;
 use super::cell_store::{CellStore, ColumnSummary, StoredCell};
+use super::{CopiedColumns, RowMap};
 use crate::error::UnnamedError;
 use crate::table::cell::CellKind;
 use crate::table::infer::{ColumnRoles, Headings};
@@ -19,6 +19,7 @@ pub(crate) struct ParsedTable<'a> {
     /// Empty until [`assign_roles`](Self::assign_roles) is called.
     pub(crate) roles: ColumnRoles,
     pub(crate) cells: CellStore,
+    pub(crate) copied: CopiedColumns,
     pub(crate) row_map: RowMap,
     pub(super) delimiter: u8,
     pub(crate) legacy_encoding: Option<&'static str>,

@@ -27,6 +27,12 @@ impl RowMap {
         self.kept.get().map_or(kept_row, |kept| kept[kept_row])
     }
 
+    /// The map of some of the kept rows.
+    pub(crate) fn select(&self, rows: &[usize]) -> Result<Self, OutOfMemory> {
+        let kept = memory::collect(rows.iter().map(|&row| self.file_row(row)))?;
+        Ok(Self { file_rows: self.file_rows, runs: self.runs.clone(), kept: kept.into() })
+    }
+
     pub(crate) fn line(&self, kept_row: usize) -> usize {
         let row = self.file_row(kept_row);
         let (first_row, first_line) = self.runs[self.runs.partition_point(|run| run.0 <= row) - 1];

@@ -62,6 +62,7 @@ pub(crate) fn read(bytes: &[u8], custom: Option<Kernel>) -> Result<(Vec<Label>, 
         is_limited_by_rounding: stored.limited_by_rounding,
         is_open_ended: stored.open_ended,
         calibration: reader.has(CALIBRATION).then(read_calibration).transpose()?,
+        recipe: stored.recipe,
         ..base
     };
     Ok((labels, trained))
@@ -89,6 +90,8 @@ struct Description {
     /// The optional tensors that this model has. The checksum does not cover names, so it would miss a damaged one.
     #[serde(default)]
     required: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    recipe: Option<Value>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -144,6 +147,7 @@ impl Description {
             limited_by_rounding: model.is_limited_by_rounding,
             schema: model.schema.as_ref().map(StoredSchema::new),
             required: Vec::from_iter(model.calibration.is_some().then(|| CALIBRATION.to_owned())),
+            recipe: model.recipe.clone(),
         }
     }
 

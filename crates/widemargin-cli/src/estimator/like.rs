@@ -1,0 +1,80 @@
+//! `train --like`: fills in the flags from a model.
+
+use anyhow::{Context, Result, ensure};
+use widemargin::{
+    Classifier, Family, Kind, Label, Loss, Model, Multiclass, Scale, Scaling, Solver, defaults,
+};
+
+use crate::args::{ClassWeight, MachineFlags, SOLVERS, Train};
+use crate::input::Recipe;
+use crate::report::summary;
+
+/// The flags that define the machine cannot be given with `--like`. Any other that is given wins.
+pub fn take_settings(args: &mut Train, model: &Model) -> Result<()> {
+    let (kind, kernel, classifier) = (model.kind(), model.kernel(), summary::classifier(model));
+    ensure!(
+        model.c().or(model.nu()).is_some(),
+        "--like needs a model that widemargin trained: a LIBSVM file does not record C or nu"
+    );
+    ensure!(kernel.family() != Family::Precomputed, "--like cannot take a precomputed kernel");
+    args.machine = MachineFlags {
+        kernel: kernel.family(),
+        c: model.c(),
+        hard_margin: false,
+        gamma: kernel.gamma(),
+        sigma: None,
+        degree: kernel.degree(),
+        nu: model.nu(),
+        epsilon: summary::regressor(model)
+            .filter(|_| kind == Kind::Svr)
+            .and_then(|it| it.epsilon()),
+    };
+    args.probabilities |= model.has_probabilities();
+    let fit = &mut args.training.fit;
+    (fit.kind, fit.coef0) = (kind, kernel.coef0());
+    fit.scale = Some(model.scaling().map_or(Scale::None, Scaling::scale));
+    fit.multiclass =
+        classifier.map(Classifier::multiclass).filter(|&it| it != Multiclass::default());
+    fit.loss = classifier.and_then(Classifier::loss).filter(|&it| it != Loss::Hinge);
+    fit.no_bias = classifier.and_then(Classifier::has_bias) == Some(false);
+    fit.tolerance =
+        fit.tolerance.or(Some(model.tolerance()).filter(|&it| it != defaults::TOLERANCE));
+    // Labels such as 1 and 2 that were read as text must be so again.
+    let has_text_labels = classifier.is_some_and(|it| matches!(it.classes()[0], Label::Text(_)));
+    let label = args.training.reading.label.as_deref().or_else(|| model.schema()?.label());
+    let are_numbers = classifier
+        .is_some_and(|it| it.classes().iter().all(|it| it.to_string().parse::<f64>().is_ok()));
+    args.training
+        .roles
+        .text
+        .extend(label.filter(|_| has_text_labels && are_numbers).map(String::from));
+    take_recipe(args, Recipe::of(model)?)
+}
+
+fn take_recipe(args: &mut Train, recipe: Recipe) -> Result<()> {
+    let (fit, roles) = (&mut args.training.fit, &mut args.training.roles);
+    if fit.class_weight.is_empty() {
+        let factors = recipe
+            .class_weights
+            .into_iter()
+            .flatten()
+            .map(|(label, it)| ClassWeight::Of(label, it));
+        let balanced = (recipe.balanced == Some(true)).then_some(ClassWeight::Balanced);
+        fit.class_weight = factors.chain(balanced).collect();
+    }
+    if fit.solver == Solver::Auto {
+        let solver = SOLVERS.find(recipe.solver.as_deref().unwrap_or("auto"));
+        fit.solver =
+            *solver.context("the model was trained by a solver that this release lacks")?;
+        (fit.epochs, fit.batch) = (fit.epochs.or(recipe.epochs), fit.batch.or(recipe.batch));
+    }
+    fit.normal = fit.normal.take().or(recipe.normal);
+    fit.gap = fit.gap.or(recipe.gap);
+    fit.smallest_margin = fit.smallest_margin.or(recipe.smallest_margin);
+    fit.seed = fit.seed.or(recipe.seed);
+    roles.weight = roles.weight.take().or(recipe.weight);
+    let needs_groups =
+        args.probabilities && fit.kind != Kind::OneClass || args.testing.holdout.is_some();
+    roles.group = roles.group.take().or(recipe.group.filter(|_| needs_groups));
+    Ok(())
+}
