@@ -5,6 +5,7 @@ mod error;
 mod input;
 mod label;
 mod model;
+mod search;
 mod settings;
 mod summary;
 mod threads;
@@ -17,7 +18,9 @@ mod native {
     #[pymodule_export]
     use crate::model::Model;
     #[pymodule_export]
-    use crate::training::{check, cross_validate, fit};
+    use crate::search::{Climb, cross_validate};
+    #[pymodule_export]
+    use crate::training::{check, fit};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

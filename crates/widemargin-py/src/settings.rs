@@ -26,13 +26,17 @@ pub struct Settings {
 }
 
 impl Settings {
+    pub fn kernel(&self) -> PyResult<Kernel> {
+        let family = Family::from_name(&self.kernel).ok_or_else(|| unknown(&self.kernel))?;
+        let gamma = self.gamma.map_or(Gamma::Auto, Gamma::Value);
+        Ok(Kernel::from_family(family, gamma, self.degree, self.coef0))
+    }
+
     pub fn trainer(&self) -> PyResult<Trainer> {
         let kinds = [Kind::Svc, Kind::NuSvc, Kind::Svr, Kind::NuSvr, Kind::OneClass];
         let solvers = [Solver::Auto, Solver::Newton, Solver::Coordinate];
         let schemes = [Multiclass::OneVsOne, Multiclass::OneVsRest];
         let kind = find_by_name(&self.kind, kinds, Kind::name)?;
-        let family = Family::from_name(&self.kernel).ok_or_else(|| unknown(&self.kernel))?;
-        let gamma = self.gamma.map_or(Gamma::Auto, Gamma::Value);
         let svc = Svc::new()
             .solver(find_by_name(&self.solver, solvers, Solver::name)?)
             .loss(find_by_name(&self.loss, [Loss::Hinge, Loss::SquaredHinge], Loss::name)?)
@@ -41,7 +45,7 @@ impl Settings {
         Ok(configure!(Trainer::new(kind, svc, self.c, self.nu, self.epsilon), |estimator| {
             (self.max_iterations.into_iter())
                 .fold(estimator, |estimator, limit| estimator.max_iterations(limit))
-                .kernel(Kernel::from_family(family, gamma, self.degree, self.coef0))
+                .kernel(self.kernel()?)
                 .tolerance(self.tolerance)
                 .memory(self.memory)
                 .shrinking(self.shrinking)

@@ -6,10 +6,12 @@ from numpy.typing import NDArray
 
 from ._problem import Problem, Rows
 from ._search.pieces import Fold, Piece
+from ._search.rounds import Strategy
+from ._search.scoring import Predictions
 from ._settings import Settings
 from ._summary import Summary
 
-__all__ = ["USUAL_C", "USUAL_GAMMA", "VERSION", "Model", "check", "cross_validate", "fit"]
+__all__ = ["USUAL_C", "USUAL_GAMMA", "VERSION", "Climb", "Model", "check", "cross_validate", "fit"]
 
 VERSION: str
 USUAL_C: list[float]
@@ -37,5 +39,23 @@ class Model:
 def check(settings: Settings) -> None: ...
 def fit(settings: Settings, problem: Problem, threads: int) -> Model: ...
 def cross_validate(
-    piece: Piece, problem: Problem, folds: list[Fold], threads: int
-) -> list[tuple[float, float | None, list[float | None], str | None]]: ...
+    piece: Piece,
+    problem: Problem,
+    folds: list[Fold],
+    threads: int,
+    keeps_predictions: bool,
+    seconds: float | None,
+) -> list[tuple[float, float | None, list[float | None], list[Predictions | None], str | None]]: ...
+
+@final
+class Climb:
+    def __new__(
+        cls, strategy: Strategy, piece: Piece, problem: Problem, folds: list[Fold]
+    ) -> Climb: ...
+    def propose(
+        self,
+    ) -> (
+        tuple[list[tuple[int, float | None, float, float | None]], list[int], float | None] | None
+    ): ...
+    def record(self, cell: int, mean: float, spread: float) -> None: ...
+    def is_cut_short(self) -> bool: ...

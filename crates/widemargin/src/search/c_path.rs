@@ -4,6 +4,7 @@
 //! two values of C. Variables on their bounds stay there, so the start is feasible and costs one
 //! pass over a vector. If few are on their bounds, the free ones hardly change with C, and only
 //! those few are moved. If none is, the solver only has to confirm the start.
+//! The first cell starts likewise from an [earlier round](super::warm_starts), if it can, but must compute its `Ku`.
 
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -14,6 +15,7 @@ use widemargin_qp::{Solution, Workspace};
 
 use super::fold::SearchFold;
 use super::scores::failure_of;
+use super::warm_starts::{Fit, WarmStarts};
 use crate::dual::{Formulation, Smo, Submatrix};
 use crate::problem::{Request, Solved, Subproblem};
 use crate::train::{Algorithm, Plan, SharedProgress};
@@ -39,6 +41,9 @@ pub(super) struct CPath<'a> {
     /// `None` if every cell uses a linear solver.
     pub(super) smo: Option<&'a Smo<'a>>,
     pub(super) plans: &'a [Plan<'a>],
+    /// The number of each plan's cell.
+    pub(super) cells: &'a [usize],
+    pub(super) warm_starts: &'a WarmStarts,
     pub(super) progress: &'a SharedProgress<'a>,
     pub(super) memory: usize,
 }
@@ -69,7 +74,8 @@ impl CPath<'_> {
         let mut previous = WarmStart::default();
 
         let observer = |progress: &Progress| self.progress.report(progress);
-        let cell = |(plan, stopwatch): (&Plan<'_>, &Stopwatch)| {
+        let cell = |((plan, &cell), stopwatch): ((&Plan<'_>, &usize), &Stopwatch)| {
+            let fit = Fit { sides: fold.sides(machine), cell, fold: fold.number };
             let outcome = stopwatch.time(plan.settings.time_limit, |left| {
                 let control = plan.limits.deadline_in(left).observer(&observer);
                 if let Err(stop) = control.poll(&Progress::default()) {
@@ -78,17 +84,18 @@ impl CPath<'_> {
                 fold.decomposition.check_nu(plan.objective.nu)?;
                 let subproblem = &at_unit_c.with_penalties_times(plan.penalty())?;
                 let request = Request { subproblem, folds: &[], memory: self.memory, control };
-                self.solve_cell(plan, request, &mut previous, cached.as_mut())
+                self.solve_cell(plan, fit, request, &mut previous, cached.as_mut())
             });
             self.progress.add_done(1);
             outcome.map(Ok).or_else(|error| failure_of(error).map(Err))
         };
-        self.plans.iter().zip(stopwatches).map(cell).collect()
+        self.plans.iter().zip(self.cells).zip(stopwatches).map(cell).collect()
     }
 
     fn solve_cell(
         &self,
         plan: &Plan<'_>,
+        fit: Fit,
         request: Request<'_>,
         previous: &mut WarmStart,
         cached: Option<&mut (&Submatrix<'_>, Workspace<'_>)>,
@@ -98,13 +105,31 @@ impl CPath<'_> {
             (Algorithm::SoftMargin(formulation), Some((smo, (matrix, workspace)))) => {
                 let (c, last) = (plan.penalty(), previous.dual.take());
                 let start = last.and_then(|last| adapt(last, formulation, c, subproblem, matrix));
+                let per_row = formulation.variables_per_row();
+                let variable = |k: usize| subproblem.rows[k / per_row] * per_row + k % per_row;
+                let carried = self.warm_starts.nearest(fit).filter(|_| start.is_none());
+                let carried = carried.map(|(variables, last_c)| {
+                    let value = |k| {
+                        variables
+                            .binary_search_by_key(&variable(k), |it| it.0)
+                            .map_or(0.0, |at| variables[at].1)
+                    };
+                    let u = Vec::from_iter((0..per_row * subproblem.rows.len()).map(value));
+                    let scaled = || u.iter().map(|u| c / last_c * u).collect();
+                    with_few_moved(&u, c / last_c, formulation, subproblem).unwrap_or_else(scaled)
+                });
                 let mut instance = smo.instance(formulation, matrix, request);
                 // A score needs the tolerance to be met, but needs no certificate.
                 instance.solver = instance.solver.always_audit(false);
                 if let Some((earlier, u)) = &start {
                     instance.solver = instance.solver.resume(earlier).warm_start(u);
+                } else if let Some(u) = &carried {
+                    instance.solver = instance.solver.warm_start(u);
                 }
                 let (solved, solution) = instance.solve(workspace)?;
+                let non_zeros = solution.x().iter().enumerate().filter(|&(_, &u)| u != 0.0);
+                self.warm_starts
+                    .keep(fit, c, || non_zeros.map(|(k, &u)| (variable(k), u)).collect());
                 previous.dual = Some((solution, formulation, c));
                 Ok(solved)
             }
@@ -131,23 +156,35 @@ fn adapt(
     (last, last_formulation, last_c): (Solution, Formulation, f64),
     formulation: Formulation,
     c: f64,
-    Subproblem { y, penalties, .. }: &Subproblem,
+    subproblem: &Subproblem,
     matrix: &Submatrix<'_>,
 ) -> Option<(Solution, Vec<f64>)> {
-    let (ratio, mut u) = (c / last_c, last.x().to_vec());
+    let ratio = c / last_c;
     if last_formulation != formulation {
+        let u = last.x().to_vec();
         return (ratio == 1.0).then_some((last, u));
     }
-    let bound = |k: usize| penalties[k / formulation.variables_per_row()];
-    let at_bound: Vec<usize> =
-        (0..u.len()).filter(|&k| ratio * u[k].abs() > (1.0 - 1e-9) * bound(k)).collect();
-    let sums_grow_with_c = matches!(formulation, Formulation::NuSvr { .. });
-    let non_zeros = u.iter().filter(|&&u| u != 0.0).count();
-    if !sums_grow_with_c && FEW_AT_BOUND * at_bound.len() <= non_zeros {
-        at_bound.into_iter().for_each(|k| u[k] = bound(k).copysign(u[k]));
+    if let Some(u) = with_few_moved(last.x(), ratio, formulation, subproblem) {
         return Some((last, u));
     }
-    let scaled = last.scaled(ratio, &formulation.on(y, penalties).to_qp(matrix));
+    let scaled =
+        last.scaled(ratio, &formulation.on(&subproblem.y, &subproblem.penalties).to_qp(matrix));
     let u = scaled.x().to_vec();
     Some((scaled, u))
+}
+
+/// If few variables were on their bounds before those grew by `ratio`, moves only them to the new bounds.
+fn with_few_moved(
+    u: &[f64],
+    ratio: f64,
+    formulation: Formulation,
+    subproblem: &Subproblem,
+) -> Option<Vec<f64>> {
+    let bound = |k: usize| subproblem.penalties[k / formulation.variables_per_row()];
+    let is_at_bound = |&k: &usize| ratio * u[k].abs() > (1.0 - 1e-9) * bound(k);
+    let sums_grow_with_c = matches!(formulation, Formulation::NuSvr { .. });
+    let non_zeros = u.iter().filter(|&&u| u != 0.0).count();
+    let are_few = FEW_AT_BOUND * (0..u.len()).filter(is_at_bound).count() <= non_zeros;
+    let moved = |k: usize| if is_at_bound(&k) { bound(k).copysign(u[k]) } else { u[k] };
+    (are_few && !sums_grow_with_c).then(|| (0..u.len()).map(moved).collect())
 }

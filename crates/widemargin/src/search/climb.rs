@@ -5,7 +5,7 @@
 //!
 //! 1. In each [series](super::lattice), screen three values of γ. Then screen the neighbours of the
 //!    best cell that has untried ones, again and again, until that stops finding a better cell.
-//! 2. Complete the leaders.
+//! 2. Complete the two leaders.
 //! 3. Screen the neighbours of the best complete cell, and complete any cell that may yet beat it.
 //!
 //! Each round follows from the scores alone, and so repeats exactly. With a time limit, a leader is
@@ -20,21 +20,19 @@ use super::grid::{Axes, GridPoint};
 use super::lattice::{Lattice, Step};
 use super::start::Start;
 use super::time_budget::TimeBudget;
-use crate::metrics::{plain_mean, spread};
 
-/// A climb ends after this many moves in a row find nothing better. The second one crosses a dip
-/// that is only noise.
-const MAX_IDLE_MOVES: usize = 2;
-/// The same on a plateau, such as that of models which predict one class. It spans the usual values of C.
+/// On a plateau, such as that of models which predict one class, a climb goes on for this many moves
+/// that find nothing better. They span the usual values of C.
 const MAX_PLATEAU_MOVES: usize = 8;
-const LEADERS: usize = 4;
-/// A cell may beat the best if its screening comes within this many standard deviations of doing so.
-const DOUBT: f64 = 3.0;
-/// Such cells are completed this many at a time, until there are this many complete cells.
-const CONTENDERS_PER_ROUND: usize = 2;
-const MAX_COMPLETE: usize = 10;
+/// Cells are completed this many at a time, and at most so many in all.
+const CELLS_PER_COMPLETION: usize = 2;
+const MAX_COMPLETE: usize = 6;
+/// A cell may yet beat the best if it screened less than this many standard errors behind.
+const DOUBT: f64 = 0.5;
 /// The merit of a cell without a score.
 const FAILED: f64 = f64::NEG_INFINITY;
+/// The greatest merit under any metric that can reach it.
+const PERFECT: f64 = 1.0;
 
 /// Each of these cells is to be scored on each of these folds. Both lists increase.
 #[derive(Clone, Debug)]
@@ -57,7 +55,8 @@ enum Purpose {
 #[derive(Clone, Debug)]
 struct Ascent {
     starts: Vec<usize>,
-    top: f64,
+    /// The best cell by its screening, and its merit.
+    top: (usize, f64),
     idle_moves: usize,
 }
 
@@ -67,10 +66,13 @@ pub struct Climb {
     /// The folds that screen a cell, and the others.
     folds: [Vec<usize>; 2],
     ascents: Vec<Ascent>,
+    max_idle_moves: usize,
     has_climbed: bool,
     /// Each cell's *merit*, which is higher where its score is better.
     screened: BTreeMap<usize, f64>,
     complete: BTreeMap<usize, f64>,
+    /// The standard deviation of each complete cell's scores.
+    spreads: BTreeMap<usize, f64>,
     /// The last round's purpose, and those of its cells that are not yet recorded.
     pending: (Purpose, BTreeSet<usize>),
     budget: Option<TimeBudget>,
@@ -87,16 +89,18 @@ impl Climb {
         let lattice = Lattice::new(axes);
         let ascent = |series| Ascent {
             starts: lattice.starts(series, start.gamma, start.c),
-            top: FAILED,
+            top: (0, FAILED),
             idle_moves: 0,
         };
         Self {
             ascents: (0..lattice.series()).map(ascent).collect(),
             lattice,
             folds: start.folds,
+            max_idle_moves: start.max_idle_moves,
             has_climbed: false,
             screened: BTreeMap::new(),
             complete: BTreeMap::new(),
+            spreads: BTreeMap::new(),
             pending: (Purpose::Screen, BTreeSet::new()),
             budget,
             fills_grid: !is_quick,
@@ -130,17 +134,19 @@ impl Climb {
     }
 
     /// Takes a cell's score on all the folds that it has had, negated if lower is better, or `None` if it has none.
-    pub fn record(&mut self, cell: usize, merit: Option<f64>) {
+    /// `spread` is the standard deviation over those folds.
+    pub fn record(&mut self, cell: usize, merit: Option<f64>, spread: f64) {
         let (purpose, merit) = (self.pending.0, merit.filter(|it| !it.is_nan()).unwrap_or(FAILED));
         self.pending.1.remove(&cell);
         if purpose != Purpose::Screen || self.folds[1].is_empty() || merit == FAILED {
             self.complete.insert(cell, merit);
+            self.spreads.insert(cell, spread);
         }
         if purpose == Purpose::Screen {
             self.screened.insert(cell, merit);
             let ascent = &mut self.ascents[self.lattice.series_of(cell)];
-            if merit > ascent.top {
-                (ascent.top, ascent.idle_moves) = (merit, 0);
+            if merit > ascent.top.1 {
+                (ascent.top, ascent.idle_moves) = ((cell, merit), 0);
             }
         }
     }
@@ -152,19 +158,26 @@ impl Climb {
 
     fn next_cells(&mut self) -> Option<(Purpose, Vec<usize>)> {
         let some = |purpose, cells: Vec<usize>| (!cells.is_empty()).then_some((purpose, cells));
+        if self.complete.values().any(|&merit| merit == PERFECT) {
+            return some(Purpose::Fill, self.nearest_incomplete());
+        }
         (some(Purpose::Complete, self.urgent_leader()))
             .or_else(|| some(Purpose::Screen, self.starts()))
             .or_else(|| some(Purpose::Screen, self.moves()))
-            .or_else(|| some(Purpose::Complete, self.leaders(LEADERS)))
+            .or_else(|| some(Purpose::Complete, self.leaders(CELLS_PER_COMPLETION)))
             .or_else(|| some(Purpose::Screen, self.around_the_best()))
             .or_else(|| some(Purpose::Complete, self.contenders()))
             .or_else(|| some(Purpose::Fill, self.nearest_incomplete()))
     }
 
-    /// With a time limit, there must soon be a cell that can win, and near the end it must be the leader.
+    /// With a time limit, there must soon be a cell that can win, and near the end it must be the
+    /// leader. And a first leader that looks perfect may end the search at once.
     fn urgent_leader(&self) -> Vec<usize> {
-        let is_urgent = |budget: &TimeBudget| self.best().is_none() || budget.is_short();
-        if self.budget.as_ref().is_some_and(is_urgent) { self.leaders(1) } else { Vec::new() }
+        let is_urgent = match self.best() {
+            None => self.budget.is_some() || self.screened.values().any(|&merit| merit == PERFECT),
+            Some(_) => self.budget.as_ref().is_some_and(TimeBudget::is_short),
+        };
+        if is_urgent { self.leaders(1) } else { Vec::new() }
     }
 
     fn starts(&self) -> Vec<usize> {
@@ -182,8 +195,14 @@ impl Climb {
         let mut cells = Vec::new();
         for (series, tried) in by_series.into_iter().enumerate() {
             let Some(from) = self.next_move(&self.ascents[series], tried) else { continue };
-            self.ascents[series].idle_moves += 1;
             cells.extend(self.untried_neighbours(from, Step::Long));
+            // The ridge is so flat that noise can hide its slope from one step, so also try two.
+            let Ascent { top: (top, merit), idle_moves, .. } = self.ascents[series];
+            let further = self.lattice.along_ridge(top).and_then(|it| self.lattice.along_ridge(it));
+            cells.extend(
+                further.filter(|&it| idle_moves == 1 && merit > FAILED && self.is_untried(it)),
+            );
+            self.ascents[series].idle_moves += 1;
         }
         self.has_climbed = cells.is_empty();
         cells
@@ -198,11 +217,10 @@ impl Climb {
         };
         let (cell, merit) =
             tried.into_iter().max_by(|a, b| a.1.total_cmp(&b.1).then(key(a).cmp(&key(b))))?;
-        let max_idle_moves = match ascent.top {
+        let max_idle_moves = match ascent.top.1 {
             FAILED => usize::MAX,
-            // Nothing beats a perfect score.
-            top if merit == top && top != 1.0 => MAX_PLATEAU_MOVES,
-            _ => MAX_IDLE_MOVES,
+            top if merit == top && top != PERFECT => MAX_PLATEAU_MOVES,
+            _ => self.max_idle_moves,
         };
         (ascent.idle_moves < max_idle_moves).then_some(cell)
     }
@@ -221,18 +239,18 @@ impl Climb {
             .collect()
     }
 
-    /// The complete cells show by how much the other folds shift a score, and how widely that varies.
+    /// The incomplete cells whose screening was so near the best's that the other folds may reverse the order.
     fn contenders(&self) -> Vec<usize> {
-        let scored = self.complete.iter().filter(|&(_, &merit)| merit > FAILED);
-        let shifts = scored.map(|(cell, merit)| Some(merit - self.screened.get(cell)?));
-        let most = MAX_COMPLETE.saturating_sub(shifts.clone().count()).min(CONTENDERS_PER_ROUND);
-        let Some((best, shift)) = self.best().zip(plain_mean(shifts.clone())) else {
+        let Some(best) = self.best().filter(|it| self.screened.contains_key(it)) else {
             return Vec::new();
         };
-        let hope = shift + DOUBT * spread(shifts, shift).unwrap_or(0.0);
-        let may_win = |cell: &usize| self.screened[cell] + hope > self.complete[&best];
+        // A few folds can agree by chance, so the spread is the larger of the two best cells'.
+        let spreads = self.ranked(&self.complete).take(2).map(|cell| self.spreads[&cell]);
+        let error = spreads.fold(0.0, f64::max) / (self.folds[0].len() as f64).sqrt();
+        let may_win = |cell: &usize| self.screened[cell] + DOUBT * error > self.screened[&best];
+        let room = MAX_COMPLETE.saturating_sub(self.ranked(&self.complete).count());
         let incomplete = self.ranked(&self.screened).filter(|it| !self.complete.contains_key(it));
-        incomplete.take_while(may_win).take(most).collect()
+        incomplete.take_while(may_win).take(room.min(CELLS_PER_COMPLETION)).collect()
     }
 
     /// The next cells to fill the grid with: those nearest to the top of their series, and then the quickest.
@@ -240,25 +258,23 @@ impl Climb {
         let Some(budget) = self.budget.as_ref().filter(|_| self.fills_grid) else {
             return Vec::new();
         };
-        let mut tops = vec![None; self.ascents.len()];
-        for cell in self.ranked(&self.screened) {
-            tops[self.lattice.series_of(cell)].get_or_insert(cell);
-        }
-        let distance =
-            |cell| tops[self.lattice.series_of(cell)].map(|top| self.lattice.distance(cell, top));
+        let distance = |cell| match self.ascents[self.lattice.series_of(cell)].top {
+            (_, FAILED) => usize::MAX,
+            (top, _) => self.lattice.distance(cell, top),
+        };
         let mut cells = Vec::from_iter(0..self.lattice.axes.cells());
         cells.retain(|cell| !self.complete.contains_key(cell));
-        cells.sort_by_cached_key(|&cell| {
-            (distance(cell).unwrap_or(usize::MAX), self.lattice.capacity(cell))
-        });
+        cells.sort_by_cached_key(|&cell| (distance(cell), self.lattice.capacity(cell)));
         cells.truncate(budget.cells_for_next_round());
         cells
     }
 
     fn untried_neighbours(&self, cell: usize, step: Step) -> impl Iterator<Item = usize> {
-        let is_untried =
-            |cell: &usize| !self.screened.contains_key(cell) && !self.complete.contains_key(cell);
-        self.lattice.neighbours(cell, step).filter(is_untried)
+        self.lattice.neighbours(cell, step).filter(|&cell| self.is_untried(cell))
+    }
+
+    fn is_untried(&self, cell: usize) -> bool {
+        !self.screened.contains_key(&cell) && !self.complete.contains_key(&cell)
     }
 
     fn best(&self) -> Option<usize> {

@@ -2,7 +2,7 @@
 
 use crate::problem::{ClassRows, Decomposition, Subproblem};
 use crate::tuning::{BYTES_PER_MACHINE, BYTES_PER_TERM};
-use crate::{Error, FitOptions, Multiclass};
+use crate::{Error, FitOptions, Folds, Multiclass};
 
 /// The label and the weight of every row.
 pub(crate) struct Targets {
@@ -27,6 +27,7 @@ pub(crate) enum Labels {
 
 /// A fold's problems, as a fit on its training rows alone would pose them at `C = 1`.
 pub(super) struct SearchFold {
+    pub(super) number: usize,
     /// The sample weights, with 0 for the rows that it does not train on.
     pub(super) weights: Vec<f64>,
     pub(super) test: Vec<usize>,
@@ -38,7 +39,8 @@ pub(super) struct SearchFold {
 }
 
 impl Targets {
-    pub(super) fn fold(&self, training: Vec<usize>, test: Vec<usize>) -> Result<SearchFold, Error> {
+    pub(super) fn fold(&self, folds: &Folds, number: usize) -> Result<SearchFold, Error> {
+        let (training, test) = folds.get(number);
         let mut weights = vec![0.0; self.weights.len()];
         training.into_iter().for_each(|row| weights[row] = self.training_weight(row));
         let (decomposition, classes) = match self.labels {
@@ -65,7 +67,7 @@ impl Targets {
             }
         };
         let variables_per_row = if self.classes() == 0 { 2 } else { 1 };
-        Ok(SearchFold { weights, test, decomposition, classes, variables_per_row })
+        Ok(SearchFold { number, weights, test, decomposition, classes, variables_per_row })
     }
 
     /// The number of classes, or 0 in a regression.
@@ -105,9 +107,20 @@ impl SearchFold {
         self.decomposition.machines()
     }
 
+    /// A machine's negative and positive class, by their numbers in the whole search.
+    pub(super) fn sides(&self, machine: usize) -> [Option<usize>; 2] {
+        let Decomposition::Classes(_, sides) = &self.decomposition else { return [None; 2] };
+        [sides[machine].negative, Some(sides[machine].positive)]
+            .map(|side| Some(self.classes[side?]))
+    }
+
+    /// The rows of all its machines together.
+    pub(super) fn terms(&self) -> usize {
+        self.decomposition.sizes().sum()
+    }
+
     /// The most bytes that its trained machines take for one cell.
     pub(super) fn model_bytes(&self) -> usize {
-        let terms: usize = self.decomposition.sizes().sum();
-        BYTES_PER_TERM * terms + BYTES_PER_MACHINE * self.machines()
+        BYTES_PER_TERM * self.terms() + BYTES_PER_MACHINE * self.machines()
     }
 }

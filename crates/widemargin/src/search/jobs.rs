@@ -14,10 +14,11 @@ use widemargin_model::training::{Scaled, Unlisted};
 use super::c_path::{CPath, Stopwatch};
 use super::climb::Round;
 use super::fold::{Labels, SearchFold};
-use super::grid::FAMILIES_WITH_GAMMA;
+use super::grid::{Axes, FAMILIES_WITH_GAMMA};
 use super::score_fold::{FoldScore, FoldScorer};
 use super::scoreboard::Scoreboard;
 use super::scores::failure_of;
+use super::warm_starts::WarmStarts;
 use crate::dual::{Gram, Smo};
 use crate::problem::{MemoryNeed, Settings};
 use crate::train::{MemoryShares, Plan, SharedProgress};
@@ -37,6 +38,7 @@ pub(super) struct Jobs<'a> {
     by_fold: Vec<(usize, usize)>,
     /// Each group's scaling.
     scalings: Vec<Option<Scaling>>,
+    warm_starts: WarmStarts,
 }
 
 /// Those folds of a group that are in a round.
@@ -52,13 +54,24 @@ impl<'a> Jobs<'a> {
     pub(super) fn new(
         x: Features<'a>,
         plans: &'a [Plan<'a>],
-        cells_per_kernel: usize,
+        axes: &Axes,
         folds: &'a Folds,
         scorer: &'a FoldScorer,
     ) -> Result<Self, Error> {
         let (settings, by_fold, scalings) = (plans[0].settings, Vec::new(), Vec::new());
-        let mut jobs =
-            Self { x, settings, plans, cells_per_kernel, folds, scorer, by_fold, scalings };
+        let (cells_per_kernel, warm_starts) =
+            (axes.cells_per_kernel(), WarmStarts::new(axes.c.len()));
+        let mut jobs = Self {
+            x,
+            settings,
+            plans,
+            cells_per_kernel,
+            folds,
+            scorer,
+            by_fold,
+            scalings,
+            warm_starts,
+        };
         let mut kernels = plans.iter().step_by(cells_per_kernel).map(|plan| &plan.settings.kernel);
         let has_auto_gamma =
             kernels.any(|it| FAMILIES_WITH_GAMMA.contains(&it.family()) && it.gamma().is_none());
@@ -78,6 +91,14 @@ impl<'a> Jobs<'a> {
         can_score.then_some(jobs).ok_or(Error::Folds(
             "the metric is undefined on the test rows of each: ROC AUC needs two classes, and R² two targets",
         ))
+    }
+
+    /// Lets later rounds start from this one's solutions, within a share of the memory budget.
+    pub(super) fn keep_solutions_of(&mut self, round: &Round) -> Result<(), Error> {
+        let variables = self.fold(round.folds[0])?.terms() * round.folds.len();
+        let budget = self.settings.memory / HEADROOM_DIVISOR;
+        self.warm_starts.begin_round(variables.saturating_mul(round.cells.len()), budget);
+        Ok(())
     }
 
     /// The number of machines that a round fits.
@@ -110,7 +131,8 @@ impl<'a> Jobs<'a> {
         let outcomes = shares.run(groups.len() * kernels.len(), |job| {
             let (group, (cells, plans)) =
                 (&groups[job / kernels.len()], &kernels[job % kernels.len()]);
-            let scores = Job { jobs: self, group, plans, progress, shares, stores_matrix }.run()?;
+            let scores =
+                Job { jobs: self, group, cells, plans, progress, shares, stores_matrix }.run()?;
             scoreboard.lock().unwrap_or_else(PoisonError::into_inner).record(
                 cells,
                 &group.folds,
@@ -123,8 +145,7 @@ impl<'a> Jobs<'a> {
 
     fn fold(&self, number: usize) -> Result<SearchFold, Error> {
         probe(self.x.rows() * LIST_BYTES_PER_ROW)?;
-        let (training, test) = self.folds.get(number);
-        self.scorer.targets.fold(training, test)
+        self.scorer.targets.fold(self.folds, number)
     }
 
     fn groups(&self, folds: &[usize]) -> Vec<FoldGroup<'_>> {
@@ -199,6 +220,7 @@ fn memory_need(gram: Option<&Gram<'_>>, x: Features<'_>, fold: &SearchFold) -> M
 struct Job<'a> {
     jobs: &'a Jobs<'a>,
     group: &'a FoldGroup<'a>,
+    cells: &'a [usize],
     plans: &'a [Plan<'a>],
     progress: &'a SharedProgress<'a>,
     /// The division of memory among the jobs.
@@ -239,8 +261,8 @@ impl Job<'_> {
         let most = self.plans.len() * tuning::MAX_FOLDS_AT_ONCE.min(self.group.folds.len());
         let models = (memory / 2 / model_bytes).clamp(1, most);
         let memory = memory.saturating_sub(models * model_bytes).max(memory / 2);
-        let path =
-            CPath { x, smo: smo.as_ref(), plans: self.plans, progress: self.progress, memory };
+        let Self { plans, cells, progress, jobs: Jobs { warm_starts, .. }, .. } = *self;
+        let path = CPath { x, smo: smo.as_ref(), plans, cells, warm_starts, progress, memory };
 
         // With many classes even one fold's cells may be too many models, and each path is then
         // solved in several parts.
@@ -248,8 +270,9 @@ impl Job<'_> {
         for numbers in self.group.folds.chunks((models / self.plans.len()).max(1)) {
             let folds: Vec<_> = Result::from_iter(numbers.iter().map(|&k| self.jobs.fold(k)))?;
             let mut by_fold = vec![Vec::new(); folds.len()];
-            for plans in self.plans.chunks(models) {
-                let batch = self.score_batch(CPath { plans, ..path }, kernel, need, &folds)?;
+            for (plans, cells) in plans.chunks(models).zip(cells.chunks(models)) {
+                let batch =
+                    self.score_batch(CPath { plans, cells, ..path }, kernel, need, &folds)?;
                 by_fold.iter_mut().zip(batch).for_each(|(by_cell, more)| by_cell.extend(more));
             }
             scores.extend(by_fold);

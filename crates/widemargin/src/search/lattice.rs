@@ -8,11 +8,13 @@ use super::grid::{Axes, differ_only_in_gamma};
 /// A cell's positions among the values of γ, ν, ε and C.
 type Coordinates = [usize; 4];
 const GAMMA: usize = 0;
+const NU: usize = 1;
+const EPSILON: usize = 2;
 const C: usize = 3;
 
-/// One step along each axis, and along the diagonal on which C·γ is constant: good cells lie on such a ridge.
-const DIRECTIONS: [[isize; 4]; 5] =
-    [[1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1], [-1, 0, 0, 1]];
+/// The diagonal along which C·γ is constant. Good cells lie on such a ridge.
+const RIDGE: [isize; 4] = [-1, 0, 0, 1];
+const DIRECTIONS: [[isize; 4]; 5] = [[1, 0, 0, 0], [0, 1, 0, 0], [0, 0, 1, 0], [0, 0, 0, 1], RIDGE];
 /// A long step changes C or γ by at least this factor, so that on a fine grid it rises above the noise.
 const LONG_STEP: f64 = 3.0;
 /// The ν to start nearest to. It is seldom too large for the smaller class, or too small for a margin.
@@ -62,7 +64,7 @@ impl Lattice {
             (0..self.len(series, axis)).min_by(|&a, &b| distance(a).total_cmp(&distance(b)))
         };
         let middle = Some((self.axes.epsilon.len() - 1) / 2);
-        let centre = [nearest(GAMMA, gamma), nearest(1, START_NU), middle, nearest(C, c)];
+        let centre = [nearest(GAMMA, gamma), nearest(NU, START_NU), middle, nearest(C, c)];
         let centre = centre.map(Option::unwrap_or_default);
         let sides = [-1, 1].map(|sign| self.moved(series, centre, [sign, 0, 0, 0], Step::Long));
         let cells = [centre].into_iter().chain(sides.into_iter().flatten());
@@ -76,12 +78,18 @@ impl Lattice {
             .filter_map(move |it| Some(self.cell_at(series, self.moved(series, from, it, step)?)))
     }
 
+    /// The neighbour with a larger C and a smaller γ.
+    pub(super) fn along_ridge(&self, cell: usize) -> Option<usize> {
+        let (series, from) = self.locate(cell);
+        Some(self.cell_at(series, self.moved(series, from, RIDGE, Step::Long)?))
+    }
+
     /// How far apart two cells of one series are, in short steps. Those along the ridge count half.
     pub(super) fn distance(&self, a: usize, b: usize) -> usize {
         let ([gamma, nu, epsilon, c], other) = (self.locate(a).1, self.locate(b).1);
         let off_ridge = (gamma + c).abs_diff(other[GAMMA] + other[C]);
         gamma.abs_diff(other[GAMMA])
-            + 2 * (off_ridge + nu.abs_diff(other[1]) + epsilon.abs_diff(other[2]))
+            + 2 * (off_ridge + nu.abs_diff(other[NU]) + epsilon.abs_diff(other[EPSILON]))
     }
 
     /// A key that rises with how closely the cell can fit the rows, and so with the time that it takes.

@@ -16,6 +16,7 @@ mod scoreboard;
 mod scores;
 mod start;
 mod time_budget;
+mod warm_starts;
 
 pub use climb::{Climb, Round};
 pub(crate) use fold::{Labels, Targets};

@@ -104,30 +104,29 @@ impl<'a, T: Tunable, L> Search<'a, T, L> {
     fn score_cells(&self, has_final_fit: bool) -> Result<Scored, Error> {
         let Self { x, cells: Cells { estimators, grid, axes, .. }, folds, scorer, .. } = self;
         let plans: Vec<Plan<'_>> = estimators.iter().map(T::plan).collect::<Result<_, _>>()?;
-        let jobs = Jobs::new(*x, &plans, axes.cells_per_kernel(), folds, scorer)?;
+        let mut jobs = Jobs::new(*x, &plans, axes, folds, scorer)?;
         let mut scoreboard = Scoreboard::new(&plans, scorer, folds.count(), grid.on_best.as_ref());
         let (mut fits, later_tasks) = (0, usize::from(has_final_fit));
-        let mut run = |round: &Round, scoreboard: &mut Scoreboard<'_>| {
-            fits = self.run_round(&jobs, round, scoreboard, [fits, later_tasks])?;
-            Ok::<_, Error>(())
-        };
         let mut is_cut_short = false;
         if grid.is_quick || grid.search_time.is_some() {
             let mut climb = self.climb(has_final_fit)?;
             while let Some(round) = climb.propose() {
-                run(&round, &mut scoreboard)?;
+                jobs.keep_solutions_of(&round)?;
+                fits = self.run_round(&jobs, &round, &mut scoreboard, [fits, later_tasks])?;
                 for &cell in &round.cells {
                     let Some(summary) = scoreboard.summary_after(cell, &round.folds) else {
                         continue;
                     };
-                    climb.record(cell, summary.mean().map(|mean| scorer.metric.merit(mean)));
+                    let merit = summary.mean().map(|mean| scorer.metric.merit(mean));
+                    climb.record(cell, merit, summary.spread().unwrap_or(0.0));
                 }
                 scoreboard.update_leader(&scoreboard.tried());
             }
             is_cut_short = climb.is_cut_short();
         } else {
             let (cells, folds) = ((0..plans.len()).collect(), (0..folds.count()).collect());
-            run(&Round { cells, folds, time_limit: None }, &mut scoreboard)?;
+            let round = Round { cells, folds, time_limit: None };
+            fits = self.run_round(&jobs, &round, &mut scoreboard, [fits, later_tasks])?;
         }
         let numbers = scoreboard.tried();
         let scores = Scores {

@@ -1,4 +1,4 @@
-//! What a climb takes from the data: where to start, and which folds to screen cells on.
+//! What a climb takes from the data: where to start, which folds to screen cells on, and how long to persist.
 
 use std::cmp::Reverse;
 
@@ -12,7 +12,7 @@ use crate::{Error, Folds, Metric, Scale, Scaling};
 const MIN_ROWS: usize = 500;
 const MIN_MINORITY_ROWS: usize = 50;
 /// Under a metric that weighs a rare class as much as a common one, they also test this many of each.
-const MIN_ROWS_PER_CLASS: usize = 10;
+const MIN_ROWS_PER_CLASS: usize = 5;
 /// In the targets' standard deviations, if it is a regression.
 const START_C: f64 = 2.0;
 
@@ -21,6 +21,9 @@ pub(super) struct Start {
     pub(super) c: f64,
     /// The folds that screen a cell, and the others.
     pub(super) folds: [Vec<usize>; 2],
+    /// The climb ends after this many moves in a row find nothing better. They cross dips that are only
+    /// noise, of which there is more with fewer rows.
+    pub(super) max_idle_moves: usize,
     /// All rows, over those that a fold trains on.
     pub(super) final_size: f64,
 }
@@ -52,6 +55,11 @@ impl Start {
             gamma: total_variance(x, scale, weights)?.recip(),
             c,
             folds: [screening, others],
+            max_idle_moves: match x.rows() {
+                ..2500 => 4,
+                2500..5000 => 3,
+                _ => 2,
+            },
             final_size: (x.rows() * sizes.len()) as f64 / sizes.iter().sum::<usize>() as f64,
         })
     }

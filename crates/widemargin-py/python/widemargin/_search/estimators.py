@@ -1,15 +1,15 @@
 """Estimators that choose their own C and gamma by cross-validation."""
 
+import time
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
-from sklearn.exceptions import ConvergenceWarning, FitFailedWarning
-from sklearn.metrics import get_scorer
+from sklearn.exceptions import FitFailedWarning
 from sklearn.model_selection import ParameterGrid, check_cv
 from sklearn.utils import Tags, indexable
 from sklearn.utils.validation import check_is_fitted
@@ -18,19 +18,12 @@ from .. import _native, _settings
 from .._classification import SVC
 from .._estimator import Path, forget_fit
 from .._kernel import Kernel
-from .._problem import ClassWeight, Data
+from .._problem import ClassWeight, Data, Problem
 from .._regression import SVR
-from .pieces import Piece, SharedData, score_all, split
-from .results import Parameters, best_first, tabulate
-
-
-class Scoring(NamedTuple):
-    """How to get one of scikit-learn's scores from a metric of the Rust library."""
-
-    metric: str
-    convert: Callable[[NDArray[np.float64]], NDArray[np.float64]] = np.positive
-    # Whether it is undefined on a fold whose test rows all have the same target.
-    needs_distinct_targets: bool = False
+from .pieces import Fold, Piece, SharedData, Workers
+from .results import best_first, in_order, tabulate
+from .rounds import Gamma, Rounds, Strategy
+from .scoring import Scorer, Scoring, check_scorer, resolve_scoring
 
 
 def distinct(name: str, values: Iterable[Any]) -> list[Any]:
@@ -42,12 +35,12 @@ def distinct(name: str, values: Iterable[Any]) -> list[Any]:
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class Search(BaseEstimator):
-    _scorings: ClassVar[dict[str, Scoring]]
-
     Cs: Iterable[float] | None = None
     gammas: Iterable[float | str] | None = None
     cv: Any = None
-    scoring: str | None = None
+    scoring: str | Scorer | None = None
+    search: Literal["grid", "quick"] = "grid"
+    search_time: float | None = None
     kernel: Kernel = "rbf"
     degree: int = 3
     coef0: float = 0.0
@@ -73,83 +66,75 @@ class Search(BaseEstimator):
             raise ValueError(f"there are gammas, but the kernel {self.kernel!r} takes none")
         return grid
 
-    def _scoring(self) -> str:
-        name = next(iter(self._scorings)) if self.scoring is None else self.scoring
-        return str(_settings.choice("scoring", name, self._scorings))
-
     def fit(self, X: Data, y: Data, sample_weight: Data = None, groups: Data = None) -> Self:
-        """Scores every cell of the grid, and trains the best on all rows.
+        """Scores the cells of the grid, and trains the best on all rows.
 
         Sample weights count in the fits and in the scores. `groups` go to the splitter.
         """
         forget_fit(self)
-        grid, scoring = self._grid(), self._scorings[self._scoring()]
-        cells: list[Parameters] = list(ParameterGrid(grid))
+        is_quick = _settings.choice("search", self.search, ("grid", "quick")) == "quick"
+        grid, deadline = self._grid(), time.monotonic() + self._seconds()
+        scoring = resolve_scoring(self.scoring, is_classifier(self))[0]
         problem = self._estimator()._problem(X, y, sample_weight)
         if scoring.metric == "roc_auc" and (classes := len(problem.classes)) > 2:
             raise ValueError(f"the scoring 'roc_auc' is for two classes, and y has {classes}")
-        for cell in cells:
+        for cell in ParameterGrid(grid):
             _native.check(self._estimator().set_params(**cell)._settings(problem.X.shape[1]))
 
         labels = problem.classes[problem.y.astype(np.intp)] if is_classifier(self) else problem.y
         splitter, rows = check_cv(self.cv, labels, classifier=is_classifier(self)), len(labels)
         numbers = np.arange(rows, dtype=np.min_scalar_type(rows))
         folds = [(numbers[a], numbers[b]) for a, b in splitter.split(*indexable(X, y, groups))]
-        scored = [
-            fold
-            for fold, (_, test) in enumerate(folds)
-            if not scoring.needs_distinct_targets or len(np.unique(problem.y[test])) > 1
-        ]
-        if not scored:
-            raise ValueError(f"no fold has test rows that {self._scoring()} is defined on")
-
-        scores = self._scores(SharedData(problem, folds), scored, grid, cells, scoring.metric)
-        self.cv_results_ = tabulate(cells, scoring.convert(scores), scored)
+        rounds, gammas = self._rounds(problem, folds, grid, scoring), grid.get("gamma", ["scale"])
+        is_cut_short = False
+        if is_quick or self.search_time is not None:
+            kernels = list({it.gamma: it for it in map(rounds.settings_for, gammas)}.values())
+            kernels.sort(key=lambda settings: settings.gamma or 0)
+            seconds = None if self.search_time is None else max(0, deadline - time.monotonic())
+            strategy = Strategy(kernels, is_quick, self.Cs is None, self.gammas is None, seconds)
+            is_cut_short = rounds.climb(gammas, strategy)
+        else:
+            rounds.fill(gammas)
+        self.cv_results_ = tabulate(rounds, grid, is_cut_short)
+        if is_quick or self.search_time is not None:
+            self.cv_results_["n_folds"] = np.array(
+                [len(rounds.folds[it]) for it in in_order(rounds, grid)]
+            )
         self.n_splits_ = len(folds)
         self._refit(X, y, sample_weight)
         return self
 
-    def _scores(
-        self,
-        shared: SharedData,
-        folds: list[int],
-        grid: dict[str, list[Any]],
-        cells: list[Parameters],
-        metric: str,
-    ) -> NDArray[np.float64]:
-        rows, features = shared.problem.X.shape
-        gammas, pieces = [], []
-        for gamma in grid.get("gamma", ["scale"]):
-            settings = self._estimator().set_params(gamma=gamma)._settings(features)
-            whole = Piece(settings, grid["C"], grid.get("epsilon"), metric, (*folds,), self.n_jobs)
-            parts = split(whole, rows)
-            gammas += [gamma] * len(parts)
-            pieces += parts
-        outcomes = score_all(pieces, shared, 10 * int(self.verbose))
+    def _seconds(self) -> float:
+        if self.search_time is None:
+            return np.inf
+        if not (seconds := _settings.number("search_time", self.search_time)) > 0:
+            raise ValueError(f"search_time must be positive, not {self.search_time!r}")
+        return seconds
 
-        # Without `epsilons`, a regression's cells have the default epsilon and no key for it.
-        index = {
-            (cell["C"], cell.get("epsilon"), cell.get("gamma", "scale")): position
-            for position, cell in enumerate(cells)
-        }
-        scores, failures = np.full((len(cells), len(shared.folds)), np.nan), {}
-        for gamma, piece, outcome in zip(gammas, pieces, outcomes, strict=True):
-            for c, epsilon, fold_scores, failure in outcome:
-                position = index[c, epsilon if piece.epsilon else None, gamma]
-                scores[position, piece.folds] = np.array(fold_scores, np.float64)
-                if failure:
-                    failures[position] = failure
+    def _rounds(
+        self, problem: Problem, folds: list[Fold], grid: dict[str, list[Any]], scoring: Scoring
+    ) -> Rounds:
+        """Sets up the fits, on the folds that the score is defined on."""
+        counted = tuple(
+            fold
+            for fold, (_, test) in enumerate(folds)
+            if not scoring.needs_distinct_targets or len(np.unique(problem.y[test])) > 1
+        )
+        if not counted:
+            raise ValueError(f"no fold has test rows that {self.scoring or 'r2'} is defined on")
+        if scoring.scorer:
+            check_scorer(scoring.scorer, problem, folds[0][1])
 
-        has_no_score = np.isnan(scores[:, folds]).any(axis=1)
-        if has_no_score.all():
-            cause = next(iter(failures.values()), "some fold's test rows have no weight")
-            raise ValueError(f"no cell of the grid has a score: {cause}")
-        for category, is_unscored in [(FitFailedWarning, True), (ConvergenceWarning, False)]:
-            if failed := sorted(k for k in failures if has_no_score[k] == is_unscored):
-                first = f"at {cells[failed[0]]}, {failures[failed[0]]}"
-                message = f"{len(failed)} of {len(cells)} cells did not converge; {first}"
-                warnings.warn(message, category, stacklevel=3)
-        return scores
+        def settings_for(gamma: Gamma) -> _settings.Settings:
+            estimator = self._estimator()
+            estimator.gamma = gamma
+            return estimator._settings(problem.X.shape[1])
+
+        settings = settings_for("scale")
+        whole = Piece(settings, grid["C"], grid.get("epsilon"), scoring, counted, self.n_jobs)
+        return Rounds(
+            Workers(SharedData(problem, folds), 10 * int(self.verbose)), whole, settings_for
+        )
 
     def _refit(self, X: Data, y: Data, sample_weight: Data) -> None:
         """Fits the best cell on all rows. That can fail though every fold worked: try the next."""
@@ -180,7 +165,9 @@ class Search(BaseEstimator):
 
     def score(self, X: Data, y: Data, sample_weight: Data = None) -> float:
         """The score of `best_estimator_`, by `scoring`."""
-        return float(get_scorer(self._scoring())(self._best(), X, y, sample_weight=sample_weight))
+        scorer = resolve_scoring(self.scoring, is_classifier(self))[1]
+        weights = {} if sample_weight is None else {"sample_weight": sample_weight}
+        return float(scorer(self._best(), X, y, **weights))
 
     def save(self, path: Path) -> None:
         """Writes the model file of `best_estimator_`."""
@@ -208,8 +195,14 @@ class SVCCV(ClassifierMixin, Search):
         The values of gamma. `None` is 2**-15, 2**-13, ... 2**3, which suits scaled features.
     cv : int, splitter or iterable, default=None
         As for `GridSearchCV`. `None` is five stratified folds.
-    scoring : {"accuracy", "balanced_accuracy", "f1_macro", "roc_auc"}, default=None
-        `None` is accuracy.
+    scoring : str or callable, default=None
+        Any of scikit-learn's scorers that rests on `predict` or `decision_function`, by its name or
+        from `make_scorer`. `None` is accuracy.
+    search : {"grid", "quick"}, default="grid"
+        "quick" climbs the grid instead of filling it, which is many times faster. It may go three
+        steps past the ends of the default lists.
+    search_time : float, default=None
+        About how many seconds the whole search may take, with its final fit.
     cache_size : float, default=1024
         The MiB that each piece of the search may use for kernel values.
     n_jobs : int, default=None
@@ -219,17 +212,11 @@ class SVCCV(ClassifierMixin, Search):
     ----------
     cv_results_, best_params_, best_score_, best_index_, best_estimator_, n_splits_
         As `GridSearchCV` has them, without the times. Of equal scores, the least C wins, and then
-        the least gamma.
+        the least gamma. A quick or a timed search lists only the cells that it tried, with their
+        `n_folds`. A cell without all the folds has no mean, and cannot win.
     certificate_ : Certificate
         The certificate of `best_estimator_`.
     """
-
-    _scorings: ClassVar[dict[str, Scoring]] = {
-        "accuracy": Scoring("accuracy"),
-        "balanced_accuracy": Scoring("balanced_accuracy"),
-        "f1_macro": Scoring("macro_f1"),
-        "roc_auc": Scoring("roc_auc", needs_distinct_targets=True),
-    }
 
     class_weight: ClassWeight = None
     random_state: _settings.RandomState = None
@@ -249,15 +236,9 @@ class SVRCV(RegressorMixin, Search):
     ----------
     epsilons : list of float, default=None
         The values of epsilon. `None` keeps `SVR`'s 0.1.
-    scoring : {"r2", "neg_root_mean_squared_error", "neg_mean_squared_error"}, default=None
+    scoring : str or callable, default=None
         `None` is R².
     """
-
-    _scorings: ClassVar[dict[str, Scoring]] = {
-        "r2": Scoring("r2", needs_distinct_targets=True),
-        "neg_root_mean_squared_error": Scoring("rmse", np.negative),
-        "neg_mean_squared_error": Scoring("rmse", lambda errors: -(errors**2)),
-    }
 
     epsilons: Iterable[float] | None = None
 
