@@ -13,7 +13,7 @@ from harness import SCRATCH
 FASHION_MNIST = Path("/usr/share/datasets/fashion-mnist")
 
 # Each row's label, and the rest of its line.
-Rows = Iterator[tuple[int, str]]
+Rows = Iterator[tuple[float, str]]
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,8 @@ class Case:
     classes: int = 2
     # The rows to predict, if not the training rows.
     test: Source | None = None
+    # The options of `widemargin tune`.
+    search: tuple[str, ...] = ()
 
     def is_binary(self) -> bool:
         return self.classes == 2 and self.epsilon is None
@@ -75,6 +77,10 @@ def without_contradictions(rows: Rows) -> Rows:
 
 def first(count: int) -> Callable[[Rows], Rows]:
     return lambda rows: islice(rows, count)
+
+
+def every(step: int) -> Callable[[Rows], Rows]:
+    return lambda rows: islice(rows, 0, None, step)
 
 
 EITHER, SPARSE = ("dense", "sparse"), ("sparse",)
@@ -123,6 +129,24 @@ SMALL_CASES = (
 )
 READING_CASES = tuple(case for case in KERNEL_CASES if case.name != "fashion60k")
 TUNING_CASES = (Case("svmguide1", "svmguide1"), Case("svmguide3", "svmguide3"))
+REGRESSION = ("--type", "svr")
+QUICK_CASES = (
+    Case("heart_scale", "heart_scale"),
+    *TUNING_CASES[::-1],
+    Case("mushrooms", "mushrooms"),
+    Case("skin6k", "skin", edit=every(40)),
+    Case("ijcnn1", "ijcnn1.val", search=("--metric", "binary-f1")),
+    Case("w8a10k", "w8a", edit=every(5), search=("--metric", "average-precision")),
+    Case("cifar-embeddings", "cifar-embeddings.csv.gz", search=("--metric", "roc-auc")),
+    Case("letter3k", "letter.scale", edit=first(3000)),
+    Case("fashion3k", Fashion(3000)),
+    Case("covtype20k-table", "covtype20k.csv"),
+    Case("cpusmall4k", "cpusmall_scale", edit=every(2), search=REGRESSION),
+    Case("cadata4k", "cadata.scale", edit=every(5), search=REGRESSION),
+    Case("kin4k", "kin40k.std", edit=first(4000), search=REGRESSION),
+    # Its C and γ are those of the fit by LIBSVM.
+    KERNEL_CASES[0],
+)
 HARD_CASES = (
     Case("mushrooms", "mushrooms", np.inf),
     Case("heart_scale", "heart_scale", np.inf),
@@ -160,7 +184,7 @@ class Folders:
             path.parent.mkdir(parents=True, exist_ok=True)
             partial = path.with_suffix(".partial")
             with partial.open("w") as out:
-                out.writelines(f"{y} {x}\n" for y, x in (edit(rows) if edit else rows))
+                out.writelines(f"{y:.15g} {x}\n" for y, x in (edit(rows) if edit else rows))
             partial.rename(path)
         return path
 
@@ -169,7 +193,7 @@ def lines(file: Path) -> Rows:
     text = gzip.decompress(file.read_bytes()).decode() if file.suffix == ".gz" else file.read_text()
     for line in text.splitlines():
         label, _, items = line.strip().partition(" ")
-        yield int(label), items
+        yield float(label), items
 
 
 def images(folder: Path, wanted: Fashion) -> Rows:

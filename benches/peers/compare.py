@@ -13,6 +13,7 @@ from suites import (
     hard_fits,
     kernel,
     linear,
+    quick,
     reading,
     regressions,
     small,
@@ -40,6 +41,7 @@ SUITES = {
     ),
     "hard": ("the linear hard margin, which has no peers", cases.HARD_CASES, []),
     "tuning": ("the default grid of `tune`", cases.TUNING_CASES, []),
+    "quick": ("the quick search against the whole grid", cases.QUICK_CASES, []),
     "probabilities": ("a fit with probabilities against a plain one", cases.CALIBRATION_CASES, []),
     "reading": ("reading LIBSVM text", cases.READING_CASES, []),
     "python": ("a fit from Python against the same from Rust", cases.KERNEL_CASES, []),
@@ -94,6 +96,8 @@ def main() -> None:
             linear.hard_margins(ours, training)
         case "tuning":
             tuning.compare(ours, training)
+        case "quick":
+            quick.compare(ours, training)
         case "probabilities":
             calibration.compare(ours, training)
         case "reading":

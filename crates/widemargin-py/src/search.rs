@@ -14,6 +14,18 @@ use crate::threads::run;
 use crate::training::Problem;
 
 const ONE_CLASS: &str = "one class has nothing to score";
+const METRICS: [Metric; 10] = [
+    Metric::Accuracy,
+    Metric::BalancedAccuracy,
+    Metric::MacroF1,
+    Metric::BinaryF1,
+    Metric::Matthews,
+    Metric::RocAuc,
+    Metric::AveragePrecision,
+    Metric::Rmse,
+    Metric::Mae,
+    Metric::R2,
+];
 
 /// Each fold's training rows and test rows.
 type FoldRows<'py> = Vec<[PyReadonlyArray1<'py, usize>; 2]>;
@@ -35,14 +47,8 @@ pub struct Piece {
 
 impl Piece {
     fn grid(&self) -> PyResult<Grid> {
-        use Metric::{Accuracy, BalancedAccuracy, MacroF1, R2, Rmse, RocAuc};
-
-        let metrics = [Accuracy, BalancedAccuracy, MacroF1, RocAuc, Rmse, R2];
-        let grid = Grid::new().c(self.c.clone()).metric(find_by_name(
-            &self.metric,
-            metrics,
-            Metric::name,
-        )?);
+        let metric = find_by_name(&self.metric, METRICS, Metric::name)?;
+        let grid = Grid::new().c(self.c.clone()).metric(metric);
         Ok(self.epsilon.iter().cloned().fold(grid, Grid::epsilon))
     }
 }

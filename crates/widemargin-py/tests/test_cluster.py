@@ -60,8 +60,8 @@ def watch(client, folder, fatal_piece=None):
     client.run(install)
 
 
-def search(X, y):
-    found = SVCCV(cache_size=2).fit(X, y)
+def search(X, y, **options):
+    found = SVCCV(cache_size=2, **options).fit(X, y)
     return found.cv_results_, found.best_params_, found.decision_function(X)
 
 
@@ -75,6 +75,16 @@ def test_a_cluster_gives_the_local_result_and_gets_the_data_once(client, digits,
     started, received = ((tmp_path / it).read_text().split() for it in ("started", "received"))
     assert (len(started), len(set(started))) == (50, 2)
     assert sorted(received) == sorted(set(started))
+
+
+def test_a_quick_search_gets_the_data_once_for_all_its_rounds(client, digits, tmp_path):
+    options = {"search": "quick", "scoring": "f1_weighted"}
+    expected = search(*digits, **options)
+    watch(client, tmp_path)
+    with joblib.parallel_config(backend="dask"):
+        assert_equal(search(*digits, **options), expected)
+    started, received = ((tmp_path / it).read_text().split() for it in ("started", "received"))
+    assert (len(received), set(received)) == (2, set(started))
 
 
 @pytest.mark.parametrize("fatal_piece", [1, 12], ids=["with the only copy", "in mid-search"])

@@ -63,9 +63,24 @@ impl Folder {
         fs::read(self.0.path().join(name)).unwrap()
     }
 
+    /// The texts in `p.svg`, which must be well formed.
+    pub fn picture_texts(&self) -> Vec<String> {
+        let svg = String::from_utf8(self.read("p.svg")).unwrap();
+        let document = roxmltree::Document::parse(&svg).unwrap();
+        let texts = document.descendants().filter(|node| node.has_tag_name("text"));
+        texts.map(|node| node.text().unwrap_or_default().trim().to_owned()).collect()
+    }
+
     pub fn files(&self) -> usize {
         fs::read_dir(self.0.path()).unwrap().count()
     }
+}
+
+/// A folder with `spirals.csv` and `spirals-test.csv`.
+pub fn spirals() -> Folder {
+    let folder = Folder::with(&[]);
+    folder.text("example --save .");
+    folder
 }
 
 fn is_note(line: &str) -> bool {

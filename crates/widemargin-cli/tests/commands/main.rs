@@ -4,12 +4,14 @@ mod basics;
 mod compat;
 mod family;
 mod folder;
+mod held_out;
 #[cfg(unix)]
 mod interop;
 mod linear;
 mod pictures;
 #[cfg(target_os = "linux")]
 mod process;
+mod reports;
 mod tables;
 mod tuning;
 mod warnings;

@@ -8,13 +8,12 @@ use crate::folder::{Folder, message};
 fn read(folder: &Folder) -> (Vec<String>, Vec<[f64; 2]>) {
     let svg = String::from_utf8(folder.read("p.svg")).unwrap();
     let document = roxmltree::Document::parse(&svg).unwrap();
-    let tagged =
-        |tag: &'static str| document.descendants().filter(move |node| node.has_tag_name(tag));
-    let mut rings: Vec<_> = tagged("circle")
+    let circles = document.descendants().filter(|node| node.has_tag_name("circle"));
+    let mut rings: Vec<_> = circles
         .map(|ring| ["cx", "cy"].map(|key| ring.attribute(key).unwrap().parse().unwrap()))
         .collect();
     rings.pop();
-    (tagged("text").map(|node| node.text().unwrap_or_default().trim().to_owned()).collect(), rings)
+    (folder.picture_texts(), rings)
 }
 
 #[test]

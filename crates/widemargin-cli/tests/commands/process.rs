@@ -95,13 +95,14 @@ fn a_file_that_is_a_mount_point_is_written() {
     assert!(message(refused).contains("m: Read-only"));
 }
 
-fn assert_interrupted(child: Child, folder: &Folder, files: usize) {
-    let output = child.wait_with_output().unwrap();
-    assert_eq!(output.status.code(), Some(130));
+/// Returns what it said before the error.
+fn assert_interrupted(child: Child, folder: &Folder, files: usize) -> String {
+    let Output { status, stderr, .. } = child.wait_with_output().unwrap();
     assert_eq!(
-        (message(output), folder.read("m"), folder.files()),
-        ("error: interrupted\n".into(), b"old".to_vec(), files)
+        (status.code(), folder.read("m"), folder.files()),
+        (Some(130), b"old".to_vec(), files)
     );
+    String::from_utf8(stderr).unwrap().strip_suffix("error: interrupted\n").unwrap().to_owned()
 }
 
 #[test]
@@ -115,21 +116,26 @@ fn ctrl_c_stops_a_fit_and_leaves_the_old_model_whole() {
     // The pipe is far smaller than the input, so after this write the handler has been set.
     child.stdin.take().unwrap().write_all(noise.as_bytes()).unwrap();
     interrupt(&child);
-    assert_interrupted(child, &folder, 1);
+    assert_eq!(assert_interrupted(child, &folder, 1), "");
 }
 
 #[test]
 fn ctrl_c_in_mid_write_leaves_the_old_model_and_no_other_file() {
-    let folder = Folder::with(&[("t", &TWO_POINTS.repeat(2)), ("m", "old")]);
+    let folder = Folder::with(&[("it's", &TWO_POINTS.repeat(2)), ("m", "old")]);
     succeed(&folder, "mkfifo pipe");
-    let grid = "--folds 2 --c 2^-20..2^20 --gamma 2^-15..2^15";
-    let child = start(&folder, "default", &format!("tune t -o m --plot pipe {grid}"));
+    let grid = "--folds 2 --c 2^-20..2^20 --gamma 2^-15..2^15 --class-weight=-1=2";
+    let child = start(&folder, "default", &format!(r#"tune "it's" -o m --plot pipe {grid}"#));
     // The model is written before the picture, which is more than the pipe holds.
     let mut pipe = File::open(folder.0.path().join("pipe")).unwrap();
     pipe.read_exact(&mut [0]).unwrap();
     assert_eq!(folder.files(), 4);
     interrupt(&child);
-    assert_interrupted(child, &folder, 3);
+    let said = assert_interrupted(child, &folder, 3);
+
+    // What it printed trains the model that the search would have saved.
+    let command = said.lines().last().unwrap().strip_prefix("widemargin ").unwrap();
+    succeed(&folder, &format!(r#""$0" {command}; "$0" tune "it's" -o whole {grid}"#));
+    assert!(folder.read("m") == folder.read("whole"), "{said}");
 }
 
 #[test]

@@ -206,7 +206,7 @@ fn printed_tables_align_wide_characters() {
         "柴犬の子                 2   0",
         "猫                       0   2",
     ];
-    assert_eq!(Vec::from_iter(folder.text("evaluate m d").lines().skip(2)), expected);
+    assert_eq!(Vec::from_iter(folder.text("evaluate m d").lines().skip(2).take(7)), expected);
 }
 
 #[test]

@@ -4,13 +4,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::folder::{Folder, message};
-
-fn spirals() -> Folder {
-    let folder = Folder::with(&[]);
-    folder.text("example --save .");
-    folder
-}
+use crate::folder::{Folder, message, spirals};
 
 #[test]
 fn tune_searches_the_usual_grid_and_saves_what_train_would() {
@@ -78,6 +72,41 @@ fn every_list_and_metric_reaches_the_search() {
         let found = message(folder.run(&format!("tune spirals.csv -o m {flags}")));
         assert!(found.contains(expected), "{found}");
     }
+}
+
+#[test]
+fn a_quick_search_shows_what_it_tried_and_keeps_to_a_given_list() {
+    // The boundary is so winding that the best γ lies beyond the default list.
+    let rows = String::from_iter((0..2500).map(|i| format!("{} 1:{i}\n", i / 50 % 2)));
+    let folder = Folder::with(&[("d", &rows)]);
+    let tune = |flags: &str| -> Value {
+        let (json, _) = folder.both(&format!("tune d -o m --quick --c 1,4 --json {flags}"));
+        serde_json::from_str(&json).unwrap()
+    };
+    let json = tune("--threads 1");
+    assert!(json["best"]["gamma"] == 512.0 && json["best"]["folds"] == 5, "{}", json["best"]);
+    assert_eq!(tune("--threads 3")["cells"], json["cells"]);
+
+    let json = tune("--gamma 2^-3..2^5 --plot p.svg");
+    let (cells, texts) = (json["cells"].as_array().unwrap(), folder.picture_texts());
+    assert!(
+        cells.iter().all(|it| it["gamma"].as_f64() <= Some(32.0) && it["c"].as_f64() <= Some(4.0))
+    );
+    for folds in [1, 5] {
+        let count = cells.iter().filter(|cell| cell["folds"] == folds).count();
+        assert!(
+            count > 0 && texts.iter().filter(|it| **it == format!("{folds}/5")).count() == count
+        );
+    }
+}
+
+#[test]
+fn a_search_without_time_for_one_setting_says_so() {
+    let folder = spirals();
+    let said = message(folder.run("tune spirals.csv --label arm -o m --search-time 1e-9"));
+    assert!(said.contains("--search-time") && folder.files() == 2, "{said}");
+    let json = folder.json("tune spirals.csv -o m --search-time 3600");
+    assert!(json["cut_short"] == false && json["cells"].as_array().unwrap().len() == 110);
 }
 
 #[test]

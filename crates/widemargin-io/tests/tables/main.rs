@@ -3,6 +3,7 @@
 mod encodings;
 mod layouts;
 mod sizes;
+mod splits;
 mod warnings;
 
 use proptest::prelude::*;

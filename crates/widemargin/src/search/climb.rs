@@ -7,11 +7,13 @@
 //!    best cell that has untried ones, again and again, until that stops finding a better cell.
 //! 2. Complete the two leaders.
 //! 3. Screen the neighbours of the best complete cell, and complete any cell that may yet beat it.
+//! 4. If no cell stands out, as when all only guess, screen ever larger γ.
 //!
 //! Each round follows from the scores alone, and so repeats exactly. With a time limit, a leader is
 //! completed sooner, and a search that is not quick goes on to fill the grid.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::iter::successors;
 use std::time::Duration;
 
 use widemargin_kernel::Kernel;
@@ -29,6 +31,8 @@ const CELLS_PER_COMPLETION: usize = 2;
 const MAX_COMPLETE: usize = 6;
 /// A cell may yet beat the best if it screened less than this many standard errors behind.
 const DOUBT: f64 = 0.5;
+/// Cells that differ by noise alone screen within about this many standard errors of each other.
+const NOISE: f64 = 4.0;
 /// The merit of a cell without a score.
 const FAILED: f64 = f64::NEG_INFINITY;
 /// The greatest merit under any metric that can reach it.
@@ -57,7 +61,15 @@ struct Ascent {
     starts: Vec<usize>,
     /// The best cell by its screening, and its merit.
     top: (usize, f64),
+    /// The moves since then from cells that tie with it, and from any other.
+    plateau_moves: usize,
     idle_moves: usize,
+}
+
+impl Ascent {
+    fn is_on_plateau(&self, (cell, merit): (usize, f64)) -> bool {
+        cell != self.top.0 && merit == self.top.1
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -90,6 +102,7 @@ impl Climb {
         let ascent = |series| Ascent {
             starts: lattice.starts(series, start.gamma, start.c),
             top: (0, FAILED),
+            plateau_moves: 0,
             idle_moves: 0,
         };
         Self {
@@ -146,7 +159,7 @@ impl Climb {
             self.screened.insert(cell, merit);
             let ascent = &mut self.ascents[self.lattice.series_of(cell)];
             if merit > ascent.top.1 {
-                (ascent.top, ascent.idle_moves) = ((cell, merit), 0);
+                (ascent.top, ascent.plateau_moves, ascent.idle_moves) = ((cell, merit), 0, 0);
             }
         }
     }
@@ -167,6 +180,7 @@ impl Climb {
             .or_else(|| some(Purpose::Complete, self.leaders(CELLS_PER_COMPLETION)))
             .or_else(|| some(Purpose::Screen, self.around_the_best()))
             .or_else(|| some(Purpose::Complete, self.contenders()))
+            .or_else(|| some(Purpose::Screen, self.beyond_a_plateau()))
             .or_else(|| some(Purpose::Fill, self.nearest_incomplete()))
     }
 
@@ -195,41 +209,47 @@ impl Climb {
         let mut cells = Vec::new();
         for (series, tried) in by_series.into_iter().enumerate() {
             let Some(from) = self.next_move(&self.ascents[series], tried) else { continue };
-            cells.extend(self.untried_neighbours(from, Step::Long));
+            cells.extend(self.untried_neighbours(from.0, Step::Long));
             // The ridge is so flat that noise can hide its slope from one step, so also try two.
             let Ascent { top: (top, merit), idle_moves, .. } = self.ascents[series];
             let further = self.lattice.along_ridge(top).and_then(|it| self.lattice.along_ridge(it));
             cells.extend(
                 further.filter(|&it| idle_moves == 1 && merit > FAILED && self.is_untried(it)),
             );
-            self.ascents[series].idle_moves += 1;
+            let ascent = &mut self.ascents[series];
+            if ascent.is_on_plateau(from) {
+                ascent.plateau_moves += 1;
+            } else {
+                ascent.idle_moves += 1;
+            }
         }
         self.has_climbed = cells.is_empty();
         cells
     }
 
     /// The cell whose neighbours come next, out of those that a series has `tried`.
-    fn next_move(&self, ascent: &Ascent, mut tried: Vec<(usize, f64)>) -> Option<usize> {
+    fn next_move(&self, ascent: &Ascent, mut tried: Vec<(usize, f64)>) -> Option<(usize, f64)> {
+        tried.retain(|&from| match ascent.top.1 {
+            FAILED => true,
+            _ if ascent.is_on_plateau(from) => ascent.plateau_moves < MAX_PLATEAU_MOVES,
+            _ => ascent.idle_moves < self.max_idle_moves,
+        });
         tried.retain(|&(cell, _)| self.untried_neighbours(cell, Step::Long).next().is_some());
         // A plateau is left towards a closer fit, and failures towards a quicker one.
         let key = |&(cell, merit): &(usize, f64)| {
             self.lattice.capacity(cell).map(|k| if merit == FAILED { -k } else { k })
         };
-        let (cell, merit) =
-            tried.into_iter().max_by(|a, b| a.1.total_cmp(&b.1).then(key(a).cmp(&key(b))))?;
-        let max_idle_moves = match ascent.top.1 {
-            FAILED => usize::MAX,
-            top if merit == top && top != PERFECT => MAX_PLATEAU_MOVES,
-            _ => self.max_idle_moves,
-        };
-        (ascent.idle_moves < max_idle_moves).then_some(cell)
+        tried.into_iter().max_by(|a, b| a.1.total_cmp(&b.1).then(key(a).cmp(&key(b))))
     }
 
     /// The incomplete ones among this many cells that screened best and have not failed since.
     fn leaders(&self, count: usize) -> Vec<usize> {
-        let standing =
-            self.ranked(&self.screened).filter(|it| self.complete.get(it) != Some(&FAILED));
-        standing.take(count).filter(|cell| !self.complete.contains_key(cell)).collect()
+        let mut standing = Vec::from_iter(self.ranked(&self.screened));
+        standing.retain(|cell| self.complete.get(cell) != Some(&FAILED));
+        // A tie does not displace a complete cell, or all of a plateau would be completed.
+        standing.sort_by_key(|cell| !self.complete.contains_key(cell));
+        standing.sort_by(|a, b| self.screened[b].total_cmp(&self.screened[a]));
+        standing.into_iter().take(count).filter(|cell| !self.complete.contains_key(cell)).collect()
     }
 
     fn around_the_best(&self) -> Vec<usize> {
@@ -244,13 +264,32 @@ impl Climb {
         let Some(best) = self.best().filter(|it| self.screened.contains_key(it)) else {
             return Vec::new();
         };
-        // A few folds can agree by chance, so the spread is the larger of the two best cells'.
-        let spreads = self.ranked(&self.complete).take(2).map(|cell| self.spreads[&cell]);
-        let error = spreads.fold(0.0, f64::max) / (self.folds[0].len() as f64).sqrt();
+        let error = self.screening_error();
         let may_win = |cell: &usize| self.screened[cell] + DOUBT * error > self.screened[&best];
         let room = MAX_COMPLETE.saturating_sub(self.ranked(&self.complete).count());
         let incomplete = self.ranked(&self.screened).filter(|it| !self.complete.contains_key(it));
         incomplete.take_while(may_win).take(room.min(CELLS_PER_COMPLETION)).collect()
+    }
+
+    /// If no cell stands out, the next γ above the start. A narrower kernel may see what the others cannot.
+    fn beyond_a_plateau(&self) -> Vec<usize> {
+        let merits = Vec::from_iter(self.ranked(&self.screened).map(|cell| self.screened[&cell]));
+        let [first, _, third, .., last] = merits[..] else { return Vec::new() };
+        if first > third && first - last > NOISE * self.screening_error() {
+            return Vec::new();
+        }
+        let next = |ascent: &Ascent| {
+            successors(Some(ascent.starts[0]), |&cell| self.lattice.next_gamma(cell))
+                .find(|&cell| self.is_untried(cell))
+        };
+        self.ascents.iter().filter_map(next).collect()
+    }
+
+    /// The standard error of a screening. A few folds can agree by chance, so it takes the larger
+    /// spread of the two best cells.
+    fn screening_error(&self) -> f64 {
+        let spreads = self.ranked(&self.complete).take(2).map(|cell| self.spreads[&cell]);
+        spreads.fold(0.0, f64::max) / (self.folds[0].len() as f64).sqrt()
     }
 
     /// The next cells to fill the grid with: those nearest to the top of their series, and then the quickest.

@@ -72,16 +72,23 @@ impl Lattice {
     }
 
     pub(super) fn neighbours(&self, cell: usize, step: Step) -> impl Iterator<Item = usize> {
-        let (series, from) = self.locate(cell);
         let directions = DIRECTIONS.into_iter().flat_map(|it| [it, it.map(|sign| -sign)]);
-        directions
-            .filter_map(move |it| Some(self.cell_at(series, self.moved(series, from, it, step)?)))
+        directions.filter_map(move |direction| self.neighbour(cell, direction, step))
     }
 
     /// The neighbour with a larger C and a smaller γ.
     pub(super) fn along_ridge(&self, cell: usize) -> Option<usize> {
+        self.neighbour(cell, RIDGE, Step::Long)
+    }
+
+    /// The neighbour with a larger γ.
+    pub(super) fn next_gamma(&self, cell: usize) -> Option<usize> {
+        self.neighbour(cell, DIRECTIONS[GAMMA], Step::Long)
+    }
+
+    fn neighbour(&self, cell: usize, direction: [isize; 4], step: Step) -> Option<usize> {
         let (series, from) = self.locate(cell);
-        Some(self.cell_at(series, self.moved(series, from, RIDGE, Step::Long)?))
+        Some(self.cell_at(series, self.moved(series, from, direction, step)?))
     }
 
     /// How far apart two cells of one series are, in short steps. Those along the ridge count half.

@@ -3,6 +3,7 @@
 mod agreement;
 mod certificates;
 mod classification;
+mod evaluation;
 mod fast_paths;
 #[path = "../file_editing/mod.rs"]
 mod file_editing;
@@ -16,6 +17,7 @@ mod libsvm;
 mod limits;
 mod optimality;
 mod probabilities;
+mod quick_search;
 #[cfg(feature = "io")]
 mod real_data;
 #[cfg(feature = "io")]

@@ -43,12 +43,14 @@ CLASSIFICATION = {
     "accuracy": Scoring("accuracy"),
     "balanced_accuracy": Scoring("balanced_accuracy"),
     "f1_macro": Scoring("macro_f1"),
+    "matthews_corrcoef": Scoring("matthews"),
     "roc_auc": Scoring("roc_auc", needs_distinct_targets=True),
 }
 REGRESSION = {
     "r2": Scoring("r2", needs_distinct_targets=True),
     "neg_root_mean_squared_error": Scoring("rmse", np.negative),
     "neg_mean_squared_error": Scoring("rmse", negative_square),
+    "neg_mean_absolute_error": Scoring("mae", np.negative),
 }
 
 
