@@ -33,6 +33,8 @@ const MAX_COMPLETE: usize = 6;
 const DOUBT: f64 = 0.5;
 /// Cells that differ by noise alone screen within about this many standard errors of each other.
 const NOISE: f64 = 4.0;
+/// If more cells than this tie for the lead, they are likely all to predict one class.
+const MAX_CHANCE_TIES: usize = 4;
 /// The merit of a cell without a score.
 const FAILED: f64 = f64::NEG_INFINITY;
 /// The greatest merit under any metric that can reach it.
@@ -274,8 +276,10 @@ impl Climb {
     /// If no cell stands out, the next γ above the start. A narrower kernel may see what the others cannot.
     fn beyond_a_plateau(&self) -> Vec<usize> {
         let merits = Vec::from_iter(self.ranked(&self.screened).map(|cell| self.screened[&cell]));
-        let [first, _, third, .., last] = merits[..] else { return Vec::new() };
-        if first > third && first - last > NOISE * self.screening_error() {
+        let [first, .., last] = merits[..] else { return Vec::new() };
+        if merits.get(MAX_CHANCE_TIES) != Some(&first)
+            && first - last > NOISE * self.screening_error()
+        {
             return Vec::new();
         }
         let next = |ascent: &Ascent| {
