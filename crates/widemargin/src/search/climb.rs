@@ -5,8 +5,8 @@
 //!
 //! 1. In each [series](super::lattice), screen three values of γ. Then screen the neighbours of the
 //!    best cell that has untried ones, again and again, until that stops finding a better cell.
-//! 2. Complete the two leaders.
-//! 3. Screen the neighbours of the best complete cell, and complete any cell that may yet beat it.
+//! 2. Complete the few leaders.
+//! 3. Screen the nearest neighbours of the best complete cell, and complete any that joins the leaders.
 //! 4. If no cell stands out, as when all only guess, screen ever larger γ.
 //!
 //! Each round follows from the scores alone, and so repeats exactly. With a time limit, a leader is
@@ -26,11 +26,6 @@ use super::time_budget::TimeBudget;
 /// On a plateau, such as that of models which predict one class, a climb goes on for this many moves
 /// that find nothing better. They span the usual values of C.
 const MAX_PLATEAU_MOVES: usize = 8;
-/// Cells are completed this many at a time, and at most so many in all.
-const CELLS_PER_COMPLETION: usize = 2;
-const MAX_COMPLETE: usize = 6;
-/// A cell may yet beat the best if it screened less than this many standard errors behind.
-const DOUBT: f64 = 0.5;
 /// Cells that differ by noise alone screen within about this many standard errors of each other.
 const NOISE: f64 = 4.0;
 /// If more cells than this tie for the lead, they are likely all to predict one class.
@@ -81,6 +76,7 @@ pub struct Climb {
     folds: [Vec<usize>; 2],
     ascents: Vec<Ascent>,
     max_idle_moves: usize,
+    finalists: usize,
     has_climbed: bool,
     /// Each cell's *merit*, which is higher where its score is better.
     screened: BTreeMap<usize, f64>,
@@ -112,6 +108,7 @@ impl Climb {
             lattice,
             folds: start.folds,
             max_idle_moves: start.max_idle_moves,
+            finalists: start.finalists,
             has_climbed: false,
             screened: BTreeMap::new(),
             complete: BTreeMap::new(),
@@ -179,9 +176,8 @@ impl Climb {
         (some(Purpose::Complete, self.urgent_leader()))
             .or_else(|| some(Purpose::Screen, self.starts()))
             .or_else(|| some(Purpose::Screen, self.moves()))
-            .or_else(|| some(Purpose::Complete, self.leaders(CELLS_PER_COMPLETION)))
+            .or_else(|| some(Purpose::Complete, self.leaders(self.finalists)))
             .or_else(|| some(Purpose::Screen, self.around_the_best()))
-            .or_else(|| some(Purpose::Complete, self.contenders()))
             .or_else(|| some(Purpose::Screen, self.beyond_a_plateau()))
             .or_else(|| some(Purpose::Fill, self.nearest_incomplete()))
     }
@@ -205,19 +201,15 @@ impl Climb {
     /// One move in each series that is still rising.
     fn moves(&mut self) -> Vec<usize> {
         let mut by_series = vec![Vec::new(); self.ascents.len()];
-        for (&cell, &merit) in self.screened.iter().filter(|_| !self.has_climbed) {
-            by_series[self.lattice.series_of(cell)].push((cell, merit));
+        for (&cell, &merit) in &self.screened {
+            if !self.has_climbed && !self.is_saturated(cell) {
+                by_series[self.lattice.series_of(cell)].push((cell, merit));
+            }
         }
         let mut cells = Vec::new();
         for (series, tried) in by_series.into_iter().enumerate() {
             let Some(from) = self.next_move(&self.ascents[series], tried) else { continue };
             cells.extend(self.untried_neighbours(from.0, Step::Long));
-            // The ridge is so flat that noise can hide its slope from one step, so also try two.
-            let Ascent { top: (top, merit), idle_moves, .. } = self.ascents[series];
-            let further = self.lattice.along_ridge(top).and_then(|it| self.lattice.along_ridge(it));
-            cells.extend(
-                further.filter(|&it| idle_moves == 1 && merit > FAILED && self.is_untried(it)),
-            );
             let ascent = &mut self.ascents[series];
             if ascent.is_on_plateau(from) {
                 ascent.plateau_moves += 1;
@@ -247,10 +239,19 @@ impl Climb {
     /// The incomplete ones among this many cells that screened best and have not failed since.
     fn leaders(&self, count: usize) -> Vec<usize> {
         let mut standing = Vec::from_iter(self.ranked(&self.screened));
-        standing.retain(|cell| self.complete.get(cell) != Some(&FAILED));
+        standing.retain(|&cell| match self.complete.get(&cell) {
+            Some(&merit) => merit > FAILED,
+            None => !self.repeats_lower_c(cell),
+        });
         // A tie does not displace a complete cell, or all of a plateau would be completed.
         standing.sort_by_key(|cell| !self.complete.contains_key(cell));
         standing.sort_by(|a, b| self.screened[b].total_cmp(&self.screened[a]));
+        // Cells of one kernel are alike, so the last place goes to another kernel if none has yet.
+        let differs = |&cell: &usize| !self.lattice.share_kernel(cell, standing[0]);
+        if let Some(other) = standing.iter().position(differs).filter(|&k| k >= count && count > 1)
+        {
+            standing.swap(count - 1, other);
+        }
         standing.into_iter().take(count).filter(|cell| !self.complete.contains_key(cell)).collect()
     }
 
@@ -261,21 +262,10 @@ impl Climb {
             .collect()
     }
 
-    /// The incomplete cells whose screening was so near the best's that the other folds may reverse the order.
-    fn contenders(&self) -> Vec<usize> {
-        let Some(best) = self.best().filter(|it| self.screened.contains_key(it)) else {
-            return Vec::new();
-        };
-        let error = self.screening_error();
-        let may_win = |cell: &usize| self.screened[cell] + DOUBT * error > self.screened[&best];
-        let room = MAX_COMPLETE.saturating_sub(self.ranked(&self.complete).count());
-        let incomplete = self.ranked(&self.screened).filter(|it| !self.complete.contains_key(it));
-        incomplete.take_while(may_win).take(room.min(CELLS_PER_COMPLETION)).collect()
-    }
-
     /// If no cell stands out, the next γ above the start. A narrower kernel may see what the others cannot.
     fn beyond_a_plateau(&self) -> Vec<usize> {
-        let merits = Vec::from_iter(self.ranked(&self.screened).map(|cell| self.screened[&cell]));
+        let unsaturated = self.ranked(&self.screened).filter(|&cell| !self.is_saturated(cell));
+        let merits = Vec::from_iter(unsaturated.map(|cell| self.screened[&cell]));
         let [first, .., last] = merits[..] else { return Vec::new() };
         if merits.get(MAX_CHANCE_TIES) != Some(&first)
             && first - last > NOISE * self.screening_error()
@@ -318,6 +308,23 @@ impl Climb {
 
     fn is_untried(&self, cell: usize) -> bool {
         !self.screened.contains_key(&cell) && !self.complete.contains_key(&cell)
+    }
+
+    /// Whether it screened just as the next lower C did, and so most likely has the same model.
+    fn repeats_lower_c(&self, cell: usize) -> bool {
+        let below = self
+            .lattice
+            .at_lower_c(cell)
+            .next()
+            .filter(|it| self.complete.get(it) != Some(&FAILED));
+        below.and_then(|it| self.screened.get(&it)) == Some(&self.screened[&cell])
+    }
+
+    /// Once the rows are separated, a larger C changes nothing. Models that predict one class also
+    /// repeat their score, but they do so at every lower C.
+    fn is_saturated(&self, cell: usize) -> bool {
+        let mut lower = self.lattice.at_lower_c(cell).filter_map(|it| self.screened.get(&it));
+        self.repeats_lower_c(cell) && lower.any(|&merit| merit != self.screened[&cell])
     }
 
     fn best(&self) -> Option<usize> {

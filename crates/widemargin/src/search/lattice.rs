@@ -57,6 +57,10 @@ impl Lattice {
         self.locate(cell).0
     }
 
+    pub(super) fn share_kernel(&self, a: usize, b: usize) -> bool {
+        self.axes.positions(a)[0] == self.axes.positions(b)[0]
+    }
+
     /// The cell of a series that is nearest to this γ and C, followed by one to each side in γ.
     pub(super) fn starts(&self, series: usize, gamma: f64, c: f64) -> Vec<usize> {
         let nearest = |axis: usize, goal: f64| {
@@ -76,14 +80,14 @@ impl Lattice {
         directions.filter_map(move |direction| self.neighbour(cell, direction, step))
     }
 
-    /// The neighbour with a larger C and a smaller γ.
-    pub(super) fn along_ridge(&self, cell: usize) -> Option<usize> {
-        self.neighbour(cell, RIDGE, Step::Long)
-    }
-
     /// The neighbour with a larger γ.
     pub(super) fn next_gamma(&self, cell: usize) -> Option<usize> {
         self.neighbour(cell, DIRECTIONS[GAMMA], Step::Long)
+    }
+
+    /// The cells that differ only in a lower C, from the nearest down.
+    pub(super) fn at_lower_c(&self, cell: usize) -> impl Iterator<Item = usize> {
+        (cell - self.locate(cell).1[C]..cell).rev()
     }
 
     fn neighbour(&self, cell: usize, direction: [isize; 4], step: Step) -> Option<usize> {

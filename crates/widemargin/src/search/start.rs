@@ -13,6 +13,8 @@ const MIN_ROWS: usize = 500;
 const MIN_MINORITY_ROWS: usize = 50;
 /// Under a metric that weighs a rare class as much as a common one, they also test this many of each.
 const MIN_ROWS_PER_CLASS: usize = 5;
+/// The size of an error tells two models apart about as well as this many right or wrong classes do.
+const ROWS_PER_TARGET: usize = 4;
 /// In the targets' standard deviations, if it is a regression.
 const START_C: f64 = 2.0;
 
@@ -24,6 +26,8 @@ pub(super) struct Start {
     /// The climb ends after this many moves in a row find nothing better. They cross dips that are only
     /// noise, of which there is more with fewer rows.
     pub(super) max_idle_moves: usize,
+    /// How many leaders get all folds. With fewer rows, their screening is more in doubt.
+    pub(super) finalists: usize,
     /// All rows, over those that a fold trains on.
     pub(super) final_size: f64,
 }
@@ -51,15 +55,17 @@ impl Start {
         let mut others = screening.split_off(folds_to_screen(&screening, folds, scorer));
         screening.sort_unstable();
         others.sort_unstable();
+        let rows = telling_rows(scorer, x.rows());
         Ok(Self {
             gamma: total_variance(x, scale, weights)?.recip(),
             c,
             folds: [screening, others],
-            max_idle_moves: match x.rows() {
+            max_idle_moves: match rows {
                 ..2500 => 4,
                 2500..5000 => 3,
                 _ => 2,
             },
+            finalists: if rows < 5000 { 4 } else { 3 },
             final_size: (x.rows() * sizes.len()) as f64 / sizes.iter().sum::<usize>() as f64,
         })
     }
@@ -76,6 +82,19 @@ fn total_variance(x: Features<'_>, scale: Scale, weights: Option<&[f64]>) -> Res
     let variances =
         units(Scale::Standard)?.into_iter().map(|(j, spread)| (spread / unit(j)).powi(2));
     Ok(Some(variances.sum()).filter(|sum: &f64| sum.is_normal()).unwrap_or(1.0))
+}
+
+/// How many rows of common classes would give as clear a score as these.
+fn telling_rows(scorer: &FoldScorer, rows: usize) -> usize {
+    if scorer.metric.is_for_regression() {
+        return rows.saturating_mul(ROWS_PER_TARGET);
+    }
+    let mut counts = vec![0; scorer.targets.classes()];
+    for (label, _) in scorer.targets.of_rows(&Vec::from_iter(0..rows)) {
+        counts.get_mut(label as usize).into_iter().for_each(|count| *count += 1);
+    }
+    let minority = rows - counts.into_iter().max().unwrap_or(0);
+    rows.min(minority * (MIN_ROWS / MIN_MINORITY_ROWS))
 }
 
 /// How many of the folds in this `order` give a score that is clear enough to steer by.

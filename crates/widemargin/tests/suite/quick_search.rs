@@ -94,6 +94,14 @@ fn only_an_extendable_list_grows_and_by_three_steps() {
 }
 
 #[test]
+fn a_larger_c_that_changes_nothing_is_not_followed() {
+    let saturating = |[c, gamma]: Place| Some(ridge([c.min(5), gamma], [5, -3]));
+    let (tried, winner) = climb(&extendable(), saturating);
+    assert_eq!(winner, Some([5, -3]));
+    assert!(tried.keys().all(|&[c, _]| c <= 9), "{tried:?}");
+}
+
+#[test]
 fn a_plateau_is_not_a_summit() {
     let score = |place: Place| Some(if place[0] < 11 { -1e6 } else { ridge(place, [13, -3]) });
     assert_eq!(climb(&extendable(), score).1, Some([13, -3]));
@@ -112,7 +120,7 @@ fn a_plateau_is_not_a_summit() {
     assert_eq!(climb(&by_c, score).1, Some([-3, 0]));
 
     let (tried, _) = climb(&extendable(), |_| Some(0.9));
-    assert_eq!(tried.values().filter(|folds| folds.len() == 5).count(), 6);
+    assert_eq!(tried.values().filter(|folds| folds.len() == 5).count(), 3);
 
     // Models that only guess differ by noise, which here leads away from the one γ that works.
     let guess =
