@@ -140,6 +140,7 @@ QUICK_CASES = (
     Case("cifar-embeddings", "cifar-embeddings.csv.gz", search=("--metric", "roc-auc")),
     Case("letter3k", "letter.scale", edit=first(3000)),
     Case("fashion3k", Fashion(3000)),
+    Case("covtype3k", "covtype.train.gz", edit=first(3000)),
     Case("covtype20k-table", "covtype20k.csv"),
     Case("cpusmall4k", "cpusmall_scale", edit=every(2), search=REGRESSION),
     Case("cadata4k", "cadata.scale", edit=every(5), search=REGRESSION),

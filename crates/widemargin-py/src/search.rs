@@ -122,6 +122,8 @@ pub struct Strategy {
     is_quick: bool,
     extends_c: bool,
     extends_gamma: bool,
+    /// Whether Python computes the scores, by a scorer of its own.
+    has_scorer: bool,
     seconds: Option<f64>,
 }
 
@@ -160,7 +162,8 @@ impl Climb {
                 Trainer::Svr(svr) => svr.climb(x, targets.y, &grid, targets.options().folds(folds)),
                 Trainer::OneClass(_) => return Err(PyValueError::new_err(ONE_CLASS)),
             };
-            climb.map(Self).map_err(to_exception)
+            let climb = climb.map_err(to_exception)?;
+            Ok(Self(if strategy.has_scorer { climb.unbounded() } else { climb }))
         })
     }
 

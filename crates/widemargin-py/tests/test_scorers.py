@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from sklearn import metrics, svm
+from sklearn.datasets import make_classification
+from sklearn.exceptions import FitFailedWarning
 from sklearn.metrics import make_scorer
 from sklearn.model_selection import GridSearchCV
 
@@ -117,3 +119,21 @@ def test_any_other_is_refused_before_a_fit(wine, monkeypatch, scoring, expected)
     monkeypatch.delattr(_native, "cross_validate")
     with pytest.raises(ValueError, match=expected):
         SVCCV(scoring=scoring).fit(*wine)
+
+
+def test_a_scorer_that_is_undefined_on_one_cell_fails_only_that(diabetes):
+    X, counts = diabetes[0], np.floor(np.exp(2 * diabetes[1]))
+    search = SVRCV(Cs=[0.01, 1000], gammas=[0.1], scoring="neg_mean_poisson_deviance")
+    with pytest.warns(FitFailedWarning, match="1 of 2 cells have no score.*the scorer fails"):
+        assert search.fit(X, counts).best_params_["C"] == 0.01
+
+
+def test_a_score_of_one_need_not_be_the_best():
+    def lift(model, X, y):
+        return y[model.predict(X) == 1].mean() / y.mean()
+
+    # The first cells predict only the common class, for a lift of exactly 1.
+    X, y = make_classification(300, n_features=6, weights=[0.1], class_sep=0.3, random_state=1)
+    search = SVCCV(search="quick", scoring=lift).fit(X, y)
+    assert 1 in search.cv_results_["mean_test_score"]
+    assert len(search.cv_results_["params"]) > 10

@@ -75,7 +75,7 @@ pub struct Train {
     /// Take the settings, the kind of scaling and the columns from this model, to train it again on new rows
     #[arg(long, value_name = "MODEL", conflicts_with_all = [
         "kind", "kernel", "c", "hard_margin", "gamma", "sigma", "degree", "coef0", "nu", "epsilon",
-        "scale", "multiclass", "loss", "no_bias", "stream",
+        "scale", "multiclass", "loss", "no_bias", "stream", "text", "ignore",
     ])]
     pub like: Option<PathBuf>,
     /// Print the result as JSON

@@ -7,6 +7,7 @@ use widemargin::{
 
 use crate::args::{ClassWeight, MachineFlags, SOLVERS, Train};
 use crate::input::Recipe;
+use crate::output::{printable, terminal};
 use crate::report::summary;
 
 /// The flags that define the machine cannot be given with `--like`. Any other that is given wins.
@@ -72,7 +73,13 @@ fn take_recipe(args: &mut Train, recipe: Recipe) -> Result<()> {
     fit.gap = fit.gap.or(recipe.gap);
     fit.smallest_margin = fit.smallest_margin.or(recipe.smallest_margin);
     fit.seed = fit.seed.or(recipe.seed);
-    roles.weight = roles.weight.take().or(recipe.weight);
+    if let (None, Some(column)) = (&roles.weight, recipe.weight) {
+        terminal::note(&format!(
+            "as in the model of --like, the column `{}` has the rows' weights",
+            printable(&column)
+        ));
+        roles.weight = Some(column);
+    }
     let needs_groups =
         args.probabilities && fit.kind != Kind::OneClass || args.testing.holdout.is_some();
     roles.group = roles.group.take().or(recipe.group.filter(|_| needs_groups));

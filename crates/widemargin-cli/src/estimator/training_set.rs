@@ -71,6 +71,9 @@ impl TrainingSet {
                 |&row: &usize| normal.as_ref().is_none_or(|normal| labels[row] == *normal);
             let learnt_from = Vec::from_iter(rows.iter().copied().filter(is_learnt));
             test = testing.holdout.map(|_| data.select(&held_out, &learnt_from)).transpose()?;
+            if test.is_some() {
+                warnings::warn_of_untested_classes(&labels, &held_out);
+            }
             data = data.select(&rows, &learnt_from)?;
             labels = rows.iter().filter_map(|&row| labels.get(row).cloned()).collect();
         }

@@ -1,10 +1,10 @@
 //! Warnings about data that trains without an error, but probably not as the user meant.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use widemargin::{Features, Label, MAX_CLASSES, Report, Scale, Scaling};
 
-use crate::output::{feature_name, parameter, printable, rough, terminal};
+use crate::output::{feature_name, label_list, parameter, printable, rough, terminal};
 
 /// A class of one row is suspicious if another class has at least this many.
 const LARGE_CLASS: f64 = 5.0;
@@ -105,6 +105,18 @@ pub fn warn_of_wide_tube(targets: impl Iterator<Item = f64>, epsilon: f64, colum
             "epsilon {epsilon} covers every target in {}, from {least} to {most}, so the regression is a constant (use a smaller --epsilon, such as {})",
             label_source(column),
             rough(half_range / 10.0)
+        ));
+    }
+}
+
+/// Groups or tiny classes can leave a class out of the held-out rows, whose scores then flatter the model.
+pub fn warn_of_untested_classes(labels: &[Label], held_out: &[usize]) {
+    let tested = BTreeSet::from_iter(held_out.iter().filter_map(|&row| labels.get(row)));
+    let untested = BTreeSet::from_iter(labels.iter().filter(|label| !tested.contains(label)));
+    if !untested.is_empty() {
+        terminal::warn(&format!(
+            "the test says nothing of these labels, which have no held-out row: {}",
+            label_list(untested.into_iter())
         ));
     }
 }

@@ -37,7 +37,9 @@ fn for_read_error(error: &io::Error) -> Option<&'static str> {
             "use --missing drop or --missing mean; if it is a value, see --missing-markers"
         }
         TableFault::AllDropped => "use --missing mean, or --ignore the emptiest columns",
-        TableFault::EmptyColumn(_) | TableFault::TooManyValues { .. } => "--ignore leaves it out",
+        TableFault::EmptyColumn(_)
+        | TableFault::EmptyInTraining(_)
+        | TableFault::TooManyValues { .. } => "--ignore leaves it out",
         TableFault::StrayWord { .. } => {
             "mend the cell, or see --text, --label, --skip-lines and --missing-markers"
         }

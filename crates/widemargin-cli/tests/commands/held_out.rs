@@ -55,6 +55,11 @@ fn a_holdout_keeps_a_group_on_one_side() {
     assert_eq!(test("--ignore")["test"]["accuracy"], 1.0);
     let grouped = &test("--group")["test"];
     assert!(grouped["rows"] == 36 && grouped["accuracy"].as_f64().unwrap() <= 0.5, "{grouped}");
+
+    let one_site = Folder::with(&[("d", "site,x,y\nA,1,a\nB,2,a\nC,8,b\nC,9,b\n")]);
+    assert!(
+        one_site.both("train d -o m --holdout 0.5 --group site").1.contains("no held-out row: b")
+    );
 }
 
 #[test]
@@ -133,6 +138,7 @@ fn options_that_make_no_sense_are_refused_before_the_data_is_read() {
         ("train absent -o o --holdout 0.2 --test t", "cannot be used with"),
         ("train absent -o o --holdout 0.2 --stream", "cannot be used with"),
         ("train absent -o o --like m --c 2", "cannot be used with"),
+        ("train absent -o o --like m --ignore mass", "cannot be used with"),
         ("train absent -o o --normal a", "only for one-class"),
         ("train absent -o o --type one-class --holdout 0.2", "--normal"),
         ("train spirals.csv -o o --test ./spirals.csv", "names the training data"),

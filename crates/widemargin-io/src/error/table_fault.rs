@@ -48,6 +48,9 @@ pub enum TableFault {
     /// A column has nothing but missing cells.
     #[error("every cell in the column `{0}` is missing")]
     EmptyColumn(String),
+    /// In a [split](crate::Table::split), a column has cells only outside the training rows.
+    #[error("in the rows that are trained on, every cell in the column `{0}` is missing")]
+    EmptyInTraining(String),
     /// No row is left once those with a missing cell are dropped.
     #[error("every row has a missing cell")]
     AllDropped,

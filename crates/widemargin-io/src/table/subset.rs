@@ -52,7 +52,7 @@ impl Table {
         let mut totals = Vec::new();
         for (k, column) in old.columns().iter().enumerate() {
             let mut present = rows.iter().filter(|&&row| !self.is_filled(row, k)).peekable();
-            present.peek().ok_or_else(|| TableFault::EmptyColumn(excerpt(column.name())))?;
+            present.peek().ok_or_else(|| TableFault::EmptyInTraining(excerpt(column.name())))?;
             totals.push(present.map(|&row| weight(row)).sum::<f64>().max(f64::MIN_POSITIVE));
         }
         // A text value that no row has is left without a mean.

@@ -7,6 +7,7 @@ use std::time::Duration;
 use widemargin_kernel::{Family, Gamma, Kernel};
 
 use super::Cell;
+use super::axes::{Axes, differ_only_in_gamma};
 use crate::{Error, Metric};
 
 const MAX_CELLS: usize = 100_000;
@@ -60,52 +61,6 @@ pub(super) struct CellObserver(pub(super) Arc<dyn Fn(&Cell) + Send + Sync>);
 impl fmt::Debug for CellObserver {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("..")
-    }
-}
-
-/// A cell's settings apart from its kernel. Each is `None` if the grid has no list for it.
-#[derive(Clone, Copy, Debug)]
-#[doc(hidden)]
-pub struct GridPoint {
-    pub c: Option<f64>,
-    pub nu: Option<f64>,
-    pub epsilon: Option<f64>,
-}
-
-/// A grid's values. Its cells are numbered by kernel, then by ν, ε and C. A list that the grid lacks
-/// has one `None`.
-#[derive(Clone, Debug)]
-pub(super) struct Axes {
-    pub(super) kernels: Vec<Kernel>,
-    pub(super) nu: Vec<Option<f64>>,
-    pub(super) epsilon: Vec<Option<f64>>,
-    pub(super) c: Vec<Option<f64>>,
-}
-
-impl Axes {
-    pub(super) fn cells_per_kernel(&self) -> usize {
-        self.nu.len() * self.epsilon.len() * self.c.len()
-    }
-
-    pub(super) fn cells(&self) -> usize {
-        self.kernels.len() * self.cells_per_kernel()
-    }
-
-    /// A cell's positions among the kernels and the values of ν, ε and C.
-    pub(super) fn positions(&self, cell: usize) -> [usize; 4] {
-        let (rest, c) = (cell / self.c.len(), cell % self.c.len());
-        let (rest, epsilon) = (rest / self.epsilon.len(), rest % self.epsilon.len());
-        [rest / self.nu.len(), rest % self.nu.len(), epsilon, c]
-    }
-
-    pub(super) fn cell_at(&self, [kernel, nu, epsilon, c]: [usize; 4]) -> usize {
-        ((kernel * self.nu.len() + nu) * self.epsilon.len() + epsilon) * self.c.len() + c
-    }
-
-    pub(super) fn settings(&self, cell: usize) -> (&Kernel, GridPoint) {
-        let [kernel, nu, epsilon, c] = self.positions(cell);
-        let point = GridPoint { c: self.c[c], nu: self.nu[nu], epsilon: self.epsilon[epsilon] };
-        (&self.kernels[kernel], point)
     }
 }
 
@@ -210,7 +165,7 @@ impl Grid {
     }
 
     /// Lets a [quick](Self::quick) search go up to three steps past each end of this list, at the
-    /// ratio of the last two values there. Call it once for each such list.
+    /// ratio of the last two values there. It tries a larger C only while that clearly gains. Call it once for each such list.
     pub fn extendable(mut self, list: Parameter) -> Self {
         self.extendable.push(list);
         self
@@ -275,6 +230,7 @@ impl Grid {
             nu: axis(&self.nu, Parameter::Nu, 1.0),
             epsilon: axis(&self.epsilon, Parameter::Epsilon, f64::MAX),
             c: axis(&self.c, Parameter::C, f64::MAX),
+            largest_listed_c: self.c.as_ref().and_then(|values| values.last().copied()),
         })
     }
 
@@ -298,12 +254,6 @@ impl Grid {
         }
         variants.into_iter().map(Kernel::assume_positive_semidefinite).collect()
     }
-}
-
-/// Whether both kernels have a value of γ, and are otherwise the same.
-pub(super) fn differ_only_in_gamma(a: &Kernel, b: &Kernel) -> bool {
-    let rest = |it: &Kernel| (it.family(), it.degree(), it.coef0(), it.is_positive_semidefinite());
-    a.gamma().and(b.gamma()).is_some() && rest(a) == rest(b)
 }
 
 /// Kernels that differ only in γ, between those that extend their values of it.

@@ -11,10 +11,11 @@ use widemargin_core::{Control, Features, Progress};
 use widemargin_kernel::{Kernel, KernelMatrix};
 use widemargin_model::training::{Scaled, Unlisted};
 
+use super::axes::Axes;
 use super::c_path::{CPath, Stopwatch};
 use super::climb::Round;
 use super::fold::{Labels, SearchFold};
-use super::grid::{Axes, FAMILIES_WITH_GAMMA};
+use super::grid::FAMILIES_WITH_GAMMA;
 use super::score_fold::{FoldScore, FoldScorer};
 use super::scoreboard::Scoreboard;
 use super::scores::failure_of;

@@ -8,13 +8,13 @@ use std::time::Instant;
 use widemargin_core::{Features, Progress};
 use widemargin_kernel::Kernel;
 
-use super::grid::{Axes, CellObserver};
+use super::axes::Axes;
+use super::climb::{Start, TimeBudget};
+use super::grid::CellObserver;
 use super::jobs::Jobs;
 use super::score_fold::FoldScorer;
 use super::scoreboard::Scoreboard;
 use super::scores::failure_of;
-use super::start::Start;
-use super::time_budget::TimeBudget;
 use super::{Cell, Climb, Grid, GridPoint, Round, Scores, Targets, Tuned};
 use crate::problem::Settings;
 use crate::train::{Plan, SharedProgress};
@@ -135,7 +135,10 @@ impl<'a, T: Tunable, L> Search<'a, T, L> {
             cells: scoreboard.into_cells(),
             is_cut_short,
         };
-        if is_cut_short && scores.best().is_none() {
+        // If every cell that was tried has failed, that says more than the lack of time does.
+        let have_all_failed = !numbers.is_empty()
+            && scores.cells.iter().all(|it| it.mean.is_none() && it.failure.is_some());
+        if is_cut_short && scores.best().is_none() && !have_all_failed {
             return Err(Error::SearchTime);
         }
         Ok((scores, numbers, fits))

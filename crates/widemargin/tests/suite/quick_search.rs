@@ -94,6 +94,13 @@ fn only_an_extendable_list_grows_and_by_three_steps() {
 }
 
 #[test]
+fn a_gain_within_the_noise_does_not_lead_above_the_list_of_c() {
+    let creeping = |[c, gamma]: Place| Some(SPREAD * f64::from(c) / 4.0 - f64::from(gamma.pow(2)));
+    let (tried, winner) = climb(&extendable(), creeping);
+    assert_eq!((winner.unwrap()[0], tried.keys().last().unwrap()[0]), (15, 15));
+}
+
+#[test]
 fn a_larger_c_that_changes_nothing_is_not_followed() {
     let saturating = |[c, gamma]: Place| Some(ridge([c.min(5), gamma], [5, -3]));
     let (tried, winner) = climb(&extendable(), saturating);

@@ -91,7 +91,8 @@ class Search(BaseEstimator):
             kernels = list({it.gamma: it for it in map(rounds.settings_for, gammas)}.values())
             kernels.sort(key=lambda settings: settings.gamma or 0)
             seconds = None if self.search_time is None else max(0, deadline - time.monotonic())
-            strategy = Strategy(kernels, is_quick, self.Cs is None, self.gammas is None, seconds)
+            extends = self.Cs is None, self.gammas is None
+            strategy = Strategy(kernels, is_quick, *extends, scoring.scorer is not None, seconds)
             is_cut_short = rounds.climb(gammas, strategy)
         else:
             rounds.fill(gammas)

@@ -73,7 +73,11 @@ def score(number: int, piece: Piece, shared: SharedData) -> tuple[int, list[Cell
         scores = piece.scoring.convert(np.array(native, np.float64))
         for k, ((_, test), found) in enumerate(zip(folds, predictions, strict=True)):
             if scorer and found:
-                scores[k] = apply_scorer(scorer, problem, test, found)
+                try:
+                    scores[k] = apply_scorer(scorer, problem, test, found)
+                except (ArithmeticError, ValueError) as error:
+                    # A scorer may be undefined on one cell's predictions, such as negative ones.
+                    scores[k], failure = np.nan, f"the scorer fails: {error}"
         outcome.append((c, epsilon, scores, failure))
     return number, outcome
 

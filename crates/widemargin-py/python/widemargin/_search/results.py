@@ -64,7 +64,8 @@ def warn_of_failures(rounds: Rounds, keys: list[Key], cells: list[Parameters]) -
     for category, is_unscored in [(FitFailedWarning, True), (ConvergenceWarning, False)]:
         if failed := [(key, cell) for key, cell in failures if lacks_score(key) == is_unscored]:
             first = f"at {failed[0][1]}, {rounds.failures[failed[0][0]]}"
-            message = f"{len(failed)} of {len(cells)} cells did not converge; {first}"
+            fate = "have no score" if is_unscored else "did not converge"
+            message = f"{len(failed)} of {len(cells)} cells {fate}; {first}"
             warnings.warn(message, category, stacklevel=4)
 
 

@@ -24,6 +24,7 @@ class Strategy:
     is_quick: bool
     extends_c: bool
     extends_gamma: bool
+    has_scorer: bool
     seconds: float | None
 
 

@@ -74,7 +74,7 @@ class HeldOut(BaseEstimator):
 
     def _check(self, X: Data) -> None:
         if X is not self.X:
-            raise ValueError("it predicts other rows")
+            raise AttributeError("it predicts other rows")
 
     def predict(self, X: Data) -> NDArray[Any]:
         self._check(X)
@@ -117,15 +117,18 @@ def apply_scorer(
 
 
 def check_scorer(scorer: Scorer, problem: Problem, test: NDArray[np.integer]) -> None:
-    """Tries the scorer on the true labels, so that one that cannot work fails before any fit."""
-    y, known, scores = problem.y[test], [], np.empty(0)
+    """Tries the scorer on good predictions, so that one that cannot work fails before any fit."""
+    # A deviance takes a count of 0 as a target, but not as a prediction.
+    y, known, scores = (problem.y[test] + problem.y.mean()) / 2, [], np.empty(0)
     if len(problem.classes):
         classes = counted_classes(problem)
-        y = np.searchsorted(classes, problem.classes[y.astype(np.intp)]).clip(max=len(classes) - 1)
+        labels = problem.classes[problem.y[test].astype(np.intp)]
+        y = np.searchsorted(classes, labels).clip(max=len(classes) - 1)
         # Scores that do not sum to 1 expose a scorer that needs probabilities.
         known, scores = list(range(len(classes))), 3.0 * np.eye(len(classes))[y] - 1.0
     try:
         with warnings.catch_warnings(action="ignore"):
             apply_scorer(scorer, problem, test, (y.astype(np.float64), known, scores))
     except (AttributeError, TypeError, ValueError) as error:
-        raise ValueError(f"the scoring {scorer!r} cannot be used: {error} ({REFUSAL})") from error
+        reason = f"{error} ({REFUSAL})" if isinstance(error, AttributeError) else error
+        raise ValueError(f"the scoring {scorer!r} cannot be used: {reason}") from error

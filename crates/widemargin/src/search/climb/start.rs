@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 
 use widemargin_core::Features;
 
-use super::fold::Labels;
-use super::score_fold::FoldScorer;
+use crate::search::fold::Labels;
+use crate::search::score_fold::FoldScorer;
 use crate::{Error, Folds, Metric, Scale, Scaling};
 
 /// Cells are screened on as few folds as test this many rows, and this many outside the commonest class.
@@ -18,7 +18,7 @@ const ROWS_PER_TARGET: usize = 4;
 /// In the targets' standard deviations, if it is a regression.
 const START_C: f64 = 2.0;
 
-pub(super) struct Start {
+pub(in crate::search) struct Start {
     pub(super) gamma: f64,
     pub(super) c: f64,
     /// The folds that screen a cell, and the others.
@@ -29,11 +29,11 @@ pub(super) struct Start {
     /// How many leaders get all folds. With fewer rows, their screening is more in doubt.
     pub(super) finalists: usize,
     /// All rows, over those that a fold trains on.
-    pub(super) final_size: f64,
+    pub(in crate::search) final_size: f64,
 }
 
 impl Start {
-    pub(super) fn new(
+    pub(in crate::search) fn new(
         x: Features<'_>,
         scale: Scale,
         folds: &Folds,

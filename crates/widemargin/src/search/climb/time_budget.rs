@@ -15,7 +15,7 @@ const HURRY_AFTER: f64 = 1.0 / 3.0;
 const FILL_ROUND_SHARE: f64 = 0.05;
 
 #[derive(Clone, Debug)]
-pub(super) struct TimeBudget {
+pub(in crate::search) struct TimeBudget {
     start: Instant,
     limit: f64,
     /// The time of the final fit over that of a fit on one fold, or 0 if there is no final fit.
@@ -28,7 +28,12 @@ pub(super) struct TimeBudget {
 
 impl TimeBudget {
     /// `final_size` is the final fit's rows over a fold's. Time grows about with the square of the rows.
-    pub(super) fn new(start: Instant, limit: Duration, final_size: f64, calibrates: bool) -> Self {
+    pub(in crate::search) fn new(
+        start: Instant,
+        limit: Duration,
+        final_size: f64,
+        calibrates: bool,
+    ) -> Self {
         let calibration = if calibrates { CALIBRATION_COST } else { 1.0 };
         let final_cost = FINAL_FIT_COST * calibration * final_size.powi(2);
         let (last_round, fit_seconds) = Default::default();

@@ -3,7 +3,7 @@
 //! Kernels that differ only in γ form a *series*, and within one a cell has four coordinates. Cells
 //! of different series are never neighbours, since another kernel or degree wants another C and γ.
 
-use super::grid::{Axes, differ_only_in_gamma};
+use crate::search::axes::{Axes, differ_only_in_gamma};
 
 /// A cell's positions among the values of γ, ν, ε and C.
 type Coordinates = [usize; 4];
@@ -59,6 +59,12 @@ impl Lattice {
 
     pub(super) fn share_kernel(&self, a: usize, b: usize) -> bool {
         self.axes.positions(a)[0] == self.axes.positions(b)[0]
+    }
+
+    /// Whether a step goes up in C, to a value that only the list's extension has.
+    pub(super) fn raises_c_past_list(&self, from: usize, to: usize) -> bool {
+        let [from, to] = [from, to].map(|cell| self.axes.c[self.locate(cell).1[C]]);
+        to > from && to > self.axes.largest_listed_c
     }
 
     /// The cell of a series that is nearest to this γ and C, followed by one to each side in γ.
