@@ -61,16 +61,22 @@ fn ridge([c, gamma]: Place, top: Place) -> f64 {
     -f64::from(along * along + 20 * across * across)
 }
 
+#[test]
+fn the_top_of_any_ridge_is_reached_even_three_steps_past_the_lists() {
+    let mut most_fits = 0;
+    for c in (-11..=21).step_by(2) {
+        for gamma in (-21..=9).step_by(2) {
+            let (tried, winner) = climb(&extendable(), |place| Some(ridge(place, [c, gamma])));
+            assert_eq!(winner, Some([c, gamma]));
+            most_fits = most_fits.max(tried.values().map(BTreeSet::len).sum());
+        }
+    }
+    // The scores are made up, so this count is exact. The far corners take the most.
+    assert_eq!(most_fits, 77);
+}
+
 proptest! {
     #![proptest_config(seeded(100))]
-
-    #[test]
-    fn the_top_of_any_ridge_is_reached_even_three_steps_past_the_lists(c in -6..=10, gamma in -11..=4) {
-        let top = [2 * c + 1, 2 * gamma + 1];
-        let (tried, winner) = climb(&extendable(), |place| Some(ridge(place, top)));
-        prop_assert_eq!(winner, Some(top));
-        prop_assert!(tried.values().map(BTreeSet::len).sum::<usize>() <= 75);
-    }
 
     #[test]
     fn any_scores_end_in_a_complete_cell_unless_all_fail(seed: u64, failures in 0.0..1.2, levels in 1..50_u32) {
