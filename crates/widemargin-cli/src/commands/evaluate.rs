@@ -11,9 +11,7 @@ use crate::picture::curves;
 
 pub fn run(args: &Evaluate) -> Result<()> {
     let ModelAndData { model, data, json, reading } = &args.input;
-    let plot =
-        args.plot.as_deref().map(|path| plot::destination(path, &[model, data])).transpose()?;
-    plot.iter().for_each(terminal::reserve_stdout_for);
+    let plot = plot::beside_report(args.plot.as_deref(), &[model, data])?;
     let (model, normal, positive) =
         (load_model(model)?, args.normal.as_deref(), args.positive.as_deref());
     Truth::check_flags(&model, normal, positive)?;

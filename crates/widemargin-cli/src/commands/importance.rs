@@ -14,9 +14,7 @@ use crate::report::importance::{ImportanceReport, column_name};
 
 pub fn run(args: &Importance) -> Result<()> {
     let ModelAndData { model, data, json, reading } = &args.input;
-    let plot =
-        args.plot.as_deref().map(|path| plot::destination(path, &[model, data])).transpose()?;
-    plot.iter().for_each(terminal::reserve_stdout_for);
+    let plot = plot::beside_report(args.plot.as_deref(), &[model, data])?;
     let (model, normal, positive) =
         (load_model(model)?, args.normal.as_deref(), args.score.positive.as_deref());
     let metric = settings::metric(&args.score, model.kind())?;

@@ -12,12 +12,18 @@ use crate::picture::{Scene, Slice, histogram, one_feature, regression, two_featu
 use crate::report::summary::feature_name;
 
 /// Checks an output path as [`files::destination`] does, and refuses other image formats' endings.
-pub fn destination(path: &Path, inputs: &[&Path]) -> Result<Destination> {
+fn destination(path: &Path, inputs: &[&Path]) -> Result<Destination> {
     let ending = path.extension().unwrap_or_default();
     if ["png", "jpg", "jpeg", "pdf", "gif"].iter().any(|other| ending.eq_ignore_ascii_case(other)) {
         bail!("pictures are SVG, so {} would be misnamed", path.display());
     }
     files::destination(path, inputs)
+}
+
+/// The destination of another command's `--plot`. If that is stdout, the command's report goes to stderr.
+pub fn beside_report(path: Option<&Path>, inputs: &[&Path]) -> Result<Option<Destination>> {
+    let plot = path.map(|path| destination(path, inputs)).transpose()?;
+    Ok(plot.inspect(terminal::reserve_stdout_for))
 }
 
 pub fn run(args: &Plot) -> Result<()> {

@@ -49,8 +49,8 @@ pub fn run(args: &Tune) -> Result<()> {
     let base_grid = settings::base_grid(&args.scoring, &args.training.fit)?;
     let inputs = test_set::inputs(&args.testing, &args.training)?;
     let destination = files::destination(&args.output, &inputs)?;
-    let plot = args.plot.as_deref().map(|path| plot::destination(path, &inputs)).transpose()?;
-    plot.iter().chain([&destination]).for_each(terminal::reserve_stdout_for);
+    let plot = plot::beside_report(args.plot.as_deref(), &inputs)?;
+    terminal::reserve_stdout_for(&destination);
     let is_output = |plot| absolute(plot).ok() == absolute(&args.output).ok();
     ensure!(!args.plot.as_ref().is_some_and(is_output), "--plot and -o name the same file");
     let folds = args.scoring.folds as usize;

@@ -3,10 +3,10 @@
 use std::io::{self, Write};
 
 use serde_json::{Value, json};
-use widemargin::{Importance, IndexBase, Metric, Model};
+use widemargin::{Importance, Metric, Model};
 
 use super::grid::metric_name;
-use crate::output::{printable, rough, score, write_table};
+use crate::output::{feature_name, printable, rough, score, write_table};
 
 pub struct ImportanceReport {
     pub metric: Metric,
@@ -22,9 +22,7 @@ pub struct ImportanceReport {
 pub fn column_name(model: &Model, column: usize) -> String {
     match model.schema() {
         Some(schema) => schema.columns()[column].name().to_owned(),
-        None => {
-            format!("feature {}", column + model.index_base().unwrap_or(IndexBase::One) as usize)
-        }
+        None => feature_name(None, model.index_base(), column),
     }
 }
 

@@ -92,8 +92,12 @@ impl<'a, T: Tunable, L> Search<'a, T, L> {
     pub(crate) fn climb(&self, has_final_fit: bool) -> Result<Climb, Error> {
         let (Cells { grid, axes, start, .. }, settings) = (&self.cells, self.settings());
         let from = Start::new(self.x, settings.scale, &self.folds, &self.scorer)?;
-        let final_size = if has_final_fit { from.final_size } else { 0.0 };
-        let budget = |limit| TimeBudget::new(*start, limit, final_size, settings.has_probabilities);
+        let budget = |limit| {
+            let trained: usize = self.folds.iter().map(|(training, _)| training.len()).sum();
+            let final_rows = if has_final_fit { self.x.rows() } else { 0 };
+            let final_size = (final_rows * self.folds.count()) as f64 / trained as f64;
+            TimeBudget::new(*start, limit, final_size, settings.has_probabilities)
+        };
         Ok(Climb::new(axes.clone(), from, grid.search_time.map(budget), grid.is_quick))
     }
 

@@ -28,8 +28,6 @@ pub(in crate::search) struct Start {
     pub(super) max_idle_moves: usize,
     /// How many leaders get all folds. With fewer rows, their screening is more in doubt.
     pub(super) finalists: usize,
-    /// All rows, over those that a fold trains on.
-    pub(in crate::search) final_size: f64,
 }
 
 impl Start {
@@ -66,7 +64,6 @@ impl Start {
                 _ => 2,
             },
             finalists: if rows < 5000 { 4 } else { 3 },
-            final_size: (x.rows() * sizes.len()) as f64 / sizes.iter().sum::<usize>() as f64,
         })
     }
 }
