@@ -35,6 +35,14 @@ fn climb(
     grid: &Grid,
     score: impl Fn(Place) -> Option<f64>,
 ) -> (BTreeMap<Place, BTreeSet<usize>>, Option<Place>) {
+    climb_with_spreads(grid, score, |_| SPREAD)
+}
+
+fn climb_with_spreads(
+    grid: &Grid,
+    score: impl Fn(Place) -> Option<f64>,
+    spread: impl Fn(Place) -> f64,
+) -> (BTreeMap<Place, BTreeSet<usize>>, Option<Place>) {
     // The variance is 1, so that it starts beside γ = 1.
     let (x, y): (Vec<[f64; 1]>, Vec<i32>) =
         (0..5000).map(|i| ([f64::from(i % 2 * 2)], i % 2)).unzip();
@@ -46,7 +54,7 @@ fn climb(
             let place = [point.c, kernel.gamma()].map(|it| it.unwrap().log2() as i32);
             let had = tried.entry(place).or_default();
             assert!(round.folds.iter().all(|&fold| had.insert(fold)), "a fit is repeated");
-            climb.record(cell, score(place), SPREAD);
+            climb.record(cell, score(place), spread(place));
         }
     }
     let complete = tried.iter().filter(|(_, folds)| folds.len() == 5);
@@ -112,6 +120,15 @@ fn a_larger_c_that_changes_nothing_is_not_followed() {
     let (tried, winner) = climb(&extendable(), saturating);
     assert_eq!(winner, Some([5, -3]));
     assert!(tried.keys().all(|&[c, _]| c <= 9), "{tried:?}");
+}
+
+#[test]
+fn two_values_of_c_whose_means_tie_by_chance_are_told_apart() {
+    let with_a_step = |[c, gamma]: Place| {
+        Some(-f64::from(if c == 5 { 6 } else { (c - 9).abs() } + 100 * (gamma + 1).abs()))
+    };
+    let spread = |[c, _]: Place| SPREAD * (2.0 + f64::from(c) / 100.0);
+    assert_eq!(climb_with_spreads(&extendable(), with_a_step, spread).1, Some([9, -1]));
 }
 
 #[test]

@@ -132,6 +132,7 @@ impl Climb {
         }
         if purpose == Purpose::Screen {
             self.standings.screened.insert(cell, merit);
+            self.standings.screened_spreads.insert(cell, spread);
             self.ascents[self.standings.lattice.series_of(cell)].record(cell, merit);
         }
     }

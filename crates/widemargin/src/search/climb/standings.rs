@@ -18,14 +18,15 @@ pub(super) struct Standings {
     /// Each cell's *merit*, which is higher where its score is better.
     pub(super) screened: BTreeMap<usize, f64>,
     pub(super) complete: BTreeMap<usize, f64>,
-    /// The standard deviation of each complete cell's scores.
+    /// The standard deviation of each cell's scores over the screening folds, and over all.
+    pub(super) screened_spreads: BTreeMap<usize, f64>,
     pub(super) spreads: BTreeMap<usize, f64>,
 }
 
 impl Standings {
     pub(super) fn new(lattice: Lattice, screening_folds: usize) -> Self {
-        let [screened, complete, spreads] = Default::default();
-        Self { lattice, screening_folds, screened, complete, spreads }
+        let [screened, complete, screened_spreads, spreads] = Default::default();
+        Self { lattice, screening_folds, screened, complete, screened_spreads, spreads }
     }
 
     pub(super) fn is_untried(&self, cell: usize) -> bool {
@@ -94,10 +95,12 @@ impl Standings {
     }
 
     /// Whether it screened just as the next lower C did, and so most likely has the same model.
+    /// Means of a few folds often tie by chance, so the spreads must agree too.
     fn repeats_lower_c(&self, cell: usize) -> bool {
         let below = self.lattice.at_lower_c(cell).next();
         let below = below.filter(|it| self.complete.get(it) != Some(&FAILED));
-        below.and_then(|it| self.screened.get(&it)) == Some(&self.screened[&cell])
+        let screening = |cell| self.screened.get(&cell).zip(self.screened_spreads.get(&cell));
+        below.and_then(screening) == screening(cell)
     }
 
     /// The cells that have a score, from the best down. Of equal ones the simplest comes first.
