@@ -11,7 +11,8 @@ use crate::{Classifier, Detector, Error, Regressor};
 
 /// A model's predictions for some rows beside their true labels, from which any [`Metric`] follows.
 ///
-/// Classes are numbered in sorted order, among the model's and any others that the labels have.
+/// Classes are numbered in sorted order, among the model's and any others that the labels have. Those
+/// others have no scores, so ROC AUC and average precision are about the model's classes alone.
 ///
 /// ```
 /// use widemargin::{Classifier, Evaluation, Metric};
@@ -37,6 +38,9 @@ pub struct Evaluation {
     /// The probability of each row's true class, if the model gives one for every row.
     pub(crate) likelihoods: Vec<f64>,
     pub(crate) positive: Option<usize>,
+    /// Whether means over the classes include those that the model does not know. In a search they
+    /// do, since the final model will know them.
+    pub(crate) ranks_unknown: bool,
 }
 
 impl Evaluation {
@@ -137,7 +141,7 @@ impl Evaluation {
             return None;
         }
         let each_class = |area: fn(&Ranking) -> Option<f64>| {
-            plain_mean((0..self.classes).map(|class| area(&self.ranking(class)?)))
+            plain_mean(self.ranked_classes().into_iter().map(|class| area(&self.ranking(class)?)))
         };
         match (metric, self.positive) {
             (Metric::Accuracy, _) => self.mean_of(|y, f| f64::from(y == f)),
@@ -177,6 +181,15 @@ impl Evaluation {
     /// `None` if no row is in the class.
     pub fn precision_recall_curve(&self, class: usize) -> Option<Vec<(f64, f64)>> {
         self.ranking(class)?.precision_recall_curve()
+    }
+
+    /// The classes over which the area under a curve is averaged.
+    fn ranked_classes(&self) -> Vec<usize> {
+        match self.positive {
+            _ if self.ranks_unknown => (0..self.classes).collect(),
+            Some(class) if self.known.len() == 2 => vec![class],
+            _ => self.known.clone(),
+        }
     }
 
     /// A class that the model does not know has the same score in every row.

@@ -90,8 +90,17 @@ impl FoldScorer {
         scores: Vec<f64>,
     ) -> Evaluation {
         let (truth, classes) = (self.targets.of_rows(rows), self.targets.classes());
-        let (likelihoods, positive) = (Vec::new(), self.positive);
-        Evaluation { truth, predicted, classes, known, scores, likelihoods, positive }
+        let (likelihoods, positive, ranks_unknown) = (Vec::new(), self.positive, true);
+        Evaluation {
+            truth,
+            predicted,
+            classes,
+            known,
+            scores,
+            likelihoods,
+            positive,
+            ranks_unknown,
+        }
     }
 
     /// Returns each cell's score. `paths` has the solvers' outcomes by `[machine][cell]`.

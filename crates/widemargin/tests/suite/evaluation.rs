@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 
 use proptest::prelude::*;
-use widemargin::{Classifier, Error, Evaluation, Folds, Metric, permutation_importance};
+use widemargin::{Classifier, Error, Evaluation, Folds, Metric, Svc, permutation_importance};
 use widemargin_testkit::strategies::seeded;
 
 use crate::support::checks::assert_close;
@@ -80,6 +80,24 @@ proptest! {
             prop_assert!((among(&pick(&y, &test)) - share * among(&y)).abs() <= 4.0);
         }
     }
+}
+
+#[test]
+fn a_label_that_the_model_lacks_has_no_area_of_its_own() {
+    let model = Classifier::from_hyperplane(&[1.0], 0.0, [0, 1]).unwrap();
+    let x = [[-2.0], [-1.0], [1.0], [2.0], [3.0]];
+    let found = Evaluation::of_classifier(&model, &x, &[0, 0, 1, 7, 1]).unwrap();
+    // Of the six pairs of a 1 and another label, the row labelled 7 spoils one.
+    assert_eq!(found.score(Metric::RocAuc), Some(5.0 / 6.0));
+
+    let x = [[0.0], [5.0], [10.0]];
+    let model = Svc::new().fit(&x, &[0, 1, 2]).unwrap();
+    let x = [[0.0], [5.0], [10.0], [99.0]];
+    let found = Evaluation::of_classifier(&model, &x, &[0, 1, 2, 7]).unwrap();
+    assert_eq!(
+        [Metric::RocAuc, Metric::AveragePrecision].map(|it| found.score(it)),
+        [Some(1.0); 2]
+    );
 }
 
 #[test]
