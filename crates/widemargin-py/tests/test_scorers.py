@@ -105,7 +105,7 @@ def test_a_scorer_gives_what_it_does_in_scikit_learn(request, data, scoring, wei
 @pytest.mark.parametrize(
     ("scoring", "expected"),
     [
-        ("neg_log_loss", "predict or decision_function"),
+        ("neg_log_loss", "a fold's model has none.*predict or decision_function"),
         ("roc_auc_ovr", "predict or decision_function"),
         (lambda model, X, y: -len(model.support_), "predict or decision_function"),
         (lambda model, X, y: model.predict(2 * X).mean(), "other rows"),

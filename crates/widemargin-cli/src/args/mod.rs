@@ -75,7 +75,7 @@ pub struct Train {
     /// Take the settings, the kind of scaling and the columns from this model, to train it again on new rows
     #[arg(long, value_name = "MODEL", conflicts_with_all = [
         "kind", "kernel", "c", "hard_margin", "gamma", "sigma", "degree", "coef0", "nu", "epsilon",
-        "scale", "multiclass", "loss", "no_bias", "stream", "text", "ignore",
+        "scale", "multiclass", "loss", "no_bias", "text", "ignore",
     ])]
     pub like: Option<PathBuf>,
     /// Print the result as JSON
@@ -83,6 +83,9 @@ pub struct Train {
     pub json: bool,
     #[command(flatten)]
     pub testing: TestFlags,
+    /// Which of two classes a test's average precision is about [default: the last in sorted order]
+    #[arg(long, value_name = "LABEL", allow_hyphen_values = true)]
+    pub positive: Option<String>,
     #[command(flatten)]
     pub machine: MachineFlags,
     #[command(flatten)]
@@ -151,6 +154,12 @@ pub struct TestFlags {
     /// Test the model on this file's rows
     #[arg(long, value_name = "FILE", conflicts_with = "holdout")]
     pub test: Option<PathBuf>,
+}
+
+impl TestFlags {
+    pub fn is_given(&self) -> bool {
+        self.holdout.is_some() || self.test.is_some()
+    }
 }
 
 #[derive(Args)]

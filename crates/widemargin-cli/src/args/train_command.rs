@@ -26,7 +26,11 @@ impl TrainCommand {
         let mut flags = Vec::new();
         for arg in train.get_arguments() {
             let id = arg.get_id().as_str();
-            if !is_given(id) || from_cell.get_arguments().any(|it| it.get_id() == id) {
+            let is_only_for_metric = id == "positive" && !is_given("holdout") && !is_given("test");
+            if !is_given(id)
+                || is_only_for_metric
+                || from_cell.get_arguments().any(|it| it.get_id() == id)
+            {
                 continue;
             }
             let word = |value: &std::ffi::OsStr| match arg.get_long() {

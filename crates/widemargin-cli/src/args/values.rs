@@ -12,6 +12,8 @@ pub enum ClassWeight {
     Balanced,
     /// A label as it was typed, and the factor on its class's C.
     Of(String, f64),
+    /// The same from the model of `--like`, so the new rows need not have the label.
+    Inherited(String, f64),
 }
 
 pub fn class_weight(text: &str) -> Result<ClassWeight, &'static str> {

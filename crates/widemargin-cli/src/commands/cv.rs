@@ -13,10 +13,11 @@ use crate::report::grid::{cell_json, score_line};
 pub fn run(args: &Cv) -> Result<()> {
     let (fit, folds) = (&args.training.fit, args.scoring.folds as usize);
     let trainer = settings::trainer(fit, &args.machine.to_grid(), Scale::None)?.checked()?;
-    let grid = settings::base_grid(&args.scoring, fit)?;
+    let metric = settings::search_metric(&args.scoring, fit, false)?;
     let training =
         TrainingSet::read(&args.training, &TestFlags::default(), Purpose::Search { folds })?;
-    let grid = training.with_positive(grid, args.scoring.score.positive.as_deref())?;
+    let positive = training.positive_class(args.scoring.score.positive.as_deref())?;
+    let grid = settings::base_grid(folds, metric, positive);
     let x = training.data.features();
     if fit.scale.is_none() {
         warnings::warn_of_ranges(x, training.fit_weights());

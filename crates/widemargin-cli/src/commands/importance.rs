@@ -17,7 +17,7 @@ pub fn run(args: &Importance) -> Result<()> {
     let plot = plot::beside_report(args.plot.as_deref(), &[model, data])?;
     let (model, normal, positive) =
         (load_model(model)?, args.normal.as_deref(), args.score.positive.as_deref());
-    let metric = settings::metric(&args.score, model.kind())?;
+    let metric = settings::metric(&args.score, model.kind(), false)?;
     Truth::check_flags(&model, normal, positive)?;
     ensure!(
         model.kernel().family() != Family::Precomputed,

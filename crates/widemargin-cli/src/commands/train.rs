@@ -29,7 +29,10 @@ struct Fitted {
 
 pub fn run(mut args: Train) -> Result<()> {
     let like = args.like.as_deref().map(load_model).transpose()?;
-    like.iter().try_for_each(|model| like::take_settings(&mut args, model))?;
+    let unused_group = match &like {
+        Some(model) => like::take_settings(&mut args, model)?,
+        None => None,
+    };
     let (args, trainer) = (&args, trainer(&args)?);
     let destination =
         files::destination(&args.output, &test_set::inputs(&args.testing, &args.training)?)?;
@@ -39,7 +42,7 @@ pub fn run(mut args: Train) -> Result<()> {
     } else {
         fit_in_memory(args, &trainer, like.as_ref())?
     };
-    Recipe::store(&mut model, &args.training)?;
+    Recipe::store(&mut model, &args.training, unused_group)?;
 
     let report = model.report();
     let is_saved = report.stop().is_finished() || args.training.fit.accept_unfinished;
@@ -48,7 +51,7 @@ pub fn run(mut args: Train) -> Result<()> {
     }
     let test = test
         .filter(|_| is_saved)
-        .map(|data| test_set::evaluate(&model, &data, None, None))
+        .map(|data| test_set::evaluate(&model, &data, None, args.positive.as_deref()))
         .transpose()?;
     if args.json {
         let summary = extended(summary::json(&model, false), "fit_seconds", Some(seconds));
@@ -78,6 +81,10 @@ fn trainer(args: &Train) -> Result<Trainer> {
     ensure!(
         args.probabilities || args.testing.holdout.is_some() || args.training.roles.group.is_none(),
         "--group serves only the folds of --probabilities, and --holdout; --ignore leaves a column out"
+    );
+    ensure!(
+        args.positive.is_none() || args.testing.is_given() && fit.kind.is_classification(),
+        "--positive has no meaning but for a classifier's --holdout or --test"
     );
     let trainer = match settings::trainer(fit, &args.machine.to_grid(), Scale::None)? {
         Trainer::Svc(svc) if args.stream && fit.kind == Kind::Svc => {
@@ -111,7 +118,8 @@ fn fit_stream(Train { training: args, .. }: &Train, trainer: &Trainer) -> Result
         source.name
     );
     let mut spool = Spool::from_libsvm(source.text, &source.name)?;
-    let weights = ClassWeights::new(&args.fit.class_weight, &[]);
+    let weights =
+        ClassWeights::new(&args.fit.class_weight, spool.classes().map(|(class, _)| class));
     let sizes = spool.classes().filter(|(class, _)| !weights.leaves_out(class)).collect();
     ClassSizes { sizes, column: None }.warn(None);
 
@@ -126,6 +134,7 @@ fn fit_stream(Train { training: args, .. }: &Train, trainer: &Trainer) -> Result
 fn fit_in_memory(args: &Train, trainer: &Trainer, like: Option<&Model>) -> Result<Fitted> {
     let purpose = Purpose::Fit { calibrates: args.probabilities, like };
     let training = TrainingSet::read(&args.training, &args.testing, purpose)?;
+    training.positive_class(args.positive.as_deref())?;
     let x = training.data.features();
     if args.training.fit.scale.is_none() {
         warnings::warn_of_ranges(x, training.fit_weights());

@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
-use widemargin::{Cell, Grid, Model, Progress, Scale, Scores, Trainer, Tuned, configure};
+use widemargin::{Cell, Grid, Metric, Model, Progress, Scale, Scores, Trainer, Tuned, configure};
 
 use super::plot;
 use crate::args::Tune;
@@ -46,7 +46,8 @@ pub fn run(args: &Tune) -> Result<()> {
     let trainer = settings::trainer(&args.training.fit, &args.grid, Scale::Auto)?;
     let trainer =
         configure!(trainer, |settings| settings.probabilities(args.probabilities)).checked()?;
-    let base_grid = settings::base_grid(&args.scoring, &args.training.fit)?;
+    let metric =
+        settings::search_metric(&args.scoring, &args.training.fit, args.testing.is_given())?;
     let inputs = test_set::inputs(&args.testing, &args.training)?;
     let destination = files::destination(&args.output, &inputs)?;
     let plot = plot::beside_report(args.plot.as_deref(), &inputs)?;
@@ -56,12 +57,13 @@ pub fn run(args: &Tune) -> Result<()> {
     let folds = args.scoring.folds as usize;
     let training = TrainingSet::read(&args.training, &args.testing, Purpose::Search { folds })?;
     let positive = args.scoring.score.positive.as_deref();
-    let grid = grid::of_flags(training.with_positive(base_grid, positive)?, args, &training)?;
+    let grid = settings::base_grid(folds, metric, training.positive_class(positive)?);
+    let grid = grid::of_flags(grid, args, &training)?;
 
     let start = Instant::now();
-    let mut result = search(args, &trainer, &training, grid)?;
+    let mut result = search(args, &trainer, &training, grid, metric)?;
     let (seconds, rows) = (start.elapsed().as_secs_f64(), training.data.features().rows());
-    Recipe::store(&mut result.model, &args.training)?;
+    Recipe::store(&mut result.model, &args.training, None)?;
     let model = result.model.to_bytes()?;
     match plot {
         Some(plot) => {
@@ -105,6 +107,7 @@ fn search(
     trainer: &Trainer,
     training: &TrainingSet,
     grid: Grid,
+    metric: Metric,
 ) -> Result<SearchResult> {
     let is_plain = !args.quick && args.search_time.is_none();
     let bar = if is_plain { ProgressDisplay::for_search()? } else { ProgressDisplay::for_climb()? };
@@ -115,7 +118,6 @@ fn search(
         }
         bar.show_search(progress)
     };
-    let metric = settings::metric(&args.scoring.score, args.training.fit.kind)?;
     let (show, command) = (bar.second_line(), TrainCommand::from_arguments());
     let grid = &grid.on_best(move |cell| {
         let best = format!("the best so far has {}", progress_line(metric, cell));

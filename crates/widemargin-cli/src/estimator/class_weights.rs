@@ -12,15 +12,16 @@ pub struct ClassWeights {
 }
 
 impl ClassWeights {
-    /// A name that is not among the `labels`, which a stream leaves empty, is tried as an integer.
-    pub fn new(flags: &[ClassWeight], labels: &[Label]) -> Self {
-        let names = ClassNames::new(labels.iter().filter(|_| !flags.is_empty()));
+    /// A typed name that is not among the `labels` is tried as an integer.
+    pub fn new<'a>(flags: &[ClassWeight], labels: impl IntoIterator<Item = &'a Label>) -> Self {
+        let names = ClassNames::new(labels.into_iter().filter(|_| !flags.is_empty()));
         let class = |text: &str| {
             let whole = text.parse().ok().filter(|x: &f64| x.fract() == 0.0);
             names.find(text).unwrap_or_else(|| whole.map_or(text.into(), |x| (x as i64).into()))
         };
         let factors = flags.iter().filter_map(|flag| match flag {
             ClassWeight::Of(text, factor) => Some((class(text), *factor)),
+            ClassWeight::Inherited(text, factor) => Some((names.find(text)?, *factor)),
             ClassWeight::Balanced => None,
         });
         Self { factors: factors.collect(), is_balanced: flags.contains(&ClassWeight::Balanced) }

@@ -11,13 +11,18 @@ use crate::output::{printable, terminal};
 use crate::report::summary;
 
 /// The flags that define the machine cannot be given with `--like`. Any other that is given wins.
-pub fn take_settings(args: &mut Train, model: &Model) -> Result<()> {
+/// Returns the column of groups if this fit has no use for it.
+pub fn take_settings(args: &mut Train, model: &Model) -> Result<Option<String>> {
     let (kind, kernel, classifier) = (model.kind(), model.kernel(), summary::classifier(model));
     ensure!(
         model.c().or(model.nu()).is_some(),
         "--like needs a model that widemargin trained: a LIBSVM file does not record C or nu"
     );
     ensure!(kernel.family() != Family::Precomputed, "--like cannot take a precomputed kernel");
+    ensure!(
+        !args.stream || model.scaling().is_none() && model.schema().is_none(),
+        "--stream can neither scale nor read a table, and the model of --like needs that"
+    );
     args.machine = MachineFlags {
         kernel: kernel.family(),
         c: model.c(),
@@ -49,17 +54,22 @@ pub fn take_settings(args: &mut Train, model: &Model) -> Result<()> {
         .roles
         .text
         .extend(label.filter(|_| has_text_labels && are_numbers).map(String::from));
-    take_recipe(args, Recipe::of(model)?)
+    let mut recipe = Recipe::of(model)?;
+    // `--stream` chooses this solver, which `auto` never does, without a flag that the recipe would record.
+    if !args.stream && model.machines().any(|it| it.solver() == Some(Solver::Subgradient)) {
+        recipe.solver = Some(SOLVERS.names(&[Solver::Subgradient]));
+    }
+    take_recipe(args, recipe)
 }
 
-fn take_recipe(args: &mut Train, recipe: Recipe) -> Result<()> {
+fn take_recipe(args: &mut Train, recipe: Recipe) -> Result<Option<String>> {
     let (fit, roles) = (&mut args.training.fit, &mut args.training.roles);
     if fit.class_weight.is_empty() {
         let factors = recipe
             .class_weights
             .into_iter()
             .flatten()
-            .map(|(label, it)| ClassWeight::Of(label, it));
+            .map(|(label, it)| ClassWeight::Inherited(label, it));
         let balanced = (recipe.balanced == Some(true)).then_some(ClassWeight::Balanced);
         fit.class_weight = factors.chain(balanced).collect();
     }
@@ -73,15 +83,23 @@ fn take_recipe(args: &mut Train, recipe: Recipe) -> Result<()> {
     fit.gap = fit.gap.or(recipe.gap);
     fit.smallest_margin = fit.smallest_margin.or(recipe.smallest_margin);
     fit.seed = fit.seed.or(recipe.seed);
-    if let (None, Some(column)) = (&roles.weight, recipe.weight) {
-        terminal::note(&format!(
-            "as in the model of --like, the column `{}` has the rows' weights",
-            printable(&column)
-        ));
-        roles.weight = Some(column);
-    }
+    roles.weight = column("weight", roles.weight.take(), recipe.weight);
     let needs_groups =
         args.probabilities && fit.kind != Kind::OneClass || args.testing.holdout.is_some();
-    roles.group = roles.group.take().or(recipe.group.filter(|_| needs_groups));
-    Ok(())
+    if roles.group.is_none() && !needs_groups {
+        return Ok(recipe.group);
+    }
+    roles.group = column("group", roles.group.take(), recipe.group);
+    Ok(None)
+}
+
+/// The column with this role: none if an empty name is given, and the model's if no name is.
+fn column(role: &str, given: Option<String>, inherited: Option<String>) -> Option<String> {
+    if let (None, Some(name)) = (&given, &inherited) {
+        terminal::note(&format!(
+            "as in the model of --like, the column `{}` has the rows' {role}s (--{role} '' says that none has)",
+            printable(name)
+        ));
+    }
+    given.or(inherited).filter(|name| !name.is_empty())
 }

@@ -17,7 +17,8 @@ fn first(list: &[Numbers]) -> Option<f64> {
 }
 
 /// The metric of the flags, or else the default of this kind. Fails if it does not suit the kind.
-pub fn metric(flags: &ScoreFlags, kind: Kind) -> Result<Metric> {
+/// A test's report has an average precision, and so gives `--positive` a meaning under any metric.
+pub fn metric(flags: &ScoreFlags, kind: Kind, is_tested: bool) -> Result<Metric> {
     let metric = flags.metric.unwrap_or(match kind {
         Kind::OneClass => Metric::BalancedAccuracy,
         _ if kind.is_regression() => Metric::Rmse,
@@ -27,23 +28,32 @@ pub fn metric(flags: &ScoreFlags, kind: Kind) -> Result<Metric> {
         metric.is_for_regression() == kind.is_regression(),
         "RMSE, MAE and R² are the metrics of a regression, and the others are a classifier's"
     );
-    let has_positive = matches!(metric, Metric::BinaryF1 | Metric::AveragePrecision);
     ensure!(
-        flags.positive.is_none() || has_positive && kind.is_classification(),
+        flags.positive.is_none() || (has_positive(metric) || is_tested) && kind.is_classification(),
         "--positive has no meaning but for a classifier's --metric binary-f1 or average-precision"
     );
     Ok(metric)
 }
 
-/// A grid with the folds and the metric, which varies nothing yet.
-pub fn base_grid(flags: &CvFlags, fit: &FitFlags) -> Result<Grid> {
+fn has_positive(metric: Metric) -> bool {
+    matches!(metric, Metric::BinaryF1 | Metric::AveragePrecision)
+}
+
+/// The [metric] of a search. Fails if its folds cannot be scored by that.
+pub fn search_metric(flags: &CvFlags, fit: &FitFlags, is_tested: bool) -> Result<Metric> {
     ensure!(
         fit.kind != Kind::OneClass || fit.normal.is_some(),
         "a one-class machine has no labels to be scored by (--normal LABEL scores it against the other labels)"
     );
-    let metric = metric(&flags.score, fit.kind)?;
+    let metric = metric(&flags.score, fit.kind, is_tested)?;
     ensure!(metric != Metric::LogLoss, "log loss needs probabilities, which a search's folds lack");
-    Ok(Grid::new().folds(flags.folds as usize).metric(metric))
+    Ok(metric)
+}
+
+/// A grid that varies nothing yet.
+pub fn base_grid(folds: usize, metric: Metric, positive: Option<usize>) -> Grid {
+    let positive = positive.filter(|_| has_positive(metric));
+    Grid::new().folds(folds).metric(metric).given(positive, Grid::positive_class)
 }
 
 /// The estimator with the first value of each list. The caller is left to check its ranges.

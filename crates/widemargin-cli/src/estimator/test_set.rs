@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use widemargin::{Kind, Model};
 
 use crate::args::{ReadFlags, TestFlags, TrainingFlags};
@@ -13,9 +13,8 @@ use crate::report::evaluation::EvaluationReport;
 
 /// Checks the flags before any data is read. Returns the data files, which no output may replace.
 pub fn inputs<'a>(testing: &'a TestFlags, training: &'a TrainingFlags) -> Result<Vec<&'a Path>> {
-    let is_tested = testing.holdout.is_some() || testing.test.is_some();
     ensure!(
-        !is_tested || training.fit.kind != Kind::OneClass || training.fit.normal.is_some(),
+        !testing.is_given() || training.fit.kind != Kind::OneClass || training.fit.normal.is_some(),
         "a one-class machine has no labels to be tested by (--normal LABEL tests it against the other labels)"
     );
     ensure!(
@@ -26,10 +25,20 @@ pub fn inputs<'a>(testing: &'a TestFlags, training: &'a TrainingFlags) -> Result
 }
 
 /// Reads the file of `--test` as the model of these `training` rows will need it, and checks its labels.
-pub fn read(path: &Path, training: &Data, flags: &TrainingFlags) -> Result<Data> {
+/// `had_header` tells whether the training file had one.
+pub fn read(path: &Path, training: &Data, had_header: bool, flags: &TrainingFlags) -> Result<Data> {
     // The schema names the columns, and the test file need not have those that training left out.
     let reading = ReadFlags { label: None, ignore: Vec::new(), ..flags.reading.clone() };
-    let test = Data::for_model(training.features(), path, &reading, true)?;
+    let mut test = Data::for_model(training.features(), path, &reading, true);
+    if reading.skip_lines > Some(0) {
+        // If its header was skipped, the columns would silently go by their positions.
+        let with_header = |test: Data| {
+            ensure!(test.has_header() || !had_header, "{} then has no header", path.display());
+            Ok(test)
+        };
+        test = test.and_then(with_header).context("--skip-lines also applies to --test");
+    }
+    let test = test?;
     if flags.fit.kind.is_regression() {
         test.targets().map(drop)
     } else {

@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 
 use anyhow::{Result, ensure};
 use widemargin::io::Table;
-use widemargin::{FitOptions, Folds, Grid, Kind, Label, Model, Progress};
+use widemargin::{FitOptions, Folds, Kind, Label, Model, Progress};
 
 use super::class_weights::ClassWeights;
 use super::test_set;
@@ -63,7 +63,7 @@ impl TrainingSet {
             .as_ref()
             .map(|it| ClassNames::new(&labels).require("--normal", it))
             .transpose()?;
-        let mut test = None;
+        let (mut test, has_header) = (None, data.has_header());
         if testing.holdout.is_some() || normal.is_some() {
             fit.kind.is_regression().then(|| data.targets()).transpose()?;
             let (rows, held_out) = hold_out(&data, &labels, testing.holdout, seed)?;
@@ -78,7 +78,7 @@ impl TrainingSet {
             labels = rows.iter().filter_map(|&row| labels.get(row).cloned()).collect();
         }
         if let Some(path) = &testing.test {
-            test = Some(test_set::read(path, &data, flags)?);
+            test = Some(test_set::read(path, &data, has_header, flags)?);
         }
 
         let grouped = |(groups, count): (&[String], _)| {
@@ -100,12 +100,16 @@ impl TrainingSet {
         Ok(set)
     }
 
-    /// The grid with the class that `--positive` names.
-    pub fn with_positive(&self, grid: Grid, positive: Option<&str>) -> Result<Grid> {
-        let Some(name) = positive else { return Ok(grid) };
+    /// The number of the class that `--positive` names.
+    pub fn positive_class(&self, positive: Option<&str>) -> Result<Option<usize>> {
+        let Some(name) = positive else { return Ok(None) };
         let classes = Vec::from_iter(self.class_sizes().sizes.into_keys());
+        ensure!(
+            classes.len() == 2,
+            "--positive has no meaning but for a classifier of two classes"
+        );
         let label = ClassNames::new(classes.iter().copied()).require("--positive", name)?;
-        Ok(grid.positive_class(classes.partition_point(|&class| *class < label)))
+        Ok(Some(classes.partition_point(|&class| *class < label)))
     }
 
     /// How many rows a model is trained on.

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use widemargin::io::{Dataset, Reader, Table, TableReader};
+use widemargin::io::{Dataset, Note, Reader, Table, TableReader};
 use widemargin::{Family, Features, IndexBase, Label, Missing, Model, Schema, memory};
 
 use super::class_names::ClassNames;
@@ -152,6 +152,11 @@ impl Data {
 
     pub fn table(&self) -> Option<&Table> {
         if let Self::Table(table) = self { Some(table) } else { None }
+    }
+
+    /// Only a table as it was read can tell, and not a [selection](Self::select) from it.
+    pub fn has_header(&self) -> bool {
+        self.table().is_some_and(|table| !table.notes().contains(&Note::NoHeader))
     }
 
     pub fn targets(&self) -> Result<&[f64]> {

@@ -29,13 +29,16 @@ impl Recipe {
         Ok(stored.context("not a valid model: its recipe is malformed")?.unwrap_or_default())
     }
 
-    /// Records the flags in the model that they gave.
+    /// Records the flags in the model that they gave. An `unused_group` is kept for later fits.
     pub fn store(
         model: &mut Model,
         TrainingFlags { fit, roles, .. }: &TrainingFlags,
+        unused_group: Option<String>,
     ) -> Result<()> {
         let factors = Vec::from_iter(fit.class_weight.iter().filter_map(|flag| match flag {
-            ClassWeight::Of(label, factor) => Some((label.clone(), *factor)),
+            ClassWeight::Of(label, factor) | ClassWeight::Inherited(label, factor) => {
+                Some((label.clone(), *factor))
+            }
             ClassWeight::Balanced => None,
         }));
         let uses_seed = model.has_probabilities() || model.kernel().family() == Family::Linear;
@@ -44,7 +47,7 @@ impl Recipe {
             class_weights: (!factors.is_empty()).then_some(factors),
             normal: fit.normal.clone(),
             weight: roles.weight.clone(),
-            group: roles.group.clone(),
+            group: roles.group.clone().or(unused_group),
             solver: (fit.solver != Solver::Auto).then(|| SOLVERS.names(&[fit.solver])),
             gap: fit.gap,
             epochs: fit.epochs,

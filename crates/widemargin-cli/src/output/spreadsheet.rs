@@ -24,10 +24,11 @@ pub fn write_rows(
     Ok(writer.flush()?)
 }
 
-/// Puts an apostrophe before a cell that would run as a formula. A signed number is none, with any separators.
+/// Puts an apostrophe before a cell that would run as a formula. A signed number or percentage is none,
+/// whatever its points and commas.
 fn inert(cell: &str) -> Cow<'_, str> {
     let is_number = || {
-        let digits = cell.replace([',', '.'], "");
+        let digits = cell.strip_suffix('%').unwrap_or(cell).replace([',', '.'], "");
         digits.ends_with(|c: char| c.is_ascii_digit()) && digits.parse::<f64>().is_ok()
     };
     let is_formula = cell.trim_start().starts_with(FORMULA_STARTS) && !is_number();

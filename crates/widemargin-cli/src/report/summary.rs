@@ -6,6 +6,7 @@ use widemargin::{
     Classifier, Column, Label, Loss, Machine, Model, Regressor, Rule, Schema, Solver, SupportVector,
 };
 
+use crate::input::Recipe;
 use crate::output::{self, LazyList, bound, extended, figure, label_json, printable};
 
 /// If the linear weights have more zeros than this in all, the JSON lists only their non-zeros.
@@ -32,8 +33,10 @@ pub fn text(model: &Model) -> String {
     let scheme = classifier.filter(|_| machines > 1).map(|model| model.multiclass().name());
     let scale = model.scaling().map(|scaling| scaling.scale().name().replace('_', "-"));
     let laplace_scale = regressor.and_then(Regressor::laplace_scale);
+    let normal = Recipe::of(model).ok().and_then(|recipe| recipe.normal);
     let shape = [
         Some(format!("{task}, {} features", model.features())),
+        normal.map(|label| format!("normal label `{}`", printable(label))),
         scale.map(|scale| format!("scaled ({scale})")),
         scheme.map(|scheme| format!("{machines} machines ({scheme})")),
         model.has_probabilities().then(|| "with probabilities".to_owned()),

@@ -19,6 +19,36 @@ fn the_saved_model_is_the_tested_one() {
 }
 
 #[test]
+fn a_test_can_be_about_either_of_two_classes() {
+    let folder = Folder::with(&[
+        ("d", "x,kind\n1,bad\n2,bad\n3,bad\n7,good\n8,good\n9,good\n"),
+        ("t", "x,kind\n2,bad\n4,good\n6,bad\n7,good\n8,good\n"),
+    ]);
+    for command in ["train", "tune --folds 3 --c 1"] {
+        let flags = "d -o m --kernel linear --test t --positive bad";
+        let test = &folder.json(&format!("{command} {flags}"))["test"];
+        // The two bad rows come first and third.
+        assert_eq!(test["average_precision"], 1.0_f64.midpoint(2.0 / 3.0), "{command}");
+        assert_eq!(test["positive"], "bad");
+    }
+}
+
+#[test]
+fn skipping_a_title_does_not_skip_the_test_files_header() {
+    let folder = Folder::with(&[
+        ("d", "Survey\na,b,kind\n1,0,x\n2,1,x\n8,0,y\n9,1,y\n"),
+        ("titled", "Again\nb,a,kind\n0,1,x\n1,9,y\n"),
+        ("bare", "b,a,kind\n0,1,x\n1,9,y\n"),
+        ("wider", "id,b,a,kind\n1,0,1,x\n2,1,9,y\n"),
+    ]);
+    let train = |file| format!("train d -o m --skip-lines 1 --test {file}");
+    assert_eq!(folder.json(&train("titled"))["test"]["accuracy"], 1.0);
+    for file in ["bare", "wider"] {
+        assert!(message(folder.run(&train(file))).contains("--skip-lines also applies to --test"));
+    }
+}
+
+#[test]
 fn held_out_rows_shape_neither_the_columns_nor_the_means() {
     // Each row has a name of its own, so the model's values of that column tell which rows it saw.
     let row = |i: usize| {
@@ -76,6 +106,7 @@ fn a_one_class_model_learns_the_normal_label_and_is_judged_by_the_others() {
     let dual = |json: &Value| json["machines"][0]["dual_objective"].as_f64().unwrap();
     assert!((dual(&labelled) - dual(&plain)).abs() < 1e-9);
 
+    assert!(folder.text("inspect m").contains("normal label `OK`"));
     let json = folder.json("evaluate m d");
     assert_eq!(json, folder.json("evaluate m d --normal ok"));
     let rates = |json: &Value| [0, 1].map(|k| json["per_label"][k]["detection_rate"].clone());
@@ -130,6 +161,39 @@ fn like_learns_the_scaling_and_the_text_values_from_the_new_rows() {
 }
 
 #[test]
+fn like_hands_on_the_groups_and_can_do_without_what_the_new_rows_lack() {
+    let row = |i: usize| format!("{},{},{i},{}\n", i / 6, 1 + i % 2, ["a", "b", "c"][i % 3]);
+    let folder = Folder::with(&[
+        ("d", &format!("site,w,x,kind\n{}", String::from_iter((0..60).map(row)))),
+        ("new", "x,kind\n1,a\n2,a\n8,b\n9,b\n"),
+    ]);
+    let flags = "--scale --weight w --class-weight b=3,c=2";
+    folder.text(&format!("train d -o first {flags} --group site --holdout 0.25"));
+    folder.text("train d -o second --like first");
+    folder.text("train d -o third --like second --holdout 0.25");
+    assert!(folder.read("first") == folder.read("third"));
+
+    let said = String::from_utf8(folder.run("train new -o m --like first --holdout 0.5").stderr);
+    assert!(said.unwrap().contains("the column `site` has the rows' groups (--group ''"));
+    folder.text("train new -o m --like first --holdout 0.5 --weight= --group=");
+    let machines = |model| folder.json(&format!("inspect {model}"))["machines"].clone();
+    folder.text(
+        "train new -o expected --like first --holdout 0.5 --weight= --group= --class-weight b=3",
+    );
+    assert_eq!(machines("m"), machines("expected"));
+}
+
+#[test]
+fn like_trains_a_streamed_model_again() {
+    let folder = Folder::with(&[("d", "-1 1:-1\n-1 1:-2 2:1\n1 1:1\n1 1:3\n")]);
+    folder.both("train d -o first --kernel linear --stream --epochs 9 --class-weight=-1=2");
+    folder.both("train d -o second --like first --stream");
+    assert!(folder.read("first") == folder.read("second"));
+    folder.both("train d -o loaded --like first");
+    assert_eq!(folder.json("inspect loaded")["machines"][0]["solver"], "subgradient");
+}
+
+#[test]
 fn options_that_make_no_sense_are_refused_before_the_data_is_read() {
     let folder = spirals();
     folder.text("train spirals.csv -o m --scale");
@@ -139,6 +203,8 @@ fn options_that_make_no_sense_are_refused_before_the_data_is_read() {
         ("train absent -o o --holdout 0.2 --stream", "cannot be used with"),
         ("train absent -o o --like m --c 2", "cannot be used with"),
         ("train absent -o o --like m --ignore mass", "cannot be used with"),
+        ("train absent -o o --like m --stream", "neither scale nor read a table"),
+        ("train absent -o o --positive a", "--holdout or --test"),
         ("train absent -o o --normal a", "only for one-class"),
         ("train absent -o o --type one-class --holdout 0.2", "--normal"),
         ("train spirals.csv -o o --test ./spirals.csv", "names the training data"),
@@ -153,6 +219,7 @@ fn options_that_make_no_sense_are_refused_before_the_data_is_read() {
         ("predict m absent --keep x", "--format csv"),
         // These need the labels, but no fit.
         ("tune spirals.csv -o o --metric binary-f1", "two classes"),
+        ("train spirals.csv -o o --holdout 0.2 --positive a", "two classes"),
         ("train spirals.csv -o o --type one-class --normal oka", "`oka`"),
         ("train spirals.csv -o o --test absent", "absent"),
     ] {

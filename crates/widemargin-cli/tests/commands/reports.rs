@@ -13,7 +13,7 @@ fn records(text: &str) -> Vec<Vec<String>> {
 fn a_table_of_predictions_can_be_parsed_and_runs_no_formula() {
     let folder = Folder::with(&[
         ("d", "x,kind\n-1,=evil()\n1,\"two words, \"\"quoted\"\"\"\n"),
-        ("new", "x;@note;id\n-2;+cmd|x;007\n;\"a\nb\";-5\n3;-1-1;-2,5\n"),
+        ("new", "x;@note;id\n-2;+cmd|x;007\n;\"a\nb\";-5\n3;-1-1;-2,5\n1;-A1%;-5%\n"),
     ]);
     folder.text("train d -o m --kernel linear --solver smo --missing drop");
     let label = "two words, \"quoted\"";
@@ -24,10 +24,11 @@ fn a_table_of_predictions_can_be_parsed_and_runs_no_formula() {
             ["007", "'+cmd|x", "'=evil()", "2.0", "-2.0"],
             ["-5", "a\nb", "", "", ""],
             ["-2,5", "'-1-1", label, "-3.0", "3.0"],
+            ["-5%", "'-A1%", label, "-1.0", "1.0"],
         ]
     );
     // A dropped row must not look like a blank line, which readers skip.
-    assert_eq!(records(&folder.text("predict m new --format csv")).len(), 4);
+    assert_eq!(records(&folder.text("predict m new --format csv")).len(), 5);
     assert!(message(folder.run("predict m new --format csv --keep ids")).contains("`ids`"));
 }
 

@@ -130,5 +130,7 @@ def check_scorer(scorer: Scorer, problem: Problem, test: NDArray[np.integer]) ->
         with warnings.catch_warnings(action="ignore"):
             apply_scorer(scorer, problem, test, (y.astype(np.float64), known, scores))
     except (AttributeError, TypeError, ValueError) as error:
-        reason = f"{error} ({REFUSAL})" if isinstance(error, AttributeError) else error
+        cause = str(error).replace(HeldOutClassifier.__name__, "a fold's model")
+        cause = cause.replace(HeldOutRegressor.__name__, "a fold's model")
+        reason = f"{cause} ({REFUSAL})" if isinstance(error, AttributeError) else cause
         raise ValueError(f"the scoring {scorer!r} cannot be used: {reason}") from error
