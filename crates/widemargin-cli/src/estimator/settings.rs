@@ -29,14 +29,11 @@ pub fn metric(flags: &ScoreFlags, kind: Kind, is_tested: bool) -> Result<Metric>
         "RMSE, MAE and R² are the metrics of a regression, and the others are a classifier's"
     );
     ensure!(
-        flags.positive.is_none() || (has_positive(metric) || is_tested) && kind.is_classification(),
+        flags.positive.is_none()
+            || (metric.has_positive() || is_tested) && kind.is_classification(),
         "--positive has no meaning but for a classifier's --metric binary-f1 or average-precision"
     );
     Ok(metric)
-}
-
-fn has_positive(metric: Metric) -> bool {
-    matches!(metric, Metric::BinaryF1 | Metric::AveragePrecision)
 }
 
 /// The [metric] of a search. Fails if its folds cannot be scored by that.
@@ -52,7 +49,7 @@ pub fn search_metric(flags: &CvFlags, fit: &FitFlags, is_tested: bool) -> Result
 
 /// A grid that varies nothing yet.
 pub fn base_grid(folds: usize, metric: Metric, positive: Option<usize>) -> Grid {
-    let positive = positive.filter(|_| has_positive(metric));
+    let positive = positive.filter(|_| metric.has_positive());
     Grid::new().folds(folds).metric(metric).given(positive, Grid::positive_class)
 }
 

@@ -14,8 +14,7 @@ const RESOLUTION: f64 = 1e-3;
 
 pub fn draw(report: &EvaluationReport) -> Result<String> {
     let evaluation = &report.evaluation;
-    let mut classes =
-        evaluation.positive().map_or_else(|| evaluation.class_scores().0.to_vec(), |it| vec![it]);
+    let mut classes = evaluation.ranked_classes();
     classes.retain(|&class| evaluation.roc_curve(class).is_some());
     ensure!(
         !classes.is_empty(),

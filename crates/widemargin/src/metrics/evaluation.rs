@@ -183,15 +183,6 @@ impl Evaluation {
         self.ranking(class)?.precision_recall_curve()
     }
 
-    /// The classes over which the area under a curve is averaged.
-    fn ranked_classes(&self) -> Vec<usize> {
-        match self.positive {
-            _ if self.ranks_unknown => (0..self.classes).collect(),
-            Some(class) if self.known.len() == 2 => vec![class],
-            _ => self.known.clone(),
-        }
-    }
-
     /// A class that the model does not know has the same score in every row.
     fn ranking(&self, class: usize) -> Option<Ranking> {
         let column = self.known.iter().position(|&known| known == class);
@@ -242,6 +233,15 @@ impl Evaluation {
 
     pub fn positive(&self) -> Option<usize> {
         self.positive
+    }
+
+    /// The classes over which the area under a curve is averaged.
+    pub fn ranked_classes(&self) -> Vec<usize> {
+        match self.positive {
+            _ if self.ranks_unknown => (0..self.classes).collect(),
+            Some(class) if self.known.len() == 2 => vec![class],
+            _ => self.known.clone(),
+        }
     }
 
     pub fn class_counts(&self) -> Vec<ClassCounts> {

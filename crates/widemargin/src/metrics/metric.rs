@@ -81,6 +81,12 @@ impl Metric {
         matches!(self, Self::RocAuc | Self::AveragePrecision | Self::LogLoss)
     }
 
+    /// Whether it depends on which of two classes is the positive one.
+    #[doc(hidden)]
+    pub fn has_positive(self) -> bool {
+        matches!(self, Self::BinaryF1 | Self::AveragePrecision)
+    }
+
     /// Whether it is computed from each class's counts.
     pub(crate) fn uses_counts(self) -> bool {
         matches!(self, Self::BalancedAccuracy | Self::MacroF1 | Self::BinaryF1 | Self::Matthews)

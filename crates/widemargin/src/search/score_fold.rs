@@ -61,7 +61,7 @@ impl FoldScorer {
                 "binary F1 is for two classes; macro F1 takes any number",
             ),
             (
-                has_positive && !matches!(metric, Metric::BinaryF1 | Metric::AveragePrecision),
+                has_positive && !metric.has_positive(),
                 "only binary F1 and average precision have a positive class",
             ),
             (
