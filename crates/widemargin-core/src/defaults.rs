@@ -14,3 +14,6 @@ pub const NU: f64 = 0.5;
 
 /// The degree of a polynomial kernel that is given none, as in LIBSVM.
 pub const DEGREE: u32 = 3;
+
+/// The texts that stand for a missing cell of a table.
+pub const MISSING_MARKERS: [&str; 6] = ["NA", "N/A", "#N/A", "NaN", "null", "?"];

@@ -1,6 +1,6 @@
 //! How a table's named columns become features.
 
-use crate::DataError;
+use crate::{DataError, defaults};
 
 /// What to do with a row that has a missing cell.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -16,6 +16,13 @@ pub enum Missing {
 }
 
 impl Missing {
+    /// Whether a cell is empty, or is one of the markers in any letter case.
+    #[doc(hidden)]
+    #[inline]
+    pub fn is_cell(cell: &str, markers: &[&str]) -> bool {
+        cell.is_empty() || markers.iter().any(|marker| marker.eq_ignore_ascii_case(cell))
+    }
+
     /// A stable name for scripts and files: `refuse`, `drop` or `mean`.
     pub fn name(self) -> &'static str {
         match self {
@@ -146,6 +153,13 @@ impl Schema {
     /// The texts that stood for a missing cell, if they were not the usual ones.
     pub fn missing_markers(&self) -> Option<&[String]> {
         self.missing_markers.as_deref()
+    }
+
+    /// The texts that stand for a missing cell: the [schema's own](Self::missing_markers), or the usual ones.
+    #[doc(hidden)]
+    pub fn markers(&self) -> Vec<&str> {
+        let own = self.missing_markers.as_ref().map(|own| own.iter().map(String::as_str).collect());
+        own.unwrap_or_else(|| defaults::MISSING_MARKERS.into())
     }
 
     /// The training file's encoding, such as `windows-1250`, if it was a legacy one.

@@ -145,6 +145,9 @@ pub enum Error {
     /// LIBSVM's format cannot hold the model. The text says why.
     #[error("LIBSVM's format cannot hold this model: {0}")]
     Export(String),
+    /// An ONNX file cannot hold the model. The text says why.
+    #[error("ONNX cannot hold this model: {0}")]
+    Onnx(String),
     /// A label cannot be stored in a model file, or a stored one does not convert to the type asked for.
     #[error("{0}")]
     Label(String),

@@ -27,6 +27,13 @@ pub use widemargin_core::{
 pub use widemargin_io as io;
 pub use widemargin_kernel::{Error as KernelError, Family, Gamma, Kernel};
 
+/// The options of `to_onnx_with`, for the Python package. They may change in any release.
+#[cfg(feature = "onnx")]
+#[doc(hidden)]
+pub mod onnx {
+    pub use crate::file::onnx::{Precision, Scores};
+}
+
 /// The pieces from which the `widemargin` crate assembles a model. They may change in any release.
 #[doc(hidden)]
 pub mod training {

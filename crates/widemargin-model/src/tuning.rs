@@ -24,3 +24,10 @@ pub(crate) const MIN_ROWS_PER_TEST: usize = 8;
 pub(crate) const SAMPLE_STEP: usize = 24;
 /// The most candidates to try for a row. Classes can beat each other in a cycle, so none may ever win.
 pub(crate) const MAX_ROUNDS: usize = 3;
+
+/// An ONNX graph computes kernel values for this many support vectors at a time.
+#[cfg(feature = "onnx")]
+pub(crate) const ONNX_TILE_VECTORS: usize = 1024;
+/// It takes as many rows at a time as give this many values. Fewer cost more calls, and more outgrow the cache.
+#[cfg(feature = "onnx")]
+pub(crate) const ONNX_BLOCK_VALUES: usize = 1 << 18;

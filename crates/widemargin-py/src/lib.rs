@@ -1,6 +1,7 @@
 //! `widemargin._native`: runs the library on NumPy's own memory, without holding the GIL. All that
 //! is specific to scikit-learn is in the Python package, where `_native.pyi` types this module.
 
+mod columns;
 mod error;
 mod input;
 mod label;

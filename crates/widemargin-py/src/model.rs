@@ -8,8 +8,10 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyType;
 use widemargin::Model::{Classifier, Detector, Regressor};
-use widemargin::{Error, Features, Label, Rule};
+use widemargin::onnx::{Precision, Scores};
+use widemargin::{Error, Features, Label, Rule, Scale, Scaling};
 
+use crate::columns::{encode_cells, fitted_on_frame, frame_schema};
 use crate::error::to_exception;
 use crate::input::Rows;
 use crate::summary::Summary;
@@ -43,6 +45,37 @@ impl Model {
         py.detach(|| self.0.save(path)).map_err(to_exception)
     }
 
+    /// `scores` names what the output of that name holds.
+    fn to_onnx(&self, py: Python<'_>, is_f32: bool, scores: &str) -> PyResult<Vec<u8>> {
+        let precision = if is_f32 { Precision::F32 } else { Precision::F64 };
+        let scores = match scores {
+            "tie_broken" => Scores::TieBroken,
+            "machines" => Scores::OfMachines,
+            _ => Scores::OfRule,
+        };
+        py.detach(|| self.0.to_onnx_with(precision, scores)).map_err(to_exception)
+    }
+
+    /// A copy that first scales each feature to `(x − centre) / unit`. `columns` has the name and mean of each `x`.
+    fn with_scaling(
+        &self,
+        scale: &str,
+        centres: Vec<f64>,
+        units: Vec<f64>,
+        columns: Option<Vec<(String, f64)>>,
+        label: Option<String>,
+    ) -> PyResult<Self> {
+        let scale = [Scale::Standard, Scale::MinMax, Scale::MaxAbs]
+            .into_iter()
+            .find(|it| it.name() == scale);
+        let (width, listed) = (units.len(), (0..units.len() as u32).collect());
+        let scaling = scale.and_then(|it| Scaling::from_parts(it, width, listed, [centres, units]));
+        let invalid = || PyValueError::new_err("the scaler's statistics are not all finite");
+        let schema = columns.map(|columns| frame_schema(&columns, label));
+        let model = self.0.clone().with_scaling(scaling.ok_or_else(invalid)?, schema);
+        model.map(fitted_on_frame).map(Self).map_err(to_exception)
+    }
+
     /// A copy that breaks tied votes by the decision values, or else by LIBSVM's rule.
     fn with_tie_breaking(&self, breaks_ties: bool) -> PyResult<Self> {
         let model = self.classifier()?;
@@ -72,6 +105,28 @@ impl Model {
             Detector(model) => model.decision_values(&x),
             other => Err(Error::OtherKind(other.kind())),
         })
+    }
+
+    /// A classifier's for each class, or a detector's of an inlier.
+    fn probabilities(&self, py: Python<'_>, x: Rows<'_>, threads: usize) -> Predictions<f64> {
+        predict_rows(py, x, threads, |x| match &self.0 {
+            Classifier(model) => model.probabilities(&x),
+            Detector(model) => model.probabilities(&x),
+            other => Err(Error::OtherKind(other.kind())),
+        })
+    }
+
+    /// The features of some cells of the table's column at this position.
+    fn encode_cells<'py>(
+        &self,
+        py: Python<'py>,
+        column: usize,
+        cells: Vec<String>,
+    ) -> PyResult<Array<'py, f64>> {
+        let found =
+            self.0.schema().and_then(|schema| Some((schema, schema.columns().get(column)?)));
+        let (schema, column) = found.ok_or_else(|| to_exception(Error::Schema))?;
+        Ok(encode_cells(schema, column, &cells)?.into_pyarray(py))
     }
 
     fn are_inliers(&self, py: Python<'_>, x: Rows<'_>, threads: usize) -> Predictions<bool> {

@@ -1,8 +1,9 @@
 //! A model's settings and the outcome of its fit. Python gets the dictionaries of `_summary.py`.
 
 use pyo3::IntoPyObject;
-use widemargin::{Column, Error, Machine, Model, Report, Rule};
+use widemargin::{Column, Error, Machine, Missing, Model, Report, Rule};
 
+use crate::columns::table_schema;
 use crate::label::ClassLabel;
 
 #[derive(IntoPyObject)]
@@ -24,6 +25,9 @@ pub struct Summary {
     classes: Vec<ClassLabel>,
     features: usize,
     feature_names: Option<Vec<String>>,
+    /// The columns of the table that it was trained on, if that was not a data frame.
+    columns: Option<Vec<ColumnSummary>>,
+    fills_missing: bool,
     stop: &'static str,
     is_finished: bool,
     relative_gap: Option<f64>,
@@ -33,6 +37,13 @@ pub struct Summary {
     /// The text of a `ConvergenceWarning`: why the fit falls short of the optimum, and what may help.
     warning: Option<String>,
     machines: Vec<MachineSummary>,
+}
+
+#[derive(IntoPyObject)]
+struct ColumnSummary {
+    name: String,
+    values: Option<Vec<String>>,
+    means: Vec<f64>,
 }
 
 #[derive(IntoPyObject)]
@@ -73,6 +84,9 @@ impl Summary {
             classes: classifier.iter().flat_map(|model| model.classes()).map(Into::into).collect(),
             features: model.features(),
             feature_names: model.schema().map(|it| it.features().map(feature_name).collect()),
+            columns: table_schema(model)
+                .map(|it| it.columns().iter().map(ColumnSummary::new).collect()),
+            fills_missing: model.schema().is_some_and(|it| it.missing() == Missing::Mean),
             stop: report.stop().name(),
             is_finished: report.stop().is_finished(),
             relative_gap: report.relative_gap(),
@@ -90,6 +104,13 @@ fn warning(report: Report) -> Option<String> {
         return Some(Error::Unfinished(report).to_string());
     }
     report.rounding_warning("StandardScaler")
+}
+
+impl ColumnSummary {
+    fn new(column: &Column) -> Self {
+        let (values, means) = (column.values().map(<[_]>::to_vec), column.means().to_vec());
+        Self { name: column.name().to_owned(), values, means }
+    }
 }
 
 impl MachineSummary {

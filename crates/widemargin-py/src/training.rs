@@ -2,8 +2,9 @@
 
 use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
-use widemargin::{Column, FitOptions, Label, Missing, Schema, Trainer};
+use widemargin::{FitOptions, Label, Schema, Trainer};
 
+use crate::columns::{fitted_on_frame, frame_schema};
 use crate::error::to_exception;
 use crate::input::Rows;
 use crate::label::ClassLabel;
@@ -48,9 +49,7 @@ impl Problem<'_> {
     }
 
     fn schema(&self) -> Option<Schema> {
-        let column = |(name, mean): &(String, f64)| Column::numeric(name, *mean);
-        let columns: Vec<Column> = self.columns.as_ref()?.iter().map(column).collect();
-        Some(Schema::new(columns, self.label.clone(), Missing::Refuse))
+        Some(frame_schema(self.columns.as_ref()?, self.label.clone()))
     }
 }
 
@@ -83,14 +82,14 @@ pub fn fit(settings: Settings, problem: Problem<'_>, threads: usize) -> PyResult
         let x = schema.as_ref().map_or(x, |schema| x.described_by(schema));
         run(problem.y.py(), threads, |observer| {
             let options = targets.options().observer(&observer);
-            Ok(Model(match trainer {
+            Ok(Model(fitted_on_frame(match trainer {
                 Trainer::Svc(svc) => {
                     let options = targets.class_options().observer(&observer);
                     Classifier(svc.fit_with(&x, &targets.labels(), options)?)
                 }
                 Trainer::Svr(svr) => Regressor(svr.fit_with(&x, targets.y, options)?),
                 Trainer::OneClass(one_class) => Detector(one_class.fit_with(&x, options)?),
-            }))
+            })))
         })
     })
 }

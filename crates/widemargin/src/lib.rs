@@ -36,6 +36,9 @@ pub use widemargin_io as io;
 pub use widemargin_kernel::{Error as KernelError, Family, Gamma, Kernel};
 #[doc(hidden)]
 pub use widemargin_model::Destination;
+#[cfg(feature = "onnx")]
+#[doc(hidden)]
+pub use widemargin_model::onnx;
 pub use widemargin_model::{
     Certificate, Classifier, Detector, Error, Failure, Kind, Label, MAX_CLASSES, Machine, Model,
     Multiclass, Placement, Regressor, Report, Role, Rule, Scale, Scaling, Solver, SupportVector,

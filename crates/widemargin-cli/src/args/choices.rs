@@ -114,10 +114,20 @@ pub const INPUT_FORMATS: Choices<Format> = Choices(&[
     (Format::Libsvm, &["libsvm"], "Rows of `label index:value ...`"),
 ]);
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum ExportFormat {
     /// A text file for LIBSVM's svm-predict
     Libsvm,
+    /// A graph for onnxruntime and others, with the model's scaling, text columns and probabilities
+    Onnx,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Precision {
+    /// Predicts as widemargin does, up to rounding
+    F64,
+    /// Half the size and several times as fast, with about five correct digits
+    F32,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]

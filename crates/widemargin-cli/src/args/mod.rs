@@ -13,7 +13,9 @@ use std::time::Duration;
 use clap::{Args, Parser, Subcommand};
 use widemargin::Metric;
 
-pub use self::choices::{ExportFormat, KERNELS, KINDS, METRICS, PredictionFormat, SOLVERS};
+pub use self::choices::{
+    ExportFormat, KERNELS, KINDS, METRICS, Precision, PredictionFormat, SOLVERS,
+};
 pub use self::fit::{FitFlags, GridFlags, MachineFlags};
 use self::libsvm::{SvmPredict, SvmTrain};
 pub use self::reading::{ColumnRoles, ReadFlags};
@@ -296,6 +298,12 @@ pub struct Export {
     /// Where to write it
     #[arg(short, long, value_name = "FILE")]
     pub output: PathBuf,
+    /// For ONNX: the type of the graph's numbers, and of its inputs [default: f64]
+    #[arg(long, ignore_case = true)]
+    pub precision: Option<Precision>,
+    /// For LIBSVM: where to write the model's scaling, as a range file for `svm-scale -r`
+    #[arg(long, value_name = "FILE")]
+    pub range: Option<PathBuf>,
 }
 
 #[derive(Args)]

@@ -24,7 +24,13 @@ pub fn destination(path: &Path, inputs: &[&Path]) -> Result<Destination> {
 /// Whether two paths lead to one file. `-` is standard input.
 pub fn are_same(a: &Path, b: &Path) -> bool {
     let source = |path: &Path| {
-        if path == Path::new("-") { Path::new("/dev/stdin") } else { path }.canonicalize().ok()
+        let path = if path == Path::new("-") { Path::new("/dev/stdin") } else { path };
+        // A file that does not exist yet is known by its folder and its name.
+        let in_folder = || {
+            let path = std::path::absolute(path).ok()?;
+            Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?))
+        };
+        path.canonicalize().ok().or_else(in_folder)
     };
     a == b || source(a).is_some_and(|a| source(b) == Some(a))
 }

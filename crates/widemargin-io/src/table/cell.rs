@@ -54,7 +54,7 @@ pub(super) fn classify(cell: &str, missing_markers: &[&str]) -> (CellKind, f64) 
 }
 
 pub(super) fn is_missing(cell: &str, missing_markers: &[&str]) -> bool {
-    cell.is_empty() || missing_markers.iter().any(|marker| marker.eq_ignore_ascii_case(cell))
+    crate::Missing::is_cell(cell, missing_markers)
 }
 
 pub(super) fn is_number(cell: &str) -> bool {

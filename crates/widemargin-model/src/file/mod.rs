@@ -1,8 +1,10 @@
-//! Model files, in our format and LIBSVM's, and the atomic writing of any file.
+//! Model files, in our format, LIBSVM's and ONNX, and the atomic writing of any file.
 
 mod atomic_write;
 pub(crate) mod libsvm;
 pub(crate) mod native;
+#[cfg(feature = "onnx")]
+pub(crate) mod onnx;
 mod validation;
 
 pub use self::atomic_write::Destination;

@@ -2,7 +2,7 @@
 
 use super::accessors::accessors;
 use crate::parts::Trained;
-use crate::{Classifier, Detector, Label, Regressor};
+use crate::{Classifier, Detector, Error, Family, Label, Regressor, Scaling, Schema};
 
 /// A model of any kind, for a program that learns which only when it opens the file.
 ///
@@ -34,7 +34,15 @@ impl Model {
         }
     }
 
-    /// The command line's record of the settings that the model does not otherwise show.
+    fn trained_mut(&mut self) -> &mut Trained {
+        match self {
+            Self::Classifier(model) => &mut model.trained,
+            Self::Regressor(model) => &mut model.trained,
+            Self::Detector(model) => &mut model.trained,
+        }
+    }
+
+    /// A front end's record of the settings that the model does not otherwise show.
     #[doc(hidden)]
     pub fn recipe(&self) -> Option<&serde_json::Value> {
         self.trained().recipe.as_ref()
@@ -42,11 +50,28 @@ impl Model {
 
     #[doc(hidden)]
     pub fn set_recipe(&mut self, recipe: Option<serde_json::Value>) {
-        match self {
-            Self::Classifier(model) => model.trained.recipe = recipe,
-            Self::Regressor(model) => model.trained.recipe = recipe,
-            Self::Detector(model) => model.trained.recipe = recipe,
-        }
+        self.trained_mut().recipe = recipe;
+    }
+
+    /// For a model that was trained on scaled rows, the same machines on the rows as they were before. `schema`
+    /// describes those.
+    #[doc(hidden)]
+    pub fn with_scaling(mut self, scaling: Scaling, schema: Option<Schema>) -> Result<Self, Error> {
+        let (trained, width) = (self.trained_mut(), scaling.width);
+        let fits = |schema: &Schema| schema.features().count() == width;
+        Error::refuse([
+            (trained.scaling.is_some(), "the model already scales its features"),
+            (
+                trained.kernel.family() == Family::Precomputed,
+                "a precomputed kernel takes no scaling",
+            ),
+            (
+                trained.support.width != width || !schema.as_ref().is_none_or(fits),
+                "the scaling is for another number of features",
+            ),
+        ])?;
+        (trained.scaling, trained.schema, trained.is_open_ended) = (Some(scaling), schema, false);
+        Ok(self)
     }
 
     accessors!();

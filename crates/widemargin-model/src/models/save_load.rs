@@ -4,6 +4,8 @@ use std::path::Path;
 
 use widemargin_kernel::Kernel;
 
+#[cfg(feature = "onnx")]
+use crate::file::onnx;
 use crate::file::{self, are_distinct, libsvm, native};
 use crate::parts::Trained;
 use crate::{Classifier, Destination, Detector, Error, Kind, Label, Model, Regressor};
@@ -25,10 +27,43 @@ macro_rules! writers {
         /// The text of a LIBSVM model file, with numbers that read back exactly.
         ///
         /// It holds no certificate, and is read back under [LIBSVM's rule](crate::Rule::Libsvm). A linear machine
-        /// that keeps only `w` is written with `w` as its one support vector. A custom kernel, a scaling,
-        /// one-vs-rest and labels other than 32-bit integers give [`Error::Export`].
+        /// that keeps only `w` is written with `w` as its one support vector. A custom kernel, one-vs-rest and
+        /// labels other than 32-bit integers give [`Error::Export`]. So does a scaling, which needs a
+        /// [range file](Self::to_libsvm_with_range).
         pub fn to_libsvm(&self) -> Result<String, Error> {
-            libsvm::write(&self.labels()?, self.trained())
+            let text = libsvm::write(&self.labels()?, self.trained())?;
+            let reason = "it scales its features, so it needs a range file for svm-scale";
+            if self.scaling().is_some() { Err(Error::Export(reason.into())) } else { Ok(text) }
+        }
+
+        /// For a model with a scaling: the text of a [LIBSVM model](Self::to_libsvm) that takes scaled rows, and
+        /// that of the range file with which `svm-scale -r` scales them.
+        pub fn to_libsvm_with_range(&self) -> Result<(String, String), Error> {
+            let text = libsvm::write(&self.labels()?, self.trained())?;
+            Ok((text, libsvm::write_range(self.trained())?))
+        }
+
+        /// The bytes of an ONNX file that predicts as this model does, in `f64`, from unscaled features or a table's
+        /// columns. `docs/deploy.md` describes the graph. A custom kernel, or a size over 2 GiB, gives [`Error::Onnx`].
+        #[cfg(feature = "onnx")]
+        pub fn to_onnx(&self) -> Result<Vec<u8>, Error> {
+            self.to_onnx_with(onnx::Precision::F64, onnx::Scores::OfRule)
+        }
+
+        /// Like [`to_onnx`](Self::to_onnx), but the graph takes, computes and gives `f32`.
+        #[cfg(feature = "onnx")]
+        pub fn to_onnx_f32(&self) -> Result<Vec<u8>, Error> {
+            self.to_onnx_with(onnx::Precision::F32, onnx::Scores::OfRule)
+        }
+
+        #[cfg(feature = "onnx")]
+        #[doc(hidden)]
+        pub fn to_onnx_with(
+            &self,
+            precision: onnx::Precision,
+            scores: onnx::Scores,
+        ) -> Result<Vec<u8>, Error> {
+            onnx::write(&self.labels()?, self.trained(), precision, scores)
         }
     };
 }

@@ -34,7 +34,7 @@ pub struct Trained {
     pub support: Arc<Support>,
     pub fits: Vec<Fit>,
     pub calibration: Option<Calibration>,
-    /// The command line's record of the settings that the other fields do not show.
+    /// A front end's record of the settings that the other fields do not show.
     pub recipe: Option<serde_json::Value>,
 }
 

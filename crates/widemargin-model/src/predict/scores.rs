@@ -4,11 +4,8 @@ use widemargin_core::scratch::with_zeros;
 
 use crate::Rule;
 use crate::parts::Trained;
-use crate::probability::{Calibration, Sigmoid, couple};
+use crate::probability::{Calibration, MIN_PROBABILITY, Sigmoid, couple};
 use crate::types::Sides;
-
-/// A machine's probability is kept this far from 0 and 1, which also keeps the diagonal of `Q` in coupling positive.
-const MIN_PROBABILITY: f64 = 1e-7;
 
 /// Combines the decision values of a classifier's machines, under its rule and its calibration.
 pub struct Scorer<'a> {

@@ -71,6 +71,14 @@ convert!(u64, usize, isize => Label if it fits);
 convert!(Label if its text parses => bool, char, i8, i16, i32, i64, isize, u8, u16, u32, u64, usize);
 
 impl Label {
+    pub(crate) fn to_json(&self) -> serde_json::Value {
+        match self {
+            Self::Boolean(value) => (*value).into(),
+            Self::Integer(value) => (*value).into(),
+            Self::Text(value) => value.as_str().into(),
+        }
+    }
+
     pub(crate) fn conversion_error<T>(&self) -> Error {
         let name = std::any::type_name::<T>();
         Error::Label(format!("the label {:?} does not convert to {name}", self.to_string()))

@@ -75,6 +75,24 @@ pub struct Scaling {
 }
 
 impl Scaling {
+    /// A scaling from its parts. `None` unless the columns increase within the width, and each has a finite
+    /// centre, which is 0 under max-abs, and a positive and finite unit.
+    #[doc(hidden)]
+    pub fn from_parts(
+        scale: Scale,
+        width: usize,
+        listed: Vec<u32>,
+        [centres, units]: [Vec<f64>; 2],
+    ) -> Option<Self> {
+        let is_centre = |&x: &f64| if scale == Scale::MaxAbs { x == 0.0 } else { x.is_finite() };
+        let is_valid = [centres.len(), units.len()] == [listed.len(); 2]
+            && listed.is_sorted_by(|a, b| a < b)
+            && listed.last().is_none_or(|&last| (last as usize) < width)
+            && centres.iter().all(is_centre)
+            && units.iter().all(|unit| *unit > 0.0 && unit.is_finite());
+        is_valid.then_some(Self { scale, width, listed, centres, units })
+    }
+
     /// Which kind it is: never [`Scale::None`] or [`Scale::Auto`].
     pub fn scale(&self) -> Scale {
         self.scale

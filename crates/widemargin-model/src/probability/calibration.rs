@@ -2,6 +2,9 @@
 
 use crate::Kind;
 
+/// A machine's probability is kept this far from 0 and 1, which also keeps the diagonal of `Q` in coupling positive.
+pub(crate) const MIN_PROBABILITY: f64 = 1e-7;
+
 /// Platt scaling: `P(y = +1) = 1 / (1 + exp(a·f + b))` for a decision value `f` (Platt 1999).
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Sigmoid {

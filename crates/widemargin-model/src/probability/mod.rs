@@ -4,6 +4,6 @@
 mod calibration;
 mod pairwise;
 
-pub(crate) use calibration::inlier_probability;
 pub use calibration::{Calibration, DensityMarks, Sigmoid};
+pub(crate) use calibration::{MIN_PROBABILITY, inlier_probability};
 pub(crate) use pairwise::couple;

@@ -7,6 +7,7 @@ from ._loading import load
 from ._native import VERSION as __version__
 from ._one_class import OneClassSVM
 from ._regression import SVR, NuSVR
+from ._saving import register_converters, save, to_onnx
 from ._search.estimators import SVCCV, SVRCV
 
 __all__ = [
@@ -21,6 +22,9 @@ __all__ = [
     "OneClassSVM",
     "__version__",
     "load",
+    "register_converters",
+    "save",
+    "to_onnx",
 ]
 
 # A pickle records each class's module, so give the public one, which will not move.

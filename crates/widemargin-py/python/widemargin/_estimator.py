@@ -11,20 +11,32 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import Tags
+from sklearn.utils import Tags, check_array
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from . import _native, _settings
 from ._certificate import certificate_of
-from ._problem import ZERO_COPY_FORMATS, ClassWeight, Data, Problem, Rows, borrow, storable_labels
+from ._problem import (
+    ZERO_COPY_FORMATS,
+    ClassWeight,
+    Data,
+    Problem,
+    Rows,
+    borrow,
+    column_means,
+    storable_labels,
+)
 from ._summary import Summary
+from ._table import Table
 
 Path = str | PathLike[str]
 # They are listed by name, because a subclass may have fitted attributes that must be kept.
 FITTED_ATTRIBUTES = """
-    _model _training_rows best_estimator_ best_index_ best_params_ best_score_ certificate_
-    class_weight_ classes_ coef_ cv_results_ dual_coef_ feature_names_in_ fit_status_ intercept_
-    n_features_in_ n_iter_ n_splits_ n_support_ offset_ shape_fit_ support_ support_vectors_
+    _is_calibrated _label _means _model _table _training_rows best_estimator_ best_index_
+    best_params_ best_score_ certificate_ class_weight_ classes_ coef_ cv_results_ dual_coef_
+    feature_names_in_ fit_status_ intercept_ n_features_in_ n_iter_ n_splits_ n_support_ offset_
+    shape_fit_ support_ support_vectors_
 """
 
 
@@ -32,6 +44,10 @@ def forget_fit(estimator: BaseEstimator) -> None:
     """Clears the last fit, so that a failed one cannot pair the old model with new columns."""
     for name in FITTED_ATTRIBUTES.split():
         vars(estimator).pop(name, None)
+
+
+def is_calibrated(estimator: BaseEstimator) -> bool:
+    return getattr(estimator, "_is_calibrated", False)
 
 
 # The estimators are dataclasses only for the constructors, which store each parameter unchanged.
@@ -78,11 +94,12 @@ class Estimator(BaseEstimator, ABC):
     def _fit(self, X: Data, y: Data, sample_weight: Data) -> Self:
         forget_fit(self)
         problem = self._problem(X, y, sample_weight)
+        # A file with column names needs these, and in a pipeline only the scaler has the names.
+        self._means = column_means(problem.X)
+        self._label = y.name if isinstance(getattr(y, "name", None), str) else None
         if hasattr(self, "feature_names_in_") and not self.__sklearn_tags__().input_tags.pairwise:
-            means = np.ravel(problem.X.mean(axis=0, dtype=np.float64)).tolist()
-            columns = list(zip(self.feature_names_in_, means, strict=True))
-            label = y.name if isinstance(getattr(y, "name", None), str) else None
-            problem = replace(problem, columns=columns, label=label)
+            columns = list(zip(self.feature_names_in_, self._means.tolist(), strict=True))
+            problem = replace(problem, columns=columns, label=self._label)
         model = _native.fit(self._settings(problem.X.shape[1]), problem, self._threads())
         summary = self._set_model(model, problem)
         if self.verbose:
@@ -94,6 +111,7 @@ class Estimator(BaseEstimator, ABC):
     def _set_model(self, model: _native.Model, problem: Problem | None) -> Summary:
         summary = model.summary()
         self._model, self.certificate_ = model, certificate_of(summary)
+        self._is_calibrated = summary["has_probabilities"]
         self._set_fitted_attributes(summary, problem)
         return summary
 
@@ -107,6 +125,8 @@ class Estimator(BaseEstimator, ABC):
 
     def _rows(self, X: Data) -> Rows:
         check_is_fitted(self)
+        if hasattr(self, "_table") and (features := self._table.encode(X)) is not None:
+            return borrow(check_array(features, input_name="X"))
         return borrow(validate_data(self, X, reset=False, **ZERO_COPY_FORMATS))
 
     def _decision_values(self, X: Data) -> NDArray[np.float64]:
@@ -119,10 +139,10 @@ class Estimator(BaseEstimator, ABC):
 
     def save(self, path: Path) -> None:
         """Writes a model file, which the Rust library and the command line also read."""
-        check_is_fitted(self)
         self._model_to_save().save(path)
 
     def _model_to_save(self) -> _native.Model:
+        check_is_fitted(self)
         return self._model
 
     @classmethod
@@ -147,6 +167,9 @@ class Estimator(BaseEstimator, ABC):
             estimator.n_features_in_ = summary["features"]
         if summary["feature_names"]:
             estimator.feature_names_in_ = np.array(summary["feature_names"], object)
+            if columns := summary["columns"]:
+                names, fills_missing = summary["feature_names"], summary["fills_missing"]
+                estimator._table = Table(model, columns, names, fills_missing)
         estimator._set_model(model, None)
         return estimator
 
@@ -185,6 +208,7 @@ class Classifier(ClassifierMixin, Estimator):
         return self._model
 
     def _model_to_save(self) -> _native.Model:
+        super()._model_to_save()
         if storable_labels(self.classes_) is None:
             raise ValueError("a model file's labels are integers, text or booleans; pickle this")
         return self._predicting_model()
@@ -193,3 +217,9 @@ class Classifier(ClassifierMixin, Estimator):
         """The class of each row."""
         rows = self._rows(X)
         return self.classes_[self._predicting_model().classify(rows, self._threads())]
+
+    @available_if(is_calibrated)
+    def predict_proba(self, X: Data) -> NDArray[np.float64]:
+        """The probability of each class, if the model was loaded from a file that has them."""
+        probabilities = self._model.probabilities(self._rows(X), self._threads())
+        return probabilities.reshape(-1, len(self.classes_))

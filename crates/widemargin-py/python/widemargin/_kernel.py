@@ -11,8 +11,8 @@ from sklearn import get_config
 from sklearn.utils import Tags, check_array, check_X_y
 from sklearn.utils.validation import check_is_fitted
 
-from . import _settings
-from ._estimator import Estimator, Path
+from . import _native, _settings
+from ._estimator import Estimator
 from ._problem import ZERO_COPY_FORMATS, Data, Problem, Rows, borrow
 from ._summary import Summary
 
@@ -110,11 +110,10 @@ class KernelEstimator(Estimator):
         is_full = vectors.nnz == len(order) * summary["features"]
         return vectors.toarray() if is_full else as_sparse(vectors)
 
-    def save(self, path: Path) -> None:
-        """Writes a model file, which the Rust library and the command line also read."""
+    def _model_to_save(self) -> _native.Model:
         if callable(self.kernel):
             raise ValueError("a model file cannot hold a Python function; pickle this")
-        super().save(path)
+        return super()._model_to_save()
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -69,7 +69,6 @@ class LinearSVC(Classifier):
         biases = np.array([machine["bias"] for machine in summary["machines"]])
         self.intercept_ = biases if self.fit_intercept else 0.0
         self.n_iter_ = max(machine["iterations"] for machine in summary["machines"])
-        self._is_calibrated = summary["has_probabilities"]
 
     def predict(self, X: Data) -> NDArray[Any]:
         """The class of each row. If classes tie, as they may on an empty row, the first wins."""

@@ -6,7 +6,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import OutlierMixin
+from sklearn.utils.metaestimators import available_if
 
+from ._estimator import is_calibrated
 from ._kernel import KernelEstimator
 from ._problem import Data, Problem
 from ._summary import Summary
@@ -47,3 +49,9 @@ class OneClassSVM(OutlierMixin, KernelEstimator):
         """1 for each inlier, and -1 for each outlier."""
         rows = self._rows(X)
         return np.where(self._model.are_inliers(rows, self._threads()), 1, -1)
+
+    @available_if(is_calibrated)
+    def predict_proba(self, X: Data) -> NDArray[np.float64]:
+        """The probabilities of an outlier and an inlier, if the model's file had them."""
+        inlier = self._model.probabilities(self._rows(X), self._threads())
+        return np.column_stack([1 - inlier, inlier])

@@ -31,6 +31,14 @@ def borrow(X: Data) -> Rows:
     return (offsets, indices), np.require(X.data[: X.nnz], None, ["C", "A"]), X.shape[1]
 
 
+def column_means(X: Data) -> NDArray[np.float64]:
+    """In one pass and with no copy, unlike `X.mean` on a sparse matrix."""
+    rows = X.shape[0]
+    sums = np.ones(rows, X.dtype) @ X if issparse(X) else np.einsum("ij->j", X, dtype=np.float64)
+    means: NDArray[np.float64] = np.asarray(sums, np.float64) / rows
+    return means
+
+
 def check_weights(sample_weight: Data, rows: int) -> NDArray[np.float64] | None:
     if sample_weight is None:
         return None

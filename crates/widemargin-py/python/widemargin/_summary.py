@@ -3,6 +3,12 @@
 from typing import TypedDict
 
 
+class ColumnSummary(TypedDict):
+    name: str
+    values: list[str] | None
+    means: list[float]
+
+
 class MachineSummary(TypedDict):
     bias: float
     iterations: int
@@ -32,6 +38,8 @@ class Summary(TypedDict):
     classes: list[bool | int | str]
     features: int
     feature_names: list[str] | None
+    columns: list[ColumnSummary] | None
+    fills_missing: bool
     stop: str
     is_finished: bool
     relative_gap: float | None

@@ -3,13 +3,12 @@
 use std::collections::HashSet;
 
 use encoding_rs::Encoding;
+use widemargin_core::defaults::MISSING_MARKERS;
 
 use crate::error::excerpt;
 use crate::table::cell::is_number;
 use crate::table::split::Record;
 use crate::{Column, Schema, TableFault, TableReader};
-
-const DEFAULT_MISSING_MARKERS: [&str; 6] = ["NA", "N/A", "#N/A", "NaN", "null", "?"];
 
 pub(crate) struct Hints<'a> {
     pub(crate) options: &'a TableReader,
@@ -27,8 +26,8 @@ impl<'a> Hints<'a> {
     pub(crate) fn new(options: &'a TableReader) -> Result<Self, TableFault> {
         let (schema, columns) = (options.schema.as_ref(), options.schema_columns());
         let markers = options.missing_markers.as_deref().or_else(|| schema?.missing_markers());
-        let missing_markers: Vec<&str> = markers
-            .map_or(DEFAULT_MISSING_MARKERS.into(), |it| it.iter().map(String::as_str).collect());
+        let missing_markers: Vec<&str> =
+            markers.map_or(MISSING_MARKERS.into(), |it| it.iter().map(String::as_str).collect());
         if let Some(marker) = missing_markers.iter().find(|marker| is_number(marker)) {
             return Err(TableFault::NumericMarker(excerpt(marker)));
         }

@@ -2,9 +2,11 @@
 
 mod conventions;
 mod header;
+mod range;
 mod read;
 mod write;
 
 pub(super) use self::header::is_model;
+pub(crate) use self::range::write_range;
 pub(super) use self::read::read;
 pub(crate) use self::write::write;

@@ -13,14 +13,12 @@ use crate::{Error, Label};
 /// The support vector lines in file order. Each `(rank, vector)` has the `(column, coefficient)` of its non-zeros.
 type Lines = BTreeMap<(usize, usize), Vec<(usize, f64)>>;
 
+/// Leaves out any scaling, which needs a [range file](super::write_range).
 pub(crate) fn write(labels: &[Label], trained: &Trained) -> Result<String, Error> {
     let refuse = |reason: &str| Error::Export(reason.to_owned());
     name(&FAMILIES, trained.kernel.family()).ok_or_else(|| refuse("it has a custom kernel"))?;
     if !trained.multiclass.is_pairwise(labels.len()) {
         return Err(refuse("it is one-vs-rest, and LIBSVM has only one-vs-one"));
-    }
-    if trained.scaling.is_some() {
-        return Err(refuse("it scales its features, and LIBSVM's models cannot"));
     }
     if trained.support.width + first_index(trained) > i32::MAX as usize + 1 {
         return Err(refuse("its last feature's index is above 2^31 - 1"));
@@ -36,12 +34,12 @@ pub(crate) fn write(labels: &[Label], trained: &Trained) -> Result<String, Error
 }
 
 /// The index that the file gives to column 0.
-fn first_index(trained: &Trained) -> usize {
+pub(super) fn first_index(trained: &Trained) -> usize {
     trained.index_base.unwrap_or(IndexBase::One) as usize
 }
 
 /// A string that returns an error, and does not abort, when memory runs out.
-struct Buffer(String);
+pub(super) struct Buffer(pub(super) String);
 
 impl Write for Buffer {
     fn write_str(&mut self, text: &str) -> fmt::Result {
@@ -133,7 +131,7 @@ fn line(out: &mut Buffer, key: &str, values: impl IntoIterator<Item: fmt::Displa
 }
 
 /// Displays the shortest digits that read back exactly, and a whole number without its `.0`.
-struct Real(f64);
+pub(super) struct Real(pub(super) f64);
 
 impl fmt::Display for Real {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -115,11 +115,6 @@ struct StoredKernel {
 
 impl Description {
     fn new(model: &Trained, labels: &[Label]) -> Self {
-        let to_json = |label: &Label| match label {
-            Label::Boolean(value) => Value::from(*value),
-            Label::Integer(value) => Value::from(*value),
-            Label::Text(value) => Value::from(value.as_str()),
-        };
         let stored_objective = |Objective { c, nu, epsilon, loss, has_bias }| {
             let (c, loss) = (c.filter(|c| c.is_finite()), loss.name().to_owned());
             StoredObjective { c, nu, epsilon, loss, has_bias }
@@ -127,7 +122,7 @@ impl Description {
         Self {
             format_version: VERSION,
             kind: model.kind.name().to_owned(),
-            classes: labels.iter().map(to_json).collect(),
+            classes: labels.iter().map(Label::to_json).collect(),
             multiclass: model.multiclass.name().to_owned(),
             libsvm_order: model.rule.order().map(<[_]>::to_vec),
             kernel: StoredKernel {

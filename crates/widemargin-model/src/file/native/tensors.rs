@@ -158,16 +158,9 @@ pub(super) fn read_scaling(
     let (width, family) = (model.support.width, model.kernel.family());
     let scales = [Scale::Standard, Scale::MinMax, Scale::MaxAbs];
     let scale = by_name(&scales, Scale::name, name, "scaling")?;
-    let listed: Vec<u32> = reader.get("scaling.columns")?;
-    let centres: Vec<f64> = reader.get("scaling.centres")?;
-    let units: Vec<f64> = reader.get("scaling.units")?;
-    let is_centre = |&x: &f64| if scale == Scale::MaxAbs { x == 0.0 } else { x.is_finite() };
-    let is_valid = family != Family::Precomputed
-        && [centres.len(), units.len()] == [listed.len(); 2]
-        && listed.is_sorted_by(|a, b| a < b)
-        && listed.last().is_none_or(|&last| (last as usize) < width)
-        && centres.iter().all(is_centre)
-        && units.iter().all(|unit| *unit > 0.0 && unit.is_finite());
-    require(is_valid, "its scaling is out of range, or does not fit its features")?;
-    Ok(Scaling { scale, width, listed, centres, units })
+    let listed = reader.get("scaling.columns")?;
+    let maps = [reader.get("scaling.centres")?, reader.get("scaling.units")?];
+    let scaling = Scaling::from_parts(scale, width, listed, maps);
+    let scaling = scaling.filter(|_| family != Family::Precomputed);
+    require_some(scaling, "its scaling is out of range, or does not fit its features")
 }
