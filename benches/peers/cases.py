@@ -128,6 +128,8 @@ SMALL_CASES = (
     Case("20-rows", "heart_scale", 1, 1 / 13, edit=first(20)),
 )
 READING_CASES = tuple(case for case in KERNEL_CASES if case.name != "fashion60k")
+# The others are too wide to be dense, or take scikit-learn too long to train.
+ONNX_CASES = tuple(case for case in KERNEL_CASES if case.name not in ("news20", "fashion60k"))
 TUNING_CASES = (Case("svmguide1", "svmguide1"), Case("svmguide3", "svmguide3"))
 REGRESSION = ("--type", "svr")
 QUICK_CASES = (

@@ -9,6 +9,7 @@ from harness import Widemargin
 from suites import (
     binding,
     calibration,
+    exports,
     growth,
     hard_fits,
     kernel,
@@ -45,6 +46,7 @@ SUITES = {
     "probabilities": ("a fit with probabilities against a plain one", cases.CALIBRATION_CASES, []),
     "reading": ("reading LIBSVM text", cases.READING_CASES, []),
     "python": ("a fit from Python against the same from Rust", cases.KERNEL_CASES, []),
+    "onnx": ("our ONNX export against skl2onnx's, in onnxruntime", cases.ONNX_CASES, []),
 }
 
 
@@ -104,6 +106,8 @@ def main() -> None:
             reading.compare(training)
         case "python":
             binding.compare(training)
+        case "onnx":
+            exports.compare(ours, files)
 
 
 if __name__ == "__main__":

@@ -13,12 +13,12 @@ from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.ensemble import VotingRegressor
 from sklearn.model_selection import GridSearchCV
-from sklearn.multiclass import OneVsRestClassifier
+from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import widemargin
-from widemargin import SVC, SVCCV, SVR, SVRCV, NuSVR
+from widemargin import SVC, SVCCV, SVR, SVRCV, LinearSVC, NuSVR
 
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning")
 widemargin.register_converters()
@@ -57,6 +57,13 @@ def test_the_outputs_are_those_for_scikit_learn(wine, name, classes):
         assert_array_equal(found["label"][is_clear], expected["label"][is_clear])
 
 
+@pytest.mark.parametrize("kind", [SVC, LinearSVC])
+def test_raw_scores_of_two_classes(cancer, kind):
+    model = kind().fit(*cancer)
+    found = converted(model, cancer[0], options={"raw_scores": True})["probabilities"]
+    assert_allclose(found, np.outer(model.decision_function(cancer[0]), [-1, 1]), atol=1e-10)
+
+
 @pytest.mark.parametrize("opset", [13, 17, None])
 @pytest.mark.parametrize("shape", ["ovr", "ovo"])
 def test_float64_rows_give_float64_values(digits, opset, shape):
@@ -86,6 +93,8 @@ def test_a_frame_with_text(birds):
         SVRCV(Cs=[1, 4], gammas=[0.1]),
         GridSearchCV(SVC(), {"C": [1, 4]}),
         OneVsRestClassifier(SVC()),
+        OneVsRestClassifier(LinearSVC()),
+        OneVsOneClassifier(SVC()),
         VotingRegressor([("a", SVR()), ("b", NuSVR())]),
     ],
     ids=lambda model: type(model).__name__,

@@ -268,3 +268,41 @@ fn svm_grid_runs_on_a_link() {
     let rate = again.trim_start_matches("Cross Validation Accuracy = ").trim_end_matches("%\n");
     assert_alike(rate, best[2], 0.0, "the best cell");
 }
+
+/// Asserts that LIBSVM's two programs predict the file `test` as `model` does. `svm-scale` prints six digits.
+fn assert_same_through_a_range_file(folder: &Folder, options: &str) {
+    ours(folder, &format!("train train -o model {options}"));
+    ours(folder, "export model --format libsvm -o exported --range range");
+    std::fs::write(folder.0.path().join("scaled"), debian(folder, "svm-scale -r range test")).unwrap();
+    debian(folder, "svm-predict scaled exported expected");
+    assert_alike(&ours(folder, "predict model test"), &text(folder, "expected"), 1e-4, options);
+}
+
+#[test]
+#[ignore = "needs LIBSVM"]
+fn a_scaled_model_predicts_the_same_through_svm_scale() {
+    for (folder, kind) in [(signs(), "svc"), (signs(), "one-class"), (real_targets(), "svr")] {
+        // Features 6 and 7 are constant in training, and vary in the test.
+        for (name, items) in [("train", " 7:3\n"), ("test", " 6:0.25 7:3.5\n")] {
+            std::fs::write(folder.0.path().join(name), text(&folder, name).replace('\n', items)).unwrap();
+        }
+        for scale in ["standard", "minmax", "maxabs"] {
+            for kernel in ["linear", "poly", "rbf"] {
+                let options = format!("--type {kind} --scale {scale} --kernel {kernel}");
+                assert_same_through_a_range_file(&folder, &options);
+            }
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs LIBSVM"]
+fn a_range_file_counts_from_zero_and_keeps_a_detectors_unlisted_features() {
+    let folder = Folder::with(&[
+        ("train", "1 0:2 1:1\n2 0:-4\n4 1:3 3000:1\n3 0:1 1:2\n"),
+        ("test", "1 1:2\n1 0:1 1:2\n1 0:1 1:2 900:9\n"),
+    ]);
+    assert_same_through_a_range_file(&folder, "--scale maxabs --type svr");
+    assert_same_through_a_range_file(&folder, "--scale maxabs --type one-class --gamma 0.5");
+    assert!(text(&folder, "expected").ends_with("\n1\n-1\n"));
+}

@@ -2,6 +2,7 @@
 
 mod basics;
 mod compat;
+mod export;
 mod family;
 mod folder;
 mod held_out;

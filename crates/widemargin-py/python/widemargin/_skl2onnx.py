@@ -14,6 +14,7 @@ from skl2onnx.common.data_types import DoubleTensorType, Int64TensorType, String
 from sklearn.base import is_classifier, is_regressor
 
 from ._estimator import Estimator
+from ._linear import LinearSVC
 from ._search.estimators import Search
 
 # Our nodes need this operator set, and mean the same in every later one.
@@ -65,8 +66,9 @@ def set_output_types(operator: Any) -> None:
     if is_classifier(estimator):
         is_text = isinstance(estimator.classes_[0], str)
         first.type = (StringTensorType if is_text else Int64TensorType)([rows])
-        # Whether a calibrated model gives its pairs' values depends on an option.
-        last.type.shape[1] = None if has_pair_values(estimator) else len(estimator.classes_)
+        # For these, the number of columns depends on an option.
+        varies = has_pair_values(estimator) or isinstance(estimator, LinearSVC)
+        last.type.shape[1] = None if varies else len(estimator.classes_)
     elif not is_regressor(estimator):
         first.type = Int64TensorType([rows, 1])
 
@@ -114,6 +116,10 @@ def convert(scope: Any, operator: Any, container: Any) -> None:
         options = container.get_options(operator.raw_operator, {"raw_scores": False})
         if hasattr(estimator, "predict_proba") and not options["raw_scores"]:
             add("Identity", [f"{prefix}probabilities"], last)
+        elif len(estimator.classes_) == 2 and not options["raw_scores"]:
+            # Here skl2onnx puts `decision_function` first, and its negative second or nowhere.
+            order = [1] if isinstance(estimator, LinearSVC) else [1, 0]
+            add("Gather", [f"{prefix}scores", integers(*order)], last, axis=1)
         else:
             # scikit-learn's value for a pair is positive for its first class.
             add("Neg" if has_pair_values(estimator) else "Identity", [f"{prefix}scores"], last)
