@@ -35,7 +35,7 @@ Predictor = Callable[[np.ndarray], Any]
 
 
 def compare(ours: Widemargin, files: dict[Case, Files]) -> None:
-    # skl2onnx declares a wrong shape for the pairs' values, which would give a warning at each call.
+    # skl2onnx declares a wrong shape for the pairs' values, which gives a warning at each call.
     set_default_logger_severity(3)
     print_versions(["onnxruntime", "skl2onnx", "scikit-learn"])
     columns = ["skl2onnx", "f64", "f32", "× f64", "× f32", "one row, × f64", "agreement"]

@@ -165,7 +165,7 @@ def test_every_released_model(file):
 
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("gap", [0, 10, 1e3, 1e9])
-@pytest.mark.parametrize("width", [1, 6, 300])
+@pytest.mark.parametrize("width", [1, 6, 1500])
 def test_rbf_does_not_cancel_between_far_clusters(tmp_path, seed, gap, width):
     random = np.random.default_rng(seed)
     far = gap * random.normal(size=(3, width)) * (random.random(width) < 0.6) + 1e6

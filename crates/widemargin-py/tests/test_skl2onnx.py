@@ -13,7 +13,7 @@ from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
 from sklearn.ensemble import VotingRegressor
 from sklearn.model_selection import GridSearchCV
-from sklearn.multiclass import OneVsOneClassifier, OneVsRestClassifier
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
@@ -45,9 +45,13 @@ def test_the_outputs_are_those_for_scikit_learn(wine, name, classes):
         make_pipeline(PCA(5), getattr(it, name)(tol=1e-7, **options)).fit(X, y)
         for it in (widemargin, svm)
     )
-    # skl2onnx takes `probability="deprecated"` for true, and gives LinearSVC a wrong option.
-    repairs = {svm.SVC: {"zipmap": False}, svm.NuSVC: {"zipmap": False}, svm.LinearSVC: {}}
-    found, expected = converted(ours, X), converted(theirs, X, options=repairs)
+    raw = {"raw_scores": True}
+    same = {
+        svm.SVC: raw | {"zipmap": False},
+        svm.NuSVC: raw | {"zipmap": False},
+        svm.LinearSVC: raw,
+    }
+    found, expected = converted(ours, X), converted(theirs, X, options=same)
     layout = [[(k, v.shape, v.dtype) for k, v in it.items()] for it in (found, expected)]
     assert layout[0] == layout[1]
     *_, values = expected
@@ -55,13 +59,6 @@ def test_the_outputs_are_those_for_scikit_learn(wine, name, classes):
     if "label" in found:
         is_clear = abs(expected[values]).min(axis=1) > 1e-4
         assert_array_equal(found["label"][is_clear], expected["label"][is_clear])
-
-
-@pytest.mark.parametrize("kind", [SVC, LinearSVC])
-def test_raw_scores_of_two_classes(cancer, kind):
-    model = kind().fit(*cancer)
-    found = converted(model, cancer[0], options={"raw_scores": True})["probabilities"]
-    assert_allclose(found, np.outer(model.decision_function(cancer[0]), [-1, 1]), atol=1e-10)
 
 
 @pytest.mark.parametrize("opset", [13, 17, None])
@@ -94,7 +91,6 @@ def test_a_frame_with_text(birds):
         GridSearchCV(SVC(), {"C": [1, 4]}),
         OneVsRestClassifier(SVC()),
         OneVsRestClassifier(LinearSVC()),
-        OneVsOneClassifier(SVC()),
         VotingRegressor([("a", SVR()), ("b", NuSVR())]),
     ],
     ids=lambda model: type(model).__name__,

@@ -52,3 +52,7 @@ pub use widemargin_model::{
 #[doc = include_str!("../../../docs/libsvm.md")]
 #[doc = include_str!("../../../docs/theory.md")]
 struct Pages;
+
+#[cfg(all(doctest, feature = "onnx"))]
+#[doc = include_str!("../../../docs/deploy.md")]
+struct DeploymentPage;

@@ -126,7 +126,7 @@ pub enum ExportFormat {
 pub enum Precision {
     /// Predicts as widemargin does, up to rounding
     F64,
-    /// Half the size and several times as fast, with about five correct digits
+    /// Half the size and several times as fast, with errors of up to about 1e-4
     F32,
 }
 

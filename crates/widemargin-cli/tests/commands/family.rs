@@ -1,4 +1,4 @@
-//! The other kinds of machine, probabilities, and `export`.
+//! The other kinds of machine, and probabilities.
 
 use crate::folder::{Folder, TWO_POINTS, message};
 
@@ -81,23 +81,4 @@ fn a_flag_that_the_type_cannot_honour_is_refused() {
         }
     }
     assert_eq!(folder.files(), 1);
-}
-
-#[test]
-fn export_keeps_the_predictions_or_says_why_it_cannot() {
-    let folder = Folder::with(&[
-        ("t", TWO_POINTS),
-        ("three", "1 1:1\n2 1:2\n3 1:3\n"),
-        ("test", "1:-0.5\n1:0\n1:3\n"),
-    ]);
-    folder.text("train t -o model --kernel linear");
-    folder.text("export model --format libsvm -o exported");
-    assert_eq!(
-        folder.text("predict exported test --scores"),
-        folder.text("predict model test --scores")
-    );
-
-    folder.text("train three -o model --multiclass ovr");
-    assert!(message(folder.run("export model --format libsvm -o refused")).contains("one-vs-rest"));
-    assert_eq!(folder.files(), 5);
 }

@@ -273,7 +273,8 @@ fn svm_grid_runs_on_a_link() {
 fn assert_same_through_a_range_file(folder: &Folder, options: &str) {
     ours(folder, &format!("train train -o model {options}"));
     ours(folder, "export model --format libsvm -o exported --range range");
-    std::fs::write(folder.0.path().join("scaled"), debian(folder, "svm-scale -r range test")).unwrap();
+    std::fs::write(folder.0.path().join("scaled"), debian(folder, "svm-scale -r range test"))
+        .unwrap();
     debian(folder, "svm-predict scaled exported expected");
     assert_alike(&ours(folder, "predict model test"), &text(folder, "expected"), 1e-4, options);
 }
@@ -284,10 +285,13 @@ fn a_scaled_model_predicts_the_same_through_svm_scale() {
     for (folder, kind) in [(signs(), "svc"), (signs(), "one-class"), (real_targets(), "svr")] {
         // Features 6 and 7 are constant in training, and vary in the test.
         for (name, items) in [("train", " 7:3\n"), ("test", " 6:0.25 7:3.5\n")] {
-            std::fs::write(folder.0.path().join(name), text(&folder, name).replace('\n', items)).unwrap();
+            std::fs::write(folder.0.path().join(name), text(&folder, name).replace('\n', items))
+                .unwrap();
         }
         for scale in ["standard", "minmax", "maxabs"] {
-            for kernel in ["linear", "poly", "rbf"] {
+            // Centred rows surround the origin, so a detector of them needs the RBF kernel.
+            let kernels = if kind == "one-class" { 1 } else { 3 };
+            for kernel in &["rbf", "linear", "poly"][..kernels] {
                 let options = format!("--type {kind} --scale {scale} --kernel {kernel}");
                 assert_same_through_a_range_file(&folder, &options);
             }

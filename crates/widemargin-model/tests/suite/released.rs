@@ -115,3 +115,12 @@ fn every_released_model_loads_unchanged_and_can_be_saved_again() {
     let all = [Kind::Svc, Kind::NuSvc, Kind::Svr, Kind::NuSvr, Kind::OneClass];
     assert!(all.iter().all(|kind| kinds.contains(kind)));
 }
+
+#[cfg(feature = "onnx")]
+#[test]
+fn onnx_refuses_a_custom_kernel() {
+    let model =
+        Model::from_bytes_with_kernel(include_bytes!("../released/1/custom.svm"), custom_kernel());
+    let refusal = model.unwrap().to_onnx().unwrap_err();
+    assert_eq!(refusal.to_string(), "ONNX cannot hold this model: it has a custom kernel");
+}

@@ -39,7 +39,11 @@ def to_onnx(model: Estimator | Search | Pipeline, dtype: DTypeLike = np.float64)
 
 
 def register_converters() -> None:
-    """Lets `skl2onnx.to_onnx` convert this package's estimators, alone or in a `Pipeline`."""
+    """Lets `skl2onnx.to_onnx` convert this package's estimators, alone or in a `Pipeline`.
+
+    With two classes, `decision_function` is the second column of scores. For scikit-learn's own
+    machines that is so only with the option `raw_scores=True`.
+    """
     # Imported here, since skl2onnx is optional.
     from ._skl2onnx import register
 

@@ -1,6 +1,7 @@
 """Lets skl2onnx convert our estimators, by copying the nodes of our own export into its graph.
 
-The outputs have the names and shapes that skl2onnx gives to scikit-learn's own estimators.
+The outputs are those that skl2onnx gives to scikit-learn's own estimators with `raw_scores=True`.
+Its default swaps an SVC's two columns, so that a `OneVsRestClassifier` picks the worst class.
 """
 
 from typing import Any
@@ -14,7 +15,6 @@ from skl2onnx.common.data_types import DoubleTensorType, Int64TensorType, String
 from sklearn.base import is_classifier, is_regressor
 
 from ._estimator import Estimator
-from ._linear import LinearSVC
 from ._search.estimators import Search
 
 # Our nodes need this operator set, and mean the same in every later one.
@@ -66,9 +66,8 @@ def set_output_types(operator: Any) -> None:
     if is_classifier(estimator):
         is_text = isinstance(estimator.classes_[0], str)
         first.type = (StringTensorType if is_text else Int64TensorType)([rows])
-        # For these, the number of columns depends on an option.
-        varies = has_pair_values(estimator) or isinstance(estimator, LinearSVC)
-        last.type.shape[1] = None if varies else len(estimator.classes_)
+        # Whether a calibrated model gives its pairs' values depends on an option.
+        last.type.shape[1] = None if has_pair_values(estimator) else len(estimator.classes_)
     elif not is_regressor(estimator):
         first.type = Int64TensorType([rows, 1])
 
@@ -91,8 +90,8 @@ def convert(scope: Any, operator: Any, container: Any) -> None:
         container.add_node(kind, inputs, [output], name=name, **attributes)
         return str(output)
 
-    def integers(*values: int) -> str:
-        return add("Constant", [], value=numpy_helper.from_array(np.array(values, np.int64)))
+    def one() -> str:
+        return add("Constant", [], value=numpy_helper.from_array(np.array([1], np.int64)))
 
     # A data frame arrives as an input for each column.
     real = graph.input[0].type.tensor_type.elem_type
@@ -107,19 +106,15 @@ def convert(scope: Any, operator: Any, container: Any) -> None:
 
     first, last = operator.outputs[0].full_name, operator.outputs[-1].full_name
     if is_regressor(estimator):
-        add("Unsqueeze", [f"{prefix}value", integers(1)], first)
+        add("Unsqueeze", [f"{prefix}value", one()], first)
     elif not is_classifier(estimator):
-        add("Unsqueeze", [f"{prefix}label", integers(1)], first)
-        add("Gather", [f"{prefix}scores", integers(1)], last, axis=1)
+        add("Unsqueeze", [f"{prefix}label", one()], first)
+        add("Gather", [f"{prefix}scores", one()], last, axis=1)
     else:
         add("Identity", [f"{prefix}label"], first)
         options = container.get_options(operator.raw_operator, {"raw_scores": False})
         if hasattr(estimator, "predict_proba") and not options["raw_scores"]:
             add("Identity", [f"{prefix}probabilities"], last)
-        elif len(estimator.classes_) == 2 and not options["raw_scores"]:
-            # Here skl2onnx puts `decision_function` first, and its negative second or nowhere.
-            order = [1] if isinstance(estimator, LinearSVC) else [1, 0]
-            add("Gather", [f"{prefix}scores", integers(*order)], last, axis=1)
         else:
             # scikit-learn's value for a pair is positive for its first class.
             add("Neg" if has_pair_values(estimator) else "Identity", [f"{prefix}scores"], last)

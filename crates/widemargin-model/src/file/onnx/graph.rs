@@ -1,7 +1,7 @@
 //! Builds an ONNX graph: its names, constants, nodes, inputs and outputs.
 
 use std::cell::{Cell, RefCell};
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use prost::Message;
 use widemargin_core::memory;
@@ -35,11 +35,18 @@ pub(super) struct Tensor<'g> {
     id: usize,
 }
 
+/// The main graph or, while one is being built, the body of a `Scan`.
+#[derive(Default)]
+struct Scope {
+    graph: proto::Graph,
+    /// The id of each constant that is a single number, by its encoding. Most are used many times.
+    numbers: HashMap<Vec<u8>, usize>,
+}
+
 /// A graph under construction. Its methods take `&self`, so that formulas can nest.
 pub(super) struct Graph {
     precision: Precision,
-    /// The main graph or, while one is being built, the body of a `Scan`.
-    scope: RefCell<proto::Graph>,
+    scope: RefCell<Scope>,
     /// Each tensor's name, by its id.
     names: RefCell<Vec<String>>,
     taken: RefCell<HashSet<String>>,
@@ -96,7 +103,7 @@ impl Graph {
     ) {
         let [input, output] = [inputs, outputs].map(|all| all.iter().map(Tensor::name).collect());
         let (domain, op_type) = (domain.into(), operator.into());
-        self.scope.borrow_mut().node.push(proto::Node {
+        self.scope.borrow_mut().graph.node.push(proto::Node {
             input,
             output,
             op_type,
@@ -119,24 +126,30 @@ impl Graph {
     }
 
     pub(super) fn declare_input(&self, tensor: Tensor<'_>, kind: DataType, shape: Vec<Dimension>) {
-        self.scope.borrow_mut().input.push(ValueInfo::new(tensor.name(), kind, shape));
+        self.scope.borrow_mut().graph.input.push(ValueInfo::new(tensor.name(), kind, shape));
     }
 
     pub(super) fn declare_output(&self, tensor: Tensor<'_>, kind: DataType, shape: Vec<Dimension>) {
-        self.scope.borrow_mut().output.push(ValueInfo::new(tensor.name(), kind, shape));
+        self.scope.borrow_mut().graph.output.push(ValueInfo::new(tensor.name(), kind, shape));
     }
 
     /// Collects what `build` adds in a graph of its own.
     pub(super) fn subgraph<T>(&self, name: &str, build: impl FnOnce() -> T) -> (proto::Graph, T) {
-        let outer = self.scope.replace(proto::Graph { name: name.into(), ..Default::default() });
-        let result = build();
-        (self.scope.replace(outer), result)
+        let (outer, result) = (self.scope.take(), build());
+        (proto::Graph { name: name.into(), ..self.scope.replace(outer).graph }, result)
     }
 
     fn constant(&self, kind: DataType, shape: &[usize], data: proto::Tensor) -> Tensor<'_> {
-        let (tensor, dims) = (self.numbered("constant"), shape.iter().map(|&n| n as i64).collect());
-        let constant = proto::Tensor { name: tensor.name(), data_type: kind as i32, dims, ..data };
-        self.scope.borrow_mut().initializer.push(constant);
+        let dims = shape.iter().map(|&len| len as i64).collect();
+        let data = proto::Tensor { data_type: kind as i32, dims, ..data };
+        let key = shape.iter().all(|&len| len == 1).then(|| data.encode_to_vec());
+        let mut scope = self.scope.borrow_mut();
+        if let Some(&id) = key.as_ref().and_then(|key| scope.numbers.get(key)) {
+            return Tensor { graph: self, id };
+        }
+        let tensor = self.numbered("constant");
+        scope.numbers.extend(key.map(|key| (key, tensor.id)));
+        scope.graph.initializer.push(proto::Tensor { name: tensor.name(), ..data });
         tensor
     }
 
@@ -187,7 +200,7 @@ impl Graph {
         if self.has_overflowed.get() {
             return Err(Error::Onnx("one of its numbers is beyond the range of f32".into()));
         }
-        let graph = proto::Graph { name: "widemargin".into(), ..self.scope.into_inner() };
+        let graph = proto::Graph { name: "widemargin".into(), ..self.scope.into_inner().graph };
         let set = |domain: &str, version| proto::OperatorSet { domain: domain.into(), version };
         let mut opset_import = vec![set("", OPERATOR_SET)];
         if graph.node.iter().any(|node| node.domain == ML_DOMAIN) {

@@ -12,6 +12,7 @@
 use std::collections::BTreeSet;
 
 use widemargin_core::Features;
+use widemargin_core::compensated::Compensated;
 use widemargin_kernel::Family;
 
 use super::features::Rows;
@@ -76,10 +77,14 @@ impl<'a> KernelPlan<'a> {
 }
 
 /// The columns in which any vector is not zero, in order. Fails if the vectors are too large in those columns.
-fn used_columns(graph: &Graph, vectors: Features<'_>) -> Result<Vec<usize>, Error> {
+pub(super) fn used_columns(graph: &Graph, vectors: Features<'_>) -> Result<Vec<usize>, Error> {
     let mut columns = BTreeSet::new();
     for vector in vectors.iter() {
         columns.extend(vector.iter().filter(|&(_, z)| z != 0.0).map(|(column, _)| column));
+    }
+    // Older runtimes fail on a matrix without columns.
+    if columns.is_empty() && vectors.columns() > 0 {
+        columns.insert(0);
     }
     graph.require_room(columns.len() as u64 * vectors.rows() as u64)?;
     Ok(columns.into_iter().collect())
@@ -159,14 +164,15 @@ impl<'a> Distances<'a> {
     fn for_rows<'s, 'g: 's>(&'s self, x: Rows<'g>) -> KernelValues<'s, 'g> {
         let graph = x.all.graph;
         let (columns, centres): (Vec<_>, Vec<_>) = self.multiplied.iter().copied().unzip();
-        let centred = x.columns(&columns) - graph.vector(centres.into_iter());
-        let mut norms = centred.power(2).row_sums();
         let used = BTreeSet::from_iter(columns.iter().chain(&self.subtracted));
-        if used.len() < x.width {
-            let unused = (0..x.width).filter(|column| !used.contains(column));
-            norms = norms + x.all.select(1, unused).power(2).row_sums();
-        }
-        let left = with_ones(Tensor::concat(1, &[centred, norms]));
+        let unused = Vec::from_iter((0..x.width).filter(|column| !used.contains(column)));
+        let centred =
+            (!columns.is_empty()).then(|| x.columns(&columns) - graph.vector(centres.into_iter()));
+        let unused = (!unused.is_empty()).then(|| x.columns(&unused));
+        let norms = centred.into_iter().chain(unused).map(|part| part.power(2).row_sums());
+        let norms = norms.reduce(|a, b| a + b).unwrap_or_else(|| x.all.zero_if_finite());
+        let left =
+            with_ones(Tensor::concat(1, &Vec::from_iter(centred.into_iter().chain([norms]))));
         let others =
             (!self.subtracted.is_empty()).then(|| x.columns(&self.subtracted).unsqueeze(2));
         Box::new(move |tile| {
@@ -185,8 +191,10 @@ impl<'a> Distances<'a> {
         let centred = |vector: usize, &(column, centre): &(usize, f64)| {
             self.vectors.row(tile[vector]).get(column) - centre
         };
-        let norm =
-            |vector| self.multiplied.iter().map(|it| centred(vector, it).powi(2)).sum::<f64>();
+        let norm = |vector| {
+            let entries = self.multiplied.iter().map(|column| centred(vector, column));
+            entries.fold(Compensated::default(), |sum, z| sum.plus_product(z, z)).value()
+        };
         let entry = |k: usize, vector: usize| match self.multiplied.get(k) {
             Some(column) => 2.0 * self.gamma * centred(vector, column),
             None if k == self.multiplied.len() => -self.gamma,

@@ -9,7 +9,7 @@ use widemargin_core::Csr;
 
 use super::features::Rows;
 use super::graph::Tensor;
-use super::kernel::KernelPlan;
+use super::kernel::{KernelPlan, used_columns};
 use crate::parts::Trained;
 use crate::types::Sides;
 use crate::{Error, Machine, tuning};
@@ -37,9 +37,8 @@ fn linear_sums<'g>(x: Rows<'g>, trained: &Trained) -> Result<Tensor<'g>, Error> 
     let (graph, machines) = (x.all.graph, trained.fits.len());
     let of_machine = |index| Machine { trained, index }.sparse_weights().unwrap_or_default();
     let weights = Csr::from_rows((0..machines).map(of_machine));
-    let columns = BTreeSet::from_iter(weights.indices.iter().map(|&column| column as usize));
-    let (columns, weights) = (Vec::from_iter(columns), weights.view(x.width));
-    graph.require_room(columns.len() as u64 * machines as u64)?;
+    let weights = weights.view(x.width);
+    let columns = used_columns(graph, weights)?;
     let entry = |k: usize, machine: usize| weights.row(machine).get(columns[k]);
     Ok(x.columns(&columns).matmul(graph.matrix([columns.len(), machines], entry)))
 }
