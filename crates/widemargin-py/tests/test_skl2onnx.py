@@ -24,10 +24,11 @@ pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning")
 widemargin.register_converters()
 
 
-def converted(model, X, **options):
+def converted(model, X, is_checked=True, **options):
     """The outputs by their names."""
     graph = to_onnx(model, X[:1], **options)
-    onnx.checker.check_model(graph, full_check=True)
+    if is_checked:
+        onnx.checker.check_model(graph, full_check=True)
     session = onnxruntime.InferenceSession(graph.SerializeToString())
     is_frame = isinstance(X, pd.DataFrame)
     feed = {it.name: X[[it.name]].to_numpy() if is_frame else X for it in session.get_inputs()}
@@ -51,7 +52,8 @@ def test_the_outputs_are_those_for_scikit_learn(wine, name, classes):
         svm.NuSVC: raw | {"zipmap": False},
         svm.LinearSVC: raw,
     }
-    found, expected = converted(ours, X), converted(theirs, X, options=same)
+    # skl2onnx declares a wrong shape for its own LinearSVC.
+    found, expected = converted(ours, X), converted(theirs, X, is_checked=False, options=same)
     layout = [[(k, v.shape, v.dtype) for k, v in it.items()] for it in (found, expected)]
     assert layout[0] == layout[1]
     *_, values = expected
