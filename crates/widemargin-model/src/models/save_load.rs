@@ -31,9 +31,11 @@ macro_rules! writers {
         /// labels other than 32-bit integers give [`Error::Export`]. So does a scaling, which needs a
         /// [range file](Self::to_libsvm_with_range).
         pub fn to_libsvm(&self) -> Result<String, Error> {
-            let text = libsvm::write(&self.labels()?, self.trained())?;
-            let reason = "it scales its features, so it needs a range file for svm-scale";
-            if self.scaling().is_some() { Err(Error::Export(reason.into())) } else { Ok(text) }
+            if self.scaling().is_some() {
+                let reason = "it scales its features, so it needs a range file for svm-scale";
+                return Err(Error::Export(reason.into()));
+            }
+            libsvm::write(&self.labels()?, self.trained())
         }
 
         /// For a model with a scaling: the text of a [LIBSVM model](Self::to_libsvm) that takes scaled rows, and
