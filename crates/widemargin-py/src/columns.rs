@@ -17,7 +17,7 @@ pub fn frame_schema(columns: &[(String, f64)], label: Option<String>) -> Schema 
 /// Marks the model's schema, if it has one, as a frame's.
 pub fn fitted_on_frame(mut model: Model) -> Model {
     if model.schema().is_some() {
-        model.set_recipe(Some([(FITTED_ON_FRAME, true)].into_iter().collect()));
+        model.add_to_recipe(FITTED_ON_FRAME, true);
     }
     model
 }

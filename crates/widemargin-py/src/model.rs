@@ -76,6 +76,13 @@ impl Model {
         model.map(fitted_on_frame).map(Self).map_err(to_exception)
     }
 
+    /// A copy that names its scaler, so that `train --like` can warn that it scales in another way.
+    fn with_foreign_scaler(&self, name: &str) -> Self {
+        let mut model = self.0.clone();
+        model.add_to_recipe("scaler", name);
+        Self(model)
+    }
+
     /// A copy that breaks tied votes by the decision values, or else by LIBSVM's rule.
     fn with_tie_breaking(&self, breaks_ties: bool) -> PyResult<Self> {
         let model = self.classifier()?;

@@ -188,6 +188,7 @@ def test_many_vectors_and_any_number_of_rows(tmp_path):
         assert found["scores"].shape == (rows, 3)
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_a_large_batch_never_holds_its_kernel_matrix(tmp_path):
     random = np.random.default_rng(0)
     model = SVR().fit(random.normal(size=(1000, 2)), random.normal(size=1000))

@@ -1,5 +1,8 @@
 """A pipeline is saved with its scaler, or not at all."""
 
+import pickle
+import subprocess
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -63,6 +66,24 @@ def test_sparse_rows_searches_and_steps_that_do_nothing(digits, tmp_path):
     widemargin.save(pipeline[-1], tmp_path / "model")
     pipeline[-1].save(tmp_path / "alone")
     assert (tmp_path / "model").read_bytes() == (tmp_path / "alone").read_bytes()
+
+
+@pytest.mark.parametrize("scaler", [*SCALERS, MinMaxScaler((-1, 1))], ids=repr)
+def test_training_again_warns_unless_it_scales_alike(program, tmp_path, scaler):
+    frame = load_breast_cancer(as_frame=True).frame
+    frame.to_csv(tmp_path / "train.csv", index=False)
+    X, y = frame.drop(columns="target"), frame["target"]
+    first = reloaded(make_pipeline(scaler, SVC()).fit(X, y), tmp_path)
+    command = [program, "train", "train.csv", "--like", "model", "-o", "again"]
+    said = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stderr
+    again = widemargin.load(tmp_path / "again")
+    is_alike = np.allclose(again.decision_function(X), first.decision_function(X), atol=5e-3)
+    assert is_alike != (f"was scaled by {scaler}" in said)
+
+
+def test_a_fit_keeps_nothing_as_wide_as_sparse_rows():
+    X = csr_array(([1.0, 1.0], [0, 2**20], [0, 1, 2]))
+    assert len(pickle.dumps(SVC().fit(X, [0, 1]))) < 10_000
 
 
 class Shifted(StandardScaler):

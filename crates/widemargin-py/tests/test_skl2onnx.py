@@ -117,6 +117,9 @@ def test_a_calibrated_file_gives_its_probabilities(cli, birds):
     model, X = widemargin.load("model"), birds[["bill", "age"]]
     found = pd.DataFrame(converted(model, X.to_numpy(np.float32))["output_probability"])
     assert_allclose(found[model.classes_], model.predict_proba(X), atol=1e-5)
+    # As in `predict`, the columns of a frame are found by their names.
+    found = converted(model, birds[["age", "mass", "bill"]], options={"zipmap": False})
+    assert_allclose(found["probabilities"], model.predict_proba(X), atol=1e-12)
 
 
 def test_what_cannot_be_converted_says_why(cli, birds, wine):

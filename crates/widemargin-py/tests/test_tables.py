@@ -55,8 +55,9 @@ def test_encoded_columns_and_columns_without_names_work_too(cli, table):
     expected, encoded = predicted(cli)[0].dropna(), pd.get_dummies(raw)[model.feature_names_in_]
     for frame in [raw, encoded, raw.set_axis(range(4), axis=1)]:
         assert_allclose(model.predict(frame), expected, atol=1e-12)
-    with pytest.warns(UserWarning, match="feature names"):
-        assert_allclose(model.predict(encoded.to_numpy()), expected, atol=1e-12)
+    for unnamed in [encoded.to_numpy(), encoded.set_axis(range(6), axis=1)]:
+        with pytest.warns(UserWarning, match="feature names"):
+            assert_allclose(model.predict(unnamed), expected, atol=1e-12)
 
 
 def test_a_text_column_that_pandas_reads_as_numbers(cli, table):
@@ -97,3 +98,22 @@ def test_only_a_calibrated_model_has_probabilities_and_a_refit_forgets_the_table
     model = widemargin.load("model").fit(frame, wine[1])
     assert not hasattr(model, "predict_proba")
     assert model.score(frame, wine[1]) > 0.9
+
+
+@pytest.mark.parametrize("header", [[0, 1, 2, 3], ["mass", "", "kind", "age"], False])
+def test_headings_that_are_numbers_or_absent(cli, birds, header):
+    birds[["bill", "home", "kind", "age"]].to_csv("birds.csv", index=False, header=header)
+    label = 2 if header and header[0] == 0 else 3
+    cli(f"{TRAIN} --label {label} --missing mean --header {'yes' if header else 'no'}")
+    model, expected = widemargin.load("model"), predicted(cli, "--scores")[1]
+    assert len(model.classes_) == 4
+    frame = pd.read_csv("birds.csv", header=0 if header else None)
+    frame = frame.rename(columns=int).iloc[:, ::-1] if label == 2 else frame
+    assert_allclose(model.decision_function(frame), expected, atol=1e-12)
+
+
+def test_texts_that_pandas_has_merged_are_refused(cli, table):
+    table.assign(home=np.where(table["ringed"], "1.1", "1.10")).to_csv("birds.csv", index=False)
+    cli(f"{TRAIN} --label kind --text home --missing mean")
+    with pytest.raises(ValueError, match="'home', the number 1.1 could be .* dtype=str"):
+        widemargin.load("model").predict(pd.read_csv("birds.csv"))

@@ -55,6 +55,12 @@ pub fn take_settings(args: &mut Train, model: &Model) -> Result<Option<String>> 
         .text
         .extend(label.filter(|_| has_text_labels && are_numbers).map(String::from));
     let mut recipe = Recipe::of(model)?;
+    if let Some(scaler) = &recipe.scaler {
+        terminal::warn(&format!(
+            "the model of --like was scaled by {}, and this fit scales in another way, so its C and gamma may not suit: use `tune`",
+            printable(scaler)
+        ));
+    }
     // `--stream` chooses this solver, which `auto` never does, without a flag that the recipe would record.
     if !args.stream && model.machines().any(|it| it.solver() == Some(Solver::Subgradient)) {
         recipe.solver = Some(SOLVERS.names(&[Solver::Subgradient]));

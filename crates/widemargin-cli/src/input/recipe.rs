@@ -21,6 +21,8 @@ pub struct Recipe {
     pub batch: Option<usize>,
     pub smallest_margin: Option<f64>,
     pub seed: Option<u64>,
+    /// A scaler of scikit-learn that differs from our scaling of the same kind. Only Python records it.
+    pub scaler: Option<String>,
 }
 
 impl Recipe {
@@ -54,6 +56,7 @@ impl Recipe {
             batch: fit.batch,
             smallest_margin: fit.smallest_margin,
             seed: fit.seed.filter(|&seed| uses_seed && seed != 0),
+            scaler: None,
         };
         let mut given: serde_json::Map<_, _> =
             serde_json::from_value(serde_json::to_value(recipe)?)?;

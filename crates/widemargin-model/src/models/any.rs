@@ -53,6 +53,13 @@ impl Model {
         self.trained_mut().recipe = recipe;
     }
 
+    #[doc(hidden)]
+    pub fn add_to_recipe(&mut self, key: &str, value: impl Into<serde_json::Value>) {
+        let mut recipe = self.recipe().and_then(|it| it.as_object()).cloned().unwrap_or_default();
+        recipe.insert(key.into(), value.into());
+        self.set_recipe(Some(recipe.into()));
+    }
+
     /// For a model that was trained on scaled rows, the same machines on the rows as they were before. `schema`
     /// describes those.
     #[doc(hidden)]

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, issparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags, check_array
@@ -94,12 +94,17 @@ class Estimator(BaseEstimator, ABC):
     def _fit(self, X: Data, y: Data, sample_weight: Data) -> Self:
         forget_fit(self)
         problem = self._problem(X, y, sample_weight)
-        # A file with column names needs these, and in a pipeline only the scaler has the names.
-        self._means = column_means(problem.X)
-        self._label = y.name if isinstance(getattr(y, "name", None), str) else None
-        if hasattr(self, "feature_names_in_") and not self.__sklearn_tags__().input_tags.pairwise:
-            columns = list(zip(self.feature_names_in_, self._means.tolist(), strict=True))
-            problem = replace(problem, columns=columns, label=self._label)
+        has_names = hasattr(self, "feature_names_in_")
+        # A file with column names needs the means. In a pipeline only the scaler has the names, and
+        # hands on a dense array.
+        if (
+            has_names or not issparse(problem.X)
+        ) and not self.__sklearn_tags__().input_tags.pairwise:
+            self._means = column_means(problem.X)
+            self._label = y.name if isinstance(getattr(y, "name", None), str) else None
+            if has_names:
+                columns = list(zip(self.feature_names_in_, self._means.tolist(), strict=True))
+                problem = replace(problem, columns=columns, label=self._label)
         model = _native.fit(self._settings(problem.X.shape[1]), problem, self._threads())
         summary = self._set_model(model, problem)
         if self.verbose:

@@ -32,10 +32,10 @@ def borrow(X: Data) -> Rows:
 
 
 def column_means(X: Data) -> NDArray[np.float64]:
-    """In one pass and with no copy, unlike `X.mean` on a sparse matrix."""
-    rows = X.shape[0]
-    sums = np.ones(rows, X.dtype) @ X if issparse(X) else np.einsum("ij->j", X, dtype=np.float64)
-    means: NDArray[np.float64] = np.asarray(sums, np.float64) / rows
+    if issparse(X):
+        return np.ravel(X.mean(axis=0, dtype=np.float64))
+    # On few columns this is several times as fast as `mean`.
+    means: NDArray[np.float64] = np.einsum("ij->j", X, dtype=np.float64) / len(X)
     return means
 
 

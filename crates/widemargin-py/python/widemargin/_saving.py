@@ -94,7 +94,14 @@ def with_scaler(estimator: Estimator, scaler: Any) -> _native.Model:
     if hasattr(scaler, "feature_names_in_") and hasattr(estimator, "_means"):
         means, label = estimator._means * units + centres, estimator._label
         columns = list(zip(scaler.feature_names_in_, means.tolist(), strict=True))
-    return model.with_scaling(scale, centres.tolist(), units.tolist(), columns, label)
+    scaled = model.with_scaling(scale, centres.tolist(), units.tolist(), columns, label)
+    return scaled if is_like_ours(scaler) else scaled.with_foreign_scaler(repr(scaler))
+
+
+def is_like_ours(scaler: Any) -> bool:
+    """Whether our scaling of the same kind would map the same rows alike."""
+    is_standard = getattr(scaler, "with_mean", True) and getattr(scaler, "with_std", True)
+    return is_standard and tuple(getattr(scaler, "feature_range", (-1, 1))) == (-1, 1)
 
 
 def scaling(scaler: Any) -> tuple[str, NDArray[np.float64], NDArray[np.float64]]:

@@ -95,7 +95,11 @@ def convert(scope: Any, operator: Any, container: Any) -> None:
 
     # A data frame arrives as an input for each column.
     real = graph.input[0].type.tensor_type.elem_type
-    columns = [add("Cast", [it.full_name], to=real) for it in operator.inputs]
+    inputs = operator.inputs
+    if len(inputs) > 1 and hasattr(estimator, "_table"):
+        by_name = {it.raw_name: it for it in inputs}
+        inputs = [by_name[name] for name in estimator._table.find(list(by_name))]
+    columns = [add("Cast", [it.full_name], to=real) for it in inputs]
     add("Concat", columns, graph.input[0].name, axis=1)
     for constant in graph.initializer:
         add("Constant", [], constant.name, value=constant)

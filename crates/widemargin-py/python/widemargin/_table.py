@@ -25,22 +25,32 @@ class Table:
 
     def encode(self, X: Data) -> NDArray[np.float64] | None:
         """The features of a frame, or `None` if `X` is not a frame of raw columns."""
-        if (labels := self._labels(X)) is None:
-            return None
-        parts = [self._encode_column(k, np.asarray(X[label])) for k, label in enumerate(labels)]
-        return np.hstack(parts)
-
-    def _labels(self, X: Data) -> list[Any] | None:
-        """The frame's own label for each of the model's columns."""
         labels = list(getattr(X, "columns", []))
-        if not any(isinstance(label, str) for label in labels):
-            return labels if labels and len(labels) == len(self.columns) else None
-        names = [column["name"] for column in self.columns]
-        if names != self.feature_names and set(labels) == set(self.feature_names):
+        if not labels or self._is_encoded(X, labels):
             return None
+        cells = (np.asarray(X[label]) for label in self.find(labels))
+        return np.hstack([self._encode_column(*it) for it in enumerate(cells)])
+
+    def _is_encoded(self, X: Data, labels: list[Any]) -> bool:
+        """Whether the frame has a feature for each value of the text columns."""
+        if len(labels) != len(self.feature_names) or not any(it["values"] for it in self.columns):
+            return False
+        if any(isinstance(label, str) for label in labels):
+            return set(labels) == set(self.feature_names)
+        return all(np.asarray(X[label]).dtype.kind in "biuf" for label in labels)
+
+    def find(self, labels: list[Any]) -> list[Any]:
+        """The label of each of the model's columns, among a frame's."""
+        names = [it["name"] for it in self.columns]
+        has_header = any(isinstance(it, str) for it in labels) or {*names} <= {*map(str, labels)}
+        if not has_header and len(labels) == len(names):
+            return labels
         alike: dict[str, list[Any]] = {}
-        for label in labels:
-            alike.setdefault(normalised(label), []).append(label)
+        for position, label in enumerate(labels):
+            # These are pandas' and widemargin's names for a column that has none.
+            is_named = has_header and label != f"Unnamed: {position}"
+            heading = label if is_named or label in names else f"column {position + 1}"
+            alike.setdefault(normalised(heading), []).append(label)
         return [only_match(name, alike.get(normalised(name), [])) for name in names]
 
     def _encode_column(self, position: int, cells: NDArray[Any]) -> NDArray[np.float64]:
@@ -48,7 +58,7 @@ class Table:
         if column["values"] is None and cells.dtype.kind in "biuf":
             features = cells.astype(np.float64)[:, np.newaxis]
         else:
-            features = self._encode_texts(position, as_texts(cells, column["values"] or []))
+            features = self._encode_texts(position, as_texts(cells, column))
         is_missing = np.isnan(features[:, 0])
         if is_missing.any() and not self.fills_missing:
             raise ValueError(
@@ -72,11 +82,12 @@ class Table:
 
 
 def normalised(label: Any) -> str:
+    """A heading without letter case, padding, NumPy's `# ` or Weka's quotes."""
     return str(label).strip().removeprefix("# ").strip().strip("'").lower()
 
 
 def only_match(name: str, alike: list[Any]) -> Any:
-    """The label that is `name` or, failing that, differs only in letter case and spaces."""
+    """The label that is exactly `name` or, failing that, the only one like it."""
     matches = [label for label in alike if label == name] or alike
     if len(matches) != 1:
         found = "several" if matches else "none"
@@ -84,10 +95,10 @@ def only_match(name: str, alike: list[Any]) -> Any:
     return matches[0]
 
 
-def as_texts(cells: NDArray[Any], values: list[str]) -> list[str]:
+def as_texts(cells: NDArray[Any], column: ColumnSummary) -> list[str]:
     """The cells as a file had them, before a reader took `07` for 7 or an empty cell for NaN."""
     spellings: dict[float, list[str]] = {}
-    for value in values:
+    for value in column["values"] or []:
         try:
             spellings.setdefault(float(value), []).append(value)
         except ValueError:
@@ -98,7 +109,12 @@ def as_texts(cells: NDArray[Any], values: list[str]) -> list[str]:
             return cell
         if isinstance(cell, Real) and not isinstance(cell, bool):
             known = [""] if math.isnan(cell) else spellings.get(float(cell), [])
-            return known[0] if len(known) == 1 else str(cell)
+            if len(known) > 1:
+                raise ValueError(
+                    f"in the text column {column['name']!r}, the number {cell} could be any of "
+                    f"{known}: read that column with dtype=str"
+                )
+            return known[0] if known else str(cell)
         return "" if str(cell) in ("None", "<NA>", "NaT") else str(cell)
 
     return [as_text(cell) for cell in cells.tolist()]
