@@ -57,6 +57,8 @@ def watch(client, folder, fatal_piece=None):
 
         pieces.SharedData.__setstate__, _native.cross_validate = receive, score
 
+    # Dask's memory manager may drop an idle worker's copy, which that then fetches from a peer.
+    client.amm.stop()
     client.run(install)
 
 
@@ -80,8 +82,6 @@ def test_a_cluster_gives_the_local_result_and_gets_the_data_once(client, digits,
 def test_a_quick_search_gets_the_data_once_for_all_its_rounds(client, digits, tmp_path):
     options = {"search": "quick", "scoring": "f1_weighted"}
     expected = search(*digits, **options)
-    # Dask's memory manager may drop a worker's copy between two rounds, to be fetched from a peer.
-    client.amm.stop()
     watch(client, tmp_path)
     with joblib.parallel_config(backend="dask"):
         assert_equal(search(*digits, **options), expected)
