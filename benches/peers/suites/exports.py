@@ -101,7 +101,7 @@ def in_turns(predictors: list[Predictor], batches: list[np.ndarray]) -> list[flo
             predict(batch)
 
     def seconds(predict: Predictor) -> float:
-        # The threads of the last session spin for a while, and would take a core from this one.
+        # The threads of the graph before spin for a while, and would take a core from this one.
         time.sleep(0.3)
         return timed(partial(run, predict))[0]
 

@@ -23,6 +23,8 @@ pub use control::{Control, Observer, Progress, Stop};
 pub use csr::Csr;
 pub use error::{DataError, MAX_COLUMNS};
 pub use loss::Loss;
+#[doc(hidden)]
+pub use schema::is_missing;
 pub use schema::{Column, Missing, Schema};
 #[doc(hidden)]
 pub use simd::lanes;

@@ -16,13 +16,6 @@ pub enum Missing {
 }
 
 impl Missing {
-    /// Whether a cell is empty, or is one of the markers in any letter case.
-    #[doc(hidden)]
-    #[inline]
-    pub fn is_cell(cell: &str, markers: &[&str]) -> bool {
-        cell.is_empty() || markers.iter().any(|marker| marker.eq_ignore_ascii_case(cell))
-    }
-
     /// A stable name for scripts and files: `refuse`, `drop` or `mean`.
     pub fn name(self) -> &'static str {
         match self {
@@ -31,6 +24,13 @@ impl Missing {
             Self::Mean => "mean",
         }
     }
+}
+
+/// Whether a cell is empty, or is one of the markers in any letter case.
+#[doc(hidden)]
+#[inline]
+pub fn is_missing(cell: &str, markers: &[&str]) -> bool {
+    cell.is_empty() || markers.iter().any(|marker| marker.eq_ignore_ascii_case(cell))
 }
 
 /// A column of a table. A numeric column is one feature, and a text column has a one-hot feature for each value.

@@ -2,7 +2,7 @@
 
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use widemargin::{Column, Missing, Model, Schema};
+use widemargin::{Column, Missing, Model, Schema, is_missing};
 
 /// The key of the recipe that marks a model as fitted on a data frame. scikit-learn's rule then holds after
 /// loading too: later frames must have the same columns in the same order.
@@ -37,7 +37,7 @@ pub fn encode_cells(schema: &Schema, column: &Column, cells: &[String]) -> PyRes
             let message = || format!("the column '{name}' is numeric, and has the text '{cell}'");
             cell.parse().map_err(|_| PyValueError::new_err(message()))
         };
-        if Missing::is_cell(cell, &markers) {
+        if is_missing(cell, &markers) {
             out.fill(f64::NAN);
         } else {
             column.encode(Some(cell), number, |text| text, |k, value| out[k] = value)?;

@@ -65,9 +65,7 @@ impl Model {
         columns: Option<Vec<(String, f64)>>,
         label: Option<String>,
     ) -> PyResult<Self> {
-        let scale = [Scale::Standard, Scale::MinMax, Scale::MaxAbs]
-            .into_iter()
-            .find(|it| it.name() == scale);
+        let scale = Scale::FITTED.into_iter().find(|it| it.name() == scale);
         let (width, listed) = (units.len(), (0..units.len() as u32).collect());
         let scaling = scale.and_then(|it| Scaling::from_parts(it, width, listed, [centres, units]));
         let invalid = || PyValueError::new_err("the scaler's statistics are not all finite");

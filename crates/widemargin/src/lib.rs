@@ -30,7 +30,7 @@ pub use widemargin_core::{
     Progress, Row, Schema, SimdLevel, SparseIndex, Stop,
 };
 #[doc(hidden)]
-pub use widemargin_core::{defaults, memory};
+pub use widemargin_core::{defaults, is_missing, memory};
 #[cfg(feature = "io")]
 pub use widemargin_io as io;
 pub use widemargin_kernel::{Error as KernelError, Family, Gamma, Kernel};

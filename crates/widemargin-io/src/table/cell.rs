@@ -1,5 +1,6 @@
 //! Classifies one cell as missing, a number or a word. A word is any other text, even one with spaces in it.
 
+use widemargin_core::is_missing;
 use widemargin_core::memory::OutOfMemory;
 
 use crate::number::parse_finite;
@@ -51,10 +52,6 @@ impl CellKind {
 pub(super) fn classify(cell: &str, missing_markers: &[&str]) -> (CellKind, f64) {
     let non_number = || (if is_missing(cell, missing_markers) { Missing } else { Word }, 0.0);
     parse_number(cell).unwrap_or_else(non_number)
-}
-
-pub(super) fn is_missing(cell: &str, missing_markers: &[&str]) -> bool {
-    crate::Missing::is_cell(cell, missing_markers)
 }
 
 pub(super) fn is_number(cell: &str) -> bool {

@@ -30,6 +30,10 @@ pub enum Scale {
 }
 
 impl Scale {
+    /// The kinds that a [`Scaling`] can have.
+    #[doc(hidden)]
+    pub const FITTED: [Self; 3] = [Self::Standard, Self::MinMax, Self::MaxAbs];
+
     /// A stable name for scripts and files: `none`, `standard`, `min_max`, `max_abs` or `auto`.
     pub fn name(self) -> &'static str {
         match self {

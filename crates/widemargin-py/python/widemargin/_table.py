@@ -42,14 +42,15 @@ class Table:
     def find(self, labels: list[Any]) -> list[Any]:
         """The label of each of the model's columns, among a frame's."""
         names = [it["name"] for it in self.columns]
-        has_header = any(isinstance(it, str) for it in labels) or {*names} <= {*map(str, labels)}
+        known = set(names)
+        has_header = any(isinstance(it, str) for it in labels) or known <= {*map(str, labels)}
         if not has_header and len(labels) == len(names):
             return labels
         alike: dict[str, list[Any]] = {}
         for position, label in enumerate(labels):
             # These are pandas' and widemargin's names for a column that has none.
             is_named = has_header and label != f"Unnamed: {position}"
-            heading = label if is_named or label in names else f"column {position + 1}"
+            heading = label if is_named or label in known else f"column {position + 1}"
             alike.setdefault(normalised(heading), []).append(label)
         return [only_match(name, alike.get(normalised(name), [])) for name in names]
 

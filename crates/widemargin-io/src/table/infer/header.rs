@@ -2,8 +2,10 @@
 
 use std::collections::HashSet;
 
+use widemargin_core::is_missing;
+
 use super::Hints;
-use crate::table::cell::{is_fraction, is_missing, is_number, is_numeric_column, parse_number};
+use crate::table::cell::{is_fraction, is_number, is_numeric_column, parse_number};
 use crate::table::split::Record;
 
 /// The table's shape is inferred from this many rows.

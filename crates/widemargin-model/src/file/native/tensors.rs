@@ -156,8 +156,7 @@ pub(super) fn read_scaling(
     model: &Trained,
 ) -> Result<Scaling, Error> {
     let (width, family) = (model.support.width, model.kernel.family());
-    let scales = [Scale::Standard, Scale::MinMax, Scale::MaxAbs];
-    let scale = by_name(&scales, Scale::name, name, "scaling")?;
+    let scale = by_name(&Scale::FITTED, Scale::name, name, "scaling")?;
     let listed = reader.get("scaling.columns")?;
     let maps = [reader.get("scaling.centres")?, reader.get("scaling.units")?];
     let scaling = Scaling::from_parts(scale, width, listed, maps);

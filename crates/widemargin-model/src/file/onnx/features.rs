@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use widemargin_core::{Column, Missing, Schema};
+use widemargin_core::{Column, Missing, Schema, is_missing};
 
 use super::graph::{Graph, ML_DOMAIN, Tensor};
 use super::proto::{Attribute, DataType, Dimension};
@@ -43,8 +43,8 @@ pub(super) fn inputs<'g>(graph: &'g Graph, trained: &Trained) -> Result<Rows<'g>
     graph.declare_input(all, graph.real_type(), shape(Dimension::named("columns")));
     let [first, end, last] = [0, width as i64, i64::MAX].map(|column| graph.integers([column]));
     let further = all.slice(1, end..last).power(2).row_sums().map("Sqrt");
-    // Unlike a `Slice`, this fails on rows that are too narrow.
     graph.require_room(2 * width as u64)?;
+    // Unlike a `Slice`, `select` fails on rows that are too narrow.
     let known = if width == 0 { all.slice(1, first..end) } else { all.select(1, 0..width) };
     Ok(Rows { all: Tensor::concat(1, &[known, further]), width: width + 1 })
 }
@@ -73,7 +73,7 @@ fn one_hot<'g>(schema: &Schema, column: &Column, cells: Tensor<'g>) -> Tensor<'g
     let (unseen, missing) = (values.len(), values.len() + 1);
     let markers = schema.markers();
     let row_of = |text: &str| {
-        if Missing::is_cell(text, &markers) { Some(missing) } else { column.position(text) }
+        if is_missing(text, &markers) { Some(missing) } else { column.position(text) }
     };
     let known = values.iter().map(String::as_str).chain(markers.iter().copied()).chain([""]);
     let rows: BTreeMap<String, i64> = known

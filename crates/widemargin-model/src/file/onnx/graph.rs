@@ -73,9 +73,7 @@ impl Graph {
 
     /// Fails, before they are allocated, unless a file and the memory can hold this many real constants.
     pub(super) fn require_room(&self, count: u64) -> Result<(), Error> {
-        let bytes = count.saturating_mul(if self.precision == Precision::F32 { 4 } else { 8 });
-        require_size(bytes)?;
-        Ok(memory::probe(bytes as usize)?)
+        require_bytes(count.saturating_mul(if self.precision == Precision::F32 { 4 } else { 8 }))
     }
 
     /// A new tensor. If the name is empty or taken, it gets underscores until it is not.
@@ -214,8 +212,7 @@ impl Graph {
             opset_import,
             metadata_props,
         };
-        require_size(model.encoded_len() as u64)?;
-        memory::probe(model.encoded_len())?;
+        require_bytes(model.encoded_len() as u64)?;
         Ok(model.encode_to_vec())
     }
 }
@@ -226,9 +223,9 @@ impl Tensor<'_> {
     }
 }
 
-fn require_size(bytes: u64) -> Result<(), Error> {
+fn require_bytes(bytes: u64) -> Result<(), Error> {
     if bytes <= MAX_BYTES {
-        return Ok(());
+        return Ok(memory::probe(bytes as usize)?);
     }
     let size = bytes as f64 / f64::from(1 << 30);
     Err(Error::Onnx(format!(

@@ -5,16 +5,16 @@ use crate::Rule;
 use crate::probability::{DensityMarks, MIN_PROBABILITY, Sigmoid};
 use crate::types::Sides;
 
-/// A model's classes, and how its machines set them against each other. A detector's are outliers and inliers.
-pub(super) struct Contest<'a> {
+/// Combines the machines' decision values by class. A detector's classes are outliers and inliers.
+pub(super) struct Scorer<'a> {
     classes: usize,
-    sides: &'a [Sides],
+    pub(super) sides: &'a [Sides],
     rule: &'a Rule,
     /// Among one-vs-one classes, the machine of `i` and `j` is at `i·classes + j`.
     machine_of: Vec<usize>,
 }
 
-impl<'a> Contest<'a> {
+impl<'a> Scorer<'a> {
     pub(super) fn new(classes: usize, sides: &'a [Sides], rule: &'a Rule) -> Self {
         let mut machine_of = vec![0; classes * classes];
         for (machine, &Sides { negative, positive }) in sides.iter().enumerate() {

@@ -7,10 +7,9 @@ use super::machines::decision_values;
 use super::metadata::metadata;
 use super::proto::{DataType, Dimension};
 use super::row_blocks::in_row_blocks;
-use super::scores::{Contest, inlier_probabilities};
+use super::scores::{Scorer, inlier_probabilities};
 use crate::parts::Trained;
 use crate::probability::Calibration;
-use crate::types::Sides;
 use crate::{Error, Kind, Label, Rule, tuning};
 
 /// What the output `scores` holds. The others serve skl2onnx, which expects scikit-learn's `decision_function`.
@@ -37,8 +36,7 @@ pub(crate) fn write(
     let predictor = Predictor {
         trained,
         classes,
-        sides: &sides,
-        contest: Contest::new(classes.len(), &sides, &trained.rule),
+        scorer: Scorer::new(classes.len(), &sides, &trained.rule),
         kernel: KernelPlan::new(&graph, trained)?,
         shown,
     };
@@ -54,8 +52,7 @@ pub(crate) fn write(
 struct Predictor<'a> {
     trained: &'a Trained,
     classes: &'a [Label],
-    sides: &'a [Sides],
-    contest: Contest<'a>,
+    scorer: Scorer<'a>,
     kernel: Option<KernelPlan<'a>>,
     shown: Scores,
 }
@@ -66,22 +63,22 @@ impl Predictor<'_> {
         let (k, vectors) = (self.classes.len(), self.trained.support.rows.len());
         let tile = vectors.min(tuning::ONNX_TILE_VECTORS);
         let for_kernel = self.kernel.as_ref().map_or(0, |kernel| tile * kernel.depth());
-        let for_row = for_kernel.max(if self.contest.is_pairwise() { k * k } else { k });
+        let for_row = for_kernel.max(if self.scorer.is_pairwise() { k * k } else { k });
         (for_row > features.max(k)).then(|| tuning::ONNX_BLOCK_VALUES.div_ceil(for_row))
     }
 
     /// A regression's values. Otherwise the scores that decide the label, those that are shown, and any probabilities.
     /// All are NaN for a row that the model would refuse, because a feature or a decision value is not finite.
     fn figures<'g>(&self, x: Rows<'g>) -> Result<Vec<Tensor<'g>>, Error> {
-        let Self { trained, contest, .. } = self;
+        let Self { trained, scorer, .. } = self;
         let mut x = features::imputed(x, trained);
         if let Some(scaling) = &trained.scaling {
             x = features::scaled(x, scaling, trained.unlisted)?;
         }
         let zeros = x.all.zero_if_finite();
-        let values = decision_values(x, zeros, trained, self.sides, self.kernel.as_ref())?;
+        let values = decision_values(x, zeros, trained, scorer.sides, self.kernel.as_ref())?;
         let probabilities = match &trained.calibration {
-            Some(Calibration::Sigmoids(sigmoids)) => Some(contest.probabilities(values, sigmoids)),
+            Some(Calibration::Sigmoids(sigmoids)) => Some(scorer.probabilities(values, sigmoids)),
             Some(Calibration::DensityMarks(marks)) => Some(inlier_probabilities(values, marks)),
             Some(Calibration::Laplace(_)) | None => None,
         };
@@ -91,10 +88,10 @@ impl Predictor<'_> {
         }
         let is_native = trained.rule == Rule::Native;
         let deciding = probabilities.filter(|_| is_native && trained.kind.is_classification());
-        let deciding = deciding.unwrap_or_else(|| contest.scores(values, is_native));
+        let deciding = deciding.unwrap_or_else(|| scorer.scores(values, is_native));
         let shown = match self.shown {
             Scores::OfRule => deciding,
-            Scores::TieBroken => contest.scores(values, true),
+            Scores::TieBroken => scorer.scores(values, true),
             Scores::OfMachines => values,
         };
         Ok([deciding, shown].into_iter().chain(probabilities).map(|it| it + zeros).collect())
