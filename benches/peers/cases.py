@@ -117,6 +117,21 @@ LINEAR_CASES = (
     Case("fashion20k-parity", Fashion(20_000), 1, edit=parity),
     Case("news20-halves", "news20.unit", 1, forms=SPARSE, edit=halves),
 )
+OBJECTIVE_CASES = (
+    *LINEAR_CASES,
+    Case("cpusmall", "cpusmall_scale", 1, epsilon=1),
+    Case("cadata", "cadata.scale", 1, epsilon=0.1),
+    Case("kin40k", "kin40k.std", 1, epsilon=0.05),
+    Case("fashion20k-number", Fashion(20_000), 1, epsilon=0.1),
+    # The target is the group's number.
+    Case("news20-number", "news20.unit", 1, forms=SPARSE, epsilon=0.1),
+)
+OWN_KERNEL_CASES = (
+    Case("a9a8k", "a9a", 1, forms=EITHER, edit=first(8000)),
+    Case("covtype8k", "covtype.train.gz", 10, edit=first(8000)),
+    Case("fashion8k", Fashion(8000), 10, classes=10),
+    Case("news8k", "news20.unit", 4, forms=SPARSE, edit=lambda rows: halves(islice(rows, 8000))),
+)
 CALIBRATION_CASES = (
     *KERNEL_CASES,
     *(replace(case, name=f"{case.name}-linear") for case in LINEAR_CASES),

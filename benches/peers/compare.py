@@ -14,6 +14,8 @@ from suites import (
     hard_fits,
     kernel,
     linear,
+    objectives,
+    own_kernels,
     quick,
     reading,
     regressions,
@@ -40,6 +42,8 @@ SUITES = {
         cases.LINEAR_CASES,
         list(linear_fit.PEERS),
     ),
+    "objectives": ("the L1 penalty and linear regression", cases.OBJECTIVE_CASES, []),
+    "own-kernels": ("the Laplacian, χ² and Tanimoto kernels", cases.OWN_KERNEL_CASES, []),
     "hard": ("the linear hard margin, which has no peers", cases.HARD_CASES, []),
     "tuning": ("the default grid of `tune`", cases.TUNING_CASES, []),
     "quick": ("the quick search against the whole grid", cases.QUICK_CASES, []),
@@ -94,6 +98,10 @@ def main() -> None:
             small.compare(training)
         case "linear":
             linear.compare(ours, training, args.peers, args.plot)
+        case "objectives":
+            objectives.compare(ours, training)
+        case "own-kernels":
+            own_kernels.compare(ours, training)
         case "hard":
             linear.hard_margins(ours, training)
         case "tuning":

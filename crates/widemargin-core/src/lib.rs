@@ -22,7 +22,7 @@ pub use control::{Control, Observer, Progress, Stop};
 #[doc(hidden)]
 pub use csr::Csr;
 pub use error::{DataError, MAX_COLUMNS};
-pub use loss::Loss;
+pub use loss::{Loss, Penalty};
 #[doc(hidden)]
 pub use schema::is_missing;
 pub use schema::{Column, Missing, Schema};

@@ -23,6 +23,20 @@ pub enum Error {
     /// The kernel's values, or the variance behind an automatic γ, do not fit an `f64`.
     #[error("the kernel overflows on this data: scale the features, or lower the degree or gamma")]
     Overflow,
+    /// The χ² kernel was given a negative value.
+    #[error(
+        "the chi2 kernel takes no negative values, but {feature} is {value} in row {row}, counting from 0"
+    )]
+    Negative {
+        /// The first such value's row.
+        row: usize,
+        /// Its column.
+        column: usize,
+        /// That column as the data names or numbers it.
+        feature: String,
+        /// The value.
+        value: f64,
+    },
     /// A precomputed matrix is not square.
     #[error("a precomputed kernel needs a square matrix, not {rows} rows of {columns} columns")]
     NotSquare {

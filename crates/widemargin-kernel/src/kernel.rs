@@ -3,18 +3,22 @@
 use std::fmt;
 use std::sync::Arc;
 
-use widemargin_core::{AsFeatures, AsRow, Features, Row};
+use widemargin_core::{AsFeatures, AsRow, Features, Row, Schema};
 
-use crate::auto_gamma::auto_gamma;
-use crate::formula::{CustomFunction, Evaluator, Formula};
+use crate::evaluator::{Custom, Evaluator};
+use crate::families::{Family, Formula};
+use crate::function::{
+    auto_gamma::auto_gamma, cutoff::Cutoff, definition::Parameters, statistic::Statistic,
+};
 use crate::{Error, Panels, one_row};
 
-/// The γ of a polynomial, RBF or sigmoid kernel. A plain number converts to it.
+/// The γ of a kernel. A plain number converts to it.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub enum Gamma {
     /// `1 / (columns × variance of all values)`, so that the units of the data do not matter;
-    /// 1 if all values are equal.
+    /// 1 if all values are equal. That is one over the mean squared distance of a row from the point whose
+    /// every coordinate is the mean of all values. The Laplacian and χ² kernels put their own distance there.
     #[default]
     Auto,
     /// A positive, finite value.
@@ -24,47 +28,6 @@ pub enum Gamma {
 impl From<f64> for Gamma {
     fn from(value: f64) -> Self {
         Self::Value(value)
-    }
-}
-
-/// The kinds of [`Kernel`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Family {
-    /// `x·z`
-    Linear,
-    /// `(γ x·z + coef0)^degree`
-    Polynomial,
-    /// `exp(−γ ‖x − z‖²)`
-    Rbf,
-    /// `tanh(γ x·z + coef0)`
-    Sigmoid,
-    /// The data is the kernel matrix.
-    Precomputed,
-    /// The caller's own function of two rows.
-    Custom,
-}
-
-impl Family {
-    /// A stable name for scripts and files: `linear`, `poly`, `rbf`, `sigmoid`, `precomputed` or
-    /// `custom`.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Linear => "linear",
-            Self::Polynomial => "poly",
-            Self::Rbf => "rbf",
-            Self::Sigmoid => "sigmoid",
-            Self::Precomputed => "precomputed",
-            Self::Custom => "custom",
-        }
-    }
-
-    /// The family with this [name](Self::name). `custom` gives `None`, as a name cannot supply its
-    /// function.
-    #[doc(hidden)]
-    pub fn from_name(name: &str) -> Option<Self> {
-        let named = [Self::Linear, Self::Polynomial, Self::Rbf, Self::Sigmoid, Self::Precomputed];
-        named.into_iter().find(|family| family.name() == name)
     }
 }
 
@@ -80,7 +43,7 @@ pub struct Kernel {
     sigma: Option<f64>,
     degree: Option<u32>,
     coef0: Option<f64>,
-    function: Option<Arc<CustomFunction>>,
+    function: Option<Custom>,
     is_assumed_psd: bool,
 }
 
@@ -124,6 +87,23 @@ impl Kernel {
         Self { gamma: Some(gamma.into()), coef0: Some(coef0), ..Self::bare(Family::Sigmoid) }
     }
 
+    /// `exp(−γ ‖x − z‖₁)`
+    pub fn laplacian(gamma: impl Into<Gamma>) -> Self {
+        Self::bare(Family::Laplacian).with_gamma(gamma)
+    }
+
+    /// `exp(−γ Σ (xᵢ − zᵢ)² / (xᵢ + zᵢ))`, in which `0/0` is 0. It suits histograms, and refuses
+    /// [negative](Error::Negative) values.
+    pub fn chi2(gamma: impl Into<Gamma>) -> Self {
+        Self::bare(Family::Chi2).with_gamma(gamma)
+    }
+
+    /// `x·z / (‖x‖² + ‖z‖² − x·z)`, which on bits is the share of those set in either row that are set in both.
+    /// Two zero rows give 1, as any row does with itself. A row shorter than about 1e-154 counts as zero.
+    pub fn tanimoto() -> Self {
+        Self::bare(Family::Tanimoto)
+    }
+
     /// The data is itself the kernel: column `j` of a row is its value against training sample `j`.
     ///
     /// With [`Features::from_fn`](crate::Features::from_fn) the values are computed on demand from
@@ -134,7 +114,29 @@ impl Kernel {
 
     /// Your own symmetric function of two rows.
     pub fn custom(function: impl Fn(Row<'_>, Row<'_>) -> f64 + Send + Sync + 'static) -> Self {
-        Self { function: Some(Arc::new(function)), ..Self::bare(Family::Custom) }
+        Self { function: Some(Custom::Pair(Arc::new(function))), ..Self::bare(Family::Custom) }
+    }
+
+    /// Your own symmetric function, which computes up to some 200,000 values at a call. `fill(x, z, out)` must write
+    /// the value of `x.row(i)` and `z.row(j)` to `out[i * z.rows() + j]`. Several threads may call it at once.
+    ///
+    /// ```
+    /// use widemargin_kernel::Kernel;
+    ///
+    /// let cosine = Kernel::custom_block(|x, z, out| {
+    ///     let lengths: Vec<f64> = z.iter().map(|z| z.dot(z).sqrt()).collect();
+    ///     for (x, out) in x.iter().zip(out.chunks_mut(z.rows())) {
+    ///         let length = x.dot(x).sqrt();
+    ///         out.iter_mut().enumerate().for_each(|(j, k)| *k = x.dot(z.row(j)) / length / lengths[j]);
+    ///     }
+    /// });
+    /// assert_eq!(cosine.evaluate(&[3.0, 4.0], &[2.0, 0.0])?, 0.6);
+    /// # Ok::<(), widemargin_kernel::Error>(())
+    /// ```
+    pub fn custom_block(
+        fill: impl Fn(Features<'_>, Features<'_>, &mut [f64]) + Send + Sync + 'static,
+    ) -> Self {
+        Self { function: Some(Custom::Block(Arc::new(fill))), ..Self::bare(Family::Custom) }
     }
 
     /// The kernel of this family, which ignores the parameters that it does not have.
@@ -143,13 +145,23 @@ impl Kernel {
     /// If the family is [`Family::Custom`].
     #[doc(hidden)]
     pub fn from_family(family: Family, gamma: impl Into<Gamma>, degree: u32, coef0: f64) -> Self {
-        match family {
-            Family::Linear | Family::Precomputed => Self::bare(family),
-            Family::Polynomial => Self::polynomial(degree, gamma, coef0),
-            Family::Rbf => Self::rbf(gamma),
-            Family::Sigmoid => Self::sigmoid(gamma, coef0),
-            Family::Custom => panic!("a custom kernel needs its function"),
-        }
+        assert!(family != Family::Custom, "a custom kernel needs its function");
+        let definition = family.definition();
+        let degree = definition.filter(|it| it.has_degree).map(|_| degree);
+        let coef0 = definition.filter(|it| it.has_coef0).map(|_| coef0);
+        Self { degree, coef0, ..Self::bare(family) }.with_gamma(gamma)
+    }
+
+    /// The same kernel with another γ, if it has one.
+    #[doc(hidden)]
+    pub fn with_gamma(self, gamma: impl Into<Gamma>) -> Self {
+        Self { gamma: self.family.has_gamma().then(|| gamma.into()), sigma: None, ..self }
+    }
+
+    /// The same kernel with another degree, if it has one.
+    #[doc(hidden)]
+    pub fn with_degree(self, degree: u32) -> Self {
+        Self { degree: self.degree.map(|_| degree), ..self }
     }
 
     /// Declares that this kernel is positive semidefinite, without which a duality gap and a margin
@@ -160,12 +172,9 @@ impl Kernel {
 
     /// Whether the kernel is known or assumed to be positive semidefinite.
     pub fn is_positive_semidefinite(&self) -> bool {
+        let definition = self.family.definition();
         self.is_assumed_psd
-            || match self.family {
-                Family::Linear | Family::Rbf => true,
-                Family::Polynomial => self.coef0 >= Some(0.0),
-                Family::Sigmoid | Family::Precomputed | Family::Custom => false,
-            }
+            || definition.is_some_and(|it| (it.is_positive_semidefinite)(self.parameters()))
     }
 
     /// Which kind of kernel this is.
@@ -201,6 +210,27 @@ impl Kernel {
         require("degree", degree, "from 1 to 1000", |x| (1.0..=1e3).contains(&x))
     }
 
+    /// Checks that the kernel is defined on these rows, if they are finite.
+    #[doc(hidden)]
+    pub fn check_features(&self, x: Features<'_>) -> Result<(), Error> {
+        x.iter().enumerate().try_for_each(|(i, row)| self.check_row(row, i, x.schema()))
+    }
+
+    /// The same for row number `i` of some table.
+    #[doc(hidden)]
+    #[inline]
+    pub fn check_row(&self, row: Row<'_>, i: usize, schema: Option<&Schema>) -> Result<(), Error> {
+        let refuses_negative = self.family.statistic() == Some(Statistic::Chi2Distance);
+        let negative = refuses_negative.then(|| row.iter().find(|&(_, value)| value < 0.0));
+        let Some((column, value)) = negative.flatten() else { return Ok(()) };
+        let feature = match (schema.and_then(|it| it.features().nth(column)), row.index_base()) {
+            (Some((named, _)), _) => format!("the column {:?}", named.name()),
+            (None, Some(base)) => format!("feature {}", column + base as usize),
+            (None, None) => format!("column {column}"),
+        };
+        Err(Error::Negative { row: i, column, feature, value })
+    }
+
     /// Checks this kernel, and returns it with an automatic γ replaced by its value on `x`.
     /// A row of weight `k` counts as `k` copies.
     pub fn fitted(
@@ -209,11 +239,13 @@ impl Kernel {
         weights: Option<&[f64]>,
     ) -> Result<Self, Error> {
         self.check()?;
-        let mut fitted = self.clone();
-        if self.gamma == Some(Gamma::Auto) {
-            fitted.gamma = Some(auto_gamma(x.as_features()?, weights)?.into());
-        }
-        Ok(fitted)
+        let Some(statistic) = self.family.statistic().filter(|_| self.gamma == Some(Gamma::Auto))
+        else {
+            return Ok(self.clone());
+        };
+        let x = x.as_features()?;
+        self.check_features(x)?;
+        Ok(self.clone().with_gamma(auto_gamma(statistic.distance(), x, weights)?))
     }
 
     /// The kernel's value on two rows, in plain `f64`.
@@ -223,8 +255,9 @@ impl Kernel {
         z: &(impl AsRow + ?Sized),
     ) -> Result<f64, Error> {
         let (x, z) = (x.as_row(), z.as_row());
+        self.check_row(x, 0, None).and(self.check_row(z, 1, None))?;
         match &self.function {
-            Some(function) => Ok(function(x, z)),
+            Some(function) => Ok(function.evaluate(x, z)),
             None => Ok(self.formula()?.evaluate(x, z)),
         }
     }
@@ -236,34 +269,37 @@ impl Kernel {
         &self,
         x: Row<'_>,
         (z, panels): (Features<'_>, Option<&Panels>),
-        mut visit: impl FnMut(usize, f64),
+        visit: impl FnMut(usize, f64),
     ) -> Result<(), Error> {
+        self.check_row(x, 0, None)?;
         match (&self.function, panels) {
-            (Some(function), _) => z.iter().enumerate().for_each(|(k, z)| visit(k, function(x, z))),
+            (Some(function), _) => function.evaluate_each(x, z, visit),
             (None, Some(panels)) => panels.evaluate_each(self.formula()?, x, visit),
             (None, None) => one_row::evaluate_each(self.formula()?, x, z, visit),
         }
         Ok(())
     }
 
-    fn formula(&self) -> Result<Formula, Error> {
-        self.check()?;
-        let gamma = self.gamma().ok_or(Error::NotFitted);
+    fn parameters(&self) -> Parameters {
         let (coef0, degree) = (self.coef0.unwrap_or(0.0), self.degree.unwrap_or(1));
-        Ok(match self.family {
-            Family::Linear => Formula::Linear,
-            Family::Polynomial => Formula::Polynomial { gamma: gamma?, coef0, degree },
-            Family::Rbf => Formula::Rbf { gamma: gamma? },
-            Family::Sigmoid => Formula::Sigmoid { gamma: gamma?, coef0 },
-            Family::Precomputed | Family::Custom => return Err(Error::NoFormula),
-        })
+        Parameters { gamma: self.gamma().unwrap_or(1.0), coef0, degree, cutoff: Cutoff::DEEPEST }
     }
 
-    pub(crate) fn evaluator(&self) -> Result<Evaluator, Error> {
+    /// The statistic and the function of a built-in kernel.
+    #[doc(hidden)]
+    pub fn formula(&self) -> Result<Formula, Error> {
+        self.check()?;
+        if self.gamma == Some(Gamma::Auto) {
+            return Err(Error::NotFitted);
+        }
+        Formula::new(self.family, self.parameters()).ok_or(Error::NoFormula)
+    }
+
+    pub(crate) fn evaluator(&self, cutoff: Cutoff) -> Result<Evaluator, Error> {
         Ok(match &self.function {
             Some(function) => Evaluator::Custom(function.clone()),
             None if self.family == Family::Precomputed => Evaluator::Precomputed,
-            None => Evaluator::Formula(self.formula()?),
+            None => Evaluator::Formula(self.formula()?.with_cutoff(cutoff)),
         })
     }
 }

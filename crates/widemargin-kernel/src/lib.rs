@@ -1,11 +1,11 @@
 #![doc = include_str!("../README.md")]
 
-mod auto_gamma;
 mod compute;
-mod cutoff;
 mod error;
+mod evaluator;
 mod f32_error;
-mod formula;
+mod families;
+mod function;
 mod kernel;
 mod layout;
 mod matrix;
@@ -16,7 +16,12 @@ mod tile;
 mod tuning;
 
 pub use error::Error;
-pub use kernel::{Family, Gamma, Kernel};
+pub use families::Family;
+#[doc(hidden)]
+pub use families::Formula;
+#[doc(hidden)]
+pub use function::{cutoff::Cutoff, number::Number, statistic::Statistic};
+pub use kernel::{Gamma, Kernel};
 pub use matrix::KernelMatrix;
 #[doc(hidden)]
 pub use one_row::Panels;

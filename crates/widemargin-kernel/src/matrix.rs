@@ -1,12 +1,13 @@
 //! A kernel matrix that is computed on demand, with its error bounds and cost estimates.
 
 use std::fmt;
+use std::sync::OnceLock;
 
 use widemargin_core::{AsFeatures, Element, Features, SimdLevel};
 
 use crate::compute::engine::{Engine, MatrixInputs};
-use crate::cutoff::Cutoff;
-use crate::formula::{Evaluator, Formula};
+use crate::evaluator::Evaluator;
+use crate::function::cutoff::Cutoff;
 use crate::layout::{
     choose::{largest, prepare},
     dense::{PACK_ROWS, copy_to_f32},
@@ -56,7 +57,7 @@ impl<'a> KernelMatrix<'a> {
         )
     }
 
-    /// A Gram matrix, or one between `x` and `z`, in which RBF values up to `negligible` may be zero.
+    /// A Gram matrix, or one between `x` and `z`, in which values that decay with a distance to `negligible` may be zero.
     /// Where that leaves most values zero, it `may_skip` them. Its rows should then be packed in order of [rank](Self::ranks).
     #[doc(hidden)]
     pub fn truncated(
@@ -80,22 +81,21 @@ impl<'a> KernelMatrix<'a> {
             x.check_width(z.columns())
                 .or_else(|error| z.check_width(x.columns()).or(Err(error)))?;
         }
-        let evaluator = kernel.fitted(&z.unwrap_or(x), None)?.evaluator()?;
+        let evaluator = kernel.fitted(&z.unwrap_or(x), None)?.evaluator(cutoff)?;
+        [Some(x), z].into_iter().flatten().try_for_each(|rows| kernel.check_features(rows))?;
         let prepared = match evaluator {
-            Evaluator::Formula(formula) => {
-                prepare(formula, samples, cutoff, |is_sparse| match formula {
-                    Formula::Rbf { gamma } if may_skip => {
-                        Locality::new(samples, cutoff.squared_reach::<f32>(gamma), is_sparse)
-                    }
-                    _ => Ok(None),
-                })?
-            }
+            Evaluator::Formula(formula) => prepare(formula, samples, |is_sparse| {
+                let Some(gamma) = formula.rbf_gamma().filter(|_| may_skip) else { return Ok(None) };
+                Locality::new(samples, cutoff.squared_reach::<f32>(gamma), is_sparse)
+            })?,
             Evaluator::Custom(_) => samples.check_finite().map(|()| None)?,
             Evaluator::Precomputed if z.is_some() => return Err(Error::NoFormula),
             Evaluator::Precomputed => check_precomputed(x).map(|()| None)?,
         };
-        let (mut inputs, level) =
-            (MatrixInputs { samples, evaluator, cutoff, prepared }, SimdLevel::default());
+        let (mut inputs, level) = (
+            MatrixInputs { samples, evaluator, prepared, diagonal: OnceLock::new() },
+            SimdLevel::default(),
+        );
         inputs.settle_locality(level)?;
         if let Some(prepared) = &mut inputs.prepared {
             prepared.f32_copy = copy_to_f32(prepared)?;
@@ -133,12 +133,26 @@ impl<'a> KernelMatrix<'a> {
         self.inputs.samples.shape().1
     }
 
+    /// Whether it is the matrix of one set of samples with itself.
+    #[doc(hidden)]
+    pub fn is_gram(&self) -> bool {
+        self.inputs.samples.columns.is_none()
+    }
+
     /// One value, in plain `f64`.
     ///
     /// # Panics
     /// If an index is out of range.
     pub fn entry(&self, i: usize, j: usize) -> f64 {
         self.inputs.entry(i, j)
+    }
+
+    /// The [entries](Self::entry) of these rows in column `j`.
+    #[doc(hidden)]
+    pub fn entries(&self, rows: &[usize], j: usize) -> Vec<f64> {
+        let mut values = vec![0.0; rows.len()];
+        self.inputs.fill_plainly((rows, &[j]), rows.len().max(1), &mut values);
+        values
     }
 
     /// Prepares these rows for blocks and products computed in `T`. Packing costs about as much as
@@ -161,7 +175,7 @@ impl<'a> KernelMatrix<'a> {
     pub fn fill<T: Element>(&self, out: &mut [T]) {
         let (rows, columns) = (self.rows(), self.columns());
         assert_eq!(out.len(), rows * columns, "the buffer does not fit the matrix");
-        let is_gram = self.inputs.samples.columns.is_none();
+        let is_gram = self.is_gram();
         let (indices, mut strip): (Vec<usize>, _) = ((0..rows.max(columns)).collect(), Vec::new());
         for strip_rows in indices[..rows].chunks(FILL_ROWS) {
             let strip_columns = &indices[if is_gram { strip_rows[0] } else { 0 }..columns];
@@ -196,11 +210,11 @@ impl<'a> KernelMatrix<'a> {
     /// The most that cutting changes a value in `f64`. It is zero if no two samples are far enough apart.
     #[doc(hidden)]
     pub fn truncation_error(&self) -> f64 {
-        let Evaluator::Formula(Formula::Rbf { gamma }) = self.inputs.evaluator else { return 0.0 };
-        let largest_norm = self.inputs.prepared.as_ref().map(|it| largest(&it.squared_norms));
-        let (error, squared_diameter) =
-            (self.inputs.cutoff.error::<f64>(), 4.0 * largest_norm.unwrap_or(f64::INFINITY));
-        if (-gamma * squared_diameter).exp() < error { error } else { 0.0 }
+        let Evaluator::Formula(formula) = self.inputs.evaluator else { return 0.0 };
+        let largest_norm = self.inputs.prepared.as_ref().map(|it| largest(&it.norms));
+        // No distance exceeds twice the sum of two norms.
+        let (error, norms) = (formula.cut::<f64>(), 2.0 * largest_norm.unwrap_or(f64::INFINITY));
+        if error > 0.0 && formula.value(2.0 * norms, norms) < error { error } else { 0.0 }
     }
 
     /// If far tiles are skipped, each row's place in an order that keeps near rows together.
@@ -219,6 +233,7 @@ impl<'a> KernelMatrix<'a> {
     #[doc(hidden)]
     pub fn gains_from_batches(&self) -> bool {
         self.inputs.prepared.as_ref().is_some_and(PreparedSamples::is_dense_and_wide)
+            || self.inputs.block_function().is_some()
     }
 
     /// Roughly what one value costs, in multiply-adds of one SIMD lane: a guide to caching and to

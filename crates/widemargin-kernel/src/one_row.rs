@@ -1,19 +1,20 @@
 //! The kernel values of one row `x` against many rows `z`, with nothing allocated.
 //!
 //! Once `x` is copied to a dense buffer, a sparse `z` costs only its own entries. In a distance, the
-//! columns that `z` lacks contribute `‖x‖²` minus the squares of `x` in the columns that `z` has.
+//! columns that `z` lacks contribute the [norm](crate::function::statistic) of `x`, less its part in the columns that `z` has.
 
 use std::ops::Range;
 
 use widemargin_core::scratch::{ON_STACK, with_zeros};
 use widemargin_core::{Features, Row, SimdLevel};
 
-use crate::compute::{apply_formula::apply_rbf, dense};
-use crate::formula::Formula;
+use crate::compute::{apply_formula::apply_to_row, dense};
+use crate::families::Formula;
+use crate::function::statistic::{Statistic, specialised};
 use crate::tile::PANEL;
 use crate::tuning::{MAX_ONE_ROW_PANEL_VALUES, ONE_ROW_PANEL_RATIO};
 
-/// Up to this `γ‖x‖²`, subtracting from `‖x‖²` costs an RBF value no more than two of its digits.
+/// Up to this γ times a norm, subtracting from the norm costs a value no more than two of its digits.
 const MAX_CANCELLATION: f64 = 100.0;
 
 /// A dense copy of some rows in panels, against which one row is evaluated several times faster.
@@ -23,6 +24,7 @@ pub struct Panels {
     width: usize,
     /// `width` features for each panel in turn.
     features: Vec<[f64; PANEL]>,
+    squared_norms: Vec<f64>,
 }
 
 impl Panels {
@@ -39,7 +41,7 @@ impl Panels {
         for (k, row) in z.iter().enumerate() {
             row.for_each(|j, value| features[k / PANEL * width + j][k % PANEL] = value);
         }
-        Some(Self { rows, width, features })
+        Some(Self { rows, width, features, squared_norms: z.iter().map(|z| z.dot(z)).collect() })
     }
 
     pub(crate) fn evaluate_each(
@@ -48,20 +50,19 @@ impl Panels {
         x: Row<'_>,
         visit: impl FnMut(usize, f64),
     ) {
-        let (level, width) = (SimdLevel::default(), self.width);
-        let is_rbf = matches!(formula, Formula::Rbf { .. });
+        let (level, width, statistic) = (SimdLevel::default(), self.width, formula.statistic());
         with_zeros(width, |query| {
-            // The squares of `x` in columns that the panels lack, which add to every distance.
+            // Columns that the panels lack add the same to every distance.
             let mut past_width = 0.0;
-            x.for_each(|j, x| if j < width { query[j] = x } else { past_width += x * x });
-            let arguments = |rows: Range<usize>, out: &mut [f64; PANEL]| {
+            x.for_each(
+                |j, x| if j < width { query[j] = x } else { past_width += statistic.term(x, 0.0) },
+            );
+            let statistics = |rows: Range<usize>, out: &mut [f64; PANEL]| {
                 let panel = self.features[rows.start / PANEL * width..][..width].as_flattened();
-                dense::first_stage(level, is_rbf, panel, rows.len(), query, out);
-                if is_rbf {
-                    out.iter_mut().for_each(|distance| *distance += past_width);
-                }
+                dense::first_stage(level, statistic, panel, rows.len(), query, out);
+                out.iter_mut().for_each(|sum| *sum += past_width);
             };
-            visit_values(formula, self.rows, arguments, visit);
+            visit_values(formula, x, (self.rows, |k| self.squared_norms[k]), statistics, visit);
         });
     }
 }
@@ -73,60 +74,60 @@ pub(crate) fn evaluate_each(
     z: Features<'_>,
     visit: impl FnMut(usize, f64),
 ) {
-    let width = x.width().max(z.columns());
+    let (width, statistic) = (x.width().max(z.columns()), formula.statistic());
+    let all = (z.rows(), |k| z.row(k).dot(z.row(k)));
     if width > ON_STACK {
-        return visit_values(formula, z.rows(), row_by_row(z, |z| formula.argument(x, z)), visit);
+        return visit_values(formula, x, all, row_by_row(z, |z| statistic.of(x, z)), visit);
     }
     with_zeros(width, |dense| {
-        let mut squared_norm = 0.0;
-        x.for_each(|j, x| (dense[j], squared_norm) = (x, squared_norm + x * x));
-        let argument = |z: Row<'_>| {
-            let (mut sum, mut overlap) = (0.0, 0.0);
-            match formula {
-                _ if z.stored() == width => formula.argument(Row::dense(dense), z),
-                Formula::Rbf { gamma } if gamma * squared_norm > MAX_CANCELLATION => {
-                    x.squared_distance(z)
-                }
-                Formula::Rbf { .. } => {
-                    z.for_each(|j, z| {
-                        sum += (dense[j] - z) * (dense[j] - z);
-                        overlap += dense[j] * dense[j];
-                    });
-                    sum + (squared_norm - overlap).max(0.0)
-                }
-                _ => {
-                    z.for_each(|j, z| sum += dense[j] * z);
-                    sum
-                }
-            }
+        let mut norm = 0.0;
+        x.for_each(|j, x| (dense[j], norm) = (x, norm + statistic.norm_term(x)));
+        let cancels = statistic.is_distance() && formula.parameters.gamma * norm > MAX_CANCELLATION;
+        let of_row = |z: Row<'_>| match z.stored() == width {
+            true => statistic.of(Row::dense(dense), z),
+            false if cancels => statistic.of(x, z),
+            false => specialised!(statistic, over_entries(statistic, (dense, norm), z)),
         };
-        visit_values(formula, z.rows(), row_by_row(z, argument), visit);
+        visit_values(formula, x, all, row_by_row(z, of_row), visit);
     });
 }
 
-/// Fills a panel's worth of arguments by calling `argument` on each row.
-fn row_by_row(
-    z: Features<'_>,
-    argument: impl Fn(Row<'_>) -> f64,
-) -> impl Fn(Range<usize>, &mut [f64; PANEL]) {
-    move |rows, out| rows.zip(out).for_each(|(k, out)| *out = argument(z.row(k)))
+/// The statistic of a dense row, which has this norm, and a sparse one.
+#[inline(always)]
+fn over_entries(statistic: Statistic, (x, norm): (&[f64], f64), z: Row<'_>) -> f64 {
+    let (mut sum, mut covered) = (0.0, 0.0);
+    z.for_each(|j, z| {
+        sum += statistic.term(x[j], z);
+        covered += statistic.norm_term(x[j]);
+    });
+    if statistic.is_distance() { sum + (norm - covered).max(0.0) } else { sum }
 }
 
-/// Visits `count` kernel values. `arguments` gives their dot products or distances, a panel at a time.
+/// Fills a panel's worth of statistics by calling `of_row` on each row.
+fn row_by_row(
+    z: Features<'_>,
+    of_row: impl Fn(Row<'_>) -> f64,
+) -> impl Fn(Range<usize>, &mut [f64; PANEL]) {
+    move |rows, out| rows.zip(out).for_each(|(k, out)| *out = of_row(z.row(k)))
+}
+
+/// Visits the values of `x` with `count` rows. `statistics` gives theirs, a panel at a time.
 fn visit_values(
     formula: Formula,
-    count: usize,
-    arguments: impl Fn(Range<usize>, &mut [f64; PANEL]),
+    x: Row<'_>,
+    (count, squared_norm): (usize, impl Fn(usize) -> f64),
+    statistics: impl Fn(Range<usize>, &mut [f64; PANEL]),
     mut visit: impl FnMut(usize, f64),
 ) {
-    let mut values = [0.0; PANEL];
+    let (mut values, mut norms) = ([0.0; PANEL], [0.0; PANEL]);
+    let own = formula.uses_norms().then(|| x.dot(x));
     for first in (0..count).step_by(PANEL) {
         let rows = first..count.min(first + PANEL);
-        arguments(rows.clone(), &mut values);
-        match formula {
-            Formula::Rbf { gamma } => apply_rbf(SimdLevel::default(), gamma, &mut values),
-            _ => values[..rows.len()].iter_mut().for_each(|value| *value = formula.apply(*value)),
+        statistics(rows.clone(), &mut values);
+        if let Some(own) = own {
+            rows.clone().zip(&mut norms).for_each(|(k, sum)| *sum = own + squared_norm(k));
         }
+        apply_to_row(SimdLevel::default(), formula, &mut values, &norms);
         rows.zip(&values).for_each(|(k, &value)| visit(k, value));
     }
 }

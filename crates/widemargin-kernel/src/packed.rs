@@ -12,7 +12,6 @@ use widemargin_core::{Element, Features};
 
 use crate::compute::{engine::Engine, near::NearPart, weighted_sum};
 use crate::f32_error::{MIN_DECAY, decay};
-use crate::formula::Formula;
 use crate::tile::{PANEL, Queries, Tile, aligned_zeros};
 use crate::tuning::{self, ENTRYWISE_COST, GATHERED_QUERIES, MIN_TASK_COST};
 
@@ -319,12 +318,9 @@ impl Packed<'_, f32> {
     /// [bound](crate::KernelMatrix::f32_error), in a block or in a product. No weight may be negative.
     #[doc(hidden)]
     pub fn add_error_shares(&mut self, columns: &[usize], weights: &[f64], out: &mut [f64]) {
-        let (level, at_once, formula) = (
-            self.engine.level,
-            self.queries_at_once(),
-            self.engine.vectorised.map(|it| it.formula),
-        );
-        let (Some(reach), Some(Formula::Rbf { gamma })) = (self.squared_reach(), formula) else {
+        let (level, at_once) = (self.engine.level, self.queries_at_once());
+        let gamma = self.engine.vectorised.and_then(|it| it.formula.rbf_gamma());
+        let Some((reach, gamma)) = self.squared_reach().zip(gamma) else {
             let total: f64 = weights.iter().sum();
             return out.iter_mut().for_each(|out| *out += total);
         };

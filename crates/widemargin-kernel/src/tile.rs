@@ -41,7 +41,7 @@ pub(crate) struct Tile<T> {
     /// Panel after panel. The lanes past the last row are zero.
     pub(crate) panels: AVec<T>,
     pub(crate) postings: Postings<T>,
-    /// Each row's term in the RBF exponent.
+    /// Each row's [offset](crate::layout::prepared::PreparedSamples::offset).
     pub(crate) offsets: AVec<T>,
     /// The box around the rows, if the kernel is local.
     pub(crate) bounds: Boxes<T>,
@@ -122,7 +122,7 @@ pub(crate) struct Queries<T> {
     /// and its rare ones from `bounds[2q + 1]`.
     pub(crate) sparse: Vec<(u32, T)>,
     pub(crate) bounds: Vec<usize>,
-    /// Each query's term in the RBF exponent.
+    /// Each query's offset.
     pub(crate) offsets: Vec<T>,
     /// If the kernel is local, each query padded as a box is, and the boxes of ever larger groups.
     pub(crate) points: Vec<T>,

@@ -1,8 +1,9 @@
 //! The thresholds that trade only speed and memory: choices of path, block sizes and cost estimates.
 //!
 //! Changing one can change the last bits of a result, but every error bound still holds. The limits
-//! that protect accuracy are in `f32_error`, `cutoff`, `layout::choose` and `one_row`.
+//! that protect accuracy are in `f32_error`, `families`, `function`, `layout::choose` and `one_row`.
 
+use crate::function::statistic::Statistic;
 use crate::tile::PANEL;
 
 // Dense or sparse, dot products or differences.
@@ -81,6 +82,10 @@ pub(crate) const MIN_LOCAL_SPARSE_ROWS: usize = 4 * PANEL;
 pub(crate) const WIDE_BLOCK: (usize, usize) = (PANEL, 192);
 /// Values that are computed one at a time reuse nothing, so their blocks are small.
 pub(crate) const ENTRYWISE_BLOCK: (usize, usize) = (PANEL, 16);
+/// The caller's function may cost much for each call, as one in another language does.
+pub(crate) const CUSTOM_BLOCK: (usize, usize) = (16 * PANEL, 192);
+/// Its diagonal is read from square blocks of this many rows.
+pub(crate) const CUSTOM_DIAGONAL_ROWS: usize = 64;
 /// The rows of a sparse tile depend on the data.
 pub(crate) const SPARSE_BLOCK_QUERIES: usize = 32;
 /// Queries are gathered this many at a time, which bounds their memory. Every block size divides it.
@@ -99,6 +104,14 @@ pub(crate) const ONE_ROW_PANEL_RATIO: usize = 8;
 
 /// Turning a dot product or a distance into a kernel value.
 pub(crate) const FORMULA_COST: usize = 12;
+/// One term of a statistic. That of χ² has a division.
+pub(crate) fn term_cost(statistic: Statistic) -> usize {
+    match statistic {
+        Statistic::Dot | Statistic::SquaredDistance => 1,
+        Statistic::L1Distance => 2,
+        Statistic::Chi2Distance => 8,
+    }
+}
 /// Loading a value from a sparse panel, adding a match in a posting list, and finding a list.
 pub(crate) const PANEL_COST: f64 = 2.0;
 pub(crate) const MATCH_COST: f64 = 32.0;

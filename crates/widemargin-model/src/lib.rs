@@ -21,7 +21,7 @@ pub use types::{
 };
 pub use widemargin_core::{
     AsFeatures, AsRow, Column, DataError, Element, Features, IndexBase, Loss, MAX_COLUMNS, Missing,
-    Row, Schema, SparseIndex, Stop,
+    Penalty, Row, Schema, SparseIndex, Stop,
 };
 #[cfg(feature = "io")]
 pub use widemargin_io as io;

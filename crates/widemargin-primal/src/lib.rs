@@ -20,6 +20,6 @@ pub use solution::Solution;
 pub use solver::Solver;
 pub use stream::Stream;
 pub use widemargin_core::{
-    AsFeatures, Control, DataError, Element, Features, Loss, Observer, Progress, Row, SimdLevel,
-    SparseIndex, Stop,
+    AsFeatures, Control, DataError, Element, Features, Loss, Observer, Penalty, Progress, Row,
+    SimdLevel, SparseIndex, Stop,
 };

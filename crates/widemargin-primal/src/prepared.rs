@@ -5,9 +5,8 @@ use std::fmt;
 use widemargin_core::SimdLevel;
 
 use crate::certificate::Point;
-use crate::data::{Design, require_rows};
+use crate::data::{Design, TargetScale, require_rows};
 use crate::error::{require, require_len};
-use crate::loss::DualForm;
 use crate::{Error, Problem, Solution};
 
 /// A problem that has been checked and copied into the solvers' own layout. On easy data that takes a
@@ -43,13 +42,19 @@ impl Prepared {
     pub fn only(&self, rows: &[usize]) -> Result<Self, Error> {
         let design = self.design.select(&self.positions(rows)?)?;
         let positives = design.y.iter().filter(|&&y| y > 0.0).count();
-        require_rows(rows.len() as u64, positives as u64, design.has_bias)?;
+        require_rows(
+            rows.len() as u64,
+            positives as u64,
+            design.has_bias && !design.loss.is_regression(),
+        )?;
         Ok(Self { design, rows: rows.to_vec(), ..*self })
     }
 
     /// A solution's `w·x + b` for these rows, which must be as [`only`](Self::only) requires.
     pub fn decision_values(&self, solution: &Solution, rows: &[usize]) -> Result<Vec<f64>, Error> {
-        Ok(self.design.decision_values(&self.positions(rows)?, &self.vector(solution)))
+        let TargetScale { centre, unit } = self.design.columns.targets;
+        let values = self.design.decision_values(&self.positions(rows)?, &self.vector(solution));
+        Ok(values.into_iter().map(|value| value * unit + centre).collect())
     }
 
     /// Where these rows of the problem are in the design.
@@ -70,7 +75,9 @@ impl Prepared {
     pub(crate) fn warm_start(&self, solution: &Solution) -> Result<Point, Error> {
         let (design, alphas) = (&self.design, solution.alphas().unwrap_or_default());
         require_len("α in the warm start", alphas.len(), self.problem_rows)?;
-        let clipped = |(&row, c): (&usize, &f64)| design.loss.clip(alphas[row] / c);
+        let clipped = |(&row, c): (&usize, &f64)| {
+            design.loss.clip(alphas[row] / design.columns.targets.unit / c)
+        };
         let beta: Vec<f64> = self.rows.iter().zip(&design.c).map(clipped).collect();
         let (v, combination) = (self.vector(solution), design.combination(&beta));
         Ok(Point { shortfalls: design.shortfalls(&v), combination, v, beta })
@@ -79,8 +86,9 @@ impl Prepared {
     /// The `α` of each of the problem's rows.
     pub(crate) fn alphas(&self, point: &Point) -> Vec<f64> {
         let mut alphas = vec![0.0; self.problem_rows];
+        let factor = point.dual_shrinkage(&self.design) * self.design.columns.targets.unit;
         for ((&row, beta), c) in self.rows.iter().zip(&point.beta).zip(&self.design.c) {
-            alphas[row] = beta * c;
+            alphas[row] = beta * c * factor;
         }
         alphas
     }

@@ -4,9 +4,10 @@ use widemargin_core::{AsFeatures, Features, Row};
 
 use crate::error::{is_positive, require, require_len};
 use crate::loss::DualForm;
-use crate::{Error, Loss};
+use crate::{Error, Loss, Penalty};
 
-/// `minimise ½‖w‖² + Σ Cᵢ loss(yᵢ(w·xᵢ + b))`, with `Cᵢ = C ×` row `i`'s weight.
+/// `minimise ½‖w‖² + Σ Cᵢ loss(yᵢ(w·xᵢ + b))`, with `Cᵢ = C ×` row `i`'s weight. A
+/// [regression](Self::regression) has another loss, and the [penalty](Self::penalty) may replace `½‖w‖²`.
 ///
 /// Setters cannot fail: the problem is checked when it is used.
 #[derive(Clone, Copy, Debug)]
@@ -16,11 +17,14 @@ pub struct Problem<'a> {
     y: &'a [f64],
     c: f64,
     weights: Option<&'a [f64]>,
-    pub(crate) loss: Loss,
+    loss: Loss,
+    /// Only a regression has it.
+    epsilon: Option<f64>,
+    pub(crate) penalty: Penalty,
     pub(crate) has_bias: bool,
 }
 
-/// A row with a positive weight: its index in the problem, its features, its label and its `Cᵢ`.
+/// A row with a positive weight: its index in the problem, its features, its label or target, and its `Cᵢ`.
 pub(crate) struct Sample<'a> {
     pub(crate) index: usize,
     pub(crate) x: Row<'a>,
@@ -28,20 +32,21 @@ pub(crate) struct Sample<'a> {
     pub(crate) c: f64,
 }
 
-impl Sample<'_> {
-    /// `1 − y(w·x + b)`
-    fn shortfall(&self, w: &[f64], b: f64) -> f64 {
-        let mut f = b;
-        self.x.for_each(|j, x| f += w[j] * x);
-        1.0 - self.y * f
-    }
-}
-
 impl<'a> Problem<'a> {
     /// The rows of `x`, each with a label of −1 or +1.
     pub fn new(x: &'a (impl AsFeatures + ?Sized), y: &'a [f64]) -> Result<Self, Error> {
         let x = x.as_features()?;
-        Ok(Self { x, y, c: 1.0, weights: None, loss: Loss::Hinge, has_bias: true })
+        let (weights, loss, epsilon, penalty) = Default::default();
+        Ok(Self { x, y, c: 1.0, weights, loss, epsilon, penalty, has_bias: true })
+    }
+
+    /// The rows of `x`, each with a finite target. The hinge is then `max(0, |yᵢ − w·xᵢ − b| − ε)`, for a finite `ε ≥ 0`.
+    pub fn regression(
+        x: &'a (impl AsFeatures + ?Sized),
+        y: &'a [f64],
+        epsilon: f64,
+    ) -> Result<Self, Error> {
+        Ok(Self { epsilon: Some(epsilon), ..Self::new(x, y)? })
     }
 
     /// The penalty on margin violations: positive and finite, 1 by default.
@@ -59,6 +64,11 @@ impl<'a> Problem<'a> {
         Self { loss, ..self }
     }
 
+    /// The penalty on `w`. The default is L2.
+    pub fn penalty(self, penalty: Penalty) -> Self {
+        Self { penalty, ..self }
+    }
+
     /// Whether there is a bias `b`, which is never penalised. By default there is.
     pub fn bias(self, has_bias: bool) -> Self {
         Self { has_bias, ..self }
@@ -67,23 +77,38 @@ impl<'a> Problem<'a> {
     /// The objective at `w`, which has a value for each column, and `b`.
     pub fn objective(&self, w: &[f64], b: f64) -> Result<f64, Error> {
         self.check_model(w, b)?;
-        let losses = self.samples().map(|row| row.c * self.loss.of_shortfall(row.shortfall(w, b)));
-        let objective = w.iter().map(|w| w * w).sum::<f64>() / 2.0 + losses.sum::<f64>();
+        let losses =
+            self.samples().map(|row| row.c * self.form().value(self.shortfall(&row, w, b).0));
+        let term = |w: &f64| if self.penalty == Penalty::L1 { w.abs() } else { w * w / 2.0 };
+        let objective = w.iter().map(term).sum::<f64>() + losses.sum::<f64>();
         if objective.is_finite() { Ok(objective) } else { Err(Error::NotFinite) }
     }
 
     /// A subgradient of the objective, with respect to `w` and to `b`. A row that lies exactly on its
-    /// margin adds nothing. Without a bias, the second part is 0.
+    /// margin adds nothing, and nor does the L1 penalty of a weight of 0. Without a bias, the second part is 0.
     pub fn subgradient(&self, w: &[f64], b: f64) -> Result<(Vec<f64>, f64), Error> {
         self.check_model(w, b)?;
-        let (mut by_w, mut by_b) = (w.to_vec(), 0.0);
+        let slope = |&w: &f64| if self.penalty == Penalty::L1 && w != 0.0 { w.signum() } else { w };
+        let (mut by_w, mut by_b) = (Vec::from_iter(w.iter().map(slope)), 0.0);
         for row in self.samples() {
-            let coefficient = row.c * row.y * self.loss.derivative(row.shortfall(w, b));
+            let (shortfall, sign) = self.shortfall(&row, w, b);
+            let coefficient = row.c * sign * self.form().derivative(shortfall);
             row.x.for_each(|j, x| by_w[j] -= coefficient * x);
             by_b -= if self.has_bias { coefficient } else { 0.0 };
         }
         let is_finite = by_w.iter().chain([&by_b]).all(|value| value.is_finite());
         if is_finite { Ok((by_w, by_b)) } else { Err(Error::NotFinite) }
+    }
+
+    pub(crate) fn form(&self) -> DualForm {
+        DualForm::new(self.loss, self.epsilon)
+    }
+
+    /// A row's [shortfall](crate::loss), and how fast that falls as `f(x)` rises.
+    fn shortfall(&self, row: &Sample<'_>, w: &[f64], b: f64) -> (f64, f64) {
+        let mut f = b;
+        row.x.for_each(|j, x| f += w[j] * x);
+        if self.epsilon.is_some() { (row.y - f, 1.0) } else { (1.0 - row.y * f, row.y) }
     }
 
     fn check_model(&self, w: &[f64], b: f64) -> Result<(), Error> {
@@ -95,7 +120,20 @@ impl<'a> Problem<'a> {
 
     pub(crate) fn check(&self) -> Result<(), Error> {
         require_len("labels", self.y.len(), self.x.rows())?;
-        require(self.y.iter().all(|y| y.abs() == 1.0), "a label must be −1 or +1")?;
+        if let Some(epsilon) = self.epsilon {
+            require(self.y.iter().all(|y| y.is_finite()), "a target must be finite")?;
+            require(
+                epsilon == 0.0 || is_positive(epsilon),
+                "epsilon must be finite, and not negative",
+            )?;
+        } else {
+            require(self.y.iter().all(|y| y.abs() == 1.0), "a label must be −1 or +1")?;
+        }
+        let suits_l1 = self.loss == Loss::SquaredHinge && self.epsilon.is_none();
+        require(
+            suits_l1 || self.penalty == Penalty::L2,
+            "the L1 penalty is for a classifier with the squared hinge",
+        )?;
         require(is_positive(self.c), "C must be positive and finite")?;
         if let Some(weights) = self.weights {
             require_len("weights", weights.len(), self.x.rows())?;

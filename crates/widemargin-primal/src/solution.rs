@@ -63,7 +63,7 @@ impl Solution {
         self.report.lower_bound
     }
 
-    /// The objective minus the lower bound. `w` is within `√(2 · gap)` of the optimal one.
+    /// The objective minus the lower bound. Under the L2 penalty, `w` is within `√(2 · gap)` of the optimal one.
     pub fn gap(&self) -> f64 {
         self.report.gap
     }
@@ -71,11 +71,15 @@ impl Solution {
     /// The dual point whose objective is the lower bound: an `α` for each row. `Σ αᵢyᵢxᵢ` is always
     /// within `√(2 · gap)` of `w`. An exact method that converges also makes the two equal up to rounding,
     /// unless its last steps stall, as they can at a huge C. A [`Stream`](crate::Stream) keeps no `α`.
+    ///
+    /// In a regression read 1 for `yᵢ`: `α` is negative for a row below the tube. Under the L1 penalty the sum is not `w`, but
+    /// lies in `[−1, 1]`, and is the sign of each weight that is not zero.
     pub fn alphas(&self) -> Option<&[f64]> {
         self.alphas.as_deref()
     }
 
     /// The most that any row's `y·f(x)` differs from what the optimality conditions require at its `α`.
+    /// Under the L1 penalty it is at least the most that `Σ αᵢyᵢxᵢ` differs from the sign of a weight.
     /// The subgradient method does not try to reduce this, and reports none.
     pub fn kkt_violation(&self) -> Option<f64> {
         self.violation

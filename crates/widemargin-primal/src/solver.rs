@@ -1,11 +1,11 @@
 //! The settings, the choice of method, and the steps from a problem to its solution.
 
-use widemargin_core::{Control, Monitor, SimdLevel, Stop, defaults};
+use widemargin_core::{Control, Monitor, Penalty, SimdLevel, Stop, defaults};
 
 use crate::certificate::{Optimality, Point, StoppingRule, as_stored};
 use crate::error::{is_positive, require};
 use crate::methods::subgradient::{self, Descent, Schedule};
-use crate::methods::{Setup, coordinate, newton, rescale};
+use crate::methods::{Setup, coordinate, hessian, l1, newton, rescale};
 use crate::solution::RunReport;
 use crate::tuning::{CHEAP_FACTORISATION, COORDINATE_PATIENCE, HANDOVER_PATIENCE};
 use crate::{Error, Method, Prepared, Problem, Solution};
@@ -128,6 +128,8 @@ impl<'a> Solver<'a> {
         self.check()?;
         let start = self.earlier.map(|earlier| prepared.warm_start(earlier)).transpose()?;
         let (design, rule, seed) = (&prepared.design, self.stopping_rule(), self.seed);
+        let unit = design.columns.targets.unit;
+        let rule = StoppingRule { tolerance: rule.tolerance / unit, ..rule };
         let memory = self.memory.unwrap_or(defaults::MEMORY);
         let mut setup = Setup { design, rule, seed, memory, monitor: Monitor::new(self.control) };
         let (method, (mut point, mut stop)) = self.minimise(&mut setup, start)?;
@@ -145,10 +147,11 @@ impl<'a> Solver<'a> {
 
         let Optimality { lower_bound, gap, violation, .. } = Optimality::of(&point, design);
         let iterations = setup.monitor.progress.iterations;
+        let [lower_bound, gap] = [lower_bound, gap].map(|figure| figure * unit * unit);
         let report = RunReport { lower_bound, gap, method, stop, iterations };
         let mut solution = Solution::new(&design.columns, &point.v, report)?;
         solution.alphas = Some(prepared.alphas(&point));
-        solution.violation = is_exact.then_some(violation);
+        solution.violation = is_exact.then_some(violation * unit);
         Ok(solution)
     }
 
@@ -172,6 +175,12 @@ impl<'a> Solver<'a> {
         start: Option<Point>,
     ) -> Result<(Method, (Point, Stop)), Error> {
         let Setup { design, memory, .. } = *setup;
+        if design.penalty == Penalty::L1 {
+            let has_method = matches!(self.method, Method::Auto | Method::Newton);
+            require(has_method, "the L1 penalty needs Newton's method")?;
+            let start = start.map_or_else(|| vec![0.0; design.len], |start| start.v);
+            return Ok((Method::Newton, l1::solve(setup, start)));
+        }
         let start = match self.method {
             Method::Subgradient => {
                 let (descent, schedule) = self.start_subgradient(design.rows() as u64, design.len);
@@ -180,7 +189,7 @@ impl<'a> Solver<'a> {
             Method::Coordinate => {
                 return Ok((self.method, coordinate::solve(setup, start, COORDINATE_PATIENCE)));
             }
-            Method::Auto if !newton::can_factorise(design, memory, CHEAP_FACTORISATION) => {
+            Method::Auto if !hessian::can_factorise(design, memory, CHEAP_FACTORISATION) => {
                 match coordinate::solve(setup, start, HANDOVER_PATIENCE) {
                     (point, Stop::Stalled) => point,
                     ended => return Ok((Method::Coordinate, ended)),

@@ -6,12 +6,11 @@
 
 use std::fmt;
 
-use widemargin_core::{Monitor, Stop};
+use widemargin_core::{Monitor, Penalty, Stop};
 
 use crate::certificate::as_stored;
-use crate::data::{DataSummary, Design, add_scaled, squared_norm_of_w};
+use crate::data::{DataSummary, Design, TargetScale, add_scaled, squared_norm_of_w};
 use crate::error::require;
-use crate::loss::DualForm;
 use crate::methods::subgradient::{Descent, Schedule};
 use crate::solution::RunReport;
 use crate::{Error, Method, Problem, Solution, Solver, tuning};
@@ -84,7 +83,7 @@ impl Candidate {
     fn add_loss(&mut self, design: &Design, shortfalls: &[f64]) {
         let margin = |e: f64, y: f64| self.factor * (1.0 - e) + y * (self.shift + self.bias_error);
         let rows = shortfalls.iter().zip(&design.y).zip(&design.c);
-        let loss: f64 = rows.map(|((&e, &y), c)| c * design.loss.value(margin(e, y))).sum();
+        let loss: f64 = rows.map(|((&e, &y), c)| c * design.loss.kind.value(margin(e, y))).sum();
         self.objective += loss;
     }
 }
@@ -128,7 +127,9 @@ impl Stream<'_> {
     /// Takes the next rows of this pass. Batches may differ in size and in width.
     pub fn feed(&mut self, batch: &Problem<'_>) -> Result<(), Error> {
         batch.check()?;
-        let is_alike = self.summary.form.is_none_or(|form| form == (batch.loss, batch.has_bias));
+        let is_plain = !batch.form().is_regression() && batch.penalty == Penalty::L2;
+        require(is_plain, "a stream can train only a classifier with the L2 penalty")?;
+        let is_alike = self.summary.form.is_none_or(|form| form == (batch.form(), batch.has_bias));
         require(is_alike, "every batch must have the same loss and bias")?;
         match &mut self.learner {
             None => self.summary.add(batch),
@@ -177,7 +178,8 @@ impl Stream<'_> {
 
 impl<'a> Learner<'a> {
     fn new(settings: &Solver<'a>, summary: &DataSummary) -> Result<Self, Error> {
-        let template @ Design { len, loss, has_bias, .. } = Design::empty(summary, settings.level)?;
+        let template @ Design { len, loss, has_bias, .. } =
+            Design::empty(summary, TargetScale::default(), settings.level)?;
         let (descent, schedule) = settings.start_subgradient(summary.rows, len);
         let zero = ClassSums { alpha: 0.0, squares: 0.0, combination: vec![0.0; len] };
         Ok(Self {
@@ -186,7 +188,7 @@ impl<'a> Learner<'a> {
             schedule,
             monitor: Monitor::new(settings.control),
             candidates: Vec::new(),
-            best_constant: has_bias.then(|| loss.best_constant(summary.mean_label())),
+            best_constant: has_bias.then(|| loss.kind.best_constant(summary.mean_label())),
             rows_seen: 0,
             sums: [zero.clone(), zero.clone()],
             means: [zero.clone(), zero],
@@ -260,7 +262,7 @@ impl<'a> Learner<'a> {
         for class in self.means.iter().filter(|class| class.alpha > 0.0) {
             let factor = if has_bias { lighter / class.alpha } else { 1.0 };
             linear += factor * class.alpha;
-            quadratic += factor * factor * class.squares * loss.softness();
+            quadratic += factor * factor * class.squares * loss.softness;
             add_scaled(level, factor, &class.combination, &mut u);
         }
         quadratic += squared_norm_of_w(level, &u);

@@ -108,6 +108,34 @@ pub(crate) const CACHED_VALUES: usize = 1 << 16;
 pub(crate) const RUN_ROWS: usize = 8;
 pub(crate) const MIN_RUNS: usize = 64;
 
+// The L1 penalty.
+
+/// A working set has at least this many columns, and this many times as many as have a weight.
+pub(crate) const MIN_WORKING_SET: usize = 256;
+pub(crate) const WORKING_SET_GROWTH: usize = 2;
+/// A column whose gradient is below this is too far from the penalty's slope of 1 to be worth a place.
+pub(crate) const NEAR_SLOPE: f64 = 0.7;
+/// A set is solved to this share of the present distance from the goal, by whether it lacks violators or not.
+pub(crate) const ROUGH_WORKING_SET: f64 = 0.3;
+pub(crate) const FINE_WORKING_SET: f64 = 0.01;
+/// But it is not solved beyond this share of the goal.
+pub(crate) const LAST_WORKING_SET: f64 = 0.5;
+/// The method stalls after this many sets, or steps that gain next to nothing, in which the distance has not halved.
+pub(crate) const WORKING_SET_PATIENCE: f64 = 10.0;
+pub(crate) const L1_PATIENCE: f64 = 30.0;
+/// A whole step is taken if it gains this share of what its slope promises.
+pub(crate) const SUFFICIENT_GAIN: f64 = 0.01;
+/// The share of its slopes that a lasso may leave. With the whole matrix, precision costs little beside a pass over the data.
+pub(crate) const EXACT_LASSO_TOLERANCE: f64 = 1e-3;
+pub(crate) const ROUGH_LASSO_TOLERANCE: f64 = 0.1;
+/// A lasso takes at most this many rounds, each of some sweeps and then some Newton steps.
+pub(crate) const MAX_LASSO_ROUNDS: usize = 10;
+pub(crate) const LASSO_SWEEPS: usize = 8;
+pub(crate) const MAX_LASSO_NEWTON_STEPS: usize = 20;
+pub(crate) const MAX_LASSO_CG_STEPS: usize = 50;
+/// A Newton step is halved at most this often, before it is cut off where the first weight reaches zero.
+pub(crate) const PROJECTED_TRIALS: i32 = 10;
+
 // The subgradient method.
 
 /// The default epochs visit this many rows, within these limits. [`crate::Solver::epochs`] states them.

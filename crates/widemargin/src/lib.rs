@@ -27,7 +27,7 @@ pub use search::{Cell, Grid, Parameter, Scores, Tuned};
 pub use search::{Climb, GridPoint, Round};
 pub use widemargin_core::{
     AsFeatures, AsRow, Column, DataError, Element, Features, IndexBase, Loss, MAX_COLUMNS, Missing,
-    Progress, Row, Schema, SimdLevel, SparseIndex, Stop,
+    Penalty, Progress, Row, Schema, SimdLevel, SparseIndex, Stop,
 };
 #[doc(hidden)]
 pub use widemargin_core::{defaults, is_missing, memory};

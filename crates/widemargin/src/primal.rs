@@ -25,13 +25,19 @@ pub(crate) fn memory_need(x: Features<'_>, rows: usize) -> MemoryNeed {
 /// Calls `visit` with the subproblem in the form that the linear solvers take.
 pub(crate) fn with_problem<T>(
     x: Features<'_>,
-    Subproblem { rows, y, penalties, .. }: &Subproblem,
-    Objective { loss, has_bias, .. }: Objective,
+    Subproblem { rows, y, penalties, centre }: &Subproblem,
+    Objective { epsilon, loss, penalty, has_bias, .. }: Objective,
     visit: impl FnOnce(&Problem<'_>) -> Result<T, widemargin_primal::Error>,
 ) -> Result<T, Error> {
     let x = x.select(rows);
-    let problem = Problem::new(&x, y).map_err(error)?;
-    visit(&problem.sample_weights(penalties).loss(loss).bias(has_bias)).map_err(error)
+    // The linear solvers centre the targets themselves, so that their certificate covers the rounding of `b`.
+    let targets = Vec::from_iter(epsilon.iter().flat_map(|_| y).map(|y| y + centre));
+    let problem = match epsilon {
+        Some(epsilon) => Problem::regression(&x, &targets, epsilon),
+        None => Problem::new(&x, y),
+    };
+    let problem = problem.map_err(error)?.sample_weights(penalties);
+    visit(&problem.loss(loss).penalty(penalty).bias(has_bias)).map_err(error)
 }
 
 /// Solves a machine, and then its calibration folds, which start from its solution if they can.
@@ -45,8 +51,10 @@ pub(crate) fn solve(
     let solver = solver.control(control);
     let prepared = with_problem(x, subproblem, objective, |problem| solver.prepare(problem))?;
     let full = solver.memory(memory).solve_prepared(&prepared).map_err(error)?;
+    let is_regression = objective.epsilon.is_some();
     let solver = if can_resume(&full) {
-        solver.resume(&full).tolerance(FOLD_RELAXATION * tolerance).gap(FOLD_GAP)
+        let factor = if is_regression { 1.0 } else { FOLD_RELAXATION };
+        solver.resume(&full).tolerance(factor * tolerance).gap(FOLD_GAP)
     } else {
         solver
     };
@@ -54,10 +62,11 @@ pub(crate) fn solve(
         let training = prepared.only(&fold.training).map_err(error)?;
         let solution = solver.memory(memory).solve_prepared(&training).map_err(error)?;
         let values = prepared.decision_values(&solution, &fold.test).map_err(error)?;
-        Ok(HeldOut { values, stop: solution.stop() })
+        Ok(HeldOut::new(Ok(values), -subproblem.centre, solution.stop()))
     })?;
     let alphas = full.alphas().unwrap_or_default().iter();
-    let terms = subproblem.terms(alphas.zip(&subproblem.y).map(|(alpha, y)| alpha * y));
+    let signs = subproblem.y.iter().map(|&y| if is_regression { 1.0 } else { y });
+    let terms = subproblem.terms(alphas.zip(signs).map(|(alpha, sign)| alpha * sign));
     Ok((Solved { terms, ..hyperplane(&full) }, held_out))
 }
 

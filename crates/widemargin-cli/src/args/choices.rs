@@ -5,7 +5,7 @@ use std::ffi::OsStr;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Arg, Command, Error, ValueEnum};
 use widemargin::io::{DecimalMark, Format};
-use widemargin::{Family, Kind, Loss, Metric, Missing, Multiclass, Scale, Solver};
+use widemargin::{Family, Kind, Loss, Metric, Missing, Multiclass, Penalty, Scale, Solver};
 
 /// A flag's parser. Each entry has a value, its name followed by any aliases, and its help.
 #[derive(Clone)]
@@ -28,11 +28,41 @@ pub const KERNELS: Choices<Family> = Choices(&[
     (Family::Linear, &["linear"], "x·z"),
     (Family::Polynomial, &["poly", "polynomial"], "(γ x·z + coef0)^degree"),
     (Family::Sigmoid, &["sigmoid"], "tanh(γ x·z + coef0)"),
+    (Family::Laplacian, &["laplacian"], "exp(−γ‖x − z‖₁)"),
+    (Family::Chi2, &["chi2"], "exp(−γ Σ (x − z)² / (x + z)), for histograms"),
+    (Family::Tanimoto, &["tanimoto"], "x·z / (‖x‖² + ‖z‖² − x·z), for fingerprints"),
+    (
+        Family::Precomputed,
+        &["precomputed"],
+        "Each row holds its kernel values against the training rows",
+    ),
 ]);
 
 pub const LOSSES: Choices<Loss> = Choices(&[
-    (Loss::Hinge, &["hinge"], "max(0, 1 − y·f(x))"),
-    (Loss::SquaredHinge, &["squared-hinge", "squared_hinge"], "Its square; for the linear kernel"),
+    (
+        Loss::Hinge,
+        &["hinge", "epsilon-insensitive", "epsilon_insensitive"],
+        "max(0, 1 − y·f(x)), or in svr max(0, |y − f(x)| − ε)",
+    ),
+    (
+        Loss::SquaredHinge,
+        &[
+            "squared-hinge",
+            "squared_hinge",
+            "squared-epsilon-insensitive",
+            "squared_epsilon_insensitive",
+        ],
+        "Its square; for the linear kernel",
+    ),
+]);
+
+pub const PENALTIES: Choices<Penalty> = Choices(&[
+    (Penalty::L2, &["l2"], "½‖w‖²"),
+    (
+        Penalty::L1,
+        &["l1"],
+        "‖w‖₁, which makes many weights zero; for svc with the linear kernel and the squared hinge",
+    ),
 ]);
 
 pub const SOLVERS: Choices<Solver> = Choices(&[
@@ -57,7 +87,7 @@ pub const SCALES: Choices<Scale> = Choices(&[
         &["max-abs", "maxabs", "max_abs"],
         "At most 1 in size; sparse data stays sparse",
     ),
-    (Scale::Auto, &["auto"], "max-abs for sparse data, and otherwise min-max"),
+    (Scale::Auto, &["auto"], "max-abs for sparse data, chi2 and tanimoto, and otherwise min-max"),
 ]);
 
 pub const METRICS: Choices<Metric> = Choices(&[

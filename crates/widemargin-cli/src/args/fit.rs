@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use clap::Args;
-use widemargin::{Family, Kind, Loss, Multiclass, Scale, Solver};
+use widemargin::{Family, Kind, Loss, Multiclass, Penalty, Scale, Solver};
 
-use super::choices::{KERNELS, KINDS, LOSSES, MULTICLASS_SCHEMES, SCALES, SOLVERS};
+use super::choices::{KERNELS, KINDS, LOSSES, MULTICLASS_SCHEMES, PENALTIES, SCALES, SOLVERS};
 use super::values::{ClassWeight, Numbers, class_weight, number, numbers, seconds};
 
 /// The hyperparameters of `train` and `cv`, with one value each.
@@ -21,7 +21,7 @@ pub struct MachineFlags {
     /// Allow no row inside the margin, or prove that this is impossible
     #[arg(long, conflicts_with = "c")]
     pub hard_margin: bool,
-    /// γ of rbf, poly or sigmoid [default: 1 / (features × variance)]
+    /// γ of rbf, poly, sigmoid, laplacian or chi2 [default: 1 / (features × variance), or its like in the last two's distances]
     #[arg(long, value_name = "X", value_parser = number, allow_hyphen_values = true)]
     pub gamma: Option<f64>,
     /// The width of rbf, for γ = 1 / (2σ²)
@@ -48,7 +48,7 @@ pub struct GridFlags {
     /// The penalties on violations [default: 2^-5, 2^-3, … 2^15, scaled to the spread of a regression's targets]
     #[arg(long, short, value_name = "LIST", value_delimiter = ',', value_parser = numbers)]
     pub c: Vec<Numbers>,
-    /// The values of γ [default: 2^-15, 2^-13, … 2^3 for rbf, and otherwise 1 / (features × variance)]
+    /// The values of γ [default: 2^-15, 2^-13, … 2^3 for rbf, eight around the default of train for laplacian and chi2, and otherwise 1 / (features × variance)]
     #[arg(long, value_name = "LIST", value_delimiter = ',', value_parser = numbers)]
     pub gamma: Vec<Numbers>,
     /// The widths of rbf, in place of γ
@@ -106,9 +106,15 @@ pub struct FitFlags {
     /// For the hard margin and nu-svc, give up if the margin is below this share of the data's radius [default: 0.0001]
     #[arg(long, value_name = "X")]
     pub smallest_margin: Option<f64>,
-    /// The loss of a row that violates the margin [default: hinge]
+    /// The loss of a row that violates the margin [default: hinge, or squared-hinge under --penalty l1]
     #[arg(long, value_parser = LOSSES, ignore_case = true)]
     pub loss: Option<Loss>,
+    /// The penalty on a linear classifier's weights [default: l2]
+    #[arg(long, value_parser = PENALTIES, ignore_case = true)]
+    pub penalty: Option<Penalty>,
+    /// Vouch that a precomputed kernel is positive semidefinite, so that the fit proves a gap
+    #[arg(long)]
+    pub assume_psd: bool,
     /// Fix the bias at 0
     #[arg(long)]
     pub no_bias: bool,

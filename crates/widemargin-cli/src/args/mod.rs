@@ -77,7 +77,7 @@ pub struct Train {
     /// Take the settings, the kind of scaling and the columns from this model, to train it again on new rows
     #[arg(long, value_name = "MODEL", conflicts_with_all = [
         "kind", "kernel", "c", "hard_margin", "gamma", "sigma", "degree", "coef0", "nu", "epsilon",
-        "scale", "multiclass", "loss", "no_bias", "text", "ignore",
+        "scale", "multiclass", "loss", "penalty", "no_bias", "text", "ignore",
     ])]
     pub like: Option<PathBuf>,
     /// Print the result as JSON
@@ -217,6 +217,9 @@ pub struct Predict {
     /// After each label, print each class's probability, in sorted order; after a regression's value, its Laplace scale
     #[arg(long, conflicts_with = "scores")]
     pub probabilities: bool,
+    /// Fail unless the model has this kernel, such as precomputed; the model knows its own
+    #[arg(long, value_parser = KERNELS, ignore_case = true, hide_possible_values = true)]
+    pub kernel: Option<widemargin::Family>,
     /// How to write the predictions
     #[arg(long, default_value = "text", ignore_case = true)]
     pub format: PredictionFormat,

@@ -14,8 +14,12 @@ pub fn run(args: &Cv) -> Result<()> {
     let (fit, folds) = (&args.training.fit, args.scoring.folds as usize);
     let trainer = settings::trainer(fit, &args.machine.to_grid(), Scale::None)?.checked()?;
     let metric = settings::search_metric(&args.scoring, fit, false)?;
-    let training =
-        TrainingSet::read(&args.training, &TestFlags::default(), Purpose::Search { folds })?;
+    let training = TrainingSet::read(
+        &args.training,
+        &TestFlags::default(),
+        args.machine.kernel,
+        Purpose::Search { folds },
+    )?;
     let positive = training.positive_class(args.scoring.score.positive.as_deref())?;
     let grid = settings::base_grid(folds, metric, positive);
     let x = training.data.features();

@@ -25,6 +25,13 @@ pub fn run(args: &Predict) -> Result<()> {
         !args.probabilities || model.has_probabilities(),
         "the model has no probabilities: train it with --probabilities, or with svm-train -b 1"
     );
+    if let Some(expected) = args.kernel.filter(|&it| it != model.kernel().family()) {
+        bail!(
+            "the model's kernel is {}, and not {}",
+            model.kernel().family().name(),
+            expected.name()
+        );
+    }
     if args.scores && model.kind().is_regression() {
         bail!("a regression has no scores beside its predictions");
     }

@@ -133,10 +133,10 @@ fn fit_stream(Train { training: args, .. }: &Train, trainer: &Trainer) -> Result
 
 fn fit_in_memory(args: &Train, trainer: &Trainer, like: Option<&Model>) -> Result<Fitted> {
     let purpose = Purpose::Fit { calibrates: args.probabilities, like };
-    let training = TrainingSet::read(&args.training, &args.testing, purpose)?;
+    let training = TrainingSet::read(&args.training, &args.testing, args.machine.kernel, purpose)?;
     training.positive_class(args.positive.as_deref())?;
     let x = training.data.features();
-    if args.training.fit.scale.is_none() {
+    if args.training.fit.scale.is_none() && args.machine.kernel != Family::Precomputed {
         warnings::warn_of_ranges(x, training.fit_weights());
     }
 

@@ -55,7 +55,12 @@ pub fn run(args: &Tune) -> Result<()> {
     let is_output = |plot| absolute(plot).ok() == absolute(&args.output).ok();
     ensure!(!args.plot.as_ref().is_some_and(is_output), "--plot and -o name the same file");
     let folds = args.scoring.folds as usize;
-    let training = TrainingSet::read(&args.training, &args.testing, Purpose::Search { folds })?;
+    let training = TrainingSet::read(
+        &args.training,
+        &args.testing,
+        args.grid.kernel[0],
+        Purpose::Search { folds },
+    )?;
     let positive = args.scoring.score.positive.as_deref();
     let grid = settings::base_grid(folds, metric, training.positive_class(positive)?);
     let grid = grid::of_flags(grid, args, &training)?;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use widemargin::{Cell, Family, Grid, Kernel, Kind, Parameter, Scale, Scaling, Scores};
+use widemargin::{Cell, Grid, Kind, Parameter, Scale, Scaling, Scores};
 
 use super::{TrainingSet, settings};
 use crate::args::{GridFlags, Numbers, Tune};
@@ -27,16 +27,23 @@ pub fn of_flags(base: Grid, args: &Tune, training: &TrainingSet) -> Result<Grid>
     let unit = if fit.kind.is_regression() { target_unit(training.data.targets()?) } else { 1.0 };
     let given = |list: &[Numbers]| (!list.is_empty()).then(|| settings::values(list));
     let has_default_gamma = flags.gamma.is_empty() && flags.sigma.is_empty();
-    let kernels = |&family: &Family| match family {
-        Family::Rbf if has_default_gamma => Grid::USUAL_GAMMA.map(Kernel::rbf).to_vec(),
-        _ => vec![settings::kernel(family, fit, flags)],
-    };
+    let mut kernels = Vec::new();
+    for &family in &flags.kernel {
+        let kernel = settings::kernel(family, fit, flags);
+        if has_default_gamma && family.statistic().is_some_and(|it| it.is_distance()) {
+            let scale = fit.scale.unwrap_or(Scale::Auto);
+            let gammas = Grid::usual_gamma(&kernel, &training.data.features(), scale)?;
+            kernels.extend(gammas.into_iter().map(|gamma| kernel.clone().with_gamma(gamma)));
+        } else {
+            kernels.push(kernel);
+        }
+    }
     let lacks_c = matches!(fit.kind, Kind::NuSvc | Kind::OneClass);
     let default_c = (!lacks_c).then(|| Grid::USUAL_C.map(|c| unit * c).to_vec());
     let default_nu = lacks_c.then(|| DEFAULT_NU_GRID.to_vec());
     let default_epsilon = (fit.kind == Kind::Svr).then(|| vec![unit / 10.0]);
     Ok(base
-        .kernels(flags.kernel.iter().flat_map(kernels))
+        .kernels(kernels)
         .given(given(&flags.c).or(default_c), Grid::c)
         .given(given(&flags.nu).or(default_nu), Grid::nu)
         .given(given(&flags.gamma), Grid::gamma)

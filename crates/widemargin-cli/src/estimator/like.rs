@@ -2,7 +2,8 @@
 
 use anyhow::{Context, Result, ensure};
 use widemargin::{
-    Classifier, Family, Kind, Label, Loss, Model, Multiclass, Scale, Scaling, Solver, defaults,
+    Classifier, Family, Kind, Label, Loss, Model, Multiclass, Penalty, Scale, Scaling, Solver,
+    defaults,
 };
 
 use crate::args::{ClassWeight, MachineFlags, SOLVERS, Train};
@@ -41,8 +42,9 @@ pub fn take_settings(args: &mut Train, model: &Model) -> Result<Option<String>> 
     fit.scale = Some(model.scaling().map_or(Scale::None, Scaling::scale));
     fit.multiclass =
         classifier.map(Classifier::multiclass).filter(|&it| it != Multiclass::default());
-    fit.loss = classifier.and_then(Classifier::loss).filter(|&it| it != Loss::Hinge);
-    fit.no_bias = classifier.and_then(Classifier::has_bias) == Some(false);
+    fit.loss = model.loss().filter(|&it| it != Loss::Hinge);
+    fit.penalty = model.penalty().filter(|&it| it != Penalty::L2);
+    fit.no_bias = model.has_bias() == Some(false);
     fit.tolerance =
         fit.tolerance.or(Some(model.tolerance()).filter(|&it| it != defaults::TOLERANCE));
     // Labels such as 1 and 2 that were read as text must be so again.

@@ -2,7 +2,8 @@
 
 use anyhow::{Result, bail, ensure};
 use widemargin::{
-    Family, Gamma, Grid, Kernel, Kind, Metric, Scale, Solver, Svc, Trainer, configure, defaults,
+    Family, Gamma, Grid, Kernel, Kind, Loss, Metric, Penalty, Scale, Solver, Svc, Svr, Trainer,
+    configure, defaults,
 };
 
 use crate::args::{CvFlags, FitFlags, GridFlags, KERNELS, KINDS, Numbers, ScoreFlags};
@@ -56,19 +57,26 @@ pub fn base_grid(folds: usize, metric: Metric, positive: Option<usize>) -> Grid 
 /// The estimator with the first value of each list. The caller is left to check its ranges.
 pub fn trainer(args: &FitFlags, grid: &GridFlags, default_scale: Scale) -> Result<Trainer> {
     refuse_inapplicable_flags(args, grid)?;
-    let svc = Svc::new()
-        .solver(args.solver)
-        .bias(!args.no_bias)
-        .given(args.loss, Svc::loss)
+    // The L1 penalty has no other loss.
+    let loss = args.loss.or((args.penalty == Some(Penalty::L1)).then_some(Loss::SquaredHinge));
+    let svc = (Svc::new().solver(args.solver).bias(!args.no_bias).given(loss, Svc::loss))
+        .given(args.penalty, Svc::penalty)
         .given(args.multiclass, Svc::multiclass)
         .given(args.smallest_margin, Svc::smallest_margin)
         .given(args.epochs, Svc::epochs)
         .given(args.batch, Svc::batch);
+    let svr = (Svr::new().solver(args.solver).bias(!args.no_bias).given(loss, Svr::loss))
+        .given(args.epochs, Svr::epochs)
+        .given(args.batch, Svr::batch);
+    let scale = match args.scale.unwrap_or(default_scale) {
+        Scale::Auto if grid.kernel == [Family::Precomputed] => Scale::None,
+        scale => scale,
+    };
     let [c, nu, epsilon] = [&grid.c, &grid.nu, &grid.epsilon].map(|list| first(list));
-    Ok(configure!(Trainer::new(args.kind, svc, c, nu, epsilon), |settings| {
+    Ok(configure!(Trainer::new(args.kind, (svc, svr), c, nu, epsilon), |settings| {
         settings
             .kernel(kernel(grid.kernel[0], args, grid))
-            .scale(args.scale.unwrap_or(default_scale))
+            .scale(scale)
             .given(args.tolerance, |settings, tolerance| settings.tolerance(tolerance))
             .given(args.gap, |settings, gap| settings.gap(gap))
             .given(args.time_limit, |settings, limit| settings.time_limit(limit))
@@ -79,7 +87,6 @@ pub fn trainer(args: &FitFlags, grid: &GridFlags, default_scale: Scale) -> Resul
 }
 
 fn refuse_inapplicable_flags(args: &FitFlags, grid: &GridFlags) -> Result<()> {
-    use Family::{Polynomial, Rbf, Sigmoid};
     use Kind::{NuSvc, NuSvr, OneClass, Svc, Svr};
     let is_linear_solver = !matches!(args.solver, Solver::Auto | Solver::Smo);
     for (flag, is_given, kinds) in [
@@ -91,27 +98,35 @@ fn refuse_inapplicable_flags(args: &FitFlags, grid: &GridFlags) -> Result<()> {
         ("--multiclass", args.multiclass.is_some(), &[Svc, NuSvc]),
         ("--class-weight", !args.class_weight.is_empty(), &[Svc, NuSvc]),
         ("--smallest-margin", args.smallest_margin.is_some(), &[Svc, NuSvc]),
-        ("--loss", args.loss.is_some(), &[Svc]),
-        ("--no-bias", args.no_bias, &[Svc]),
-        ("a --solver other than smo", is_linear_solver, &[Svc]),
-        ("--epochs", args.epochs.is_some(), &[Svc]),
-        ("--batch", args.batch.is_some(), &[Svc]),
+        ("--penalty", args.penalty.is_some(), &[Svc]),
+        ("--loss", args.loss.is_some(), &[Svc, Svr]),
+        ("--no-bias", args.no_bias, &[Svc, Svr]),
+        ("a --solver other than smo", is_linear_solver, &[Svc, Svr]),
+        ("--epochs", args.epochs.is_some(), &[Svc, Svr]),
+        ("--batch", args.batch.is_some(), &[Svc, Svr]),
     ] {
         if is_given && !kinds.contains(&args.kind) {
             let (given, allowed) = (KINDS.names(&[args.kind]), KINDS.names(kinds));
             bail!("{flag} has no meaning for --type {given}, only for {allowed}");
         }
     }
-    for (flag, is_given, kernels) in [
-        ("--gamma", !grid.gamma.is_empty(), &[Rbf, Polynomial, Sigmoid][..]),
-        ("--sigma", !grid.sigma.is_empty(), &[Rbf]),
-        ("--degree", !grid.degree.is_empty(), &[Polynomial]),
-        ("--coef0", args.coef0.is_some(), &[Polynomial, Sigmoid]),
+    let any = |has: fn(&Kernel) -> bool| grid.kernel.iter().any(|&it| has(&kernel(it, args, grid)));
+    let is_precomputed = grid.kernel.contains(&Family::Precomputed);
+    for (flag, is_given, has_meaning) in [
+        ("--gamma", !grid.gamma.is_empty(), any(|it| it.family().has_gamma())),
+        ("--sigma", !grid.sigma.is_empty(), grid.kernel.contains(&Family::Rbf)),
+        ("--degree", !grid.degree.is_empty(), any(|it| it.degree().is_some())),
+        ("--coef0", args.coef0.is_some(), any(|it| it.coef0().is_some())),
+        ("--assume-psd", args.assume_psd, is_precomputed),
     ] {
-        if is_given && !grid.kernel.iter().any(|kernel| kernels.contains(kernel)) {
+        if is_given && !has_meaning {
             bail!("{flag} has no meaning for --kernel {}", KERNELS.names(&grid.kernel));
         }
     }
+    ensure!(
+        !is_precomputed || grid.kernel.len() == 1,
+        "a precomputed kernel has no features for another kernel to use"
+    );
     Ok(())
 }
 
@@ -122,5 +137,6 @@ pub fn kernel(family: Family, args: &FitFlags, grid: &GridFlags) -> Kernel {
     }
     let gamma = first(&grid.gamma).map_or(Gamma::Auto, Gamma::Value);
     let degree = grid.degree.first().copied().unwrap_or(defaults::DEGREE);
-    Kernel::from_family(family, gamma, degree, args.coef0.unwrap_or(0.0))
+    let kernel = Kernel::from_family(family, gamma, degree, args.coef0.unwrap_or(0.0));
+    if args.assume_psd { kernel.assume_positive_semidefinite() } else { kernel }
 }

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use widemargin::{Kind, Model};
 
 use crate::args::{ReadFlags, TestFlags, TrainingFlags};
-use crate::input::{Data, Truth};
+use crate::input::{Data, ModelInput, Truth};
 use crate::output::files;
 use crate::report::evaluation::EvaluationReport;
 
@@ -26,10 +26,16 @@ pub fn inputs<'a>(testing: &'a TestFlags, training: &'a TrainingFlags) -> Result
 
 /// Reads the file of `--test` as the model of these `training` rows will need it, and checks its labels.
 /// `had_header` tells whether the training file had one.
-pub fn read(path: &Path, training: &Data, had_header: bool, flags: &TrainingFlags) -> Result<Data> {
+pub fn read(
+    path: &Path,
+    training: &Data,
+    [had_header, is_precomputed]: [bool; 2],
+    flags: &TrainingFlags,
+) -> Result<Data> {
     // The schema names the columns, and the test file need not have those that training left out.
     let reading = ReadFlags { label: None, ignore: Vec::new(), ..flags.reading.clone() };
-    let mut test = Data::for_model(training.features(), path, &reading, true);
+    let input = ModelInput::of_training_rows(training.features(), is_precomputed);
+    let mut test = Data::for_model(input, path, &reading, true);
     if reading.skip_lines > Some(0) {
         // If its header was skipped, the columns would silently go by their positions.
         let with_header = |test: Data| {

@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 
 use anyhow::{Result, ensure};
 use widemargin::io::Table;
-use widemargin::{FitOptions, Folds, Kind, Label, Model, Progress};
+use widemargin::{Family, FitOptions, Folds, Kind, Label, Model, Progress};
 
 use super::class_weights::ClassWeights;
 use super::test_set;
@@ -40,7 +40,12 @@ pub struct TrainingSet {
 
 impl TrainingSet {
     /// Reads the data, sets the test rows aside, and warns if the classes look like a mistake.
-    pub fn read(flags: &TrainingFlags, testing: &TestFlags, purpose: Purpose<'_>) -> Result<Self> {
+    pub fn read(
+        flags: &TrainingFlags,
+        testing: &TestFlags,
+        kernel: Family,
+        purpose: Purpose<'_>,
+    ) -> Result<Self> {
         let (fit, seed) = (&flags.fit, flags.fit.seed.unwrap_or(0));
         let is_labelled = fit.kind != Kind::OneClass || fit.normal.is_some();
         ensure!(
@@ -55,7 +60,12 @@ impl TrainingSet {
             ),
             Purpose::Search { folds } => (None, Some(folds), Some(folds)),
         };
-        let mut data = Data::for_training(flags, is_labelled, like)?;
+        let is_precomputed = kernel == Family::Precomputed;
+        ensure!(
+            !is_precomputed || testing.holdout.is_none(),
+            "--holdout cannot take rows out of a precomputed kernel: give their values to --test"
+        );
+        let mut data = Data::for_training(flags, is_labelled, is_precomputed, like)?;
         let mut labels =
             if is_labelled && !fit.kind.is_regression() { data.classes()? } else { Vec::new() };
         let normal = fit
@@ -78,7 +88,7 @@ impl TrainingSet {
             labels = rows.iter().filter_map(|&row| labels.get(row).cloned()).collect();
         }
         if let Some(path) = &testing.test {
-            test = Some(test_set::read(path, &data, has_header, flags)?);
+            test = Some(test_set::read(path, &data, [has_header, is_precomputed], flags)?);
         }
 
         let grouped = |(groups, count): (&[String], _)| {

@@ -41,14 +41,11 @@ impl<'a> From<&'a Model> for ModelInput<'a> {
     }
 }
 
-impl<'a> From<Features<'a>> for ModelInput<'a> {
-    fn from(x: Features<'a>) -> Self {
-        Self {
-            schema: x.schema(),
-            features: x.columns(),
-            index_base: x.index_base(),
-            precomputed: None,
-        }
+impl<'a> ModelInput<'a> {
+    /// That of a model which is to be trained on `x`.
+    pub fn of_training_rows(x: Features<'a>, is_precomputed: bool) -> Self {
+        let (features, precomputed) = (x.columns(), is_precomputed.then_some(0));
+        Self { schema: x.schema(), features, index_base: x.index_base(), precomputed }
     }
 }
 
@@ -57,6 +54,7 @@ impl Data {
     pub fn for_training(
         flags: &TrainingFlags,
         is_labelled: bool,
+        is_precomputed: bool,
         like: Option<&Model>,
     ) -> Result<Self> {
         let (TrainingFlags { data: path, reading, roles, .. }, schema) =
@@ -71,6 +69,10 @@ impl Data {
                 schema.is_none(),
                 "{name} is LIBSVM text, and the model of --like was trained on a table"
             );
+            if is_precomputed && reading.index_base != Some(IndexBase::Zero) {
+                let data = source.read_sparse(Reader::new().serial_numbers())?;
+                return Ok(Self::Sparse(in_serial_order(data, &name)?, IndexBase::One));
+            }
             let inherited =
                 like.and_then(Model::index_base).filter(|&base| base == IndexBase::Zero);
             let reader = Reader::new().given(reading.index_base.or(inherited), Reader::index_base);
@@ -203,6 +205,20 @@ impl Data {
     pub fn file_rows(&self) -> usize {
         self.table().map_or(self.features().rows(), Table::file_rows)
     }
+}
+
+/// The rows of a precomputed kernel in the order of its columns. Without serial numbers, they are taken to be so already.
+fn in_serial_order(data: Dataset, name: &str) -> Result<Dataset> {
+    let serials = data.serial_numbers();
+    let mut order = Vec::from_iter(0..serials.len());
+    order.sort_by(|&a, &b| serials[a].total_cmp(&serials[b]));
+    ensure!(
+        serials.iter().all(|&it| it == 0.0)
+            || order.iter().zip(1..).all(|(&row, it)| serials[row] == f64::from(it)),
+        "{name}: under a precomputed kernel, index 0 holds the serial numbers from 1 to {}, each once (--index-base 0 says that it holds kernel values)",
+        serials.len()
+    );
+    Ok(if order.is_sorted() { data } else { data.select(&order) })
 }
 
 /// Each row's label: the class that `find` gives for its text, or else that text.

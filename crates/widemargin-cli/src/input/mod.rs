@@ -8,7 +8,7 @@ mod source;
 mod truth;
 
 pub use self::class_names::ClassNames;
-pub use self::data::{Data, read_sparse_for_model};
+pub use self::data::{Data, ModelInput, read_sparse_for_model};
 pub use self::model::{UNKNOWN_KIND, load_model};
 pub use self::recipe::Recipe;
 pub use self::source::Source;

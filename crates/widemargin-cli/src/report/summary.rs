@@ -1,9 +1,12 @@
 //! The summary of a model that `train`, `tune` and `inspect` print, as text or as JSON.
 
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 use serde_json::{Value, json};
 use widemargin::{
-    Classifier, Column, Label, Loss, Machine, Model, Regressor, Rule, Schema, Solver, SupportVector,
+    Classifier, Column, Label, Loss, Machine, Model, Penalty, Regressor, Rule, Schema, Solver,
+    SupportVector,
 };
 
 use crate::input::Recipe;
@@ -56,9 +59,14 @@ pub fn text(model: &Model) -> String {
         model.nu().map(|nu| format!("nu {nu:?}")),
         matching_c.map(|c| format!("which matches C {}", figure(c))),
         regressor.and_then(Regressor::epsilon).map(epsilon),
-        (classifier.and_then(Classifier::loss) == Some(Loss::SquaredHinge))
-            .then(|| "squared hinge".to_owned()),
-        (classifier.and_then(Classifier::has_bias) == Some(false)).then(|| "no bias".to_owned()),
+        (model.loss() == Some(Loss::SquaredHinge))
+            .then(|| if regressor.is_some() { "squared loss" } else { "squared hinge" }.to_owned()),
+        (model.penalty() == Some(Penalty::L1)).then(|| {
+            let weights = model.machines().filter_map(|machine| machine.sparse_weights()).flatten();
+            let used = BTreeSet::from_iter(weights.map(|(feature, _)| feature)).len();
+            format!("L1 penalty, which keeps {used} of the features")
+        }),
+        (model.has_bias() == Some(false)).then(|| "no bias".to_owned()),
     ];
     let line =
         |parts: &[Option<String>]| parts.iter().flatten().cloned().collect::<Vec<_>>().join(", ");
@@ -113,8 +121,9 @@ pub fn json(model: &Model, with_support_vectors: bool) -> impl Serialize {
         "hard_margin": model.c().map(f64::is_infinite),
         "nu": model.nu(),
         "epsilon": regressor.and_then(Regressor::epsilon),
-        "loss": classifier.and_then(Classifier::loss).map(Loss::name),
-        "has_bias": classifier.and_then(Classifier::has_bias),
+        "loss": model.loss().filter(|&it| classifier.is_some() || it != Loss::Hinge).map(Loss::name),
+        "penalty": model.penalty().map(Penalty::name),
+        "has_bias": model.has_bias().filter(|&it| classifier.is_some() || !it),
         "tolerance": model.tolerance(),
         "multiclass": classifier.map(|model| model.multiclass().name()),
         "rule": model.rule().name(),

@@ -57,6 +57,14 @@ impl<T: Real, S: Simd, const N: usize> Lanes<T, S, N> {
         self
     }
 
+    #[inline(always)]
+    pub fn abs(mut self) -> Self {
+        for k in 0..N {
+            self.registers[k] = T::vector_abs(self.simd, self.registers[k]);
+        }
+        self
+    }
+
     /// `yes` where `self < other`, and `no` elsewhere.
     #[inline(always)]
     pub fn if_less(mut self, other: Self, yes: Self, no: Self) -> Self {

@@ -35,6 +35,7 @@ pub trait Real:
     fn vector_div<S: Simd>(simd: S, a: Self::Vector<S>, b: Self::Vector<S>) -> Self::Vector<S>;
     fn vector_min<S: Simd>(simd: S, a: Self::Vector<S>, b: Self::Vector<S>) -> Self::Vector<S>;
     fn vector_max<S: Simd>(simd: S, a: Self::Vector<S>, b: Self::Vector<S>) -> Self::Vector<S>;
+    fn vector_abs<S: Simd>(simd: S, a: Self::Vector<S>) -> Self::Vector<S>;
     fn mul_add<S: Simd>(simd: S, operands: [Self::Vector<S>; 3]) -> Self::Vector<S>;
     fn select_less<S: Simd>(simd: S, operands: [Self::Vector<S>; 4]) -> Self::Vector<S>;
     fn reduce_max<S: Simd>(simd: S, a: Self::Vector<S>) -> Self;
@@ -49,7 +50,7 @@ pub trait Real:
 macro_rules! real {
     (
         $float:ty, $vector:ident,
-        [$splat:ident, $mul_add:ident, $less:ident, $select:ident, $reduce_max:ident, $reduce_sum:ident],
+        [$splat:ident, $abs:ident, $mul_add:ident, $less:ident, $select:ident, $reduce_max:ident, $reduce_sum:ident],
         [$($name:ident = $binary:ident),*]
     ) => {
         impl Real for $float {
@@ -75,6 +76,10 @@ macro_rules! real {
                     simd.$binary(a, b)
                 }
             )*
+            #[inline(always)]
+            fn vector_abs<S: Simd>(simd: S, a: S::$vector) -> S::$vector {
+                simd.$abs(a)
+            }
             #[inline(always)]
             fn mul_add<S: Simd>(simd: S, [a, b, c]: [S::$vector; 3]) -> S::$vector {
                 simd.$mul_add(a, b, c)
@@ -105,7 +110,15 @@ macro_rules! real {
 real!(
     f32,
     f32s,
-    [splat_f32s, mul_add_e_f32s, less_than_f32s, select_f32s, reduce_max_f32s, reduce_sum_f32s],
+    [
+        splat_f32s,
+        abs_f32s,
+        mul_add_e_f32s,
+        less_than_f32s,
+        select_f32s,
+        reduce_max_f32s,
+        reduce_sum_f32s
+    ],
     [
         vector_add = add_f32s,
         vector_sub = sub_f32s,
@@ -118,7 +131,15 @@ real!(
 real!(
     f64,
     f64s,
-    [splat_f64s, mul_add_e_f64s, less_than_f64s, select_f64s, reduce_max_f64s, reduce_sum_f64s],
+    [
+        splat_f64s,
+        abs_f64s,
+        mul_add_e_f64s,
+        less_than_f64s,
+        select_f64s,
+        reduce_max_f64s,
+        reduce_sum_f64s
+    ],
     [
         vector_add = add_f64s,
         vector_sub = sub_f64s,

@@ -147,8 +147,9 @@ impl<'a> Row<'a> {
 
     /// Sums `term` over the columns that either row stores. A column always goes to the same partial
     /// sum, so dense and sparse rows give the same bits.
+    #[doc(hidden)]
     #[inline]
-    fn sum_over_columns(self, other: Row<'_>, term: impl Fn(f64, f64) -> f64) -> f64 {
+    pub fn sum_over_columns(self, other: Row<'_>, term: impl Fn(f64, f64) -> f64) -> f64 {
         use self::{FloatSlice::F64, IndexSlice::U32, RowStorage::*};
         let sums = match (self.storage, other.storage) {
             (Dense(F64(x)) | Sparse(_, F64(x)), Dense(F64(z)) | Sparse(_, F64(z)))

@@ -1,44 +1,80 @@
 //! Packs the operands of a block and runs its stages, on the path that was chosen for the data.
 
+use std::sync::OnceLock;
+
 use aligned_vec::AVec;
 use widemargin_core::SimdLevel;
 use widemargin_core::lanes::Real;
 
 use super::apply_formula::{self, Rbf};
 use super::{dense, fused_rbf, sparse, weighted_sum};
-use crate::cutoff::Cutoff;
-use crate::formula::{Evaluator, Formula};
+use crate::evaluator::{Custom, Evaluator};
+use crate::function::statistic::Statistic;
 use crate::layout::{self, bounds, prepared::PreparedSamples};
 use crate::samples::Samples;
 use crate::tile::{Queries, Tile};
 use crate::tuning::{
-    ENTRYWISE_BLOCK, LOCAL_BLOCK, MIN_LOCAL_SPARSE_ROWS, NARROW_BLOCK, SPARSE_BLOCK_QUERIES,
-    WIDE_BLOCK,
+    CUSTOM_BLOCK, CUSTOM_DIAGONAL_ROWS, ENTRYWISE_BLOCK, LOCAL_BLOCK, MIN_LOCAL_SPARSE_ROWS,
+    NARROW_BLOCK, SPARSE_BLOCK_QUERIES, WIDE_BLOCK,
 };
 
 /// Everything that a matrix's values are computed from.
 pub(crate) struct MatrixInputs<'a> {
     pub(crate) samples: Samples<'a>,
     pub(crate) evaluator: Evaluator,
-    pub(crate) cutoff: Cutoff,
     /// `None` if the values cannot be vectorised.
     pub(crate) prepared: Option<PreparedSamples<'a>>,
+    /// That of a Gram matrix whose values come in blocks, once it is needed.
+    pub(crate) diagonal: OnceLock<Vec<f64>>,
 }
 
 impl MatrixInputs<'_> {
     /// One value in plain `f64`, which serves every kernel and all data.
     pub(crate) fn entry(&self, i: usize, j: usize) -> f64 {
-        if let Some(prepared) =
-            self.prepared.as_ref().filter(|_| i == j && self.samples.columns.is_none())
-        {
-            return prepared.formula.diagonal(prepared.squared_norms[i]);
+        if i == j && self.samples.columns.is_none() {
+            if let Some(prepared) = &self.prepared {
+                return prepared.formula.diagonal(prepared.norms[i]);
+            } else if let Some(custom) = self.block_function() {
+                return self.diagonal.get_or_init(|| self.diagonal_by_blocks(custom))[i];
+            }
         }
         let (x, z) = (self.samples.rows.row(i), self.samples.get(self.samples.of_column(j)));
         match &self.evaluator {
             Evaluator::Formula(formula) => formula.evaluate(x, z),
-            Evaluator::Custom(function) => function(x, z),
+            Evaluator::Custom(function) => function.evaluate(x, z),
             // Blocks run down a column. The matrix is symmetric, so read the row, which is contiguous.
             Evaluator::Precomputed => z.get(i),
+        }
+    }
+
+    /// The caller's kernel, if it computes a block at a call.
+    pub(crate) fn block_function(&self) -> Option<&Custom> {
+        if let Evaluator::Custom(it @ Custom::Block(_)) = &self.evaluator { Some(it) } else { None }
+    }
+
+    fn diagonal_by_blocks(&self, custom: &Custom) -> Vec<f64> {
+        let (x, all) = (self.samples.rows, Vec::from_iter(0..self.samples.len()));
+        let block = |rows| custom.block(x.select(rows), x.select(rows));
+        let chunks = all.chunks(CUSTOM_DIAGONAL_ROWS);
+        chunks.flat_map(|rows| block(rows).into_iter().step_by(rows.len() + 1)).collect()
+    }
+
+    /// Writes the values of these rows in plain `f64`, column after column, with `stride` values to a column.
+    pub(crate) fn fill_plainly<T: Real>(
+        &self,
+        (rows, columns): (&[usize], &[usize]),
+        stride: usize,
+        out: &mut [T],
+    ) {
+        let (x, z) = (self.samples.rows, self.samples.columns.unwrap_or(self.samples.rows));
+        let block = self.block_function().map(|it| it.block(z.select(columns), x.select(rows)));
+        let least = if let Evaluator::Formula(it) = self.evaluator { it.cut::<T>() } else { 0.0 };
+        for (q, (values, &j)) in out.chunks_mut(stride).zip(columns).enumerate() {
+            for (k, (value, &i)) in values.iter_mut().zip(rows).enumerate() {
+                let entry =
+                    block.as_ref().map_or_else(|| self.entry(i, j), |it| it[q * rows.len() + k]);
+                *value = T::from_f64(if entry.abs() < least { 0.0 } else { entry });
+            }
         }
     }
 
@@ -60,7 +96,9 @@ pub(crate) struct Engine<'a> {
 impl Engine<'_> {
     /// The rows of a tile, and the queries of a block.
     pub(crate) fn block_shape(self) -> (usize, usize) {
-        let Some(prepared) = self.vectorised else { return ENTRYWISE_BLOCK };
+        let Some(prepared) = self.vectorised else {
+            return self.inputs.block_function().map_or(ENTRYWISE_BLOCK, |_| CUSTOM_BLOCK);
+        };
         match prepared.sparse() {
             Some(rows) if prepared.locality.is_some() => {
                 (rows.tile_rows.max(MIN_LOCAL_SPARSE_ROWS), SPARSE_BLOCK_QUERIES)
@@ -85,7 +123,7 @@ impl Engine<'_> {
             Some(sparse) => sparse.pack(&mut tile),
             None => layout::dense::pack(self.level, prepared, &mut tile),
         }
-        let offset = |lane| rows.get(lane).map_or(T::ZERO, |&i| prepared.rbf_offset(i));
+        let offset = |lane| rows.get(lane).map_or(T::ZERO, |&i| prepared.offset(i));
         tile.offsets = AVec::from_iter(0, (0..tile.lanes()).map(offset));
         if prepared.locality.is_some() {
             bounds::bound_tile(&mut tile, prepared.panel_width());
@@ -105,7 +143,7 @@ impl Engine<'_> {
         let Some(prepared) = self.vectorised else { return };
         let samples = columns.iter().map(|&j| prepared.samples.of_column(j));
         queries.offsets.clear();
-        queries.offsets.extend(samples.clone().map(|sample| prepared.rbf_offset::<T>(sample)));
+        queries.offsets.extend(samples.clone().map(|sample| prepared.offset::<T>(sample)));
         match prepared.sparse() {
             Some(sparse) => sparse.gather(samples, queries),
             None => layout::dense::gather(prepared, samples, &mut queries.dense),
@@ -145,12 +183,11 @@ impl Engine<'_> {
     ) {
         let weights = &queries.weights;
         if let Some(prepared) = self.vectorised
-            && let Formula::Rbf { gamma } = prepared.formula
+            && let Some(rbf) = Rbf::new(prepared.formula)
             && prepared.sparse().is_none()
             && !prepared.is_dense_and_wide()
         {
             let (offsets, queries) = (&queries.offsets[..], &queries.dense[..]);
-            let rbf = Rbf::new(gamma, prepared.cutoff);
             let terms = fused_rbf::Terms { rbf, queries, offsets, weights, scale };
             let differences = prepared.takes_differences();
             return fused_rbf::add_product(self.level, differences, tile, terms, out);
@@ -165,23 +202,17 @@ impl Engine<'_> {
     fn compute<T: Real>(self, tile: &Tile<T>, queries: &Queries<T>, first: usize, block: &mut [T]) {
         let end = first + block.len() / tile.lanes();
         let Some(prepared) = self.vectorised else {
-            let is_rbf = matches!(self.inputs.evaluator, Evaluator::Formula(Formula::Rbf { .. }));
-            let least = if is_rbf { self.inputs.cutoff.error::<T>() } else { 0.0 };
-            for (values, &j) in block.chunks_mut(tile.lanes()).zip(&queries.columns[first..end]) {
-                for (value, &i) in values.iter_mut().zip(&tile.rows) {
-                    let entry = self.inputs.entry(i, j);
-                    *value = T::from_f64(if entry.abs() < least { 0.0 } else { entry });
-                }
-            }
-            return;
+            let operands = (&tile.rows[..], &queries.columns[first..end]);
+            return self.inputs.fill_plainly(operands, tile.lanes(), block);
         };
-        let (level, differences) = (self.level, prepared.takes_differences());
+        let (level, statistic) = (self.level, prepared.formula.statistic());
         if prepared.sparse().is_some() {
-            sparse::dots(level, tile, queries, first, block);
+            sparse::overlaps(level, statistic, tile, queries, first, block);
         } else {
             let width = tile.panels.len() / tile.lanes();
             let features = &queries.dense[first * width..end * width];
-            dense::first_stage(level, differences, &tile.panels, tile.rows.len(), features, block);
+            let statistic = if prepared.takes_differences() { statistic } else { Statistic::Dot };
+            dense::first_stage(level, statistic, &tile.panels, tile.rows.len(), features, block);
         }
         apply_formula::apply(level, prepared, tile, &queries.offsets[first..end], block);
     }

@@ -9,6 +9,7 @@ use widemargin_core::vectorized;
 use super::apply_formula::Rbf;
 use super::dense::sums;
 use super::weighted_sum::FAN_IN;
+use crate::function::statistic::Statistic;
 use crate::tile::{PANEL, SLICE_WIDTH, Tile, panel_of};
 
 // All features are summed at once here, which matches the stages only if they fit in one slice.
@@ -104,7 +105,9 @@ fn write_exponents<T: Real, S: Simd, const DISTANCE: bool, const N: usize, const
     out: &mut [T],
 ) {
     let (step, queries) = (Lanes::<T, S, N>::LEN, &terms.queries[first * features.len()..]);
-    let arguments = sums::<T, S, DISTANCE, N, Q>(simd, (features, lane), (queries, features.len()));
+    let statistic = if DISTANCE { Statistic::SquaredDistance } else { Statistic::Dot };
+    let arguments =
+        sums::<T, S, N, Q>(simd, statistic, (features, lane), (queries, features.len()));
     let (offsets, out) = (&terms.offsets[first..][..Q], &mut out[..Q * step]);
     for q in 0..Q {
         let exponents = if DISTANCE {

@@ -1,5 +1,5 @@
-//! Computes a block in three stages that stay in cache: dot products or distances, the kernel's
-//! formula, and a weighted sum. A value must not depend on the block that it is computed in,
+//! Computes a block in three stages that stay in cache: the statistic, the kernel's
+//! function of it, and a weighted sum. A value must not depend on the block that it is computed in,
 //! because the solver's error bound relies on getting the same value every time.
 
 pub(crate) mod apply_formula;

@@ -1,7 +1,7 @@
 //! Under a local kernel, reduces a tile and its queries to the part that needs computing.
 //!
 //! A query is left out if its distance from the tile's bounding box shows that all of its values
-//! would be [cut](crate::cutoff). A feature is left out of differences if the tile's rows and the
+//! would be [cut](crate::function::cutoff). A feature is left out of differences if the tile's rows and the
 //! remaining queries all agree in it, as they do in one-hot columns. Both leave out only exact zeros,
 //! so a value is the same in whichever tile it is computed.
 

@@ -27,7 +27,7 @@ impl MatrixInputs<'_> {
         }
         // Near queries from other categories bring back the features that are constant in a tile.
         if had_few && features > MAX_VARYING_FEATURES {
-            self.prepared = prepare(formula, self.samples, self.cutoff, |_| Ok(locality))?;
+            self.prepared = prepare(formula, self.samples, |_| Ok(locality))?;
             return self.settle_locality(level);
         }
         prepared.locality = locality;

@@ -1,46 +1,68 @@
-//! Dot products between a sparse tile and sparse queries.
+//! The [overlaps](crate::function::statistic), or dot products, of a sparse tile and sparse queries.
 
 use widemargin_core::lanes::{Lanes, Real, Simd};
 use widemargin_core::{SimdLevel, vectorized};
 
+use crate::function::statistic::{Statistic, specialised};
 use crate::tile::{PANEL, Postings, Queries, Tile, panel_of};
 use crate::tuning::MIN_PREFETCH_QUERIES;
 
-/// Fills `block` with the dot products of the queries from `first` on.
-pub(super) fn dots<T: Real>(
+/// Fills `block` with the overlaps of the queries from `first` on.
+pub(super) fn overlaps<T: Real>(
     level: SimdLevel,
+    statistic: Statistic,
     tile: &Tile<T>,
     queries: &Queries<T>,
     first: usize,
     block: &mut [T],
 ) {
-    let (bounds, Postings { starts, entries }) = (&queries.bounds[2 * first..], &tile.postings);
-    frequent_dots(level, tile, bounds, &queries.sparse, block);
-    if entries.is_empty() {
-        return;
+    let bounds = &queries.bounds[2 * first..];
+    frequent_overlaps(level, statistic, tile, bounds, &queries.sparse, block);
+    if !tile.postings.entries.is_empty() {
+        specialised!(statistic, add_rare_overlaps(statistic, tile, bounds, &queries.sparse, block));
     }
-    for (q, dots) in block.chunks_exact_mut(tile.lanes()).enumerate() {
-        for &(column, z) in &queries.sparse[bounds[2 * q + 1]..bounds[2 * q + 2]] {
+}
+
+#[inline(always)]
+fn add_rare_overlaps<T: Real>(
+    statistic: Statistic,
+    tile: &Tile<T>,
+    bounds: &[usize],
+    queries: &[(u32, T)],
+    block: &mut [T],
+) {
+    let Postings { starts, entries } = &tile.postings;
+    for (q, sums) in block.chunks_exact_mut(tile.lanes()).enumerate() {
+        for &(column, z) in &queries[bounds[2 * q + 1]..bounds[2 * q + 2]] {
             let list = starts[column as usize] as usize..starts[column as usize + 1] as usize;
             for &(lane, x) in &entries[list] {
-                dots[lane as usize] += x * z;
+                // Adding −0 changes nothing, so the compiler leaves only the term, and a product in `T`.
+                sums[lane as usize] +=
+                    T::from_f64(statistic.add_overlap(x.to_f64(), z.to_f64(), -0.0));
             }
         }
     }
 }
 
 vectorized!(
-    fn frequent_dots<T: Real, S: Simd>(
+    fn frequent_overlaps<T: Real, S: Simd>(
         simd: S,
+        statistic: Statistic,
         tile: &Tile<T>,
         bounds: &[usize],
         entries: &[(u32, T)],
         block: &mut [T],
     ) {
         if Lanes::<T, S, 8>::LEN <= PANEL {
-            fill_block::<T, S, 8>(simd, tile, bounds, entries, block);
+            specialised!(
+                statistic,
+                fill_block::<T, S, 8>(simd, statistic, tile, bounds, entries, block)
+            );
         } else {
-            fill_block::<T, S, 4>(simd, tile, bounds, entries, block);
+            specialised!(
+                statistic,
+                fill_block::<T, S, 4>(simd, statistic, tile, bounds, entries, block)
+            );
         }
     }
 );
@@ -49,6 +71,7 @@ vectorized!(
 #[inline(always)]
 fn fill_block<T: Real, S: Simd, const N: usize>(
     simd: S,
+    statistic: Statistic,
     tile: &Tile<T>,
     bounds: &[usize],
     entries: &[(u32, T)],
@@ -63,13 +86,13 @@ fn fill_block<T: Real, S: Simd, const N: usize>(
         if prefetches {
             prefetch(panel.as_flattened());
         }
-        for (dots, bounds) in block.chunks_exact_mut(tile.lanes()).zip(bounds.as_chunks::<2>().0) {
+        for (sums, bounds) in block.chunks_exact_mut(tile.lanes()).zip(bounds.as_chunks::<2>().0) {
             let mut sum = Lanes::<T, S, N>::splat(simd, T::ZERO);
             for &(column, z) in &entries[bounds[0]..bounds[1]] {
-                sum = Lanes::load(simd, &panel[column as usize][lane..])
-                    .mul_add(Lanes::splat(simd, z), sum);
+                let x = Lanes::load(simd, &panel[column as usize][lane..]);
+                sum = statistic.add_overlap(x, Lanes::splat(simd, z), sum);
             }
-            sum.store(&mut dots[first..]);
+            sum.store(&mut sums[first..]);
         }
     }
 }

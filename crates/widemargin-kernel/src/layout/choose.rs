@@ -1,7 +1,7 @@
 //! Chooses how a matrix is computed, from the samples' values and not from their container.
 //!
-//! RBF from dot products uses `‖x − z‖² = ‖x‖² + ‖z‖² − 2x·z`, which cancels as `γ‖x‖²` grows.
-//! Differences do not cancel, but are slower and need dense rows.
+//! An [expanded](crate::function::statistic) distance, such as `‖x‖² + ‖z‖² − 2x·z`, cancels as γ times the norms grows.
+//! Differences do not cancel, but need dense rows, and for the squared distance they are slower.
 
 use widemargin_core::Row;
 use widemargin_core::memory::{self, OutOfMemory};
@@ -9,15 +9,15 @@ use widemargin_core::memory::{self, OutOfMemory};
 use super::locality::Locality;
 use super::prepared::{FirstStage, PreparedSamples};
 use super::sparse::SparseRows;
-use crate::cutoff::Cutoff;
-use crate::formula::Formula;
+use crate::families::Formula;
+use crate::function::statistic::{Statistic, specialised};
 use crate::samples::Samples;
 use crate::tile::{PANEL, SLICE_WIDTH};
 use crate::{Error, tuning};
 
-/// Up to this mean and this largest `γ‖x‖²`, cancellation costs `f32` about one digit.
+/// Up to this mean and this largest γ times a norm, cancellation costs `f32` about one digit.
 const MILD_CANCELLATION: [f64; 2] = [8.0, 100.0];
-/// Past this `γ‖x‖²`, cancellation would cost an `f64` kernel value 5 of its digits.
+/// Past this γ times a norm, cancellation would cost an `f64` kernel value 5 of its digits.
 const SEVERE_CANCELLATION: f64 = 1e5;
 /// The largest kernel value that is accepted, which leaves room for the solvers' arithmetic on it.
 const MAX_KERNEL_VALUE: f64 = 1e290;
@@ -27,16 +27,17 @@ const MAX_KERNEL_VALUE: f64 = 1e290;
 pub(crate) fn prepare(
     formula: Formula,
     samples: Samples<'_>,
-    cutoff: Cutoff,
     locality: impl FnOnce(bool) -> Result<Option<Locality>, OutOfMemory>,
 ) -> Result<Option<PreparedSamples<'_>>, Error> {
-    let counts_and_norms = samples.par_map(|row, _| count_and_square(row))?;
+    let statistic = formula.statistic();
+    let counts_and_norms =
+        samples.par_map(|row, _| specialised!(statistic, count_and_norm(statistic, row)))?;
     let non_zeros: usize = counts_and_norms.iter().map(|&(count, _)| count).sum();
-    let mut squared_norms = memory::collect(counts_and_norms.into_iter().map(|(_, norm)| norm))?;
-    if !squared_norms.iter().all(|norm| norm.is_finite()) {
+    let mut norms = memory::collect(counts_and_norms.into_iter().map(|(_, norm)| norm))?;
+    if !norms.iter().all(|norm| norm.is_finite()) {
         samples.check_finite()?;
     }
-    if formula.magnitude(largest(&squared_norms)) > MAX_KERNEL_VALUE {
+    if formula.magnitudes(largest(&norms)).intermediate > MAX_KERNEL_VALUE {
         return Err(Error::Overflow);
     }
 
@@ -48,7 +49,6 @@ pub(crate) fn prepare(
         return Ok(None);
     }
 
-    let rbf_gamma = if let Formula::Rbf { gamma } = formula { Some(gamma) } else { None };
     let locality = locality(is_sparse)?;
     let has_few_varying = locality.as_ref().is_some_and(|locality| {
         width <= SLICE_WIDTH && locality.varying_features <= tuning::MAX_VARYING_FEATURES
@@ -56,23 +56,25 @@ pub(crate) fn prepare(
     let is_wide = width > tuning::MAX_NARROW_WIDTH;
     // One panel of narrow rows takes differences: finding a centre would cost more than it saves.
     let is_tiny = samples.len() <= PANEL && !is_wide;
-    let centre = rbf_gamma
-        .filter(|_| (!is_sparse || has_few_varying) && !is_tiny)
-        .map(|_| approximate_mean(samples));
+    let centres = statistic.ignores_shift() && (!is_sparse || has_few_varying) && !is_tiny;
+    let centre = centres.then(|| approximate_mean(samples));
     if let Some(centre) = &centre {
-        squared_norms = samples.par_map(|row, buffer| squared_distance(row, centre, buffer))?;
+        norms = samples.par_map(|row, buffer| centred_norm(statistic, row, centre, buffer))?;
     }
-    let times_gamma = |norm: f64| rbf_gamma.map_or(0.0, |gamma| gamma * norm);
-    let mean = times_gamma(squared_norms.iter().sum::<f64>() / samples.len() as f64);
-    let worst = times_gamma(largest(&squared_norms));
+    let gamma = statistic.is_distance().then_some(formula.parameters.gamma);
+    let times_gamma = |norm: f64| gamma.map_or(0.0, |gamma| gamma * norm);
+    let mean = times_gamma(norms.iter().sum::<f64>() / samples.len() as f64);
+    let worst = times_gamma(largest(&norms));
     let is_mild = mean <= MILD_CANCELLATION[0] && worst <= MILD_CANCELLATION[1];
 
     let first_stage = match (is_sparse, worst > SEVERE_CANCELLATION) {
         _ if has_few_varying => FirstStage::Differences,
-        (true, false) => FirstStage::SparseDots(SparseRows::new(samples, non_zeros)?),
+        (true, false) => FirstStage::SparseOverlaps(SparseRows::new(samples, non_zeros)?),
         (true, true) if is_wide => return Ok(None),
         (_, true) => FirstStage::Differences,
-        _ if is_wide || rbf_gamma.is_none() => FirstStage::Dots,
+        _ if statistic == Statistic::Dot => FirstStage::Dots,
+        _ if statistic != Statistic::SquaredDistance => FirstStage::Differences,
+        _ if is_wide => FirstStage::Dots,
         _ if width < tuning::MIN_RBF_DOTS_WIDTH || !is_mild || is_tiny => FirstStage::Differences,
         _ => FirstStage::Dots,
     };
@@ -80,10 +82,9 @@ pub(crate) fn prepare(
         samples,
         formula,
         first_stage,
-        cutoff,
         locality,
         centre,
-        squared_norms,
+        norms,
         width,
         f32_copy: None,
     }))
@@ -93,15 +94,15 @@ pub(crate) fn largest(values: &[f64]) -> f64 {
     values.iter().copied().fold(0.0, f64::max)
 }
 
-/// A row's number of non-zeros, and its squared norm.
+/// A row's number of non-zeros, and its norm.
 #[inline(always)]
-fn count_and_square(row: Row<'_>) -> (usize, f64) {
-    let (mut non_zeros, mut squared_norm) = (0, 0.0);
+fn count_and_norm(statistic: Statistic, row: Row<'_>) -> (usize, f64) {
+    let (mut non_zeros, mut norm) = (0, 0.0);
     row.for_each(|_, x| {
         non_zeros += usize::from(x != 0.0);
-        squared_norm += x * x;
+        norm += statistic.norm_term(x);
     });
-    (non_zeros, squared_norm)
+    (non_zeros, norm)
 }
 
 /// The mean of evenly spaced samples.
@@ -117,9 +118,9 @@ fn approximate_mean(samples: Samples<'_>) -> Vec<f64> {
 }
 
 #[inline(always)]
-fn squared_distance(row: Row<'_>, centre: &[f64], centred: &mut Vec<f64>) -> f64 {
+fn centred_norm(statistic: Statistic, row: Row<'_>, centre: &[f64], centred: &mut Vec<f64>) -> f64 {
     centre.clone_into(centred);
     let centred = &mut centred[..];
     row.for_each(|j, x| centred[j] -= x);
-    Row::dense(centred).dot(Row::dense(centred))
+    statistic.norm(Row::dense(centred))
 }

@@ -1,4 +1,4 @@
-//! Finds out whether an RBF kernel is *local*: whether so many of its values are [cut](crate::cutoff)
+//! Finds out whether an RBF kernel is *local*: whether so many of its values are [cut](crate::function::cutoff)
 //! that it pays to order the samples and to skip far tiles.
 
 use std::mem::take;

@@ -6,33 +6,31 @@ use widemargin_core::lanes::Real;
 
 use super::locality::Locality;
 use super::sparse::SparseRows;
-use crate::cutoff::Cutoff;
-use crate::formula::Formula;
+use crate::families::Formula;
 use crate::samples::Samples;
 use crate::tile::SLICE_WIDTH;
 use crate::tuning::{self, FORMULA_COST, GATHERED_QUERIES, MAX_NARROW_WIDTH};
 
 /// What the first stage of a block computes for each pair of samples.
 pub(crate) enum FirstStage {
-    /// `‖x − z‖²`, from differences.
+    /// A distance, from differences.
     Differences,
     /// `x·z`
     Dots,
-    /// `x·z`, over the non-zeros.
-    SparseDots(SparseRows),
+    /// The [overlap](crate::function::statistic), over the non-zeros.
+    SparseOverlaps(SparseRows),
 }
 
 pub(crate) struct PreparedSamples<'a> {
     pub(crate) samples: Samples<'a>,
     pub(crate) formula: Formula,
     pub(crate) first_stage: FirstStage,
-    pub(crate) cutoff: Cutoff,
     /// `None` unless far tiles are skipped.
     pub(crate) locality: Option<Locality>,
-    /// Subtracted from dense samples: RBF ignores a shift, and small numbers round less.
+    /// Subtracted from dense samples if the statistic ignores a shift, since small numbers round less.
     pub(crate) centre: Option<Vec<f64>>,
-    /// `‖x − centre‖²` of each sample.
-    pub(crate) squared_norms: Vec<f64>,
+    /// The [norm](crate::function::statistic) of each sample, after centring.
+    pub(crate) norms: Vec<f64>,
     pub(crate) width: usize,
     /// The centred samples of a dense Gram matrix, by [rank](Self::rank). Training packs the same rows again and
     /// again, and reading them from here is several times faster.
@@ -44,8 +42,13 @@ impl PreparedSamples<'_> {
         matches!(self.first_stage, FirstStage::Differences)
     }
 
+    /// Whether the second stage must make distances of the first's overlaps.
+    pub(crate) fn expands_distances(&self) -> bool {
+        self.formula.statistic().is_distance() && !self.takes_differences()
+    }
+
     pub(crate) fn sparse(&self) -> Option<&SparseRows> {
-        if let FirstStage::SparseDots(rows) = &self.first_stage { Some(rows) } else { None }
+        if let FirstStage::SparseOverlaps(rows) = &self.first_stage { Some(rows) } else { None }
     }
 
     /// Pairs may be far apart although their boxes are not, as in many dimensions. So the share that
@@ -82,7 +85,8 @@ impl PreparedSamples<'_> {
 
     /// Roughly the multiply-adds that one kernel value takes, unless it is skipped.
     pub(crate) fn cost(&self) -> usize {
-        FORMULA_COST + self.sparse().map_or(self.working_width(), |rows| rows.dot_cost)
+        let terms = self.sparse().map_or(self.working_width(), |rows| rows.dot_cost);
+        FORMULA_COST + tuning::term_cost(self.formula.statistic()) * terms
     }
 
     /// How many queries are gathered at a time.
@@ -93,15 +97,13 @@ impl PreparedSamples<'_> {
 
     /// The `‖x − z‖²` beyond which a tile is skipped, if any is.
     pub(crate) fn squared_reach<T: Real>(&self) -> Option<f64> {
-        let Formula::Rbf { gamma } = self.formula else { return None };
-        self.locality.as_ref().map(|_| self.cutoff.squared_reach::<T>(gamma))
+        let gamma = self.locality.as_ref().and(self.formula.rbf_gamma())?;
+        Some(self.formula.parameters.cutoff.squared_reach::<T>(gamma))
     }
 
-    /// A sample's own term in the base-2 exponent of `exp(2γ x·z − γ‖x‖² − γ‖z‖²)`.
-    pub(crate) fn rbf_offset<T: Real>(&self, sample: usize) -> T {
-        match self.formula {
-            Formula::Rbf { gamma } => T::from_f64(-gamma * LOG2_E * self.squared_norms[sample]),
-            _ => T::ZERO,
-        }
+    /// A sample's norm or, for RBF, its own term in the base-2 exponent of `exp(2γ x·z − γ‖x‖² − γ‖z‖²)`.
+    pub(crate) fn offset<T: Real>(&self, sample: usize) -> T {
+        let factor = self.formula.rbf_gamma().map_or(1.0, |gamma| -gamma * LOG2_E);
+        T::from_f64(factor * self.norms[sample])
     }
 }

@@ -44,6 +44,21 @@ macro_rules! accessors {
             self.trained().objective?.nu
         }
 
+        /// The loss that it was trained with; `None` if it came from a hyperplane or a LIBSVM file.
+        pub fn loss(&self) -> Option<crate::Loss> {
+            self.trained().objective.map(|objective| objective.loss)
+        }
+
+        /// Whether it was trained with a bias; `None` if it came from a hyperplane or a LIBSVM file.
+        pub fn has_bias(&self) -> Option<bool> {
+            self.trained().objective.map(|objective| objective.has_bias)
+        }
+
+        /// The penalty that it was trained with; `None` if it came from a hyperplane or a LIBSVM file.
+        pub fn penalty(&self) -> Option<crate::Penalty> {
+            self.trained().objective.map(|objective| objective.penalty)
+        }
+
         /// The tolerance that it was trained with, which is also how near the margin's edge a row must be to
         /// count as on it. It is 1e-3 for the subgradient solver and LIBSVM's models, and 1e-9 for a model
         /// that is made from a hyperplane.

@@ -1,8 +1,8 @@
 //! A model whose kind is known only at run time.
 
 use super::accessors::accessors;
-use crate::parts::Trained;
-use crate::{Classifier, Detector, Error, Family, Label, Regressor, Scaling, Schema};
+use crate::parts::{Support, Trained, Vectors};
+use crate::{Classifier, Detector, Error, Family, Kernel, Label, Regressor, Scaling, Schema};
 
 /// A model of any kind, for a program that learns which only when it opens the file.
 ///
@@ -79,6 +79,20 @@ impl Model {
         ])?;
         (trained.scaling, trained.schema, trained.is_open_ended) = (Some(scaling), schema, false);
         Ok(self)
+    }
+
+    /// For a model whose custom kernel was given each row's number as its only feature, the same machines under a
+    /// precomputed kernel with a column for each of the `rows` training rows.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn into_precomputed(mut self, rows: usize) -> Self {
+        let trained = self.trained_mut();
+        let Support { rows: ref support_rows, ref by_machine, .. } = *trained.support;
+        trained.support =
+            Support::new(support_rows.clone(), rows, Vectors::Absent, by_machine.clone()).into();
+        let (is_psd, kernel) = (trained.kernel.is_positive_semidefinite(), Kernel::precomputed());
+        trained.kernel = if is_psd { kernel.assume_positive_semidefinite() } else { kernel };
+        self
     }
 
     accessors!();

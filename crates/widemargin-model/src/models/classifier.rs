@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use widemargin_core::{AsFeatures, AsRow, Csr, Features, Loss, Stop, memory};
+use widemargin_core::{AsFeatures, AsRow, Csr, Features, Stop, memory};
 use widemargin_kernel::Kernel;
 
 use super::accessors::accessors;
@@ -178,16 +178,6 @@ impl<L> Classifier<L> {
     /// Whether its machines are one-vs-one or one-vs-rest.
     pub fn multiclass(&self) -> Multiclass {
         self.trained.multiclass
-    }
-
-    /// The loss that it was trained with; `None` if it came from a hyperplane or a LIBSVM file.
-    pub fn loss(&self) -> Option<Loss> {
-        self.trained.objective.map(|objective| objective.loss)
-    }
-
-    /// Whether it was trained with a bias; `None` if it came from a hyperplane or a LIBSVM file.
-    pub fn has_bias(&self) -> Option<bool> {
-        self.trained.objective.map(|objective| objective.has_bias)
     }
 
     pub(super) fn trained(&self) -> &Trained {

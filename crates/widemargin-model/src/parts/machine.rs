@@ -53,7 +53,8 @@ impl<'a> Machine<'a> {
     }
 
     /// The support vectors, by increasing training row. The subgradient solver's are those of the dual
-    /// point in its certificate, and give `w` only within `√(2 · gap)`. A fit that streams from disk has none.
+    /// point in its certificate, and give `w` only within `√(2 · gap)`. Under the L1 penalty they only prove
+    /// the gap, and do not add up to `w`. A fit that streams from disk has none.
     pub fn support_vectors(&self) -> impl ExactSizeIterator<Item = SupportVector> + use<'a> {
         let support = &self.trained.support;
         let terms = support.by_machine.row(self.index);

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use widemargin_core::{IndexBase, Loss, Schema, defaults};
+use widemargin_core::{IndexBase, Loss, Penalty, Schema, defaults};
 use widemargin_kernel::Kernel;
 
 use crate::parts::Support;
@@ -80,11 +80,19 @@ pub struct Objective {
     pub nu: Option<f64>,
     pub epsilon: Option<f64>,
     pub loss: Loss,
+    pub penalty: Penalty,
     pub has_bias: bool,
 }
 
 impl Default for Objective {
     fn default() -> Self {
-        Self { c: None, nu: None, epsilon: None, loss: Loss::Hinge, has_bias: true }
+        Self {
+            c: None,
+            nu: None,
+            epsilon: None,
+            loss: Loss::Hinge,
+            penalty: Penalty::L2,
+            has_bias: true,
+        }
     }
 }

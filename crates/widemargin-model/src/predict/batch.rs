@@ -85,6 +85,11 @@ impl Trained {
         if self.kernel.family() != Family::Precomputed || !x.is_computed() {
             x.check_finite()?;
         }
+        if self.keeps_signs() {
+            x.iter()
+                .enumerate()
+                .try_for_each(|(i, row)| self.kernel.check_row(row, i, self.schema.as_ref()))?;
+        }
         let Some(scaling) = &self.scaling else { return self.for_each_scaled_batch(x, visit) };
         // Scaling may fill in the zeros of sparse rows, so only a limited number are copied at a time.
         let at_once = (tuning::MAX_COPIED_VALUES / scaling.fill_in().max(1)).max(1);

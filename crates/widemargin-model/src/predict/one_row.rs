@@ -4,8 +4,8 @@ use widemargin_core::Row;
 use widemargin_core::scratch::with_zeros;
 use widemargin_kernel::Family;
 
-use crate::Error;
 use crate::parts::Trained;
+use crate::{Error, Scale};
 
 impl Trained {
     /// Computes one row's decision values, and returns the result of `read` on them.
@@ -18,6 +18,9 @@ impl Trained {
         if self.kernel.family() != Family::Precomputed {
             row.check_finite()?;
         }
+        if self.keeps_signs() {
+            self.kernel.check_row(row, 0, self.schema.as_ref())?;
+        }
         with_zeros(self.fits.len(), |sums| {
             let mut add_terms = |row: Row<'_>| self.add_terms(row, sums);
             match &self.scaling {
@@ -26,6 +29,11 @@ impl Trained {
             }
             self.add_biases(sums).map(|()| read(sums))
         })
+    }
+
+    /// If so, the kernel's check of a row can come before the scaling, where the columns still have their names.
+    pub(super) fn keeps_signs(&self) -> bool {
+        self.scaling.as_ref().is_none_or(|scaling| scaling.scale() == Scale::MaxAbs)
     }
 
     pub(super) fn check_shape(&self, row: Row<'_>) -> Result<(), Error> {

@@ -25,7 +25,7 @@ pub enum Scale {
     MinMax,
     /// The greatest absolute value becomes 1. Zeros stay zeros, and so sparse data stays sparse.
     MaxAbs,
-    /// Max-abs if more than three quarters of the values are zero, and otherwise min-max.
+    /// Max-abs if more than three quarters of the values are zero, or if the kernel is χ² or Tanimoto. Otherwise min-max.
     Auto,
 }
 

@@ -6,7 +6,7 @@
 pub enum Solver {
     /// SMO if the kernel is not linear, or if the fit asks for something that only SMO has: the hard
     /// margin, ν, `keep_support_vectors(true)` or `shrinking(false)`. Otherwise Newton's method or
-    /// coordinate descent, by the shape of the data.
+    /// coordinate descent, by the shape of the data. If those fall short on an ε-SVR, SMO tries too.
     #[default]
     Auto,
     /// Sequential minimal optimisation on the dual, for any kernel.

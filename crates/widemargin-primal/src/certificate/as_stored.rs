@@ -39,7 +39,7 @@ fn compensated_shortfalls(design: &Design, v: &[f64]) -> Vec<f64> {
     let shortfall = |(i, y): (usize, &f64)| {
         let terms = design.row(i).entries();
         let f = terms.fold(Compensated::new(v[0]), |sum, (slot, x)| sum.plus_product(v[slot], x));
-        -y * f.plus(-y).value()
+        -y * f.plus(-y * design.target(i)).value()
     };
     design.y.iter().enumerate().map(shortfall).collect()
 }

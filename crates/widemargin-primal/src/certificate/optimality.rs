@@ -1,8 +1,9 @@
 //! A point's lower bound, gap and KKT violation, and the rule that they must meet.
 
+use widemargin_core::Penalty;
+
 use super::Point;
 use crate::data::{Design, squared_norm_of_w};
-use crate::loss::DualForm;
 
 /// The largest relative gap and KKT violation to accept.
 #[derive(Clone, Copy)]
@@ -24,26 +25,37 @@ pub(crate) struct Optimality {
 impl Optimality {
     pub(crate) fn of(point: &Point, design: &Design) -> Self {
         let (loss, Point { v, combination: u, .. }) = (design.loss, point);
+        let (shrinkage, unit) = (point.dual_shrinkage(design), design.columns.targets.unit);
         let [mut dual, mut gap, mut violation, mut largest_term] = [0.0_f64; 4];
         let (mut min_f, mut max_f) = (f64::INFINITY, f64::NEG_INFINITY);
         for (i, (&beta, &shortfall)) in point.beta.iter().zip(&point.shortfalls).enumerate() {
-            let (c, f) = (design.c[i], design.y[i] * (1.0 - shortfall));
-            dual += c * beta * (1.0 - loss.softness() * beta / 2.0);
+            let (beta, c, target) = (shrinkage * beta, design.c[i], design.target(i));
+            let f = design.y[i] * (target - shortfall);
+            dual += c * (loss.gain(target, beta) - loss.softness * beta * beta / 2.0);
             gap += c * loss.gap(shortfall, beta);
             violation = violation.max(loss.violation(shortfall, beta));
-            largest_term = largest_term.max(c * beta * design.squared_norms[i]);
+            largest_term = largest_term.max(c * beta.abs() * design.squared_norms[i]);
             (min_f, max_f) = (min_f.min(f), max_f.max(f));
         }
-        let mismatch: f64 = v[1..].iter().zip(&u[1..]).map(|(w, u)| (w - u).powi(2)).sum();
+        let weights = v[1..].iter().zip(&u[1..]);
+        if design.penalty == Penalty::L1 {
+            for (w, u) in weights.filter(|&(&w, _)| w != 0.0) {
+                let missing_slope = (1.0 - w.signum() * shrinkage * u).max(0.0);
+                (gap, violation) = (gap + w.abs() * missing_slope, violation.max(missing_slope));
+            }
+        } else {
+            gap += weights.map(|(w, u)| (w - u).powi(2)).sum::<f64>() / 2.0;
+            dual -= squared_norm_of_w(design.level, u) / 2.0;
+        }
         // The range counts as at least one row's term in `f`, or a constant `f` could never be accepted.
         let range = (max_f - min_f).max(largest_term);
         // What is left of `b·Σ αᵢyᵢ` lowers the bound or raises the objective, according to its sign.
-        let imbalance = v[0] * u[0];
+        let imbalance = v[0] * shrinkage * u[0];
         Self {
-            lower_bound: dual - squared_norm_of_w(design.level, u) / 2.0 - imbalance.max(0.0),
-            gap: gap + mismatch / 2.0 + imbalance.abs(),
+            lower_bound: dual - imbalance.max(0.0),
+            gap: gap + imbalance.abs(),
             violation,
-            tolerance_scale: if range > 0.0 { range.min(1.0) } else { 1.0 },
+            tolerance_scale: if range > 0.0 { (range * unit).min(1.0) } else { unit.min(1.0) },
         }
     }
 

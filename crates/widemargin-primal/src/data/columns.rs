@@ -8,13 +8,17 @@
 //!
 //! A free bias absorbs any shift, so centring changes only the conditioning. Sparse columns need none:
 //! the mean of a column with density `p` holds at most a share `p` of its sum of squares.
+//!
+//! A regression's targets are centred too, and divided by a power of two that makes a typical one about 1. The methods
+//! then see the sizes that they see in a classifier.
 
 use std::collections::HashMap;
 
 use widemargin_core::compensated::Compensated;
 
 use crate::error::require;
-use crate::{Error, Loss, Problem, tuning};
+use crate::loss::DualForm;
+use crate::{Error, Problem, tuning};
 
 /// A mean that exceeds the harmonic mean of a column's magnitudes by this factor comes from outliers.
 /// Subtracting it would cost the other values their digits, so such a column is not centred.
@@ -54,7 +58,7 @@ impl ColumnSums {
 #[derive(Default)]
 pub(crate) struct DataSummary {
     /// The problem's loss, and whether it has a bias. It is absent until the first batch.
-    pub(crate) form: Option<(Loss, bool)>,
+    pub(crate) form: Option<(DualForm, bool)>,
     sums: ColumnMap<ColumnSums>,
     pub(crate) rows: u64,
     positives: u64,
@@ -65,7 +69,7 @@ pub(crate) struct DataSummary {
 
 impl DataSummary {
     pub(crate) fn add(&mut self, problem: &Problem<'_>) {
-        self.form = Some((problem.loss, problem.has_bias));
+        self.form = Some((problem.form(), problem.has_bias));
         self.width = self.width.max(problem.x.columns());
         // The array grows in proportion to the data, and never over a column that is in the map.
         if self.sums.high.is_empty() {
@@ -95,8 +99,9 @@ impl DataSummary {
     }
 
     /// Assigns the slots, by increasing column within each kind.
-    pub(crate) fn columns(&self, has_bias: bool) -> Result<Columns, Error> {
-        require_rows(self.rows, self.positives, has_bias)?;
+    pub(crate) fn columns(&self, targets: TargetScale) -> Result<Columns, Error> {
+        let (loss, has_bias) = self.form.unwrap_or_default();
+        require_rows(self.rows, self.positives, has_bias && !loss.is_regression())?;
         let (low, rows) = (&self.sums.low, self.rows as f64);
         let mut high: Vec<_> = self.sums.high.iter().map(|(&j, sums)| (j, sums)).collect();
         high.sort_unstable_by_key(|&(j, _)| j);
@@ -110,15 +115,46 @@ impl DataSummary {
         let centre = |sums: &ColumnSums| if has_bias { sums.centre(rows) } else { 0.0 };
         let centre = dense.iter().map(|(_, sums)| centre(sums)).collect();
         let sparse_per_row = sparse.iter().map(|(_, sums)| sums.count).sum::<u64>() as f64 / rows;
-        Ok(Columns { slots, by_slot, centre, sparse_per_row, width: self.width })
+        Ok(Columns { slots, by_slot, centre, sparse_per_row, width: self.width, targets })
     }
 }
 
-/// Checks that there is a row to learn from, and one of each class if there is a bias.
-pub(crate) fn require_rows(rows: u64, positives: u64, has_bias: bool) -> Result<(), Error> {
+/// Checks that there is a row to learn from, and one of each class if the bias must balance them.
+pub(crate) fn require_rows(rows: u64, positives: u64, needs_both: bool) -> Result<(), Error> {
     require(rows > 0, "there must be a row with a positive weight")?;
-    let labels_suffice = !has_bias || (1..rows).contains(&positives);
+    let labels_suffice = !needs_both || (1..rows).contains(&positives);
     require(labels_suffice, "a free bias needs a row with a positive weight under each label")
+}
+
+/// The methods fit `(target − centre) / unit`.
+#[derive(Clone, Copy)]
+pub(crate) struct TargetScale {
+    pub(crate) centre: f64,
+    pub(crate) unit: f64,
+}
+
+impl Default for TargetScale {
+    fn default() -> Self {
+        Self { centre: 0.0, unit: 1.0 }
+    }
+}
+
+impl TargetScale {
+    /// Takes medians, which an outlier cannot move.
+    pub(crate) fn of(problem: &Problem<'_>) -> Self {
+        if !problem.form().is_regression() {
+            return Self::default();
+        }
+        let median = |mut values: Vec<f64>| {
+            let middle = values.len() / 2;
+            (!values.is_empty()).then(|| *values.select_nth_unstable_by(middle, f64::total_cmp).1)
+        };
+        let targets = || problem.samples().map(|row| row.y);
+        let centre = median(targets().filter(|_| problem.has_bias).collect()).unwrap_or(0.0);
+        let spread =
+            median(targets().map(|y| (y - centre).abs()).filter(|it| it.is_normal()).collect());
+        Self { centre, unit: spread.map_or(1.0, |spread| spread.log2().floor().exp2()) }
+    }
 }
 
 /// The mapping between the caller's `w` and `b`, and a solver's vector for the centred data.
@@ -132,6 +168,7 @@ pub(crate) struct Columns {
     /// The non-zeros in the sparse columns of an average row.
     pub(crate) sparse_per_row: f64,
     pub(crate) width: usize,
+    pub(crate) targets: TargetScale,
 }
 
 impl Columns {
@@ -143,7 +180,8 @@ impl Columns {
 
     /// A solver's vector as the non-zeros of `w`, and `b`, for the data as it was given.
     pub(crate) fn restore(&self, v: &[f64]) -> (Vec<(usize, f64)>, f64) {
-        let weights = self.by_slot.iter().copied().zip(v[1..].iter().copied());
+        let weights =
+            self.by_slot.iter().copied().zip(v[1..].iter().map(|w| w * self.targets.unit));
         let mut weights: Vec<_> = weights.filter(|&(_, weight)| weight != 0.0).collect();
         weights.sort_by_key(|&(column, _)| column);
         (weights, self.bias(v.iter().copied()).value())
@@ -151,25 +189,28 @@ impl Columns {
 
     /// What [`restore`](Self::restore) adds to every decision value of `v`, by rounding `b`.
     pub(crate) fn bias_error(&self, v: impl IntoIterator<Item = f64>) -> f64 {
-        -self.bias(v).remainder()
+        -self.bias(v).remainder() / self.targets.unit
     }
 
     fn bias(&self, v: impl IntoIterator<Item = f64>) -> Compensated {
         let factors = std::iter::once(1.0).chain(self.centre.iter().map(|centre| -centre));
-        factors.zip(v).fold(Compensated::default(), |sum, (a, b)| sum.plus_product(a, b))
+        let TargetScale { centre, unit } = self.targets;
+        factors.zip(v).fold(Compensated::new(centre), |sum, (a, b)| sum.plus_product(a, b * unit))
     }
 
     /// The inverse of [`restore`](Self::restore), without the columns that have no slot.
     pub(crate) fn vector(&self, weights: &[(usize, f64)], bias: f64) -> Vec<f64> {
-        let mut v = vec![0.0; 1 + self.by_slot.len()];
-        weights.iter().for_each(|&(column, weight)| v[self.slot(column) as usize] = weight);
-        v[0] = bias + self.shifts(&v).sum::<f64>();
+        let (TargetScale { centre, unit }, mut v) =
+            (self.targets, vec![0.0; 1 + self.by_slot.len()]);
+        weights.iter().for_each(|&(column, weight)| v[self.slot(column) as usize] = weight / unit);
+        v[0] = (bias - centre) / unit + self.shifts(&v).sum::<f64>();
         v
     }
 
     /// The rounding error that centring hides: that of a decision value on the data as it was given.
     pub(crate) fn offset_error(&self, v: &[f64]) -> f64 {
-        f64::EPSILON * self.shifts(v).map(f64::abs).sum::<f64>()
+        let of_targets = (self.targets.centre / self.targets.unit).abs();
+        f64::EPSILON * (of_targets + self.shifts(v).map(f64::abs).sum::<f64>())
     }
 
     /// What centring each dense column takes from a decision value.

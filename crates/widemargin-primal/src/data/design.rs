@@ -1,16 +1,17 @@
 //! The design matrix: a copy of the training rows, and the two products with it.
 //!
 //! A solver's vector `v` holds `b` and then `w`, by [slot](super::columns). The row `zᵢ` stands for
-//! `yᵢ(1, xᵢ)`, or `yᵢ(0, xᵢ)` without a bias, so that its margin is `zᵢ·v`.
+//! `yᵢ(1, xᵢ)`, or `yᵢ(0, xᵢ)` without a bias, so that its margin is `zᵢ·v`. In a regression every `yᵢ` is 1.
 
 use std::sync::Arc;
 
 use rayon::prelude::*;
 use widemargin_core::lanes::Simd;
-use widemargin_core::{Csr, Loss, SimdLevel, memory, vectorized};
+use widemargin_core::{Csr, Loss, Penalty, SimdLevel, memory, vectorized};
 
-use super::{Columns, DataSummary, add_scaled, dense_add, dense_dot, dot};
+use super::{Columns, DataSummary, TargetScale, add_scaled, dense_add, dense_dot, dot};
 use crate::error::require;
+use crate::loss::DualForm;
 use crate::{Error, Problem, tuning};
 
 /// The rows that have a positive weight, with their labels and penalties.
@@ -23,6 +24,8 @@ pub(crate) struct Design {
     /// The other columns, indexed by slot.
     sparse: Csr,
     pub(crate) y: Vec<f64>,
+    /// Empty in a classifier. See [`target`](Self::target).
+    pub(crate) targets: Vec<f64>,
     pub(crate) c: Vec<f64>,
     /// `‖xᵢ‖²`, after centring.
     pub(crate) squared_norms: Vec<f64>,
@@ -30,7 +33,8 @@ pub(crate) struct Design {
     pub(crate) all_rows: Vec<usize>,
     /// The length of a solver's vector.
     pub(crate) len: usize,
-    pub(crate) loss: Loss,
+    pub(crate) loss: DualForm,
+    pub(crate) penalty: Penalty,
     pub(crate) has_bias: bool,
     pub(crate) level: SimdLevel,
 }
@@ -47,13 +51,19 @@ impl Design {
     pub(crate) fn new(problem: &Problem<'_>, level: SimdLevel) -> Result<Self, Error> {
         let mut summary = DataSummary::default();
         summary.add(problem);
-        Self::empty(&summary, level)?.with_rows_of(problem)
+        let empty = Self::empty(&summary, TargetScale::of(problem), level)?;
+        Self { penalty: problem.penalty, ..empty }.with_rows_of(problem)
     }
 
     /// A design with the slots, loss and bias of the summarised data, but no rows.
-    pub(crate) fn empty(summary: &DataSummary, level: SimdLevel) -> Result<Self, Error> {
+    pub(crate) fn empty(
+        summary: &DataSummary,
+        targets: TargetScale,
+        level: SimdLevel,
+    ) -> Result<Self, Error> {
         let (loss, has_bias) = summary.form.unwrap_or_default();
-        let columns = Arc::new(summary.columns(has_bias)?);
+        let loss = DualForm { epsilon: loss.epsilon / targets.unit, ..loss };
+        let columns = Arc::new(summary.columns(targets)?);
         let (len, dense_width) = (1 + columns.by_slot.len(), columns.centre.len());
         Ok(Self { columns, dense_width, len, loss, has_bias, level, ..Self::default() })
     }
@@ -77,12 +87,23 @@ impl Design {
                     design.sparse.values.push(x);
                 }
             });
-            design.end_row(row.y, row.c);
+            if self.loss.is_regression() {
+                // The hinge grows with the targets' unit, and the rest of the objective with its square.
+                let TargetScale { centre, unit } = columns.targets;
+                design
+                    .end_row(1.0, if self.loss.kind == Loss::Hinge { row.c / unit } else { row.c });
+                design.targets.push((row.y - centre) / unit);
+            } else {
+                design.end_row(row.y, row.c);
+            }
             let DesignRow { dense, values, .. } = design.row(i);
             design.squared_norms.push(dot(level, dense, dense) + dot(level, values, values));
         }
         require(columns_are_known, "every pass must have the same rows")?;
-        let size = design.total_c() + dot(level, &design.c, &design.squared_norms);
+        let size = design.total_c()
+            + dot(level, &design.c, &design.squared_norms)
+            + dot(level, &design.targets, &design.targets)
+            + design.loss.epsilon;
         if size.is_finite() { Ok(design) } else { Err(Error::NotFinite) }
     }
 
@@ -96,14 +117,43 @@ impl Design {
             copy.sparse.indices.extend(row.slots);
             copy.sparse.values.extend(row.values);
             copy.end_row(self.y[i], self.c[i]);
+            copy.targets.extend(self.targets.get(i));
             copy.squared_norms.push(self.squared_norms[i]);
         }
         Ok(copy)
     }
 
+    /// A copy with only these slots, which increase from 0. Its vectors have an entry for each, and no [`Columns`] map them.
+    pub(crate) fn with_slots(&self, slots: &[usize]) -> Result<Self, Error> {
+        let dense = &slots[1..slots.partition_point(|&slot| slot <= self.dense_width)];
+        let mut renumbered = memory::zeros::<u32>(self.len)?;
+        slots.iter().zip(0..).for_each(|(&slot, new)| renumbered[slot] = new);
+        let Self { loss, penalty, has_bias, level, .. } = *self;
+        let (dense_width, len) = (dense.len(), slots.len());
+        let empty = Self { dense_width, len, loss, penalty, has_bias, level, ..Self::default() };
+        let mut copy = empty.with_capacity(self.rows(), 0)?;
+        let (mut kept_slots, mut kept_values) = (vec![0; len], vec![0.0; len]);
+        for i in 0..self.rows() {
+            let (row, mut kept) = (self.row(i), 0);
+            copy.dense.extend(dense.iter().map(|slot| row.dense[slot - 1]));
+            // Each value is written, and overwritten unless it is kept, since a branch would be mispredicted.
+            for (&slot, &value) in row.slots.iter().zip(row.values) {
+                (kept_slots[kept], kept_values[kept]) = (renumbered[slot as usize], value);
+                kept += usize::from(kept_slots[kept] != 0);
+            }
+            copy.sparse.indices.extend(&kept_slots[..kept]);
+            copy.sparse.values.extend(&kept_values[..kept]);
+            copy.end_row(self.y[i], self.c[i]);
+            let DesignRow { dense, values, .. } = copy.row(i);
+            copy.squared_norms.push(dot(level, dense, dense) + dot(level, values, values));
+        }
+        Ok(copy)
+    }
+
     fn with_capacity(&self, rows: usize, nonzeros: usize) -> Result<Self, Error> {
-        let Self { dense_width, len, loss, has_bias, level, .. } = *self;
-        let mut design = Self { dense_width, len, loss, has_bias, level, ..Self::default() };
+        let Self { dense_width, len, loss, penalty, has_bias, level, .. } = *self;
+        let mut design =
+            Self { dense_width, len, loss, penalty, has_bias, level, ..Self::default() };
         design.dense = memory::with_capacity(rows * dense_width)?;
         memory::reserve(&mut design.sparse.offsets, rows)?;
         memory::reserve(&mut design.sparse.indices, nonzeros)?;
@@ -135,8 +185,18 @@ impl Design {
 
     /// The constant `f` with the least objective.
     pub(crate) fn best_constant(&self) -> f64 {
+        if self.loss.is_regression() {
+            return self.bias_feature()
+                * self.loss.kind.best_level(&self.targets, &self.c, self.loss.epsilon);
+        }
         let mean_label = dot(self.level, &self.c, &self.y) / self.total_c();
-        self.bias_feature() * self.loss.best_constant(mean_label)
+        self.bias_feature() * self.loss.kind.best_constant(mean_label)
+    }
+
+    /// The margin at which a row has no shortfall: 1, or a regression's target.
+    #[inline(always)]
+    pub(crate) fn target(&self, i: usize) -> f64 {
+        self.targets.get(i).copied().unwrap_or(1.0)
     }
 
     /// An estimate of `Σ Cᵢ‖xᵢ‖²` that outliers do not move.
@@ -187,11 +247,11 @@ impl Design {
         tasks.for_each(|(rows, out)| margins(self.level, self, rows, v, out));
     }
 
-    /// `1 − zᵢ·v` for every row.
+    /// `target − zᵢ·v` for every row.
     pub(crate) fn shortfalls(&self, v: &[f64]) -> Vec<f64> {
         let mut values = Vec::new();
         self.margins(&self.all_rows, v, &mut values);
-        values.iter_mut().for_each(|value| *value = 1.0 - *value);
+        values.iter_mut().enumerate().for_each(|(i, value)| *value = self.target(i) - *value);
         values
     }
 

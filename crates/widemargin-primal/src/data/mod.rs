@@ -4,6 +4,6 @@ mod columns;
 mod design;
 mod vector;
 
-pub(crate) use columns::{Columns, DataSummary, require_rows};
+pub(crate) use columns::{Columns, DataSummary, TargetScale, require_rows};
 pub(crate) use design::Design;
 pub(crate) use vector::{add_scaled, dense_add, dense_dot, dot, scale, squared_norm_of_w};

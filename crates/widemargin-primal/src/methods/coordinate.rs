@@ -8,7 +8,7 @@
 //! curvature  ‖xᵢ‖² + ρ + softness/Cᵢ
 //! ```
 //!
-//! and after each sweep `b ← b + ρs`. A step costs the row's non-zeros. Shrinking drops from the sweeps
+//! A regression has its target in place of the 1, less ε towards `βᵢ`. After each sweep `b ← b + ρs`. A step costs the row's non-zeros. Shrinking drops from the sweeps
 //! the rows that their gradient holds on a bound, until a check of all rows finds otherwise.
 
 use fastrand::Rng;
@@ -19,7 +19,6 @@ use super::Setup;
 use super::stall::StallDetector;
 use crate::certificate::{Optimality, Point};
 use crate::data::Design;
-use crate::loss::DualForm;
 use crate::tuning;
 
 struct DualSolver<'a> {
@@ -63,7 +62,7 @@ impl<'a> DualSolver<'a> {
     fn new(design: &'a Design, start: Option<Point>, seed: u64) -> Self {
         let (total_c, median) = (design.total_c(), design.median_squared_norm());
         let curvature = median.map_or(1.0, |square| tuning::RHO_SHARE * square * total_c);
-        let rho = design.bias_feature() * (curvature + design.loss.softness()) / total_c;
+        let rho = design.bias_feature() * (curvature + design.loss.softness) / total_c;
         // At a small C the bias moves slowly, but its optimum is then near the best constant.
         let bias = start.as_ref().map_or_else(|| design.best_constant(), |start| start.v[0]);
         let Point { combination: mut v, beta, .. } = start.unwrap_or_else(|| Point::zero(design));
@@ -174,20 +173,20 @@ impl<'a> DualSolver<'a> {
     fn advance_bias(&mut self) {
         let (design, direction) = (self.design, self.imbalance.signum());
         let rows = design.shortfalls(&self.v).into_iter().zip(&self.beta).zip(&design.y);
-        let distances = rows.filter_map(|((shortfall, &beta), y)| {
-            let must_fall = direction * y > 0.0;
-            let can_move = if must_fall { beta > 0.0 } else { beta < design.loss.cap() };
-            can_move.then(|| direction * y * design.loss.dual_gradient(shortfall, beta))
+        let distances = rows.map(|((shortfall, &beta), y)| {
+            let (rising, falling) = design.loss.dual_gradients(shortfall, beta);
+            if direction * y > 0.0 { falling } else { -rising }
         });
+        let nearest = distances.filter(|distance| distance.is_finite()).reduce(f64::min);
         if design.has_bias && self.imbalance != 0.0 {
-            self.v[0] += direction * distances.reduce(f64::min).unwrap_or(0.0).max(0.0);
+            self.v[0] += direction * nearest.unwrap_or(0.0).max(0.0);
         }
     }
 
     #[inline(always)]
     fn is_shrunk(&self, beta: f64, shortfall: f64) -> bool {
-        (beta == 0.0) & (shortfall < -self.threshold)
-            | (beta == self.design.loss.cap()) & (shortfall > self.threshold)
+        let (rising, falling) = self.design.loss.dual_gradients(shortfall, beta);
+        (rising < -self.threshold) & (falling > self.threshold)
     }
 
     /// A feasible `β` near the present one, with its own `w`.
@@ -205,7 +204,7 @@ vectorized!(
         let (design, loss) = (state.design, state.design.loss);
         for &i in rows {
             let (row, y, c, beta) = (design.row(i), design.y[i], design.c[i], state.beta[i]);
-            let shortfall = 1.0 - y * (row.dot(simd, &state.v) + state.v[0]);
+            let shortfall = design.target(i) - y * (row.dot(simd, &state.v) + state.v[0]);
             if state.is_shrunk(beta, shortfall) {
                 continue;
             }
@@ -214,8 +213,9 @@ vectorized!(
             sweep.violation = sweep.violation.max(violation);
             sweep.gap += c * loss.gap(shortfall, beta);
 
-            let curvature = c * (design.squared_norms[i] + state.rho) + loss.softness();
-            let new = loss.clip(beta + loss.dual_gradient(shortfall, beta) / curvature);
+            let curvature = c * (design.squared_norms[i] + state.rho) + loss.softness;
+            let new =
+                loss.step(beta, |shift| (shortfall - loss.softness * beta + shift) / curvature);
             if new != beta {
                 let change = (new - beta) * c * y;
                 row.add_to(change, &mut state.v);

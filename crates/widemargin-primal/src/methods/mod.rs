@@ -1,6 +1,9 @@
-//! The three methods of minimisation, and what they share. Each returns a point with a feasible `β`.
+//! The methods of minimisation, and what they share. Each returns a point with a feasible `β`.
 
+mod conjugate_gradients;
 pub(crate) mod coordinate;
+pub(crate) mod hessian;
+pub(crate) mod l1;
 pub(crate) mod newton;
 pub(crate) mod rescale;
 mod stall;
@@ -20,7 +23,7 @@ pub enum Method {
     Auto,
     /// Stochastic, mini-batch or full-batch subgradient descent, with averaging.
     Subgradient,
-    /// Semismooth Newton in an augmented Lagrangian.
+    /// Semismooth Newton in an augmented Lagrangian. The L1 penalty has only this method, as proximal Newton.
     Newton,
     /// Dual coordinate descent with shrinking.
     Coordinate,

@@ -1,6 +1,6 @@
 //! Improves a rough model by giving its direction the best length and bias.
 
-use widemargin_core::{Control, Features, Monitor, Stop};
+use widemargin_core::{Control, Features, Monitor, Penalty, Stop};
 
 use super::{Setup, newton};
 use crate::certificate::{Point, StoppingRule, as_stored};
@@ -16,7 +16,7 @@ pub(crate) fn match_constant(point: &mut Point, design: &Design, stop: Stop) -> 
     let ceiling = constant.primal_objective(design);
     let is_no_worse = |point: &Point| point.primal_objective(design) <= ceiling;
 
-    if !is_no_worse(point) && stop != Stop::Cancelled {
+    if !is_no_worse(point) && stop != Stop::Cancelled && design.penalty == Penalty::L2 {
         point.v = rescaled(design, &point.v)?;
         point.shortfalls = design.shortfalls(&point.v);
         as_stored::evaluate(point, design);
@@ -37,8 +37,12 @@ pub(crate) fn rescaled(design: &Design, v: &[f64]) -> Result<Vec<f64>, Error> {
     let projections = design.decision_values(&design.all_rows, &direction);
 
     let x = Features::dense(&projections, projections.len(), 1)?;
-    let problem = Problem::new(&x, &design.y)?.sample_weights(&design.c);
-    let problem = problem.loss(design.loss).bias(design.has_bias);
+    let problem = if design.loss.is_regression() {
+        Problem::regression(&x, &design.targets, design.loss.epsilon)?
+    } else {
+        Problem::new(&x, &design.y)?
+    };
+    let problem = problem.sample_weights(&design.c).loss(design.loss.kind).bias(design.has_bias);
     let line = &Design::new(&problem, design.level)?;
     let rule = StoppingRule { gap: tuning::RESCALING_GAP, tolerance: 1.0 };
     let monitor = Monitor::new(Control::new());

@@ -18,11 +18,11 @@ use std::collections::HashMap;
 
 use widemargin_core::compensated::Compensated;
 use widemargin_core::{Control, Stop};
+use widemargin_gram::Submatrix;
 use widemargin_kernel::Family;
 use widemargin_model::training::Fit;
 use widemargin_qp::{Audit, Matrix, Problem, Solution};
 
-use super::Submatrix;
 use super::duplicate_rows::fingerprint;
 use super::smo::{Smo, optimiser_error};
 use crate::problem::{
@@ -131,8 +131,7 @@ impl HardMargin<'_> {
         if let Some(pair) = self.row_with_both_labels() {
             return Err(Error::NotSeparable(Witness::new(&pair, 0.0)));
         }
-        let matrix =
-            &Submatrix { offers_f32: false, ..self.smo.gram.submatrix(&self.subproblem.rows) };
+        let matrix = &self.smo.gram.submatrix(&self.subproblem.rows).without_f32();
         let smallest = self.smallest_margin * matrix.radius();
         let mut u = self.starting_point(warm_start);
         let mut squared_length = self.squared_length(&u);
@@ -207,7 +206,7 @@ impl HardMargin<'_> {
         Ok(solution)
     }
 
-    /// The projection's machine, allowing for the rounding of a polynomial kernel's values, or for RBF values cut to zero.
+    /// The projection's machine, allowing for the rounding of a polynomial kernel's values, or for values cut to zero.
     fn machine(&self, matrix: &Submatrix<'_>, u: &[f64], projection: &Projection) -> (Fit, f64) {
         if self.smo.conditioned.family != Family::Polynomial {
             return projection.machine_with_error(matrix.truncation_of_product(u));

@@ -14,5 +14,5 @@ mod soft_margin;
 
 pub(crate) use conditioning::{ConditionedRows, can_keep_vectors};
 pub(crate) use formulation::Formulation;
-pub(crate) use gram::{Gram, Submatrix};
+pub(crate) use gram::{arrange, smo_memory_need};
 pub(crate) use smo::Smo;

@@ -1,19 +1,15 @@
 //! Sets up SMO on a training set's kernel matrix, and on each of its machines.
 
 use widemargin_core::{Control, Features};
-use widemargin_kernel::{Family, Kernel, KernelMatrix};
+use widemargin_gram::{Gram, Submatrix};
+use widemargin_kernel::Kernel;
 use widemargin_qp::{Solution, Solver};
 
 use super::duplicate_rows::{MergedRows, fingerprints};
 use super::formulation::DualProblem;
-use super::{ConditionedRows, Formulation, Gram, Submatrix};
+use super::{ConditionedRows, Formulation};
 use crate::Error;
 use crate::problem::{Request, Settings, Subproblem, Tolerances};
-use crate::tuning::MIN_ROWS_TO_SKIP;
-
-/// An RBF value up to this size may be computed as zero. That is far below the rounding of the values
-/// near 1, and the audit allows for it.
-const NEGLIGIBLE: f64 = f64::EPSILON / 128.0;
 
 /// What all the machines on one kernel matrix share.
 pub(crate) struct Smo<'a> {
@@ -38,17 +34,14 @@ impl<'a> Smo<'a> {
         let is_convex = kernel.is_positive_semidefinite();
         let gap = is_convex.then_some(tolerances.gap);
         let solver = Solver::new().simd(level).shrinking(shrinking).gap(gap);
-        let gram = Gram::new(
-            KernelMatrix::truncated(kernel, *x, None, NEGLIGIBLE, most_rows >= MIN_ROWS_TO_SKIP)?
-                .simd(level),
-        );
+        let gram = Gram::for_machines(kernel, *x, most_rows, level)?;
         Ok(Self { gram, conditioned, fingerprints: None, solver, tolerances, is_convex })
     }
 
     /// Makes [`soft_margin`](Self::soft_margin) merge [duplicate rows](super::duplicate_rows), if
     /// the kernel is known to depend only on the rows' values.
     pub(crate) fn merging_duplicates(self) -> Self {
-        let is_formula = !matches!(self.conditioned.family, Family::Precomputed | Family::Custom);
+        let is_formula = self.conditioned.family.statistic().is_some();
         let fingerprints = is_formula.then(|| fingerprints(self.conditioned.view())).flatten();
         Self { fingerprints, ..self }
     }

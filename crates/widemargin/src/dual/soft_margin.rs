@@ -5,11 +5,11 @@
 //! gradient holds the test rows' decision values.
 
 use widemargin_core::Stop;
+use widemargin_gram::Gram;
 use widemargin_kernel::{Family, Kernel, KernelMatrix};
 use widemargin_model::training::Fit;
 use widemargin_qp::{Audit, Matrix, Solution, Workspace};
 
-use super::Gram;
 use super::duplicate_rows::MergedRows;
 use super::formulation::{DecisionParams, DualProblem, Formulation};
 use super::smo::{Instance, Smo, optimiser_error};
@@ -54,7 +54,7 @@ impl Instance<'_> {
         let limit = (self.tolerances.kkt / (16.0 * f64::EPSILON * norm)).sqrt();
         let conditioned = &self.conditioned.scaled_down(&self.subproblem.rows, limit)?;
         let (x, level) = (conditioned.view(), conditioned.settings.level);
-        let gram = Gram::new(KernelMatrix::new(&Kernel::linear(), &x).ok()?.simd(level));
+        let gram = Gram::from(KernelMatrix::new(&Kernel::linear(), &x).ok()?.simd(level));
         let matrix = &gram.submatrix(self.matrix.rows);
         let retry = Instance { matrix, conditioned, ..self.after_iterations(first.iterations) };
         let (mut second, held_out) = retry.solve_with_folds(request).ok()?;

@@ -83,6 +83,10 @@ impl Tunable for OneClass {
         &self.settings
     }
 
+    fn scaled_by(self, scale: crate::Scale) -> Self {
+        self.scale(scale)
+    }
+
     fn at(&self, kernel: Kernel, GridPoint { c, nu, epsilon }: GridPoint) -> Result<Self, Error> {
         Error::refuse([(c.or(epsilon).is_some(), "a one-class model has neither C nor epsilon")])?;
         Ok(Self { nu: nu.or(self.nu), ..self.clone().kernel(kernel) })

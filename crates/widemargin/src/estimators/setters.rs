@@ -61,7 +61,7 @@ macro_rules! setters {
         }
 
         /// Whether SMO sets aside the rows whose multipliers have settled, to save time. On by
-        /// default. For a classifier with the linear kernel, turning it off also makes
+        /// default. With the linear kernel, turning it off also makes
         /// [`Solver::Auto`](crate::Solver::Auto) choose SMO, whose default [gap](Self::gap) is
         /// looser.
         pub fn shrinking(mut self, shrinking: bool) -> Self {

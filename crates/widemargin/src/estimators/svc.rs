@@ -1,10 +1,10 @@
 //! The estimator that trains a [`Classifier`], and its choice of algorithm.
 
 use widemargin_core::AsFeatures;
-use widemargin_kernel::Family;
 use widemargin_model::training::{Calibration, Objective, Sides, Trained};
-use widemargin_primal::{Loss, Method};
+use widemargin_primal::Method;
 
+use super::linear::{LinearSettings, linear_setters};
 use super::setters::setters;
 use crate::calibrate::fit_sigmoid;
 use crate::dual::Formulation;
@@ -12,7 +12,7 @@ use crate::problem::{ClassRows, Decomposition, Settings};
 use crate::search::{GridPoint, Tunable};
 use crate::train::{Algorithm, Plan, train, train_on_spool};
 use crate::{
-    Classifier, Error, FitOptions, Kernel, Kind, Multiclass, Scale, Solver, Spool, primal,
+    Classifier, Error, FitOptions, Kernel, Kind, Loss, Multiclass, Penalty, Scale, Solver, Spool,
 };
 
 const DEFAULT_SMALLEST_MARGIN: f64 = 1e-4;
@@ -38,17 +38,15 @@ pub struct Svc {
     c: Option<f64>,
     nu: Option<f64>,
     smallest_margin: Option<f64>,
-    loss: Loss,
-    lacks_bias: bool,
+    linear: LinearSettings,
+    penalty: Penalty,
     pub(crate) multiclass: Multiclass,
     accepts_single_class: bool,
-    solver: Solver,
-    epochs: Option<u64>,
-    batch: Option<usize>,
 }
 
 impl Svc {
     setters!();
+    linear_setters!();
 
     /// The penalty on margin violations: positive, 1 by default. A larger C fits the training rows
     /// more closely, with a narrower margin. Infinity is the [hard margin](Self::hard_margin).
@@ -76,14 +74,20 @@ impl Svc {
         Self { smallest_margin: Some(share), ..self }
     }
 
-    /// The loss. Any but the default hinge needs the linear kernel and a solver other than SMO.
-    pub fn loss(self, loss: Loss) -> Self {
-        Self { loss, ..self }
-    }
-
-    /// Whether `f(x)` has a bias `b`, which is never penalised. On by default.
-    pub fn bias(self, has_bias: bool) -> Self {
-        Self { lacks_bias: !has_bias, ..self }
+    /// The penalty on `w`. [`Penalty::L1`] selects features, by making the other weights exactly zero. It needs the
+    /// linear kernel and the [squared hinge](Self::loss), and is solved by Newton's method.
+    ///
+    /// ```
+    /// use widemargin::{Kernel, Loss, Penalty, Svc};
+    ///
+    /// let svc = Svc::new().kernel(Kernel::linear()).loss(Loss::SquaredHinge).penalty(Penalty::L1);
+    /// let model = svc.fit(&[[-1.0, -0.5], [1.0, 0.5]], &["no", "yes"])?;
+    /// let w = model.machine(0).weights().unwrap();
+    /// assert!((w[0] - 0.75).abs() < 1e-4 && w[1] == 0.0);
+    /// # Ok::<(), widemargin::Error>(())
+    /// ```
+    pub fn penalty(self, penalty: Penalty) -> Self {
+        Self { penalty, ..self }
     }
 
     /// How to handle more than two classes. The default is one-vs-one.
@@ -105,25 +109,6 @@ impl Svc {
     pub fn probabilities(mut self, calibrate: bool) -> Self {
         self.settings.has_probabilities = calibrate;
         self
-    }
-
-    /// The solver. All of them minimise the same objective. The default is [`Solver::Auto`].
-    pub fn solver(self, solver: Solver) -> Self {
-        Self { solver, ..self }
-    }
-
-    /// The subgradient solver's passes over the data, or their limit if a [gap](Self::gap) is set.
-    /// By default it makes enough to visit four million rows, from 10 to 1,000, or to reach the
-    /// gap.
-    pub fn epochs(self, epochs: u64) -> Self {
-        Self { epochs: Some(epochs), ..self }
-    }
-
-    /// The rows in each of the subgradient solver's steps: 1 by default, which needs the fewest
-    /// epochs. `usize::MAX` means all. On a [`Spool`], a large step is taken in parts, as its rows
-    /// are read.
-    pub fn batch(self, rows: usize) -> Self {
-        Self { batch: Some(rows), ..self }
     }
 
     /// Trains on the rows of `x`, with one label for each.
@@ -176,8 +161,10 @@ impl Svc {
         spool: &mut Spool<L>,
         options: FitOptions<'_, L>,
     ) -> Result<Classifier<L>, Error> {
-        let solver = if self.solver == Solver::Auto { Solver::Subgradient } else { self.solver };
+        let chosen = self.linear.solver;
+        let solver = if chosen == Solver::Auto { Solver::Subgradient } else { chosen };
         Error::refuse([
+            (self.penalty != Penalty::L2, "a stream can have only the L2 penalty"),
             (self.settings.scale != Scale::None, "a stream cannot be scaled"),
             (options.sample_weights.is_some(), "a spool's sample weights are given with its rows"),
             (
@@ -214,57 +201,28 @@ impl Svc {
         )])
     }
 
-    /// The linear solver to use, or `None` for SMO.
-    fn primal_method(&self) -> Option<Method> {
-        let Settings { ref kernel, keeps_vectors, shrinking, .. } = self.settings;
-        let needs_smo =
-            self.c == Some(f64::INFINITY) || self.nu.is_some() || keeps_vectors || !shrinking;
-        match self.solver {
-            Solver::Auto if kernel.family() == Family::Linear && !needs_smo => Some(Method::Auto),
-            Solver::Subgradient => Some(Method::Subgradient),
-            Solver::Newton => Some(Method::Newton),
-            Solver::Coordinate => Some(Method::Coordinate),
-            _ => None,
-        }
-    }
-
-    fn primal_algorithm(&self, method: Method) -> Result<Algorithm, Error> {
-        let Settings { tolerance, gap, seed, level, .. } = self.settings;
-        let solver = widemargin_primal::Solver::new().method(method).seed(seed).simd(level);
-        let solver = tolerance.map_or(solver, |tolerance| solver.tolerance(tolerance));
-        let solver = gap.map_or(solver, |gap| solver.gap(gap));
-        let solver = self.epochs.map_or(solver, |epochs| solver.epochs(epochs));
-        let solver = self.batch.map_or(solver, |rows| solver.batch(rows));
-        solver.check().map_err(primal::error).map(|()| Algorithm::Primal(solver))
-    }
-
-    fn refuse_conflicts(&self, is_primal: bool) -> Result<(), Error> {
-        let Settings { ref kernel, keeps_vectors, shrinking, .. } = self.settings;
+    fn refuse_conflicts(&self, method: Option<Method>) -> Result<(), Error> {
+        let LinearSettings { loss, lacks_bias, .. } = self.linear;
         let (is_hard, is_nu) = (self.c == Some(f64::INFINITY), self.nu.is_some());
+        let has_newton = matches!(method, Some(Method::Auto | Method::Newton));
         let conflict = if is_nu && self.c.is_some() {
             "a classifier has C or nu, not both"
-        } else if is_primal && kernel.family() != Family::Linear {
-            "the subgradient, Newton and coordinate solvers need the linear kernel"
-        } else if is_primal && (is_hard || is_nu) {
+        } else if self.penalty == Penalty::L1 && !(has_newton && loss == Loss::SquaredHinge) {
+            "the L1 penalty needs the linear kernel, the squared hinge, a finite C, and Newton's method or the automatic solver"
+        } else if method.is_some() && (is_hard || is_nu) {
             "the subgradient, Newton and coordinate solvers need a finite C: only SMO finds the hard margin, or takes nu"
-        } else if is_primal && (keeps_vectors || !shrinking) {
-            "only SMO can keep the support vectors, or go without shrinking"
-        } else if is_hard && self.loss != Loss::Hinge {
+        } else if is_hard && loss != Loss::Hinge {
             "the hard margin has no loss to choose"
-        } else if is_hard && self.lacks_bias {
+        } else if is_hard && lacks_bias {
             "the hard margin needs a bias"
-        } else if is_nu && self.lacks_bias {
+        } else if is_nu && lacks_bias {
             "a fit by nu needs a bias"
-        } else if is_hard && !kernel.is_positive_semidefinite() {
+        } else if is_hard && !self.settings.kernel.is_positive_semidefinite() {
             "the hard margin needs a kernel that is known to be positive semidefinite"
         } else if !is_hard && !is_nu && self.smallest_margin.is_some() {
             "only the hard margin and a fit by nu have a smallest margin"
-        } else if !is_primal && self.loss != Loss::Hinge {
-            "the squared hinge needs the linear kernel, C, and a solver other than SMO"
-        } else if !is_primal && (self.epochs.is_some() || self.batch.is_some()) {
-            "only the subgradient solver has epochs and batches"
         } else {
-            return Ok(());
+            return self.linear.check(&self.settings, method.is_some());
         };
         Err(Error::Conflict(conflict))
     }
@@ -275,13 +233,17 @@ impl Tunable for Svc {
         &self.settings
     }
 
+    fn scaled_by(self, scale: crate::Scale) -> Self {
+        self.scale(scale)
+    }
+
     fn at(&self, kernel: Kernel, GridPoint { c, nu, epsilon }: GridPoint) -> Result<Self, Error> {
         Error::refuse([(epsilon.is_some(), "only a regression has epsilon")])?;
         Ok(Self { c: c.or(self.c), nu: nu.or(self.nu), ..self.clone().kernel(kernel) })
     }
 
     fn plan(&self) -> Result<Plan<'_>, Error> {
-        let (c, has_bias) = (self.c.unwrap_or(1.0), !self.lacks_bias);
+        let (c, has_bias) = (self.c.unwrap_or(1.0), !self.linear.lacks_bias);
         let smallest_margin = self.smallest_margin.unwrap_or(DEFAULT_SMALLEST_MARGIN);
         self.settings.check()?;
         Error::require(c > 0.0, "C", c, "positive")?;
@@ -289,16 +251,17 @@ impl Tunable for Svc {
         let is_share = 0.0 < smallest_margin && smallest_margin < 1.0;
         Error::require(is_share, "the smallest margin", smallest_margin, "between 0 and 1")?;
 
-        let method = self.primal_method();
-        self.refuse_conflicts(method.is_some())?;
+        let method = self.linear.method(&self.settings, c.is_infinite() || self.nu.is_some());
+        self.refuse_conflicts(method)?;
         let algorithm = match (method, self.nu) {
-            (Some(method), _) => self.primal_algorithm(method)?,
+            (Some(method), _) => Algorithm::Primal(self.linear.solver(&self.settings, method)?),
             (None, Some(nu)) => Algorithm::SoftMargin(Formulation::NuSvc { nu, smallest_margin }),
             (None, None) if c.is_infinite() => Algorithm::HardMargin { smallest_margin },
             (None, None) => Algorithm::SoftMargin(Formulation::Svc { has_bias }),
         };
         let (kind, c) = if self.nu.is_some() { (Kind::NuSvc, None) } else { (Kind::Svc, Some(c)) };
-        let objective = Objective { c, nu: self.nu, epsilon: None, loss: self.loss, has_bias };
+        let (loss, penalty) = (self.linear.loss, self.penalty);
+        let objective = Objective { c, nu: self.nu, epsilon: None, loss, penalty, has_bias };
         Ok(Plan::new(&self.settings, kind, objective, algorithm))
     }
 }

@@ -3,13 +3,14 @@
 use widemargin_core::AsFeatures;
 use widemargin_model::training::{Calibration, Objective};
 
+use super::linear::{LinearSettings, linear_setters};
 use super::setters::setters;
 use crate::calibrate::laplace_scale;
 use crate::dual::Formulation;
 use crate::problem::{Decomposition, Settings, Subproblem};
 use crate::search::{GridPoint, Tunable};
 use crate::train::{Algorithm, Plan, train};
-use crate::{Error, FitOptions, Kernel, Kind, Regressor};
+use crate::{Error, FitOptions, Kernel, Kind, Loss, Regressor, Solver};
 
 /// The settings of ε- or ν-support vector regression. They work like those of [`Svc`](crate::Svc).
 ///
@@ -28,10 +29,12 @@ pub struct Svr {
     c: Option<f64>,
     epsilon: Option<f64>,
     nu: Option<f64>,
+    linear: LinearSettings,
 }
 
 impl Svr {
     setters!();
+    linear_setters!();
 
     /// The penalty on errors beyond ε: positive and finite, 1 by default.
     pub fn c(self, c: f64) -> Self {
@@ -87,6 +90,10 @@ impl Tunable for Svr {
         &self.settings
     }
 
+    fn scaled_by(self, scale: crate::Scale) -> Self {
+        self.scale(scale)
+    }
+
     fn at(&self, kernel: Kernel, GridPoint { c, nu, epsilon }: GridPoint) -> Result<Self, Error> {
         let cell = self.clone().kernel(kernel);
         Ok(Self { c: c.or(self.c), nu: nu.or(self.nu), epsilon: epsilon.or(self.epsilon), ..cell })
@@ -104,7 +111,29 @@ impl Tunable for Svr {
             Some(nu) => (Kind::NuSvr, Formulation::NuSvr { nu }, None),
             None => (Kind::Svr, Formulation::Svr { epsilon }, Some(epsilon)),
         };
-        let objective = Objective { c: Some(c), nu: self.nu, epsilon, ..Objective::default() };
-        Ok(Plan::new(&self.settings, kind, objective, Algorithm::SoftMargin(formulation)))
+        let LinearSettings { solver, loss, lacks_bias, .. } = self.linear;
+        let objective = Objective {
+            c: Some(c),
+            nu: self.nu,
+            epsilon,
+            loss,
+            has_bias: !lacks_bias,
+            ..Objective::default()
+        };
+
+        let method = self.linear.method(&self.settings, self.nu.is_some());
+        self.linear.check(&self.settings, method.is_some())?;
+        Error::refuse([
+            (method.is_some() && self.nu.is_some(), "only SMO takes nu"),
+            (
+                method.is_none() && lacks_bias,
+                "a regression without a bias needs the linear kernel, epsilon, and a solver other than SMO",
+            ),
+        ])?;
+        let by_smo = Plan::new(&self.settings, kind, objective, Algorithm::SoftMargin(formulation));
+        let Some(method) = method else { return Ok(by_smo) };
+        let suits_smo = solver == Solver::Auto && loss == Loss::Hinge && !lacks_bias;
+        let algorithm = Algorithm::Primal(self.linear.solver(&self.settings, method)?);
+        Ok(Plan { algorithm, fallback: suits_smo.then_some(formulation), ..by_smo })
     }
 }

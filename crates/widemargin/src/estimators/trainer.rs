@@ -26,15 +26,15 @@ macro_rules! configure {
 
 impl Trainer {
     /// Ignores the parameters that this kind does not have, and leaves the absent ones at their defaults. A
-    /// classifier starts from `svc`.
+    /// classifier starts from `svc`, and a regression from `svr`.
     pub fn new(
         kind: Kind,
-        svc: Svc,
+        (svc, svr): (Svc, Svr),
         c: Option<f64>,
         nu: Option<f64>,
         epsilon: Option<f64>,
     ) -> Self {
-        let (svr, nu) = (c.into_iter().fold(Svr::new(), Svr::c), nu.unwrap_or(defaults::NU));
+        let (svr, nu) = (c.into_iter().fold(svr, Svr::c), nu.unwrap_or(defaults::NU));
         match kind {
             Kind::Svc => Self::Svc(c.into_iter().fold(svc, Svc::c)),
             Kind::NuSvc => Self::Svc(svc.nu(nu)),

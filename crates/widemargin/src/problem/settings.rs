@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use widemargin_core::{SimdLevel, defaults};
-use widemargin_kernel::{Family, Kernel};
+use widemargin_kernel::{Family, Kernel, Statistic};
+use widemargin_model::training::Unlisted;
 
 use crate::{Error, Report, Scale};
 
@@ -49,6 +50,19 @@ impl Settings {
         self.tolerance.unwrap_or(defaults::TOLERANCE)
     }
 
+    /// The scale, with an automatic one decided if the kernel decides it.
+    pub(crate) fn scale_for(&self, kernel: &Kernel) -> Scale {
+        let keeps_zero = self.scale == Scale::Auto && kernel.family().is_for_counts();
+        if keeps_zero { Scale::MaxAbs } else { self.scale }
+    }
+
+    /// A count that no training row has still makes a new row less like all of them, so the scaling must keep it.
+    pub(crate) fn unlisted(&self) -> Unlisted {
+        let keeps =
+            self.kernel.family().is_for_counts() && self.scale_for(&self.kernel) == Scale::MaxAbs;
+        if keeps { Unlisted::Kept } else { Unlisted::Zeroed }
+    }
+
     pub(crate) fn check(&self) -> Result<(), Error> {
         self.kernel.check()?;
         self.tolerance.map_or(Ok(()), |value| Error::require_positive("the tolerance", value))?;
@@ -57,6 +71,11 @@ impl Settings {
             (
                 self.gap.is_some() && !self.kernel.is_positive_semidefinite(),
                 "a gap cannot be proven: the kernel is not known to be positive semidefinite",
+            ),
+            (
+                matches!(self.scale, Scale::Standard | Scale::MinMax)
+                    && self.kernel.family().statistic() == Some(Statistic::Chi2Distance),
+                "the chi2 kernel takes no negative values, so it can be scaled only by max-abs",
             ),
             (
                 self.scale != Scale::None && self.kernel.family() == Family::Precomputed,

@@ -1,6 +1,10 @@
 //! A grid's values, and the numbering of its cells.
 
-use widemargin_kernel::Kernel;
+use widemargin_core::{Features, defaults};
+use widemargin_kernel::{Gamma, Kernel, Statistic};
+use widemargin_model::training::{Scaled, Unlisted};
+
+use crate::{Error, Scale, Scaling};
 
 /// A cell's settings apart from its kernel. Each is `None` if the grid has no list for it.
 #[derive(Clone, Copy, Debug)]
@@ -54,4 +58,22 @@ impl Axes {
 pub(super) fn differ_only_in_gamma(a: &Kernel, b: &Kernel) -> bool {
     let rest = |it: &Kernel| (it.family(), it.degree(), it.coef0(), it.is_positive_semidefinite());
     a.gamma().and(b.gamma()).is_some() && rest(a) == rest(b)
+}
+
+/// The automatic γ on the scaled rows, if the kernel has a distance other than the squared one, for which the usual values are made.
+pub(super) fn gamma_of_own_distance(
+    kernel: &Kernel,
+    x: Features<'_>,
+    scale: Scale,
+    weights: Option<&[f64]>,
+) -> Result<Option<f64>, Error> {
+    if kernel.family().statistic().is_none_or(|it| it.distance() == Statistic::SquaredDistance) {
+        return Ok(None);
+    }
+    kernel.check_features(x)?;
+    let scaling = Scaling::new(scale, &x, weights)?;
+    scaling.as_ref().map(|it| it.checked_copy_bytes(x, defaults::MEMORY)).transpose()?;
+    let scaled = scaling.as_ref().map(|it| it.apply(x, Unlisted::Zeroed));
+    let x = scaled.as_ref().map_or(x, Scaled::view);
+    Ok(kernel.clone().with_gamma(Gamma::Auto).fitted(&x, weights)?.gamma())
 }

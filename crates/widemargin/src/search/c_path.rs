@@ -11,12 +11,13 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use widemargin_core::{Features, Progress};
+use widemargin_gram::Submatrix;
 use widemargin_qp::{Solution, Workspace};
 
 use super::fold::SearchFold;
 use super::scores::failure_of;
 use super::warm_starts::{Fit, WarmStarts};
-use crate::dual::{Formulation, Smo, Submatrix};
+use crate::dual::{Formulation, Smo, arrange};
 use crate::problem::{Request, Solved, Subproblem};
 use crate::train::{Algorithm, Plan, SharedProgress};
 use crate::tuning::FEW_AT_BOUND;
@@ -66,7 +67,7 @@ impl CPath<'_> {
     ) -> Result<Vec<Result<Solved, Failure>>, Error> {
         let mut at_unit_c = fold.decomposition.subproblem(machine);
         if let Some(smo) = self.smo {
-            at_unit_c = smo.gram.arrange(at_unit_c);
+            at_unit_c = arrange(&smo.gram, at_unit_c);
         }
         let rows = at_unit_c.variable_rows(fold.variables_per_row);
         let matrix = self.smo.map(|smo| smo.gram.submatrix(&rows));
@@ -137,10 +138,10 @@ impl CPath<'_> {
                 let solver = solver.control(control).memory(memory);
                 let earlier = previous.primal.take().filter(primal::can_resume);
                 let solver = earlier.as_ref().map_or(solver, |earlier| solver.resume(earlier));
-                let solution = primal::with_problem(self.x, subproblem, plan.objective, |it| {
-                    solver.solve(it)
-                })?;
-                Ok(primal::hyperplane(previous.primal.insert(solution)))
+                let solution =
+                    primal::with_problem(self.x, subproblem, plan.objective, |it| solver.solve(it));
+                let solved = solution.map(|it| primal::hyperplane(previous.primal.insert(it)));
+                Ok(plan.or_fallback(self.x, request, solved.map(|it| (it, Vec::new())))?.0)
             }
             (Algorithm::HardMargin { smallest_margin }, Some((smo, _))) => {
                 Ok(smo.hard_margin(smallest_margin, request)?.0)

@@ -4,17 +4,16 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use widemargin_kernel::{Family, Gamma, Kernel};
+use widemargin_kernel::{Family, Kernel};
 
 use super::Cell;
-use super::axes::{Axes, differ_only_in_gamma};
-use crate::{Error, Metric};
+use super::axes::{Axes, differ_only_in_gamma, gamma_of_own_distance};
+use crate::problem::Settings;
+use crate::{AsFeatures, Error, Metric, Scale};
 
 const MAX_CELLS: usize = 100_000;
 /// How many values a quick search may add at each end of an extendable list.
 const MAX_EXTENSION: usize = 3;
-pub(super) const FAMILIES_WITH_GAMMA: [Family; 3] =
-    [Family::Rbf, Family::Polynomial, Family::Sigmoid];
 
 /// The settings to cross-validate, and how to score them. See [`Svc::tune`](crate::Svc::tune).
 ///
@@ -70,6 +69,20 @@ impl Grid {
     pub const USUAL_C: [f64; 11] = powers_of_four(1.0 / 32.0);
     /// 2⁻¹⁵, 2⁻¹³, … 2³.
     pub const USUAL_GAMMA: [f64; 10] = powers_of_four(1.0 / 32768.0);
+
+    /// The values of γ to try with this kernel, on `x` under this scaling. They are [`USUAL_GAMMA`](Self::USUAL_GAMMA), except
+    /// for the Laplacian and χ² kernels. Those get eight values, from 4⁻⁵ to 4² times the power of two nearest to their automatic γ.
+    pub fn usual_gamma(
+        kernel: &Kernel,
+        x: &(impl AsFeatures + ?Sized),
+        scale: Scale,
+    ) -> Result<Vec<f64>, Error> {
+        let scale = Settings { scale, ..Settings::default() }.scale_for(kernel);
+        let Some(gamma) = gamma_of_own_distance(kernel, x.as_features()?, scale, None)? else {
+            return Ok(Self::USUAL_GAMMA.to_vec());
+        };
+        Ok(powers_of_four::<8>(gamma.log2().round().exp2() / 1024.0).to_vec())
+    }
 
     /// A grid of one cell, which has the estimator's own settings.
     pub fn new() -> Self {
@@ -199,12 +212,11 @@ impl Grid {
     /// Checks the lists. `own` is the estimator's kernel.
     pub(super) fn axes(&self, own: &Kernel) -> Result<Axes, Error> {
         let bases = self.kernels.as_deref().unwrap_or(std::slice::from_ref(own));
-        let lacks =
-            |families: &[Family]| !bases.iter().any(|kernel| families.contains(&kernel.family()));
+        let lacks = |has: fn(&Kernel) -> bool| !bases.iter().any(has);
         let most_cells = self.most_cells();
-        let has_unused_gamma = self.gamma.is_some() && lacks(&FAMILIES_WITH_GAMMA);
-        let has_unused_sigma = self.sigma.is_some() && lacks(&[Family::Rbf]);
-        let has_unused_degree = self.degree.is_some() && lacks(&[Family::Polynomial]);
+        let has_unused_gamma = self.gamma.is_some() && lacks(|it| it.family().has_gamma());
+        let has_unused_sigma = self.sigma.is_some() && lacks(|it| it.family() == Family::Rbf);
+        let has_unused_degree = self.degree.is_some() && lacks(|it| it.degree().is_some());
         Error::refuse([
             (most_cells == 0, "one of the grid's lists is empty"),
             (most_cells > MAX_CELLS, "the grid has more than the limit of 100,000 cells"),
@@ -236,23 +248,20 @@ impl Grid {
 
     /// The kernel `base`, with each of the grid's values for the parameters that it has.
     fn variants(&self, base: &Kernel) -> Vec<Kernel> {
-        let gammas = || {
-            each(&self.gamma).map(|gamma| gamma.or(base.gamma()).map_or(Gamma::Auto, Gamma::Value))
-        };
-        let coef0 = base.coef0().unwrap_or(0.0);
-        let degrees = each(&self.degree).filter_map(|degree| degree.or(base.degree()));
-        let polynomials = |degree| gammas().map(move |it| Kernel::polynomial(degree, it, coef0));
-        let variants: Vec<Kernel> = match (base.family(), &self.sigma) {
-            (Family::Rbf, Some(sigmas)) => sigmas.iter().copied().map(Kernel::rbf_sigma).collect(),
-            (Family::Rbf, None) if self.gamma.is_some() => gammas().map(Kernel::rbf).collect(),
-            (Family::Sigmoid, _) => gammas().map(|gamma| Kernel::sigmoid(gamma, coef0)).collect(),
-            (Family::Polynomial, _) => degrees.flat_map(polynomials).collect(),
-            _ => vec![base.clone()],
-        };
-        if !base.is_positive_semidefinite() {
-            return variants;
+        if let Some(sigmas) = self.sigma.as_ref().filter(|_| base.family() == Family::Rbf) {
+            return sigmas.iter().copied().map(Kernel::rbf_sigma).collect();
         }
-        variants.into_iter().map(Kernel::assume_positive_semidefinite).collect()
+        let degrees = if base.degree().is_some() { &self.degree } else { &None };
+        let gammas = if base.family().has_gamma() { &self.gamma } else { &None };
+        let variant = |degree: Option<u32>, gamma: Option<f64>| {
+            gamma.into_iter().fold(
+                degree.into_iter().fold(base.clone(), Kernel::with_degree),
+                Kernel::with_gamma,
+            )
+        };
+        each(degrees)
+            .flat_map(|degree| each(gammas).map(move |gamma| variant(degree, gamma)))
+            .collect()
     }
 }
 

@@ -8,6 +8,7 @@ use std::sync::{Mutex, PoisonError};
 
 use widemargin_core::memory::probe;
 use widemargin_core::{Control, Features, Progress};
+use widemargin_gram::Gram;
 use widemargin_kernel::{Kernel, KernelMatrix};
 use widemargin_model::training::{Scaled, Unlisted};
 
@@ -15,12 +16,11 @@ use super::axes::Axes;
 use super::c_path::{CPath, Stopwatch};
 use super::climb::Round;
 use super::fold::{Labels, SearchFold};
-use super::grid::FAMILIES_WITH_GAMMA;
 use super::score_fold::{FoldScore, FoldScorer};
 use super::scoreboard::Scoreboard;
 use super::scores::failure_of;
 use super::warm_starts::WarmStarts;
-use crate::dual::{Gram, Smo};
+use crate::dual::{Smo, smo_memory_need};
 use crate::problem::{MemoryNeed, Settings};
 use crate::train::{MemoryShares, Plan, SharedProgress};
 use crate::tuning::{self, HEADROOM_DIVISOR, LIST_BYTES_PER_ROW};
@@ -74,14 +74,13 @@ impl<'a> Jobs<'a> {
             warm_starts,
         };
         let mut kernels = plans.iter().step_by(cells_per_kernel).map(|plan| &plan.settings.kernel);
-        let has_auto_gamma =
-            kernels.any(|it| FAMILIES_WITH_GAMMA.contains(&it.family()) && it.gamma().is_none());
+        let has_auto_gamma = kernels.any(|it| it.family().has_gamma() && it.gamma().is_none());
         let (scale, mut can_score) = (settings.scale.resolved(x), false);
         for number in 0..folds.count() {
             let fold = jobs.fold(number)?;
             can_score = can_score || scorer.can_score(&fold.test);
             let mut scaling = Scaling::new(scale, &x, Some(&fold.weights))?;
-            if jobs.unlisted() == Unlisted::Kept {
+            if jobs.is_one_class() {
                 scaling =
                     scaling.map(|it| it.with_constants(x.row(fold.decomposition.strata()[0][0])));
             }
@@ -160,10 +159,13 @@ impl<'a> Jobs<'a> {
         folds.chunk_by(|&a, &b| self.by_fold[a].0 == self.by_fold[b].0).map(group).collect()
     }
 
+    fn is_one_class(&self) -> bool {
+        matches!(self.scorer.targets.labels, Labels::Outliers(_))
+    }
+
     /// A column that is constant in a one-class model's training rows still tells outliers apart.
-    fn unlisted(&self) -> Unlisted {
-        let is_one_class = matches!(self.scorer.targets.labels, Labels::Outliers(_));
-        if is_one_class { Unlisted::Kept } else { Unlisted::Zeroed }
+    fn unlisted(&self, settings: &Settings) -> Unlisted {
+        if self.is_one_class() { Unlisted::Kept } else { settings.unlisted() }
     }
 
     /// Divides the budget among the jobs, and decides whether each should store its whole matrix.
@@ -177,11 +179,11 @@ impl<'a> Jobs<'a> {
         let (budget, fold) = (self.settings.memory, self.fold(group.folds[0])?);
         let scaled_copy =
             group.scaling.map_or(Ok(0), |it| it.checked_copy_bytes(self.x, budget))?;
-        let scaled = group.scaling.map(|it| it.apply(self.x, self.unlisted()));
+        let scaled = group.scaling.map(|it| it.apply(self.x, self.unlisted(self.settings)));
         let x = scaled.as_ref().map_or(self.x, Scaled::view);
         let plan = by_kernel.iter().copied().flatten().find(|plan| plan.uses_smo());
         let gram =
-            plan.and_then(|it| KernelMatrix::new(&it.settings.kernel, &x).ok()).map(Gram::new);
+            plan.and_then(|it| KernelMatrix::new(&it.settings.kernel, &x).ok()).map(Gram::from);
 
         let need = memory_need(gram.as_ref(), x, &fold);
         let cells = by_kernel.iter().map(|plans| plans.len()).max().unwrap_or(1);
@@ -214,7 +216,7 @@ impl<'a> Jobs<'a> {
 /// The need of a fold's largest machine: for SMO if there is a matrix, or else a linear solver.
 fn memory_need(gram: Option<&Gram<'_>>, x: Features<'_>, fold: &SearchFold) -> MemoryNeed {
     let variables = fold.decomposition.most_rows() * fold.variables_per_row;
-    gram.map_or_else(|| primal::memory_need(x, variables), |gram| gram.memory_need(variables))
+    gram.map_or_else(|| primal::memory_need(x, variables), |gram| smo_memory_need(gram, variables))
 }
 
 /// The cells of one kernel, in one group of folds.
@@ -238,7 +240,10 @@ impl Job<'_> {
         if self.progress.report(&Progress::default()).is_break() {
             return Ok(Vec::new());
         }
-        let scaled = self.group.scaling.map(|it| it.apply(self.jobs.x, self.jobs.unlisted()));
+        let scaled = self
+            .group
+            .scaling
+            .map(|it| it.apply(self.jobs.x, self.jobs.unlisted(self.plans[0].settings)));
         self.set_up_and_score(scaled.as_ref().map_or(self.jobs.x, Scaled::view)).or_else(|error| {
             let failed = vec![FoldScore::failed(failure_of(error)?); self.plans.len()];
             self.progress.add_done(self.group.machines * self.plans.len());

@@ -1,5 +1,6 @@
 //! A whole search: scores the cells of a grid, and fits the best on all rows.
 
+use std::collections::HashSet;
 use std::ops::ControlFlow::{Break, Continue};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -18,13 +19,14 @@ use super::scores::failure_of;
 use super::{Cell, Climb, Grid, GridPoint, Round, Scores, Targets, Tuned};
 use crate::problem::Settings;
 use crate::train::{Plan, SharedProgress};
-use crate::{Error, Failure, FitOptions, Folds, Report};
+use crate::{Error, Failure, FitOptions, Folds, Report, Scale};
 
 const DEFAULT_FOLDS: usize = 5;
 
 /// An estimator whose settings a grid can vary.
 pub(crate) trait Tunable: Sized + Sync {
     fn settings(&self) -> &Settings;
+    fn scaled_by(self, scale: Scale) -> Self;
     /// Checks the settings, and chooses the algorithm.
     fn plan(&self) -> Result<Plan<'_>, Error>;
     /// A copy with the settings of one cell.
@@ -43,9 +45,12 @@ impl<'a, T: Tunable> Cells<'a, T> {
     /// The search's time counts from this call.
     pub(crate) fn new(base: &T, grid: &'a Grid) -> Result<Self, Error> {
         let (start, axes) = (Instant::now(), grid.axes(&base.settings().kernel)?);
+        // All kernels share the scaled rows, so one that decides an automatic scale decides it for all.
+        let mut scales = axes.kernels.iter().map(|kernel| base.settings().scale_for(kernel));
+        let scale = scales.find(|&scale| scale != Scale::Auto).unwrap_or(Scale::Auto);
         let estimator = |cell| {
             let (kernel, point) = axes.settings(cell);
-            let estimator = base.at(kernel.clone(), point)?;
+            let estimator = base.at(kernel.clone(), point)?.scaled_by(scale);
             estimator.plan().map(drop).map(|()| estimator)
         };
         let estimators = (0..axes.cells()).map(estimator).collect::<Result<_, _>>()?;
@@ -73,6 +78,10 @@ impl<'a, T: Tunable, L> Search<'a, T, L> {
         strata: &[Vec<usize>],
         options: FitOptions<'a, L>,
     ) -> Result<Self, Error> {
+        let mut families = HashSet::new();
+        let mut kernels =
+            cells.axes.kernels.iter().filter(|kernel| families.insert(kernel.family()));
+        kernels.try_for_each(|kernel| kernel.check_features(x))?;
         let scorer = FoldScorer::new(targets, cells.grid)?;
         let count = cells.grid.folds.unwrap_or(DEFAULT_FOLDS);
         let draw =
@@ -91,7 +100,7 @@ impl<'a, T: Tunable, L> Search<'a, T, L> {
     /// The climb of a quick or a timed search.
     pub(crate) fn climb(&self, has_final_fit: bool) -> Result<Climb, Error> {
         let (Cells { grid, axes, start, .. }, settings) = (&self.cells, self.settings());
-        let from = Start::new(self.x, settings.scale, &self.folds, &self.scorer)?;
+        let from = Start::new(self.x, settings.scale, &axes.kernels, &self.folds, &self.scorer)?;
         let budget = |limit| {
             let trained: usize = self.folds.iter().map(|(training, _)| training.len()).sum();
             let final_rows = if has_final_fit { self.x.rows() } else { 0 };

@@ -100,11 +100,8 @@ impl Cell {
     /// The key that breaks ties, least for the simplest cell. A large ν regularises a classifier,
     /// and a small ν regularises a regression.
     fn complexity(&self) -> [f64; 6] {
-        let family = match self.kernel.family() {
-            Family::Linear => 0.0,
-            Family::Polynomial => 1.0,
-            _ => 2.0,
-        };
+        let simplest = [Family::Linear, Family::Polynomial];
+        let family = simplest.iter().take_while(|&&it| it != self.kernel.family()).count() as f64;
         let nu = self.nu.map(|nu| if self.c.is_some() { nu } else { -nu });
         let [degree, c, nu, epsilon, gamma] =
             [self.kernel.degree().map(f64::from), self.c, nu, self.epsilon, self.kernel.gamma()]

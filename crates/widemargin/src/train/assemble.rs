@@ -22,12 +22,12 @@ pub(crate) fn assemble(
         && !(plan.settings.keeps_vectors && machines.iter().all(can_keep));
     let support = gather_support(x, &machines, kernel.family(), keeps_only_w)?;
     let fits: Vec<Fit> = machines.into_iter().map(|it| check_bias(plan, it.fit)).collect();
-    let tolerances = plan.tolerances();
-    let is_limited =
-        |fit: &Fit| fit.stop == Stop::Converged && tolerances.are_exceeded_by(fit.certificate);
+    let is_limited = |fit: &Fit| {
+        fit.stop == Stop::Converged && plan.tolerances_of(fit).are_exceeded_by(fit.certificate)
+    };
     Ok(Trained {
         objective: Some(plan.objective),
-        tolerance: tolerances.kkt,
+        tolerance: plan.tolerances().kkt,
         index_base: x.index_base(),
         is_limited_by_rounding: fits.iter().any(is_limited),
         ..Trained::new(plan.kind, kernel, support, fits)

@@ -5,9 +5,9 @@ use std::time::Duration;
 use widemargin_core::{Control, Features, Stop, defaults};
 use widemargin_model::training::{Fit, Objective};
 
-use crate::dual::{ConditionedRows, Formulation};
-use crate::problem::{Settings, Solved, Subproblem, Tolerances};
-use crate::{Error, Kind};
+use crate::dual::{ConditionedRows, Formulation, Smo};
+use crate::problem::{Request, Settings, SolveResult, Solved, Subproblem, Tolerances};
+use crate::{Error, Kind, Solver};
 
 /// The default relative gap of SMO.
 const SMO_GAP: f64 = 1e-2;
@@ -28,6 +28,8 @@ pub(crate) struct Plan<'a> {
     pub(crate) kind: Kind,
     pub(crate) objective: Objective,
     pub(crate) algorithm: Algorithm,
+    /// What SMO solves if a linear solver falls short.
+    pub(crate) fallback: Option<Formulation>,
     pub(crate) limits: Control<'static>,
 }
 
@@ -42,7 +44,7 @@ impl<'a> Plan<'a> {
         let limits = Control::new()
             .max_iterations(settings.max_iterations.unwrap_or(u64::MAX))
             .deadline_in(settings.time_limit.unwrap_or(Duration::MAX));
-        Self { settings, kind, objective, algorithm, limits }
+        Self { settings, kind, objective, algorithm, fallback: None, limits }
     }
 
     pub(crate) fn uses_smo(&self) -> bool {
@@ -60,6 +62,45 @@ impl<'a> Plan<'a> {
         Tolerances { kkt: self.settings.kkt_tolerance(), gap }
     }
 
+    /// The linear solver's result or, where that falls short and the plan allows, SMO's if it is better.
+    pub(crate) fn or_fallback(
+        &self,
+        x: Features<'a>,
+        request: Request<'_>,
+        first: SolveResult,
+    ) -> SolveResult {
+        let falls_short = match &first {
+            Ok((solved, _)) => matches!(solved.fit.stop, Stop::Stalled | Stop::IterationLimit),
+            Err(error) => matches!(error, Error::NotFinite),
+        };
+        let Some(formulation) = self.fallback.filter(|_| falls_short) else { return first };
+        let plan = self.by_smo(formulation);
+        let solve = || {
+            let conditioned = plan.condition(x)?;
+            let (x, rows) = (conditioned.view(), request.subproblem.rows.len());
+            let smo = Smo::new(plan.tolerances(), &self.settings.kernel, &conditioned, &x, rows)?;
+            smo.merging_duplicates().soft_margin(formulation, request)
+        };
+        let rank = |result: &SolveResult| {
+            let fit = result.as_ref().ok().map(|(solved, _)| solved.fit);
+            let is_final =
+                fit.is_some_and(|fit| fit.stop.is_finished() || fit.stop == Stop::Cancelled);
+            (is_final, fit.and_then(|fit| Some(-fit.certificate.primal_objective()?)))
+        };
+        let second = solve();
+        if rank(&second) > rank(&first) { second } else { first }
+    }
+
+    fn by_smo(&self, formulation: Formulation) -> Self {
+        Self { algorithm: Algorithm::SoftMargin(formulation), fallback: None, ..*self }
+    }
+
+    /// The tolerances that this machine's solver had.
+    pub(crate) fn tolerances_of(&self, fit: &Fit) -> Tolerances {
+        let fallback = self.fallback.filter(|_| fit.solver == Some(Solver::Smo));
+        fallback.map_or(*self, |formulation| self.by_smo(formulation)).tolerances()
+    }
+
     pub(crate) fn condition(&self, x: Features<'a>) -> Result<ConditionedRows<'a>, Error> {
         let bias_absorbs_shift = self.objective.has_bias && self.kind != Kind::OneClass;
         ConditionedRows::new(x, self.settings, bias_absorbs_shift)
@@ -73,6 +114,10 @@ impl<'a> Plan<'a> {
             Algorithm::SoftMargin(formulation) if self.kind.is_regression() => {
                 let best = formulation.on(y, penalties).best_constant(None).params;
                 (fit.bias, fit.implied) = (best.bias + centre, best.implied);
+            }
+            _ if self.kind.is_regression() && self.objective.has_bias => {
+                let epsilon = self.objective.epsilon.unwrap_or(0.0);
+                fit.bias = self.objective.loss.best_level(y, penalties, epsilon) + centre;
             }
             _ if self.kind.is_classification() && self.objective.has_bias => {
                 let weighted = y.iter().zip(penalties).map(|(y, c)| y * c);

@@ -6,11 +6,12 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
 use widemargin_core::{Control, Features, Progress, Stop};
+use widemargin_gram::Gram;
 use widemargin_kernel::Kernel;
-use widemargin_model::training::{Scaled, Trained, Unlisted};
+use widemargin_model::training::{Scaled, Trained};
 
 use super::{Algorithm, MemoryShares, Plan, SharedProgress, assemble};
-use crate::dual::{Gram, Smo};
+use crate::dual::{Smo, arrange, smo_memory_need};
 use crate::problem::{
     CalibrationFold, Decomposition, HeldOutRow, MemoryNeed, Request, SolveResult, Solved,
     Subproblem,
@@ -27,9 +28,12 @@ pub(crate) fn train<T: Default + Send + Sync>(
     options: FitOptions<'_>,
     calibrate: fn(&[HeldOutRow]) -> T,
 ) -> Result<(Trained, Option<Vec<T>>), Error> {
-    let scaling = Scaling::new(plan.settings.scale, &given, options.sample_weights)?;
+    plan.settings.kernel.check_features(given)?;
+    let (scale, unlisted) =
+        (plan.settings.scale_for(&plan.settings.kernel), plan.settings.unlisted());
+    let scaling = Scaling::new(scale, &given, options.sample_weights)?;
     scaling.as_ref().map(|it| it.checked_copy_bytes(given, plan.settings.memory)).transpose()?;
-    let scaled = scaling.as_ref().map(|scaling| scaling.apply(given, Unlisted::Zeroed));
+    let scaled = scaling.as_ref().map(|scaling| scaling.apply(given, unlisted));
     let x = scaled.as_ref().map_or(given, Scaled::view);
     let kernel = plan.settings.kernel.fitted(&x, options.sample_weights)?;
     let (strata, seed) = (decomposition.strata(), plan.settings.seed);
@@ -43,7 +47,7 @@ pub(crate) fn train<T: Default + Send + Sync>(
     let (machines, calibrations) = run.solve(x, &kernel)?.into_iter().unzip();
     let trained = assemble(plan, x, kernel, machines)?;
     let (schema, index_base) = (given.schema().cloned(), given.index_base());
-    Ok((Trained { scaling, schema, index_base, ..trained }, folds.map(|_| calibrations)))
+    Ok((Trained { scaling, unlisted, schema, index_base, ..trained }, folds.map(|_| calibrations)))
 }
 
 /// Solves one machine and its folds, by the plan's algorithm.
@@ -64,18 +68,25 @@ impl<T: Default + Send + Sync> TrainingRun<'_, T> {
         if let Algorithm::Primal(solver) = algorithm {
             x.check_finite()?;
             return self.solve_all(primal::memory_need(x, rows), None, &|request| {
-                primal::solve(x, objective, solver, tolerances.kkt, request)
+                self.plan.or_fallback(
+                    x,
+                    request,
+                    primal::solve(x, objective, solver, tolerances.kkt, request),
+                )
             });
         }
         let conditioned = self.plan.condition(x)?;
         let x = conditioned.view();
         let smo = Smo::new(tolerances, kernel, &conditioned, &x, rows)?.merging_duplicates();
         let variables = rows * if kind.is_regression() { 2 } else { 1 };
-        self.solve_all(smo.gram.memory_need(variables), Some(&smo.gram), &|request| match algorithm
-        {
-            Algorithm::SoftMargin(formulation) => smo.soft_margin(formulation, request),
-            Algorithm::HardMargin { smallest_margin } => smo.hard_margin(smallest_margin, request),
-            Algorithm::Primal(_) => unreachable!("a linear solver needs no kernel matrix"),
+        self.solve_all(smo_memory_need(&smo.gram, variables), Some(&smo.gram), &|request| {
+            match algorithm {
+                Algorithm::SoftMargin(formulation) => smo.soft_margin(formulation, request),
+                Algorithm::HardMargin { smallest_margin } => {
+                    smo.hard_margin(smallest_margin, request)
+                }
+                Algorithm::Primal(_) => unreachable!("a linear solver needs no kernel matrix"),
+            }
         })
     }
 
@@ -104,7 +115,7 @@ impl<T: Default + Send + Sync> TrainingRun<'_, T> {
             let control = self.plan.limits.observer(&observer);
             let mut subproblem = self.decomposition.subproblem(machine);
             if let Some(gram) = gram {
-                subproblem = gram.arrange(subproblem);
+                subproblem = arrange(gram, subproblem);
             }
             let result = self.solve_one(&subproblem, shares.bytes, control, solve);
             if result.is_err() {

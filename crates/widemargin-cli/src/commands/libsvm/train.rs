@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
-use widemargin::{Error, Family, Folds, Kernel, Kind, Model, Svc, Trainer, configure, defaults};
+use widemargin::{
+    Error, Family, Folds, Kernel, Kind, Model, Svc, Svr, Trainer, configure, defaults,
+};
 
 use super::predictions::{Predictions, accuracy, regression_scores};
 use super::training_file::TrainingFile;
@@ -65,7 +67,7 @@ fn trainer(args: &SvmTrain, largest_index: usize) -> Result<Trainer> {
     let (degree, coef0) = (args.degree.unwrap_or(defaults::DEGREE), args.coef0.unwrap_or(0.0));
     let kernel = Kernel::from_family(args.family(), gamma, degree, coef0);
     let svc = Svc::new().accept_single_class(true);
-    let trainer = Trainer::new(args.kind(), svc, args.c, args.nu, args.epsilon);
+    let trainer = Trainer::new(args.kind(), (svc, Svr::new()), args.c, args.nu, args.epsilon);
     // Only a classifier's probabilities change its cross-validated predictions.
     let calibrates =
         args.probabilities == 1 && (args.folds.is_none() || args.kind().is_classification());

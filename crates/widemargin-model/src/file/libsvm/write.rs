@@ -16,7 +16,8 @@ type Lines = BTreeMap<(usize, usize), Vec<(usize, f64)>>;
 /// Leaves out any scaling, which needs a [range file](super::write_range).
 pub(crate) fn write(labels: &[Label], trained: &Trained) -> Result<String, Error> {
     let refuse = |reason: &str| Error::Export(reason.to_owned());
-    name(&FAMILIES, trained.kernel.family()).ok_or_else(|| refuse("it has a custom kernel"))?;
+    let family = trained.kernel.family();
+    name(&FAMILIES, family).ok_or_else(|| refuse(&format!("it has a {} kernel", family.name())))?;
     if !trained.multiclass.is_pairwise(labels.len()) {
         return Err(refuse("it is one-vs-rest, and LIBSVM has only one-vs-one"));
     }

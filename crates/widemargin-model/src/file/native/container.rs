@@ -10,8 +10,8 @@ use widemargin_core::memory::{self, OutOfMemory};
 use crate::Error;
 use crate::file::validation::{corrupt, require, require_some};
 
-/// The format version that this release writes, and the latest that it reads.
-pub(super) const VERSION: u64 = 1;
+/// The latest format version. A model is written in the earliest that can hold it.
+pub(super) const VERSION: u64 = 2;
 /// The only key of the metadata. If there were several, their order would vary from one save to the next.
 const KEY: &str = "widemargin";
 const CHECKSUM: &str = "checksum";

@@ -12,10 +12,19 @@ use crate::file::validation::{are_distinct, by_name, corrupt, require, require_s
 use crate::parts::{Objective, Trained};
 use crate::preprocess::Unlisted;
 use crate::probability::Calibration;
-use crate::{Error, Kind, Label, Loss, MAX_CLASSES, Multiclass, Rule};
+use crate::{Error, Kind, Label, Loss, MAX_CLASSES, Multiclass, Penalty, Rule};
 
 const KINDS: [Kind; 5] = [Kind::Svc, Kind::NuSvc, Kind::Svr, Kind::NuSvr, Kind::OneClass];
 const SCHEMES: [Multiclass; 2] = [Multiclass::OneVsOne, Multiclass::OneVsRest];
+/// A reader of version 1 knows no other kernel, and no penalty but L2.
+const VERSION_1_FAMILIES: [Family; 6] = [
+    Family::Linear,
+    Family::Polynomial,
+    Family::Rbf,
+    Family::Sigmoid,
+    Family::Precomputed,
+    Family::Custom,
+];
 
 pub(crate) fn write(labels: &[Label], trained: &Trained) -> Result<Vec<u8>, Error> {
     let mut writer = Writer::default();
@@ -39,6 +48,7 @@ pub(crate) fn read(bytes: &[u8], custom: Option<Kernel>) -> Result<(Vec<Label>, 
     require(stored.features <= MAX_COLUMNS, "it has too many features")?;
 
     let support = tensors::read_support(&reader, stored.features, machines, kernel.family())?;
+    support.view().map_or(Ok(()), |vectors| kernel.check_features(vectors)).map_err(corrupt)?;
     let base = Trained::new(kind, kernel, support, fits);
     let read_scaling = |name| tensors::read_scaling(&reader, name, &base);
     let read_calibration = || {
@@ -101,6 +111,9 @@ struct StoredObjective {
     nu: Option<f64>,
     epsilon: Option<f64>,
     loss: String,
+    /// Absent for L2.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    penalty: Option<String>,
     has_bias: bool,
 }
 
@@ -115,12 +128,15 @@ struct StoredKernel {
 
 impl Description {
     fn new(model: &Trained, labels: &[Label]) -> Self {
-        let stored_objective = |Objective { c, nu, epsilon, loss, has_bias }| {
+        let stored_objective = |Objective { c, nu, epsilon, loss, penalty, has_bias }| {
             let (c, loss) = (c.filter(|c| c.is_finite()), loss.name().to_owned());
-            StoredObjective { c, nu, epsilon, loss, has_bias }
+            let penalty = (penalty != Penalty::L2).then(|| penalty.name().to_owned());
+            StoredObjective { c, nu, epsilon, loss, penalty, has_bias }
         };
+        let fits_version_1 = VERSION_1_FAMILIES.contains(&model.kernel.family())
+            && model.objective.is_none_or(|objective| objective.penalty == Penalty::L2);
         Self {
-            format_version: VERSION,
+            format_version: if fits_version_1 { 1 } else { VERSION },
             kind: model.kind.name().to_owned(),
             classes: labels.iter().map(Label::to_json).collect(),
             multiclass: model.multiclass.name().to_owned(),
@@ -166,7 +182,9 @@ impl Description {
     }
 
     fn objective(&self, kind: Kind) -> Result<Option<Objective>, Error> {
-        let Some(StoredObjective { c, nu, epsilon, ref loss, has_bias }) = self.objective else {
+        let Some(StoredObjective { c, nu, epsilon, ref loss, ref penalty, has_bias }) =
+            self.objective
+        else {
             return Ok(None);
         };
         let c = c.or((kind == Kind::Svc).then_some(f64::INFINITY));
@@ -183,7 +201,9 @@ impl Description {
             && epsilon.is_none_or(|epsilon| epsilon >= 0.0);
         require(are_valid, "its C, nu and epsilon are out of range, or do not fit its kind")?;
         let loss = by_name(&[Loss::Hinge, Loss::SquaredHinge], Loss::name, loss, "loss")?;
-        Ok(Some(Objective { c, nu, epsilon, loss, has_bias }))
+        let penalty = penalty.as_deref().unwrap_or(Penalty::L2.name());
+        let penalty = by_name(&[Penalty::L2, Penalty::L1], Penalty::name, penalty, "penalty")?;
+        Ok(Some(Objective { c, nu, epsilon, loss, penalty, has_bias }))
     }
 
     fn kernel(&self, custom: Option<Kernel>) -> Result<Kernel, Error> {

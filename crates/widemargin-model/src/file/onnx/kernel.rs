@@ -1,66 +1,49 @@
-//! Kernel values between the rows and some support vectors, nearly all from one matrix product.
-//!
-//! For RBF, with both sides centred on the vectors' mean,
-//!
-//! ```text
-//! −γ‖x − z‖² = [x, ‖x‖², 1] · [2γz, −γ, −γ‖z‖²]
-//! ```
-//!
-//! The terms cancel, which leaves a relative error of about `ε·γ‖z‖²` in a value that is not negligible. So the product
-//! takes only the features of least spread, as many as keep `γ‖z‖²` small. The others are subtracted pair by pair.
+//! Chooses how to compute the kernel values between the rows and some support vectors.
 
-use std::collections::BTreeSet;
-
-use widemargin_core::Features;
-use widemargin_core::compensated::Compensated;
 use widemargin_kernel::Family;
 
 use super::features::Rows;
-use super::graph::{Graph, Tensor};
+use super::graph::Graph;
+use super::rbf::Rbf;
+use super::statistics::{KernelValues, Statistics};
 use crate::Error;
 use crate::parts::Trained;
 
-/// The largest `γ‖z‖²` in RBF's product. In `f64`, it keeps the error of a kernel value to a few parts in 1e13.
-const MAX_EXPONENT: f64 = 256.0;
-
-/// Computes the kernel values for a list of support vectors, with a column for each.
-pub(super) type KernelValues<'a, 'g> = Box<dyn Fn(&[usize]) -> Tensor<'g> + 'a>;
-
-/// How a model's kernel values are computed.
 pub(super) enum KernelPlan<'a> {
     /// The rows hold the values, at these columns.
     Precomputed(&'a [usize]),
-    Polynomial(Products<'a>, u32),
-    Sigmoid(Products<'a>),
-    Rbf(Distances<'a>),
+    Rbf(Rbf<'a>),
+    Statistics(Statistics<'a>),
 }
 
 impl<'a> KernelPlan<'a> {
     /// `None` for the linear kernel, whose machines need only their `w`.
     pub(super) fn new(graph: &Graph, trained: &'a Trained) -> Result<Option<Self>, Error> {
-        let Trained { kernel, support, .. } = trained;
-        let [gamma, coef0] = [kernel.gamma(), kernel.coef0()].map(Option::unwrap_or_default);
-        let products = |vectors| {
-            let columns = used_columns(graph, vectors)?;
-            Ok::<_, Error>(Products { vectors, columns, gamma, coef0 })
+        let (Trained { kernel, support, .. }, family) = (trained, trained.kernel.family());
+        if family == Family::Linear {
+            return Ok(None);
+        } else if family == Family::Precomputed {
+            return Ok(Some(Self::Precomputed(&support.rows)));
+        }
+        let Some((formula, vectors)) = kernel.formula().ok().zip(support.view()) else {
+            return Err(Error::Onnx(format!("it has a {} kernel", family.name())));
         };
-        Ok(Some(match (kernel.family(), support.view(), kernel.degree()) {
-            (Family::Linear, ..) => return Ok(None),
-            (Family::Precomputed, ..) => Self::Precomputed(&support.rows),
-            (Family::Polynomial, Some(vectors), Some(degree)) => {
-                Self::Polynomial(products(vectors)?, degree)
+        let negligible = trained.negligible();
+        Ok(Some(match formula.rbf_gamma() {
+            Some(gamma) => Self::Rbf(Rbf::new(graph, vectors, gamma, negligible)?),
+            None => {
+                Self::Statistics(Statistics::new(graph, vectors, formula.truncated(negligible))?)
             }
-            (Family::Sigmoid, Some(vectors), _) => Self::Sigmoid(products(vectors)?),
-            (Family::Rbf, Some(vectors), _) => {
-                Self::Rbf(Distances::new(graph, vectors, gamma, trained.negligible())?)
-            }
-            (family, ..) => return Err(Error::Onnx(format!("it has a {} kernel", family.name()))),
         }))
     }
 
     /// How many numbers are held at once for each kernel value.
     pub(super) fn depth(&self) -> usize {
-        if let Self::Rbf(distances) = self { distances.subtracted.len().max(1) } else { 1 }
+        match self {
+            Self::Precomputed(_) => 1,
+            Self::Rbf(rbf) => rbf.depth(),
+            Self::Statistics(statistics) => statistics.depth(),
+        }
     }
 
     /// Does the work on the rows that all vectors share.
@@ -69,143 +52,8 @@ impl<'a> KernelPlan<'a> {
             Self::Precomputed(rows) => {
                 Box::new(move |tile| x.all.select(1, tile.iter().map(|&vector| rows[vector])))
             }
-            Self::Polynomial(products, degree) => products.for_rows(x, |it| it.power(*degree)),
-            Self::Sigmoid(products) => products.for_rows(x, |it| it.map("Tanh")),
-            Self::Rbf(distances) => distances.for_rows(x),
+            Self::Rbf(rbf) => rbf.for_rows(x),
+            Self::Statistics(statistics) => statistics.for_rows(x),
         }
     }
-}
-
-/// The columns in which any vector is not zero, in order. Fails if the vectors are too large in those columns.
-pub(super) fn used_columns(graph: &Graph, vectors: Features<'_>) -> Result<Vec<usize>, Error> {
-    let mut columns = BTreeSet::new();
-    for vector in vectors.iter() {
-        columns.extend(vector.iter().filter(|&(_, z)| z != 0.0).map(|(column, _)| column));
-    }
-    // Older runtimes fail on a matrix without columns.
-    if columns.is_empty() && vectors.columns() > 0 {
-        columns.insert(0);
-    }
-    graph.require_room(columns.len() as u64 * vectors.rows() as u64)?;
-    Ok(columns.into_iter().collect())
-}
-
-/// `γ x·z + coef0`.
-pub(super) struct Products<'a> {
-    vectors: Features<'a>,
-    columns: Vec<usize>,
-    gamma: f64,
-    coef0: f64,
-}
-
-impl Products<'_> {
-    fn for_rows<'s, 'g: 's>(
-        &'s self,
-        x: Rows<'g>,
-        function: impl Fn(Tensor<'g>) -> Tensor<'g> + 's,
-    ) -> KernelValues<'s, 'g> {
-        let left = with_ones(x.columns(&self.columns));
-        Box::new(move |tile| {
-            let entry = |k: usize, vector: usize| match self.columns.get(k) {
-                Some(&column) => self.gamma * self.vectors.row(tile[vector]).get(column),
-                None => self.coef0,
-            };
-            function(left.matmul(left.graph.matrix([self.columns.len() + 1, tile.len()], entry)))
-        })
-    }
-}
-
-/// `exp(−γ‖x − z‖²)`.
-pub(super) struct Distances<'a> {
-    vectors: Features<'a>,
-    gamma: f64,
-    /// The columns of the matrix product, in order, each with its centre.
-    multiplied: Vec<(usize, f64)>,
-    /// The columns whose differences are taken one by one.
-    subtracted: Vec<usize>,
-    /// Lower exponents are raised to this one, since `Exp` is several times slower where it underflows.
-    least_exponent: f64,
-}
-
-impl<'a> Distances<'a> {
-    fn new(
-        graph: &Graph,
-        vectors: Features<'a>,
-        gamma: f64,
-        negligible: f64,
-    ) -> Result<Self, Error> {
-        // `for_rows` lists the unused columns.
-        graph.require_room(2 * vectors.columns() as u64)?;
-        let with_centre = |column: usize| {
-            let values = || vectors.iter().map(|vector| vector.get(column));
-            let centre = graph.rounded(values().map(|z| z / vectors.rows() as f64).sum());
-            (values().map(|z| (z - centre).abs()).fold(0.0, f64::max), (column, centre))
-        };
-        let mut by_spread =
-            Vec::from_iter(used_columns(graph, vectors)?.into_iter().map(with_centre));
-        by_spread.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let mut multiplied = Vec::from_iter(by_spread.into_iter().map(|(_, column)| column));
-        let allowed = vectors.iter().map(|vector| {
-            let mut exponent = 0.0;
-            let is_small = |&&(column, centre): &&(usize, f64)| {
-                exponent += gamma * (vector.get(column) - centre).powi(2);
-                exponent <= MAX_EXPONENT
-            };
-            multiplied.iter().take_while(is_small).count()
-        });
-        let allowed = allowed.min().unwrap_or(0);
-        let subtracted = multiplied.drain(allowed..).map(|(column, _)| column).collect();
-        multiplied.sort_by_key(|&(column, _)| column);
-        // Below −1000, `Exp` gives zero in either precision.
-        let least_exponent = negligible.ln().max(-1000.0);
-        Ok(Self { vectors, gamma, multiplied, subtracted, least_exponent })
-    }
-
-    fn for_rows<'s, 'g: 's>(&'s self, x: Rows<'g>) -> KernelValues<'s, 'g> {
-        let graph = x.all.graph;
-        let (columns, centres): (Vec<_>, Vec<_>) = self.multiplied.iter().copied().unzip();
-        let used = BTreeSet::from_iter(columns.iter().chain(&self.subtracted));
-        let unused = Vec::from_iter((0..x.width).filter(|column| !used.contains(column)));
-        let centred =
-            (!columns.is_empty()).then(|| x.columns(&columns) - graph.vector(centres.into_iter()));
-        let unused = (!unused.is_empty()).then(|| x.columns(&unused));
-        let norms = centred.into_iter().chain(unused).map(|part| part.power(2).row_sums());
-        let norms = norms.reduce(|a, b| a + b).unwrap_or_else(|| x.all.zero_if_finite());
-        let left =
-            with_ones(Tensor::concat(1, &Vec::from_iter(centred.into_iter().chain([norms]))));
-        let others =
-            (!self.subtracted.is_empty()).then(|| x.columns(&self.subtracted).unsqueeze(2));
-        Box::new(move |tile| {
-            let mut exponents = left.matmul(self.right_factor(graph, tile));
-            if let Some(others) = others {
-                let entry = |k, vector| self.vectors.row(tile[vector]).get(self.subtracted[k]);
-                let differences = others - graph.matrix([self.subtracted.len(), tile.len()], entry);
-                exponents = exponents - differences.power(2).sum(1) * self.gamma;
-            }
-            exponents.at_least(self.least_exponent).map("Exp")
-        })
-    }
-
-    /// A column `[2γz, −γ, −γ‖z‖²]` for each centred vector.
-    fn right_factor<'g>(&self, graph: &'g Graph, tile: &[usize]) -> Tensor<'g> {
-        let centred = |vector: usize, &(column, centre): &(usize, f64)| {
-            self.vectors.row(tile[vector]).get(column) - centre
-        };
-        let norm = |vector| {
-            let entries = self.multiplied.iter().map(|column| centred(vector, column));
-            entries.fold(Compensated::default(), |sum, z| sum.plus_product(z, z)).value()
-        };
-        let entry = |k: usize, vector: usize| match self.multiplied.get(k) {
-            Some(column) => 2.0 * self.gamma * centred(vector, column),
-            None if k == self.multiplied.len() => -self.gamma,
-            None => -self.gamma * norm(vector),
-        };
-        graph.matrix([self.multiplied.len() + 2, tile.len()], entry)
-    }
-}
-
-/// Appends a column of ones.
-fn with_ones(matrix: Tensor<'_>) -> Tensor<'_> {
-    let graph = matrix.graph;
-    graph.apply("Pad", &[matrix, graph.integers([0, 0, 0, 1]), graph.scalar(1.0)], &[])
 }

@@ -9,7 +9,8 @@ use widemargin_core::Csr;
 
 use super::features::Rows;
 use super::graph::Tensor;
-use super::kernel::{KernelPlan, used_columns};
+use super::kernel::KernelPlan;
+use super::statistics::used_columns;
 use crate::parts::Trained;
 use crate::types::Sides;
 use crate::{Error, Machine, tuning};

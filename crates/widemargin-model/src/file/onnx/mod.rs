@@ -9,8 +9,10 @@ mod machines;
 mod metadata;
 mod operators;
 mod proto;
+mod rbf;
 mod row_blocks;
 mod scores;
+mod statistics;
 mod write;
 
 pub use self::graph::Precision;

@@ -10,20 +10,20 @@
 //! Hessian  = diag(0, I) + σ / (1 + σ·softness) · Σ Cᵢzᵢzᵢᵀ     over the free rows, which are not clipped
 //! ```
 //!
+//! In a regression, `β₀ + σe` first moves towards 0 by up to `σε`, and rows that reach 0 are not free.
+//!
 //! Each round minimises that piecewise quadratic by Newton steps with a line search, then sets `β₀` to
 //! `β` and raises `σ`. A step costs one product with the data and one [linear system](system). The
 //! number of steps hardly depends on the data's scale or on C.
 
-mod hessian;
 mod system;
 
-use hessian::Hessian;
-pub(crate) use hessian::can_factorise;
 use system::System;
 use widemargin_core::lanes::{Lanes, Simd};
-use widemargin_core::{Loss, Monitor, Stop, vectorized};
+use widemargin_core::{Monitor, Stop, vectorized};
 
 use super::Setup;
+use super::hessian::Hessian;
 use super::stall::StallDetector;
 use crate::certificate::{Optimality, Point, StoppingRule};
 use crate::data::{Design, add_scaled, dense_dot, dot, squared_norm_of_w};
@@ -103,7 +103,7 @@ impl Newton<'_> {
 
     /// Takes the present `β` as `β₀`.
     fn start_round(&mut self, sigma: f64) {
-        let damping = 1.0 / (1.0 + sigma * self.design.loss.softness());
+        let damping = 1.0 / (1.0 + sigma * self.design.loss.softness);
         self.slope = sigma * damping;
         self.intercepts.clear();
         self.intercepts.extend(self.point.beta.iter().map(|beta| beta * damping));
@@ -179,8 +179,8 @@ impl Newton<'_> {
         let Self { design, free_rows: ref rows, slope, .. } = *self;
         let system = System { design, rows, slope, rhs, monitor };
         match &mut self.hessian {
-            Some(hessian) => hessian.solve(&system),
-            None => system.conjugate_gradients(),
+            Some(hessian) => system.solve_exactly(hessian),
+            None => system.solve_roughly(),
         }
     }
 
@@ -199,7 +199,8 @@ impl Newton<'_> {
                 let k = mask.trailing_zeros() as usize;
                 mask &= mask - 1;
                 let is_free = design.loss.is_free(new[k]);
-                crossings += usize::from(!(is_free & design.loss.is_free(beta[k])));
+                let keeps_sign = (new[k] > 0.0) == (beta[k] > 0.0);
+                crossings += usize::from(!(is_free & design.loss.is_free(beta[k]) & keeps_sign));
                 changes.push((first + k, new[k] - std::mem::replace(&mut beta[k], new[k])));
                 free_rows.extend(is_free.then_some(first + k));
             }
@@ -237,7 +238,7 @@ vectorized!(
     /// branch, so that it vectorises.
     fn block_beta<S: Simd>(
         simd: S,
-        loss: Loss,
+        loss: DualForm,
         slope: f64,
         rows: [&[f64]; 4],
         out: &mut [f64; BLOCK],
@@ -247,7 +248,7 @@ vectorized!(
             [&rows[0][..len], &rows[1][..len], &rows[2][..len], &rows[3][..len]];
         let (mut mask, mut squares) = (0, [0.0; BLOCK]);
         for k in 0..len {
-            out[k] = loss.clip(intercepts[k] + slope * shortfalls[k]);
+            out[k] = loss.step(intercepts[k], |shift| slope * (shortfalls[k] + shift));
             squares[k] = (out[k] - intercepts[k]) * (out[k] - intercepts[k]);
             mask |= u64::from((out[k] != old[k]) | loss.is_free(out[k])) << k;
         }
@@ -261,24 +262,28 @@ vectorized!(
     fn loss_derivatives<S: Simd>(simd: S, newton: &Newton<'_>, length: f64) -> (f64, f64) {
         let Newton { design, point, intercepts, slope, rates, .. } = newton;
         let zero = Lanes::<f64, S, 2>::splat(simd, 0.0);
-        let (cap, lanes) = (zero.constant(design.loss.cap()), zero.as_slice().len());
+        let (cap, lanes) = (zero.constant(design.loss.cap), zero.as_slice().len());
         let (back, slopes) = (zero.constant(-length), zero.constant(*slope));
+        let (floor, dead_zone) =
+            (zero.constant(design.loss.floor), zero.constant(slope * design.loss.epsilon));
         let (mut first, mut second) = (zero, zero);
         let whole = rates.len() - rates.len() % lanes;
         for i in (0..whole).step_by(lanes) {
             let rate = Lanes::load(simd, &rates[i..]);
             let shortfall = rate.mul_add(back, Lanes::load(simd, &point.shortfalls[i..]));
             let beta = shortfall.mul_add(slopes, Lanes::load(simd, &intercepts[i..]));
+            let beta = (beta - beta.max(zero - dead_zone).min(dead_zone)).max(floor).min(cap);
             let weight = rate * Lanes::load(simd, &design.c[i..]);
-            let fall = Lanes::load(simd, &point.beta[i..]) - beta.max(zero).min(cap);
-            let weight_if_free = zero.if_less(beta, beta.if_less(cap, weight, zero), zero);
+            let fall = Lanes::load(simd, &point.beta[i..]) - beta;
+            let weight_if_free =
+                zero.if_less(beta.abs(), beta.abs().if_less(cap, weight, zero), zero);
             first = weight.mul_add(fall, first);
             second = weight_if_free.mul_add(rate, second);
         }
         let (mut first, mut second) = (first.sum(), second.sum());
         for i in whole..rates.len() {
             let shortfall = point.shortfalls[i] - length * rates[i];
-            let beta = design.loss.clip(intercepts[i] + slope * shortfall);
+            let beta = design.loss.step(intercepts[i], |shift| slope * (shortfall + shift));
             first += design.c[i] * rates[i] * (point.beta[i] - beta);
             second += design.c[i] * rates[i] * rates[i] * f64::from(design.loss.is_free(beta));
         }

@@ -1,9 +1,10 @@
-//! Newton's linear system, and its solution by conjugate gradients, which need no matrix.
+//! Newton's linear system, which is solved by a factor of its matrix or by conjugate gradients.
 
 use widemargin_core::{Monitor, Stop};
 
-use crate::data::{Design, add_scaled, dot};
-use crate::tuning::{CG_TOLERANCE, DIAGONAL_WEIGHT, MAX_CG_STEPS};
+use crate::data::Design;
+use crate::methods::{conjugate_gradients::conjugate_gradients, hessian::Hessian};
+use crate::tuning::{DIAGONAL_WEIGHT, MAX_CG_STEPS, RIDGES};
 
 /// `(diag(0, I) + slope · Σ Cᵢzᵢzᵢᵀ) d = rhs`, with the sum over `rows`, which increase.
 pub(super) struct System<'a> {
@@ -17,43 +18,26 @@ pub(super) struct System<'a> {
 impl System<'_> {
     /// Takes the place of the 0 in `diag(0, I)`. If no row gives the bias any curvature, it gets that of
     /// one row, and the line search finds the length.
-    pub(super) fn bias_curvature(&self) -> f64 {
+    fn bias_curvature(&self) -> f64 {
         let is_flat = self.rows.is_empty() || !self.design.has_bias;
         if is_flat { self.slope * self.design.c[0] } else { 0.0 }
     }
 
-    /// A rough solution. However early the iteration stops, the direction leads downhill.
-    pub(super) fn conjugate_gradients(&self) -> Result<Vec<f64>, Stop> {
-        let (level, diagonal) = (self.design.level, self.preconditioner());
-        let precondition = |residual: &[f64]| -> Vec<f64> {
-            residual.iter().zip(&diagonal).map(|(r, d)| r / d).collect()
-        };
-        let (mut solution, mut residual) = (vec![0.0; self.rhs.len()], self.rhs.to_vec());
-        let (mut direction, mut margins) = (precondition(self.rhs), Vec::new());
-        let mut size = dot(level, &residual, &direction);
-        let goal = CG_TOLERANCE * CG_TOLERANCE * size;
-        for _ in 0..MAX_CG_STEPS {
-            self.monitor.poll()?;
-            let product = self.multiply(&direction, &mut margins);
-            let length = size / dot(level, &direction, &product);
-            if !(length > 0.0 && length.is_finite()) {
-                break;
-            }
-            add_scaled(level, length, &direction, &mut solution);
-            add_scaled(level, -length, &product, &mut residual);
-            let mut next = precondition(&residual);
-            let previous = std::mem::replace(&mut size, dot(level, &residual, &next));
-            if size <= goal {
-                break;
-            }
-            add_scaled(level, size / previous, &direction, &mut next);
-            direction = next;
-        }
-        Ok(solution)
+    /// Stalls if the matrix is not finite.
+    pub(super) fn solve_exactly(&self, hessian: &mut Hessian) -> Result<Vec<f64>, Stop> {
+        hessian.update(self.design, self.rows, self.monitor)?;
+        let diagonal = |slot| if slot == 0 { self.bias_curvature() } else { 1.0 };
+        hessian.solve(&Vec::from_iter(0..self.rhs.len()), self.slope, diagonal, &RIDGES, self.rhs)
+    }
+
+    pub(super) fn solve_roughly(&self) -> Result<Vec<f64>, Stop> {
+        let (level, diagonal, mut margins) = (self.design.level, self.preconditioner(), Vec::new());
+        let multiply = |direction: &[f64]| self.multiply(direction, &mut margins);
+        conjugate_gradients(level, multiply, &diagonal, self.rhs, MAX_CG_STEPS, self.monitor)
     }
 
     /// The matrix times `direction`. `margins` is scratch space.
-    pub(super) fn multiply(&self, direction: &[f64], margins: &mut Vec<f64>) -> Vec<f64> {
+    fn multiply(&self, direction: &[f64], margins: &mut Vec<f64>) -> Vec<f64> {
         self.design.margins(self.rows, direction, margins);
         let terms = self.rows.iter().zip(margins).map(|(&i, margin)| (i, self.slope * *margin));
         let mut product = direction.to_vec();
@@ -75,5 +59,36 @@ impl System<'_> {
         }
         diagonal[1..].iter_mut().for_each(|d| *d = 1.0 - DIAGONAL_WEIGHT + DIAGONAL_WEIGHT * *d);
         diagonal
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use widemargin_core::{Control, SimdLevel};
+    use widemargin_testkit::strategies::{Dataset, Shape};
+
+    use super::*;
+    use crate::Problem;
+    use crate::tuning::{PANEL_COLUMNS, PANEL_ROWS};
+
+    /// The product that checks each solution uses the rows alone, and none of the stored sum.
+    #[test]
+    fn the_solution_stays_exact_as_rows_enter_and_leave() {
+        let monitor = &Monitor::new(Control::new());
+        for (width, density) in [(8, 1.0), (2 * PANEL_COLUMNS, 1.0), (60, 0.23)] {
+            let data = Dataset::generate(Shape::Overlapping, 2 * PANEL_ROWS, width, 2, density, 1);
+            let y = data.signs();
+            let problem = Problem::new(&data.x, &y).unwrap().c(0.5);
+            let design = &Design::new(&problem, SimdLevel::default()).unwrap();
+            let mut hessian = Hessian::new(design, usize::MAX).unwrap();
+            let rhs = &Vec::from_iter((0..design.len).map(|j| (j as f64).cos()));
+            for (first, every) in [(0, 7), (20, 9), (5, 7), (y.len(), 2), (900, 3)] {
+                let rows = &Vec::from_iter((first..y.len()).filter(|i| i % every != 0));
+                let system = System { design, rows, slope: 0.3, rhs, monitor };
+                let solution = system.solve_exactly(&mut hessian).unwrap();
+                let product = system.multiply(&solution, &mut Vec::new());
+                assert!(product.iter().zip(rhs).all(|(a, b)| (a - b).abs() < 1e-11));
+            }
+        }
     }
 }

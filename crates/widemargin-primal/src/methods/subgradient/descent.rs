@@ -16,7 +16,6 @@ use widemargin_core::lanes::Simd;
 use widemargin_core::{Monitor, Stop, vectorized};
 
 use crate::data::{Design, add_scaled, scale, squared_norm_of_w};
-use crate::loss::DualForm;
 use crate::tuning;
 
 pub(crate) struct Descent {
@@ -89,7 +88,7 @@ impl Rates {
     #[inline(always)]
     fn implicit_beta(&self, design: &Design, i: usize, shortfall: f64, copies: f64) -> f64 {
         let curvature = copies * design.c[i] * (self.w * design.squared_norms[i] + self.bias);
-        design.loss.clip(shortfall / (curvature + design.loss.softness()))
+        design.loss.step(0.0, |shift| (shortfall + shift) / (curvature + design.loss.softness))
     }
 }
 
@@ -146,8 +145,9 @@ impl Descent {
         self.v[0] /= self.scale;
         design.margins(rows, &self.v, &mut margins);
         for (&i, margin) in rows.iter().zip(margins) {
-            self.beta[i] = self.rates.implicit_beta(design, i, 1.0 - self.scale * margin, copies);
-            terms.extend((self.beta[i] > 0.0).then_some((i, self.beta[i] * copies)));
+            self.beta[i] =
+                self.rates.implicit_beta(design, i, design.target(i) - self.scale * margin, copies);
+            terms.extend((self.beta[i] != 0.0).then_some((i, self.beta[i] * copies)));
         }
         design.add_rows(&terms, &mut self.gradient);
 
@@ -182,12 +182,13 @@ vectorized!(
         let bias_square = descent.rates.bias_gain / descent.rates.bias_damping;
         for &i in rows {
             let (row, y) = (design.row(i), design.y[i]);
-            let shortfall = 1.0 - y * (descent.scale * row.dot(simd, &descent.v) + descent.v[0]);
+            let shortfall =
+                design.target(i) - y * (descent.scale * row.dot(simd, &descent.v) + descent.v[0]);
             descent.beta[i] = descent.rates.implicit_beta(design, i, shortfall, descent.rows);
             let size = descent.rows * descent.beta[i] * design.c[i];
             let square = size * size * (design.squared_norms[i] + bias_square);
             let rate = descent.start_step(1.0, square);
-            if size > 0.0 {
+            if size != 0.0 {
                 row.add_to(rate * size * y / descent.scale, &mut descent.v);
                 descent.v[0] += descent.rates.bias * size * y;
             }

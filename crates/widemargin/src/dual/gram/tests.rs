@@ -2,8 +2,8 @@
 
 use proptest::prelude::*;
 use widemargin_core::Features;
-use widemargin_kernel::Kernel;
-use widemargin_qp::{Audit, Problem, Solution, Solver, Work};
+use widemargin_kernel::{Kernel, KernelMatrix};
+use widemargin_qp::{Audit, Matrix, Problem, Solution, Solver, Work};
 use widemargin_testkit::strategies::{Dataset, Shape, seeded};
 
 use super::*;
@@ -17,7 +17,7 @@ fn the_partial_check_equals_a_full_recomputation() {
         let mut data = Dataset::generate(Shape::Separable, 250, columns, 2, density, 1);
         data.x.iter_mut().for_each(|row| row[0] *= 4.0);
         let (y, rows) = (data.signs(), (0..250).collect::<Vec<_>>());
-        let gram = Gram::new(KernelMatrix::new(&Kernel::rbf(0.05), &data.x).unwrap());
+        let gram = Gram::from(KernelMatrix::new(&Kernel::rbf(0.05), &data.x).unwrap());
         let matrix = gram.submatrix(&rows);
         let problem = Formulation::Svc { has_bias: true }.on(&y, &[1.0; 250]).to_qp(&matrix);
 
@@ -37,7 +37,7 @@ fn the_partial_check_equals_a_full_recomputation_in_a_large_regression() {
     for (columns, density) in [(2, 1.0), (9, 1.0), (40, 0.12)] {
         let data = Dataset::generate(Shape::Overlapping, 2500, columns, 2, density, 1);
         let rows: Vec<usize> = (0..5000).map(|k| k / 2).collect();
-        let gram = Gram::new(KernelMatrix::new(&Kernel::rbf(0.02), &data.x).unwrap());
+        let gram = Gram::from(KernelMatrix::new(&Kernel::rbf(0.02), &data.x).unwrap());
         let matrix = gram.submatrix(&rows);
         let problem =
             Formulation::Svr { epsilon: 0.4 }.on(&data.signs(), &[3.0; 2500]).to_qp(&matrix);
@@ -84,14 +84,14 @@ fn solve_and_audit(
 ) -> (Work, f64) {
     let (kernel, view) =
         (Kernel::rbf(gamma), Features::dense(x.as_flattened(), x.len(), 12).unwrap());
-    let gram = Gram::new(KernelMatrix::truncated(&kernel, view, None, 1e-18, true).unwrap());
+    let gram = Gram::from(KernelMatrix::truncated(&kernel, view, None, 1e-18, true).unwrap());
     let (rows, y) = ((0..x.len()).collect(), x.iter().map(target).collect());
     let arranged = gram.arrange(Subproblem { rows, y, penalties: vec![c; x.len()], centre: 0.0 });
     let rows = arranged.variable_rows(formulation.variables_per_row());
     let (matrix, dual) = (gram.submatrix(&rows), formulation.on(&arranged.y, &arranged.penalties));
     let (solver, plain) = (
         Solver::new().working_set(256).memory(32 << 20),
-        Gram::new(KernelMatrix::new(&kernel, &view).unwrap()),
+        Gram::from(KernelMatrix::new(&kernel, &view).unwrap()),
     );
     let assert_audit = |dual: DualProblem<'_>, solution: &Solution| {
         assert_eq!(solution.stop(), Stop::Converged);

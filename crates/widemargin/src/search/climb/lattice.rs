@@ -3,6 +3,7 @@
 //! Kernels that differ only in γ form a *series*, and within one a cell has four coordinates. Cells
 //! of different series are never neighbours, since another kernel or degree wants another C and γ.
 
+use crate::Family;
 use crate::search::axes::{Axes, differ_only_in_gamma};
 
 /// A cell's positions among the values of γ, ν, ε and C.
@@ -51,6 +52,10 @@ impl Lattice {
 
     pub(super) fn series(&self) -> usize {
         self.series.len()
+    }
+
+    pub(super) fn family(&self, series: usize) -> Family {
+        self.axes.kernels[self.series[series][0]].family()
     }
 
     pub(super) fn series_of(&self, cell: usize) -> usize {

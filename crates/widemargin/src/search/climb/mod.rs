@@ -74,7 +74,8 @@ impl Climb {
     ) -> Self {
         let lattice = Lattice::new(axes);
         let ascent = |series| {
-            Ascent::new(lattice.starts(series, start.gamma, start.c), start.max_idle_moves)
+            let gamma = start.gammas[&lattice.family(series)];
+            Ascent::new(lattice.starts(series, gamma, start.c), start.max_idle_moves)
         };
         Self {
             ascents: (0..lattice.series()).map(ascent).collect(),

@@ -1,12 +1,14 @@
 //! What a climb takes from the data: where to start, which folds to screen cells on, and how long to persist.
 
 use std::cmp::Reverse;
+use std::collections::HashMap;
 
 use widemargin_core::Features;
 
+use crate::search::axes::gamma_of_own_distance;
 use crate::search::fold::Labels;
 use crate::search::score_fold::FoldScorer;
-use crate::{Error, Folds, Metric, Scale, Scaling};
+use crate::{Error, Family, Folds, Kernel, Metric, Scale, Scaling};
 
 /// Cells are screened on as few folds as test this many rows, and this many outside the commonest class.
 const MIN_ROWS: usize = 500;
@@ -19,7 +21,8 @@ const ROWS_PER_TARGET: usize = 4;
 const START_C: f64 = 2.0;
 
 pub(in crate::search) struct Start {
-    pub(super) gamma: f64,
+    /// For each family of kernels.
+    pub(super) gammas: HashMap<Family, f64>,
     pub(super) c: f64,
     /// The folds that screen a cell, and the others.
     pub(super) folds: [Vec<usize>; 2],
@@ -34,6 +37,7 @@ impl Start {
     pub(in crate::search) fn new(
         x: Features<'_>,
         scale: Scale,
+        kernels: &[Kernel],
         folds: &Folds,
         scorer: &FoldScorer,
     ) -> Result<Self, Error> {
@@ -54,8 +58,14 @@ impl Start {
         screening.sort_unstable();
         others.sort_unstable();
         let rows = telling_rows(scorer, x.rows());
+        let usual = total_variance(x, scale, weights)?.recip();
+        let families: HashMap<Family, &Kernel> =
+            kernels.iter().map(|it| (it.family(), it)).collect();
+        let gamma = |(family, kernel)| {
+            Ok((family, gamma_of_own_distance(kernel, x, scale, weights)?.unwrap_or(usual)))
+        };
         Ok(Self {
-            gamma: total_variance(x, scale, weights)?.recip(),
+            gammas: families.into_iter().map(gamma).collect::<Result<_, Error>>()?,
             c,
             folds: [screening, others],
             max_idle_moves: match rows {

@@ -1,4 +1,4 @@
-//! The size below which an RBF value is computed as exactly zero.
+//! The size below which a value that decays with a distance is computed as exactly zero.
 //!
 //! Arithmetic on subnormal numbers is very slow on some processors, and Rust cannot turn them off. So
 //! values are cut, where the caller allows, long before they or their products could underflow. That also makes
@@ -14,7 +14,7 @@ const MAX_F64_DEPTH: u32 = 1021;
 
 /// A value is cut if its base-2 exponent rounds to `−depth` or below.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Cutoff {
+pub struct Cutoff {
     f32_depth: u32,
     f64_depth: u32,
 }
@@ -38,7 +38,12 @@ impl Cutoff {
         f64::from_bits(u64::from(1024 - self.depth::<T>()) << 52)
     }
 
-    /// Samples with at least this `‖x − z‖²` have a value that is cut. Cutting begins half a unit
+    /// The natural logarithm of a value at which all are cut in `f64`.
+    pub fn least_exponent(self) -> f64 {
+        -f64::from(self.f64_depth) * std::f64::consts::LN_2
+    }
+
+    /// Samples with at least this `‖x − z‖²` have an RBF value that is cut. Cutting begins half a unit
     /// of the exponent earlier, which is far more than the exponent's rounding.
     pub(crate) fn squared_reach<T: Real>(self, gamma: f64) -> f64 {
         f64::from(self.depth::<T>()) * std::f64::consts::LN_2 / gamma

@@ -1,10 +1,16 @@
-//! The automatic γ: `1 / (columns × variance)`, over all values of the matrix, zeros included.
+//! The automatic γ: one over the mean distance of a row from the point that has, in each column, the mean of
+//! all values. For the squared distance that is `1 / (columns × variance)`. Zeros count like any other value.
 
 use widemargin_core::{Features, Row};
 
+use super::statistic::Statistic;
 use crate::Error;
 
-pub(crate) fn auto_gamma(x: Features<'_>, weights: Option<&[f64]>) -> Result<f64, Error> {
+pub(crate) fn auto_gamma(
+    distance: Statistic,
+    x: Features<'_>,
+    weights: Option<&[f64]>,
+) -> Result<f64, Error> {
     x.check_finite()?;
     if weights.is_some_and(|w| w.len() != x.rows() || !w.iter().all(|&w| w >= 0.0 && w.is_finite()))
     {
@@ -26,14 +32,17 @@ pub(crate) fn auto_gamma(x: Features<'_>, weights: Option<&[f64]>) -> Result<f64
     // Subtracting one of the data's own values makes the variance of constant data exactly zero.
     let origin = first.get(0);
     let mean = mean_row_sum(&|row| sum_over_width(row, |v| v - origin)) / x.columns() as f64;
-    // The number of columns times the variance, which is 1/γ.
-    let inverse = mean_row_sum(&|row| sum_over_width(row, |v| (v - origin - mean).powi(2)));
+    let (shift, centre) =
+        if distance.ignores_shift() { (origin, mean) } else { (0.0, origin + mean) };
+    let inverse = mean_row_sum(&|row| sum_over_width(row, |v| distance.term(v - shift, centre)));
     // Squares of tiny values underflow, so a variance of zero does not show that the data is constant.
     if inverse == 0.0 && mean_row_sum(&|row| sum_over_width(row, |v| (v - origin).abs())) == 0.0 {
         Ok(1.0)
     } else if inverse < 1e-300 {
         let allowed = "at least 1e-300 for an automatic gamma";
-        Err(Error::Parameter { name: "the features' variance", value: inverse, allowed })
+        let is_variance = distance == Statistic::SquaredDistance;
+        let name = if is_variance { "the features' variance" } else { "the features' spread" };
+        Err(Error::Parameter { name, value: inverse, allowed })
     } else {
         inverse.is_finite().then(|| inverse.recip()).ok_or(Error::Overflow)
     }

@@ -30,11 +30,11 @@ pub(crate) fn net_terms(terms: impl Iterator<Item = (usize, f64)>) -> (Vec<usize
 
 /// Presents [merged](merge) rows as the original list, by copying each value to both of a pair.
 pub(crate) struct PairedRows<'a, T> {
-    pub(super) distinct: Box<dyn Rows<T> + 'a>,
+    pub(crate) distinct: Box<dyn Rows<T> + 'a>,
     /// The number of distinct rows, and the position among them of each original row.
-    pub(super) len: usize,
-    pub(super) positions: Vec<usize>,
-    pub(super) values: Vec<T>,
+    pub(crate) len: usize,
+    pub(crate) positions: Vec<usize>,
+    pub(crate) values: Vec<T>,
 }
 
 impl<T: Element> Rows<T> for PairedRows<'_, T> {

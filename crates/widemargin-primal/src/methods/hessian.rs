@@ -1,4 +1,4 @@
-//! Solves Newton's [system](super::system) by Cholesky factorisation, where the matrix is small enough.
+//! The matrix `Σ Cᵢzᵢzᵢᵀ` of some rows, and Cholesky factors of Newton's systems with it, where it is small enough.
 //!
 //! The sum over the rows is kept from step to step, and updated with those that enter or leave it.
 
@@ -10,9 +10,8 @@ use faer::reborrow::ReborrowMut;
 use faer::{Accum, Mat, MatMut, MatRef, Par};
 use rayon::prelude::*;
 use widemargin_core::lanes::Simd;
-use widemargin_core::{Stop, memory, vectorized};
+use widemargin_core::{Monitor, Stop, memory, vectorized};
 
-use super::system::System;
 use crate::data::{Design, dense_add};
 use crate::tuning::{self, PANEL_COLUMNS, PANEL_ROWS};
 
@@ -41,16 +40,44 @@ impl Hessian {
         fits.then(|| Self { sum: zeros(), rows: Vec::new(), turnover: 0.0, factor: zeros() })
     }
 
-    /// Stalls if the matrix is not finite.
-    pub(super) fn solve(&mut self, system: &System<'_>) -> Result<Vec<f64>, Stop> {
-        self.update_sum(system)?;
-        // Rounding can leave the matrix indefinite. A slightly larger diagonal still leads downhill.
-        if !tuning::RIDGES.into_iter().any(|ridge| self.factorise(system, ridge)) {
+    pub(super) fn entry(&self, j: usize, k: usize) -> f64 {
+        self.sum[(j.min(k), j.max(k))]
+    }
+
+    /// Solves `(factor·sum + diagonal) d = rhs` within these slots, which increase. Stalls if the matrix is not finite.
+    ///
+    /// Rounding can leave the matrix indefinite. A slightly larger diagonal still leads downhill, so it is raised by
+    /// each share in `ridges` in turn.
+    pub(super) fn solve(
+        &mut self,
+        slots: &[usize],
+        factor: f64,
+        diagonal: impl Fn(usize) -> f64,
+        ridges: &[f64],
+        rhs: &[f64],
+    ) -> Result<Vec<f64>, Stop> {
+        let len = slots.len();
+        let factorise = |ridge: &f64| {
+            for (j, &slot) in slots.iter().enumerate() {
+                let column = &mut self.factor.col_as_slice_mut(j)[j..len];
+                slots[j..]
+                    .iter()
+                    .zip(&mut *column)
+                    .for_each(|(&k, value)| *value = factor * self.sum[(slot, k)]);
+                column[0] = column[0] * (1.0 + ridge) + diagonal(slot);
+            }
+            let (regularisation, blocking) = Default::default();
+            let mut scratch =
+                MemBuffer::new(cholesky_in_place_scratch::<f64>(len, Par::Seq, blocking));
+            let (matrix, stack) = (self.factor.get_mut(..len, ..len), MemStack::new(&mut scratch));
+            cholesky_in_place(matrix, regularisation, Par::Seq, stack, blocking).is_ok()
+        };
+        if !ridges.iter().any(factorise) {
             return Err(Stop::Stalled);
         }
-        let mut solution = system.rhs.to_vec();
-        let column = MatMut::from_column_major_slice_mut(&mut solution, system.rhs.len(), 1);
-        solve_in_place(self.factor.as_ref(), column, Par::Seq, MemStack::new(&mut []));
+        let mut solution = rhs.to_vec();
+        let column = MatMut::from_column_major_slice_mut(&mut solution, len, 1);
+        solve_in_place(self.factor.get(..len, ..len), column, Par::Seq, MemStack::new(&mut []));
         Ok(solution)
     }
 
@@ -69,12 +96,17 @@ impl Hessian {
         terms
     }
 
-    /// Brings the sum up to date with the system's rows, a panel of terms at a time.
-    fn update_sum(&mut self, system: &System<'_>) -> Result<(), Stop> {
-        let (design, width) = (system.design, 1 + system.design.dense_width);
+    /// Makes the sum one over these rows, which increase. It adds a panel of terms at a time.
+    pub(super) fn update(
+        &mut self,
+        design: &Design,
+        rows: &[usize],
+        monitor: &Monitor<'_>,
+    ) -> Result<(), Stop> {
+        let width = 1 + design.dense_width;
         let (mut plain, mut weighted) = (Vec::new(), Vec::new());
-        for terms in self.terms_to_add(design, system.rows).chunks(PANEL_ROWS) {
-            system.monitor.poll()?;
+        for terms in self.terms_to_add(design, rows).chunks(PANEL_ROWS) {
+            monitor.poll()?;
             plain.clear();
             weighted.clear();
             for &(i, sign) in terms {
@@ -95,20 +127,6 @@ impl Hessian {
             }
         }
         Ok(())
-    }
-
-    /// Factorises the matrix with its diagonal raised by the share `ridge`. Returns whether it could.
-    fn factorise(&mut self, system: &System<'_>, ridge: f64) -> bool {
-        let (len, bias_curvature) = (system.rhs.len(), system.bias_curvature());
-        for j in 0..len {
-            let column = &mut self.factor.col_as_slice_mut(j)[j..];
-            (j..).zip(&mut *column).for_each(|(k, value)| *value = system.slope * self.sum[(j, k)]);
-            column[0] = column[0] * (1.0 + ridge) + if j == 0 { bias_curvature } else { 1.0 };
-        }
-        let (regularisation, blocking) = Default::default();
-        let mut scratch = MemBuffer::new(cholesky_in_place_scratch::<f64>(len, Par::Seq, blocking));
-        let stack = MemStack::new(&mut scratch);
-        cholesky_in_place(self.factor.as_mut(), regularisation, Par::Seq, stack, blocking).is_ok()
     }
 }
 
@@ -169,33 +187,3 @@ vectorized!(
         }
     }
 );
-
-#[cfg(test)]
-mod tests {
-    use widemargin_core::{Control, Monitor, SimdLevel};
-    use widemargin_testkit::strategies::{Dataset, Shape};
-
-    use super::*;
-    use crate::Problem;
-
-    /// The product that checks each solution uses the rows alone, and none of the stored sum.
-    #[test]
-    fn the_solution_stays_exact_as_rows_enter_and_leave() {
-        let monitor = &Monitor::new(Control::new());
-        for (width, density) in [(8, 1.0), (2 * PANEL_COLUMNS, 1.0), (60, 0.23)] {
-            let data = Dataset::generate(Shape::Overlapping, 2 * PANEL_ROWS, width, 2, density, 1);
-            let y = data.signs();
-            let problem = Problem::new(&data.x, &y).unwrap().c(0.5);
-            let design = &Design::new(&problem, SimdLevel::default()).unwrap();
-            let mut hessian = Hessian::new(design, usize::MAX).unwrap();
-            let rhs = &Vec::from_iter((0..design.len).map(|j| (j as f64).cos()));
-            for (first, every) in [(0, 7), (20, 9), (5, 7), (y.len(), 2), (900, 3)] {
-                let rows = &Vec::from_iter((first..y.len()).filter(|i| i % every != 0));
-                let system = System { design, rows, slope: 0.3, rhs, monitor };
-                let solution = hessian.solve(&system).unwrap();
-                let product = system.multiply(&solution, &mut Vec::new());
-                assert!(product.iter().zip(rhs).all(|(a, b)| (a - b).abs() < 1e-11));
-            }
-        }
-    }
-}
