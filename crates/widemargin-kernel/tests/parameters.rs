@@ -105,3 +105,28 @@ fn asymmetry_is_judged_against_the_whole_matrix() {
         Error::NotSymmetric { row: 1, column: 2 }
     );
 }
+
+#[test]
+fn the_automatic_gamma_is_one_over_the_mean_of_the_kernels_own_distance() {
+    // The mean of all values is 2.
+    let (x, weights) = ([[0.0, 2.0], [1.0, 9.0], [7.0, 7.0]], [3.0, 1.0, 0.0]);
+    let gamma = |kernel: Kernel| kernel.fitted(&x, Some(&weights)).unwrap().gamma().unwrap();
+    assert!((gamma(Kernel::laplacian(Gamma::Auto)) * (3.0 * 2.0 + 8.0) / 4.0 - 1.0).abs() < 1e-15);
+    let chi2 = (3.0 * 2.0 + 1.0 / 3.0 + 49.0 / 11.0) / 4.0;
+    assert!((gamma(Kernel::chi2(Gamma::Auto)) * chi2 - 1.0).abs() < 1e-15);
+}
+
+#[test]
+fn chi2_names_a_negative_value_wherever_it_meets_one() {
+    let (good, bad, kernel) = ([[1.0, 0.0]], [[1.0, -0.0], [2.0, -3.0]], Kernel::chi2(1.0));
+    let errors = [
+        Kernel::chi2(Gamma::Auto).fitted(&bad, None).err(),
+        KernelMatrix::new(&kernel, &bad).err(),
+        KernelMatrix::between(&kernel, &bad, &good).err(),
+        KernelMatrix::between(&kernel, &good, &bad).err(),
+        kernel.evaluate(&bad[0], &bad[1]).err(),
+    ];
+    for error in errors {
+        assert!(error.unwrap().to_string().contains("column 1 is -3 in row 1"));
+    }
+}

@@ -1,6 +1,13 @@
 //! Every layout, SIMD level and precision against a scalar reference written from the definitions.
 
-use widemargin_kernel::{Element, Family, Features, Gamma, Kernel, KernelMatrix, SimdLevel};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use widemargin_core::Csr;
+use widemargin_kernel::{
+    Element, Family, Features, Gamma, Kernel, KernelMatrix, Panels, Row, SimdLevel,
+};
+use widemargin_testkit::kernels;
 
 /// `rows × columns` values around `offset`, column `j` non-zero with probability `density(j)`.
 fn data(rows: usize, columns: usize, offset: f64, density: impl Fn(usize) -> f64) -> Vec<Vec<f64>> {
@@ -19,29 +26,32 @@ fn corpus() -> Vec<(&'static str, Vec<Vec<f64>>)> {
         ("wide", data(200, 300, 0.5, |_| 0.7)),
         ("sparse narrow", data(600, 60, 0.5, |_| 0.12)),
         ("sparse wide", data(600, 900, 0.5, |j| 2.0 / (j + 3) as f64)),
+        ("counts", data(100, 150, 1.0, |_| 0.5)),
+        ("sparse counts", data(600, 700, 1.0, |j| 1.0 / (j + 3) as f64)),
         ("mostly empty columns", data(70, 3000, 1.0, |j| if j % 100 == 0 { 0.1 } else { 0.0 })),
     ]
 }
 
-fn kernels(x: &[Vec<f64>]) -> [Kernel; 5] {
-    [
-        Kernel::linear(),
-        Kernel::rbf(Gamma::Auto),
-        Kernel::polynomial(5, Gamma::Auto, 1.0),
-        Kernel::polynomial(2, Gamma::Auto, -0.5),
-        Kernel::sigmoid(Gamma::Auto, -0.2),
-    ]
-    .map(|kernel| kernel.fitted(x, None).unwrap())
+/// Every built-in family that is defined on these rows, and another polynomial.
+fn kernels(x: &[Vec<f64>]) -> Vec<Kernel> {
+    let is_signed = x.iter().flatten().any(|&value| value < 0.0);
+    let families = Family::BUILT_IN.iter().filter(|&&it| !is_signed || it != Family::Chi2);
+    let kernels = families.map(|&family| Kernel::from_family(family, Gamma::Auto, 2, -0.2));
+    let kernels = kernels.chain([Kernel::polynomial(5, Gamma::Auto, 1.0)]);
+    kernels.map(|kernel| kernel.fitted(x, None).unwrap()).collect()
 }
 
 fn reference(kernel: &Kernel, x: &[f64], z: &[f64]) -> f64 {
-    let dot: f64 = x.iter().zip(z).map(|(a, b)| a * b).sum();
-    let distance: f64 = x.iter().zip(z).map(|(a, b)| (a - b).powi(2)).sum();
     let (gamma, coef0) = (kernel.gamma().unwrap_or(1.0), kernel.coef0().unwrap_or(0.0));
     match kernel.family() {
-        Family::Rbf => (-gamma * distance).exp(),
-        Family::Sigmoid => (gamma * dot + coef0).tanh(),
-        _ => (gamma * dot + coef0).powf(kernel.degree().map_or(1.0, f64::from)),
+        Family::Linear => kernels::linear(x, z),
+        Family::Polynomial => kernels::polynomial(x, z, kernel.degree().unwrap(), gamma, coef0),
+        Family::Rbf => kernels::rbf(x, z, gamma),
+        Family::Sigmoid => kernels::sigmoid(x, z, gamma, coef0),
+        Family::Laplacian => kernels::laplacian(x, z, gamma),
+        Family::Chi2 => kernels::chi2(x, z, gamma),
+        Family::Tanimoto => kernels::tanimoto(x, z),
+        other => panic!("{other:?} has no reference"),
     }
 }
 
@@ -138,12 +148,92 @@ fn an_f32_value_is_the_same_in_every_block_and_product() {
 fn distances_stay_accurate_in_clusters_far_from_the_origin_and_from_each_other() {
     for (name, mut x) in corpus() {
         x.iter_mut().step_by(2).for_each(|row| row[0] += 1e9);
-        let kernel = Kernel::rbf(0.05);
-        let (matrix, truth) = (KernelMatrix::new(&kernel, &x).unwrap(), truth(&kernel, &x));
-        assert_eq!(matrix.f32_error(0), None, "{name}");
-        check::<f64>(name, &matrix, &truth, |_, _| 1e-14);
-        check::<f32>(name, &matrix, &truth, |_, _| 1e-6);
+        for kernel in [Kernel::rbf(0.05), Kernel::laplacian(0.05)] {
+            let (matrix, truth) = (KernelMatrix::new(&kernel, &x).unwrap(), truth(&kernel, &x));
+            assert_eq!(matrix.f32_error(0), None, "{name}");
+            check::<f64>(name, &matrix, &truth, |_, _| 1e-14);
+            check::<f32>(name, &matrix, &truth, |_, _| 1e-6);
+        }
     }
+}
+
+/// The bounds' terms for rounded inputs and for cancellation matter only for near rows under a narrow kernel.
+#[test]
+fn the_f32_bound_holds_for_near_copies_at_any_gamma() {
+    for (name, mut x) in corpus() {
+        x.iter_mut().flatten().for_each(|value| *value = value.abs());
+        for i in (1..42).step_by(2) {
+            let nudged = |(j, value)| value * (1.0 + 0.6_f64.powi(i as i32) * (j as f64).cos());
+            x[i] = x[i - 1].iter().enumerate().map(nudged).collect();
+        }
+        for kernel in
+            [Kernel::laplacian(Gamma::Auto), Kernel::chi2(Gamma::Auto), Kernel::tanimoto()]
+        {
+            let gamma = kernel.fitted(&x, None).unwrap().gamma().unwrap_or(1.0);
+            for kernel in [1e-3, 5.0, 100.0].map(|factor| kernel.clone().with_gamma(factor * gamma))
+            {
+                let (matrix, truth) = (KernelMatrix::new(&kernel, &x).unwrap(), truth(&kernel, &x));
+                let error = |i| matrix.f32_error(i).unwrap();
+                check::<f32>(&format!("{name}, {kernel}"), &matrix, &truth, |i, j| {
+                    error(i) + error(j)
+                });
+            }
+        }
+    }
+}
+
+#[test]
+fn tanimoto_keeps_its_digits_on_rows_of_any_length() {
+    let x = Vec::from_iter(
+        (0..60).map(|i| [3.0, -1.0 + f64::from(i % 3)].map(|v| v * 1e-3_f64.powi(i / 4)).to_vec()),
+    );
+    let kernel = Kernel::tanimoto();
+    let (matrix, truth) = (KernelMatrix::new(&kernel, &x).unwrap(), truth(&kernel, &x));
+    assert_eq!(matrix.f32_error(0), None);
+    check::<f64>("short rows", &matrix, &truth, |i, j| 1e-15 * truth[i][j].abs());
+    let values = [[0.0, 0.0], [2.0, 0.0]].map(|z| kernel.evaluate(&[0.0, 0.0], &z).unwrap());
+    assert_eq!(values, [1.0, 0.0]);
+}
+
+#[test]
+fn one_row_against_many_is_exact_with_or_without_panels() {
+    for (name, z) in corpus() {
+        let csr = Csr::from_rows(
+            z.iter().map(|z| z.iter().copied().enumerate().filter(|it| it.1 != 0.0)),
+        );
+        let view = csr.view(z[0].len());
+        // The row has one column more than the others.
+        let x = [&z[3][..], &[0.5]].concat();
+        for (kernel, panels) in
+            kernels(&z).iter().flat_map(|it| [(it, None), (it, Panels::new(view))])
+        {
+            let mut count = 0;
+            let check = |k: usize, value: f64| {
+                let exact = reference(kernel, &x, &[&z[k][..], &[0.0]].concat());
+                assert!((value - exact).abs() <= 1e-13 * exact.abs().max(1.0), "{name}, {kernel}");
+                count += 1;
+            };
+            kernel.evaluate_each(Row::dense(&x), (view, panels.as_ref()), check).unwrap();
+            assert_eq!(count, z.len());
+        }
+    }
+}
+
+#[test]
+fn a_block_function_gets_few_calls_and_gives_the_same_values() {
+    let (x, calls) = (data(1500, 3, 0.0, |_| 1.0), Arc::new(AtomicUsize::new(0)));
+    let counter = calls.clone();
+    let kernel = Kernel::custom_block(move |x, z, out| {
+        counter.fetch_add(1, Relaxed);
+        let pairs = x.iter().flat_map(|x| z.iter().map(move |z| x.dot(z)));
+        out.iter_mut().zip(pairs).for_each(|(out, value)| *out = value);
+    });
+    let matrix = KernelMatrix::new(&kernel, &x).unwrap();
+    check::<f64>("blocks", &matrix, &truth(&Kernel::linear(), &x), |_, _| 1e-14);
+    assert!(
+        (0..x.len()).all(|i| (matrix.entry(i, i) - kernels::linear(&x[i], &x[i])).abs() < 1e-15)
+    );
+    assert!(calls.load(Relaxed) < 40, "{calls:?}");
 }
 
 #[test]

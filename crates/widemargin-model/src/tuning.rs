@@ -7,6 +7,10 @@ pub(crate) const MAX_COPIED_VALUES: usize = 1 << 24;
 pub(crate) fn max_batch_rows(near_share: f64) -> usize {
     (16_384.0 / near_share.max(0.125)) as usize
 }
+/// A prediction that can be cancelled checks for that after about a second's multiply-adds, but after no fewer rows than this.
+pub(crate) fn max_cancellable_rows(cost_per_row: f64) -> usize {
+    ((6e10 / cost_per_row) as usize).max(256)
+}
 /// If `f32` may err by this much, it would leave most labels in doubt, as the margin lies at 1.
 pub(crate) const MAX_F32_ERROR: f64 = 0.5;
 /// Fewer rows than this are faster one by one than packed for SIMD.

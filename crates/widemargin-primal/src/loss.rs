@@ -40,8 +40,8 @@ impl DualForm {
         if !self.is_regression() {
             return term(shortfall, beta);
         }
-        term(shortfall - self.epsilon, beta.max(0.0))
-            + term(-shortfall - self.epsilon, (-beta).max(0.0))
+        term(shortfall - self.epsilon, greater(beta, 0.0))
+            + term(-shortfall - self.epsilon, greater(-beta, 0.0))
     }
 
     #[inline(always)]
@@ -59,7 +59,7 @@ impl DualForm {
     #[inline(always)]
     pub(crate) fn gap(self, shortfall: f64, beta: f64) -> f64 {
         self.over_edges(shortfall, beta, |shortfall, beta| {
-            let (slack, excess) = (shortfall.max(0.0), (-shortfall).max(0.0));
+            let (slack, excess) = (greater(shortfall, 0.0), greater(-shortfall, 0.0));
             let is_hinge = self.kind == Loss::Hinge;
             beta * excess
                 + if is_hinge { (1.0 - beta) * slack } else { (slack - beta / 2.0).powi(2) }
@@ -89,7 +89,7 @@ impl DualForm {
     #[inline(always)]
     pub(crate) fn violation(self, shortfall: f64, beta: f64) -> f64 {
         let (rising, falling) = self.dual_gradients(shortfall, beta);
-        rising.max(-falling).max(0.0)
+        greater(greater(rising, -falling), 0.0)
     }
 
     /// Whether `β` is neither 0 nor on a bound.
@@ -115,4 +115,10 @@ impl DualForm {
         let beta = if beta > self.floor { beta } else { self.floor };
         if beta < self.cap { beta } else { self.cap }
     }
+}
+
+/// Takes one instruction, where `f64::max` takes several to allow for NaN. It gives `b` if `a` is NaN.
+#[inline(always)]
+pub(crate) fn greater(a: f64, b: f64) -> f64 {
+    if a > b { a } else { b }
 }

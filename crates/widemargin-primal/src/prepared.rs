@@ -33,7 +33,7 @@ impl Prepared {
     pub(crate) fn new(problem: &Problem<'_>, level: SimdLevel) -> Result<Self, Error> {
         problem.check()?;
         let design = Design::new(problem, level)?;
-        let rows = problem.samples().map(|row| row.index).collect();
+        let rows = problem.weighted_rows().map(|(index, _)| index).collect();
         Ok(Self { design, rows, problem_rows: problem.x.rows() })
     }
 

@@ -14,7 +14,7 @@ use crate::{Error, Loss, Penalty};
 #[must_use]
 pub struct Problem<'a> {
     pub(crate) x: Features<'a>,
-    y: &'a [f64],
+    pub(crate) y: &'a [f64],
     c: f64,
     weights: Option<&'a [f64]>,
     loss: Loss,
@@ -24,9 +24,8 @@ pub struct Problem<'a> {
     pub(crate) has_bias: bool,
 }
 
-/// A row with a positive weight: its index in the problem, its features, its label or target, and its `Cᵢ`.
+/// A row with a positive weight: its features, its label or target, and its `Cᵢ`.
 pub(crate) struct Sample<'a> {
-    pub(crate) index: usize,
     pub(crate) x: Row<'a>,
     pub(crate) y: f64,
     pub(crate) c: f64,
@@ -143,10 +142,13 @@ impl<'a> Problem<'a> {
         Ok(self.x.check_finite()?)
     }
 
+    /// The index and the `Cᵢ` of each row that has a positive weight.
+    pub(crate) fn weighted_rows(&self) -> impl Iterator<Item = (usize, f64)> {
+        let c = |index: usize| self.c * self.weights.map_or(1.0, |weights| weights[index]);
+        (0..self.x.rows()).map(move |index| (index, c(index))).filter(|&(_, c)| c > 0.0)
+    }
+
     pub(crate) fn samples(&self) -> impl Iterator<Item = Sample<'a>> {
-        (0..self.x.rows()).filter_map(|index| {
-            let c = self.c * self.weights.map_or(1.0, |weights| weights[index]);
-            (c > 0.0).then(|| Sample { index, x: self.x.row(index), y: self.y[index], c })
-        })
+        self.weighted_rows().map(|(index, c)| Sample { x: self.x.row(index), y: self.y[index], c })
     }
 }

@@ -42,6 +42,8 @@ pub(crate) const FIRST_CURVATURE: f64 = 1e3;
 pub(crate) const MIN_SIGMA: f64 = 1e-100;
 /// The largest first `σ`. It smooths the corner of the loss over a few margins.
 pub(crate) const SHARP_SIGMA: f64 = 0.3;
+/// The largest first `σ` for a squared error. One round then all but solves the problem.
+pub(crate) const SMOOTH_SIGMA: f64 = 1e6;
 /// The factor on `σ` after a round of one step, which shows that a harder subproblem is affordable.
 pub(crate) const FAST_SIGMA_GROWTH: f64 = 10.0;
 /// The factor after any other round that finished. It is small so that few rows change their bounds.
@@ -110,12 +112,16 @@ pub(crate) const MIN_RUNS: usize = 64;
 
 // The L1 penalty.
 
+/// The whole matrix of a lasso is formed if factorising it takes at most this many multiplications for each stored value.
+pub(crate) const CHEAP_LASSO_MATRIX: f64 = 20.0;
 /// A working set has at least this many columns, and this many times as many as have a weight.
 pub(crate) const MIN_WORKING_SET: usize = 256;
-pub(crate) const WORKING_SET_GROWTH: usize = 2;
+pub(crate) const WORKING_SET_GROWTH: usize = 4;
+/// A set is solved at the C that gives the steepest column this gradient, but at least at twice the last set's.
+pub(crate) const SLOPE_PER_SET: f64 = 16.0;
 /// A column whose gradient is below this is too far from the penalty's slope of 1 to be worth a place.
 pub(crate) const NEAR_SLOPE: f64 = 0.7;
-/// A set is solved to this share of the present distance from the goal, by whether it lacks violators or not.
+/// A set is solved to this share of the present distance from the goal, by whether it or C will still grow.
 pub(crate) const ROUGH_WORKING_SET: f64 = 0.3;
 pub(crate) const FINE_WORKING_SET: f64 = 0.01;
 /// But it is not solved beyond this share of the goal.
@@ -130,11 +136,14 @@ pub(crate) const EXACT_LASSO_TOLERANCE: f64 = 1e-3;
 pub(crate) const ROUGH_LASSO_TOLERANCE: f64 = 0.1;
 /// A lasso takes at most this many rounds, each of some sweeps and then some Newton steps.
 pub(crate) const MAX_LASSO_ROUNDS: usize = 10;
-pub(crate) const LASSO_SWEEPS: usize = 8;
-pub(crate) const MAX_LASSO_NEWTON_STEPS: usize = 20;
+pub(crate) const LASSO_SWEEPS: usize = 3;
+pub(crate) const MAX_LASSO_NEWTON_STEPS: usize = 4;
 pub(crate) const MAX_LASSO_CG_STEPS: usize = 50;
-/// A Newton step is halved at most this often, before it is cut off where the first weight reaches zero.
-pub(crate) const PROJECTED_TRIALS: i32 = 10;
+/// The damping of those steps: at first, at least, and its factors after a step that gains and one that does not.
+pub(crate) const FIRST_DAMPING: f64 = 1e-3;
+pub(crate) const MIN_DAMPING: f64 = 1e-12;
+pub(crate) const DAMPING_FALL: f64 = 0.25;
+pub(crate) const DAMPING_RISE: f64 = 16.0;
 
 // The subgradient method.
 

@@ -1,6 +1,7 @@
 //! `widemargin._native`: runs the library on NumPy's own memory, without holding the GIL. All that
 //! is specific to scikit-learn is in the Python package, where `_native.pyi` types this module.
 
+mod block_kernel;
 mod columns;
 mod error;
 mod input;
@@ -19,7 +20,9 @@ mod native {
     #[pymodule_export]
     use crate::model::Model;
     #[pymodule_export]
-    use crate::search::{Climb, cross_validate};
+    use crate::search::{Climb, cross_validate, usual_gamma};
+    #[pymodule_export]
+    use crate::settings::kernels;
     #[pymodule_export]
     use crate::training::{check, fit};
 
@@ -27,6 +30,4 @@ mod native {
     const VERSION: &str = env!("CARGO_PKG_VERSION");
     #[pymodule_export]
     const USUAL_C: &[f64] = &Grid::USUAL_C;
-    #[pymodule_export]
-    const USUAL_GAMMA: &[f64] = &Grid::USUAL_GAMMA;
 }

@@ -83,28 +83,37 @@ impl Model {
 
     /// A copy that breaks tied votes by the decision values, or else by LIBSVM's rule.
     fn with_tie_breaking(&self, breaks_ties: bool) -> PyResult<Self> {
-        let model = self.classifier()?;
+        let Classifier(model) = &self.0 else {
+            return Err(to_exception(Error::OtherKind(self.0.kind())));
+        };
         let order = model.rule().libsvm_order(model.classes().len());
         let rule = if breaks_ties { Rule::Native } else { Rule::Libsvm { order } };
         model.clone().with_rule(rule).map(Classifier).map(Self).map_err(to_exception)
     }
 
+    /// A copy without probabilities, which scores and breaks ties as scikit-learn's `decision_function` does.
+    fn scored_as_in_scikit_learn(&self) -> Self {
+        Self(self.0.clone().scored_as_in_scikit_learn())
+    }
+
     /// Each row's class, as a position among the model's classes.
     fn classify(&self, py: Python<'_>, x: Rows<'_>, threads: usize) -> Predictions<usize> {
-        let model = self.classifier()?;
-        let positions: HashMap<&Label, usize> = model.classes().iter().zip(0..).collect();
-        predict_rows(py, x, threads, |x| {
+        self.predict_rows(py, x, threads, |model, x| {
+            let Classifier(model) = model else { return Err(Error::OtherKind(model.kind())) };
+            let positions: HashMap<&Label, usize> = model.classes().iter().zip(0..).collect();
             Ok(model.predict(&x)?.iter().map(|label| positions[label]).collect())
         })
     }
 
     fn scores(&self, py: Python<'_>, x: Rows<'_>, threads: usize) -> Predictions<f64> {
-        let model = self.classifier()?;
-        predict_rows(py, x, threads, |x| model.scores(&x))
+        self.predict_rows(py, x, threads, |model, x| match model {
+            Classifier(model) => model.scores(&x),
+            other => Err(Error::OtherKind(other.kind())),
+        })
     }
 
     fn decision_values(&self, py: Python<'_>, x: Rows<'_>, threads: usize) -> Predictions<f64> {
-        predict_rows(py, x, threads, |x| match &self.0 {
+        self.predict_rows(py, x, threads, |model, x| match model {
             Classifier(model) => model.decision_values(&x),
             Regressor(model) => model.predict(&x),
             Detector(model) => model.decision_values(&x),
@@ -114,11 +123,15 @@ impl Model {
 
     /// A classifier's for each class, or a detector's of an inlier.
     fn probabilities(&self, py: Python<'_>, x: Rows<'_>, threads: usize) -> Predictions<f64> {
-        predict_rows(py, x, threads, |x| match &self.0 {
+        self.predict_rows(py, x, threads, |model, x| match model {
             Classifier(model) => model.probabilities(&x),
             Detector(model) => model.probabilities(&x),
             other => Err(Error::OtherKind(other.kind())),
         })
+    }
+
+    fn calibration(&self) -> Vec<f64> {
+        self.0.calibration()
     }
 
     /// The features of some cells of the table's column at this position.
@@ -135,8 +148,10 @@ impl Model {
     }
 
     fn are_inliers(&self, py: Python<'_>, x: Rows<'_>, threads: usize) -> Predictions<bool> {
-        let Detector(model) = &self.0 else { return Err(self.wrong_kind()) };
-        predict_rows(py, x, threads, |x| model.predict(&x))
+        self.predict_rows(py, x, threads, |model, x| match model {
+            Detector(model) => model.predict(&x),
+            other => Err(Error::OtherKind(other.kind())),
+        })
     }
 
     fn summary(&self) -> Summary {
@@ -170,22 +185,20 @@ impl Model {
 }
 
 impl Model {
-    fn classifier(&self) -> PyResult<&widemargin::Classifier<Label>> {
-        if let Classifier(model) = &self.0 { Ok(model) } else { Err(self.wrong_kind()) }
+    fn predict_rows<T: numpy::Element>(
+        &self,
+        py: Python<'_>,
+        x: Rows<'_>,
+        threads: usize,
+        predict: impl FnOnce(&widemargin::Model, Features<'_>) -> Result<Vec<T>, Error> + Send,
+    ) -> Predictions<T> {
+        let predictions = x.with_features(|x| {
+            run(py, threads, None, |watch| {
+                predict(&self.0.clone().cancelled_by(watch.is_interrupted.clone()), x)
+            })
+        });
+        Ok(predictions?.into_pyarray(py).unbind())
     }
-
-    fn wrong_kind(&self) -> PyErr {
-        to_exception(Error::OtherKind(self.0.kind()))
-    }
-}
-
-fn predict_rows<T: numpy::Element>(
-    py: Python<'_>,
-    x: Rows<'_>,
-    threads: usize,
-    predict: impl FnOnce(Features<'_>) -> Result<Vec<T>, Error> + Send,
-) -> Predictions<T> {
-    Ok(x.with_features(|x| run(py, threads, |_| predict(x)))?.into_pyarray(py).unbind())
 }
 
 fn csr<'py>(

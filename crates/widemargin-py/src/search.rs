@@ -6,8 +6,11 @@ use std::time::{Duration, Instant};
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use widemargin::{Cell, Error, Evaluation, Folds, Grid, Metric, Parameter, Progress, Trainer};
+use widemargin::{
+    Cell, Error, Evaluation, Folds, Grid, Metric, Parameter, Progress, Scale, Trainer,
+};
 
+use crate::block_kernel::BlockFunction;
 use crate::error::to_exception;
 use crate::settings::{Settings, find_by_name};
 use crate::threads::run;
@@ -66,18 +69,19 @@ pub fn cross_validate<'py>(
     problem: Problem<'_>,
     folds: FoldRows<'py>,
     threads: usize,
-    keeps_predictions: bool,
-    seconds: Option<f64>,
+    (keeps_predictions, seconds): (bool, Option<f64>),
+    show: Option<Py<PyAny>>,
     py: Python<'py>,
 ) -> PyResult<Vec<CellScores<'py>>> {
-    let (trainer, targets) = (piece.settings.trainer()?, problem.targets()?);
+    let function = problem.block_function();
+    let (trainer, targets) = (piece.settings.trainer(function.as_ref())?, problem.targets()?);
     let (grid, folds) = (piece.grid()?.keep_evaluations(keeps_predictions), &to_folds(&folds)?);
     let start = Instant::now();
     let is_late = || seconds.is_some_and(|limit| start.elapsed().as_secs_f64() >= limit);
     let scores = problem.rows.with_features(|x| {
-        run(py, threads, |observer| {
+        run(py, threads, show.as_ref(), |watch| {
             let observer =
-                |progress: &Progress| if is_late() { Break(()) } else { observer(progress) };
+                |progress: &Progress| if is_late() { Break(()) } else { watch.observe(progress) };
             let scores = match &trainer {
                 Trainer::Svc(svc) => {
                     let options = targets.class_options().folds(folds).observer(&observer);
@@ -96,7 +100,8 @@ pub fn cross_validate<'py>(
                 scores => scores.map(Some),
             }
         })
-    })?;
+    });
+    let scores = BlockFunction::check(function.as_ref(), scores)?;
     let predictions = |evaluation: &Evaluation| {
         let (classes, scores) = evaluation.class_scores();
         (
@@ -112,6 +117,14 @@ pub fn cross_validate<'py>(
         (cell.c(), cell.epsilon(), cell.scores().to_vec(), by_fold, failure)
     };
     Ok(scores.iter().flat_map(|scores| scores.cells()).map(cell).collect())
+}
+
+#[pyfunction]
+pub fn usual_gamma(settings: Settings, problem: Problem<'_>) -> PyResult<Vec<f64>> {
+    let kernel = settings.kernel(None)?;
+    problem
+        .rows
+        .with_features(|x| Grid::usual_gamma(&kernel, &x, Scale::None).map_err(to_exception))
 }
 
 /// The `Strategy` of `_search/rounds.py`.
@@ -144,7 +157,7 @@ impl Climb {
         folds: FoldRows<'_>,
     ) -> PyResult<Self> {
         let kernels: Vec<_> =
-            strategy.kernels.iter().map(Settings::kernel).collect::<PyResult<_>>()?;
+            strategy.kernels.iter().map(|it| it.kernel(None)).collect::<PyResult<_>>()?;
         let lists =
             [(strategy.extends_c, Parameter::C), (strategy.extends_gamma, Parameter::Gamma)];
         let extendable = lists.into_iter().filter_map(|(extends, list)| extends.then_some(list));
@@ -153,7 +166,7 @@ impl Climb {
         let grid = extendable.fold(piece.grid()?.kernels(kernels), Grid::extendable);
         let grid = limit.into_iter().fold(grid.quick(strategy.is_quick), Grid::search_time);
         let (trainer, targets, folds) =
-            (piece.settings.trainer()?, problem.targets()?, &to_folds(&folds)?);
+            (piece.settings.trainer(None)?, problem.targets()?, &to_folds(&folds)?);
         problem.rows.with_features(|x| {
             let climb = match trainer {
                 Trainer::Svc(svc) => {

@@ -1,7 +1,7 @@
 //! A model's settings and the outcome of its fit. Python gets the dictionaries of `_summary.py`.
 
 use pyo3::IntoPyObject;
-use widemargin::{Column, Error, Machine, Missing, Model, Report, Rule};
+use widemargin::{Column, Error, Loss, Machine, Missing, Model, Penalty, Report, Rule};
 
 use crate::columns::table_schema;
 use crate::label::ClassLabel;
@@ -18,6 +18,7 @@ pub struct Summary {
     epsilon: Option<f64>,
     tolerance: f64,
     loss: Option<&'static str>,
+    penalty: Option<&'static str>,
     has_bias: Option<bool>,
     multiclass: Option<&'static str>,
     breaks_ties: bool,
@@ -76,8 +77,9 @@ impl Summary {
             nu: model.nu(),
             epsilon: if let Model::Regressor(model) = model { model.epsilon() } else { None },
             tolerance: model.tolerance(),
-            loss: classifier.and_then(|model| Some(model.loss()?.name())),
-            has_bias: classifier.and_then(|model| model.has_bias()),
+            loss: model.loss().map(Loss::name),
+            penalty: model.penalty().map(Penalty::name),
+            has_bias: model.has_bias(),
             multiclass: classifier.map(|model| model.multiclass().name()),
             breaks_ties: *model.rule() == Rule::Native,
             has_probabilities: model.has_probabilities(),

@@ -7,6 +7,7 @@ use std::cell::Cell;
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 use std::{mem, process};
 
@@ -47,33 +48,61 @@ fn take_pool(threads: usize) -> PyResult<ThreadPool> {
     pool.map_err(|error| PyOSError::new_err(error.to_string()))
 }
 
-/// `work` gets an observer for a fit, which stops it once a signal handler has raised an exception.
+/// What work shares with the thread that waits for it.
+#[derive(Default)]
+pub struct Watch {
+    /// Set once a signal handler, or the function that shows progress, has raised an exception.
+    pub is_interrupted: Arc<AtomicBool>,
+    latest: Mutex<Option<Progress>>,
+}
+
+impl Watch {
+    /// The observer of a fit.
+    pub fn observe(&self, progress: &Progress) -> ControlFlow<()> {
+        if let Ok(mut latest) = self.latest.try_lock() {
+            *latest = Some(*progress);
+        }
+        if self.is_interrupted.load(Relaxed) { Break(()) } else { Continue(()) }
+    }
+
+    /// Waits for the work's result. Meanwhile it runs Python's signal handlers, and calls `show`.
+    fn wait<T>(&self, receiver: &Receiver<T>, show: Option<&Py<PyAny>>) -> PyResult<T> {
+        loop {
+            match receiver.recv_timeout(SIGNAL_CHECK_INTERVAL) {
+                Ok(outcome) => return Ok(outcome),
+                Err(RecvTimeoutError::Timeout) => Python::attach(|py| py.check_signals())?,
+                Err(RecvTimeoutError::Disconnected) => panic!("the work has panicked"),
+            }
+            let latest = self.latest.lock().ok().and_then(|latest| *latest);
+            if let Some((show, Progress { tasks, tasks_done, convergence, violation, .. })) =
+                show.zip(latest)
+            {
+                let share = if tasks == 1 {
+                    convergence.unwrap_or(0.0)
+                } else {
+                    tasks_done as f64 / tasks as f64
+                };
+                Python::attach(|py| show.call1(py, (share, violation)).map(drop))?;
+            }
+        }
+    }
+}
+
+/// `show` is called now and then with the share that is done, and the KKT violation if that is known.
 pub fn run<T: Send>(
     py: Python<'_>,
     threads: usize,
-    work: impl FnOnce(&(dyn Fn(&Progress) -> ControlFlow<()> + Sync)) -> Result<T, Error> + Send,
+    show: Option<&Py<PyAny>>,
+    work: impl FnOnce(&Watch) -> Result<T, Error> + Send,
 ) -> PyResult<T> {
-    let (pool, is_interrupted) = (take_pool(threads)?, AtomicBool::new(false));
-    let observer =
-        &|_: &Progress| if is_interrupted.load(Relaxed) { Break(()) } else { Continue(()) };
+    let (pool, watch) = (take_pool(threads)?, &Watch::default());
     let outcome = py.detach(|| {
         let (sender, receiver) = mpsc::channel();
         pool.in_place_scope(|scope| {
-            scope.spawn(move |_| drop(sender.send(work(observer))));
-            wait(&receiver).inspect_err(|_| is_interrupted.store(true, Relaxed))
+            scope.spawn(move |_| drop(sender.send(work(watch))));
+            watch.wait(&receiver, show).inspect_err(|_| watch.is_interrupted.store(true, Relaxed))
         })
     });
     CACHED_POOL.set(Some(CachedPool { threads, process: process::id(), pool: Some(pool) }));
     outcome?.map_err(to_exception)
-}
-
-/// Waits for the work's result, and meanwhile runs Python's signal handlers, which may raise.
-fn wait<T>(receiver: &Receiver<T>) -> PyResult<T> {
-    loop {
-        match receiver.recv_timeout(SIGNAL_CHECK_INTERVAL) {
-            Ok(outcome) => return Ok(outcome),
-            Err(RecvTimeoutError::Timeout) => Python::attach(|py| py.check_signals())?,
-            Err(RecvTimeoutError::Disconnected) => panic!("the work has panicked"),
-        }
-    }
 }

@@ -2,8 +2,9 @@
 
 use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
-use widemargin::{FitOptions, Label, Schema, Trainer};
+use widemargin::{FitOptions, Label, Progress, Rule, Schema, Trainer};
 
+use crate::block_kernel::BlockFunction;
 use crate::columns::{fitted_on_frame, frame_schema};
 use crate::error::to_exception;
 use crate::input::Rows;
@@ -25,6 +26,7 @@ pub struct Problem<'py> {
     columns: Option<Vec<(String, f64)>>,
     label: Option<String>,
     is_balanced: bool,
+    fill: Option<Bound<'py, PyAny>>,
 }
 
 /// A problem's targets and weights as plain Rust data, which can be used without the GIL.
@@ -46,6 +48,10 @@ impl Problem<'_> {
             class_weights: labels.zip(self.class_weights.iter().copied()).collect(),
             is_balanced: self.is_balanced,
         })
+    }
+
+    pub fn block_function(&self) -> Option<BlockFunction> {
+        self.fill.clone().map(BlockFunction::new)
     }
 
     fn schema(&self) -> Option<Schema> {
@@ -70,26 +76,48 @@ impl FitTargets<'_> {
 
 #[pyfunction]
 pub fn check(settings: Settings) -> PyResult<()> {
-    settings.trainer()?.checked().map(drop).map_err(to_exception)
+    settings.trainer(None)?.checked().map(drop).map_err(to_exception)
 }
 
 #[pyfunction]
-pub fn fit(settings: Settings, problem: Problem<'_>, threads: usize) -> PyResult<Model> {
+pub fn fit(
+    settings: Settings,
+    problem: Problem<'_>,
+    threads: usize,
+    show: Option<Py<PyAny>>,
+) -> PyResult<Model> {
     use widemargin::Model::{Classifier, Detector, Regressor};
 
-    let (trainer, targets, schema) = (settings.trainer()?, problem.targets()?, problem.schema());
-    problem.rows.with_features(|x| {
+    let (function, targets, schema) =
+        (problem.block_function(), problem.targets()?, problem.schema());
+    let trainer = settings.trainer(function.as_ref())?;
+    let outcome = problem.rows.with_features(|x| {
         let x = schema.as_ref().map_or(x, |schema| x.described_by(schema));
-        run(problem.y.py(), threads, |observer| {
+        run(problem.y.py(), threads, show.as_ref(), |watch| {
+            let observer = |progress: &Progress| watch.observe(progress);
             let options = targets.options().observer(&observer);
-            Ok(Model(fitted_on_frame(match trainer {
+            let model = match trainer {
                 Trainer::Svc(svc) => {
                     let options = targets.class_options().observer(&observer);
-                    Classifier(svc.fit_with(&x, &targets.labels(), options)?)
+                    let model = svc.fit_with(&x, &targets.labels(), options)?;
+                    // Under the native rule, probabilities would change the predictions.
+                    let order = (0..model.classes().len()).collect();
+                    let rule = if model.has_probabilities() {
+                        Rule::Libsvm { order }
+                    } else {
+                        Rule::Native
+                    };
+                    Classifier(model.with_rule(rule)?)
                 }
                 Trainer::Svr(svr) => Regressor(svr.fit_with(&x, targets.y, options)?),
                 Trainer::OneClass(one_class) => Detector(one_class.fit_with(&x, options)?),
+            };
+            Ok(Model(fitted_on_frame(if function.is_some() {
+                model.into_precomputed(x.rows())
+            } else {
+                model
             })))
         })
-    })
+    });
+    BlockFunction::check(function.as_ref(), outcome)
 }

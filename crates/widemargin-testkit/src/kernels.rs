@@ -25,6 +25,23 @@ pub fn sigmoid(x: &[f64], z: &[f64], gamma: f64, coef0: f64) -> f64 {
     (gamma * linear(x, z) + coef0).tanh()
 }
 
+/// `exp(−γ ‖x − z‖₁)`
+pub fn laplacian(x: &[f64], z: &[f64], gamma: f64) -> f64 {
+    (-gamma * pairs(x, z).map(|(x, z)| (x - z).abs()).sum::<f64>()).exp()
+}
+
+/// `exp(−γ Σ (xᵢ − zᵢ)² / (xᵢ + zᵢ))`, in which `0/0` is 0.
+pub fn chi2(x: &[f64], z: &[f64], gamma: f64) -> f64 {
+    let terms = pairs(x, z).filter(|(x, z)| x != z).map(|(x, z)| (x - z) * (x - z) / (x + z));
+    (-gamma * terms.sum::<f64>()).exp()
+}
+
+/// `x·z / (‖x‖² + ‖z‖² − x·z)`, or 1 if both rows are zero.
+pub fn tanimoto(x: &[f64], z: &[f64]) -> f64 {
+    let union = linear(x, x) + linear(z, z) - linear(x, z);
+    if union == 0.0 { 1.0 } else { linear(x, z) / union }
+}
+
 /// `Σⱼ uⱼ K(i, j) + bias` for every row `i`.
 pub(crate) fn expansion(kernel: &dyn Fn(usize, usize) -> f64, u: &[f64], bias: f64) -> Vec<f64> {
     let support: Vec<usize> = (0..u.len()).filter(|&j| u[j] != 0.0).collect();

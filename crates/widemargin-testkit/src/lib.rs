@@ -3,6 +3,7 @@
 mod hulls;
 pub mod kernels;
 mod linear;
+mod linear_svr;
 mod measures;
 mod one_class;
 mod qp;
@@ -12,6 +13,7 @@ mod svr;
 
 pub use hulls::hull_distance;
 pub use linear::Linear;
+pub use linear_svr::LinearSvr;
 pub use measures::{Failure, Limits, Measures};
 pub use one_class::OneClass;
 pub use qp::Qp;

@@ -87,4 +87,31 @@ impl Linear<'_> {
         let dual = alpha_sum - squared_loss_term - linear(&u, &u) / 2.0;
         Measures { primal: self.objective(w, b), dual, ..found }
     }
+
+    /// Measures an answer under the L1 penalty, in which `‖w‖₁` replaces `½‖w‖²`.
+    ///
+    /// The dual then has the limit `‖u‖∞ ≤ 1` in place of its term `½‖u‖²`, and `uⱼ` must be the sign of each `wⱼ` that is not 0.
+    ///
+    /// # Panics
+    /// If the lengths differ, or a label is not ±1.
+    pub fn measure_l1(&self, w: &[f64], b: f64, alpha: &[f64]) -> Measures {
+        let (mut found, u) = (self.measure(w, b, alpha), self.weights(alpha));
+        for (j, (&w, u)) in w.iter().zip(&u).enumerate() {
+            let size: f64 = self.x.iter().zip(alpha).map(|(x, alpha)| (alpha * x[j]).abs()).sum();
+            found.add_excess(u.abs() - 1.0, size);
+            if w != 0.0 {
+                keep_worst(&mut found.slackness, 1.0 - w.signum() * u);
+            }
+        }
+        let (shortfalls, mut primal) =
+            (self.x.iter().zip(self.y).map(|(x, y)| 1.0 - y * (linear(w, x) + b)), 0.0);
+        for (shortfall, c) in shortfalls.zip(self.c) {
+            primal += c * shortfall.max(0.0).powi(if self.is_squared { 2 } else { 1 });
+        }
+        let term = |(alpha, &c): (&f64, &f64)| {
+            alpha - if self.is_squared && c > 0.0 { alpha * alpha / (4.0 * c) } else { 0.0 }
+        };
+        let dual = alpha.iter().zip(self.c).map(term).sum();
+        Measures { primal: primal + w.iter().map(|w| w.abs()).sum::<f64>(), dual, ..found }
+    }
 }

@@ -2,7 +2,9 @@
 
 use proptest::prelude::*;
 use widemargin_testkit::strategies::{Shape, datasets, seeded};
-use widemargin_testkit::{Limits, Linear, Measures, OneClass, Qp, Svm, Svr, hull_distance};
+use widemargin_testkit::{
+    Limits, Linear, LinearSvr, Measures, OneClass, Qp, Svm, Svr, hull_distance,
+};
 
 // At C = 1 the optimum is w = 1, b = 0: two free vectors, two at the bound, and one outside.
 const X: [f64; 5] = [-1.0, 1.0, -0.125, 0.125, 3.0];
@@ -180,4 +182,37 @@ fn a_witness_must_lie_in_both_hulls() {
     for outside in [&[(2, 0.5)][..], &[(1, 1.0)], &[(0, -1.0), (2, 2.0)], &[(9, 1.0)]] {
         assert_eq!(distance(outside), None);
     }
+}
+
+#[test]
+fn an_l1_answer_needs_exact_zeros_and_a_dual_point_within_its_limit() {
+    let x = [vec![-1.0, -0.5], vec![1.0, 0.5]];
+    let problem = Linear { x: &x, y: &[-1.0, 1.0], c: &[1.0; 2], is_squared: true, has_bias: true };
+    let optimum = problem.measure_l1(&[0.75, 0.0], 0.0, &[0.5; 2]);
+    assert_eq!((verdict(optimum), optimum.primal, optimum.dual), ("optimal", 0.875, 0.875));
+    assert_eq!(
+        verdict(problem.measure_l1(&[0.75, 1e-12], 0.0, &[0.5; 2])),
+        "complementary slackness"
+    );
+    assert_eq!(verdict(problem.measure_l1(&[0.5, 0.0], 0.0, &[1.0; 2])), "feasibility");
+}
+
+#[test]
+fn a_linear_regression_is_judged_under_either_loss() {
+    let (x, y, c) = (&[vec![0.0], vec![2.0]], &[0.0, 4.0], &[0.25; 2]);
+    let plain = LinearSvr { x, y, c, epsilon: 1.0, is_squared: false, has_bias: true };
+    let squared = LinearSvr { is_squared: true, ..plain };
+    let (first, second) =
+        (plain.measure(&[0.5], 1.5, &[-0.25, 0.25]), squared.measure(&[0.5], 1.5, &[-0.25, 0.25]));
+    assert_eq!(
+        [first, second].map(|it| (verdict(it), it.dual)),
+        [("optimal", 0.375), ("optimal", 0.25)]
+    );
+    // Only the square makes the bias unique.
+    assert_eq!(
+        [plain, squared].map(|it| verdict(it.measure(&[0.5], 1.4, &[-0.25, 0.25])) == "optimal"),
+        [true, false]
+    );
+    assert_eq!(verdict(plain.measure(&[0.6], 1.5, &[-0.25, 0.25])), "the gap");
+    assert_eq!(verdict(plain.measure(&[0.5], 1.5, &[-0.2, 0.25])), "feasibility");
 }

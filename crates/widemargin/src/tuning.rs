@@ -15,6 +15,9 @@ pub(crate) const MIN_HASHES_PER_THREAD: usize = 2048;
 /// so a warm start for the next C moves only those on their bounds.
 pub(crate) const FEW_AT_BOUND: usize = 10;
 
+/// On up to this many rows, a linear regression can afford to try SMO too.
+pub(crate) const TINY_REGRESSION_ROWS: usize = 8;
+
 /// To keep threads busy, the memory budget is split this many ways if each share is still enough.
 pub(crate) const USUAL_SHARES: usize = 4;
 /// A share is enough if it holds one part in this many of what its cache could use. The columns of

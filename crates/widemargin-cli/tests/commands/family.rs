@@ -70,7 +70,13 @@ fn a_flag_that_the_type_cannot_honour_is_refused() {
         ("nu-svc", &["--c 1", "--epsilon 1", "--hard-margin"]),
         (
             "svr",
-            &["--nu 0.5", "--class-weight balanced", "--multiclass ovr", "--no-bias", "--stream"],
+            &[
+                "--nu 0.5",
+                "--class-weight balanced",
+                "--multiclass ovr",
+                "--penalty l1",
+                "--stream",
+            ],
         ),
         ("nu-svr", &["--epsilon 1", "--loss hinge", "--solver newton", "--epochs 3"]),
         ("one-class", &["--c 1", "--epsilon 1", "--smallest-margin 0.1"]),

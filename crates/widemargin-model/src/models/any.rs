@@ -1,8 +1,12 @@
 //! A model whose kind is known only at run time.
 
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
 use super::accessors::accessors;
 use crate::parts::{Support, Trained, Vectors};
-use crate::{Classifier, Detector, Error, Family, Kernel, Label, Regressor, Scaling, Schema};
+use crate::probability::Calibration;
+use crate::{Classifier, Detector, Error, Family, Kernel, Label, Regressor, Rule, Scaling, Schema};
 
 /// A model of any kind, for a program that learns which only when it opens the file.
 ///
@@ -93,6 +97,29 @@ impl Model {
         let (is_psd, kernel) = (trained.kernel.is_positive_semidefinite(), Kernel::precomputed());
         trained.kernel = if is_psd { kernel.assume_positive_semidefinite() } else { kernel };
         self
+    }
+
+    /// The same model, whose predictions end early once the flag is set.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn cancelled_by(mut self, flag: Arc<AtomicBool>) -> Self {
+        self.trained_mut().is_cancelled = Some(flag);
+        self
+    }
+
+    /// The same machines without probabilities, scored as by scikit-learn's `decision_function`.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn scored_as_in_scikit_learn(mut self) -> Self {
+        let trained = self.trained_mut();
+        (trained.rule, trained.calibration, trained.favours_first) = (Rule::Native, None, true);
+        self
+    }
+
+    /// The numbers of its calibration: in a classifier, `a` and `b` of each machine's sigmoid.
+    #[doc(hidden)]
+    pub fn calibration(&self) -> Vec<f64> {
+        self.trained().calibration.iter().flat_map(Calibration::numbers).collect()
     }
 
     accessors!();

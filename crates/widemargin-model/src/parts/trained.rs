@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use widemargin_core::{IndexBase, Loss, Penalty, Schema, defaults};
 use widemargin_kernel::Kernel;
@@ -36,6 +37,10 @@ pub struct Trained {
     pub calibration: Option<Calibration>,
     /// A front end's record of the settings that the other fields do not show.
     pub recipe: Option<serde_json::Value>,
+    /// Under the native rule, whether a pair's value of zero and equal scores favour the first class. No file holds it.
+    pub favours_first: bool,
+    /// Once this is set, a prediction ends at its next batch.
+    pub is_cancelled: Option<Arc<AtomicBool>>,
 }
 
 impl Trained {
@@ -59,6 +64,8 @@ impl Trained {
             fits,
             calibration: None,
             recipe: None,
+            favours_first: false,
+            is_cancelled: None,
         }
     }
 

@@ -3,6 +3,8 @@
 //! Decision values are computed in `f64`. A label needs only their signs or their order. For most rows `f32`, with
 //! a bound on its error, proves those in half of the time, and only the other rows are computed again in `f64`.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use rayon::prelude::*;
 use widemargin_core::{Element, Features, IndexBase, Schema, memory};
 use widemargin_kernel::{Family, KernelMatrix};
@@ -13,7 +15,7 @@ use super::product::multiply;
 use super::scores::Scorer;
 use crate::parts::Trained;
 use crate::types::Fit;
-use crate::{Error, tuning};
+use crate::{Error, Report, tuning};
 
 impl Trained {
     pub(crate) fn decision_values(&self, x: Features<'_>) -> Result<Vec<f64>, Error> {
@@ -116,6 +118,10 @@ impl Trained {
         let packed_len = matrix.as_ref().map_or(0, KernelMatrix::packed_len);
         let near_share = matrix.as_ref().map_or(1.0, KernelMatrix::near_share);
         let at_once = at_once.min(tuning::max_batch_rows(near_share));
+        let cost =
+            matrix.as_ref().and_then(KernelMatrix::cost).filter(|_| self.is_cancelled.is_some());
+        let cost_per_row = cost.unwrap_or(0) as f64 * self.support.rows.len() as f64 * near_share;
+        let at_once = at_once.min(tuning::max_cancellable_rows(cost_per_row));
         // The fewest batches that respect the limits, all of about the same size.
         let max_rows =
             at_once.min(tuning::MAX_COPIED_VALUES / (1 + packed_len) + tuning::MIN_PACKED_ROWS);
@@ -123,7 +129,12 @@ impl Trained {
         let all = memory::collect(0..x.rows())?;
         let batch_len = x.rows().div_ceil(batches.max(1)).max(1);
         let matrix = matrix.as_ref();
-        all.chunks(batch_len).try_for_each(|rows| visit(&Batch { model: self, x, matrix, rows }))
+        all.chunks(batch_len).try_for_each(|rows| {
+            if self.is_cancelled.as_ref().is_some_and(|it| it.load(Relaxed)) {
+                return Err(Error::Unfinished(Report::cancelled()));
+            }
+            visit(&Batch { model: self, x, matrix, rows })
+        })
     }
 }
 

@@ -13,6 +13,7 @@ pub struct Scorer<'a> {
     pub(crate) sides: &'a [Sides],
     pub(crate) sigmoids: Option<&'a [Sigmoid]>,
     rule: &'a Rule,
+    favours_first: bool,
 }
 
 impl<'a> Scorer<'a> {
@@ -21,7 +22,7 @@ impl<'a> Scorer<'a> {
             Some(Calibration::Sigmoids(sigmoids)) => Some(&sigmoids[..]),
             _ => None,
         };
-        Self { classes, sides, sigmoids, rule: &trained.rule }
+        Self { classes, sides, sigmoids, rule: &trained.rule, favours_first: trained.favours_first }
     }
 
     /// Writes each class's score.
@@ -37,7 +38,9 @@ impl<'a> Scorer<'a> {
     pub(crate) fn winner(&self, values: &[f64]) -> usize {
         with_zeros(self.classes, |scores| {
             self.score(values, scores);
-            self.rule.winner(scores)
+            let winner = self.rule.winner(scores);
+            let first_equal = || scores.iter().position(|&score| score == scores[winner]);
+            self.favours_first.then(first_equal).flatten().unwrap_or(winner)
         })
     }
 
@@ -93,7 +96,9 @@ impl<'a> Scorer<'a> {
         with_zeros(self.classes, |means: &mut [f64]| {
             for (lesser, greater, value) in self.pairs(values) {
                 let sides = Sides { negative: Some(lesser), positive: greater };
-                votes[if self.rule.votes_positive(value, sides) { greater } else { lesser }] += 1.0;
+                let is_positive =
+                    value > 0.0 || !self.favours_first && self.rule.votes_positive(value, sides);
+                votes[if is_positive { greater } else { lesser }] += 1.0;
                 // Each term is divided first, so that the sum cannot overflow.
                 means[greater] += value / classes;
                 means[lesser] -= value / classes;

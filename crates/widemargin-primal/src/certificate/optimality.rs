@@ -4,6 +4,7 @@ use widemargin_core::Penalty;
 
 use super::Point;
 use crate::data::{Design, squared_norm_of_w};
+use crate::loss::greater;
 
 /// The largest relative gap and KKT violation to accept.
 #[derive(Clone, Copy)]
@@ -33,9 +34,9 @@ impl Optimality {
             let f = design.y[i] * (target - shortfall);
             dual += c * (loss.gain(target, beta) - loss.softness * beta * beta / 2.0);
             gap += c * loss.gap(shortfall, beta);
-            violation = violation.max(loss.violation(shortfall, beta));
-            largest_term = largest_term.max(c * beta.abs() * design.squared_norms[i]);
-            (min_f, max_f) = (min_f.min(f), max_f.max(f));
+            violation = greater(loss.violation(shortfall, beta), violation);
+            largest_term = greater(c * beta.abs() * design.squared_norms[i], largest_term);
+            (min_f, max_f) = (-greater(-f, -min_f), greater(f, max_f));
         }
         let weights = v[1..].iter().zip(&u[1..]);
         if design.penalty == Penalty::L1 {

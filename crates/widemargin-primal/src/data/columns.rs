@@ -149,7 +149,7 @@ impl TargetScale {
             let middle = values.len() / 2;
             (!values.is_empty()).then(|| *values.select_nth_unstable_by(middle, f64::total_cmp).1)
         };
-        let targets = || problem.samples().map(|row| row.y);
+        let targets = || problem.weighted_rows().map(|(index, _)| problem.y[index]);
         let centre = median(targets().filter(|_| problem.has_bias).collect()).unwrap_or(0.0);
         let spread =
             median(targets().map(|y| (y - centre).abs()).filter(|it| it.is_normal()).collect());

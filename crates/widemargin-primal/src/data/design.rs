@@ -71,7 +71,7 @@ impl Design {
     /// A copy of the problem's rows, with the same slots as `self`.
     pub(crate) fn with_rows_of(&self, problem: &Problem<'_>) -> Result<Self, Error> {
         let (columns, dense_width, level) = (&*self.columns, self.dense_width, self.level);
-        let rows = problem.samples().count();
+        let rows = problem.weighted_rows().count();
         let nonzeros = (columns.sparse_per_row * rows as f64).ceil() as usize;
         let mut design = self.with_capacity(rows, nonzeros)?;
         let mut columns_are_known = true;

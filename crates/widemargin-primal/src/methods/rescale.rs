@@ -12,7 +12,8 @@ use crate::{Error, Problem, tuning};
 pub(crate) fn match_constant(point: &mut Point, design: &Design, stop: Stop) -> Result<(), Error> {
     let mut constant = Point::zero(design);
     constant.v[0] = design.best_constant();
-    constant.shift_shortfalls(design, constant.v[0]);
+    let rounding = design.columns.bias_error(constant.v.iter().copied());
+    constant.shift_shortfalls(design, constant.v[0] + rounding);
     let ceiling = constant.primal_objective(design);
     let is_no_worse = |point: &Point| point.primal_objective(design) <= ceiling;
 

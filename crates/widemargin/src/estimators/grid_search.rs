@@ -71,7 +71,6 @@ impl Svc {
         options: FitOptions<'a, L>,
     ) -> Result<Search<'a, Self, L>, Error> {
         let cells = Cells::new(self, grid)?;
-        cells.estimators.iter().try_for_each(|svc| svc.check_class_weights(&options))?;
         Error::require_length("labels", y, x.rows())?;
         options.check_lengths(x.rows())?;
         let (classes, labels) = ClassRows::new(y, 1.0, &options)?;

@@ -63,6 +63,7 @@ impl Svc {
 
     /// Allows no row inside the margin, like setting C to infinity. The kernel must be positive
     /// semidefinite. If there is no such machine, the fit ends with [`Error::NotSeparable`].
+    /// Weights then matter only where they are 0.
     pub fn hard_margin(self) -> Self {
         self.c(f64::INFINITY)
     }
@@ -138,7 +139,6 @@ impl Svc {
         options: FitOptions<'_, L>,
     ) -> Result<Classifier<L>, Error> {
         let (plan, x) = (self.plan()?, x.as_features()?);
-        self.check_class_weights(&options)?;
         Error::require_length("labels", y, x.rows())?;
         options.check(x.rows(), &self.settings)?;
         let (classes, labels) = ClassRows::new(y, plan.penalty(), &options)?;
@@ -190,15 +190,6 @@ impl Svc {
     fn classifier<L>(&self, labels: Vec<L>, trained: Trained) -> Result<Classifier<L>, Error> {
         self.settings.check_finished(trained.report())?;
         Ok(Classifier::new(labels, Trained { multiclass: self.multiclass, ..trained }))
-    }
-
-    pub(crate) fn check_class_weights<L>(&self, options: &FitOptions<'_, L>) -> Result<(), Error> {
-        let scales_c =
-            options.balanced || options.class_weights.iter().any(|&(_, weight)| weight != 0.0);
-        Error::refuse([(
-            scales_c && self.c == Some(f64::INFINITY),
-            "class weights multiply C, which the hard margin does not have",
-        )])
     }
 
     fn refuse_conflicts(&self, method: Option<Method>) -> Result<(), Error> {

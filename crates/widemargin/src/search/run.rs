@@ -35,7 +35,7 @@ pub(crate) trait Tunable: Sized + Sync {
 
 /// A checked estimator for each cell of a grid.
 pub(crate) struct Cells<'a, T> {
-    pub(crate) estimators: Vec<T>,
+    estimators: Vec<T>,
     grid: &'a Grid,
     axes: Axes,
     start: Instant,

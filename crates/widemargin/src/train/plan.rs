@@ -7,7 +7,8 @@ use widemargin_model::training::{Fit, Objective};
 
 use crate::dual::{ConditionedRows, Formulation, Smo};
 use crate::problem::{Request, Settings, SolveResult, Solved, Subproblem, Tolerances};
-use crate::{Error, Kind, Solver};
+use crate::tuning::TINY_REGRESSION_ROWS;
+use crate::{Certificate, Error, Kind, Solver};
 
 /// The default relative gap of SMO.
 const SMO_GAP: f64 = 1e-2;
@@ -62,7 +63,8 @@ impl<'a> Plan<'a> {
         Tolerances { kkt: self.settings.kkt_tolerance(), gap }
     }
 
-    /// The linear solver's result or, where that falls short and the plan allows, SMO's if it is better.
+    /// The linear solver's result or, if the plan allows, SMO's where that is no worse. SMO runs only if the first
+    /// falls short, or on a few rows, where its steps can give a textbook's answer to the last digit.
     pub(crate) fn or_fallback(
         &self,
         x: Features<'a>,
@@ -73,7 +75,10 @@ impl<'a> Plan<'a> {
             Ok((solved, _)) => matches!(solved.fit.stop, Stop::Stalled | Stop::IterationLimit),
             Err(error) => matches!(error, Error::NotFinite),
         };
-        let Some(formulation) = self.fallback.filter(|_| falls_short) else { return first };
+        let is_tiny = request.subproblem.rows.len() <= TINY_REGRESSION_ROWS;
+        let Some(formulation) = self.fallback.filter(|_| falls_short || is_tiny) else {
+            return first;
+        };
         let plan = self.by_smo(formulation);
         let solve = || {
             let conditioned = plan.condition(x)?;
@@ -85,10 +90,11 @@ impl<'a> Plan<'a> {
             let fit = result.as_ref().ok().map(|(solved, _)| solved.fit);
             let is_final =
                 fit.is_some_and(|fit| fit.stop.is_finished() || fit.stop == Stop::Cancelled);
-            (is_final, fit.and_then(|fit| Some(-fit.certificate.primal_objective()?)))
+            let figure = if is_final { Certificate::gap } else { Certificate::primal_objective };
+            (is_final, fit.and_then(|fit| Some(-figure(&fit.certificate)?)))
         };
         let second = solve();
-        if rank(&second) > rank(&first) { second } else { first }
+        if rank(&second) >= rank(&first) { second } else { first }
     }
 
     fn by_smo(&self, formulation: Formulation) -> Self {

@@ -65,7 +65,7 @@ fn an_inconsistent_file_is_an_error_even_with_a_valid_checksum() {
     let bytes = small_sparse_model(Svc::new());
     let load = |edit: &Edit<'_>| load_edited(&bytes, edit);
     assert!(load(&|_, _| ()).is_ok());
-    assert!(matches!(load(&|json, _| json["format_version"] = 2.into()), Err(Error::Version(2))));
+    assert!(matches!(load(&|json, _| json["format_version"] = 3.into()), Err(Error::Version(3))));
 
     for (pointer, value) in [
         ("/format_version", "0"),

@@ -86,7 +86,7 @@ proptest! {
         epsilon in prop_oneof![1 => Just(0.0), 6 => log_uniform(0.01..=3.0)], nu in prop::option::of(prop_oneof![1 => Just(1.0), 6 => 0.05..1.0]),
     ) {
         let (weights, y) = (weights_if(&data, is_weighted), targets(&data));
-        let svr = Svr::new().kernel(kernel).c(c).memory(memory).simd(level);
+        let svr = Svr::new().kernel(kernel).solver(Solver::Smo).c(c).memory(memory).simd(level);
         let svr = if let Some(nu) = nu { svr.nu(nu) } else { svr.epsilon(epsilon) };
         let model = svr.fit_with(&data.x, &y, FitOptions::new().sample_weights(&weights)).unwrap();
 

@@ -4,6 +4,7 @@ mod agreement;
 mod certificates;
 mod classification;
 mod evaluation;
+mod families;
 mod fast_paths;
 #[path = "../file_editing/mod.rs"]
 mod file_editing;
@@ -15,6 +16,7 @@ mod hard_margin;
 mod invariance;
 mod libsvm;
 mod limits;
+mod linear_machines;
 mod optimality;
 mod probabilities;
 mod quick_search;

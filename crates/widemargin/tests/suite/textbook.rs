@@ -233,7 +233,12 @@ fn a_setting_that_cannot_be_honoured_is_refused() {
         let message = svc.check().unwrap_err().to_string();
         assert!(message.contains(cause), "{message}");
     }
-    let balanced =
-        linear().hard_margin().fit_with(&two_rows(), &TWO_LABELS, FitOptions::new().balanced());
-    assert!(matches!(balanced, Err(Error::Conflict(_))));
+}
+
+#[test]
+fn class_weights_leave_the_hard_margin_as_it_is() {
+    let options = FitOptions::new().balanced().class_weights(&[(1, 7.0)]);
+    let weighted = linear().hard_margin().fit_with(&two_rows(), &TWO_LABELS, options).unwrap();
+    let plain = linear().hard_margin().fit(&two_rows(), &TWO_LABELS).unwrap();
+    assert_eq!(weighted.to_bytes().unwrap(), plain.to_bytes().unwrap());
 }

@@ -20,28 +20,22 @@ pub(super) trait Curvature {
     /// An entry of `Hd`.
     fn product(&self, slot: usize, record: &[f64]) -> f64;
     fn diagonal(&self, slot: usize) -> f64;
-    /// The `d` with `Hd = rhs` in these slots, which is zero in all others.
+    /// The `d` with `Hd = rhs` in these slots, which is zero in all others, once the diagonal is raised by the share `damping`.
     fn solve(
         &mut self,
         slots: &[usize],
         rhs: &[f64],
+        damping: f64,
         monitor: &Monitor<'_>,
     ) -> Result<Vec<f64>, Stop>;
-    /// Whether [`solve`](Self::solve) is more than a rough solution.
-    fn is_exact(&self) -> bool;
-
     /// The share of its slopes that a lasso may leave.
-    fn tolerance(&self) -> f64 {
-        if self.is_exact() { tuning::EXACT_LASSO_TOLERANCE } else { tuning::ROUGH_LASSO_TOLERANCE }
-    }
+    fn tolerance(&self) -> f64;
 
-    /// The record of the vector with these entries, and its `dᵀHd`.
-    fn record_of(&self, slots: &[usize], entries: &[f64]) -> (Vec<f64>, f64) {
+    /// The record of the vector with these entries.
+    fn record_of(&self, slots: &[usize], entries: &[f64]) -> Vec<f64> {
         let mut record = self.empty_record();
         slots.iter().zip(entries).for_each(|(&slot, &entry)| self.add(slot, entry, &mut record));
-        let square =
-            slots.iter().zip(entries).map(|(&slot, d)| d * self.product(slot, &record)).sum();
-        (record, square)
+        record
     }
 }
 
@@ -86,13 +80,18 @@ impl Curvature for Dense<'_> {
         self.values[slot * self.len + slot].max(0.0)
     }
 
-    fn solve(&mut self, slots: &[usize], rhs: &[f64], _: &Monitor<'_>) -> Result<Vec<f64>, Stop> {
-        // One-hot columns make the matrix singular, so it always gets a ridge.
-        self.hessian.solve(slots, 2.0, |_| 0.0, &tuning::RIDGES[2..], rhs)
+    fn solve(
+        &mut self,
+        slots: &[usize],
+        rhs: &[f64],
+        damping: f64,
+        _: &Monitor<'_>,
+    ) -> Result<Vec<f64>, Stop> {
+        self.hessian.solve(slots, 2.0, |_| 0.0, &tuning::RIDGES.map(|ridge| ridge + damping), rhs)
     }
 
-    fn is_exact(&self) -> bool {
-        true
+    fn tolerance(&self) -> f64 {
+        tuning::EXACT_LASSO_TOLERANCE
     }
 }
 
@@ -180,16 +179,16 @@ impl Curvature for Columns {
         &mut self,
         slots: &[usize],
         rhs: &[f64],
+        damping: f64,
         monitor: &Monitor<'_>,
     ) -> Result<Vec<f64>, Stop> {
         let diagonal = Vec::from_iter(slots.iter().map(|&slot| self.diagonal[slot]));
         let multiply = |entries: &[f64]| {
-            let mut record = self.empty_record();
-            slots
-                .iter()
-                .zip(entries)
-                .for_each(|(&slot, &entry)| self.add(slot, entry, &mut record));
-            slots.iter().map(|&slot| self.product(slot, &record)).collect()
+            let record = self.record_of(slots, entries);
+            let product = |(&slot, d): (&usize, &f64)| {
+                self.product(slot, &record) + damping * self.diagonal[slot] * d
+            };
+            slots.iter().zip(entries).map(product).collect()
         };
         conjugate_gradients(
             self.level,
@@ -201,7 +200,7 @@ impl Curvature for Columns {
         )
     }
 
-    fn is_exact(&self) -> bool {
-        false
+    fn tolerance(&self) -> f64 {
+        tuning::ROUGH_LASSO_TOLERANCE
     }
 }

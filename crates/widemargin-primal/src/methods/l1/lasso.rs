@@ -7,6 +7,9 @@
 //! Coordinate descent soon finds the signs, but then crawls along correlated columns, and the duality gap is only as
 //! good as the worst column's gradient. With the signs fixed the problem is a linear system, so Newton's method
 //! on the non-zeros finishes it.
+//!
+//! That system is singular if there are more non-zeros than rows inside the margin, or if columns repeat. So its diagonal
+//! is raised by the share `damping`, which falls after each step that gains, and rises after each that does not.
 
 use widemargin_core::{Monitor, Stop};
 
@@ -40,29 +43,28 @@ fn slope(slot: usize, value: f64, smooth: f64) -> f64 {
 
 impl Lasso<'_> {
     /// Reduces the slopes by a fixed factor, or stops after a fixed number of rounds.
-    pub(super) fn solve(self, curvature: &mut impl Curvature) -> Result<Vec<f64>, Stop> {
+    pub(super) fn solve(
+        self,
+        curvature: &mut impl Curvature,
+        damping: &mut f64,
+    ) -> Result<Vec<f64>, Stop> {
         let mut it = Iterate { v: self.start.to_vec(), record: curvature.empty_record() };
         let slopes = (0..it.v.len()).map(|j| slope(j, it.v[j], -self.downhill[j]).abs());
         let goal = curvature.tolerance() * slopes.fold(0.0, f64::max);
         let mut order = Vec::from_iter(0..it.v.len());
         let mut random = fastrand::Rng::with_seed(0);
-        for round in 0..tuning::MAX_LASSO_ROUNDS {
-            for sweep in 0..tuning::LASSO_SWEEPS {
+        for _ in 0..tuning::MAX_LASSO_ROUNDS {
+            for _ in 0..tuning::LASSO_SWEEPS {
                 self.monitor.poll()?;
                 random.shuffle(&mut order);
                 if self.sweep(curvature, &order, &mut it) <= goal {
-                    if std::env::var("DBG").is_ok() {
-                        eprint!("[{round} {sweep}] ");
-                    }
                     return Ok(it.v);
                 }
             }
-            // Each weight that reaches zero changes the system.
-            for _ in 0..tuning::MAX_LASSO_NEWTON_STEPS {
-                if self.newton_step(curvature, &mut it)? {
-                    break;
-                }
-            }
+            let better = self.newton(curvature, it.clone(), *damping)?;
+            let factor = if better.is_some() { tuning::DAMPING_FALL } else { tuning::DAMPING_RISE };
+            *damping = (factor * *damping).clamp(tuning::MIN_DAMPING, 1.0);
+            it = better.unwrap_or(it);
         }
         Ok(it.v)
     }
@@ -85,34 +87,38 @@ impl Lasso<'_> {
         steepest
     }
 
-    /// Steps towards the minimum for the present signs. A weight that would change its sign stops at zero.
-    /// Returns whether no further step is needed for the weights that are left.
-    fn newton_step(self, curvature: &mut impl Curvature, it: &mut Iterate) -> Result<bool, Stop> {
-        let is_free = |&j: &usize| (j == 0 || it.v[j] != 0.0) && curvature.diagonal(j) > 0.0;
-        let slots = Vec::from_iter((0..it.v.len()).filter(is_free));
-        let smooth = |j: usize| curvature.product(j, &it.record) - self.downhill[j];
-        let downhill = Vec::from_iter(slots.iter().map(|&j| -slope(j, it.v[j], smooth(j))));
-        let direction = curvature.solve(&slots, &downhill, self.monitor)?;
+    /// Steps to the minimum for the present signs. Weights that would change their sign stop at zero, which may lose more
+    /// than the step gains until the others have been solved for again. Returns `None` if a few such steps gain nothing in all.
+    fn newton(
+        self,
+        curvature: &mut impl Curvature,
+        mut it: Iterate,
+        damping: f64,
+    ) -> Result<Option<Iterate>, Stop> {
+        let mut gain = 0.0;
+        for _ in 0..tuning::MAX_LASSO_NEWTON_STEPS {
+            let is_free = |&j: &usize| (j == 0 || it.v[j] != 0.0) && curvature.diagonal(j) > 0.0;
+            let slots = Vec::from_iter((0..it.v.len()).filter(is_free));
+            let smooth = |j: usize| curvature.product(j, &it.record) - self.downhill[j];
+            let downhill = Vec::from_iter(slots.iter().map(|&j| -slope(j, it.v[j], smooth(j))));
+            let mut steps = curvature.solve(&slots, &downhill, damping, self.monitor)?;
 
-        let to_zero = |j: usize, d: f64| {
-            if j > 0 && it.v[j] * d < 0.0 { -it.v[j] / d } else { f64::INFINITY }
-        };
-        let first_zero =
-            slots.iter().zip(&direction).map(|(&j, &d)| to_zero(j, d)).fold(1.0, f64::min);
-        let halved = (0..tuning::PROJECTED_TRIALS).map(|k| 0.5_f64.powi(k));
-        for length in halved.take_while(|&length| length > first_zero).chain([first_zero]) {
-            let step = |(&j, &d): (&usize, &f64)| {
-                if to_zero(j, d) <= length { -it.v[j] } else { length * d }
-            };
-            let steps = Vec::from_iter(slots.iter().zip(&direction).map(step));
-            let (record, square) = curvature.record_of(&slots, &steps);
-            let linear: f64 = steps.iter().zip(&downhill).map(|(step, slope)| step * slope).sum();
-            if linear > square / 2.0 {
-                slots.iter().zip(steps).for_each(|(&j, step)| it.v[j] += step);
-                it.record.iter_mut().zip(record).for_each(|(sum, more)| *sum += more);
-                return Ok(first_zero == 1.0 || !curvature.is_exact());
+            let mut keeps_signs = true;
+            for (&j, step) in slots.iter().zip(&mut steps) {
+                if j > 0 && (it.v[j] + *step > 0.0) != (it.v[j] > 0.0) {
+                    (*step, keeps_signs) = (-it.v[j], false);
+                }
+                it.v[j] += *step;
+            }
+            let record = curvature.record_of(&slots, &steps);
+            for ((&j, step), slope) in slots.iter().zip(steps).zip(downhill) {
+                gain += step * (slope - curvature.product(j, &record) / 2.0);
+            }
+            it.record.iter_mut().zip(record).for_each(|(sum, more)| *sum += more);
+            if keeps_signs || gain > 0.0 {
+                break;
             }
         }
-        Ok(true)
+        Ok((gain > 0.0).then_some(it))
     }
 }

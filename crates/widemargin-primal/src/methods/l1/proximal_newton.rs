@@ -14,8 +14,8 @@ use crate::methods::stall::StallDetector;
 use crate::tuning;
 
 /// The model `v` with its best bias, and the `β` that its shortfalls imply. That bias balances the classes, up to rounding.
-pub(super) fn at(design: &Design, v: Vec<f64>) -> Point {
-    let mut point = Point { shortfalls: design.shortfalls(&v), v, ..Point::default() };
+pub(super) fn at(design: &Design, v: Vec<f64>, shortfalls: Vec<f64>) -> Point {
+    let mut point = Point { v, shortfalls, ..Point::default() };
     if design.has_bias {
         let rows = point.shortfalls.iter().zip(&design.y).zip(&design.c);
         let shift = best_bias_shift(&Vec::from_iter(rows.map(|((&e, &y), &c)| [e, y, c])));
@@ -63,10 +63,10 @@ pub(super) fn minimise(
     memory: usize,
     monitor: &mut Monitor<'_>,
 ) -> Result<(), Stop> {
-    let is_cheap = can_factorise(design, affordable(memory), tuning::CHEAP_FACTORISATION);
+    let is_cheap = can_factorise(design, affordable(memory), tuning::CHEAP_LASSO_MATRIX);
     let mut hessian = is_cheap.then(|| Hessian::new(design, memory)).flatten();
     let (mut stall, mut rates) = (StallDetector::new(tuning::L1_PATIENCE), Vec::new());
-    let mut objective = point.primal_objective(design);
+    let (mut objective, mut damping) = (point.primal_objective(design), tuning::FIRST_DAMPING);
     loop {
         let optimality = Optimality::of(point, design);
         let distance = optimality.distance(rule);
@@ -79,27 +79,21 @@ pub(super) fn minimise(
         let rows = Vec::from_iter((0..design.rows()).filter(|&i| point.shortfalls[i] > 0.0));
         let lasso = Lasso { start: &point.v, downhill: &point.combination, monitor };
         let target = match &mut hessian {
-            Some(hessian) => lasso.solve(&mut Dense::new(hessian, design, &rows, monitor)?)?,
-            None => lasso.solve(&mut Columns::new(design, &rows))?,
+            Some(hessian) => {
+                lasso.solve(&mut Dense::new(hessian, design, &rows, monitor)?, &mut damping)?
+            }
+            None => lasso.solve(&mut Columns::new(design, &rows), &mut damping)?,
         };
         let direction = Vec::from_iter(target.iter().zip(&point.v).map(|(new, old)| new - old));
         design.margins(&design.all_rows, &direction, &mut rates);
         let mut v = target;
         let length = line_search(design, point, &direction, &rates);
-        if std::env::var("DBG").is_ok() {
-            eprintln!(
-                "len {} rows {} nnz {} obj {objective} dist {distance:.3e} t {length} dense {}",
-                design.len,
-                rows.len(),
-                v.iter().filter(|x| **x != 0.0).count(),
-                hessian.is_some()
-            );
-        }
         if length < 1.0 {
             v.clone_from(&point.v);
             add_scaled(design.level, length, &direction, &mut v);
         }
-        *point = at(design, v);
+        add_scaled(design.level, -length, &rates, &mut point.shortfalls);
+        *point = at(design, v, std::mem::take(&mut point.shortfalls));
 
         // The gap can stand still while the objective falls, since it hangs on the worst column.
         let previous = std::mem::replace(&mut objective, point.primal_objective(design));

@@ -63,7 +63,9 @@ pub(crate) fn solve(setup: &mut Setup<'_>, start: Point) -> (Point, Stop) {
 
 fn first_sigma(design: &Design) -> f64 {
     let sigma = tuning::FIRST_CURVATURE * design.rows() as f64 / design.total_curvature();
-    sigma.clamp(tuning::MIN_SIGMA, SHARP_SIGMA)
+    // A squared error has no corner, and the rows outside the tube hardly change.
+    let is_smooth = design.loss.is_regression() && design.loss.softness > 0.0;
+    sigma.clamp(tuning::MIN_SIGMA, if is_smooth { tuning::SMOOTH_SIGMA } else { SHARP_SIGMA })
 }
 
 /// The factor on `σ` after a round of this many steps.

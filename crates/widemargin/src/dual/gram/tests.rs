@@ -1,7 +1,7 @@
 //! The optimiser on a kernel matrix takes each of its shortcuts, and its audit is that of a full evaluation.
 
 use proptest::prelude::*;
-use widemargin_core::Features;
+use widemargin_core::{Features, Stop};
 use widemargin_kernel::{Kernel, KernelMatrix};
 use widemargin_qp::{Audit, Matrix, Problem, Solution, Solver, Work};
 use widemargin_testkit::strategies::{Dataset, Shape, seeded};
@@ -86,7 +86,7 @@ fn solve_and_audit(
         (Kernel::rbf(gamma), Features::dense(x.as_flattened(), x.len(), 12).unwrap());
     let gram = Gram::from(KernelMatrix::truncated(&kernel, view, None, 1e-18, true).unwrap());
     let (rows, y) = ((0..x.len()).collect(), x.iter().map(target).collect());
-    let arranged = gram.arrange(Subproblem { rows, y, penalties: vec![c; x.len()], centre: 0.0 });
+    let arranged = arrange(&gram, Subproblem { rows, y, penalties: vec![c; x.len()], centre: 0.0 });
     let rows = arranged.variable_rows(formulation.variables_per_row());
     let (matrix, dual) = (gram.submatrix(&rows), formulation.on(&arranged.y, &arranged.penalties));
     let (solver, plain) = (

@@ -50,6 +50,8 @@ pub fn any_kernel() -> BoxedStrategy<Kernel> {
     prop_oneof![
         6 => convex_kernels(),
         1 => Just(Kernel::default()),
+        1 => Just(Kernel::laplacian(Gamma::Auto)),
+        1 => Just(Kernel::tanimoto()),
         1 => Just(Kernel::sigmoid(Gamma::Auto, -0.5)),
         1 => Just(Kernel::polynomial(2, Gamma::Auto, -1.0)),
     ]

@@ -16,17 +16,24 @@ pub fn reference(kernel: &Kernel, x: &[f64], z: &[f64]) -> f64 {
         Family::Rbf => kernels::rbf(x, z, gamma),
         Family::Polynomial => kernels::polynomial(x, z, kernel.degree().unwrap(), gamma, coef0),
         Family::Sigmoid => kernels::sigmoid(x, z, gamma, coef0),
+        Family::Laplacian => kernels::laplacian(x, z, gamma),
+        Family::Chi2 => kernels::chi2(x, z, gamma),
+        Family::Tanimoto => kernels::tanimoto(x, z),
         other => panic!("no reference for {other:?}"),
     }
 }
 
 /// The size of the numbers that a kernel value is computed from. Its rounding error is proportional to this.
-/// On wide or sparse rows, the RBF kernel is computed from terms as large as `γ‖x‖²`.
+/// On wide or sparse rows, a distance is computed from terms as large as a row's distance from zero.
 pub fn magnitude(kernel: &Kernel, x: &[Vec<f64>]) -> f64 {
-    let exponent = kernel.gamma().filter(|_| kernel.family() == Family::Rbf).unwrap_or(0.0);
-    x.iter()
-        .map(|x| reference(kernel, x, x).abs() + exponent * kernels::linear(x, x))
-        .fold(1.0, f64::max)
+    let exponent = |x: &[f64]| match kernel.family() {
+        Family::Rbf => kernel.gamma().unwrap() * kernels::linear(x, x),
+        Family::Laplacian | Family::Chi2 => {
+            kernel.gamma().unwrap() * x.iter().map(|x| x.abs()).sum::<f64>()
+        }
+        _ => 0.0,
+    };
+    x.iter().map(|x| reference(kernel, x, x).abs() + exponent(x)).fold(1.0, f64::max)
 }
 
 /// The kernel's value between two rows of `x`, by their numbers.
