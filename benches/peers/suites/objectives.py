@@ -24,7 +24,11 @@ def compare(ours: Widemargin, files: dict[Case, Path]) -> None:
             task = file, objective, case.c, case.epsilon or 0, optimum, NEAR
             forms = {"LIBLINEAR": ["sparse"], "scikit-learn": case.forms}
             curves = [
-                [it for form in forms[peer] for it in run_peer("objective_fit.py", peer, form, *task)]
+                [
+                    it
+                    for form in forms[peer]
+                    for it in run_peer("objective_fit.py", peer, form, *task)
+                ]
                 for peer in PEERS
             ]
             best = min(filter(None, map(seconds_to_come_near, curves)), default=None)

@@ -46,6 +46,8 @@ pub struct Piece {
     c: Vec<f64>,
     epsilon: Option<Vec<f64>>,
     metric: String,
+    /// Whether Python computes the scores, by a scorer of its own.
+    has_scorer: bool,
 }
 
 impl Piece {
@@ -69,13 +71,13 @@ pub fn cross_validate<'py>(
     problem: Problem<'_>,
     folds: FoldRows<'py>,
     threads: usize,
-    (keeps_predictions, seconds): (bool, Option<f64>),
+    seconds: Option<f64>,
     show: Option<Py<PyAny>>,
     py: Python<'py>,
 ) -> PyResult<Vec<CellScores<'py>>> {
     let function = problem.block_function();
     let (trainer, targets) = (piece.settings.trainer(function.as_ref())?, problem.targets()?);
-    let (grid, folds) = (piece.grid()?.keep_evaluations(keeps_predictions), &to_folds(&folds)?);
+    let (grid, folds) = (piece.grid()?.keep_evaluations(piece.has_scorer), &to_folds(&folds)?);
     let start = Instant::now();
     let is_late = || seconds.is_some_and(|limit| start.elapsed().as_secs_f64() >= limit);
     let scores = problem.rows.with_features(|x| {
@@ -135,8 +137,6 @@ pub struct Strategy {
     is_quick: bool,
     extends_c: bool,
     extends_gamma: bool,
-    /// Whether Python computes the scores, by a scorer of its own.
-    has_scorer: bool,
     seconds: Option<f64>,
 }
 
@@ -156,8 +156,9 @@ impl Climb {
         problem: Problem<'_>,
         folds: FoldRows<'_>,
     ) -> PyResult<Self> {
+        let function = problem.block_function();
         let kernels: Vec<_> =
-            strategy.kernels.iter().map(|it| it.kernel(None)).collect::<PyResult<_>>()?;
+            strategy.kernels.iter().map(|it| it.kernel(function.as_ref())).collect::<PyResult<_>>()?;
         let lists =
             [(strategy.extends_c, Parameter::C), (strategy.extends_gamma, Parameter::Gamma)];
         let extendable = lists.into_iter().filter_map(|(extends, list)| extends.then_some(list));
@@ -166,7 +167,7 @@ impl Climb {
         let grid = extendable.fold(piece.grid()?.kernels(kernels), Grid::extendable);
         let grid = limit.into_iter().fold(grid.quick(strategy.is_quick), Grid::search_time);
         let (trainer, targets, folds) =
-            (piece.settings.trainer(None)?, problem.targets()?, &to_folds(&folds)?);
+            (piece.settings.trainer(function.as_ref())?, problem.targets()?, &to_folds(&folds)?);
         problem.rows.with_features(|x| {
             let climb = match trainer {
                 Trainer::Svc(svc) => {
@@ -176,7 +177,7 @@ impl Climb {
                 Trainer::OneClass(_) => return Err(PyValueError::new_err(ONE_CLASS)),
             };
             let climb = climb.map_err(to_exception)?;
-            Ok(Self(if strategy.has_scorer { climb.unbounded() } else { climb }))
+            Ok(Self(if piece.has_scorer { climb.unbounded() } else { climb }))
         })
     }
 

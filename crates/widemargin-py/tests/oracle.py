@@ -60,3 +60,12 @@ def kernel_values(kernel, x, tensors):
             return np.tanh(kernel["gamma"] * x @ z.T + kernel["coef0"])
         case "rbf":
             return np.array([np.exp(-kernel["gamma"] * ((row - z) ** 2).sum(1)) for row in x])
+        case "laplacian":
+            return np.array([np.exp(-kernel["gamma"] * abs(row - z).sum(1)) for row in x])
+        case "chi2":
+            terms = [(row - z) ** 2 / np.where(row + z == 0, 1, row + z) for row in x]
+            return np.exp(-kernel["gamma"] * np.sum(terms, axis=2))
+        case "tanimoto":
+            union = (x * x).sum(1)[:, None] + (z * z).sum(1) - x @ z.T
+            return np.where(union == 0, 1, x @ z.T / np.where(union == 0, 1, union))
+    raise ValueError(f"the oracle lacks the kernel {kernel['family']}")

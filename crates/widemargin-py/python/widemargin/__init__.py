@@ -1,32 +1,33 @@
 """Fast, exact support vector machines, as scikit-learn estimators."""
 
+from . import svm
 from ._certificate import Certificate
-from ._classification import SVC, NuSVC
-from ._linear import LinearSVC
+from ._estimators.block_kernel import BlockKernel
 from ._loading import load
 from ._native import VERSION as __version__
-from ._one_class import OneClassSVM
-from ._regression import SVR, NuSVR
 from ._saving import register_converters, save, to_onnx
-from ._search.estimators import SVCCV, SVRCV
+from ._search.estimators import SVCCV, SVRCV, LinearSVCCV, LinearSVRCV
+from .svm import SVC, SVR, LinearSVC, LinearSVR, NuSVC, NuSVR, OneClassSVM, l1_min_c
 
 __all__ = [
     "SVC",
     "SVCCV",
     "SVR",
     "SVRCV",
+    "BlockKernel",
     "Certificate",
     "LinearSVC",
+    "LinearSVCCV",
+    "LinearSVR",
+    "LinearSVRCV",
     "NuSVC",
     "NuSVR",
     "OneClassSVM",
     "__version__",
+    "l1_min_c",
     "load",
     "register_converters",
     "save",
+    "svm",
     "to_onnx",
 ]
-
-# A pickle records each class's module, so give the public one, which will not move.
-for _class in (SVC, SVCCV, SVR, SVRCV, Certificate, LinearSVC, NuSVC, NuSVR, OneClassSVM):
-    _class.__module__ = __name__

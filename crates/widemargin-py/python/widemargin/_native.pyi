@@ -5,17 +5,27 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._problem import Problem, Rows
+from ._progress import Show
 from ._search.pieces import Fold, Piece
 from ._search.rounds import Strategy
 from ._search.scoring import Predictions
 from ._settings import Settings
 from ._summary import Summary
 
-__all__ = ["USUAL_C", "USUAL_GAMMA", "VERSION", "Climb", "Model", "check", "cross_validate", "fit"]
+__all__ = [
+    "USUAL_C",
+    "VERSION",
+    "Climb",
+    "Model",
+    "check",
+    "cross_validate",
+    "fit",
+    "kernels",
+    "usual_gamma",
+]
 
 VERSION: str
 USUAL_C: list[float]
-USUAL_GAMMA: list[float]
 
 _Csr = tuple[NDArray[np.float64], NDArray[np.int64], NDArray[np.int64]]
 
@@ -36,6 +46,8 @@ class Model:
     ) -> Model: ...
     def with_foreign_scaler(self, name: str) -> Model: ...
     def with_tie_breaking(self, breaks_ties: bool) -> Model: ...
+    def scored_as_in_scikit_learn(self) -> Model: ...
+    def calibration(self) -> list[float]: ...
     def classify(self, x: Rows, threads: int) -> NDArray[np.uintp]: ...
     def scores(self, x: Rows, threads: int) -> NDArray[np.float64]: ...
     def decision_values(self, x: Rows, threads: int) -> NDArray[np.float64]: ...
@@ -49,14 +61,16 @@ class Model:
     def weights(self) -> _Csr: ...
 
 def check(settings: Settings) -> None: ...
-def fit(settings: Settings, problem: Problem, threads: int) -> Model: ...
+def fit(settings: Settings, problem: Problem, threads: int, show: Show | None) -> Model: ...
+def kernels() -> list[tuple[str, bool]]: ...
+def usual_gamma(settings: Settings, problem: Problem) -> list[float]: ...
 def cross_validate(
     piece: Piece,
     problem: Problem,
     folds: list[Fold],
     threads: int,
-    keeps_predictions: bool,
     seconds: float | None,
+    show: Show | None,
 ) -> list[tuple[float, float | None, list[float | None], list[Predictions | None], str | None]]: ...
 
 @final

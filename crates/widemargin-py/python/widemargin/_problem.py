@@ -1,6 +1,6 @@
 """Checked training data, in the form that the Rust library borrows."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from scipy.sparse import issparse
 from sklearn.utils import check_array, compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
+
+from ._settings import ParameterError
 
 # An array, a sparse matrix, a frame, or whatever else scikit-learn takes.
 Data = Any
@@ -77,6 +79,8 @@ class Problem:
     # Each feature's name and mean, and the name of `y`.
     columns: list[tuple[str, float]] | None = None
     label: str | None = None
+    # Gives the kernel's values for two arrays of row numbers. `X` then holds only those numbers.
+    fill: Callable[[NDArray[np.intp], NDArray[np.intp]], NDArray[np.float64]] | None = None
 
     @classmethod
     def of_targets(cls, X: Data, y: Data, sample_weight: Data) -> Self:
@@ -92,8 +96,8 @@ class Problem:
         if isinstance(class_weight, Mapping):
             factors = compute_class_weight(dict(class_weight), classes=classes, y=classes)
             return replace(problem, classes=classes, class_weights=factors.tolist())
-        if class_weight not in (None, "balanced"):
-            raise ValueError(f"class_weight must be a dict or 'balanced', not {class_weight!r}")
+        if class_weight is not None and str(class_weight) != "balanced":
+            raise ParameterError(f"class_weight must be a dict or 'balanced', not {class_weight!r}")
         return replace(problem, classes=classes, is_balanced=class_weight is not None)
 
     @property

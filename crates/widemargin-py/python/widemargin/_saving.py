@@ -10,10 +10,11 @@ from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, StandardScaler
 from sklearn.utils.validation import check_is_fitted
 
 from . import _native
-from ._estimator import Estimator, Path
-from ._linear import LinearSVC
+from ._estimators.base import Estimator, Path
+from ._estimators.linear import LinearSVC, LinearSVR
 from ._loading import KINDS
-from ._search.estimators import SVCCV, SVRCV, Search
+from ._search.base import Search
+from ._search.estimators import SVCCV, SVRCV, LinearSVCCV, LinearSVRCV
 
 SCALERS = (StandardScaler, MinMaxScaler, MaxAbsScaler)
 
@@ -47,7 +48,7 @@ def register_converters() -> None:
     # Imported here, since skl2onnx is optional.
     from ._skl2onnx import register
 
-    for kind in (*KINDS.values(), LinearSVC, SVCCV, SVRCV):
+    for kind in (*KINDS.values(), LinearSVC, LinearSVR, SVCCV, SVRCV, LinearSVCCV, LinearSVRCV):
         register(kind)
 
 

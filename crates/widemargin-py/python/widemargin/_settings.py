@@ -2,7 +2,8 @@
 
 import os
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any
@@ -21,7 +22,7 @@ class Settings:
     kernel: str
     tolerance: float
     degree: int = 3
-    # `None` is scikit-learn's "scale": 1 / (features × variance).
+    # `None` is "scale", which the library computes.
     gamma: float | None = None
     coef0: float = 0.0
     c: float | None = None
@@ -35,6 +36,21 @@ class Settings:
     loss: str = "hinge"
     multiclass: str = "ovo"
     has_bias: bool = True
+    penalty: str = "l2"
+    has_probabilities: bool = False
+    assumes_psd: bool = False
+
+
+class ParameterError(ValueError, TypeError):
+    """As in scikit-learn, a parameter with a wrong value or type raises both errors."""
+
+
+@contextmanager
+def parameter_errors() -> Iterator[None]:
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        raise ParameterError(*error.args) from None
 
 
 def choice(name: str, value: object, options: Collection[object]) -> Any:
@@ -76,6 +92,7 @@ def seed(random_state: RandomState) -> int:
     return 0 if random_state is None else int(check_random_state(random_state).randint(2**31 - 1))
 
 
+@parameter_errors()
 def threads(n_jobs: int | None) -> int:
     """The number of threads to use in this process, where 0 is one for each core."""
     if n_jobs is None:

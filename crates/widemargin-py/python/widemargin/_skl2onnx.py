@@ -14,8 +14,8 @@ from skl2onnx._parse import _parse_sklearn_classifier
 from skl2onnx.common.data_types import DoubleTensorType, Int64TensorType, StringTensorType
 from sklearn.base import is_classifier, is_regressor
 
-from ._estimator import Estimator
-from ._search.estimators import Search
+from ._estimators.base import Estimator
+from ._search.base import Search
 
 # Our nodes need this operator set, and mean the same in every later one.
 OPERATOR_SET = 13

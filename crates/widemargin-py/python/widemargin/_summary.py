@@ -31,6 +31,7 @@ class Summary(TypedDict):
     epsilon: float | None
     tolerance: float
     loss: str | None
+    penalty: str | None
     has_bias: bool | None
     multiclass: str | None
     breaks_ties: bool

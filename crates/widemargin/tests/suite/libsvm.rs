@@ -159,6 +159,7 @@ proptest! {
 
     #[test]
     fn numbers_survive_the_text(data in any_layout(4), kernel in any_kernel(), order in Just(vec![0, 1, 2, 3]).prop_shuffle()) {
+        prop_assume!(["linear", "poly", "rbf", "sigmoid"].contains(&kernel.family().name()));
         let model = Svc::new().kernel(kernel).keep_support_vectors(true).probabilities(true).fit(&data.x, &data.classes).unwrap();
         let model = model.with_rule(Rule::Libsvm { order }).unwrap();
         let text = model.to_libsvm().unwrap();

@@ -4,19 +4,20 @@ The pieces depend on the data and the grid alone, so that every backend gives th
 """
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
 from copy import copy
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, effective_n_jobs
 from joblib.parallel import get_active_backend
 from numpy.typing import NDArray
 
 from .. import _native, _settings
 from .._problem import Problem
+from .._progress import SearchBar, Show
 from .scoring import Scores, Scoring, apply_scorer
 
 # The training rows and the test rows.
@@ -52,6 +53,14 @@ class Piece:
     def metric(self) -> str:
         return self.scoring.metric
 
+    @property
+    def has_scorer(self) -> bool:
+        return self.scoring.scorer is not None
+
+    @property
+    def fits(self) -> int:
+        return len(self.c) * len(self.epsilon or [None]) * len(self.folds)
+
 
 def split(piece: Piece, rows: int) -> list[Piece]:
     """Makes a piece of each fold, unless the folds can share a kernel matrix within the budget."""
@@ -60,14 +69,16 @@ def split(piece: Piece, rows: int) -> list[Piece]:
     return [replace(piece, folds=(fold,)) for fold in piece.folds]
 
 
-def score(number: int, piece: Piece, shared: SharedData) -> tuple[int, list[CellScores]]:
+def score(
+    number: int, piece: Piece, shared: SharedData, show: Show | None
+) -> tuple[int, list[CellScores]]:
     # Unpickled arrays may be misaligned, which Rust cannot borrow, so copy the small ones.
     problem = shared.problem
     problem = replace(problem, y=problem.y.copy(), weights=copy(problem.weights))
     folds, scorer = [shared.folds[fold] for fold in piece.folds], piece.scoring.scorer
     seconds = None if piece.deadline is None else piece.deadline - time.time()
     threads = _settings.threads(piece.n_jobs)
-    cells = _native.cross_validate(piece, problem, widened(folds), threads, bool(scorer), seconds)
+    cells = _native.cross_validate(piece, problem, widened(folds), threads, seconds, show)
     outcome = []
     for c, epsilon, native, predictions, failure in cells:
         scores = piece.scoring.convert(np.array(native, np.float64))
@@ -92,7 +103,6 @@ class Workers:
     """Runs the rounds of one search on joblib's active backend."""
 
     shared: SharedData
-    verbose: int
     # Under Dask, the data's future. joblib would send the data again for every round.
     sent: Any = field(default=None, init=False)
 
@@ -105,17 +115,24 @@ class Workers:
             self.sent = backend.client.scatter(self.shared, hash=False)
         return self.sent
 
-    def score_all(self, pieces: Sequence[Piece]) -> list[list[CellScores]]:
-        done: dict[int, list[CellScores]] = {}
-        failed_attempts = 0
+    def score_all(
+        self, pieces: Sequence[Piece], bar: SearchBar | None
+    ) -> Iterator[tuple[int, list[CellScores]]]:
+        """Each piece's number and scores, as soon as it is done."""
+        done: set[int] = set()
+        failed_attempts, backend = 0, get_active_backend()[0]
         # Take the results one by one where possible, so that they survive the loss of a later one.
-        is_lazy = get_active_backend()[0].supports_return_generator
-        form = "generator_unordered" if is_lazy else "list"
+        form = "generator_unordered" if backend.supports_return_generator else "list"
+        # Only a piece that runs alone, in this process, can show its own progress.
+        is_alone = effective_n_jobs(Parallel().n_jobs) == 1
+        shows = [bar.part_of(piece.fits) if bar and is_alone else None for piece in pieces]
         while left := [number for number in range(len(pieces)) if number not in done]:
-            parallel = Parallel(batch_size=1, return_as=form, verbose=self.verbose)
+            parallel = Parallel(batch_size=1, return_as=form)
             try:
                 data = self._data()
-                done.update(parallel(delayed(score)(k, pieces[k], data) for k in left))
+                for outcome in parallel(delayed(score)(k, pieces[k], data, shows[k]) for k in left):
+                    done.add(outcome[0])
+                    yield outcome
             except (CancelledError, TypeError):
                 # Losing the worker with the only copy of the data cancels the waiting pieces, which
                 # joblib reports as one of these. The next attempt sends the data again.
@@ -124,4 +141,3 @@ class Workers:
                 failed_attempts += made_no_progress
                 if failed_attempts == MAX_FAILED_ATTEMPTS:
                     raise
-        return [done[number] for number in range(len(pieces))]

@@ -8,6 +8,7 @@ from itertools import groupby
 import numpy as np
 
 from .. import _native
+from .._progress import SearchBar
 from .._settings import Settings
 from .pieces import Piece, Workers, split, widened
 from .scoring import Scores
@@ -24,7 +25,6 @@ class Strategy:
     is_quick: bool
     extends_c: bool
     extends_gamma: bool
-    has_scorer: bool
     seconds: float | None
 
 
@@ -38,6 +38,7 @@ class Rounds:
     scores: dict[Key, Scores] = field(default_factory=dict)
     folds: dict[Key, set[int]] = field(default_factory=dict)
     failures: dict[Key, str] = field(default_factory=dict)
+    bar: SearchBar | None = None
 
     def fill(self, gammas: list[Gamma]) -> None:
         self._run([(gamma, self.whole) for gamma in gammas])
@@ -80,8 +81,8 @@ class Rounds:
                 replace(path, settings=self.settings_for(gamma)), len(shared.problem.y)
             )
         ]
-        outcomes = self.workers.score_all([piece for _, piece in pieces])
-        for (gamma, piece), outcome in zip(pieces, outcomes, strict=True):
+        for number, outcome in self.workers.score_all([piece for _, piece in pieces], self.bar):
+            gamma, piece = pieces[number]
             for c, epsilon, scores, failure in outcome:
                 key = gamma, c, epsilon if piece.epsilon else None
                 own = self.scores.setdefault(key, np.full(len(shared.folds), np.nan))
@@ -89,6 +90,12 @@ class Rounds:
                 self.folds.setdefault(key, set()).update(piece.folds)
                 if failure:
                     self.failures[key] = failure
+            if self.bar:
+                self.bar.add(len(outcome) * len(piece.folds), self._best_score())
+
+    def _best_score(self) -> float | None:
+        means = (scores[list(self.whole.folds)].mean() for scores in self.scores.values())
+        return max((mean for mean in means if not np.isnan(mean)), default=None)
 
 
 def as_list(value: float | None) -> list[float] | None:

@@ -1,23 +1,27 @@
 """What the estimators with a kernel share."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, csr_matrix, issparse
 from sklearn import get_config
-from sklearn.utils import Tags, check_array, check_X_y
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils import Tags, check_array, check_X_y, indexable
 
-from . import _native, _settings
-from ._estimator import Estimator
-from ._problem import ZERO_COPY_FORMATS, Data, Problem, Rows, borrow
-from ._summary import Summary
+from .. import _native, _settings
+from .._problem import ZERO_COPY_FORMATS, Data, Problem
+from .._summary import Summary
+from .base import Estimator
+from .block_kernel import BlockKernel, Blocks, count
 
 Kernel = str | Callable[[Data, Data], Data]
-KERNELS = ("linear", "poly", "rbf", "sigmoid", "precomputed")
+# Whether each kernel has a gamma.
+KERNELS = dict(_native.kernels())
+KERNEL_ATTRIBUTES = (
+    "coef_ dual_coef_ fit_status_ gamma_ intercept_ n_support_ shape_fit_ support_ support_vectors_"
+)
 
 
 def as_sparse(matrix: Data) -> Data:
@@ -35,6 +39,7 @@ class KernelEstimator(Estimator):
     shrinking: bool = True
     cache_size: float = 200
     max_iter: int = -1
+    assume_psd: bool = False
 
     def _settings(self, features: int) -> _settings.Settings:
         kernel = "precomputed" if callable(self.kernel) else self.kernel
@@ -49,6 +54,7 @@ class KernelEstimator(Estimator):
             memory=_settings.memory(self.cache_size),
             max_iterations=_settings.iteration_limit(self.max_iter),
             seed=_settings.seed(getattr(self, "random_state", None)),
+            assumes_psd=_settings.flag("assume_psd", self.assume_psd) and kernel == "precomputed",
             c=self._optional_number("C"),
             nu=self._optional_number("nu"),
             epsilon=self._optional_number("epsilon"),
@@ -61,17 +67,27 @@ class KernelEstimator(Estimator):
     def _validate(self, X: Data, y: Data) -> tuple[Data, Data]:
         if not callable(self.kernel):
             return super()._validate(X, y)
-        self._training_rows = X
-        gram = check_array(self.kernel(X, X), **ZERO_COPY_FORMATS)
+        if isinstance(self.kernel, BlockKernel):
+            (self._training_rows,) = indexable(X)
+            rows = check_array(np.arange(float(count(self._training_rows)))[:, None])
+        else:
+            self._training_rows, rows = X, check_array(self.kernel(X, X), **ZERO_COPY_FORMATS)
         if not self.__sklearn_tags__().target_tags.required:
-            return gram, None
-        return gram, check_X_y(gram, y, **ZERO_COPY_FORMATS)[1]
+            return rows, None
+        return rows, check_X_y(rows, y, **ZERO_COPY_FORMATS)[1]
 
-    def _rows(self, X: Data) -> Rows:
+    def _training_problem(self, X: Data, y: Data, sample_weight: Data) -> Problem:
+        problem = super()._training_problem(X, y, sample_weight)
+        if isinstance(self.kernel, BlockKernel):
+            return replace(problem, fill=Blocks(self.kernel, self._training_rows))
+        return problem
+
+    def _batches(self, X: Data) -> Iterable[Data]:
         if not callable(self.kernel):
-            return super()._rows(X)
-        check_is_fitted(self)
-        return borrow(check_array(self.kernel(X, self._training_rows), **ZERO_COPY_FORMATS))
+            return super()._batches(X)
+        if isinstance(self.kernel, BlockKernel):
+            return Blocks(self.kernel, self._training_rows).against(X, np.sort(self.support_))
+        return [check_array(self.kernel(X, self._training_rows), **ZERO_COPY_FORMATS)]
 
     def _sort_support(self, summary: Summary, coefficients: csr_array) -> tuple[NDArray[Any], Data]:
         """Sets `n_support_`, and returns the order of `support_` and `dual_coef_` in that order."""
@@ -97,8 +113,10 @@ class KernelEstimator(Estimator):
         iterations = np.array([machine["iterations"] for machine in machines])
         self.n_iter_ = iterations if summary["classes"] else int(iterations[0])
         self.fit_status_ = int(not summary["is_finished"])
+        # scikit-learn has only the private name, which programs use for want of another.
+        self.gamma_, self._gamma = summary["gamma"], summary["gamma"] or 0.0
         if problem is not None:
-            self.shape_fit_ = problem.X.shape
+            self.shape_fit_ = (problem.X.shape[0], summary["features"])
 
     def _vectors(self, summary: Summary, problem: Problem | None, order: NDArray[Any]) -> Data:
         if problem is not None and summary["kernel"] != "precomputed":

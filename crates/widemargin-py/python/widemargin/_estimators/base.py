@@ -2,6 +2,7 @@
 
 import warnings
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from os import PathLike
 from typing import Any, ClassVar, Self
@@ -9,15 +10,15 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, issparse
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.exceptions import ConvergenceWarning
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils import Tags, check_array
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from . import _native, _settings
-from ._certificate import certificate_of
-from ._problem import (
+from .. import _native, _settings
+from .._certificate import certificate_of
+from .._problem import (
     ZERO_COPY_FORMATS,
     ClassWeight,
     Data,
@@ -27,27 +28,27 @@ from ._problem import (
     column_means,
     storable_labels,
 )
-from ._summary import Summary
-from ._table import Table
+from .._progress import fit_bar
+from .._settings import Settings
+from .._summary import Summary
+from .._table import Table
+from .glossary import ATTRIBUTES
 
 Path = str | PathLike[str]
 # They are listed by name, because a subclass may have fitted attributes that must be kept.
-FITTED_ATTRIBUTES = """
-    _is_calibrated _label _means _model _table _training_rows best_estimator_ best_index_
-    best_params_ best_score_ certificate_ class_weight_ classes_ coef_ cv_results_ dual_coef_
-    feature_names_in_ fit_status_ intercept_ n_features_in_ n_iter_ n_splits_ n_support_ offset_
-    shape_fit_ support_ support_vectors_
-"""
+PRIVATE_ATTRIBUTES = "_gamma _is_calibrated _label _means _model _table _training_rows"
 
 
 def forget_fit(estimator: BaseEstimator) -> None:
     """Clears the last fit, so that a failed one cannot pair the old model with new columns."""
-    for name in FITTED_ATTRIBUTES.split():
+    for name in (*ATTRIBUTES, *PRIVATE_ATTRIBUTES.split()):
         vars(estimator).pop(name, None)
 
 
-def is_calibrated(estimator: BaseEstimator) -> bool:
-    return getattr(estimator, "_is_calibrated", False)
+def gives_probabilities(estimator: BaseEstimator) -> bool:
+    """By its parameter if it has one, and otherwise by the file that it came from."""
+    flag = getattr(estimator, "probability", getattr(estimator, "_is_calibrated", False))
+    return flag != "deprecated" and bool(flag)
 
 
 # The estimators are dataclasses only for the constructors, which store each parameter unchanged.
@@ -59,7 +60,7 @@ class Estimator(BaseEstimator, ABC):
     n_jobs: int | None = None
 
     @abstractmethod
-    def _settings(self, features: int) -> _settings.Settings:
+    def _settings(self, features: int) -> Settings:
         """Checks the parameters, and returns them as the Rust library's settings."""
 
     @abstractmethod
@@ -69,6 +70,15 @@ class Estimator(BaseEstimator, ABC):
     @abstractmethod
     def _set_fitted_attributes(self, summary: Summary, problem: Problem | None) -> None:
         """Sets the attributes of this class. `problem` is `None` for a model from a file."""
+
+    def _checked_settings(self, features: int) -> Settings:
+        with _settings.parameter_errors():
+            _native.check(settings := self._settings(features))
+        return settings
+
+    def _training_problem(self, X: Data, y: Data, sample_weight: Data) -> Problem:
+        """The problem, with whatever the kernel adds to it."""
+        return self._problem(X, y, sample_weight)
 
     @classmethod
     def _recorded_parameters(cls, summary: Summary) -> dict[str, Any]:
@@ -83,6 +93,8 @@ class Estimator(BaseEstimator, ABC):
             "epsilon": summary["epsilon"],
             "tol": summary["tolerance"],
             "loss": summary["loss"],
+            "penalty": summary["penalty"],
+            "probability": summary["has_probabilities"],
             "fit_intercept": summary["has_bias"],
             "break_ties": summary["breaks_ties"] and len(summary["classes"]) > 2,
         }
@@ -93,7 +105,7 @@ class Estimator(BaseEstimator, ABC):
 
     def _fit(self, X: Data, y: Data, sample_weight: Data) -> Self:
         forget_fit(self)
-        problem = self._problem(X, y, sample_weight)
+        problem = self._training_problem(X, y, sample_weight)
         has_names = hasattr(self, "feature_names_in_")
         # A file with column names needs the means. In a pipeline only the scaler has the names, and
         # hands on a dense array.
@@ -105,7 +117,9 @@ class Estimator(BaseEstimator, ABC):
             if has_names:
                 columns = list(zip(self.feature_names_in_, self._means.tolist(), strict=True))
                 problem = replace(problem, columns=columns, label=self._label)
-        model = _native.fit(self._settings(problem.X.shape[1]), problem, self._threads())
+        settings = self._checked_settings(problem.X.shape[1])
+        with fit_bar(type(self).__name__, bool(self.verbose)) as show:
+            model = _native.fit(settings, problem, self._threads(), show)
         summary = self._set_model(model, problem)
         if self.verbose:
             print(f"[widemargin] {summary['report']}")
@@ -128,16 +142,23 @@ class Estimator(BaseEstimator, ABC):
         checked = validate_data(self, X, y, **ZERO_COPY_FORMATS)
         return (checked, None) if y is None else (checked[0], checked[1])
 
-    def _rows(self, X: Data) -> Rows:
-        check_is_fitted(self)
+    def _batches(self, X: Data) -> Iterable[Data]:
+        """The checked rows to predict, in the form that the model takes."""
         if hasattr(self, "_table") and (features := self._table.encode(X)) is not None:
-            return borrow(check_array(features, input_name="X"))
-        return borrow(validate_data(self, X, reset=False, **ZERO_COPY_FORMATS))
+            return [check_array(features, input_name="X")]
+        return [validate_data(self, X, reset=False, **ZERO_COPY_FORMATS)]
+
+    def _apply(self, predict: Callable[[Rows, int], NDArray[Any]], X: Data) -> NDArray[Any]:
+        """What a method of a model gives for each row, as a flat array in row-major order."""
+        parts = [predict(borrow(rows), self._threads()) for rows in self._batches(X)]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+    def _fitted_model(self) -> _native.Model:
+        check_is_fitted(self)
+        return self._model
 
     def _decision_values(self, X: Data) -> NDArray[np.float64]:
-        """Every machine's value for each row, as a flat array in row-major order."""
-        rows = self._rows(X)
-        return self._model.decision_values(rows, self._threads())
+        return self._apply(self._fitted_model().decision_values, X)
 
     def _weights(self, summary: Summary) -> csr_array:
         return csr_array(self._model.weights(), (len(summary["machines"]), summary["features"]))
@@ -147,8 +168,7 @@ class Estimator(BaseEstimator, ABC):
         self._model_to_save().save(path)
 
     def _model_to_save(self) -> _native.Model:
-        check_is_fitted(self)
-        return self._model
+        return self._fitted_model()
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -210,21 +230,42 @@ class Classifier(ClassifierMixin, Estimator):
 
     def _predicting_model(self) -> _native.Model:
         """The model, with the tie-breaking rule that `predict` follows."""
-        return self._model
+        return self._fitted_model()
 
     def _model_to_save(self) -> _native.Model:
-        super()._model_to_save()
+        model = super()._model_to_save()
         if storable_labels(self.classes_) is None:
             raise ValueError("a model file's labels are integers, text or booleans; pickle this")
-        return self._predicting_model()
+        return model
 
     def predict(self, X: Data) -> NDArray[Any]:
         """The class of each row."""
-        rows = self._rows(X)
-        return self.classes_[self._predicting_model().classify(rows, self._threads())]
+        positions = self._apply(self._predicting_model().classify, X)
+        classes: NDArray[Any] = self.classes_[positions]
+        return classes
 
-    @available_if(is_calibrated)
+    @available_if(gives_probabilities)
     def predict_proba(self, X: Data) -> NDArray[np.float64]:
-        """The probability of each class, if the model was loaded from a file that has them."""
-        probabilities = self._model.probabilities(self._rows(X), self._threads())
-        return probabilities.reshape(-1, len(self.classes_))
+        """The probability of each class. It needs `probability=True`, or a file that has them."""
+        model = self._fitted_model()
+        if not self._is_calibrated:
+            raise NotFittedError("this model was fitted without probability=True")
+        return self._apply(model.probabilities, X).reshape(-1, len(self.classes_))
+
+    @available_if(gives_probabilities)
+    def predict_log_proba(self, X: Data) -> NDArray[np.float64]:
+        """The logarithm of `predict_proba`."""
+        logarithms: NDArray[np.float64] = np.log(self.predict_proba(X))
+        return logarithms
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
+class Regressor(RegressorMixin, Estimator):
+    C: float = 1.0
+
+    def _problem(self, X: Data, y: Data, sample_weight: Data) -> Problem:
+        return Problem.of_targets(*self._validate(X, y), sample_weight)
+
+    def predict(self, X: Data) -> NDArray[np.float64]:
+        """The value for each row."""
+        return self._decision_values(X)

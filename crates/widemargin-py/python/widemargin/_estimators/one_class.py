@@ -8,18 +8,19 @@ from numpy.typing import NDArray
 from sklearn.base import OutlierMixin
 from sklearn.utils.metaestimators import available_if
 
-from ._estimator import is_calibrated
-from ._kernel import KernelEstimator
-from ._problem import Data, Problem
-from ._summary import Summary
+from .._problem import Data, Problem
+from .._summary import Summary
+from .base import gives_probabilities
+from .glossary import documented
+from .kernel import KERNEL_ATTRIBUTES, KernelEstimator
 
 
+@documented(KERNEL_ATTRIBUTES, "offset_")
 @dataclass(kw_only=True, repr=False, eq=False)
 class OneClassSVM(OutlierMixin, KernelEstimator):
     """A boundary around most of the training rows, in place of `sklearn.svm.OneClassSVM`.
 
-    It has that class's parameters and fitted attributes, and `n_jobs` and `certificate_` as `SVC`
-    has them.
+    A row on the boundary, to within the tolerance, is an inlier.
     """
 
     _kind = "one_class"
@@ -47,11 +48,10 @@ class OneClassSVM(OutlierMixin, KernelEstimator):
 
     def predict(self, X: Data) -> NDArray[Any]:
         """1 for each inlier, and -1 for each outlier."""
-        rows = self._rows(X)
-        return np.where(self._model.are_inliers(rows, self._threads()), 1, -1)
+        return np.where(self._apply(self._fitted_model().are_inliers, X), 1, -1)
 
-    @available_if(is_calibrated)
+    @available_if(gives_probabilities)
     def predict_proba(self, X: Data) -> NDArray[np.float64]:
         """The probabilities of an outlier and an inlier, if the model's file had them."""
-        inlier = self._model.probabilities(self._rows(X), self._threads())
+        inlier = self._apply(self._model.probabilities, X)
         return np.column_stack([1 - inlier, inlier])

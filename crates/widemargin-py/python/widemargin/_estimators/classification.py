@@ -1,18 +1,23 @@
 """Classification with a kernel."""
 
-from dataclasses import dataclass
+import warnings
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from sklearn.utils import compute_class_weight
+from sklearn.utils.validation import check_is_fitted
 
-from . import _native, _settings
-from ._estimator import Classifier
-from ._kernel import KernelEstimator
-from ._problem import Data, Problem
-from ._summary import Summary
+from .. import _native, _settings
+from .._problem import Data, Problem
+from .._summary import Summary
+from .base import Classifier, gives_probabilities
+from .glossary import documented
+from .kernel import KERNEL_ATTRIBUTES, KernelEstimator
+
+CLASS_ATTRIBUTES = "class_weight_ classes_ probA_ probB_"
 
 
 def is_pairwise(summary: Summary) -> bool:
@@ -36,11 +41,13 @@ def class_factors(problem: Problem) -> NDArray[np.float64]:
 class KernelClassifier(Classifier, KernelEstimator):
     decision_function_shape: str = "ovr"
     break_ties: bool = False
+    probability: bool | str = False
 
     def _settings(self, features: int) -> _settings.Settings:
         self._has_pairwise_shape()
         _settings.flag("break_ties", self.break_ties)
-        return super()._settings(features)
+        _settings.choice("probability", self.probability, (True, False, "deprecated"))
+        return replace(super()._settings(features), has_probabilities=gives_probabilities(self))
 
     def _has_pairwise_shape(self) -> bool:
         shape = self.decision_function_shape
@@ -70,13 +77,36 @@ class KernelClassifier(Classifier, KernelEstimator):
         super()._set_fitted_attributes(summary, problem)
         # Whether the model predicts by one-vs-one votes among more than two classes.
         self._votes = self._sign(summary) < 0
+        # A file with the native rule must predict as it does everywhere else.
+        self._keeps_rule = problem is None and summary["breaks_ties"]
+        sigmoids = np.reshape(self._model.calibration(), (-1, 2))
+        self.probA_, self.probB_ = sigmoids[:, 0], -sigmoids[:, 1]
         if problem is not None:
             self.class_weight_ = class_factors(problem)
 
-    def _predicting_model(self) -> _native.Model:
+    def _breaks_ties(self) -> bool:
         if self.break_ties and self._has_pairwise_shape():
             raise ValueError("break_ties must be False when decision_function_shape is 'ovo'")
-        return self._model.with_tie_breaking(bool(self.break_ties)) if self._votes else self._model
+        return bool(self.break_ties)
+
+    def _scoring_model(self) -> _native.Model:
+        return self._model if self._keeps_rule else self._model.scored_as_in_scikit_learn()
+
+    def _predicting_model(self) -> _native.Model:
+        model, breaks_ties = self._fitted_model(), self._breaks_ties()
+        if not self._votes:
+            return model
+        return self._scoring_model() if breaks_ties else model.with_tie_breaking(False)
+
+    def _model_to_save(self) -> _native.Model:
+        model, breaks_ties = super()._model_to_save(), self._breaks_ties()
+        if not self._votes:
+            return model
+        # The native rule would predict the most probable class.
+        if breaks_ties and self._is_calibrated and not self._keeps_rule:
+            warnings.warn("a saved model with probabilities drops break_ties", stacklevel=3)
+            breaks_ties = False
+        return model.with_tie_breaking(breaks_ties)
 
     def decision_function(self, X: Data) -> NDArray[np.float64]:
         """For two classes, a value for each row, which is positive for `classes_[1]`.
@@ -84,32 +114,20 @@ class KernelClassifier(Classifier, KernelEstimator):
         For more, a score for each class or, under `decision_function_shape="ovo"`, a value for each
         pair of classes, which is positive for the first.
         """
-        rows, threads, classes = self._rows(X), self._threads(), len(self.classes_)
-        if classes == 2:
-            return self._model.decision_values(rows, threads)
+        check_is_fitted(self)
+        if len(self.classes_) == 2:
+            return self._decision_values(X)
         if self._votes and self._has_pairwise_shape():
-            return -self._model.decision_values(rows, threads).reshape(-1, len(self.intercept_))
-        return self._model.with_tie_breaking(True).scores(rows, threads).reshape(-1, classes)
+            return -self._decision_values(X).reshape(-1, len(self.intercept_))
+        return self._apply(self._scoring_model().scores, X).reshape(-1, len(self.classes_))
 
 
+@documented(KERNEL_ATTRIBUTES, CLASS_ATTRIBUTES)
 @dataclass(kw_only=True, repr=False, eq=False)
 class SVC(KernelClassifier):
     """Support vector classification by C, in place of `sklearn.svm.SVC`.
 
-    It has that class's parameters and fitted attributes, and these.
-
-    Parameters
-    ----------
-    C : float, default=1.0
-        The penalty on margin violations. `float("inf")` is the hard margin.
-    n_jobs : int, default=None
-        The number of threads, which changes no result. `None` is one for each core or, in a worker
-        process of joblib or Dask, that worker's share. -1 is all of them, and -2 all but one.
-
-    Attributes
-    ----------
-    certificate_ : Certificate
-        Why the fit stopped, and how near the optimum it is.
+    `C=float("inf")` is the hard margin.
     """
 
     _kind = "svc"
@@ -117,13 +135,10 @@ class SVC(KernelClassifier):
     C: float = 1.0
 
 
+@documented(KERNEL_ATTRIBUTES, CLASS_ATTRIBUTES)
 @dataclass(kw_only=True, repr=False, eq=False)
 class NuSVC(KernelClassifier):
-    """Support vector classification by ν, in place of `sklearn.svm.NuSVC`.
-
-    It has that class's parameters and fitted attributes, and `n_jobs` and `certificate_` as `SVC`
-    has them.
-    """
+    """Support vector classification by ν, in place of `sklearn.svm.NuSVC`."""
 
     _kind = "nu_svc"
 
