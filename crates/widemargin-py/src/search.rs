@@ -157,8 +157,11 @@ impl Climb {
         folds: FoldRows<'_>,
     ) -> PyResult<Self> {
         let function = problem.block_function();
-        let kernels: Vec<_> =
-            strategy.kernels.iter().map(|it| it.kernel(function.as_ref())).collect::<PyResult<_>>()?;
+        let kernels: Vec<_> = strategy
+            .kernels
+            .iter()
+            .map(|it| it.kernel(function.as_ref()))
+            .collect::<PyResult<_>>()?;
         let lists =
             [(strategy.extends_c, Parameter::C), (strategy.extends_gamma, Parameter::Gamma)];
         let extendable = lists.into_iter().filter_map(|(extends, list)| extends.then_some(list));

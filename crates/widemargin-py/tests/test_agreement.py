@@ -195,3 +195,24 @@ def test_an_empty_row_ties_as_in_linear_svc(request, data):
     X, y = request.getfixturevalue(data)
     ours, theirs = (it.LinearSVC(fit_intercept=False).fit(X, y) for it in (widemargin, svm))
     assert_array_equal(ours.predict(0 * X[:1]), theirs.predict(0 * X[:1]))
+
+
+@pytest.mark.parametrize("break_ties", [False, True])
+@pytest.mark.parametrize("classes", [2, 3])
+def test_a_value_of_exactly_zero_votes_as_in_scikit_learn(classes, break_ties):
+    """Far from one row of each class, every kernel value and so every pair's value is zero."""
+    X, y, far = 100 * np.eye(classes), np.arange(classes), np.full((1, classes), -1e3)
+    ours, theirs = (it.SVC(gamma=1, break_ties=break_ties).fit(X, y) for it in (widemargin, svm))
+    assert not theirs.intercept_.any()
+    assert ours.predict(far) == theirs.predict(far)
+    assert_array_equal(ours.decision_function(far), theirs.decision_function(far))
+
+
+def test_class_weights_do_not_change_a_hard_margin(wine):
+    plain, weighted = (widemargin.SVC(C=np.inf, class_weight=it) for it in (None, "balanced"))
+    assert_allclose(weighted.fit(*wine).dual_coef_, plain.fit(*wine).dual_coef_)
+
+
+def test_a_fitted_model_shows_its_gamma(wine):
+    ours, theirs = (it.SVC().fit(3 * wine[0], wine[1]) for it in (widemargin, svm))
+    assert ours.gamma_ == ours._gamma == pytest.approx(theirs._gamma)

@@ -27,6 +27,8 @@ def small_grid(name):
 def expected_failures(estimator):
     if isinstance(estimator, widemargin.NuSVC):
         return dict.fromkeys([*WEIGHTS, CLASS_WEIGHTS], "nu=0.5 is infeasible under these weights")
+    if getattr(estimator, "penalty", None) == "l1":
+        return dict.fromkeys(WEIGHTS, "it compares to 1e-7 two fits that stop at tol=1e-4")
     if getattr(estimator, "kernel", "linear") == "linear":
         return {}
     failures = dict.fromkeys(WEIGHTS, "it compares to 1e-7 two fits that stop at tol=1e-3")

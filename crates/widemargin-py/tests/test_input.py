@@ -169,3 +169,12 @@ def test_only_verbose_prints(wine, capfd):
     assert capfd.readouterr() == ("", "")
     SVC(verbose=True).fit(*wine)
     assert "converged" in capfd.readouterr().out
+
+
+@pytest.mark.parametrize("search", ["grid", "quick"])
+def test_verbose_shows_progress_and_a_searchs_best_score(search, wine, capfd):
+    model = SVCCV(Cs=[1, 10], search=search, verbose=True).fit(*wine)
+    bars = capfd.readouterr().err
+    assert f"best score {model.best_score_:.5g}" in bars
+    assert "SVC 100%" in bars
+    assert ("SVCCV 100%" in bars) == (search == "grid")

@@ -3,6 +3,7 @@
 import pickle
 
 import numpy as np
+import onnxruntime
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -86,8 +87,13 @@ def test_a_saved_model_predicts_the_same_everywhere(classes, cli):
         assert_array_equal(copy.predict(frame), model.predict(frame))
         assert_array_equal(copy.predict_proba(frame), model.predict_proba(frame))
         assert_array_equal(copy.decision_function(frame), model.decision_function(frame))
-    cli("predict model.svm rows.csv --output labels.csv")
-    assert_array_equal(pd.read_csv("labels.csv").iloc[:, 0], model.predict(frame))
+    assert cli("predict model.svm rows.csv").split() == list(map(str, model.predict(frame)))
+    session = onnxruntime.InferenceSession(widemargin.to_onnx(model))
+    labels, probabilities = session.run(
+        ["label", "probabilities"], {session.get_inputs()[0].name: X}
+    )
+    assert_array_equal(labels, model.predict(frame))
+    assert_allclose(probabilities, model.predict_proba(frame), atol=1e-6)
 
 
 def test_saving_says_that_it_drops_break_ties(tmp_path):

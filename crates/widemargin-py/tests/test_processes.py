@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from widemargin import SVC, SVCCV, _native
+from widemargin import SVC, SVCCV, OneClassSVM
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs signals and fork")
 
@@ -37,11 +37,11 @@ def test_a_child_forked_after_a_fit_can_fit(digits):
 
 @contextmanager
 def ctrl_c_inside_native_code():
-    """Another thread sends SIGINT once a native fit or search has been called."""
+    """Another thread sends SIGINT once a native fit, search or prediction has been called."""
     requests, callers = SimpleQueue(), []
 
     def watch(frame, event, function):
-        if event == "c_call" and function in (_native.fit, _native.cross_validate):
+        if event == "c_call" and function.__name__ in ("fit", "cross_validate", "are_inliers"):
             callers.append(frame)
             requests.put(True)
 
@@ -77,3 +77,14 @@ def test_ctrl_c_stops_a_fit_that_has_released_the_gil(estimator, wine):
     # The last frame is the signal's handler.
     assert "_native." in str(caught.traceback[-2].statement)
     assert estimator.fit(*wine).certificate_.stop == "converged"
+
+
+def test_ctrl_c_stops_a_prediction():
+    """The prediction would take a million million kernel values."""
+    random = np.random.default_rng(0)
+    model = OneClassSVM(kernel="laplacian", nu=1).fit(random.random((40_000, 1)))
+    rows = random.random((25_000_000, 1), np.float32)
+    with pytest.raises(KeyboardInterrupt) as caught, ctrl_c_inside_native_code():
+        model.predict(rows)
+    assert "predict(borrow(" in str(caught.traceback[-2].statement)
+    assert model.predict(rows[:3]).shape == (3,)

@@ -129,3 +129,20 @@ def test_what_cannot_be_converted_says_why(cli, birds, wine):
     cli("train train.csv --label kind --missing mean --scale standard -o model")
     with pytest.raises(ValueError, match="widemargin.to_onnx"):
         to_onnx(widemargin.load("model"), np.zeros((1, 10)))
+
+
+@pytest.mark.parametrize("kernel", ["laplacian", "chi2", "tanimoto"])
+def test_new_kernels_convert_with_their_probabilities(digits, kernel):
+    (X, y), options = digits, {SVC: {"zipmap": False}}
+    model = SVC(kernel=kernel, probability=True).fit(X[:200], y[:200])
+    labels, probabilities = converted(model, X, options=options).values()
+    assert_array_equal(labels, model.predict(X))
+    assert_allclose(probabilities, model.predict_proba(X), atol=1e-6)
+    _, scores = converted(model, X, options={SVC: options[SVC] | {"raw_scores": True}}).values()
+    assert_allclose(scores, model.decision_function(X), atol=1e-10)
+
+
+def test_a_linear_regression_converts(diabetes):
+    model = widemargin.LinearSVR().fit(*diabetes)
+    (values,) = converted(model, diabetes[0]).values()
+    assert_allclose(values[:, 0], model.predict(diabetes[0]), atol=1e-12)

@@ -166,3 +166,24 @@ fn explain_and_inspect_show_margins_weights_and_support_vectors() {
         json!({ "row": 1, "y": 1, "alpha": 0.5 })
     );
 }
+
+#[test]
+fn the_l1_penalty_and_a_regressions_loss_reach_the_model() {
+    let folder = Folder::with(&[("line", "-1 1:0 2:0.1\n+1 1:2 2:0.2\n")]);
+    // |w| + 2(1 − w)² is least at w = 3/4.
+    let summary = folder.json("train line -o m --kernel linear --penalty l1 --scale none");
+    assert_eq!([&summary["penalty"], &summary["loss"]], [&json!("l1"), &json!("squared_hinge")]);
+    let objective =
+        |summary: &serde_json::Value| summary["machines"][0]["primal_objective"].as_f64().unwrap();
+    assert!((objective(&summary) - 0.875).abs() < 1e-9);
+    assert!(folder.text("inspect m").contains("keeps 1 of the features"));
+
+    // ½w² + 2(1 − w)² is least at w = 4/5.
+    let folder = Folder::with(&[("line", LINE)]);
+    for solver in ["newton", "coordinate"] {
+        let flags = "--type svr --epsilon 0 --loss squared-epsilon-insensitive --scale none";
+        let summary =
+            folder.json(&format!("train line -o m --kernel linear {flags} --solver {solver}"));
+        assert!((objective(&summary) - 0.4).abs() < 1e-5, "{summary}");
+    }
+}

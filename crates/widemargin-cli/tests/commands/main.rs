@@ -8,6 +8,7 @@ mod folder;
 mod held_out;
 #[cfg(unix)]
 mod interop;
+mod kernels;
 mod linear;
 mod pictures;
 #[cfg(target_os = "linux")]

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
-use widemargin_model::{Error, Kernel, Kind, Machine, Model};
+use widemargin_model::{Error, Kernel, Kind, Loss, Machine, Model, Penalty};
 
 /// The function that `custom.svm` was trained with.
 fn custom_kernel() -> Kernel {
@@ -66,6 +66,7 @@ fn observe(model: &Model, x: &[Vec<f64>]) -> Value {
         "kind": model.kind().name(),
         "kernel": [kernel.family().name(), kernel.gamma(), kernel.degree(), kernel.coef0()],
         "settings": [model.c().map(|c| c.to_string()), model.nu(), model.tolerance(), model.rule().name()],
+        "objective": [model.loss().map(Loss::name), model.penalty().map(Penalty::name), model.has_bias()],
         "features": [model.features(), model.index_base().map(|base| base as u8)],
         "schema": schema,
         "scaling": model.scaling().map(|it| json!([it.scale().name(), Vec::from_iter(it.columns())])),

@@ -1,8 +1,12 @@
 //! Every family of kernels trains, certifies, scales, searches and predicts, and so does a user's block function.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use proptest::prelude::*;
 use widemargin::{
-    Classifier, Error, Family, FitOptions, Folds, Gamma, Grid, Kernel, KernelError, Scale, Svc,
+    Classifier, Error, Family, FitOptions, Folds, Gamma, Grid, Kernel, KernelError, Label, Model,
+    Scale, Svc,
 };
 use widemargin_testkit::kernels;
 use widemargin_testkit::strategies::{Dataset, Shape, log_uniform, seeded};
@@ -154,4 +158,22 @@ fn a_block_function_trains_the_machines_of_the_same_built_in_kernel() {
     }
     let silent = Svc::new().kernel(Kernel::custom_block(|_, _, _| {})).fit(&x, &y);
     assert!(matches!(silent, Err(Error::NotFinite)), "{silent:?}");
+}
+
+#[test]
+fn a_cancelled_prediction_gives_no_values() {
+    let data = histograms();
+    let labels: Vec<_> = data.classes.iter().map(|&class| Label::Integer(class as i64)).collect();
+    for kernel in [Kernel::rbf(1.0), Kernel::laplacian(1.0), Kernel::linear()] {
+        let (model, flag) = (
+            Svc::new().kernel(kernel).fit(&data.x, &labels).unwrap(),
+            Arc::<AtomicBool>::default(),
+        );
+        let Model::Classifier(model) = Model::Classifier(model).cancelled_by(flag.clone()) else {
+            unreachable!()
+        };
+        assert!(model.predict(&data.x).is_ok());
+        flag.store(true, Ordering::Relaxed);
+        assert!(model.predict(&data.x).is_err());
+    }
 }

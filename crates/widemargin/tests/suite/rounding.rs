@@ -112,6 +112,19 @@ fn a_huge_column_does_not_hide_the_others_from_a_regression() {
 }
 
 #[test]
+fn newtons_line_search_finds_the_corners_along_a_huge_column() {
+    let table = table(include_str!("../inputs/population.csv"));
+    for (epsilon, has_bias) in [(0.0, true), (0.0, false), (0.1, true), (0.1, false)] {
+        let svr = Svr::new()
+            .kernel(Kernel::linear())
+            .solver(Solver::Newton)
+            .epsilon(epsilon)
+            .bias(has_bias);
+        assert_eq!(regression(&svr, &table).report().stop(), Stop::Converged);
+    }
+}
+
+#[test]
 fn a_machine_that_never_started_is_the_best_constant() {
     let (x, y) = ([[0.0], [1.0], [2.0], [3.0]], [0, 0, 0, 1]);
     let svc = linear().time_limit(Duration::ZERO).accept_unfinished(true);

@@ -77,6 +77,20 @@ fn sigma_growth(steps: usize) -> f64 {
     }
 }
 
+/// A length between two others. It halves their ratio's exponent while that is large, because along a
+/// column of huge values the first corner may come at 10⁻²⁰ of a step.
+fn bisect(short: f64, long: f64) -> f64 {
+    if long.is_infinite() {
+        tuning::LINE_EXPANSION * short
+    } else if short == 0.0 {
+        long * long.clamp(f64::EPSILON, 0.5)
+    } else if long > 4.0 * short {
+        short.sqrt() * long.sqrt()
+    } else {
+        short.midpoint(long)
+    }
+}
+
 impl Newton<'_> {
     fn converge(&mut self, setup: &mut Setup<'_>, best: &mut Point) -> Result<(), Stop> {
         let is_tiny = self.design.rows() * self.design.len <= tuning::TINY_PROBLEM;
@@ -226,8 +240,7 @@ impl Newton<'_> {
             (short, long) = if derivative < 0.0 { (length, long) } else { (short, length) };
             length -= derivative / (regulariser + self.slope * curvature);
             if !(short < length && length < long) {
-                let expanded = tuning::LINE_EXPANSION * short;
-                length = if long.is_finite() { short.midpoint(long) } else { expanded };
+                length = bisect(short, long);
             }
         }
         short

@@ -42,7 +42,7 @@ PARAMETERS: dict[str, Entry] = {
     "gammas": (
         'list of float, "scale" or "auto"',
         "The values of gamma. `None` is 2**-15, 2**-13, ... 2**3, which suits scaled features, or, "
-        'for "laplacian" and "chi2", 4**-5, 4**-4, ... 4**2 times "scale".',
+        'for "laplacian" and "chi2", 4**-5, 4**-4, ... 4**2 times the power of 2 nearest "scale".',
     ),
     "intercept_scaling": ("float", "Must be 1, since the intercept is never penalised."),
     "kernel": (
