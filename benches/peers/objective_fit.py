@@ -3,7 +3,8 @@
     objective_fit.py PEER dense|sparse FILE OBJECTIVE C EPSILON OPTIMUM GOAL
 
 Every peer's `w` is judged with the bias that is best for it. LIBLINEAR leaves its own unpenalised
-where it can, and a regression's targets are centred first. None of that is timed.
+where it can. To spare a penalised one, dense columns and a regression's targets are centred
+first. None of that is timed.
 """
 
 import json
@@ -94,7 +95,9 @@ def main() -> None:
     warnings.simplefilter("ignore")
     x, y = load(file)
     y = y if objective == "l1" else y - np.median(y)
-    task = Task(x.toarray() if form == "dense" else x, y, objective, c, epsilon)
+    task = Task(
+        x.toarray() - np.ravel(x.mean(axis=0)) if form == "dense" else x, y, objective, c, epsilon
+    )
     curve = []
     for sweep in PEERS[peer](task):
         for fit in sweep:

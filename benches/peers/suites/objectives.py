@@ -11,12 +11,13 @@ from .linear import NEAR, cell, seconds_to_come_near
 
 def compare(ours: Widemargin, files: dict[Case, Path]) -> None:
     print_versions(["liblinear-official", "scikit-learn"])
-    print_header("case", "objective", "widemargin", "on one thread", *PEERS, "× fastest peer")
+    print_header("case", "objective", "widemargin", "with its defaults", *PEERS, "× fastest peer")
     for case, file in files.items():
         for objective in ["l1"] if case.epsilon is None else ["svr", "squared-svr"]:
             flags = [*case.flags(), *OBJECTIVES[objective][0]]
-            seconds, result = ours.converge(file, *flags)
-            one_thread, _ = ours.converge(file, *flags, "--threads", 1)
+            # With this tolerance, only the gap ends the fit.
+            seconds, result = ours.converge(file, *flags, "--tolerance", 1)
+            by_default, _ = ours.converge(file, *flags)
             if result["machines"][0]["relative_gap"] > 1e-5:
                 raise RuntimeError(f"{case.name} has not reached its gap")
             # An upper bound, so that no peer's distance is overstated.
@@ -32,5 +33,5 @@ def compare(ours: Widemargin, files: dict[Case, Path]) -> None:
                 for peer in PEERS
             ]
             best = min(filter(None, map(seconds_to_come_near, curves)), default=None)
-            times = f"{seconds:.3g}", f"{one_thread:.3g}", *map(cell, curves)
+            times = f"{seconds:.3g}", f"{by_default:.3g}", *map(cell, curves)
             print_row(case.name, objective, *times, f"{best / seconds:.1f}" if best else "–")

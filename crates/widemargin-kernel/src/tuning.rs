@@ -104,12 +104,12 @@ pub(crate) const ONE_ROW_PANEL_RATIO: usize = 8;
 
 /// Turning a dot product or a distance into a kernel value.
 pub(crate) const FORMULA_COST: usize = 12;
-/// One term of a statistic. That of χ² has a division.
+/// One term of a statistic. That of χ² has a division, most of which overlaps with the loads.
 pub(crate) fn term_cost(statistic: Statistic) -> usize {
     match statistic {
         Statistic::Dot | Statistic::SquaredDistance => 1,
         Statistic::L1Distance => 2,
-        Statistic::Chi2Distance => 8,
+        Statistic::Chi2Distance => 3,
     }
 }
 /// Loading a value from a sparse panel, adding a match in a posting list, and finding a list.

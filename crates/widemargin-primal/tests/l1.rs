@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use widemargin_primal::{
     Control, Loss, Method, Penalty, Problem, SimdLevel, Solution, Solver, Stop,
 };
-use widemargin_testkit::strategies::{Dataset, datasets, log_uniform, seeded};
+use widemargin_testkit::strategies::{Dataset, Shape, datasets, log_uniform, seeded};
 use widemargin_testkit::{Limits, Linear, Measures};
 
 #[derive(Clone, Debug)]
@@ -120,4 +120,15 @@ fn what_the_l1_penalty_cannot_have_is_refused() {
     let squared = problem.loss(Loss::SquaredHinge);
     assert!(refusal(Method::Coordinate, squared).contains("Newton"));
     assert!(Solver::new().stream().unwrap().feed(&squared).is_err());
+}
+
+#[test]
+fn a_huge_column_does_not_hide_the_others() {
+    let mut data = Dataset::generate(Shape::Overlapping, 200, 3, 2, 1.0, 7);
+    data.x
+        .iter_mut()
+        .for_each(|row| *row = vec![1e7 * (row[0] + row[1]), row[0] + 0.9 * row[1], row[2]]);
+    let y = data.classes.iter().map(|&class| 2.0 * class as f64 - 1.0).collect();
+    let case = Case { data, y, penalties: vec![5.0; 200], has_bias: true };
+    assert_eq!(Solver::new().solve(&case.problem()).unwrap().stop(), Stop::Converged);
 }

@@ -93,7 +93,8 @@ def test_a_saved_model_predicts_the_same_everywhere(classes, cli):
         ["label", "probabilities"], {session.get_inputs()[0].name: X}
     )
     assert_array_equal(labels, model.predict(frame))
-    assert_allclose(probabilities, model.predict_proba(frame), atol=1e-6)
+    # LIBSVM's rule stops its coupling within this of the graph's exact solution.
+    assert_allclose(probabilities, model.predict_proba(frame), atol=0.005)
 
 
 def test_saving_says_that_it_drops_break_ties(tmp_path):

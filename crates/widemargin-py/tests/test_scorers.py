@@ -59,10 +59,10 @@ def test_each_metric_of_the_library(classes, name, metric):
     estimator = SVC(break_ties=True) if classes else SVR()
     training, test = np.split(np.arange(300, dtype=np.uintp), 2)
     piece = SimpleNamespace(
-        settings=estimator._settings(2), c=[1e-4, 1.0], epsilon=None, metric=name
+        settings=estimator._settings(2), c=[1e-4, 1.0], epsilon=None, metric=name, has_scorer=True
     )
     problem = estimator._problem(X, y, weights)
-    cells = _native.cross_validate(piece, problem, [(training, test)], 1, True, None)
+    cells = _native.cross_validate(piece, problem, [(training, test)], 1, None, None)
     assert len(cells) == 2
     for _, _, [found], [(predicted, _, scores)], _ in cells:
         given = scores.reshape(150, classes) if name in OF_SCORES else predicted

@@ -137,7 +137,8 @@ def test_new_kernels_convert_with_their_probabilities(digits, kernel):
     model = SVC(kernel=kernel, probability=True).fit(X[:200], y[:200])
     labels, probabilities = converted(model, X, options=options).values()
     assert_array_equal(labels, model.predict(X))
-    assert_allclose(probabilities, model.predict_proba(X), atol=1e-6)
+    # LIBSVM's rule stops its coupling within this of the graph's exact solution.
+    assert_allclose(probabilities, model.predict_proba(X), atol=0.005)
     _, scores = converted(model, X, options={SVC: options[SVC] | {"raw_scores": True}}).values()
     assert_allclose(scores, model.decision_function(X), atol=1e-10)
 

@@ -95,7 +95,8 @@ def test_only_a_calibrated_model_has_probabilities_and_a_refit_forgets_the_table
     assert not hasattr(SVC(), "predict_proba")
     cli(f"{TRAIN} --label kind --missing mean --probabilities")
     frame = pd.DataFrame(wine[0]).add_prefix("x")
-    model = widemargin.load("model").fit(frame, wine[1])
+    assert widemargin.load("model").probability
+    model = widemargin.load("model").set_params(probability=False).fit(frame, wine[1])
     assert not hasattr(model, "predict_proba")
     assert model.score(frame, wine[1]) > 0.9
 

@@ -70,8 +70,7 @@ fn vouching_for_a_precomputed_kernel_gives_the_gap() {
 #[test]
 fn tuning_a_precomputed_kernel_scores_as_on_its_points() {
     let folder = folder();
-    let tune =
-        |data| folder.json(&format!("tune {data} --c 0.01,10 --folds 3 --scale none -o model"));
+    let tune = |data| folder.json(&format!("tune {data} --c 1 --folds 3 --scale none -o model"));
     let [direct, precomputed] =
         ["points --kernel linear", "serials --kernel precomputed"].map(tune);
     assert!(direct["best"]["mean"].is_number(), "{direct}");

@@ -41,6 +41,11 @@ fn slope(slot: usize, value: f64, smooth: f64) -> f64 {
     smooth + if value == 0.0 { (-smooth).max(-most).min(most) } else { most.copysign(value) }
 }
 
+/// A slope's size in a unit that does not depend on its column's, or one huge column would hide all the others.
+fn steepness(slope: f64, height: f64) -> f64 {
+    if height > 0.0 { slope.abs() / height.sqrt() } else { 0.0 }
+}
+
 impl Lasso<'_> {
     /// Reduces the slopes by a fixed factor, or stops after a fixed number of rounds.
     pub(super) fn solve(
@@ -49,7 +54,8 @@ impl Lasso<'_> {
         damping: &mut f64,
     ) -> Result<Vec<f64>, Stop> {
         let mut it = Iterate { v: self.start.to_vec(), record: curvature.empty_record() };
-        let slopes = (0..it.v.len()).map(|j| slope(j, it.v[j], -self.downhill[j]).abs());
+        let slopes = (0..it.v.len())
+            .map(|j| steepness(slope(j, it.v[j], -self.downhill[j]), curvature.diagonal(j)));
         let goal = curvature.tolerance() * slopes.fold(0.0, f64::max);
         let mut order = Vec::from_iter(0..it.v.len());
         let mut random = fastrand::Rng::with_seed(0);
@@ -75,7 +81,7 @@ impl Lasso<'_> {
         for &j in order {
             let (old, height) = (it.v[j], curvature.diagonal(j));
             let smooth = curvature.product(j, &it.record) - self.downhill[j];
-            steepest = steepest.max(slope(j, old, smooth).abs());
+            steepest = steepest.max(steepness(slope(j, old, smooth), height));
             let (positive, negative) =
                 (old - (smooth + penalty(j)) / height, old - (smooth - penalty(j)) / height);
             let new = if positive > 0.0 { positive } else { negative.min(0.0) };
