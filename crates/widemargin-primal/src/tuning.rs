@@ -91,9 +91,11 @@ pub(crate) const RESCALING_GAP: f64 = 1e-7;
 pub(crate) const RHO_SHARE: f64 = 0.1;
 /// A row is shrunk if its gradient holds it on a bound by this share of the largest violation.
 pub(crate) const SHRINKING_SHARE: f64 = 0.3;
-/// After a sweep, the worst 1/64 of the rows get 32 more steps each, which is half a sweep's work.
+/// After a sweep, the worst 1/64 of the rows get up to 32 more steps each, which is half a sweep's work.
 pub(crate) const ROWS_PER_REVISITED: usize = 64;
 pub(crate) const REVISITS: usize = 32;
+/// They get no more once their violations are below this share of the worst among the other rows.
+pub(crate) const REVISITED_SHARE: f64 = 0.3;
 /// All rows are checked at the latest after this many passes' work, in case one was shrunk wrongly.
 pub(crate) const PASSES_PER_CHECK: usize = 8;
 /// If a check disproves the sweeps' own estimate, the next waits until that has fallen by this factor.

@@ -147,9 +147,15 @@ impl<'a> DualSolver<'a> {
         if count < 2 {
             return Ok(());
         }
-        let (worst, ..) = sweep.kept.select_nth_unstable_by(count, |a, b| b.1.total_cmp(&a.1));
+        let (worst, &mut (_, next_worst), _) =
+            sweep.kept.select_nth_unstable_by(count, |a, b| b.1.total_cmp(&a.1));
         let mut worst: Vec<usize> = worst.iter().map(|&(i, _)| i).collect();
-        (0..tuning::REVISITS).try_for_each(|_| self.sweep(&mut worst, monitor).map(drop))
+        for _ in 0..tuning::REVISITS {
+            if self.sweep(&mut worst, monitor)?.violation < tuning::REVISITED_SHARE * next_worst {
+                break;
+            }
+        }
+        Ok(())
     }
 
     /// Recomputes `w` from `β`, and chooses the active rows afresh from all of them.
