@@ -73,8 +73,8 @@ fn tuning_a_precomputed_kernel_scores_as_on_its_points() {
     let tune = |data| folder.json(&format!("tune {data} --c 1 --folds 3 --scale none -o model"));
     let [direct, precomputed] =
         ["points --kernel linear", "serials --kernel precomputed"].map(tune);
-    assert!(direct["best"]["mean"].is_number(), "{direct}");
-    assert_eq!(direct["best"]["mean"], precomputed["best"]["mean"]);
+    assert!(direct["best"]["score"].is_number(), "{direct}");
+    assert_eq!(direct["best"]["score"], precomputed["best"]["score"]);
 }
 
 #[test]
