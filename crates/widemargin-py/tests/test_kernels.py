@@ -102,6 +102,12 @@ def test_vouching_for_a_kernel_gives_the_gap(form, digits):
     assert vouched.relative_gap <= 1e-3
 
 
+def test_a_file_remembers_the_claim(digits, tmp_path):
+    X, y = digits[0][:50], digits[1][:50]
+    SVC(kernel="precomputed", assume_psd=True).fit(tanimoto(X, X), y).save(tmp_path / "model")
+    assert widemargin.load(tmp_path / "model").assume_psd
+
+
 @pytest.mark.parametrize("kind", [SVC, NuSVC, SVR, OneClassSVM])
 def test_a_block_kernel_is_never_asked_for_the_whole_matrix(kind):
     random, shapes = np.random.default_rng(0), []
@@ -147,6 +153,7 @@ def test_a_search_takes_a_block_kernel(search, digits):
         (lambda A, B: {}["key"], KeyError, "key"),
         (lambda A, B: np.ones((len(A), len(B) + 1)), ValueError, "returned the shape"),
         (lambda A, B: np.full((len(A), len(B)), np.nan), ValueError, "NaN"),
+        (lambda A, B: A @ B.T + A[:, :1], ValueError, "not symmetric"),
     ],
 )
 def test_a_block_kernels_error_reaches_the_caller(function, error, message, wine):

@@ -14,7 +14,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.metrics import log_loss
 
 import widemargin
-from widemargin import SVC, NuSVC
+from widemargin import SVC, SVCCV, NuSVC
 
 
 def overlapping(classes):
@@ -104,3 +104,17 @@ def test_saving_says_that_it_drops_break_ties(tmp_path):
     assert_array_equal(
         widemargin.load(tmp_path / "model.svm").predict(X), SVC().fit(X, y).predict(X)
     )
+
+
+def test_weights_that_sum_to_one_give_the_same_probabilities(cancer):
+    X, y = cancer
+    plain = SVC(probability=True).fit(X, y)
+    weighted = SVC(C=len(y), probability=True).fit(X, y, np.full(len(y), 1 / len(y)))
+    assert_allclose(weighted.predict_proba(X), plain.predict_proba(X), atol=0.01)
+
+
+def test_a_search_calibrates_its_final_fit(wine):
+    search = SVCCV(Cs=[1], gammas=[0.1], probability=True).fit(*wine)
+    expected = SVC(gamma=0.1, probability=True).fit(*wine).predict_log_proba(wine[0])
+    assert_array_equal(search.predict_log_proba(wine[0]), expected)
+    assert not hasattr(SVCCV(), "predict_proba")

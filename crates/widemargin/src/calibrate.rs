@@ -24,9 +24,13 @@ struct PlattRow {
 pub(crate) fn fit_sigmoid(rows: &[HeldOutRow]) -> Sigmoid {
     let total = |y| rows.iter().filter(|row| row.y == y).map(|row| row.weight).sum::<f64>();
     let (negative, positive) = (total(-1.0), total(1.0));
+    // Weights that sum to 1, say, still stand for as many observations as there are rows.
+    let observed = rows.iter().filter(|row| row.weight > 0.0).count() as f64;
+    let unit = ((negative + positive) / observed).min(1.0);
+    let doubt = |total: f64| 1.0 / (total / unit + 2.0);
     let sample = |row: &HeldOutRow| PlattRow {
         f: row.f,
-        target: if row.y > 0.0 { 1.0 - 1.0 / (positive + 2.0) } else { 1.0 / (negative + 2.0) },
+        target: if row.y > 0.0 { 1.0 - doubt(positive) } else { doubt(negative) },
         share: row.weight / (negative + positive),
     };
     let mut samples: Vec<PlattRow> = rows.iter().map(sample).collect();

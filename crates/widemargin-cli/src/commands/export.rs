@@ -40,6 +40,8 @@ fn save_libsvm(
             files::save_all(&[(destination, text.as_bytes()), (range, ranges.as_bytes())])?;
         }
         None if model.scaling().is_some() => {
+            // Whatever else the format cannot hold comes first.
+            model.to_libsvm_with_range()?;
             bail!(
                 "the model scales its features, so add --range FILE for `svm-scale -r`, or use --format onnx"
             )

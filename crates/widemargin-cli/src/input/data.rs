@@ -246,7 +246,7 @@ pub fn read_sparse_for_model<'a>(
     let needed = precomputed.unwrap_or(0);
     ensure!(
         columns >= needed,
-        "{name}: the model's kernel is precomputed, and needs values against {needed} training rows, but the file has {columns}"
+        "{name}: the model's kernel is precomputed, and needs values against at least {needed} training rows, but the file has {columns} (write the last value even if it is 0)"
     );
     if data.has_index_below_base() {
         terminal::warn(

@@ -87,6 +87,10 @@ impl<'a, const N: usize> Slice<'a, N> {
                 self.features.iter().zip(point).for_each(|(&j, &value)| row[j] = value);
                 self.complements.iter().for_each(|&(k, j)| row[j] -= point[k]);
             }
+            // The axes' padding reaches below zero, where this kernel is not defined.
+            if self.scene.model.kernel().family() == widemargin::Family::Chi2 {
+                values.iter_mut().for_each(|value| *value = value.max(0.0));
+            }
             let part = self.scene.class_values(Features::dense(&values, points.len(), width)?)?;
             all.resize(part.len(), Vec::new());
             all.iter_mut().zip(part).for_each(|(all, part)| all.extend(part));

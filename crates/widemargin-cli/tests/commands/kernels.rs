@@ -95,3 +95,15 @@ fn misuse_of_a_kernel_is_refused_with_its_cause() {
         assert!(found.contains(cause), "{command}: {found}");
     }
 }
+
+#[test]
+fn a_chi2_model_is_drawn_up_to_zero() {
+    let folder = Folder::with(&[("counts", "1 1:3\n1 1:2 2:1\n2 2:3\n2 1:1 2:4\n")]);
+    folder.text("train counts --kernel chi2 -o model");
+    for features in ["", "--features 1"] {
+        folder.text(&format!("plot model counts -o picture.svg {features}"));
+        assert!(folder.read("picture.svg").starts_with(b"<svg"));
+    }
+    let found = message(folder.run("tune counts --kernel rbf,chi2 --scale min-max -o other"));
+    assert!(found.contains("only by max-abs"), "{found}");
+}

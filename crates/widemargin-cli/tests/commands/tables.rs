@@ -43,7 +43,7 @@ fn a_model_remembers_its_columns_and_answers_every_row() {
     assert_eq!(folder.json("explain m birds")["rows"][2]["row"], 3);
     assert!(folder.text("inspect m").contains("home=south"));
     assert!(message(folder.run("predict m t")).contains("needs a table"));
-    assert!(message(folder.run("export m --format libsvm -o e")).contains("scales"));
+    assert!(message(folder.run("export m --format libsvm -o e")).contains("integer"));
 }
 
 #[test]

@@ -26,6 +26,7 @@ class Summary(TypedDict):
     gamma: float | None
     degree: int | None
     coef0: float | None
+    is_psd: bool
     c: float | None
     nu: float | None
     epsilon: float | None

@@ -12,7 +12,8 @@ use crate::problem::{ClassRows, Decomposition, Settings};
 use crate::search::{GridPoint, Tunable};
 use crate::train::{Algorithm, Plan, train, train_on_spool};
 use crate::{
-    Classifier, Error, FitOptions, Kernel, Kind, Loss, Multiclass, Penalty, Scale, Solver, Spool,
+    Classifier, Error, Family, FitOptions, Kernel, Kind, Loss, Multiclass, Penalty, Scale, Solver,
+    Spool,
 };
 
 const DEFAULT_SMALLEST_MARGIN: f64 = 1e-4;
@@ -195,11 +196,17 @@ impl Svc {
     fn refuse_conflicts(&self, method: Option<Method>) -> Result<(), Error> {
         let LinearSettings { loss, lacks_bias, .. } = self.linear;
         let (is_hard, is_nu) = (self.c == Some(f64::INFINITY), self.nu.is_some());
-        let has_newton = matches!(method, Some(Method::Auto | Method::Newton));
+        let is_l1 = self.penalty == Penalty::L1;
         let conflict = if is_nu && self.c.is_some() {
             "a classifier has C or nu, not both"
-        } else if self.penalty == Penalty::L1 && !(has_newton && loss == Loss::SquaredHinge) {
-            "the L1 penalty needs the linear kernel, the squared hinge, a finite C, and Newton's method or the automatic solver"
+        } else if is_l1 && self.settings.kernel.family() != Family::Linear {
+            "the L1 penalty needs the linear kernel"
+        } else if is_l1 && loss != Loss::SquaredHinge {
+            "the L1 penalty needs the squared hinge"
+        } else if is_l1 && (is_hard || is_nu) {
+            "the L1 penalty needs a finite C"
+        } else if is_l1 && !matches!(method, Some(Method::Auto | Method::Newton)) {
+            "the L1 penalty needs Newton's method, which the automatic solver takes: no dual or subgradient solver, and no stream"
         } else if method.is_some() && (is_hard || is_nu) {
             "the subgradient, Newton and coordinate solvers need a finite C: only SMO finds the hard margin, or takes nu"
         } else if is_hard && loss != Loss::Hinge {
@@ -209,7 +216,7 @@ impl Svc {
         } else if is_nu && lacks_bias {
             "a fit by nu needs a bias"
         } else if is_hard && !self.settings.kernel.is_positive_semidefinite() {
-            "the hard margin needs a kernel that is known to be positive semidefinite"
+            "the hard margin needs a kernel that is known to be positive semidefinite, or one that you vouch for (assume_psd)"
         } else if !is_hard && !is_nu && self.smallest_margin.is_some() {
             "only the hard margin and a fit by nu have a smallest margin"
         } else {

@@ -77,7 +77,9 @@ impl Grid {
         x: &(impl AsFeatures + ?Sized),
         scale: Scale,
     ) -> Result<Vec<f64>, Error> {
-        let scale = Settings { scale, ..Settings::default() }.scale_for(kernel);
+        let settings = Settings { scale, kernel: kernel.clone(), ..Settings::default() };
+        settings.check()?;
+        let scale = settings.scale_for(kernel);
         let Some(gamma) = gamma_of_own_distance(kernel, x.as_features()?, scale, None)? else {
             return Ok(Self::USUAL_GAMMA.to_vec());
         };

@@ -88,6 +88,7 @@ class Estimator(BaseEstimator, ABC):
             "gamma": summary["gamma"],
             "degree": summary["degree"],
             "coef0": summary["coef0"],
+            "assume_psd": summary["kernel"] == "precomputed" and summary["is_psd"],
             "C": summary["c"],
             "nu": summary["nu"],
             "epsilon": summary["epsilon"],

@@ -13,6 +13,9 @@ from .._problem import Data
 
 # The most kernel values that a prediction holds at a time.
 MAX_VALUES = 1 << 22
+# Symmetry is checked on this many rows, and to this share of the largest value.
+SAMPLED_ROWS = 64
+ASYMMETRY = 1e-4
 
 
 @dataclass(frozen=True)
@@ -52,16 +55,28 @@ class Blocks:
     kernel: BlockKernel
     rows: Data
 
+    def __post_init__(self) -> None:
+        rows = count(self.rows)
+        sample = np.arange(0, rows, -(-rows // SAMPLED_ROWS))
+        block = self(sample, sample).reshape(len(sample), -1)
+        if abs(block - block.T).max() > ASYMMETRY * abs(block).max():
+            raise ValueError("the kernel is not symmetric: k(A, B) must equal k(B, A).T")
+
     def __call__(self, first: NDArray[np.intp], second: NDArray[np.intp]) -> NDArray[np.float64]:
         """A block by its row numbers, as the flat array that Rust takes."""
         block = self.kernel(_safe_indexing(self.rows, first), _safe_indexing(self.rows, second))
         return np.require(block, requirements=["C", "A"]).ravel()
 
-    def against(self, X: Data, support: NDArray[Any]) -> Iterator[csr_array]:
-        """Batches of rows of the precomputed kernel for `X`, with only the support's columns."""
-        (X,), vectors = indexable(X), _safe_indexing(self.rows, support)
-        for batch in gen_batches(count(X), max(1, MAX_VALUES // max(1, len(support)))):
-            rows = batch.stop - batch.start
-            values = self.kernel(_safe_indexing(X, batch), vectors) if len(support) else np.empty(0)
-            parts = np.ravel(values), np.tile(support, rows), len(support) * np.arange(rows + 1)
-            yield csr_array(parts, (rows, count(self.rows)))
+
+def against_support(
+    kernel: BlockKernel, X: Data, training: Data, support: NDArray[Any]
+) -> Iterator[csr_array]:
+    """Batches of rows of the precomputed kernel for `X`, with only the support's columns."""
+    (X,), vectors = indexable(X), _safe_indexing(training, support)
+    if count(X) == 0:
+        raise ValueError("X has no rows")
+    for batch in gen_batches(count(X), max(1, MAX_VALUES // max(1, len(support)))):
+        rows = batch.stop - batch.start
+        values = kernel(_safe_indexing(X, batch), vectors) if len(support) else np.empty(0)
+        parts = np.ravel(values), np.tile(support, rows), len(support) * np.arange(rows + 1)
+        yield csr_array(parts, (rows, count(training)))

@@ -14,7 +14,7 @@ from .. import _native, _settings
 from .._problem import ZERO_COPY_FORMATS, Data, Problem
 from .._summary import Summary
 from .base import Estimator
-from .block_kernel import BlockKernel, Blocks, count
+from .block_kernel import BlockKernel, Blocks, against_support, count
 
 Kernel = str | Callable[[Data, Data], Data]
 # Whether each kernel has a gamma.
@@ -86,7 +86,7 @@ class KernelEstimator(Estimator):
         if not callable(self.kernel):
             return super()._batches(X)
         if isinstance(self.kernel, BlockKernel):
-            return Blocks(self.kernel, self._training_rows).against(X, np.sort(self.support_))
+            return against_support(self.kernel, X, self._training_rows, np.sort(self.support_))
         return [check_array(self.kernel(X, self._training_rows), **ZERO_COPY_FORMATS)]
 
     def _sort_support(self, summary: Summary, coefficients: csr_array) -> tuple[NDArray[Any], Data]:
@@ -135,5 +135,6 @@ class KernelEstimator(Estimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
+        tags.input_tags.positive_only = self.kernel == "chi2"
         tags.input_tags.pairwise = self.kernel == "precomputed"
         return tags

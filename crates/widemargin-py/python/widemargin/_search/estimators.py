@@ -6,8 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.utils.metaestimators import available_if
 
 from .. import _native, _settings
+from .._estimators.base import gives_probabilities
 from .._estimators.classification import SVC
 from .._estimators.glossary import documented
 from .._estimators.kernel import KERNELS, Kernel
@@ -82,8 +84,20 @@ class SVCCV(ClassifierSearch, KernelSearch):
     The gammas go through joblib: see `joblib.parallel_config`. It has `break_ties=True`.
     """
 
+    probability: bool | str = False
+
     def _default_estimator(self) -> SVC:
         return SVC(break_ties=True)
+
+    @available_if(gives_probabilities)
+    def predict_proba(self, X: Data) -> NDArray[np.float64]:
+        """The probabilities of `best_estimator_`. Only that final fit is calibrated."""
+        return np.asarray(self._best().predict_proba(X))
+
+    @available_if(gives_probabilities)
+    def predict_log_proba(self, X: Data) -> NDArray[np.float64]:
+        """The logarithm of `predict_proba`."""
+        return np.asarray(self._best().predict_log_proba(X))
 
 
 @documented(RESULTS, "gamma_")
