@@ -10,7 +10,7 @@ pub(crate) const DENSE_COLUMN: f64 = 0.25;
 /// The stored values that are worth a task for another thread.
 pub(crate) const VALUES_PER_TASK: usize = 1 << 15;
 /// A task that sums rows clears and merges a whole vector, so it must read this many times as much.
-pub(crate) const VECTORS_PER_TASK: usize = 4;
+pub(crate) const VECTORS_PER_TASK: usize = 8;
 /// The most tasks in one sum of rows, since their vectors are merged on one thread.
 pub(crate) const MAX_PARTIAL_SUMS: usize = 8;
 /// The stored values that are read between two checks of the limits: some milliseconds' worth.
