@@ -7,9 +7,7 @@ use widemargin_core::{AsFeatures, AsRow, Features, Row, Schema};
 
 use crate::evaluator::{Custom, Evaluator};
 use crate::families::{Family, Formula};
-use crate::function::{
-    auto_gamma::auto_gamma, cutoff::Cutoff, definition::Parameters, statistic::Statistic,
-};
+use crate::function::{auto_gamma::auto_gamma, cutoff::Cutoff, definition::Parameters};
 use crate::{Error, Panels, one_row};
 
 /// The γ of a kernel. A plain number converts to it.
@@ -220,7 +218,7 @@ impl Kernel {
     #[doc(hidden)]
     #[inline]
     pub fn check_row(&self, row: Row<'_>, i: usize, schema: Option<&Schema>) -> Result<(), Error> {
-        let refuses_negative = self.family.statistic() == Some(Statistic::Chi2Distance);
+        let refuses_negative = self.family.refuses_negative();
         let negative = refuses_negative.then(|| row.iter().find(|&(_, value)| value < 0.0));
         let Some((column, value)) = negative.flatten() else { return Ok(()) };
         let feature = match (schema.and_then(|it| it.features().nth(column)), row.index_base()) {

@@ -88,7 +88,7 @@ impl<'a, const N: usize> Slice<'a, N> {
                 self.complements.iter().for_each(|&(k, j)| row[j] -= point[k]);
             }
             // The axes' padding reaches below zero, where this kernel is not defined.
-            if self.scene.model.kernel().family() == widemargin::Family::Chi2 {
+            if self.scene.model.kernel().family().refuses_negative() {
                 values.iter_mut().for_each(|value| *value = value.max(0.0));
             }
             let part = self.scene.class_values(Features::dense(&values, points.len(), width)?)?;

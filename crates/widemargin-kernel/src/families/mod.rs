@@ -113,6 +113,12 @@ impl Family {
     pub fn is_for_counts(self) -> bool {
         self.definition().is_some_and(|it| it.is_for_counts)
     }
+
+    /// Whether it is undefined on negative values.
+    #[doc(hidden)]
+    pub fn refuses_negative(self) -> bool {
+        self.statistic() == Some(Statistic::Chi2Distance)
+    }
 }
 
 /// A built-in kernel with its parameters checked and known.

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use widemargin_core::{SimdLevel, defaults};
-use widemargin_kernel::{Family, Kernel, Statistic};
+use widemargin_kernel::{Family, Kernel};
 use widemargin_model::training::Unlisted;
 
 use crate::{Error, Report, Scale};
@@ -74,7 +74,7 @@ impl Settings {
             ),
             (
                 matches!(self.scale, Scale::Standard | Scale::MinMax)
-                    && self.kernel.family().statistic() == Some(Statistic::Chi2Distance),
+                    && self.kernel.family().refuses_negative(),
                 "the chi2 kernel takes no negative values, so it can be scaled only by max-abs",
             ),
             (
