@@ -11,6 +11,7 @@ from queue import SimpleQueue
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from scipy.sparse import csr_array
 
 from widemargin import SVC, SVCCV, OneClassSVM
 
@@ -88,3 +89,24 @@ def test_ctrl_c_stops_a_prediction():
         model.predict(rows)
     assert "predict(borrow(" in str(caught.traceback[-2].statement)
     assert model.predict(rows[:3]).shape == (3,)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("index", [None, np.int32, np.int64])
+def test_a_native_prediction_runs_no_python_code_that_could_swallow_ctrl_c(wine, dtype, index):
+    X, events = wine[0].astype(dtype), []
+    if index:
+        X = csr_array(X)
+        X.indptr, X.indices = X.indptr.astype(index), X.indices.astype(index)
+
+    def watch(frame, event, function):
+        if event == "call" or getattr(function, "__name__", None) == "are_inliers":
+            events.append(event)
+
+    model = OneClassSVM().fit(X)
+    sys.setprofile(watch)
+    try:
+        model.predict(X)
+    finally:
+        sys.setprofile(None)
+    assert events[events.index("c_call") + 1] == "c_return"
