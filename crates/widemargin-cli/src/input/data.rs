@@ -1,5 +1,6 @@
 //! The rows and labels of a data file, whether it is a table or LIBSVM text.
 
+use std::ops::RangeInclusive;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
@@ -23,20 +24,21 @@ pub struct ModelInput<'a> {
     schema: Option<&'a Schema>,
     features: usize,
     index_base: Option<IndexBase>,
-    /// Under a precomputed kernel, how many training rows there must be values against.
-    precomputed: Option<usize>,
+    /// Under a precomputed kernel, how many training rows there may be values against.
+    precomputed: Option<RangeInclusive<usize>>,
 }
 
 impl<'a> From<&'a Model> for ModelInput<'a> {
     fn from(model: &'a Model) -> Self {
         let is_precomputed = model.kernel().family() == Family::Precomputed;
-        let precomputed =
-            is_precomputed.then(|| model.support_rows().last().map_or(0, |row| row + 1));
+        let least = model.support_rows().last().map_or(0, |row| row + 1);
+        // LIBSVM's files, which have no loss, do not record the number of training rows.
+        let most = model.loss().map_or(usize::MAX, |_| model.features());
         Self {
             schema: model.schema(),
             features: model.features(),
             index_base: model.index_base(),
-            precomputed,
+            precomputed: is_precomputed.then_some(least..=most),
         }
     }
 }
@@ -44,7 +46,7 @@ impl<'a> From<&'a Model> for ModelInput<'a> {
 impl<'a> ModelInput<'a> {
     /// That of a model which is to be trained on `x`.
     pub fn of_training_rows(x: Features<'a>, is_precomputed: bool) -> Self {
-        let (features, precomputed) = (x.columns(), is_precomputed.then_some(0));
+        let (features, precomputed) = (x.columns(), is_precomputed.then_some(0..=x.columns()));
         Self { schema: x.schema(), features, index_base: x.index_base(), precomputed }
     }
 }
@@ -243,11 +245,16 @@ pub fn read_sparse_for_model<'a>(
     let name = source.name.clone();
     let data = source.read_sparse(reader)?;
     let columns = data.features().columns();
-    let needed = precomputed.unwrap_or(0);
+    let (needed, trained_on) = precomputed.unwrap_or(0..=usize::MAX).into_inner();
     ensure!(
         columns >= needed,
         "{name}: the model's kernel is precomputed, and needs values against at least {needed} training rows, but the file has {columns} (write the last value even if it is 0)"
     );
+    if columns > trained_on {
+        terminal::warn(&format!(
+            "{name} has kernel values against {columns} rows, but training had {trained_on}; only the first {trained_on} are used"
+        ));
+    }
     if data.has_index_below_base() {
         terminal::warn(
             "the data has index 0, but the model counts from 1; it is taken as a feature that training never saw",

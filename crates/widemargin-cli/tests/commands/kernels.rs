@@ -23,6 +23,7 @@ fn folder() -> Folder {
         ("serials", &matrix(sorted, with_serial)),
         ("shuffled", &matrix(shuffled, with_serial)),
         ("plain", &matrix(sorted, |_, y, values| format!("{y}{}", items(values, 1)))),
+        ("too-wide", &matrix(sorted, |_, y, values| format!("{y}{} 7:1", items(values, 1)))),
         ("from-zero", &matrix(sorted, |_, y, values| format!("{y}{}", items(values, 0)))),
         ("table.csv", &("a,b,c,d,e,f,y\n".to_owned() + &matrix(sorted, cells))),
     ])
@@ -55,6 +56,15 @@ fn every_form_of_a_precomputed_kernel_gives_the_model_of_its_points() {
             found.iter().zip(&expected).all(|(a, b)| (a - b).abs() < 1e-6),
             "{data}: {found:?}"
         );
+    }
+}
+
+#[test]
+fn kernel_values_against_more_rows_than_training_had_get_a_warning() {
+    let folder = folder();
+    for command in ["train serials --kernel precomputed -o model --test", "predict model"] {
+        let warns = |data| folder.both(&format!("{command} {data}")).1.contains("training had 6");
+        assert_eq!(["plain", "too-wide"].map(warns), [false, true], "{command}");
     }
 }
 
