@@ -29,6 +29,8 @@ pub use schema::{Column, Missing, Schema};
 #[doc(hidden)]
 pub use simd::lanes;
 pub use simd::level::SimdLevel;
+#[doc(hidden)]
+pub use simd::prefetch::prefetch;
 pub use view::convert::{AsFeatures, AsRow};
 pub use view::element::{Element, SparseIndex};
 pub use view::features::Features;

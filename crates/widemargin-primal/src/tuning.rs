@@ -111,6 +111,8 @@ pub(crate) const CACHED_VALUES: usize = 1 << 16;
 /// The rows in such a run, and the fewest runs that still mix the order well.
 pub(crate) const RUN_ROWS: usize = 8;
 pub(crate) const MIN_RUNS: usize = 64;
+/// A row is prefetched this many steps before its own, which together take longer than a read from memory.
+pub(crate) const PREFETCH_ROWS: usize = 2;
 
 // The L1 penalty.
 

@@ -3,5 +3,6 @@
 #[doc(hidden)]
 pub mod lanes;
 pub(crate) mod level;
+pub(crate) mod prefetch;
 #[doc(hidden)]
 mod real;

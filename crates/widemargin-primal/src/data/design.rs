@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 use widemargin_core::lanes::Simd;
-use widemargin_core::{Csr, Loss, Penalty, SimdLevel, memory, vectorized};
+use widemargin_core::{Csr, Loss, Penalty, SimdLevel, memory, prefetch, vectorized};
 
 use super::{Columns, DataSummary, TargetScale, add_scaled, dense_add, dense_dot, dot};
 use crate::error::require;
@@ -228,6 +228,15 @@ impl Design {
         }
     }
 
+    /// Prefetches all that is stored of a row except its `x`.
+    #[inline(always)]
+    pub(crate) fn prefetch_scalars(&self, i: usize) {
+        prefetch(&self.sparse.offsets[i..=i]);
+        for per_row in [&self.y, &self.targets, &self.c, &self.squared_norms] {
+            prefetch(per_row.get(i..=i).unwrap_or_default());
+        }
+    }
+
     /// `w·xᵢ + b` for each of `rows`.
     pub(crate) fn decision_values(&self, rows: &[usize], v: &[f64]) -> Vec<f64> {
         let mut values = Vec::new();
@@ -288,6 +297,13 @@ impl DesignRow<'_> {
     pub(crate) fn entries(self) -> impl Iterator<Item = (usize, f64)> {
         let sparse = self.slots.iter().map(|&slot| slot as usize).zip(self.values.iter().copied());
         (1..).zip(self.dense.iter().copied()).chain(sparse)
+    }
+
+    #[inline(always)]
+    pub(crate) fn prefetch(self) {
+        prefetch(self.dense);
+        prefetch(self.slots);
+        prefetch(self.values);
     }
 
     /// `w·x`

@@ -13,7 +13,7 @@
 
 use fastrand::Rng;
 use widemargin_core::lanes::Simd;
-use widemargin_core::{Monitor, Stop, vectorized};
+use widemargin_core::{Monitor, Stop, prefetch, vectorized};
 
 use super::Setup;
 use super::stall::StallDetector;
@@ -208,7 +208,15 @@ impl<'a> DualSolver<'a> {
 vectorized!(
     fn take_steps<S: Simd>(simd: S, state: &mut DualSolver<'_>, rows: &[usize], sweep: &mut Sweep) {
         let (design, loss) = (state.design, state.design.loss);
-        for &i in rows {
+        for (k, &i) in rows.iter().enumerate() {
+            // The processor cannot foresee a shuffled order. A row's address must arrive before its values can.
+            if let Some(&later) = rows.get(k + 2 * tuning::PREFETCH_ROWS) {
+                design.prefetch_scalars(later);
+                prefetch(&state.beta[later..=later]);
+            }
+            if let Some(&soon) = rows.get(k + tuning::PREFETCH_ROWS) {
+                design.row(soon).prefetch();
+            }
             let (row, y, c, beta) = (design.row(i), design.y[i], design.c[i], state.beta[i]);
             let shortfall = design.target(i) - y * (row.dot(simd, &state.v) + state.v[0]);
             if state.is_shrunk(beta, shortfall) {
