@@ -1,9 +1,10 @@
 //! The L1 penalty reaches its optimum with exact zeros, and the testkit's own arithmetic confirms its certificate.
 
+mod support;
+
 use proptest::prelude::*;
-use widemargin_primal::{
-    Control, Loss, Method, Penalty, Problem, SimdLevel, Solution, Solver, Stop,
-};
+use support::levels;
+use widemargin_primal::{Control, Loss, Method, Penalty, Problem, Solution, Solver, Stop};
 use widemargin_testkit::strategies::{Dataset, Shape, datasets, log_uniform, seeded};
 use widemargin_testkit::{Limits, Linear, Measures};
 
@@ -66,10 +67,6 @@ fn cases(c: std::ops::RangeInclusive<f64>) -> impl Strategy<Value = Case> {
             Case { y: data.signs(), data, penalties, has_bias }
         },
     )
-}
-
-fn levels() -> impl Strategy<Value = SimdLevel> {
-    prop::sample::select(SimdLevel::available().collect::<Vec<_>>())
 }
 
 proptest! {

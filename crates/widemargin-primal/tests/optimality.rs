@@ -1,6 +1,9 @@
 //! Every method reaches the optimum, and the testkit's own arithmetic confirms its certificate.
 
+mod support;
+
 use proptest::prelude::*;
+use support::levels;
 use widemargin_primal::{
     Control, Error, Features, Loss, Method, Problem, SimdLevel, Solution, Solver, Stop,
 };
@@ -126,10 +129,6 @@ fn cases(c: std::ops::RangeInclusive<f64>) -> impl Strategy<Value = Case> {
 /// First-order methods need epochs in proportion to `C‖x‖²`.
 fn mild_cases() -> impl Strategy<Value = Case> {
     cases(1e-3..=1.0).prop_filter("well scaled", |case| case.data.shape != Shape::BadlyScaled)
-}
-
-fn levels() -> impl Strategy<Value = SimdLevel> {
-    prop::sample::select(SimdLevel::available().collect::<Vec<_>>())
 }
 
 fn fails_with<T>(result: Result<T, Error>, cause: &str) -> bool {

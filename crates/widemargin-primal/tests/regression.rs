@@ -1,7 +1,10 @@
 //! Every method reaches a regression's optimum, and the testkit's own arithmetic confirms its certificate.
 
+mod support;
+
 use proptest::prelude::*;
-use widemargin_primal::{Control, Loss, Method, Problem, SimdLevel, Solution, Solver, Stop};
+use support::levels;
+use widemargin_primal::{Control, Loss, Method, Problem, Solution, Solver, Stop};
 use widemargin_testkit::kernels::linear;
 use widemargin_testkit::strategies::{Dataset, Shape, datasets, log_uniform, seeded};
 use widemargin_testkit::{Limits, LinearSvr};
@@ -86,10 +89,6 @@ fn cases(c: std::ops::RangeInclusive<f64>) -> impl Strategy<Value = Case> {
 
 fn mild_cases() -> impl Strategy<Value = Case> {
     cases(1e-3..=1.0).prop_filter("well scaled", |case| case.data.shape != Shape::BadlyScaled)
-}
-
-fn levels() -> impl Strategy<Value = SimdLevel> {
-    prop::sample::select(SimdLevel::available().collect::<Vec<_>>())
 }
 
 proptest! {

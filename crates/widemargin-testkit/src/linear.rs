@@ -29,12 +29,16 @@ pub struct Linear<'a> {
 impl Linear<'_> {
     /// The primal objective.
     pub fn objective(&self, w: &[f64], b: f64) -> f64 {
+        linear(w, w) / 2.0 + self.total_loss(w, b)
+    }
+
+    fn total_loss(&self, w: &[f64], b: f64) -> f64 {
         let loss = |i: usize| {
             let shortfall = 1.0 - self.y[i] * (linear(w, &self.x[i]) + b);
             let slack = if shortfall < 0.0 { 0.0 } else { shortfall };
             self.c[i] * if self.is_squared { slack * slack } else { slack }
         };
-        linear(w, w) / 2.0 + (0..self.x.len()).map(loss).sum::<f64>()
+        (0..self.x.len()).map(loss).sum()
     }
 
     /// `Σ αᵢyᵢxᵢ`
@@ -103,15 +107,11 @@ impl Linear<'_> {
                 keep_worst(&mut found.slackness, 1.0 - w.signum() * u);
             }
         }
-        let (shortfalls, mut primal) =
-            (self.x.iter().zip(self.y).map(|(x, y)| 1.0 - y * (linear(w, x) + b)), 0.0);
-        for (shortfall, c) in shortfalls.zip(self.c) {
-            primal += c * shortfall.max(0.0).powi(if self.is_squared { 2 } else { 1 });
-        }
+        let primal = self.total_loss(w, b) + w.iter().map(|w| w.abs()).sum::<f64>();
         let term = |(alpha, &c): (&f64, &f64)| {
             alpha - if self.is_squared && c > 0.0 { alpha * alpha / (4.0 * c) } else { 0.0 }
         };
         let dual = alpha.iter().zip(self.c).map(term).sum();
-        Measures { primal: primal + w.iter().map(|w| w.abs()).sum::<f64>(), dual, ..found }
+        Measures { primal, dual, ..found }
     }
 }
