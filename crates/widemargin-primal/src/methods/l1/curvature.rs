@@ -4,12 +4,12 @@ use widemargin_core::{Monitor, SimdLevel, Stop};
 
 use crate::data::{Design, add_scaled, dot};
 use crate::methods::conjugate_gradients::conjugate_gradients;
-use crate::methods::hessian::Hessian;
+use crate::methods::hessian::{Hessian, can_factorise};
 use crate::tuning;
 
-/// The part of a memory budget that is left for a [`Hessian`]'s two matrices, beside the one of [`Dense`].
-pub(super) fn affordable(memory: usize) -> usize {
-    memory / 3 * 2
+/// Whether the whole matrix is worth forming. The budget must hold a [`Hessian`]'s two matrices, and the one of [`Dense`].
+pub(super) fn is_dense_cheap(design: &Design, memory: usize) -> bool {
+    can_factorise(design, memory / 3 * 2, tuning::CHEAP_LASSO_MATRIX)
 }
 
 /// A vector `d` is kept as a *record*, which is linear in `d`, and from which each entry of `Hd` is cheap.

@@ -15,7 +15,6 @@ use widemargin_core::Stop;
 
 use self::proximal_newton::{at, minimise};
 use super::Setup;
-use super::hessian::can_factorise;
 use super::stall::StallDetector;
 use crate::certificate::{Optimality, Point, StoppingRule};
 use crate::data::scale;
@@ -26,12 +25,11 @@ pub(crate) fn solve(setup: &mut Setup<'_>, start: Vec<f64>) -> (Point, Stop) {
     let Setup { design, rule, memory, .. } = *setup;
     let shortfalls = design.shortfalls(&start);
     let mut point = at(design, start, shortfalls);
-    let outcome =
-        if can_factorise(design, curvature::affordable(memory), tuning::CHEAP_LASSO_MATRIX) {
-            minimise(design, &mut point, rule, memory, &mut setup.monitor)
-        } else {
-            in_working_sets(setup, &mut point)
-        };
+    let outcome = if curvature::is_dense_cheap(design, memory) {
+        minimise(design, &mut point, rule, memory, &mut setup.monitor)
+    } else {
+        in_working_sets(setup, &mut point)
+    };
     // The updates have gathered some rounding.
     point.shortfalls = design.shortfalls(&point.v);
     (point, outcome.err().unwrap_or(Stop::Converged))

@@ -5,11 +5,11 @@
 
 use widemargin_core::{Monitor, Stop};
 
-use super::curvature::{Columns, Dense, affordable};
+use super::curvature::{Columns, Dense, is_dense_cheap};
 use super::lasso::Lasso;
 use crate::certificate::{Optimality, Point, StoppingRule};
 use crate::data::{Design, add_scaled};
-use crate::methods::hessian::{Hessian, can_factorise};
+use crate::methods::hessian::Hessian;
 use crate::methods::stall::StallDetector;
 use crate::tuning;
 
@@ -63,8 +63,8 @@ pub(super) fn minimise(
     memory: usize,
     monitor: &mut Monitor<'_>,
 ) -> Result<(), Stop> {
-    let is_cheap = can_factorise(design, affordable(memory), tuning::CHEAP_LASSO_MATRIX);
-    let mut hessian = is_cheap.then(|| Hessian::new(design, memory)).flatten();
+    let mut hessian =
+        is_dense_cheap(design, memory).then(|| Hessian::new(design, memory)).flatten();
     let (mut stall, mut rates) = (StallDetector::new(tuning::L1_PATIENCE), Vec::new());
     let (mut objective, mut damping) = (point.primal_objective(design), tuning::FIRST_DAMPING);
     loop {
