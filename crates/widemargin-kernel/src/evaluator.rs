@@ -1,6 +1,5 @@
 //! Where a checked kernel gets its values from: a formula, the caller's code, or the data itself.
 
-use std::slice::from_ref;
 use std::sync::Arc;
 
 use widemargin_core::{Csr, Features, Row};
@@ -62,5 +61,5 @@ impl Custom {
 }
 
 fn copy(row: Row<'_>) -> Csr {
-    Csr::copy(from_ref(&row).iter().copied())
+    Csr::copy(std::iter::once(row))
 }

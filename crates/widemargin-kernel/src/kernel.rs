@@ -211,7 +211,16 @@ impl Kernel {
     /// Checks that the kernel is defined on these rows, if they are finite.
     #[doc(hidden)]
     pub fn check_features(&self, x: Features<'_>) -> Result<(), Error> {
-        x.iter().enumerate().try_for_each(|(i, row)| self.check_row(row, i, x.schema()))
+        self.check_rows(x, x.schema())
+    }
+
+    /// The same, with the columns named by this schema.
+    #[doc(hidden)]
+    pub fn check_rows(&self, x: Features<'_>, schema: Option<&Schema>) -> Result<(), Error> {
+        if !self.family.refuses_negative() {
+            return Ok(());
+        }
+        x.iter().enumerate().try_for_each(|(i, row)| self.check_row(row, i, schema))
     }
 
     /// The same for row number `i` of some table.

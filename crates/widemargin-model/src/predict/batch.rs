@@ -88,9 +88,7 @@ impl Trained {
             x.check_finite()?;
         }
         if self.keeps_signs() {
-            x.iter()
-                .enumerate()
-                .try_for_each(|(i, row)| self.kernel.check_row(row, i, self.schema.as_ref()))?;
+            self.kernel.check_rows(x, self.schema.as_ref())?;
         }
         let Some(scaling) = &self.scaling else { return self.for_each_scaled_batch(x, visit) };
         // Scaling may fill in the zeros of sparse rows, so only a limited number are copied at a time.
