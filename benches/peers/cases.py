@@ -1,7 +1,7 @@
 """The benchmarks' cases, and their data as LIBSVM text."""
 
 import gzip
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -24,8 +24,17 @@ class Fashion:
     part: str = "train"
 
 
+@dataclass(frozen=True)
+class Clusters:
+    """Generated rows: a Gaussian cloud for each class."""
+
+    classes: int
+    rows: int
+    features: int
+
+
 # Any other source is a file in the data folder.
-Source = Fashion | str
+Source = Fashion | Clusters | str
 
 
 @dataclass(frozen=True)
@@ -75,6 +84,29 @@ def without_contradictions(rows: Rows) -> Rows:
     return ((label, items) for label, items in listed if (-label, items) not in seen)
 
 
+def dense(items: str, width: int) -> np.ndarray:
+    values = np.zeros(width)
+    for item in items.split():
+        index, _, value = item.partition(":")
+        values[int(index) - 1] = float(value)
+    return values
+
+
+def sparse(values: Iterable[float]) -> str:
+    return " ".join(f"{j}:{value:.7g}" for j, value in enumerate(values, 1) if value)
+
+
+def signs(rows: Rows) -> Rows:
+    """The first rows of a9a, with −1 in place of 0."""
+    return ((label, sparse(2 * dense(items, 123) - 1)) for label, items in islice(rows, 10_000))
+
+
+def pooled(rows: Rows) -> Rows:
+    """Averages each image over blocks that are 4 pixels high and 2 wide."""
+    for label, items in parity(rows):
+        yield label, sparse(dense(items, 784).reshape(7, 4, 14, 2).mean(axis=(1, 3)).flat)
+
+
 def first(count: int) -> Callable[[Rows], Rows]:
     return lambda rows: islice(rows, count)
 
@@ -96,6 +128,12 @@ KERNEL_CASES = (
     Case("fashion60k", Fashion(60_000), 10, 0.01, classes=10, test=FASHION_TEST),
     Case("cpusmall", "cpusmall_scale", 64, 1, epsilon=1),
     Case("cadata", "cadata.scale", 4, 2, epsilon=0.1),
+)
+# Dense rows of about a hundred features or more, as images and embeddings have.
+WIDE_CASES = (
+    Case("a9a-signs", "a9a", 8, 2**-8, edit=signs),
+    Case("fashion-pooled", Fashion(10_000), 10, 0.1, edit=pooled),
+    Case("cifar", "cifar-embeddings.csv.gz", 10, 0.006, edit=iter),
 )
 # A search tries these too. Few tiles can be skipped, and nearly every row is free.
 NARROW_KERNEL_CASES = (
@@ -142,14 +180,23 @@ SMALL_CASES = (
     Case("heart_scale", "heart_scale", 1, 1 / 13),
     Case("20-rows", "heart_scale", 1, 1 / 13, edit=first(20)),
 )
+MANY_CLASS_CASES = (
+    Case("1000-classes", Clusters(1000, 5000, 20), 1, 0.05, classes=1000),
+    Case("1000-classes-wide", Clusters(1000, 5000, 128), 1, 1 / 128, classes=1000),
+)
 READING_CASES = tuple(case for case in KERNEL_CASES if case.name != "fashion60k")
 # The others are too wide to be dense, or take scikit-learn too long to train.
 ONNX_CASES = tuple(case for case in KERNEL_CASES if case.name not in ("news20", "fashion60k"))
-TUNING_CASES = (Case("svmguide1", "svmguide1"), Case("svmguide3", "svmguide3"))
+TUNING_CASES = (
+    Case("svmguide1", "svmguide1"),
+    Case("svmguide3", "svmguide3"),
+    Case("letter2k", "letter.scale", edit=first(2000)),
+    Case("covtype3k", "covtype.train.gz", edit=first(3000)),
+)
 REGRESSION = ("--type", "svr")
 QUICK_CASES = (
     Case("heart_scale", "heart_scale"),
-    *TUNING_CASES[::-1],
+    *TUNING_CASES[1::-1],
     Case("mushrooms", "mushrooms"),
     Case("skin6k", "skin", edit=every(40)),
     Case("ijcnn1", "ijcnn1.val", search=("--metric", "binary-f1")),
@@ -194,11 +241,7 @@ class Folders:
             return (self.data / source).resolve(strict=True)
         path = SCRATCH / name
         if not path.exists():
-            rows = (
-                lines(self.data / source)
-                if isinstance(source, str)
-                else images(self.fashion, source)
-            )
+            rows = self.rows(source)
             path.parent.mkdir(parents=True, exist_ok=True)
             partial = path.with_suffix(".partial")
             with partial.open("w") as out:
@@ -206,9 +249,28 @@ class Folders:
             partial.rename(path)
         return path
 
+    def rows(self, source: Source) -> Rows:
+        if isinstance(source, Clusters):
+            return clusters(source)
+        if isinstance(source, Fashion):
+            return images(self.fashion, source)
+        return lines(self.data / source)
+
+
+def clusters(wanted: Clusters) -> Rows:
+    random = np.random.default_rng(0)
+    centres = random.normal(size=(wanted.classes, wanted.features))
+    for label in random.permutation(wanted.rows) % wanted.classes:
+        yield label, sparse(centres[label] + random.normal(0, 0.5, wanted.features))
+
 
 def lines(file: Path) -> Rows:
+    """LIBSVM text, or a table of numbers whose last column is 0 or 1."""
     text = gzip.decompress(file.read_bytes()).decode() if file.suffix == ".gz" else file.read_text()
+    if ".csv" in file.suffixes:
+        table = np.loadtxt(text.splitlines(), delimiter=",", skiprows=1)
+        yield from ((1 if row[-1] else -1, sparse(row[:-1])) for row in table)
+        return
     for line in text.splitlines():
         label, _, items = line.strip().partition(" ")
         yield float(label), items

@@ -25,7 +25,11 @@ from suites import (
 
 # Each with its cases, and the peers to choose from.
 SUITES = {
-    "kernel": ("RBF training and prediction", cases.KERNEL_CASES, kernel.PEERS),
+    "kernel": (
+        "RBF training and prediction",
+        (*cases.KERNEL_CASES, *cases.WIDE_CASES),
+        kernel.PEERS,
+    ),
     "hard-fits": (
         "RBF fits that are large, or have a large C",
         cases.HARD_FIT_CASES,
