@@ -14,6 +14,7 @@ from suites import (
     hard_fits,
     kernel,
     linear,
+    many_classes,
     objectives,
     own_kernels,
     quick,
@@ -41,6 +42,7 @@ SUITES = {
         [],
     ),
     "small": ("small fits, and predicting one row", cases.SMALL_CASES, []),
+    "many-classes": ("1,000 classes of five rows each", cases.MANY_CLASS_CASES, []),
     "linear": (
         "time against distance from the optimum",
         cases.LINEAR_CASES,
@@ -100,6 +102,8 @@ def main() -> None:
             regressions.compare(files)
         case "small":
             small.compare(training)
+        case "many-classes":
+            many_classes.compare(training)
         case "linear":
             linear.compare(ours, training, args.peers, args.plot)
         case "objectives":
