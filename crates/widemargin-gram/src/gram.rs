@@ -4,7 +4,7 @@ use std::fmt;
 
 use rayon::prelude::*;
 use widemargin_core::{AsFeatures, Control, Features, Progress, SimdLevel, Stop};
-use widemargin_kernel::{Error, Kernel, KernelMatrix};
+use widemargin_kernel::{Error, Kernel, KernelMatrix, Shortcuts};
 
 use crate::in_memory::InMemoryMatrix;
 use crate::tuning::{self, WORK_PER_CALL};
@@ -46,7 +46,10 @@ impl<'a> Gram<'a> {
         level: SimdLevel,
     ) -> Result<Self, Error> {
         let may_skip = most_rows >= tuning::MIN_ROWS_TO_SKIP;
-        Ok(KernelMatrix::truncated(kernel, x, None, NEGLIGIBLE, may_skip)?.simd(level).into())
+        // Integers off a grid would leave so many rows to the check in `f64` that they save nothing.
+        let extra_f32_error = Some(0.0);
+        let shortcuts = Shortcuts { negligible: NEGLIGIBLE, may_skip, level, extra_f32_error };
+        Ok(KernelMatrix::with_shortcuts(kernel, x, None, shortcuts)?.into())
     }
 
     /// Every row's number, with near rows together where that lets the matrix skip far ones. A

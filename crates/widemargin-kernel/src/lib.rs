@@ -6,11 +6,13 @@ mod evaluator;
 mod f32_error;
 mod families;
 mod function;
+mod integer;
 mod kernel;
 mod layout;
 mod matrix;
 mod one_row;
 mod packed;
+mod quantise;
 mod samples;
 mod tile;
 mod tuning;
@@ -23,6 +25,8 @@ pub use families::Formula;
 pub use function::{cutoff::Cutoff, number::Number, statistic::Statistic};
 pub use kernel::{Gamma, Kernel};
 pub use matrix::KernelMatrix;
+#[doc(hidden)]
+pub use matrix::Shortcuts;
 #[doc(hidden)]
 pub use one_row::Panels;
 pub use packed::Packed;

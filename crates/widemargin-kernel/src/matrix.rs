@@ -10,12 +10,13 @@ use crate::evaluator::Evaluator;
 use crate::function::cutoff::Cutoff;
 use crate::layout::{
     choose::{largest, prepare},
-    dense::{PACK_ROWS, copy_to_f32},
+    dense::copy_to_f32,
     locality::Locality,
     prepared::PreparedSamples,
 };
+use crate::quantise::quantise;
 use crate::samples::Samples;
-use crate::tile::PANEL;
+use crate::tile::{BIT_PANEL, PACK_ROWS, PANEL};
 use crate::tuning::{FILL_ROWS, GATHERED_QUERIES, SCALAR_FEATURE_COST};
 use crate::{Error, Kernel, Packed, f32_error};
 
@@ -27,8 +28,28 @@ const MAX_ASYMMETRY: f64 = 1e-4;
 /// none of the values.
 pub struct KernelMatrix<'a> {
     inputs: MatrixInputs<'a>,
-    level: SimdLevel,
+    shortcuts: Shortcuts,
     f32_is_safe: bool,
+}
+
+/// What a caller allows a matrix for the sake of speed.
+#[derive(Clone, Copy, Debug)]
+#[doc(hidden)]
+pub struct Shortcuts {
+    /// Values that decay with a distance to this size may be zero.
+    pub negligible: f64,
+    /// Whether to skip them, where most are. Rows should then be packed in order of [rank](KernelMatrix::ranks).
+    pub may_skip: bool,
+    /// What an average sample may add to its [error in `f32`](KernelMatrix::f32_error). `None` if only `f64` is to be fast.
+    pub extra_f32_error: Option<f64>,
+    pub level: SimdLevel,
+}
+
+impl Default for Shortcuts {
+    fn default() -> Self {
+        let level = SimdLevel::default();
+        Self { negligible: 0.0, may_skip: false, extra_f32_error: Some(0.0), level }
+    }
 }
 
 impl<'a> KernelMatrix<'a> {
@@ -38,7 +59,7 @@ impl<'a> KernelMatrix<'a> {
             kernel,
             Samples { rows: x.as_features()?, columns: None },
             Cutoff::DEEPEST,
-            false,
+            Shortcuts::default(),
         )
     }
 
@@ -53,28 +74,31 @@ impl<'a> KernelMatrix<'a> {
             kernel,
             Samples { rows: x.as_features()?, columns: Some(z.as_features()?) },
             Cutoff::DEEPEST,
-            false,
+            Shortcuts::default(),
         )
     }
 
-    /// A Gram matrix, or one between `x` and `z`, in which values that decay with a distance to `negligible` may be zero.
-    /// Where that leaves most values zero, it `may_skip` them. Its rows should then be packed in order of [rank](Self::ranks).
+    /// A Gram matrix, or one between `x` and `z`.
     #[doc(hidden)]
-    pub fn truncated(
+    pub fn with_shortcuts(
         kernel: &Kernel,
         x: Features<'a>,
         z: Option<Features<'a>>,
-        negligible: f64,
-        may_skip: bool,
+        shortcuts: Shortcuts,
     ) -> Result<Self, Error> {
-        Self::build(kernel, Samples { rows: x, columns: z }, Cutoff::below(negligible), may_skip)
+        Self::build(
+            kernel,
+            Samples { rows: x, columns: z },
+            Cutoff::below(shortcuts.negligible),
+            shortcuts,
+        )
     }
 
     fn build(
         kernel: &Kernel,
         samples: Samples<'a>,
         cutoff: Cutoff,
-        may_skip: bool,
+        shortcuts: Shortcuts,
     ) -> Result<Self, Error> {
         let (x, z) = (samples.rows, samples.columns);
         if let Some(z) = z {
@@ -85,27 +109,38 @@ impl<'a> KernelMatrix<'a> {
         [Some(x), z].into_iter().flatten().try_for_each(|rows| kernel.check_features(rows))?;
         let prepared = match evaluator {
             Evaluator::Formula(formula) => prepare(formula, samples, |is_sparse| {
-                let Some(gamma) = formula.rbf_gamma().filter(|_| may_skip) else { return Ok(None) };
+                let Some(gamma) = formula.rbf_gamma().filter(|_| shortcuts.may_skip) else {
+                    return Ok(None);
+                };
                 Locality::new(samples, cutoff.squared_reach::<f32>(gamma), is_sparse)
             })?,
             Evaluator::Custom(_) => samples.check_finite().map(|()| None)?,
             Evaluator::Precomputed if z.is_some() => return Err(Error::NoFormula),
             Evaluator::Precomputed => check_precomputed(x).map(|()| None)?,
         };
-        let (mut inputs, level) = (
-            MatrixInputs { samples, evaluator, prepared, diagonal: OnceLock::new() },
-            SimdLevel::default(),
-        );
-        inputs.settle_locality(level)?;
-        if let Some(prepared) = &mut inputs.prepared {
-            prepared.f32_copy = copy_to_f32(prepared)?;
-        }
-        let f32_is_safe = inputs.prepared.as_ref().is_some_and(f32_error::is_safe);
-        Ok(Self { inputs, level, f32_is_safe })
+        let mut inputs = MatrixInputs { samples, evaluator, prepared, diagonal: OnceLock::new() };
+        inputs.settle_locality(shortcuts.level)?;
+        let mut matrix = Self { inputs, shortcuts, f32_is_safe: false };
+        matrix.copy_samples();
+        Ok(matrix)
+    }
+
+    /// Makes the copy that suits the instruction set: in integers, or else in `f32`. Either only saves time.
+    fn copy_samples(&mut self) {
+        let Some(prepared) = &mut self.inputs.prepared else { return };
+        (prepared.quantised, prepared.f32_copy) = (None, None);
+        prepared.quantised =
+            quantise(prepared, self.shortcuts.extra_f32_error, self.shortcuts.level);
+        prepared.f32_copy = copy_to_f32(prepared);
+        self.f32_is_safe = f32_error::is_safe(prepared);
     }
 
     fn engine<T: Element>(&self) -> Engine<'_> {
-        Engine { inputs: &self.inputs, vectorised: self.vectorised::<T>(), level: self.level }
+        Engine {
+            inputs: &self.inputs,
+            vectorised: self.vectorised::<T>(),
+            level: self.shortcuts.level,
+        }
     }
 
     fn locality(&self) -> Option<&Locality> {
@@ -119,8 +154,11 @@ impl<'a> KernelMatrix<'a> {
 
     /// Computes on this instruction set instead of the fastest.
     #[must_use]
-    pub fn simd(self, level: SimdLevel) -> Self {
-        Self { level, ..self }
+    pub fn simd(mut self, level: SimdLevel) -> Self {
+        if std::mem::replace(&mut self.shortcuts.level, level).name() != level.name() {
+            self.copy_samples();
+        }
+        self
     }
 
     /// The number of rows.
@@ -232,7 +270,7 @@ impl<'a> KernelMatrix<'a> {
     /// Whether computing many columns together is far faster than computing them one by one.
     #[doc(hidden)]
     pub fn gains_from_batches(&self) -> bool {
-        self.inputs.prepared.as_ref().is_some_and(PreparedSamples::is_dense_and_wide)
+        self.inputs.prepared.as_ref().is_some_and(PreparedSamples::gains_from_batches)
             || self.inputs.block_function().is_some()
     }
 
@@ -242,7 +280,7 @@ impl<'a> KernelMatrix<'a> {
     pub fn cost(&self) -> Option<usize> {
         let MatrixInputs { samples, evaluator, prepared, .. } = &self.inputs;
         match (evaluator, prepared) {
-            (_, Some(prepared)) => Some(prepared.cost()),
+            (_, Some(prepared)) => Some(prepared.cost::<f32>()),
             (Evaluator::Formula(_), None) => {
                 Some(SCALAR_FEATURE_COST * (1 + samples.iter().map(|row| row.stored()).max()?))
             }
@@ -263,7 +301,9 @@ impl<'a> KernelMatrix<'a> {
     pub fn packed_peak(&self, rows: usize) -> usize {
         let padding = rows.next_multiple_of(PANEL) - rows;
         let extra = self.inputs.prepared.as_ref().map_or(0, |prepared| match prepared.sparse() {
-            Some(sparse) => padding * sparse.frequent_columns,
+            Some(sparse) => {
+                (padding + BIT_PANEL * usize::from(sparse.has_bit_panels)) * sparse.panel_len()
+            }
             None => (padding + PACK_ROWS) * prepared.width,
         });
         let queries = match &self.inputs.prepared {

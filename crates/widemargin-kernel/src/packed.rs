@@ -104,7 +104,7 @@ impl<'a, T: Element> Packed<'a, T> {
     }
 
     fn pack_tiles(engine: Engine<'a>, rows: &[usize]) -> Self {
-        let tile_rows = engine.block_shape().0;
+        let tile_rows = engine.block_shape::<T>().0;
         let tiles_per_task = tuning::tiles_per_packing_task(tile_rows, engine.inputs.packed_len());
         let chunks = rows.par_chunks(tile_rows).with_min_len(tiles_per_task);
         let tiles = match engine.vectorised.and_then(|prepared| prepared.squared_reach::<T>()) {
@@ -295,7 +295,7 @@ impl<'a, T: Element> Packed<'a, T> {
         let run = |scratch: &mut Scratch<T>, (tile, out): (&Tile<T>, &mut [O])| {
             work((tile, &self.queries), scratch, out)
         };
-        let cost = self.engine.vectorised.map_or(ENTRYWISE_COST, |prepared| prepared.cost());
+        let cost = self.engine.vectorised.map_or(ENTRYWISE_COST, |prepared| prepared.cost::<T>());
         let min_tiles = MIN_TASK_COST.div_ceil(
             self.rows.div_ceil(self.tiles.len().max(1)).max(PANEL) * columns.len() * cost,
         );

@@ -4,11 +4,25 @@
 //! A *tile* is some rows of the matrix, packed into panels. *Queries* are column samples, whose
 //! features are broadcast to all lanes. A *block* holds `tile.lanes()` values for each query in turn.
 
+use std::array::from_fn;
+
 use aligned_vec::AVec;
-use widemargin_core::lanes::Real;
+use widemargin_core::lanes::{Real, Simd};
+use widemargin_core::vectorized;
 
 /// The samples in a panel: four AVX-512 registers of `f32`.
 pub(crate) const PANEL: usize = 64;
+
+/// The samples in a panel of bits.
+pub(crate) const BIT_PANEL: usize = 4 * PANEL;
+
+/// A part of such a panel, with a byte for each sample and a bit of it for each column.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+pub(crate) struct EightColumns(pub(crate) [u8; BIT_PANEL]);
+
+/// Transposing this many rows at a time writes whole cache lines. It must divide [`PANEL`].
+pub(crate) const PACK_ROWS: usize = 16;
 
 /// Wide rows are summed this many features at a time. That keeps a panel's slice in the first-level
 /// cache, and limits the roundings in a sum, which the `f32` error bound relies on.
@@ -36,10 +50,45 @@ pub(crate) fn panel_of<T>(panels: &[T], width: usize, lane: usize) -> &[[T; PANE
     &panels.as_chunks().0[lane / PANEL * width..][..width]
 }
 
+vectorized!(
+    /// Writes the [`PACK_ROWS`] rows of `group` into the panel's lanes from `lane` on.
+    pub(crate) fn transpose<T: Real, S: Simd>(
+        _simd: S,
+        group: &[T],
+        lane: usize,
+        panel: &mut [[T; PANEL]],
+    ) {
+        // The compiler transposes a strip this wide in registers.
+        const STRIP: usize = 4;
+        // Rounding `lane` changes nothing, but lets the compiler remove the bounds checks.
+        let (width, lane) = (panel.len(), lane % PANEL / PACK_ROWS * PACK_ROWS);
+        let rows: [_; PACK_ROWS] = from_fn(|k| group[k * width..][..width].as_chunks::<STRIP>());
+        let (strips, rest) = panel.as_chunks_mut::<STRIP>();
+        for (s, strip) in strips.iter_mut().enumerate() {
+            let mut values = [[T::ZERO; STRIP]; PACK_ROWS];
+            for k in 0..PACK_ROWS {
+                values[k] = rows[k].0[s];
+            }
+            for (j, feature) in strip.iter_mut().enumerate() {
+                for k in 0..PACK_ROWS {
+                    feature[lane + k] = values[k][j];
+                }
+            }
+        }
+        for (j, feature) in rest.iter_mut().enumerate() {
+            (0..PACK_ROWS).for_each(|k| feature[lane + k] = rows[k].1[j]);
+        }
+    }
+);
+
 pub(crate) struct Tile<T> {
     pub(crate) rows: Vec<usize>,
     /// Panel after panel. The lanes past the last row are zero.
     pub(crate) panels: AVec<T>,
+    /// The panels, if the samples are [integers](crate::integer).
+    pub(crate) words: AVec<f32>,
+    /// The panels, if the samples are sparse and all their values are 0 or 1.
+    pub(crate) bits: Vec<EightColumns>,
     pub(crate) postings: Postings<T>,
     /// Each row's [offset](crate::layout::prepared::PreparedSamples::offset).
     pub(crate) offsets: AVec<T>,
@@ -56,6 +105,8 @@ impl<T: Default> Default for Tile<T> {
         Self {
             rows,
             panels: AVec::new(0),
+            words: AVec::new(0),
+            bits: Vec::new(),
             postings,
             offsets: AVec::new(0),
             bounds,
@@ -112,6 +163,8 @@ pub(crate) struct Postings<T> {
 #[derive(Default)]
 pub(crate) struct Queries<T> {
     pub(crate) columns: Vec<usize>,
+    /// The samples behind those columns. Panels of words or bits need no copy of them.
+    pub(crate) samples: Vec<usize>,
     /// Each query's position among those that were gathered, where that is needed.
     pub(crate) positions: Vec<usize>,
     /// Each query's weight, in a product.

@@ -22,7 +22,7 @@ pub(crate) const MAX_PADDED_WIDTH: usize = 1 << 14;
 /// A wider panel needs this many samples, or it would be several times as large as they are.
 pub(crate) const MIN_WIDE_PANEL_SAMPLES: usize = PANEL / 4;
 /// The centre is the mean of at most this many samples, since it need only lie among them.
-pub(crate) const CENTRE_SAMPLES: usize = 1024;
+pub(crate) const CENTRE_SAMPLES: usize = 256;
 
 // Sparse columns: panels or posting lists.
 
@@ -36,6 +36,17 @@ pub(crate) const ALL_FREQUENT_RATIO: usize = 32;
 pub(crate) const MIN_POSTING_TILE_ROWS: usize = 8 * PANEL;
 /// Fewer queries than this read too little of a sparse panel to repay prefetching all of it.
 pub(crate) const MIN_PREFETCH_QUERIES: usize = 16;
+
+// Integers.
+
+/// With fewer samples or features than this, rounding them takes longer than it saves.
+pub(crate) const MIN_INTEGER_SAMPLES: usize = 256;
+pub(crate) const MIN_INTEGER_WIDTH: usize = 32;
+/// A grid is guessed from this many samples, and at most this many non-zeros of each.
+pub(crate) const GRID_PROBE_SAMPLES: usize = 32;
+pub(crate) const GRID_PROBE_VALUES: usize = 128;
+/// Sparse rows are made dense integers if that takes at most this many times the multiply-adds, as those run at the full rate.
+pub(crate) const INTEGER_SPARSE_RATIO: usize = 2;
 
 // Local kernels.
 
@@ -87,7 +98,7 @@ pub(crate) const CUSTOM_BLOCK: (usize, usize) = (16 * PANEL, 192);
 /// Its diagonal is read from square blocks of this many rows.
 pub(crate) const CUSTOM_DIAGONAL_ROWS: usize = 64;
 /// The rows of a sparse tile depend on the data.
-pub(crate) const SPARSE_BLOCK_QUERIES: usize = 32;
+pub(crate) const SPARSE_BLOCK_QUERIES: usize = 16;
 /// Queries are gathered this many at a time, which bounds their memory. Every block size divides it.
 pub(crate) const GATHERED_QUERIES: usize = 576;
 /// A whole matrix is filled this many rows at a time, which bounds the buffer that is transposed.

@@ -1,7 +1,7 @@
 //! A local RBF kernel skips far tiles and constant features. That must change no value, and keep every bound.
 
 use proptest::prelude::*;
-use widemargin_kernel::{Element, Features, Kernel, KernelMatrix, SimdLevel};
+use widemargin_kernel::{Element, Features, Kernel, KernelMatrix, Shortcuts, SimdLevel};
 use widemargin_testkit::kernels::rbf;
 use widemargin_testkit::strategies::seeded;
 
@@ -54,6 +54,10 @@ impl Clusters {
     }
 }
 
+fn skipping() -> Shortcuts {
+    Shortcuts { negligible: NEGLIGIBLE, may_skip: true, ..Shortcuts::default() }
+}
+
 fn view(flat: &[f64]) -> Features<'_> {
     Features::dense(flat, ROWS, flat.len() / ROWS).unwrap()
 }
@@ -100,7 +104,7 @@ proptest! {
         for layout in LAYOUTS {
             let (x, kernel) = (layout.generate(seed), Kernel::rbf(layout.gamma));
             let flat = x.concat();
-            let matrix = KernelMatrix::truncated(&kernel, view(&flat), None, NEGLIGIBLE, true).unwrap().simd(level);
+            let matrix = KernelMatrix::with_shortcuts(&kernel, view(&flat), None, skipping()).unwrap().simd(level);
             prop_assert!(matrix.near_share() < 0.6, "{layout:?} leaves {}", matrix.near_share());
             prop_assert!(0.0 < matrix.truncation_error() && matrix.truncation_error() <= NEGLIGIBLE);
             let rows = by_rank(&matrix);
@@ -138,7 +142,7 @@ proptest! {
             let (x, z, kernel) = (layout.generate(seed), layout.generate(seed), Kernel::rbf(layout.gamma));
             let z = Vec::from_iter(z.iter().rev().map(|row| Vec::from_iter(row.iter().map(|x| 0.99 * x))));
             let (flat_x, flat_z) = (x.concat(), z.concat());
-            let matrix = KernelMatrix::truncated(&kernel, view(&flat_x), Some(view(&flat_z)), NEGLIGIBLE, true).unwrap();
+            let matrix = KernelMatrix::with_shortcuts(&kernel, view(&flat_x), Some(view(&flat_z)), skipping()).unwrap();
             let (rows, weights) = (by_rank(&matrix), Vec::from_iter((0..2 * ROWS).map(|k| (k as f64).cos())));
             let mut sums = vec![0.0; 2 * ROWS];
             matrix.pack::<f64>(&rows).multiply(view(&weights), &mut sums);
@@ -154,7 +158,7 @@ proptest! {
 fn a_smooth_kernel_is_neither_ordered_nor_cut() {
     let flat = LAYOUTS[2].generate(1).concat();
     let matrix =
-        KernelMatrix::truncated(&Kernel::rbf(0.5), view(&flat), None, NEGLIGIBLE, true).unwrap();
+        KernelMatrix::with_shortcuts(&Kernel::rbf(0.5), view(&flat), None, skipping()).unwrap();
     assert_eq!((matrix.ranks(), matrix.near_share(), matrix.truncation_error()), (None, 1.0, 0.0));
 }
 
@@ -169,7 +173,14 @@ fn constant_features_are_left_out_only_if_near_rows_share_them() {
     }
     let cost = |gamma: f64, may_skip| {
         let kernel = Kernel::rbf(gamma);
-        KernelMatrix::truncated(&kernel, view(&flat), None, NEGLIGIBLE, may_skip).unwrap().cost()
+        KernelMatrix::with_shortcuts(
+            &kernel,
+            view(&flat),
+            None,
+            Shortcuts { may_skip, ..skipping() },
+        )
+        .unwrap()
+        .cost()
     };
     assert!(cost(32.0, true) < cost(32.0, false));
     assert_eq!(cost(3.5, true), cost(3.5, false));
@@ -186,7 +197,7 @@ fn no_value_is_near_the_subnormal_range() {
             let (flat, rows) = (x.concat(), Vec::from_iter(0..3000));
             let view = Features::dense(&flat, 3000, width).unwrap();
             let matrix =
-                KernelMatrix::truncated(&kernel, view, None, NEGLIGIBLE, true).unwrap().simd(level);
+                KernelMatrix::with_shortcuts(&kernel, view, None, skipping()).unwrap().simd(level);
             let (rough, exact) =
                 (block::<f32>(&matrix, &rows, &[0]), block::<f64>(&matrix, &rows, &[0]));
             assert!(rough.iter().all(|&value| value == 0.0 || value > 1e-11) && rough[480] > 0.0);

@@ -12,7 +12,11 @@ pub(crate) fn max_cancellable_rows(cost_per_row: f64) -> usize {
     ((6e10 / cost_per_row) as usize).max(256)
 }
 /// If `f32` may err by this much, it would leave most labels in doubt, as the margin lies at 1.
-pub(crate) const MAX_F32_ERROR: f64 = 0.5;
+pub(crate) const MAX_F32_ERROR: f64 = 0.9;
+/// Integers may err by this much for their speed. Each label that they leave in doubt costs four times their time.
+pub(crate) const MAX_INTEGER_ERROR: f64 = 0.7;
+/// The fewest rows that are worth checking on another thread.
+pub(crate) const MIN_TASK_ROWS: usize = 1024;
 /// Fewer rows than this are faster one by one than packed for SIMD.
 pub(crate) const MIN_PACKED_ROWS: usize = 16;
 /// The fewest decision values that are worth scoring on another thread.
@@ -28,6 +32,11 @@ pub(crate) const MIN_ROWS_PER_TEST: usize = 8;
 pub(crate) const SAMPLE_STEP: usize = 24;
 /// The most candidates to try for a row. Classes can beat each other in a cycle, so none may ever win.
 pub(crate) const MAX_ROUNDS: usize = 3;
+
+/// From this many one-vs-one classes on, summing all machines takes longer than the kernel values in `f64`.
+pub(crate) const MIN_TOURNAMENT_CLASSES: usize = 128;
+/// A thread holds the kernel values of this many rows at a time: one SIMD panel.
+pub(crate) const TOURNAMENT_ROWS: usize = 64;
 
 /// An ONNX graph computes kernel values for this many support vectors at a time.
 #[cfg(feature = "onnx")]

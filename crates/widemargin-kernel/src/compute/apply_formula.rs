@@ -51,6 +51,16 @@ vectorized!(
 );
 
 vectorized!(
+    /// Turns a block of squared distances into the values of an RBF kernel.
+    pub(crate) fn apply_to_distances<T: Real, S: Simd>(simd: S, formula: Formula, block: &mut [T]) {
+        let rbf = Rbf::new(formula).expect("only an RBF kernel takes distances from integers");
+        for chunk in block.chunks_exact_mut(Vector::<T, S>::LEN) {
+            rbf.exp2(rbf.of_distance(Vector::<T, S>::load(simd, chunk))).store(chunk);
+        }
+    }
+);
+
+vectorized!(
     /// Turns statistics into kernel values. Their number must be a multiple of `PANEL`.
     pub(crate) fn apply_to_row<S: Simd>(
         simd: S,

@@ -95,11 +95,12 @@ pub(crate) struct Engine<'a> {
 
 impl Engine<'_> {
     /// The rows of a tile, and the queries of a block.
-    pub(crate) fn block_shape(self) -> (usize, usize) {
+    pub(crate) fn block_shape<T: Real>(self) -> (usize, usize) {
         let Some(prepared) = self.vectorised else {
             return self.inputs.block_function().map_or(ENTRYWISE_BLOCK, |_| CUSTOM_BLOCK);
         };
         match prepared.sparse() {
+            _ if prepared.integers::<T>().is_some() => NARROW_BLOCK,
             Some(rows) if prepared.locality.is_some() => {
                 (rows.tile_rows.max(MIN_LOCAL_SPARSE_ROWS), SPARSE_BLOCK_QUERIES)
             }
@@ -119,6 +120,9 @@ impl Engine<'_> {
     pub(crate) fn pack<T: Real>(self, rows: &[usize]) -> Tile<T> {
         let mut tile = Tile { rows: rows.to_vec(), ..Tile::default() };
         let Some(prepared) = self.vectorised else { return tile };
+        if let Some(integers) = prepared.integers::<T>() {
+            return Tile { words: integers.pack(self.level, rows), ..tile };
+        }
         match prepared.sparse() {
             Some(sparse) => sparse.pack(&mut tile),
             None => layout::dense::pack(self.level, prepared, &mut tile),
@@ -142,6 +146,11 @@ impl Engine<'_> {
         columns.clone_into(&mut queries.columns);
         let Some(prepared) = self.vectorised else { return };
         let samples = columns.iter().map(|&j| prepared.samples.of_column(j));
+        queries.samples.clear();
+        queries.samples.extend(samples.clone());
+        if prepared.integers::<T>().is_some() {
+            return;
+        }
         queries.offsets.clear();
         queries.offsets.extend(samples.clone().map(|sample| prepared.offset::<T>(sample)));
         match prepared.sparse() {
@@ -161,7 +170,7 @@ impl Engine<'_> {
         block: &mut AVec<T>,
         mut consume: impl FnMut(usize, &[T]),
     ) {
-        let (count, per_block) = (queries.columns.len(), self.block_shape().1);
+        let (count, per_block) = (queries.columns.len(), self.block_shape::<T>().1);
         for first in (0..count).step_by(per_block) {
             let len = tile.lanes() * per_block.min(count - first);
             if block.len() < len {
@@ -185,6 +194,7 @@ impl Engine<'_> {
         if let Some(prepared) = self.vectorised
             && let Some(rbf) = Rbf::new(prepared.formula)
             && prepared.sparse().is_none()
+            && prepared.integers::<T>().is_none()
             && !prepared.is_dense_and_wide()
         {
             let (offsets, queries) = (&queries.offsets[..], &queries.dense[..]);
@@ -206,8 +216,12 @@ impl Engine<'_> {
             return self.inputs.fill_plainly(operands, tile.lanes(), block);
         };
         let (level, statistic) = (self.level, prepared.formula.statistic());
-        if prepared.sparse().is_some() {
-            sparse::overlaps(level, statistic, tile, queries, first, block);
+        if let Some(integers) = prepared.integers::<T>() {
+            integers.distances(&tile.words, &queries.samples[first..end], block);
+            return apply_formula::apply_to_distances(level, prepared.formula, block);
+        }
+        if let Some(rows) = prepared.sparse() {
+            sparse::overlaps(level, statistic, rows, tile, queries, first, block);
         } else {
             let width = tile.panels.len() / tile.lanes();
             let features = &queries.dense[first * width..end * width];

@@ -51,7 +51,8 @@ impl MatrixInputs<'_> {
         let (mut queries, mut part) = (Queries::<f64>::default(), NearPart::default());
         engine.gather(&columns, &mut queries);
         let (mut near, mut all, mut terms) = (0, 0, 0);
-        for rows in probes(order, engine.block_shape().0).flat_map(|run| engine.cut_into_tiles(run))
+        for rows in
+            probes(order, engine.block_shape::<f64>().0).flat_map(|run| engine.cut_into_tiles(run))
         {
             let tile = engine.pack(rows);
             let values = rows.len() * part.select(level, (&tile, &queries), reach);

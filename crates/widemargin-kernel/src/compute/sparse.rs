@@ -4,20 +4,26 @@ use widemargin_core::lanes::{Lanes, Real, Simd};
 use widemargin_core::{SimdLevel, vectorized};
 
 use crate::function::statistic::{Statistic, specialised};
-use crate::tile::{PANEL, Postings, Queries, Tile, panel_of};
+use crate::layout::sparse::SparseRows;
+use crate::tile::{BIT_PANEL, PANEL, Postings, Queries, Tile, panel_of};
 use crate::tuning::MIN_PREFETCH_QUERIES;
 
 /// Fills `block` with the overlaps of the queries from `first` on.
 pub(super) fn overlaps<T: Real>(
     level: SimdLevel,
     statistic: Statistic,
+    rows: &SparseRows,
     tile: &Tile<T>,
     queries: &Queries<T>,
     first: usize,
     block: &mut [T],
 ) {
     let bounds = &queries.bounds[2 * first..];
-    frequent_overlaps(level, statistic, tile, bounds, &queries.sparse, block);
+    if rows.has_bit_panels {
+        count_matches(level, rows, tile, &queries.samples[first..], block);
+    } else {
+        frequent_overlaps(level, statistic, tile, bounds, &queries.sparse, block);
+    }
     if !tile.postings.entries.is_empty() {
         specialised!(statistic, add_rare_overlaps(statistic, tile, bounds, &queries.sparse, block));
     }
@@ -43,6 +49,39 @@ fn add_rare_overlaps<T: Real>(
         }
     }
 }
+
+vectorized!(
+    /// Every statistic's overlap of two 1s is 1. The compiler vectorises these loops by itself.
+    fn count_matches<T: Real, S: Simd>(
+        _simd: S,
+        rows: &SparseRows,
+        tile: &Tile<T>,
+        queries: &[usize],
+        block: &mut [T],
+    ) {
+        let (width, lanes) = (rows.frequent_columns.div_ceil(8), tile.lanes());
+        for first in (0..lanes).step_by(BIT_PANEL) {
+            let panel = &tile.bits[first / BIT_PANEL * width..][..width];
+            for (sums, &query) in block.chunks_exact_mut(lanes).zip(queries) {
+                let mut counts = [0_u8; BIT_PANEL];
+                for &column in rows.frequent_columns_of(query) {
+                    let pairs = counts.iter_mut().zip(&panel[column as usize / 8].0);
+                    // With a shift here, the compiler would shift the panel instead of testing its bits.
+                    let bit = [1, 2, 4, 8, 16, 32, 64, 128][column as usize % 8];
+                    pairs.for_each(|(count, &x)| {
+                        *count = count.wrapping_add(u8::from(x & bit != 0))
+                    });
+                }
+                let parts = sums[first..].as_chunks_mut::<PANEL>().0.iter_mut();
+                for (sums, counts) in parts.zip(counts.as_chunks::<PANEL>().0) {
+                    for k in 0..PANEL {
+                        sums[k] = T::from_f64(counts[k].into());
+                    }
+                }
+            }
+        }
+    }
+);
 
 vectorized!(
     fn frequent_overlaps<T: Real, S: Simd>(

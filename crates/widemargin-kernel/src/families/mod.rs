@@ -4,7 +4,7 @@ mod chi2;
 mod laplacian;
 mod linear;
 mod polynomial;
-mod rbf;
+pub(crate) mod rbf;
 mod sigmoid;
 mod tanimoto;
 

@@ -4,7 +4,7 @@
 //! Differences do not cancel, but need dense rows, and for the squared distance they are slower.
 
 use widemargin_core::Row;
-use widemargin_core::memory::{self, OutOfMemory};
+use widemargin_core::memory::OutOfMemory;
 
 use super::locality::Locality;
 use super::prepared::{FirstStage, PreparedSamples};
@@ -30,20 +30,24 @@ pub(crate) fn prepare(
     locality: impl FnOnce(bool) -> Result<Option<Locality>, OutOfMemory>,
 ) -> Result<Option<PreparedSamples<'_>>, Error> {
     let statistic = formula.statistic();
-    let counts_and_norms =
-        samples.par_map(|row, _| specialised!(statistic, count_and_norm(statistic, row)))?;
-    let non_zeros: usize = counts_and_norms.iter().map(|&(count, _)| count).sum();
-    let mut norms = memory::collect(counts_and_norms.into_iter().map(|(_, norm)| norm))?;
-    if !norms.iter().all(|norm| norm.is_finite()) {
-        samples.check_finite()?;
-    }
-    if formula.magnitudes(largest(&norms)).intermediate > MAX_KERNEL_VALUE {
-        return Err(Error::Overflow);
-    }
+    let counts = samples.par_map(|row, _| count_non_zeros(row))?;
+    let non_zeros = match counts.into_iter().sum() {
+        Some(non_zeros) => non_zeros,
+        None => samples.check_finite().map(|()| 0)?,
+    };
 
     let (width, (rows, columns)) = (samples.width(), samples.shape());
     let is_sparse = width > tuning::MAX_ALWAYS_DENSE_WIDTH
         && non_zeros * tuning::SPARSE_RATIO < width.saturating_mul(samples.len());
+    // A kernel that ignores shifts is bounded, so its norms can wait for the centre.
+    let plain_norms = || samples.par_map(|row, _| specialised!(statistic, norm(statistic, row)));
+    let early_norms = (!statistic.ignores_shift()).then(plain_norms).transpose()?;
+    if early_norms
+        .as_ref()
+        .is_some_and(|it| formula.magnitudes(largest(it)).intermediate > MAX_KERNEL_VALUE)
+    {
+        return Err(Error::Overflow);
+    }
     let is_mostly_padding = rows.min(columns) < tuning::MIN_WIDE_PANEL_SAMPLES;
     if !is_sparse && is_mostly_padding && width > tuning::MAX_PADDED_WIDTH {
         return Ok(None);
@@ -58,9 +62,12 @@ pub(crate) fn prepare(
     let is_tiny = samples.len() <= PANEL && !is_wide;
     let centres = statistic.ignores_shift() && (!is_sparse || has_few_varying) && !is_tiny;
     let centre = centres.then(|| approximate_mean(samples));
-    if let Some(centre) = &centre {
-        norms = samples.par_map(|row, buffer| centred_norm(statistic, row, centre, buffer))?;
-    }
+    let norms = match &centre {
+        Some(centre) => {
+            samples.par_map(|row, buffer| centred_norm(statistic, row, centre, buffer))?
+        }
+        None => early_norms.map_or_else(plain_norms, Ok)?,
+    };
     let gamma = statistic.is_distance().then_some(formula.parameters.gamma);
     let times_gamma = |norm: f64| gamma.map_or(0.0, |gamma| gamma * norm);
     let mean = times_gamma(norms.iter().sum::<f64>() / samples.len() as f64);
@@ -69,7 +76,9 @@ pub(crate) fn prepare(
 
     let first_stage = match (is_sparse, worst > SEVERE_CANCELLATION) {
         _ if has_few_varying => FirstStage::Differences,
-        (true, false) => FirstStage::SparseOverlaps(SparseRows::new(samples, non_zeros)?),
+        (true, false) => {
+            FirstStage::SparseOverlaps(SparseRows::new(samples, non_zeros, locality.is_some())?)
+        }
         (true, true) if is_wide => return Ok(None),
         (_, true) => FirstStage::Differences,
         _ if statistic == Statistic::Dot => FirstStage::Dots,
@@ -87,6 +96,7 @@ pub(crate) fn prepare(
         norms,
         width,
         f32_copy: None,
+        quantised: None,
     }))
 }
 
@@ -94,15 +104,21 @@ pub(crate) fn largest(values: &[f64]) -> f64 {
     values.iter().copied().fold(0.0, f64::max)
 }
 
-/// A row's number of non-zeros, and its norm.
-#[inline(always)]
-fn count_and_norm(statistic: Statistic, row: Row<'_>) -> (usize, f64) {
-    let (mut non_zeros, mut norm) = (0, 0.0);
+/// `None` if a value is not finite.
+fn count_non_zeros(row: Row<'_>) -> Option<usize> {
+    let (mut non_zeros, mut is_finite) = (0, true);
     row.for_each(|_, x| {
         non_zeros += usize::from(x != 0.0);
-        norm += statistic.norm_term(x);
+        is_finite &= x.is_finite();
     });
-    (non_zeros, norm)
+    is_finite.then_some(non_zeros)
+}
+
+#[inline(always)]
+fn norm(statistic: Statistic, row: Row<'_>) -> f64 {
+    let mut norm = 0.0;
+    row.for_each(|_, x| norm += statistic.norm_term(x));
+    norm
 }
 
 /// The mean of evenly spaced samples.

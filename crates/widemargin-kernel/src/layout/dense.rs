@@ -1,18 +1,13 @@
 //! Packs dense samples: centres them, converts them to the working precision and transposes them.
 
-use std::array::from_fn;
-
 use rayon::prelude::*;
-use widemargin_core::lanes::{Real, Simd};
-use widemargin_core::memory::{self, OutOfMemory};
-use widemargin_core::{SimdLevel, vectorized};
+use widemargin_core::SimdLevel;
+use widemargin_core::lanes::Real;
+use widemargin_core::memory;
 
 use super::prepared::PreparedSamples;
-use crate::tile::{PANEL, Tile, aligned_zeros};
+use crate::tile::{PACK_ROWS, PANEL, Tile, aligned_zeros, transpose};
 use crate::tuning::samples_per_task;
-
-/// Transposing this many rows at a time writes whole cache lines. It must divide [`PANEL`].
-pub(crate) const PACK_ROWS: usize = 16;
 
 /// Writes a sample minus the centre, as dense values of `T`.
 #[inline(always)]
@@ -34,16 +29,17 @@ fn write_centred<T: Real>(prepared: &PreparedSamples<'_>, sample: usize, out: &m
 }
 
 /// The [`f32_copy`](PreparedSamples::f32_copy), if the samples should have one.
-pub(crate) fn copy_to_f32(prepared: &PreparedSamples<'_>) -> Result<Option<Vec<f32>>, OutOfMemory> {
+pub(crate) fn copy_to_f32(prepared: &PreparedSamples<'_>) -> Option<Vec<f32>> {
     let (width, len) = (prepared.width, prepared.samples.len());
-    if prepared.samples.columns.is_some() || prepared.sparse().is_some() || len <= PANEL {
-        return Ok(None);
+    let has_other_copy = prepared.sparse().is_some() || prepared.quantised.is_some();
+    if prepared.samples.columns.is_some() || has_other_copy || len <= PANEL {
+        return None;
     }
     let sample = |rank: usize| prepared.locality.as_ref().map_or(rank, |it| it.order[rank]);
-    let mut copy = memory::zeros(len * width)?;
+    let mut copy = memory::zeros(len * width).ok()?;
     let rows = copy.par_chunks_mut(width.max(1)).with_min_len(samples_per_task(width));
     rows.enumerate().for_each(|(rank, out)| write_centred(prepared, sample(rank), out));
-    Ok(Some(copy))
+    Some(copy)
 }
 
 /// Replaces `out` by these samples, centred, one after another.
@@ -76,29 +72,3 @@ pub(crate) fn pack<T: Real>(level: SimdLevel, prepared: &PreparedSamples<'_>, ti
         transpose(level, &group, first % PANEL, panel);
     }
 }
-
-vectorized!(
-    /// Writes the [`PACK_ROWS`] rows of `group` into the panel's lanes from `lane` on.
-    fn transpose<T: Real, S: Simd>(_simd: S, group: &[T], lane: usize, panel: &mut [[T; PANEL]]) {
-        // The compiler transposes a strip this wide in registers.
-        const STRIP: usize = 4;
-        // Rounding `lane` changes nothing, but lets the compiler remove the bounds checks.
-        let (width, lane) = (panel.len(), lane % PANEL / PACK_ROWS * PACK_ROWS);
-        let rows: [_; PACK_ROWS] = from_fn(|k| group[k * width..][..width].as_chunks::<STRIP>());
-        let (strips, rest) = panel.as_chunks_mut::<STRIP>();
-        for (s, strip) in strips.iter_mut().enumerate() {
-            let mut values = [[T::ZERO; STRIP]; PACK_ROWS];
-            for k in 0..PACK_ROWS {
-                values[k] = rows[k].0[s];
-            }
-            for (j, feature) in strip.iter_mut().enumerate() {
-                for k in 0..PACK_ROWS {
-                    feature[lane + k] = values[k][j];
-                }
-            }
-        }
-        for (j, feature) in rest.iter_mut().enumerate() {
-            (0..PACK_ROWS).for_each(|k| feature[lane + k] = rows[k].1[j]);
-        }
-    }
-);

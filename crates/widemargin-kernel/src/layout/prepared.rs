@@ -7,6 +7,7 @@ use widemargin_core::lanes::Real;
 use super::locality::Locality;
 use super::sparse::SparseRows;
 use crate::families::Formula;
+use crate::integer::Quantised;
 use crate::samples::Samples;
 use crate::tile::SLICE_WIDTH;
 use crate::tuning::{self, FORMULA_COST, GATHERED_QUERIES, MAX_NARROW_WIDTH};
@@ -35,9 +36,17 @@ pub(crate) struct PreparedSamples<'a> {
     /// The centred samples of a dense Gram matrix, by [rank](Self::rank). Training packs the same rows again and
     /// again, and reading them from here is several times faster.
     pub(crate) f32_copy: Option<Vec<f32>>,
+    /// Takes the place of the first stage, and of that copy, in `f32`. It does so in `f64` too if it is exact.
+    pub(crate) quantised: Option<Quantised>,
 }
 
 impl PreparedSamples<'_> {
+    /// The integers that values in `T` come from, if any.
+    #[inline]
+    pub(crate) fn integers<T: Real>(&self) -> Option<&Quantised> {
+        self.quantised.as_ref().filter(|it| T::IS_SINGLE || it.is_exact)
+    }
+
     pub(crate) fn takes_differences(&self) -> bool {
         matches!(self.first_stage, FirstStage::Differences)
     }
@@ -83,9 +92,15 @@ impl PreparedSamples<'_> {
         self.sparse().is_none() && self.working_width() > MAX_NARROW_WIDTH
     }
 
-    /// Roughly the multiply-adds that one kernel value takes, unless it is skipped.
-    pub(crate) fn cost(&self) -> usize {
-        let terms = self.sparse().map_or(self.working_width(), |rows| rows.dot_cost);
+    /// Whether a single query would wait for its panels to load.
+    pub(crate) fn gains_from_batches(&self) -> bool {
+        self.quantised.as_ref().map_or(self.is_dense_and_wide(), |it| it.width() > MAX_NARROW_WIDTH)
+    }
+
+    /// Roughly the multiply-adds that one kernel value in `T` takes, unless it is skipped.
+    pub(crate) fn cost<T: Real>(&self) -> usize {
+        let of_floats = || self.sparse().map_or(self.working_width(), |rows| rows.dot_cost);
+        let terms = self.integers::<T>().map_or_else(of_floats, Quantised::width);
         FORMULA_COST + tuning::term_cost(self.formula.statistic()) * terms
     }
 

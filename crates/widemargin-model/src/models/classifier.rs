@@ -82,7 +82,7 @@ impl<L> Classifier<L> {
 
     /// The class of one row. This allocates nothing, with up to 64 classes and, if the model scales, 4,096 features.
     pub fn predict_one(&self, row: &(impl AsRow + ?Sized)) -> Result<&L, Error> {
-        self.trained.decide_one(row.as_row(), |values| &self.classes[self.scorer().winner(values)])
+        Ok(&self.classes[self.trained.classify_one(row.as_row(), &self.scorer())?])
     }
 
     /// A score for each class, row after row. The top score is the predicted class; the [`Rule`] decides

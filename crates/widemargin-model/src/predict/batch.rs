@@ -6,13 +6,14 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use rayon::prelude::*;
-use widemargin_core::{Element, Features, IndexBase, Schema, memory};
-use widemargin_kernel::{Family, KernelMatrix};
+use widemargin_core::{DataError, Element, Features, IndexBase, Schema, SimdLevel, memory};
+use widemargin_kernel::{Family, KernelMatrix, Shortcuts};
 
-use super::f32_bounds::F32Bounds;
+use super::f32_bounds::{F32Bounds, affordable_error};
 use super::likely_class::LikelyClassSearch;
 use super::product::multiply;
 use super::scores::Scorer;
+use super::tournament::Tournament;
 use crate::parts::Trained;
 use crate::types::Fit;
 use crate::{Error, Report, tuning};
@@ -26,7 +27,7 @@ impl Trained {
 
     /// Hands each row's decision values to `visit`, in order.
     pub fn decide(&self, x: Features<'_>, visit: &mut dyn FnMut(&[f64])) -> Result<(), Error> {
-        self.for_each_batch(x, &mut |batch| {
+        self.for_each_batch(x, self.need(false), &mut |batch| {
             let values = batch.values::<f64>(batch.rows)?;
             (0..batch.rows.len()).for_each(|k| visit(self.of_row(&values, k)));
             Ok(())
@@ -40,8 +41,15 @@ impl Trained {
         scorer: &Scorer<'_>,
     ) -> Result<Vec<usize>, Error> {
         let mut classes = memory::with_capacity(x.rows())?;
+        if let Some(tournament) = Tournament::new(self, scorer) {
+            let need = Need { values_per_row: 1, uses_f32: false };
+            self.for_each_batch(x, need, &mut |batch| {
+                batch.play(&tournament).map(|it| classes.extend(it))
+            })?;
+            return Ok(classes);
+        }
         let mut tries_f32 = scorer.can_prove_winner();
-        self.for_each_batch(x, &mut |batch| {
+        self.for_each_batch(x, self.need(tries_f32), &mut |batch| {
             let proven = tries_f32.then(|| batch.classes_from_f32(scorer)).flatten();
             let proven = proven.unwrap_or_else(|| vec![None; batch.rows.len()]);
             let unproven = batch.rows.iter().zip(&proven).filter(|(_, class)| class.is_none());
@@ -67,6 +75,10 @@ impl Trained {
         self.fits.iter().enumerate().map(of_machine).fold(f64::EPSILON, f64::min)
     }
 
+    fn need(&self, uses_f32: bool) -> Need {
+        Need { values_per_row: self.fits.len(), uses_f32 }
+    }
+
     fn rows_per_task(&self) -> usize {
         tuning::MIN_TASK_VALUES / self.fits.len().max(1)
     }
@@ -77,7 +89,12 @@ impl Trained {
     }
 
     /// Checks and scales the rows, and hands them to `visit` in order, a batch at a time.
-    fn for_each_batch(&self, x: Features<'_>, visit: &mut Visit<'_>) -> Result<(), Error> {
+    fn for_each_batch(
+        &self,
+        x: Features<'_>,
+        need: Need,
+        visit: &mut Visit<'_>,
+    ) -> Result<(), Error> {
         x.iter().next().map_or(Ok(()), |row| self.check_shape(row))?;
         if let (Some(own), Some(given)) = (&self.schema, x.schema())
             && !feature_names(own).eq(feature_names(given))
@@ -85,12 +102,14 @@ impl Trained {
             return Err(Error::Schema);
         }
         if self.kernel.family() != Family::Precomputed || !x.is_computed() {
-            x.check_finite()?;
+            check_finite(x)?;
         }
         if self.keeps_signs() {
             self.kernel.check_rows(x, self.schema.as_ref())?;
         }
-        let Some(scaling) = &self.scaling else { return self.for_each_scaled_batch(x, visit) };
+        let Some(scaling) = &self.scaling else {
+            return self.for_each_scaled_batch(x, need, visit);
+        };
         // Scaling may fill in the zeros of sparse rows, so only a limited number are copied at a time.
         let at_once = (tuning::MAX_COPIED_VALUES / scaling.fill_in().max(1)).max(1);
         (0..x.rows()).step_by(at_once).try_for_each(|first| {
@@ -100,17 +119,25 @@ impl Trained {
             let part = scaling.apply(part, self.unlisted);
             // A row far outside the training range can overflow.
             part.view().check_finite().map_err(|_| Error::NotFinite)?;
-            self.for_each_scaled_batch(part.view(), visit)
+            self.for_each_scaled_batch(part.view(), need, visit)
         })
     }
 
-    fn for_each_scaled_batch(&self, x: Features<'_>, visit: &mut Visit<'_>) -> Result<(), Error> {
+    fn for_each_scaled_batch(
+        &self,
+        x: Features<'_>,
+        need: Need,
+        visit: &mut Visit<'_>,
+    ) -> Result<(), Error> {
         // The width is already checked. Declaring an index base makes the kernel matrix accept any width.
         let vectors = self.support.view().map(|vectors| vectors.indexed_from(IndexBase::One));
-        let at_once = (tuning::MAX_BATCH_VALUES / self.fits.len().max(1)).max(1);
+        let at_once = (tuning::MAX_BATCH_VALUES / need.values_per_row.max(1)).max(1);
         let batched = vectors.as_ref().filter(|_| at_once.min(x.rows()) >= tuning::MIN_PACKED_ROWS);
         let between = |&vectors| {
-            KernelMatrix::truncated(&self.kernel, x, Some(vectors), self.negligible(), true)
+            let (negligible, level) = (self.negligible(), SimdLevel::default());
+            let extra_f32_error = need.uses_f32.then(|| affordable_error(self));
+            let shortcuts = Shortcuts { negligible, may_skip: true, extra_f32_error, level };
+            KernelMatrix::with_shortcuts(&self.kernel, x, Some(vectors), shortcuts)
         };
         let matrix = batched.map(between).transpose()?;
         let packed_len = matrix.as_ref().map_or(0, KernelMatrix::packed_len);
@@ -134,6 +161,13 @@ impl Trained {
             visit(&Batch { model: self, x, matrix, rows })
         })
     }
+}
+
+/// What will be computed for each batch.
+#[derive(Clone, Copy)]
+struct Need {
+    values_per_row: usize,
+    uses_f32: bool,
 }
 
 type Visit<'a> = dyn FnMut(&Batch<'_>) -> Result<(), Error> + 'a;
@@ -171,6 +205,26 @@ impl Batch<'_> {
         Ok(values)
     }
 
+    /// Each row's class.
+    fn play(&self, tournament: &Tournament<'_>) -> Result<Vec<usize>, Error> {
+        let Some(matrix) = self.matrix else {
+            return self
+                .rows
+                .par_iter()
+                .map(|&i| self.model.play_one(self.x.row(i), tournament))
+                .collect();
+        };
+        let columns = memory::collect(0..matrix.columns())?;
+        let play_rows = |rows: &[usize]| -> Result<Vec<usize>, Error> {
+            let mut block = memory::zeros(rows.len() * columns.len())?;
+            matrix.pack::<f64>(rows).fill(&columns, &mut block);
+            let of_row = |k| Vec::from_iter(block.iter().skip(k).step_by(rows.len()).copied());
+            (0..rows.len()).map(|k| tournament.winner(&of_row(k))).collect()
+        };
+        let parts = self.rows.par_chunks(tuning::TOURNAMENT_ROWS).map(play_rows);
+        Ok(parts.collect::<Result<Vec<_>, _>>()?.concat())
+    }
+
     /// Each row's class, where `f32` is accurate enough to prove it. `None` if `f32` cannot be used.
     fn classes_from_f32(&self, scorer: &Scorer<'_>) -> Option<Vec<Option<usize>>> {
         let (model, bounds) = (self.model, F32Bounds::new(self.model, self.matrix?)?);
@@ -182,6 +236,12 @@ impl Batch<'_> {
         let rows = self.rows.par_iter().enumerate().with_min_len(model.rows_per_task());
         Some(rows.map(winner).collect())
     }
+}
+
+/// Looks on all threads, and on one again if there is a first fault to find.
+fn check_finite(x: Features<'_>) -> Result<(), DataError> {
+    let rows = (0..x.rows()).into_par_iter().with_min_len(tuning::MIN_TASK_ROWS);
+    if rows.all(|i| x.row(i).check_finite().is_ok()) { Ok(()) } else { x.check_finite() }
 }
 
 /// Each feature's column name and, for a text column, the value that it indicates.

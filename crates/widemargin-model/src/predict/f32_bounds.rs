@@ -6,8 +6,14 @@
 use widemargin_kernel::KernelMatrix;
 
 use crate::parts::Trained;
-use crate::tuning::MAX_F32_ERROR;
+use crate::tuning::{MAX_F32_ERROR, MAX_INTEGER_ERROR};
 use crate::types::Fit;
+
+/// The `e` at which every machine still proves most of its signs.
+pub(super) fn affordable_error(model: &Trained) -> f64 {
+    let total = |machine| model.support.by_machine.row(machine).map(|(_, u)| u.abs()).sum();
+    MAX_INTEGER_ERROR / 2.0 / (0..model.fits.len()).map(total).fold(0.0, f64::max)
+}
 
 pub(super) struct F32Bounds<'a> {
     pub(super) matrix: &'a KernelMatrix<'a>,

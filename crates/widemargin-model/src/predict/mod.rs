@@ -7,5 +7,6 @@ mod one_row;
 mod product;
 #[doc(hidden)]
 mod scores;
+mod tournament;
 
 pub use scores::Scorer;

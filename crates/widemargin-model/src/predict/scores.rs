@@ -1,11 +1,26 @@
 //! From one row's decision values to a score, or a probability, for each class.
 
+use std::ops::AddAssign;
+
 use widemargin_core::scratch::with_zeros;
 
 use crate::Rule;
 use crate::parts::Trained;
 use crate::probability::{Calibration, MIN_PROBABILITY, Sigmoid, couple};
 use crate::types::Sides;
+
+/// A class's votes in some one-vs-one machines, and their part of the mean decision value in its favour.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Tally {
+    pub(super) votes: usize,
+    pub(super) mean: f64,
+}
+
+impl AddAssign for Tally {
+    fn add_assign(&mut self, other: Self) {
+        (self.votes, self.mean) = (self.votes + other.votes, self.mean + other.mean);
+    }
+}
 
 /// Combines the decision values of a classifier's machines, under its rule and its calibration.
 pub struct Scorer<'a> {
@@ -38,10 +53,14 @@ impl<'a> Scorer<'a> {
     pub(crate) fn winner(&self, values: &[f64]) -> usize {
         with_zeros(self.classes, |scores| {
             self.score(values, scores);
-            let winner = self.rule.winner(scores);
-            let first_equal = || scores.iter().position(|&score| score == scores[winner]);
-            self.favours_first.then(first_equal).flatten().unwrap_or(winner)
+            self.best_of(scores)
         })
+    }
+
+    pub(super) fn best_of(&self, scores: &[f64]) -> usize {
+        let winner = self.rule.winner(scores);
+        let first_equal = || scores.iter().position(|&score| score == scores[winner]);
+        self.favours_first.then(first_equal).flatten().unwrap_or(winner)
     }
 
     /// Whether the prediction comes from probabilities, and not from votes or raw decision values.
@@ -89,25 +108,35 @@ impl<'a> Scorer<'a> {
         })
     }
 
-    /// Counts one-vs-one votes. Under the native rule each class also gets a fraction of a vote, which breaks ties.
-    fn count_votes(&self, values: &[f64], votes: &mut [f64]) {
-        let classes = self.classes as f64;
-        votes.fill(0.0);
-        with_zeros(self.classes, |means: &mut [f64]| {
+    fn count_votes(&self, values: &[f64], scores: &mut [f64]) {
+        with_zeros(self.classes, |tallies: &mut [Tally]| {
             for (lesser, greater, value) in self.pairs(values) {
-                let sides = Sides { negative: Some(lesser), positive: greater };
-                let is_positive =
-                    value > 0.0 || !self.favours_first && self.rule.votes_positive(value, sides);
-                votes[if is_positive { greater } else { lesser }] += 1.0;
-                // Each term is divided first, so that the sum cannot overflow.
-                means[greater] += value / classes;
-                means[lesser] -= value / classes;
+                let [of_lesser, of_greater] = self.tallies(lesser, greater, value);
+                tallies[lesser] += of_lesser;
+                tallies[greater] += of_greater;
             }
-            let breaks_ties = *self.rule == Rule::Native;
-            for (votes, mean) in votes.iter_mut().zip(means).filter(|_| breaks_ties) {
-                *votes += *mean / (mean.abs() + 1.0 / classes) / 3.0;
-            }
+            scores
+                .iter_mut()
+                .zip(tallies)
+                .for_each(|(score, tally)| *score = self.score_of(*tally));
         });
+    }
+
+    /// What one machine's value gives to its two classes.
+    #[inline]
+    pub(super) fn tallies(&self, lesser: usize, greater: usize, value: f64) -> [Tally; 2] {
+        let sides = Sides { negative: Some(lesser), positive: greater };
+        let wins_tie = || !self.favours_first && self.rule.votes_positive(value, sides);
+        let votes = usize::from(if value == 0.0 { wins_tie() } else { value > 0.0 });
+        // Each term is divided first, so that the sum cannot overflow.
+        let mean = value / self.classes as f64;
+        [Tally { votes: 1 - votes, mean: -mean }, Tally { votes, mean }]
+    }
+
+    /// Under the native rule a class also gets a fraction of a vote, which breaks ties.
+    pub(super) fn score_of(&self, Tally { votes, mean }: Tally) -> f64 {
+        let fraction = mean / (mean.abs() + 1.0 / self.classes as f64) / 3.0;
+        votes as f64 + if *self.rule == Rule::Native { fraction } else { 0.0 }
     }
 
     /// Writes each class's probability.

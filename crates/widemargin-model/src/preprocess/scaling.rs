@@ -170,12 +170,12 @@ impl Scaling {
     }
 
     /// Hands one scaled row to `visit`.
-    pub(crate) fn with_row(
+    pub(crate) fn with_row<T>(
         &self,
         row: Row<'_>,
         unlisted: Unlisted,
-        visit: impl FnOnce(Row<'_>) -> Result<(), Error>,
-    ) -> Result<(), Error> {
+        visit: impl FnOnce(Row<'_>) -> Result<T, Error>,
+    ) -> Result<T, Error> {
         let checked = |row: Row<'_>| {
             row.check_finite().map_err(|_| Error::NotFinite).and_then(|()| visit(row))
         };

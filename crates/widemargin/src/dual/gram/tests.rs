@@ -2,7 +2,7 @@
 
 use proptest::prelude::*;
 use widemargin_core::{Features, Stop};
-use widemargin_kernel::{Kernel, KernelMatrix};
+use widemargin_kernel::{Kernel, KernelMatrix, Shortcuts};
 use widemargin_qp::{Audit, Matrix, Problem, Solution, Solver, Work};
 use widemargin_testkit::strategies::{Dataset, Shape, seeded};
 
@@ -84,7 +84,8 @@ fn solve_and_audit(
 ) -> (Work, f64) {
     let (kernel, view) =
         (Kernel::rbf(gamma), Features::dense(x.as_flattened(), x.len(), 12).unwrap());
-    let gram = Gram::from(KernelMatrix::truncated(&kernel, view, None, 1e-18, true).unwrap());
+    let shortcuts = Shortcuts { negligible: 1e-18, may_skip: true, ..Shortcuts::default() };
+    let gram = Gram::from(KernelMatrix::with_shortcuts(&kernel, view, None, shortcuts).unwrap());
     let (rows, y) = ((0..x.len()).collect(), x.iter().map(target).collect());
     let arranged = arrange(&gram, Subproblem { rows, y, penalties: vec![c; x.len()], centre: 0.0 });
     let rows = arranged.variable_rows(formulation.variables_per_row());
