@@ -212,17 +212,23 @@ impl<'a, T: Element> Packed<'a, T> {
             Vec::from_iter((0..weights.rows()).filter(|&j| weights.row(j).stored() > 0));
         if let Some(prepared) = self.engine.vectorised.filter(|it| it.locality.is_some()) {
             columns.sort_by_cached_key(|&j| prepared.rank(prepared.samples.of_column(j)));
+        } else if outputs > 1 {
+            // Columns that begin alike, as a class's vectors do, tend to share their outputs. Those then stay in the cache.
+            columns
+                .sort_by_cached_key(|&j| weights.row(j).iter().next().map(|(k, w)| (k, w > 0.0)));
         }
         if outputs == 1 {
             let weights = Vec::from_iter(columns.iter().map(|&j| weights.row(j).get(0)));
             out.fill(0.0);
             return self.add_tile_products(&columns, &weights, out);
         }
-        let zero_sums = |tile: &Tile<T>| (tile.lanes(), aligned_zeros(outputs * tile.lanes()));
-        let mut sums: Vec<(usize, AVec<f64>)> = self.tiles.iter().map(zero_sums).collect();
+        let mut sums = vec![AVec::<f64>::new(0); self.tiles.len()];
+        let lanes = Vec::from_iter(self.tiles.iter().map(Tile::lanes));
+        let mut by_tile = Vec::from_iter(lanes.into_iter().zip(&mut sums));
         for columns in columns.chunks(self.queries_at_once()) {
-            self.for_each_block(columns, &mut sums, Some(1), |sums, positions, block| {
-                let (lanes, sums) = &mut sums[0];
+            self.for_each_block(columns, &mut by_tile, Some(1), |own, positions, block| {
+                let (lanes, sums) = &mut own[0];
+                sums.resize(outputs * *lanes, 0.0);
                 weighted_sum::add_products(
                     level,
                     block,
@@ -233,12 +239,14 @@ impl<'a, T: Element> Packed<'a, T> {
                 );
             });
         }
-        let mut out = out.iter_mut();
-        for (tile, (lanes, sums)) in self.tiles.iter().zip(&sums) {
-            for lane in 0..tile.rows.len() {
-                sums.chunks(*lanes).zip(&mut out).for_each(|(sums, out)| *out = sums[lane]);
-            }
-        }
+        let parts = self
+            .tiles
+            .iter()
+            .scan(out, |rest, tile| rest.split_off_mut(..tile.rows.len() * outputs));
+        let parts = Vec::from_iter(parts).into_par_iter().zip(sums);
+        parts
+            .with_min_len(tuning::samples_per_task(outputs).div_ceil(PANEL))
+            .for_each(|(out, sums)| write_by_row(&sums, outputs, out));
     }
 
     /// Computes every block that is not skipped, and passes it to `consume` with its tile's chunk of
@@ -309,6 +317,22 @@ impl<'a, T: Element> Packed<'a, T> {
             jobs.with_min_len(min_tiles)
                 .with_max_len(tuning::MAX_TASK_TILES)
                 .for_each_init(Scratch::new, run);
+        }
+    }
+}
+
+/// Transposes the sums of [`weighted_sum::add_products`], which are empty if all blocks were skipped.
+fn write_by_row(sums: &[f64], outputs: usize, out: &mut [f64]) {
+    if sums.is_empty() {
+        return out.fill(0.0);
+    }
+    let panels = sums.as_chunks::<PANEL>().0.chunks(outputs);
+    for (sums, out) in panels.zip(out.chunks_mut(PANEL * outputs)) {
+        // A few outputs at a time stay in the first-level cache.
+        for (first, sums) in (0..).step_by(32).zip(sums.chunks(32)) {
+            for (lane, out) in out.chunks_mut(outputs).enumerate() {
+                out[first..].iter_mut().zip(sums).for_each(|(out, sums)| *out = sums[lane]);
+            }
         }
     }
 }

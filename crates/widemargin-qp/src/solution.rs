@@ -2,6 +2,7 @@
 
 use widemargin_core::Stop;
 
+use crate::block::BlockProgress;
 use crate::verify::{ErrorBound, LastCheck};
 use crate::{Audit, Problem};
 
@@ -113,4 +114,13 @@ pub struct Work {
     /// Gradients that those checks recomputed.
     #[doc(hidden)]
     pub checked_rows: u64,
+}
+
+impl Work {
+    pub(crate) fn add_round(&mut self, progress: BlockProgress, is_rough: bool) {
+        self.iterations += progress.steps;
+        self.newton_steps += progress.newton_steps;
+        self.rounds += 1;
+        self.rough_rounds += u64::from(is_rough);
+    }
 }

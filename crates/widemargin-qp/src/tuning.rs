@@ -4,6 +4,15 @@
 //! audit false: the constants that the proof rests on are kept apart, in `verify/constants.rs`. The
 //! ceilings in `tests/work.rs` show what a change does to the work.
 
+// Small problems
+
+/// Up to this many variables, all of `Q` stays in the second-level cache, and costs less than the outer loop's set-up and check.
+pub(crate) const MAX_SMALL_SIZE: usize = 192;
+/// One round is usual. More are needed to lower the target, but many mean that rounding is in the way.
+pub(crate) const MAX_SMALL_ROUNDS: usize = 8;
+/// Up to this many variables, reading a triangle entry by entry is faster than preparing the rows.
+pub(crate) const MAX_ENTRYWISE_SIZE: usize = 16;
+
 // Precision
 
 /// Up to this many variables, `f32` saves less time than it takes to set up.

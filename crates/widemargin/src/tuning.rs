@@ -25,6 +25,8 @@ pub(crate) const USUAL_SHARES: usize = 4;
 pub(crate) const ENOUGH_CACHE_DIVISOR: usize = 10;
 /// No share is made smaller than this many bytes beyond two copies of its problem's rows.
 pub(crate) const MIN_SHARE_BYTES: usize = 1 << 20;
+/// The fewest places for results whose fresh memory repays another thread.
+pub(crate) const MIN_SLOTS_PER_THREAD: usize = 1 << 14;
 /// A search leaves one part in this many as room for the solvers beside a stored matrix.
 pub(crate) const HEADROOM_DIVISOR: usize = 8;
 /// The most folds whose machines a job of a search holds in memory at once.

@@ -48,8 +48,8 @@ vectorized!(
 );
 
 vectorized!(
-    /// `sums[output] += block[query] · weights[column, output]` for every output and query, where `sums[output]`
-    /// and `block[query]` are vectors of `lanes` values. `columns` has a list, and each query's position in it.
+    /// `sums[output] += block[query] · weights[column, output]` for every output and query. `block[query]` has `lanes` values,
+    /// and `sums` has all outputs of one panel after another. `columns` has a list, and each query's position in it.
     pub(crate) fn add_products<T: Real, S: Simd>(
         simd: S,
         block: &[T],
@@ -58,19 +58,27 @@ vectorized!(
         columns: (&[usize], &[usize]),
         sums: &mut [f64],
     ) {
-        let step = Lanes::<f64, S, 4>::LEN;
-        for (&position, values) in columns.1.iter().zip(block.chunks_exact(lanes)) {
-            let mut as_f64 = [0.0; PANEL];
-            let weights = weights.row(columns.0[position]);
-            for (panel, values) in values.as_chunks::<PANEL>().0.iter().enumerate() {
-                for (as_f64, value) in as_f64.iter_mut().zip(values) {
+        let (step, outputs) = (Lanes::<f64, S, 8>::LEN, weights.columns());
+        let (mut terms, mut ends) = (Vec::new(), vec![0]);
+        for &position in &columns.1[..block.len() / lanes] {
+            let row = weights.row(columns.0[position]);
+            terms.reserve(row.stored());
+            row.for_each(|output, weight| terms.push((output, weight)));
+            ends.push(terms.len());
+        }
+        for (panel, sums) in sums.as_chunks_mut::<PANEL>().0.chunks_exact_mut(outputs).enumerate() {
+            for (values, ends) in block.chunks_exact(lanes).zip(ends.windows(2)) {
+                let mut as_f64 = [0.0; PANEL];
+                for (as_f64, value) in as_f64.iter_mut().zip(&values[panel * PANEL..][..PANEL]) {
                     *as_f64 = value.to_f64();
                 }
-                for (output, weight) in weights.iter() {
-                    let weight = Lanes::<f64, S, 4>::splat(simd, weight);
-                    let sums = &mut sums[output * lanes + panel * PANEL..][..PANEL];
-                    for (sums, x) in sums.chunks_exact_mut(step).zip(as_f64.chunks_exact(step)) {
-                        Lanes::load(simd, x).mul_add(weight, Lanes::load(simd, sums)).store(sums);
+                for lane in (0..PANEL).step_by(step) {
+                    let values = Lanes::<f64, S, 8>::load(simd, &as_f64[lane..]);
+                    for &(output, weight) in &terms[ends[0]..ends[1]] {
+                        let sums = &mut sums[output][lane..];
+                        values
+                            .mul_add(Lanes::splat(simd, weight), Lanes::load(simd, sums))
+                            .store(sums);
                     }
                 }
             }

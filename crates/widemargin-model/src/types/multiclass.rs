@@ -25,6 +25,14 @@ pub struct Sides {
 }
 
 impl Sides {
+    /// Those of all `classes` that this machine trains on, in increasing order.
+    pub fn classes(self, classes: usize) -> impl Iterator<Item = usize> + Clone {
+        match self.negative {
+            Some(negative) => (negative..self.positive + 1).step_by(self.positive - negative),
+            None => (0..classes).step_by(1),
+        }
+    }
+
     /// The label `y` that this machine gives to a class, if it trains on it.
     pub fn sign(self, class: usize) -> Option<f64> {
         if class == self.positive {

@@ -10,7 +10,7 @@ use widemargin_core::{SimdLevel, Stop};
 use super::simd::{BestVariable, PADDING};
 use crate::columns::BlockColumns;
 use crate::linalg::{SparseVector, add_columns};
-use crate::problem::{Directions, Extremes, Iterate};
+use crate::problem::{Directions, Extremes, Iterate, Problem};
 
 /// Keeps a residual finite in `f32`.
 const MAX_RESIDUAL: f64 = 1e30;
@@ -111,6 +111,11 @@ impl<T: Real> Block<'_, T> {
         self.members.len()
     }
 
+    /// Forgets an earlier run, except for its columns.
+    pub(crate) fn restart(&mut self, level: SimdLevel) {
+        (self.level, self.newton_budget) = (level, 0.0);
+    }
+
     /// Copies a working set in. Returns the matrix's row at each position, to open the columns with.
     pub(crate) fn load(
         &mut self,
@@ -118,49 +123,67 @@ impl<T: Real> Block<'_, T> {
         diagonal: &[f64],
         working_set: &[usize],
     ) -> Result<Vec<usize>, Stop> {
-        let problem = iterate.problem;
-        let mut movable = working_set.to_vec();
+        let (problem, mut movable) = (iterate.problem, working_set.to_vec());
         movable.retain(|&i| problem.lower[i] < problem.upper[i]);
-        movable.sort_unstable_by_key(|&i| (problem.group[i], i));
         let extremes = iterate.extremes(movable.iter().copied()).map_err(|_| Stop::Stalled)?;
-        self.unit = Extremes::max_violation(&extremes).max(f64::MIN_POSITIVE);
+        let rows = self.arrange(problem, movable);
+        self.copy_in(iterate, diagonal, &extremes);
+        Ok(rows)
+    }
 
+    /// Gives each of these variables a position, group by group. Returns the matrix's row at each position.
+    pub(crate) fn arrange(
+        &mut self,
+        problem: &Problem<'_>,
+        mut variables: Vec<usize>,
+    ) -> Vec<usize> {
+        variables.sort_unstable_by_key(|&i| (problem.group[i], i));
         self.members.clear();
-        self.members.reserve(movable.len() + PADDING);
+        self.members.reserve(variables.len() + PADDING);
         self.segments.clear();
-        for members in movable.chunk_by(|&i, &j| problem.group[i] == problem.group[j]) {
+        for members in variables.chunk_by(|&i, &j| problem.group[i] == problem.group[j]) {
             let (start, has_sum) = (self.len(), problem.has_sum(problem.group[members[0]]));
             self.members.extend(members.iter().copied().map(Some));
             self.members.resize(self.len().next_multiple_of(PADDING), None);
             let up = BestVariable::default();
             self.segments.push(Segment { range: start..self.len(), has_sum, up });
         }
+        // Padding repeats a real variable, so that the matrix sees only valid rows.
+        self.members.iter().map(|member| member.unwrap_or(variables[0])).collect()
+    }
 
-        let len = self.len();
+    /// Copies the members' values and gradients, whose `extremes` these are.
+    pub(crate) fn copy_in(
+        &mut self,
+        iterate: &Iterate<'_>,
+        diagonal: &[f64],
+        extremes: &[Extremes],
+    ) {
+        let (problem, len, blocked) = (iterate.problem, self.len(), T::from_f64(f64::NEG_INFINITY));
+        self.unit = Extremes::max_violation(extremes).max(f64::MIN_POSITIVE);
         self.free_count = 0;
         self.variables.clear();
         self.variables.resize(len, Variable::default());
         let Self { residual, up_mask, down_mask, .. } = self;
-        for values in [residual, up_mask, down_mask, &mut self.diagonal] {
+        let numbers = [residual, &mut self.diagonal].map(|values| (values, T::ZERO));
+        for (values, padding) in
+            numbers.into_iter().chain([(up_mask, blocked), (down_mask, blocked)])
+        {
             values.clear();
-            values.resize(len, T::ZERO);
+            values.resize(len, padding);
         }
         for k in 0..len {
-            if let Some(i) = self.members[k] {
-                let (group, lower, upper) = (problem.group[i], problem.lower[i], problem.upper[i]);
-                let min_up = extremes[group].min_up;
-                let is_centred = problem.has_sum(group) && min_up.is_finite();
-                let centre = if is_centred { min_up } else { 0.0 };
-                let residual = (centre - iterate.gradient(i)) / self.unit;
-                self.residual[k] = T::from_f64(residual.clamp(-MAX_RESIDUAL, MAX_RESIDUAL));
-                self.diagonal[k] = T::from_f64(diagonal[i]);
-                // It starts on a bound, so that `set` counts it if it is free.
-                self.variables[k] = Variable { x: lower, lower, upper };
-            }
-            self.set(k, self.members[k].map_or(0.0, |i| iterate.x()[i]));
+            let Some(i) = self.members[k] else { continue };
+            let (group, lower, upper) = (problem.group[i], problem.lower[i], problem.upper[i]);
+            let min_up = extremes[group].min_up;
+            let centre = if problem.has_sum(group) && min_up.is_finite() { min_up } else { 0.0 };
+            let residual = (centre - iterate.gradient(i)) / self.unit;
+            self.residual[k] = T::from_f64(residual.clamp(-MAX_RESIDUAL, MAX_RESIDUAL));
+            self.diagonal[k] = T::from_f64(diagonal[i]);
+            // It starts on a bound, so that `set` counts it if it is free.
+            self.variables[k] = Variable { x: lower, lower, upper };
+            self.set(k, iterate.x()[i]);
         }
-        // Padding repeats a real variable, so that the matrix sees only valid rows.
-        Ok(self.members.iter().map(|member| member.unwrap_or(movable[0])).collect())
     }
 
     /// Multiplies the loaded gradient by `factor`, so that the steps go that much further where no bound stops them.
@@ -173,20 +196,36 @@ impl<T: Real> Block<'_, T> {
         self.members.iter().enumerate().filter_map(|(k, &member)| Some((k, member?)))
     }
 
+    /// Each member, with its value in the block.
+    pub(crate) fn values(&self) -> impl Iterator<Item = (usize, f64)> {
+        self.members().map(|(k, i)| (i, self.variables[k].x))
+    }
+
     /// Adds the block's step to `Qx` in the block's own rows. It must come before [`store`](Self::store).
     pub(crate) fn update_product(&self, iterate: &mut Iterate<'_>) {
-        let changes = self.members().map(|(k, i)| (k, self.variables[k].x - iterate.x()[i]));
-        let changes = changes.filter(|&(_, change)| change != 0.0);
-        let (mut terms, mut sums) = (Vec::with_capacity(self.len()), vec![0.0; self.len()]);
-        terms.extend(changes.map(|(k, change)| (self.columns.get(Some(k)), change)));
-        add_columns(self.level, &terms, 0, &mut sums);
+        let sums = self.times(|k, i| self.variables[k].x - iterate.x()[i]);
         self.members().for_each(|(k, i)| iterate.product[i] += sums[k]);
+    }
+
+    /// Computes `Qx` afresh, if the block has all variables and all columns.
+    pub(crate) fn compute_product(&self, iterate: &mut Iterate<'_>) {
+        let sums = self.times(|_, i| iterate.x()[i]);
+        self.members().for_each(|(k, i)| iterate.product[i] = sums[k]);
+    }
+
+    /// The block times a vector, whose `entry` takes a position and its variable.
+    fn times(&self, entry: impl Fn(usize, usize) -> f64) -> Vec<f64> {
+        let entries =
+            self.members().map(|(k, i)| (k, entry(k, i))).filter(|&(_, value)| value != 0.0);
+        let (mut terms, mut sums) = (Vec::with_capacity(self.len()), vec![0.0; self.len()]);
+        terms.extend(entries.map(|(k, value)| (self.columns.get(Some(k)), value)));
+        add_columns(self.level, &terms, 0, &mut sums);
+        sums
     }
 
     /// The variables that have moved, with their new values.
     pub(super) fn moves(&self, iterate: &Iterate<'_>) -> Vec<(usize, f64)> {
-        let values = self.members().map(|(k, i)| (i, self.variables[k].x));
-        values.filter(|&(i, x)| x != iterate.x()[i]).collect()
+        self.values().filter(|&(i, x)| x != iterate.x()[i]).collect()
     }
 
     /// Writes the variables back, and returns the step that they have taken.

@@ -7,7 +7,9 @@ use widemargin_core::memory::OutOfMemory;
 
 use super::ColumnSource;
 use super::cache::{BoxedRows, ColumnCache, PackRows};
+use crate::Matrix;
 use crate::error::Halt;
+use crate::tuning::MAX_ENTRYWISE_SIZE;
 
 /// The start of a column of zeros. It stands for a column that is not yet filled, and for the
 /// missing partner of a variable that moves alone.
@@ -118,5 +120,51 @@ impl<'a, T: Real> BlockColumns<'a, T> {
     #[inline]
     pub(crate) fn get(&self, position: Option<usize>) -> &[T] {
         &self.values[position.map_or(ZEROS, |k| self.starts[k])..][..self.rows.len()]
+    }
+}
+
+impl BlockColumns<'_, f64> {
+    /// Makes this the block of all variables, with every column filled, unless it is that already.
+    /// `rows` has each variable once, but for the padding, which repeats the first.
+    pub(crate) fn open_whole(
+        &mut self,
+        rows: Vec<usize>,
+        matrix: &dyn Matrix,
+        monitor: &Monitor<'_>,
+    ) -> Result<(), Halt> {
+        if self.rows == rows {
+            return Ok(());
+        }
+        let (len, size) = (rows.len(), matrix.size());
+        let mut positions = Vec::with_capacity(size);
+        positions.extend((0..len).filter(|&k| k == 0 || rows[k] != rows[0]));
+        self.rows.clear();
+        self.values.clear();
+        self.values.try_reserve_exact((size + 1) * len).or(Err(OutOfMemory))?;
+        self.values.resize((size + 1) * len, 0.0);
+        self.starts = vec![ZEROS; len];
+        positions.iter().zip(1..).for_each(|(&k, column)| self.starts[k] = column * len);
+        if size <= MAX_ENTRYWISE_SIZE {
+            let (values, least) = (&mut self.values[..], matrix.truncation_error());
+            for (count, &k) in (1..).zip(&positions) {
+                for &l in &positions[..count] {
+                    let value = matrix.entry(rows[k], rows[l]);
+                    let value = if value.abs() < least { 0.0 } else { value };
+                    (values[self.starts[k] + l], values[self.starts[l] + k]) = (value, value);
+                }
+            }
+        } else {
+            let (mut packed, columns) =
+                (matrix.rows(&rows), Vec::from_iter(positions.iter().map(|&k| rows[k])));
+            let batch = packed.batch().clamp(1, size);
+            for (columns, out) in
+                columns.chunks(batch).zip(self.values[len..].chunks_mut(batch * len))
+            {
+                monitor.poll()?;
+                packed.fill(columns, out);
+            }
+        }
+        (self.rows, self.used) = (rows, self.values.len());
+        Ok(())
     }
 }

@@ -7,5 +7,4 @@ mod source;
 
 pub(crate) use block_columns::BlockColumns;
 pub(crate) use memory_plan::MemoryPlan;
-pub use source::Workspace;
 pub(crate) use source::{ColumnSource, exact_product, uncached_product};

@@ -1,7 +1,5 @@
-//! Products with `Q` in one precision, through the cache if there is one, and the workspace that keeps
-//! that cache from one run to the next.
+//! Products with `Q` in one precision, through the cache if there is one.
 
-use std::fmt;
 use std::sync::Arc;
 
 use widemargin_core::lanes::Real;
@@ -12,28 +10,6 @@ use super::cache::{BoxedRows, ColumnCache, PackRows};
 use crate::error::Halt;
 use crate::linalg::SparseVector;
 use crate::{Matrix, Rows, tuning};
-
-/// The values of a [costly](Matrix::is_costly) matrix that one run has computed, kept for the next.
-/// See [`Solver::solve_in`](crate::Solver::solve_in).
-pub struct Workspace<'a> {
-    pub(crate) matrix: &'a dyn Matrix,
-    /// At most one of the two is kept, so that they share a budget.
-    pub(crate) rough: Option<ColumnSource<'a, f32>>,
-    pub(crate) exact: Option<ColumnSource<'a, f64>>,
-}
-
-impl<'a> Workspace<'a> {
-    /// An empty workspace for problems on `matrix`.
-    pub fn new(matrix: &'a dyn Matrix) -> Self {
-        Self { matrix, rough: None, exact: None }
-    }
-}
-
-impl fmt::Debug for Workspace<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Workspace({} variables)", self.matrix.size())
-    }
-}
 
 pub(crate) struct ColumnSource<'a, T> {
     pub(crate) plan: MemoryPlan,

@@ -18,7 +18,7 @@ use crate::{Audit, tuning};
 
 impl<T: Real> OuterLoop<'_, '_, '_, T> {
     /// Converges in the precision of `T`, or stalls where that is not enough.
-    pub(super) fn descend(mut self) -> Result<(Option<Audit>, ResumeState), Halt> {
+    pub(super) fn descend(mut self) -> Result<(Option<Audit>, Option<ResumeState>), Halt> {
         loop {
             let survey = Survey::new(&self.run.iterate, &self.active.members)?;
             let violation = survey.violation;
@@ -32,7 +32,7 @@ impl<T: Real> OuterLoop<'_, '_, '_, T> {
             } else if let Some(step) = self.run.iterate.snap_to_bounds() {
                 self.update_active_rows(&step)?;
             } else if let Break(audit) = self.check_optimality(violation)? {
-                return Ok((audit, self.into_resume_state()));
+                return Ok((audit, Some(self.into_resume_state())));
             }
         }
     }

@@ -6,8 +6,10 @@ use std::time::Duration;
 use widemargin_core::{Monitor, Stop};
 
 use super::schedule::Schedule;
+use super::small;
 use super::state::{OuterLoop, Run};
 use super::stopping::StoppingRule;
+use crate::block::Block;
 use crate::columns::{ColumnSource, MemoryPlan, exact_product};
 use crate::error::Halt;
 use crate::linalg::max_norm;
@@ -57,7 +59,7 @@ impl Solver<'_> {
             _ => rayon::scope(|_| converge(&mut run, workspace)),
         };
         let ((stop, audit), resume_state) = match outcome {
-            Ok((audit, state)) => ((Stop::Converged, audit), Some(state)),
+            Ok((audit, state)) => ((Stop::Converged, audit), state),
             Err(Halt::Stop(stop)) => (audit_unfinished(&mut run, stop)?, None),
             Err(Halt::Fail(error)) => return Err(error),
         };
@@ -65,16 +67,24 @@ impl Solver<'_> {
     }
 }
 
-/// Descends on the `f32` copy if there is one. Whatever that cannot solve is left to `f64`.
+/// Unless the problem is small, descends on the `f32` copy if there is one. Whatever that cannot solve is left to `f64`.
 fn converge(
     run: &mut Run<'_>,
     workspace: &mut Workspace<'_>,
-) -> Result<(Option<Audit>, ResumeState), Halt> {
+) -> Result<(Option<Audit>, Option<ResumeState>), Halt> {
     let (matrix, settings, diagonal) = (workspace.matrix, run.settings, run.diagonal);
     let (size, level) = (matrix.size(), settings.level);
     let mut plan = MemoryPlan::new(matrix, settings.memory, settings.working_set);
+    let is_small = (1..=tuning::MAX_SMALL_SIZE.min(plan.working_set)).contains(&size);
+    if is_small {
+        let block = workspace.whole.get_or_insert_with(|| Block::new(level));
+        if let Some(audit) = small::attempt(run, block)? {
+            return Ok((Some(audit), None));
+        }
+    }
+    workspace.whole = None;
     let needed_f64 = settings.resumed().is_some_and(|(_, state)| !state.is_rough);
-    let tries_f32 = size > tuning::MAX_SIZE_WITHOUT_F32 && !needed_f64;
+    let tries_f32 = size > tuning::MAX_SIZE_WITHOUT_F32 && !is_small && !needed_f64;
     if let Some(rough) = matrix.rough().filter(|_| tries_f32) {
         workspace.exact = None;
         let pack = |rows: &[usize]| rough.rows(rows);
@@ -114,17 +124,18 @@ fn audit_unfinished(run: &mut Run<'_>, stop: Stop) -> Result<(Stop, Option<Audit
 fn into_solution(run: Run<'_>, stop: Stop, audit: Option<Audit>) -> Result<Solution, Error> {
     let Run { iterate, diagonal, rule, work, .. } = run;
     // Without an audit, the multipliers come from the last estimate of the gradient.
-    let latest = audit.clone().map_or_else(|| Audit::new(&iterate), Ok)?;
+    let (is_audited, latest) = (audit.is_some(), audit.map_or_else(|| Audit::new(&iterate), Ok)?);
     let rounding = likely_f64_rounding(iterate.x(), diagonal);
     let is_resolved = rounding <= rule.tolerance(&latest);
     let is_meaningful = rounding <= MAX_AUDIT_ROUNDING * max_norm(&iterate.problem.linear);
+    let (x, product) = iterate.into_point_and_product();
     Ok(Solution {
-        x: iterate.x().to_vec(),
-        product: iterate.product,
+        x,
+        product,
         resume_state: None,
         multipliers: latest.multipliers().to_vec(),
         stop: if stop == Stop::Converged && !is_resolved { Stop::Stalled } else { stop },
-        audit: audit.filter(|_| is_resolved || is_meaningful),
+        audit: (is_audited && (is_resolved || is_meaningful)).then_some(latest),
         work,
     })
 }

@@ -6,6 +6,7 @@ mod neighbourhoods;
 mod rounds;
 mod schedule;
 mod shrinking;
+mod small;
 mod stall;
 mod state;
 mod stopping;

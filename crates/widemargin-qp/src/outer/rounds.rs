@@ -160,11 +160,7 @@ impl<T: Real> OuterLoop<'_, '_, '_, T> {
     }
 
     fn count_round(&mut self, progress: BlockProgress) {
-        let work = &mut self.run.work;
-        work.iterations += progress.steps;
-        work.newton_steps += progress.newton_steps;
-        work.rounds += 1;
-        work.rough_rounds += u64::from(T::IS_SINGLE);
-        self.run.monitor.progress.iterations = work.iterations;
+        self.run.work.add_round(progress, T::IS_SINGLE);
+        self.run.monitor.progress.iterations = self.run.work.iterations;
     }
 }

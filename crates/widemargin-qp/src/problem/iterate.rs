@@ -96,6 +96,10 @@ impl<'a> Iterate<'a> {
         &self.x
     }
 
+    pub(crate) fn into_point_and_product(self) -> (Vec<f64>, Vec<f64>) {
+        (self.x, self.product)
+    }
+
     pub(crate) fn set(&mut self, i: usize, value: f64) {
         self.x[i] = value;
         self.directions[i] = Directions::new(value, self.problem.lower[i], self.problem.upper[i]);
@@ -204,20 +208,20 @@ impl<'a> Iterate<'a> {
 
     /// Each group's [`λ`](Extremes::multiplier). The last, of the variables without a sum, is zero.
     pub(super) fn multipliers(&self, extremes: &[Extremes]) -> Vec<f64> {
-        let sum_over_free = |value: &dyn Fn(usize) -> f64| {
-            let term = |i| if self.is_free(i) { value(i) } else { 0.0 };
-            self.problem.group_sums((0..self.x.len()).map(term))
-        };
-        let (sums, counts) = (sum_over_free(&|i| self.gradient(i)), sum_over_free(&|_| 1.0));
+        let mut free = vec![(0.0, 0.0); extremes.len()];
+        for i in (0..self.x.len()).filter(|&i| self.is_free(i)) {
+            let (sum, count) = &mut free[self.problem.group[i]];
+            (*sum, *count) = (*sum + self.gradient(i), *count + 1.0);
+        }
         let multiplier = |k: usize| {
             let (min_up, central) =
-                (extremes[k].min_up, extremes[k].multiplier(sums[k], counts[k]));
+                (extremes[k].min_up, extremes[k].multiplier(free[k].0, free[k].1));
             // A low multiplier must stay below `min_up` even if a caller rounds that gradient differently.
             let rounding = 64.0 * f64::EPSILON * min_up.abs();
             let low = min_up - extremes[k].violation().max(0.0) / 8.0 - rounding;
             let is_low = self.problem.has_low_multipliers && min_up.is_finite();
             central.min(if is_low { low } else { f64::INFINITY })
         };
-        (0..sums.len()).map(multiplier).chain([0.0]).collect()
+        (0..self.problem.sums.len()).map(multiplier).chain([0.0]).collect()
     }
 }

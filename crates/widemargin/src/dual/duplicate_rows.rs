@@ -43,6 +43,9 @@ pub(crate) struct MergedRows<'a> {
 impl<'a> MergedRows<'a> {
     /// `None` if there are too few duplicates, or if a sum of penalties overflows.
     pub(crate) fn new(x: Features<'_>, fingerprints: &[u64], all: &'a Subproblem) -> Option<Self> {
+        if all.rows.len() < MIN_ROWS_TO_DEDUPLICATE {
+            return None;
+        }
         let non_zeros = |row: usize| x.row(row).iter().filter(|&(_, x)| x != 0.0);
         let (mut seen, mut firsts) = (HashMap::default(), Vec::<usize>::new());
         seen.reserve(all.rows.len());

@@ -82,7 +82,7 @@ impl Instance<'_> {
             Instance { solver, tolerances, ..*self }.solve_fold(fold, workspace)
         };
         // If kernel values are costly, the folds take turns so that they can share one cache.
-        let held_out = if self.matrix.is_costly() {
+        let held_out = if folds.is_empty() || self.matrix.is_costly() {
             folds.iter().map(|fold| solve_fold(fold, memory, &mut workspace)).collect()
         } else {
             solve_folds_in_parallel(folds, memory, |fold, memory| {

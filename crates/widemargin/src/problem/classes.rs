@@ -60,8 +60,9 @@ impl ClassRows {
 
     /// The binary problem between these sides.
     pub(crate) fn subproblem(&self, sides: Sides) -> Subproblem {
-        let classes = self.rows.iter().enumerate();
-        let signed = classes.filter_map(|(class, rows)| Some((sides.sign(class)?, rows)));
+        let signed = sides
+            .classes(self.rows.len())
+            .filter_map(|class| Some((sides.sign(class)?, &self.rows[class])));
         let len = signed.clone().map(|(_, rows)| rows.len()).sum();
         let (mut rows, mut y) = (Vec::with_capacity(len), Vec::with_capacity(len));
         for (sign, class_rows) in signed {

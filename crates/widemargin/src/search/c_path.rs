@@ -3,14 +3,14 @@
 //! Each cell is warm-started from the one before: `u` and `Ku` are multiplied by the ratio of the
 //! two values of C. Variables on their bounds stay there, so the start is feasible and costs one
 //! pass over a vector. If few are on their bounds, the free ones hardly change with C, and only
-//! those few are moved. If none is, the solver only has to confirm the start.
+//! those few are moved. If none is, the machine stays as it is.
 //! The first cell starts likewise from an [earlier round](super::warm_starts), if it can, but must compute its `Ku`.
 
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use widemargin_core::{Features, Progress};
+use widemargin_core::{Features, Progress, Stop};
 use widemargin_gram::Submatrix;
 use widemargin_qp::{Solution, Workspace};
 
@@ -54,7 +54,18 @@ pub(super) struct CPath<'a> {
 struct WarmStart {
     /// With its formulation and its C.
     dual: Option<(Solution, Formulation, f64)>,
+    /// Its machine, if that is also the one for any larger C.
+    unbounded: Option<Solved>,
     primal: Option<widemargin_primal::Solution>,
+}
+
+impl WarmStart {
+    fn still_optimal(&self, formulation: Formulation, c: f64) -> Option<(&Solved, &Solution)> {
+        let (solution, last_formulation, last_c) = self.dual.as_ref()?;
+        let solved =
+            self.unbounded.as_ref().filter(|_| *last_formulation == formulation && *last_c <= c)?;
+        Some((solved, solution))
+    }
 }
 
 impl CPath<'_> {
@@ -104,10 +115,19 @@ impl CPath<'_> {
         let Request { subproblem, memory, control, .. } = request;
         match (plan.algorithm, self.smo.zip(cached)) {
             (Algorithm::SoftMargin(formulation), Some((smo, (matrix, workspace)))) => {
-                let (c, last) = (plan.penalty(), previous.dual.take());
-                let start = last.and_then(|last| adapt(last, formulation, c, subproblem, matrix));
-                let per_row = formulation.variables_per_row();
+                let (c, per_row) = (plan.penalty(), formulation.variables_per_row());
                 let variable = |k: usize| subproblem.rows[k / per_row] * per_row + k % per_row;
+                let keep = |solution: &Solution| {
+                    let non_zeros = solution.x().iter().enumerate().filter(|&(_, &u)| u != 0.0);
+                    self.warm_starts
+                        .keep(fit, c, || non_zeros.map(|(k, &u)| (variable(k), u)).collect());
+                };
+                if let Some((solved, solution)) = previous.still_optimal(formulation, c) {
+                    keep(solution);
+                    return Ok(solved.clone());
+                }
+                let last = previous.dual.take();
+                let start = last.and_then(|last| adapt(last, formulation, c, subproblem, matrix));
                 let carried = self.warm_starts.nearest(fit).filter(|_| start.is_none());
                 let carried = carried.map(|(variables, last_c)| {
                     let value = |k| {
@@ -128,9 +148,13 @@ impl CPath<'_> {
                     instance.solver = instance.solver.warm_start(u);
                 }
                 let (solved, solution) = instance.solve(workspace)?;
-                let non_zeros = solution.x().iter().enumerate().filter(|&(_, &u)| u != 0.0);
-                self.warm_starts
-                    .keep(fit, c, || non_zeros.map(|(k, &u)| (variable(k), u)).collect());
+                keep(&solution);
+                let is_inside = |(k, u): (usize, &f64)| u.abs() < subproblem.penalties[k / per_row];
+                let ignores_c =
+                    matches!(formulation, Formulation::Svc { .. } | Formulation::Svr { .. })
+                        && solved.fit.stop == Stop::Converged
+                        && solution.x().iter().enumerate().all(is_inside);
+                previous.unbounded = ignores_c.then(|| solved.clone());
                 previous.dual = Some((solution, formulation, c));
                 Ok(solved)
             }

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use widemargin_core::memory::{self, OutOfMemory};
 
 use crate::problem::MemoryNeed;
-use crate::tuning::{ENOUGH_CACHE_DIVISOR, MIN_SHARE_BYTES, USUAL_SHARES};
+use crate::tuning::{ENOUGH_CACHE_DIVISOR, MIN_SHARE_BYTES, MIN_SLOTS_PER_THREAD, USUAL_SHARES};
 
 pub(crate) struct MemoryShares {
     /// The number of shares, which is the most problems that run at once.
@@ -53,7 +53,8 @@ impl MemoryShares {
         solve: impl Fn(usize) -> T + Sync,
     ) -> Vec<T> {
         let next = AtomicUsize::new(0);
-        let results: Vec<_> = (0..problems).map(|_| OnceLock::new()).collect();
+        let slots = (0..problems).into_par_iter().with_min_len(MIN_SLOTS_PER_THREAD);
+        let results: Vec<_> = slots.map(|_| OnceLock::new()).collect();
         (0..self.concurrent_problems()).into_par_iter().with_max_len(1).for_each(|_| {
             let queue = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
             for problem in queue.take_while(|&problem| problem < problems) {

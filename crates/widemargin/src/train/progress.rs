@@ -23,8 +23,10 @@ impl<'a> SharedProgress<'a> {
         let mut progress = *progress;
         (progress.tasks_done, progress.tasks) = (self.done(), self.tasks);
         let cancels = self.observer.is_some_and(|observe| observe(&progress).is_break());
-        let was_cancelled = self.is_cancelled.fetch_or(cancels, Relaxed);
-        if was_cancelled || cancels { Break(()) } else { Continue(()) }
+        if cancels {
+            self.is_cancelled.store(true, Relaxed);
+        }
+        if self.is_cancelled() { Break(()) } else { Continue(()) }
     }
 
     pub(crate) fn add_done(&self, tasks: usize) {

@@ -44,7 +44,13 @@ pub(crate) fn train<T: Default + Send + Sync>(
     });
     let options = FitOptions { folds: folds.as_deref(), ..options };
     let run = TrainingRun { plan, decomposition, options, calibrate };
-    let (machines, calibrations) = run.solve(x, &kernel)?.into_iter().unzip();
+    // Unlike `unzip`, this reuses the list's memory, which counts with half a million machines.
+    let mut calibrations = Vec::new();
+    let split = |(machine, calibration)| {
+        calibrations.extend(folds.is_some().then_some(calibration));
+        machine
+    };
+    let machines = run.solve(x, &kernel)?.into_iter().map(split).collect();
     let trained = assemble(plan, x, kernel, machines)?;
     let (schema, index_base) = (given.schema().cloned(), given.index_base());
     Ok((Trained { scaling, unlisted, schema, index_base, ..trained }, folds.map(|_| calibrations)))
