@@ -32,6 +32,8 @@ pub use simd::level::SimdLevel;
 #[doc(hidden)]
 pub use simd::prefetch::prefetch;
 pub use view::convert::{AsFeatures, AsRow};
+#[doc(hidden)]
+pub use view::element::FloatSlice;
 pub use view::element::{Element, SparseIndex};
 pub use view::features::Features;
 pub use view::row::{IndexBase, Row};

@@ -148,6 +148,11 @@ impl<'a> Problem<'a> {
         (0..self.x.rows()).map(move |index| (index, c(index))).filter(|&(_, c)| c > 0.0)
     }
 
+    /// Every row's `Cᵢ`, if the weights are just that.
+    pub(crate) fn penalties(&self) -> Option<&'a [f64]> {
+        self.weights.filter(|_| self.c == 1.0)
+    }
+
     pub(crate) fn samples(&self) -> impl Iterator<Item = Sample<'a>> {
         self.weighted_rows().map(|(index, c)| Sample { x: self.x.row(index), y: self.y[index], c })
     }

@@ -6,8 +6,9 @@ use crate::certificate::{Optimality, Point, StoppingRule, as_stored};
 use crate::error::{is_positive, require};
 use crate::methods::subgradient::{self, Descent, Schedule};
 use crate::methods::{Setup, coordinate, hessian, l1, newton, rescale};
+use crate::prepared::Instance;
 use crate::solution::RunReport;
-use crate::tuning::{CHEAP_FACTORISATION, COORDINATE_PATIENCE, HANDOVER_PATIENCE};
+use crate::tuning::{CHEAP_FACTORISATION, COORDINATE_PATIENCE, HANDOVER_PATIENCE, VALUES_PER_TASK};
 use crate::{Error, Method, Prepared, Problem, Solution};
 
 /// The solver's settings. Setters cannot fail: [`solve`](Self::solve) checks them, and refuses one
@@ -72,7 +73,7 @@ impl<'a> Solver<'a> {
     }
 
     /// The bytes that Newton's matrices may take, beyond which it uses conjugate gradients. The default
-    /// is 1 GiB. Every method also keeps a copy of the data.
+    /// is 1 GiB. Every method also needs about 70 bytes for each row, and a copy of the data unless that is dense in every column.
     pub fn memory(self, bytes: usize) -> Self {
         Self { memory: Some(bytes), ..self }
     }
@@ -114,7 +115,7 @@ impl<'a> Solver<'a> {
     /// Minimises. A run that is cut short is no error: see [`Solution::stop`].
     pub fn solve(&self, problem: &Problem<'_>) -> Result<Solution, Error> {
         self.check()?;
-        self.solve_prepared(&self.prepare(problem)?)
+        self.solve_instance(&Instance::new(problem, self.level)?)
     }
 
     /// Does the part of [`solve`](Self::solve) that related problems can share. The result keeps this
@@ -126,13 +127,21 @@ impl<'a> Solver<'a> {
     /// Minimises a problem that has been [prepared](Self::prepare).
     pub fn solve_prepared(&self, prepared: &Prepared) -> Result<Solution, Error> {
         self.check()?;
-        let start = self.earlier.map(|earlier| prepared.warm_start(earlier)).transpose()?;
-        let (design, rule, seed) = (&prepared.design, self.stopping_rule(), self.seed);
+        self.solve_instance(&prepared.0)
+    }
+
+    fn solve_instance(&self, instance: &Instance<'_>) -> Result<Solution, Error> {
+        let start = self.earlier.map(|earlier| instance.warm_start(earlier)).transpose()?;
+        let (design, rule, seed) = (&instance.design, self.stopping_rule(), self.seed);
         let unit = design.columns.targets.unit;
         let rule = StoppingRule { tolerance: rule.tolerance / unit, ..rule };
         let memory = self.memory.unwrap_or(defaults::MEMORY);
         let mut setup = Setup { design, rule, seed, memory, monitor: Monitor::new(self.control) };
-        let (method, (mut point, mut stop)) = self.minimise(&mut setup, start)?;
+        // A thread of the pool shares its work out, whereas one outside hands all of it over and sleeps.
+        let (method, (mut point, mut stop)) = match design.rows() * design.row_cost() {
+            ..=VALUES_PER_TASK => self.minimise(&mut setup, start)?,
+            _ => rayon::scope(|_| self.minimise(&mut setup, start))?,
+        };
 
         // A method that stalls short of its own, stricter aim may still have met the rule as stated.
         let is_exact = method != Method::Subgradient;
@@ -150,7 +159,7 @@ impl<'a> Solver<'a> {
         let [lower_bound, gap] = [lower_bound, gap].map(|figure| figure * unit * unit);
         let report = RunReport { lower_bound, gap, method, stop, iterations };
         let mut solution = Solution::new(&design.columns, &point.v, report)?;
-        solution.alphas = Some(prepared.alphas(&point));
+        solution.alphas = Some(instance.alphas(&point));
         solution.violation = is_exact.then_some(violation * unit);
         Ok(solution)
     }

@@ -48,7 +48,7 @@ pub struct Stream<'a> {
 
 struct Learner<'a> {
     /// A design without rows, whose slots, loss and bias every batch shares.
-    template: Design,
+    template: Design<'static>,
     descent: Descent,
     schedule: Schedule,
     monitor: Monitor<'a>,
@@ -80,9 +80,9 @@ impl Candidate {
     }
 
     /// Adds the loss of these rows, from the mean iterate's shortfalls on them.
-    fn add_loss(&mut self, design: &Design, shortfalls: &[f64]) {
+    fn add_loss(&mut self, design: &Design<'_>, shortfalls: &[f64]) {
         let margin = |e: f64, y: f64| self.factor * (1.0 - e) + y * (self.shift + self.bias_error);
-        let rows = shortfalls.iter().zip(&design.y).zip(&design.c);
+        let rows = shortfalls.iter().zip(&*design.y).zip(&*design.c);
         let loss: f64 = rows.map(|((&e, &y), c)| c * design.loss.kind.value(margin(e, y))).sum();
         self.objective += loss;
     }
@@ -97,7 +97,7 @@ struct ClassSums {
 }
 
 impl ClassSums {
-    fn add(&mut self, design: &Design, beta: &[f64], label: f64) {
+    fn add(&mut self, design: &Design<'_>, beta: &[f64], label: f64) {
         let counts = |&(i, beta): &(usize, f64)| beta > 0.0 && design.y[i] == label;
         let terms: Vec<_> = beta.iter().copied().enumerate().filter(counts).collect();
         design.add_rows(&terms, &mut self.combination);
@@ -133,7 +133,7 @@ impl Stream<'_> {
         require(is_alike, "every batch must have the same loss and bias")?;
         match &mut self.learner {
             None => self.summary.add(batch),
-            Some(learner) => learner.feed(&learner.template.with_rows_of(batch)?),
+            Some(learner) => learner.feed(&learner.template.with_rows_of(batch, false)?),
         }
         Ok(())
     }
@@ -222,7 +222,7 @@ impl<'a> Learner<'a> {
         self.candidates = all.map(candidate).collect();
     }
 
-    fn feed(&mut self, design: &Design) {
+    fn feed(&mut self, design: &Design<'_>) {
         self.rows_seen += design.rows() as u64;
         if !self.candidates.is_empty() {
             let shortfalls = design.shortfalls(&self.descent.mean);
@@ -232,7 +232,7 @@ impl<'a> Learner<'a> {
         }
     }
 
-    fn learn(&mut self, design: &Design) -> Result<(), Stop> {
+    fn learn(&mut self, design: &Design<'_>) -> Result<(), Stop> {
         self.monitor.poll()?;
         self.descent.visit(design, &self.monitor)?;
         self.sums[0].add(design, &self.descent.beta, -1.0);

@@ -7,12 +7,16 @@
 
 /// A column this dense is stored densely, since SIMD on all its values beats gathering the non-zeros.
 pub(crate) const DENSE_COLUMN: f64 = 0.25;
+/// With at most one other column for this many of those, all are stored densely. Dense rows then need no copy.
+pub(crate) const DENSE_PER_SPARSE_COLUMN: usize = 4;
 /// The stored values that are worth a task for another thread.
 pub(crate) const VALUES_PER_TASK: usize = 1 << 15;
 /// A task that sums rows clears and merges a whole vector, so it must read this many times as much.
 pub(crate) const VECTORS_PER_TASK: usize = 8;
 /// The most tasks in one sum of rows, since their vectors are merged on one thread.
 pub(crate) const MAX_PARTIAL_SUMS: usize = 8;
+/// A long list of rows is summed this many at a time, which bounds its memory.
+pub(crate) const TERMS_AT_ONCE: usize = 1 << 16;
 /// The stored values that are read between two checks of the limits: some milliseconds' worth.
 pub(crate) const VALUES_PER_POLL: usize = 1 << 22;
 

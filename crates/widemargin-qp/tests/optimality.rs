@@ -272,7 +272,7 @@ fn problems_of_the_tested_size_shrink_unshrink_recheck_and_fall_back_to_f64() {
 #[test]
 fn one_large_variable_forces_f64_only_if_its_error_rivals_the_gradient() {
     // The first variable goes to 1,000, as a row with that many copies would.
-    const N: usize = 100;
+    const N: usize = 200;
     let q: Vec<f64> = (0..N * N).map(|k| f64::from(k > 0 && k / N == k % N)).collect();
     let (mut p, mut upper) = ([-0.5; N], [1.0; N]);
     (p[0], upper[0]) = (-1.0, 1000.0);

@@ -2,7 +2,7 @@
 
 use widemargin_core::Features;
 use widemargin_model::training::{Fit, Objective};
-use widemargin_primal::{Method, Problem, Solution};
+use widemargin_primal::{Method, Prepared, Problem, Solution};
 
 use crate::problem::{
     FOLD_RELAXATION, HeldOut, MemoryNeed, Request, SolveResult, Solved, Subproblem,
@@ -49,8 +49,14 @@ pub(crate) fn solve(
     Request { subproblem, folds, memory, control }: Request<'_>,
 ) -> SolveResult {
     let solver = solver.control(control);
-    let prepared = with_problem(x, subproblem, objective, |problem| solver.prepare(problem))?;
-    let full = solver.memory(memory).solve_prepared(&prepared).map_err(error)?;
+    let (full, prepared) = with_problem(x, subproblem, objective, |problem| {
+        // Only folds need a prepared problem, which is a copy of the rows.
+        if folds.is_empty() {
+            return Ok((solver.memory(memory).solve(problem)?, None));
+        }
+        let prepared = solver.prepare(problem)?;
+        Ok((solver.memory(memory).solve_prepared(&prepared)?, Some(prepared)))
+    })?;
     let is_regression = objective.epsilon.is_some();
     let solver = if can_resume(&full) {
         let factor = if is_regression { 1.0 } else { FOLD_RELAXATION };
@@ -58,12 +64,15 @@ pub(crate) fn solve(
     } else {
         solver
     };
-    let held_out = solve_folds_in_parallel(folds, memory, |fold, memory| {
-        let training = prepared.only(&fold.training).map_err(error)?;
-        let solution = solver.memory(memory).solve_prepared(&training).map_err(error)?;
-        let values = prepared.decision_values(&solution, &fold.test).map_err(error)?;
-        Ok(HeldOut::new(Ok(values), -subproblem.centre, solution.stop()))
-    })?;
+    let solve_folds = |prepared: Prepared| {
+        solve_folds_in_parallel(folds, memory, |fold, memory| {
+            let training = prepared.only(&fold.training).map_err(error)?;
+            let solution = solver.memory(memory).solve_prepared(&training).map_err(error)?;
+            let values = prepared.decision_values(&solution, &fold.test).map_err(error)?;
+            Ok(HeldOut::new(Ok(values), -subproblem.centre, solution.stop()))
+        })
+    };
+    let held_out = prepared.map_or(Ok(Vec::new()), solve_folds)?;
     let alphas = full.alphas().unwrap_or_default().iter();
     let signs = subproblem.y.iter().map(|&y| if is_regression { 1.0 } else { y });
     let terms = subproblem.terms(alphas.zip(signs).map(|(alpha, sign)| alpha * sign));

@@ -43,7 +43,7 @@ pub(crate) fn factor_bytes(variables: usize) -> usize {
     2 * (variables / 3).min(10_000).pow(2)
 }
 /// The bytes of a linear solver's vectors for each row.
-pub(crate) const LINEAR_BYTES_PER_ROW: usize = 150;
+pub(crate) const LINEAR_BYTES_PER_ROW: usize = 100;
 /// Newton's two square matrices are budgeted for at most this many features.
 pub(crate) const MAX_NEWTON_COLUMNS: usize = 4096;
 /// The bytes of a support vector's coefficient, in a solver's result and in the model together.

@@ -37,6 +37,18 @@ impl<T: Real, S: Simd, const N: usize> Lanes<T, S, N> {
         Self { simd, registers: bytemuck::pod_read_unaligned(bytes) }
     }
 
+    /// Loads values of another type. The compiler turns this loop into one conversion per register.
+    #[inline(always)]
+    pub fn widen(simd: S, values: &[impl Real]) -> Self {
+        let mut lanes = Self::splat(simd, T::ZERO);
+        for (lane, value) in
+            bytemuck::cast_slice_mut(&mut lanes.registers).iter_mut().zip(&values[..Self::LEN])
+        {
+            *lane = T::from_f64(value.to_f64());
+        }
+        lanes
+    }
+
     #[inline(always)]
     pub fn store(self, values: &mut [T]) {
         values[..Self::LEN].copy_from_slice(self.as_slice());
@@ -86,14 +98,20 @@ impl<T: Real, S: Simd, const N: usize> Lanes<T, S, N> {
         T::reduce_max(self.simd, greatest)
     }
 
-    /// The sum of the lanes.
+    /// The sum of the registers.
     #[inline(always)]
-    pub fn sum(self) -> T {
+    pub fn fold(self) -> Lanes<T, S, 1> {
         let mut sum = self.registers[0];
         for k in 1..N {
             sum = T::vector_add(self.simd, sum, self.registers[k]);
         }
-        T::reduce_sum(self.simd, sum)
+        Lanes { simd: self.simd, registers: [sum] }
+    }
+
+    /// The sum of the lanes.
+    #[inline(always)]
+    pub fn sum(self) -> T {
+        T::reduce_sum(self.simd, self.fold().registers[0])
     }
 
     /// [`Real::shift_into_exponent`] of each lane.

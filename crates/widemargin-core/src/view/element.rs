@@ -59,7 +59,8 @@ macro_rules! sparse_index {
 }
 sparse_index!(u32, i32, u64, i64, usize);
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
+#[doc(hidden)]
 pub enum FloatSlice<'a> {
     F32(&'a [f32]),
     F64(&'a [f64]),
@@ -97,8 +98,8 @@ impl FloatSlice<'_> {
         }
     }
 
-    #[inline]
-    pub(crate) fn slice(self, range: Range<usize>) -> Self {
+    #[inline(always)]
+    pub fn slice(self, range: Range<usize>) -> Self {
         match self {
             Self::F32(values) => Self::F32(&values[range]),
             Self::F64(values) => Self::F64(&values[range]),

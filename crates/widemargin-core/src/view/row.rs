@@ -85,6 +85,13 @@ impl<'a> Row<'a> {
         }
     }
 
+    /// The values of a dense row that lie side by side in memory.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn as_slice(self) -> Option<FloatSlice<'a>> {
+        if let RowStorage::Dense(values) = self.storage { Some(values) } else { None }
+    }
+
     /// The value in a column, or zero if the column lies past the row's width.
     #[inline]
     pub fn get(self, column: usize) -> f64 {

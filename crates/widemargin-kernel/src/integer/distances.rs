@@ -48,6 +48,16 @@ impl<T: Real> WithMultiplier for Distances<'_, T> {
     #[inline(always)]
     fn run<M: Multiplier, const N: usize, const Q: usize>(mut self, multiplier: M) {
         let lanes = self.block.len() / self.queries.len();
+        if self.queries.len() == 1 {
+            // A whole panel at a time reads memory in order, and has sums enough to hide their latency.
+            for first in (0..lanes).step_by(PANEL) {
+                match size_of::<[M::Register; 4]>() == size_of::<[i32; PANEL]>() {
+                    true => self.compute::<M, 4, 1>(multiplier, first, 0),
+                    false => self.compute::<M, 8, 1>(multiplier, first, 0),
+                };
+            }
+            return;
+        }
         for first in (0..lanes).step_by(size_of::<[M::Register; N]>() / size_of::<i32>()) {
             let mut done = 0;
             while done < self.queries.len() {
@@ -91,7 +101,10 @@ impl<T: Real> Distances<'_, T> {
         }
 
         let rows = [&tail[0][lane..][..len], &tail[1][lane..][..len]];
-        for (q, dots) in sums.into_iter().enumerate() {
+        for (q, mut dots) in sums.into_iter().enumerate() {
+            for dots in &mut dots {
+                *dots = multiplier.finish(*dots);
+            }
             let (out, query) = (&mut self.block[(done + q) * lanes + first..][..len], queries[q].1);
             to_distances(
                 self.quantised.common_step,

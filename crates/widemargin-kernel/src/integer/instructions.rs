@@ -7,16 +7,22 @@ use widemargin_core::SimdLevel;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Word {
     FourBytes,
+    /// Bytes so small that a whole dot product fits in 16 bits.
+    FourSmallBytes,
     TwoHalves,
 }
 
 impl Word {
     pub(crate) fn levels(self) -> usize {
-        if self == Self::FourBytes { 4 } else { 2 }
+        if self == Self::TwoHalves { 2 } else { 4 }
     }
 
     pub(crate) fn least_and_greatest_level(self) -> (f64, f64) {
-        if self == Self::FourBytes { (0.0, 255.0) } else { (-32767.0, 32767.0) }
+        match self {
+            Self::FourBytes => (0.0, 255.0),
+            Self::FourSmallBytes => (0.0, 127.0),
+            Self::TwoHalves => (-32767.0, 32767.0),
+        }
     }
 }
 
@@ -40,13 +46,13 @@ impl Instructions {
         }
     }
 
-    /// The words that they multiply, the fastest first. AVX2's product of bytes would saturate.
+    /// The words that they multiply, the fastest first. AVX2 sums products of bytes only in 16 bits.
     pub(crate) fn words(self) -> &'static [Word] {
         match self {
             #[cfg(target_arch = "x86_64")]
             Self::Vnni(_) => &[Word::FourBytes, Word::TwoHalves],
             #[cfg(target_arch = "x86_64")]
-            Self::Avx2(_) => &[Word::TwoHalves],
+            Self::Avx2(_) => &[Word::FourSmallBytes, Word::TwoHalves],
         }
     }
 
@@ -64,6 +70,12 @@ pub(crate) trait Multiplier: Copy {
     /// Adds the dot product of each word of `rows` with `query`, modulo 2³². Bytes of `rows` count as
     /// unsigned, and all else as signed.
     fn add_dots(self, sums: Self::Register, rows: Self::Register, query: i32) -> Self::Register;
+
+    /// The dot products, once all words have been added.
+    #[inline(always)]
+    fn finish(self, sums: Self::Register) -> Self::Register {
+        sums
+    }
 }
 
 /// Work that keeps the sums of `N` registers of rows and `Q` queries in registers. It must be `#[inline(always)]`.
@@ -86,9 +98,13 @@ mod x86 {
                 #[inline(always)]
                 || work.run::<_, 4, 6>(VnniBytes(token)),
             ),
-            (Instructions::Vnni(token), Word::TwoHalves) => token.vectorize(
+            (Instructions::Vnni(token), _) => token.vectorize(
                 #[inline(always)]
                 || work.run::<_, 4, 6>(VnniHalves(token)),
+            ),
+            (Instructions::Avx2(token), Word::FourSmallBytes) => token.vectorize(
+                #[inline(always)]
+                || work.run::<_, 2, 6>(Avx2Bytes(token)),
             ),
             (Instructions::Avx2(token), _) => token.vectorize(
                 #[inline(always)]
@@ -98,7 +114,7 @@ mod x86 {
     }
 
     macro_rules! multiplier {
-        ($name:ident($token:ident), $register:ty, |$sums:ident, $rows:ident, $query:ident| $result:expr) => {
+        ($name:ident($token:ident), $register:ty, |$sums:ident, $rows:ident, $query:ident| $result:expr $(, $finish:item)?) => {
             #[derive(Clone, Copy)]
             struct $name($token);
 
@@ -120,6 +136,8 @@ mod x86 {
                     );
                     add(self.0, sums, rows, query)
                 }
+
+                $($finish)?
             }
         };
     }
@@ -129,6 +147,19 @@ mod x86 {
     multiplier!(VnniHalves(Avx512), __m512i, |sums, rows, query| {
         _mm512_dpwssd_epi32(sums, rows, _mm512_set1_epi32(query))
     });
+    multiplier!(
+        Avx2Bytes(Avx2),
+        __m256i,
+        |sums, rows, query| _mm256_add_epi16(
+            sums,
+            _mm256_maddubs_epi16(rows, _mm256_set1_epi32(query))
+        ),
+        /// Adds the two halves of each word.
+        #[inline(always)]
+        fn finish(self, sums: __m256i) -> __m256i {
+            Avx2Halves(self.0).add_dots(bytemuck::Zeroable::zeroed(), sums, 0x0001_0001)
+        }
+    );
     multiplier!(Avx2Halves(Avx2), __m256i, |sums, rows, query| {
         _mm256_add_epi32(sums, _mm256_madd_epi16(rows, _mm256_set1_epi32(query)))
     });

@@ -26,7 +26,7 @@ pub(crate) struct Quantised {
     pub(super) word: Word,
     /// That of a grid. Without one, each sample has its own step, the finest that its length allows.
     pub(super) common_step: Option<f64>,
-    /// Sample after sample, each with its [`TAIL`]. A byte holds `k − 128`.
+    /// Sample after sample, each with its [`TAIL`]. A byte of [`Word::FourBytes`] holds `k − 128`.
     words: Vec<i32>,
     stride: usize,
     /// An upper bound on each sample's `‖x − x̃‖`.
@@ -116,7 +116,7 @@ impl Rounding<'_> {
         residual <= EXACT_RESIDUAL * (self.wanted.norms[sample].sqrt() + self.mean_length)
     }
 
-    /// Gives up at the first residual that is not allowed.
+    /// Gives up at the first sample whose residual is not allowed, or whose products might not fit the word.
     fn round(
         &self,
         word: Word,
@@ -149,7 +149,8 @@ impl Rounding<'_> {
                 let found = squared_residual.sqrt();
                 // What was found is itself rounded, as is `x − origin`.
                 *residual = found + 2.0 * f64::EPSILON * step * square.sqrt();
-                is_allowed(sample, found).then(|| self.is_exact(sample, found))
+                let fits = word != Word::FourSmallBytes || square <= f64::from(i16::MAX);
+                (fits && is_allowed(sample, found)).then(|| self.is_exact(sample, found))
             };
         let all = words.par_chunks_mut(stride).zip(&mut residuals).enumerate();
         let is_exact = all
@@ -184,9 +185,10 @@ vectorized!(
             (sum, square, residual) =
                 (sum + k, k.mul_add(k, square), error.mul_add(error, residual));
         }
-        if word == Word::FourBytes {
+        if word.levels() == 4 {
+            let flip = if word == Word::FourBytes { i8::MIN } else { 0 };
             for (level, value) in bytemuck::cast_slice_mut::<_, i8>(levels).iter_mut().zip(values) {
-                *level = value.to_bits() as i8 ^ i8::MIN;
+                *level = value.to_bits() as i8 ^ flip;
             }
         } else {
             for (level, value) in bytemuck::cast_slice_mut::<_, i16>(levels).iter_mut().zip(values)

@@ -17,7 +17,7 @@ pub(crate) fn stop(stop: Stop, columns: &Columns, v: &[f64], rule: StoppingRule)
 
 /// Adds the rounding of `b` to the shortfalls, and stretches `v` past it if that lowers the gap. Sums have
 /// twice the digits where their terms may cancel.
-pub(crate) fn evaluate(point: &mut Point, design: &Design) {
+pub(crate) fn evaluate(point: &mut Point, design: &Design<'_>) {
     // Without a bias nothing is centred, and a column with outliers may not be either.
     let may_cancel = !design.has_bias || point.v[0].abs() > LARGE_BIAS;
     let update_shortfalls = |point: &mut Point| {
@@ -35,22 +35,22 @@ pub(crate) fn evaluate(point: &mut Point, design: &Design) {
     }
 }
 
-fn compensated_shortfalls(design: &Design, v: &[f64]) -> Vec<f64> {
+fn compensated_shortfalls(design: &Design<'_>, v: &[f64]) -> Vec<f64> {
     let shortfall = |(i, y): (usize, &f64)| {
-        let terms = design.row(i).entries();
-        let f = terms.fold(Compensated::new(v[0]), |sum, (slot, x)| sum.plus_product(v[slot], x));
+        let mut f = Compensated::new(v[0]);
+        design.row(i).for_each(|slot, x| f = f.plus_product(v[slot], x));
         -y * f.plus(-y * design.target(i)).value()
     };
     design.y.iter().enumerate().map(shortfall).collect()
 }
 
-fn compensated_combination(design: &Design, beta: &[f64]) -> Vec<f64> {
+fn compensated_combination(design: &Design<'_>, beta: &[f64]) -> Vec<f64> {
     let mut sums = vec![Compensated::default(); design.len];
     for (i, beta) in beta.iter().enumerate().filter(|&(_, &beta)| beta != 0.0) {
         let coefficient = beta * design.c[i] * design.y[i];
-        for (slot, x) in design.row(i).entries().chain([(0, design.bias_feature())]) {
-            sums[slot] = sums[slot].plus_product(coefficient, x);
-        }
+        let mut add = |slot: usize, x| sums[slot] = sums[slot].plus_product(coefficient, x);
+        add(0, design.bias_feature());
+        design.row(i).for_each(add);
     }
     sums.into_iter().map(Compensated::value).collect()
 }

@@ -24,7 +24,7 @@ pub(crate) struct Optimality {
 }
 
 impl Optimality {
-    pub(crate) fn of(point: &Point, design: &Design) -> Self {
+    pub(crate) fn of(point: &Point, design: &Design<'_>) -> Self {
         let (loss, Point { v, combination: u, .. }) = (design.loss, point);
         let (shrinkage, unit) = (point.dual_shrinkage(design), design.columns.targets.unit);
         let [mut dual, mut gap, mut violation, mut largest_term] = [0.0_f64; 4];

@@ -24,14 +24,14 @@ pub(crate) struct Point {
 }
 
 impl Point {
-    pub(crate) fn zero(design: &Design) -> Self {
+    pub(crate) fn zero(design: &Design<'_>) -> Self {
         let (v, rows) = (vec![0.0; design.len], design.rows());
         let shortfalls = (0..rows).map(|i| design.target(i)).collect();
         Self { combination: v.clone(), v, shortfalls, beta: vec![0.0; rows] }
     }
 
-    pub(crate) fn primal_objective(&self, design: &Design) -> f64 {
-        let rows = self.shortfalls.iter().zip(&design.c);
+    pub(crate) fn primal_objective(&self, design: &Design<'_>) -> f64 {
+        let rows = self.shortfalls.iter().zip(&*design.c);
         let loss: f64 = rows.map(|(&e, c)| c * design.loss.value(e)).sum();
         if design.penalty == Penalty::L1 {
             self.v[1..].iter().map(|w| w.abs()).sum::<f64>() + loss
@@ -41,7 +41,7 @@ impl Point {
     }
 
     /// The factor that `β` still needs in order to be feasible. It is below 1 only under the L1 penalty.
-    pub(crate) fn dual_shrinkage(&self, design: &Design) -> f64 {
+    pub(crate) fn dual_shrinkage(&self, design: &Design<'_>) -> f64 {
         if design.penalty != Penalty::L1 {
             return 1.0;
         }
@@ -49,7 +49,7 @@ impl Point {
     }
 
     /// The largest entry of `w − Σ αᵢyᵢxᵢ`, as a multiple of what rounding explains.
-    pub(crate) fn mismatch(&self, design: &Design) -> f64 {
+    pub(crate) fn mismatch(&self, design: &Design<'_>) -> f64 {
         let term = |i: usize| design.c[i] * self.beta[i].abs() * design.squared_norms[i].sqrt();
         let size: f64 = (0..design.rows()).map(term).sum();
         let entries = self.v[1..].iter().zip(&self.combination[1..]);
@@ -57,7 +57,7 @@ impl Point {
     }
 
     /// Restores `Σ αᵢyᵢ = 0` if there is a bias, and recomputes the combination.
-    pub(crate) fn balance_and_combine(&mut self, design: &Design) {
+    pub(crate) fn balance_and_combine(&mut self, design: &Design<'_>) {
         if design.has_bias {
             // Removing most of a class leaves behind its rounding error, which a second pass clears.
             self.balance(design);
@@ -68,11 +68,11 @@ impl Point {
     }
 
     /// Makes `β` feasible under the L2 penalty, and recomputes its combination.
-    pub(crate) fn make_feasible(&mut self, design: &Design) {
+    pub(crate) fn make_feasible(&mut self, design: &Design<'_>) {
         self.balance_and_combine(design);
         // The dual at `tβ` is `t·linear − ½t²·quadratic`. Far from the optimum it peaks well below `t = 1`.
         let (mut linear, mut quadratic) = (0.0, squared_norm_of_w(design.level, &self.combination));
-        for (i, (&beta, c)) in self.beta.iter().zip(&design.c).enumerate() {
+        for (i, (&beta, c)) in self.beta.iter().zip(&*design.c).enumerate() {
             linear += c * design.loss.gain(design.target(i), beta);
             quadratic += c * beta * beta * design.loss.softness;
         }
@@ -83,9 +83,9 @@ impl Point {
     }
 
     /// `Σ αᵢyᵢ`, `Σ |αᵢ|`, and the rounding error to expect in either.
-    fn alpha_sums(&self, design: &Design) -> [f64; 3] {
+    fn alpha_sums(&self, design: &Design<'_>) -> [f64; 3] {
         let (mut imbalance, mut total) = (0.0, 0.0);
-        for ((beta, c), y) in self.beta.iter().zip(&design.c).zip(&design.y) {
+        for ((beta, c), y) in self.beta.iter().zip(&*design.c).zip(&*design.y) {
             imbalance += c * beta * y;
             total += c * beta.abs();
         }
@@ -93,14 +93,14 @@ impl Point {
     }
 
     /// Whether `Σ αᵢyᵢ = 0`, up to rounding.
-    pub(crate) fn is_balanced(&self, design: &Design) -> bool {
+    pub(crate) fn is_balanced(&self, design: &Design<'_>) -> bool {
         let [imbalance, _, rounding] = self.alpha_sums(design);
         imbalance.abs() <= rounding
     }
 
     /// Restores `Σ αᵢyᵢ = 0`. Rows on a bound stay there if the free rows have room enough; if not, the
     /// heavier class, or side of the tube, is scaled down.
-    fn balance(&mut self, design: &Design) {
+    fn balance(&mut self, design: &Design<'_>) {
         let [imbalance, total, rounding] = self.alpha_sums(design);
         let excess = imbalance.abs();
         if excess <= rounding {
@@ -114,9 +114,9 @@ impl Point {
             Loss::Hinge => beta.signum() - beta,
             _ => beta,
         };
-        let rooms = self.beta.iter().zip(&design.y).map(|(&beta, &y)| room(beta, y).abs());
-        let total_room: f64 = rooms.zip(&design.c).map(|(room, c)| c * room).sum();
-        let rows = self.beta.iter_mut().zip(&design.y);
+        let rooms = self.beta.iter().zip(&*design.y).map(|(&beta, &y)| room(beta, y).abs());
+        let total_room: f64 = rooms.zip(&*design.c).map(|(room, c)| c * room).sum();
+        let rows = self.beta.iter_mut().zip(&*design.y);
         if excess <= total_room + rounding {
             let share = if excess < total_room - rounding { excess / total_room } else { 1.0 };
             rows.for_each(|(beta, &y)| *beta += share * room(*beta, y));
@@ -127,8 +127,8 @@ impl Point {
     }
 
     /// Recomputes the shortfalls, and fits the bias and the last digits of `w` to them.
-    pub(crate) fn refine_primal(&mut self, design: &Design) {
-        self.shortfalls = design.shortfalls(&self.v);
+    pub(crate) fn refine_primal(&mut self, design: &Design<'_>) {
+        design.write_shortfalls(&self.v, &mut self.shortfalls);
         if design.has_bias {
             self.fit_bias(design);
         }
@@ -137,12 +137,12 @@ impl Point {
 
     /// At a huge C, rows that rounding has left just inside the margin can make up all of the gap.
     /// Scaling `v` up in its last digits puts them outside by `clearance` or more. Returns whether it did.
-    pub(crate) fn stretch_past_rounding(&mut self, design: &Design, clearance: f64) -> bool {
+    pub(crate) fn stretch_past_rounding(&mut self, design: &Design<'_>, clearance: f64) -> bool {
         if design.loss.kind != Loss::Hinge || design.loss.is_regression() {
             return false;
         }
         let [mut deepest, mut saving, mut total_alpha] = [0.0_f64; 3];
-        for ((&beta, &shortfall), c) in self.beta.iter().zip(&self.shortfalls).zip(&design.c) {
+        for ((&beta, &shortfall), c) in self.beta.iter().zip(&self.shortfalls).zip(&*design.c) {
             total_alpha += c * beta;
             if beta < 1.0 && shortfall > 0.0 {
                 deepest = deepest.max(shortfall);
@@ -160,7 +160,7 @@ impl Point {
 
     /// Takes the bias that the free rows imply on average or, if there are none, the middle of the
     /// interval that the others allow.
-    fn fit_bias(&mut self, design: &Design) {
+    fn fit_bias(&mut self, design: &Design<'_>) {
         let (mut sum, mut weight) = (0.0, 0.0);
         let (mut lower, mut upper) = (f64::NEG_INFINITY, f64::INFINITY);
         for (i, (&beta, &shortfall)) in self.beta.iter().zip(&self.shortfalls).enumerate() {
@@ -183,7 +183,10 @@ impl Point {
     }
 
     /// Updates the shortfalls after `rise` has been added to every decision value.
-    pub(crate) fn shift_shortfalls(&mut self, design: &Design, rise: f64) {
-        self.shortfalls.iter_mut().zip(&design.y).for_each(|(shortfall, y)| *shortfall -= y * rise);
+    pub(crate) fn shift_shortfalls(&mut self, design: &Design<'_>, rise: f64) {
+        self.shortfalls
+            .iter_mut()
+            .zip(&*design.y)
+            .for_each(|(shortfall, y)| *shortfall -= y * rise);
     }
 }

@@ -65,6 +65,8 @@ pub(crate) struct DataSummary {
     total_c: f64,
     total_cy: f64,
     width: usize,
+    /// Whether any value would be rounded in `f32`.
+    pub(crate) needs_f64: bool,
 }
 
 impl DataSummary {
@@ -82,6 +84,11 @@ impl DataSummary {
             self.positives += u64::from(row.y > 0.0);
             self.total_c += row.c;
             self.total_cy += row.c * row.y;
+            if !self.needs_f64 {
+                let mut is_rounded = false;
+                row.x.for_each(|_, x| is_rounded |= f64::from(x as f32) != x);
+                self.needs_f64 = is_rounded;
+            }
             row.x.for_each(|j, x| {
                 if x != 0.0 {
                     let sums = self.sums.entry(j);
@@ -106,8 +113,12 @@ impl DataSummary {
         let mut high: Vec<_> = self.sums.high.iter().map(|(&j, sums)| (j, sums)).collect();
         high.sort_unstable_by_key(|&(j, _)| j);
         let used = low.iter().enumerate().chain(high).filter(|(_, sums)| sums.count > 0);
-        let (dense, sparse): (Vec<_>, Vec<_>) =
+        let (mut dense, mut sparse): (Vec<_>, Vec<_>) =
             used.partition(|(_, sums)| sums.count as f64 >= tuning::DENSE_COLUMN * rows);
+        if sparse.len() * tuning::DENSE_PER_SPARSE_COLUMN <= dense.len() {
+            dense.append(&mut sparse);
+            dense.sort_by_key(|&(j, _)| j);
+        }
 
         let by_slot: Vec<usize> = dense.iter().chain(&sparse).map(|&(j, _)| j).collect();
         let mut slots = ColumnMap { low: vec![0; low.len()], high: HashMap::new() };

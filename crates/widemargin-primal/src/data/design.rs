@@ -1,36 +1,32 @@
-//! The design matrix: a copy of the training rows, and the two products with it.
+//! The design matrix: the training rows, and the two products with it.
 //!
 //! A solver's vector `v` holds `b` and then `w`, by [slot](super::columns). The row `zᵢ` stands for
 //! `yᵢ(1, xᵢ)`, or `yᵢ(0, xᵢ)` without a bias, so that its margin is `zᵢ·v`. In a regression every `yᵢ` is 1.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use rayon::prelude::*;
 use widemargin_core::lanes::Simd;
-use widemargin_core::{Csr, Loss, Penalty, SimdLevel, memory, prefetch, vectorized};
+use widemargin_core::{Loss, Penalty, SimdLevel, memory, prefetch, vectorized};
 
-use super::{Columns, DataSummary, TargetScale, add_scaled, dense_add, dense_dot, dot};
+use super::rows::{DesignRow, Rows, Size};
+use super::{Columns, DataSummary, TargetScale, add_scaled, dot};
 use crate::error::require;
 use crate::loss::DualForm;
 use crate::{Error, Problem, tuning};
 
-/// The rows that have a positive weight, with their labels and penalties.
-#[derive(Default)]
-pub(crate) struct Design {
+/// The rows that have a positive weight, with their labels and penalties. It borrows what it can from the problem.
+pub(crate) struct Design<'a> {
     pub(crate) columns: Arc<Columns>,
-    /// The dense columns, centred, row after row.
-    dense: Vec<f64>,
+    x: Rows<'a>,
     pub(crate) dense_width: usize,
-    /// The other columns, indexed by slot.
-    sparse: Csr,
-    pub(crate) y: Vec<f64>,
+    pub(crate) y: Cow<'a, [f64]>,
     /// Empty in a classifier. See [`target`](Self::target).
     pub(crate) targets: Vec<f64>,
-    pub(crate) c: Vec<f64>,
+    pub(crate) c: Cow<'a, [f64]>,
     /// `‖xᵢ‖²`, after centring.
     pub(crate) squared_norms: Vec<f64>,
-    /// `0..rows`, for the products that take a list of rows.
-    pub(crate) all_rows: Vec<usize>,
     /// The length of a solver's vector.
     pub(crate) len: usize,
     pub(crate) loss: DualForm,
@@ -39,20 +35,12 @@ pub(crate) struct Design {
     pub(crate) level: SimdLevel,
 }
 
-/// One row's `x`: its dense columns, and then its other non-zeros with their slots.
-#[derive(Clone, Copy)]
-pub(crate) struct DesignRow<'a> {
-    pub(crate) dense: &'a [f64],
-    pub(crate) slots: &'a [u32],
-    pub(crate) values: &'a [f64],
-}
-
-impl Design {
-    pub(crate) fn new(problem: &Problem<'_>, level: SimdLevel) -> Result<Self, Error> {
+impl<'a> Design<'a> {
+    pub(crate) fn new(problem: &Problem<'a>, level: SimdLevel) -> Result<Self, Error> {
         let mut summary = DataSummary::default();
         summary.add(problem);
-        let empty = Self::empty(&summary, TargetScale::of(problem), level)?;
-        Self { penalty: problem.penalty, ..empty }.with_rows_of(problem)
+        let empty = Design::empty(&summary, TargetScale::of(problem), level)?;
+        Design { penalty: problem.penalty, ..empty }.with_rows_of(problem, !summary.needs_f64)
     }
 
     /// A design with the slots, loss and bias of the summarised data, but no rows.
@@ -65,109 +53,143 @@ impl Design {
         let loss = DualForm { epsilon: loss.epsilon / targets.unit, ..loss };
         let columns = Arc::new(summary.columns(targets)?);
         let (len, dense_width) = (1 + columns.by_slot.len(), columns.centre.len());
-        Ok(Self { columns, dense_width, len, loss, has_bias, level, ..Self::default() })
+        let (x, y, targets, c, squared_norms, penalty) = Default::default();
+        Ok(Self {
+            columns,
+            x,
+            dense_width,
+            y,
+            targets,
+            c,
+            squared_norms,
+            len,
+            loss,
+            penalty,
+            has_bias,
+            level,
+        })
     }
 
-    /// A copy of the problem's rows, with the same slots as `self`.
-    pub(crate) fn with_rows_of(&self, problem: &Problem<'_>) -> Result<Self, Error> {
-        let (columns, dense_width, level) = (&*self.columns, self.dense_width, self.level);
+    /// The problem's rows, with the same slots as `self`. A copy of them is in `f32` if that `is_exact`.
+    pub(crate) fn with_rows_of<'b>(
+        &self,
+        problem: &Problem<'b>,
+        is_exact: bool,
+    ) -> Result<Design<'b>, Error> {
         let rows = problem.weighted_rows().count();
-        let nonzeros = (columns.sparse_per_row * rows as f64).ceil() as usize;
-        let mut design = self.with_capacity(rows, nonzeros)?;
-        let mut columns_are_known = true;
-        for (i, row) in problem.samples().enumerate() {
-            design.dense.extend(columns.centre.iter().map(|centre| -centre));
-            let dense = &mut design.dense[i * dense_width..];
-            row.x.for_each(|j, x| match columns.slot(j) {
-                _ if x == 0.0 => {}
-                0 => columns_are_known = false,
-                slot if slot as usize <= dense_width => dense[slot as usize - 1] += x,
-                slot => {
-                    design.sparse.indices.push(slot);
-                    design.sparse.values.push(x);
-                }
-            });
-            if self.loss.is_regression() {
-                // The hinge grows with the targets' unit, and the rest of the objective with its square.
-                let TargetScale { centre, unit } = columns.targets;
-                design
-                    .end_row(1.0, if self.loss.kind == Loss::Hinge { row.c / unit } else { row.c });
-                design.targets.push((row.y - centre) / unit);
-            } else {
-                design.end_row(row.y, row.c);
-            }
-            let DesignRow { dense, values, .. } = design.row(i);
-            design.squared_norms.push(dot(level, dense, dense) + dot(level, values, values));
-        }
-        require(columns_are_known, "every pass must have the same rows")?;
+        let has_all = rows == problem.x.rows();
+        let is_in_order = has_all && self.columns.width == self.dense_width;
+        let in_place =
+            is_in_order.then(|| Rows::in_place(problem.x, &self.columns.centre, is_exact));
+        let x = in_place.flatten().map_or_else(|| self.copy(problem, rows, is_exact), Ok)?;
+
+        let (TargetScale { centre, unit }, is_regression) =
+            (self.columns.targets, self.loss.is_regression());
+        let per_row = |value: &dyn Fn(f64, f64) -> f64| {
+            let mut values = memory::with_capacity(rows)?;
+            values.extend(problem.weighted_rows().map(|(i, c)| value(problem.y[i], c)));
+            Ok::<_, Error>(values)
+        };
+        let y = match is_regression {
+            false if has_all => problem.y.into(),
+            _ => per_row(&|y, _| if is_regression { 1.0 } else { y })?.into(),
+        };
+        // The hinge grows with the targets' unit, and the rest of the objective with its square.
+        let c_unit = if self.loss.kind == Loss::Hinge { unit } else { 1.0 };
+        let c = match problem.penalties() {
+            Some(penalties) if has_all && c_unit == 1.0 => penalties.into(),
+            _ => per_row(&|_, c| c / c_unit)?.into(),
+        };
+        let targets =
+            if is_regression { per_row(&|y, _| (y - centre) / unit)? } else { Vec::new() };
+        let squared_norms = x.squared_norms(rows)?;
+        let design = Design { y, c, targets, squared_norms, ..self.with(x) };
         let size = design.total_c()
-            + dot(level, &design.c, &design.squared_norms)
-            + dot(level, &design.targets, &design.targets)
+            + dot(self.level, &design.c, &design.squared_norms)
+            + dot(self.level, &design.targets, &design.targets)
             + design.loss.epsilon;
         if size.is_finite() { Ok(design) } else { Err(Error::NotFinite) }
     }
 
-    /// A copy of these rows, with the same slots.
-    pub(crate) fn select(&self, rows: &[usize]) -> Result<Self, Error> {
-        let nonzeros = rows.iter().map(|&i| self.row(i).slots.len()).sum();
-        let mut copy = self.with_capacity(rows.len(), nonzeros)?;
-        for &i in rows {
-            let row = self.row(i);
-            copy.dense.extend(row.dense);
-            copy.sparse.indices.extend(row.slots);
-            copy.sparse.values.extend(row.values);
-            copy.end_row(self.y[i], self.c[i]);
-            copy.targets.extend(self.targets.get(i));
-            copy.squared_norms.push(self.squared_norms[i]);
+    fn copy(
+        &self,
+        problem: &Problem<'_>,
+        rows: usize,
+        is_single: bool,
+    ) -> Result<Rows<'static>, Error> {
+        let (columns, dense_width) = (&*self.columns, self.dense_width);
+        let sparse_values = (self.len > 1 + dense_width)
+            .then(|| (columns.sparse_per_row * rows as f64).ceil() as usize);
+        let mut copy =
+            Rows::with_room(columns.centre.clone(), Size { rows, sparse_values, is_single })?;
+        let (mut dense, mut columns_are_known) = (vec![0.0; dense_width], true);
+        for row in problem.samples() {
+            dense.fill(0.0);
+            let dense = &mut dense[..];
+            row.x.for_each(|j, x| match columns.slot(j) {
+                _ if x == 0.0 => {}
+                0 => columns_are_known = false,
+                slot if slot as usize <= dense_width => dense[slot as usize - 1] = x,
+                slot => copy.push_sparse(slot, x),
+            });
+            copy.finish_row(dense);
         }
+        require(columns_are_known, "every pass must have the same rows")?;
         Ok(copy)
     }
 
-    /// A copy with only these slots, which increase from 0. Its vectors have an entry for each, and no [`Columns`] map them.
-    pub(crate) fn with_slots(&self, slots: &[usize]) -> Result<Self, Error> {
-        let dense = &slots[1..slots.partition_point(|&slot| slot <= self.dense_width)];
-        let mut renumbered = memory::zeros::<u32>(self.len)?;
-        slots.iter().zip(0..).for_each(|(&slot, new)| renumbered[slot] = new);
-        let Self { loss, penalty, has_bias, level, .. } = *self;
-        let (dense_width, len) = (dense.len(), slots.len());
-        let empty = Self { dense_width, len, loss, penalty, has_bias, level, ..Self::default() };
-        let mut copy = empty.with_capacity(self.rows(), 0)?;
-        let (mut kept_slots, mut kept_values) = (vec![0; len], vec![0.0; len]);
-        for i in 0..self.rows() {
-            let (row, mut kept) = (self.row(i), 0);
-            copy.dense.extend(dense.iter().map(|slot| row.dense[slot - 1]));
-            // Each value is written, and overwritten unless it is kept, since a branch would be mispredicted.
-            for (&slot, &value) in row.slots.iter().zip(row.values) {
-                (kept_slots[kept], kept_values[kept]) = (renumbered[slot as usize], value);
-                kept += usize::from(kept_slots[kept] != 0);
-            }
-            copy.sparse.indices.extend(&kept_slots[..kept]);
-            copy.sparse.values.extend(&kept_values[..kept]);
-            copy.end_row(self.y[i], self.c[i]);
-            let DesignRow { dense, values, .. } = copy.row(i);
-            copy.squared_norms.push(dot(level, dense, dense) + dot(level, values, values));
-        }
-        Ok(copy)
-    }
-
-    fn with_capacity(&self, rows: usize, nonzeros: usize) -> Result<Self, Error> {
+    /// A design like this one, with other features and nothing else of its rows.
+    fn with<'b>(&self, x: Rows<'b>) -> Design<'b> {
         let Self { dense_width, len, loss, penalty, has_bias, level, .. } = *self;
-        let mut design =
-            Self { dense_width, len, loss, penalty, has_bias, level, ..Self::default() };
-        design.dense = memory::with_capacity(rows * dense_width)?;
-        memory::reserve(&mut design.sparse.offsets, rows)?;
-        memory::reserve(&mut design.sparse.indices, nonzeros)?;
-        memory::reserve(&mut design.sparse.values, nonzeros)?;
-        for per_row in [&mut design.y, &mut design.c, &mut design.squared_norms] {
-            memory::reserve(per_row, rows)?;
+        let (columns, (y, targets, c, squared_norms)) = (self.columns.clone(), Default::default());
+        Design {
+            columns,
+            x,
+            dense_width,
+            y,
+            targets,
+            c,
+            squared_norms,
+            len,
+            loss,
+            penalty,
+            has_bias,
+            level,
         }
-        Ok(Self { columns: self.columns.clone(), all_rows: memory::collect(0..rows)?, ..design })
     }
 
-    fn end_row(&mut self, y: f64, c: f64) {
-        self.sparse.offsets.push(self.sparse.values.len() as u64);
-        self.y.push(y);
-        self.c.push(c);
+    /// The same design, which no longer borrows from the problem.
+    pub(crate) fn into_owned(mut self) -> Result<Design<'static>, Error> {
+        let x = std::mem::take(&mut self.x).into_owned()?;
+        let empty = self.with(x);
+        let [y, c] = [self.y, self.c].map(|values| values.into_owned().into());
+        Ok(Design { y, c, targets: self.targets, squared_norms: self.squared_norms, ..empty })
+    }
+
+    /// A copy of these rows, with the same slots.
+    pub(crate) fn select(&self, rows: &[usize]) -> Result<Design<'static>, Error> {
+        let select = |all: &[f64]| match all {
+            [] => Ok(Vec::new()),
+            _ => memory::collect(rows.iter().map(|&i| all[i])),
+        };
+        let (y, c) = (select(&self.y)?.into(), select(&self.c)?.into());
+        let (targets, squared_norms) = (select(&self.targets)?, select(&self.squared_norms)?);
+        Ok(Design {
+            y,
+            c,
+            targets,
+            squared_norms,
+            ..self.with(self.x.select(rows.iter().copied())?)
+        })
+    }
+
+    /// A classifier's copy with only these slots, which increase from 0. Its vectors have an entry for each, so its [`Columns`] do not map them.
+    pub(crate) fn with_slots(&self, slots: &[usize]) -> Result<Design<'_>, Error> {
+        let x = self.x.with_slots(self.rows(), slots, self.len)?;
+        let (squared_norms, len) = (x.squared_norms(self.rows())?, slots.len());
+        let dense_width = slots.partition_point(|&slot| slot <= self.dense_width) - 1;
+        let [y, c] = [&self.y, &self.c].map(|values| Cow::Borrowed(&**values));
+        Ok(Design { y, c, squared_norms, dense_width, len, ..self.with(x) })
     }
 
     pub(crate) fn rows(&self) -> usize {
@@ -176,7 +198,7 @@ impl Design {
 
     /// The stored values in an average row, plus one for its overhead.
     pub(crate) fn row_cost(&self) -> usize {
-        1 + self.dense_width + self.sparse.values.len() / self.rows().max(1)
+        1 + self.dense_width + self.x.sparse_values() / self.rows().max(1)
     }
 
     pub(crate) fn total_c(&self) -> f64 {
@@ -220,19 +242,14 @@ impl Design {
 
     #[inline(always)]
     pub(crate) fn row(&self, i: usize) -> DesignRow<'_> {
-        let range = self.sparse.offsets[i] as usize..self.sparse.offsets[i + 1] as usize;
-        DesignRow {
-            dense: &self.dense[i * self.dense_width..][..self.dense_width],
-            slots: &self.sparse.indices[range.clone()],
-            values: &self.sparse.values[range],
-        }
+        self.x.row(i)
     }
 
     /// Prefetches all that is stored of a row except its `x`.
     #[inline(always)]
     pub(crate) fn prefetch_scalars(&self, i: usize) {
-        prefetch(&self.sparse.offsets[i..=i]);
-        for per_row in [&self.y, &self.targets, &self.c, &self.squared_norms] {
+        self.x.prefetch_offset(i);
+        for per_row in [&*self.y, &self.targets, &self.c, &self.squared_norms] {
             prefetch(per_row.get(i..=i).unwrap_or_default());
         }
     }
@@ -248,20 +265,34 @@ impl Design {
     /// `zᵢ·v` for each of `rows`.
     pub(crate) fn margins(&self, rows: &[usize], v: &[f64], out: &mut Vec<f64>) {
         out.resize(rows.len(), 0.0);
+        self.fill_margins(Some(rows), v, out);
+    }
+
+    /// `zᵢ·v` for every row.
+    pub(crate) fn all_margins(&self, v: &[f64], out: &mut Vec<f64>) {
+        out.resize(self.rows(), 0.0);
+        self.fill_margins(None, v, out);
+    }
+
+    fn fill_margins(&self, rows: Option<&[usize]>, v: &[f64], out: &mut [f64]) {
         let task = tuning::VALUES_PER_TASK.div_ceil(self.row_cost());
-        if rows.len() <= task {
-            return margins(self.level, self, rows, v, out);
+        if out.len() <= task {
+            return margins(self.level, self, rows, 0, v, out);
         }
-        let tasks = rows.par_chunks(task).zip(out.par_chunks_mut(task));
-        tasks.for_each(|(rows, out)| margins(self.level, self, rows, v, out));
+        let tasks = out.par_chunks_mut(task).enumerate();
+        tasks.for_each(|(k, out)| margins(self.level, self, rows, k * task, v, out));
     }
 
     /// `target − zᵢ·v` for every row.
     pub(crate) fn shortfalls(&self, v: &[f64]) -> Vec<f64> {
         let mut values = Vec::new();
-        self.margins(&self.all_rows, v, &mut values);
-        values.iter_mut().enumerate().for_each(|(i, value)| *value = self.target(i) - *value);
+        self.write_shortfalls(v, &mut values);
         values
+    }
+
+    pub(crate) fn write_shortfalls(&self, v: &[f64], out: &mut Vec<f64>) {
+        self.all_margins(v, out);
+        out.iter_mut().enumerate().for_each(|(i, value)| *value = self.target(i) - *value);
     }
 
     /// `sum += Σ βᵢCᵢzᵢ` over the `(i, βᵢ)` of `terms`. The split into partial sums depends on the
@@ -285,65 +316,36 @@ impl Design {
 
     /// `Σ βᵢCᵢzᵢ` over every row: `Σ αᵢyᵢ`, and then `Σ αᵢyᵢxᵢ`.
     pub(crate) fn combination(&self, beta: &[f64]) -> Vec<f64> {
-        let terms = beta.iter().copied().enumerate().filter(|&(_, beta)| beta != 0.0);
+        let mut terms =
+            beta.iter().copied().enumerate().filter(|&(_, beta)| beta != 0.0).peekable();
         let mut sum = vec![0.0; self.len];
-        self.add_rows(&Vec::from_iter(terms), &mut sum);
+        while terms.peek().is_some() {
+            self.add_rows(&Vec::from_iter(terms.by_ref().take(tuning::TERMS_AT_ONCE)), &mut sum);
+        }
         sum
     }
 }
 
-impl DesignRow<'_> {
-    /// Each stored value, with its slot.
-    pub(crate) fn entries(self) -> impl Iterator<Item = (usize, f64)> {
-        let sparse = self.slots.iter().map(|&slot| slot as usize).zip(self.values.iter().copied());
-        (1..).zip(self.dense.iter().copied()).chain(sparse)
-    }
-
-    #[inline(always)]
-    pub(crate) fn prefetch(self) {
-        prefetch(self.dense);
-        prefetch(self.slots);
-        prefetch(self.values);
-    }
-
-    /// `w·x`
-    #[inline(always)]
-    pub(crate) fn dot<S: Simd>(self, simd: S, v: &[f64]) -> f64 {
-        // Separate sums hide the latency of an addition.
-        let mut sums = [dense_dot(simd, self.dense, &v[1..]), 0.0, 0.0, 0.0];
-        let (slots, last_slots) = self.slots.as_chunks::<4>();
-        let (values, last_values) = self.values.as_chunks::<4>();
-        for (slots, values) in slots.iter().zip(values) {
-            for k in 0..4 {
-                sums[k] += values[k] * v[slots[k] as usize];
-            }
-        }
-        for (&slot, value) in last_slots.iter().zip(last_values) {
-            sums[1] += value * v[slot as usize];
-        }
-        (sums[0] + sums[1]) + (sums[2] + sums[3])
-    }
-
-    /// `w += factor·x`
-    #[inline(always)]
-    pub(crate) fn add_to(self, factor: f64, v: &mut [f64]) {
-        dense_add(factor, self.dense, &mut v[1..]);
-        for (&slot, value) in self.slots.iter().zip(self.values) {
-            v[slot as usize] += factor * value;
-        }
-    }
-}
-
 vectorized!(
-    fn margins<S: Simd>(simd: S, design: &Design, rows: &[usize], v: &[f64], out: &mut [f64]) {
-        for (&i, out) in rows.iter().zip(out) {
-            *out = design.y[i] * (design.row(i).dot(simd, v) + v[0]);
+    /// Fills `out` from position `first` on, of these `rows` or of all.
+    fn margins<S: Simd>(
+        simd: S,
+        design: &Design<'_>,
+        rows: Option<&[usize]>,
+        first: usize,
+        v: &[f64],
+        out: &mut [f64],
+    ) {
+        let row_at = |k: usize| rows.map_or(first + k, |rows| rows[first + k]);
+        design.x.dots(simd, row_at, v, out);
+        for (k, out) in out.iter_mut().enumerate() {
+            *out = design.y[row_at(k)] * (*out + v[0]);
         }
     }
 );
 
 vectorized!(
-    fn add_rows<S: Simd>(_simd: S, design: &Design, terms: &[(usize, f64)], sum: &mut [f64]) {
+    fn add_rows<S: Simd>(_simd: S, design: &Design<'_>, terms: &[(usize, f64)], sum: &mut [f64]) {
         let mut bias_sum = 0.0;
         for &(i, beta) in terms {
             let factor = beta * design.c[i] * design.y[i];

@@ -1,7 +1,8 @@
-//! The training data as the methods read it: which columns are kept, a copy of the rows, and products.
+//! The training data as the methods read it: which columns are kept, how the rows are stored, and products.
 
 mod columns;
 mod design;
+mod rows;
 mod vector;
 
 pub(crate) use columns::{Columns, DataSummary, TargetScale, require_rows};

@@ -22,7 +22,7 @@ use crate::data::Design;
 use crate::tuning;
 
 struct DualSolver<'a> {
-    design: &'a Design,
+    design: &'a Design<'a>,
     random: Rng,
     /// `b + ρs`, and then `w`.
     v: Vec<f64>,
@@ -59,7 +59,7 @@ pub(crate) fn solve(setup: &mut Setup<'_>, start: Option<Point>, patience: f64) 
 }
 
 impl<'a> DualSolver<'a> {
-    fn new(design: &'a Design, start: Option<Point>, seed: u64) -> Self {
+    fn new(design: &'a Design<'a>, start: Option<Point>, seed: u64) -> Self {
         let (total_c, median) = (design.total_c(), design.median_squared_norm());
         let curvature = median.map_or(1.0, |square| tuning::RHO_SHARE * square * total_c);
         let rho = design.bias_feature() * (curvature + design.loss.softness) / total_c;
@@ -74,7 +74,7 @@ impl<'a> DualSolver<'a> {
 
     fn converge(&mut self, setup: &mut Setup<'_>, mut stall: StallDetector) -> Result<Point, Stop> {
         let Setup { design, rule, ref mut monitor, .. } = *setup;
-        let mut active = design.all_rows.clone();
+        let mut active = Vec::from_iter(0..design.rows());
         let (mut check_below, mut objective, mut best_distance) = (1.0_f64, 0.0, f64::INFINITY);
         loop {
             monitor.next_iteration()?;
@@ -178,7 +178,7 @@ impl<'a> DualSolver<'a> {
     /// only adds `ρs`, and at a small C that can take millions of them.
     fn advance_bias(&mut self) {
         let (design, direction) = (self.design, self.imbalance.signum());
-        let rows = design.shortfalls(&self.v).into_iter().zip(&self.beta).zip(&design.y);
+        let rows = design.shortfalls(&self.v).into_iter().zip(&self.beta).zip(&*design.y);
         let distances = rows.map(|((shortfall, &beta), y)| {
             let (rising, falling) = design.loss.dual_gradients(shortfall, beta);
             if direction * y > 0.0 { falling } else { -rising }

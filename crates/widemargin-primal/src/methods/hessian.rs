@@ -12,11 +12,12 @@ use rayon::prelude::*;
 use widemargin_core::lanes::Simd;
 use widemargin_core::{Monitor, Stop, memory, vectorized};
 
+use super::row_set::RowSet;
 use crate::data::{Design, dense_add};
 use crate::tuning::{self, PANEL_COLUMNS, PANEL_ROWS};
 
 /// Whether both matrices fit `memory`, and factorising takes at most `cost` multiplications per stored value.
-pub(crate) fn can_factorise(design: &Design, memory: usize, cost: f64) -> bool {
+pub(crate) fn can_factorise(design: &Design<'_>, memory: usize, cost: f64) -> bool {
     let (len, stored) = (design.len as f64, (design.rows() * design.row_cost()) as f64);
     let is_quick = len.powi(3) / 3.0 <= cost * stored + tuning::NEGLIGIBLE_MULTIPLICATIONS;
     is_quick && 16.0 * len * len <= memory as f64
@@ -25,7 +26,7 @@ pub(crate) fn can_factorise(design: &Design, memory: usize, cost: f64) -> bool {
 pub(super) struct Hessian {
     /// The upper triangle of `Σ Cᵢzᵢzᵢᵀ` over `rows`.
     sum: Mat<f64>,
-    rows: Vec<usize>,
+    rows: RowSet,
     /// `Σ Cᵢ‖xᵢ‖²` of all the terms added or subtracted. The sum's rounding error is in proportion to it.
     turnover: f64,
     factor: Mat<f64>,
@@ -33,11 +34,12 @@ pub(super) struct Hessian {
 
 impl Hessian {
     /// `None` if the two matrices would take too much memory or time.
-    pub(super) fn new(design: &Design, memory: usize) -> Option<Self> {
+    pub(super) fn new(design: &Design<'_>, memory: usize) -> Option<Self> {
         let fits = can_factorise(design, memory, tuning::AFFORDABLE_FACTORISATION)
             && memory::probe(2 * design.len * design.len * size_of::<f64>()).is_ok();
         let zeros = || Mat::zeros(design.len, design.len);
-        fits.then(|| Self { sum: zeros(), rows: Vec::new(), turnover: 0.0, factor: zeros() })
+        let rows = RowSet::of(design.rows(), |_| false);
+        fits.then(|| Self { sum: zeros(), rows, turnover: 0.0, factor: zeros() })
     }
 
     pub(super) fn entry(&self, j: usize, k: usize) -> f64 {
@@ -81,44 +83,49 @@ impl Hessian {
         Ok(solution)
     }
 
-    /// The signed terms that make the sum one over `rows`. It is first cleared if that is less work, or
-    /// if it has gathered too much rounding error.
-    fn terms_to_add(&mut self, design: &Design, rows: &[usize]) -> Vec<(usize, f64)> {
-        let size = |i: usize| design.c[i] * design.squared_norms[i];
-        let mut terms = difference(&self.rows, rows);
-        self.turnover += terms.iter().map(|&(i, _)| size(i)).sum::<f64>();
-        let fresh: f64 = rows.iter().map(|&i| size(i)).sum();
-        if terms.len() >= rows.len() || self.turnover > tuning::MAX_HESSIAN_TURNOVER * fresh {
+    /// The rows that must enter or leave the sum to make it one over `rows`. It is first cleared if that is less
+    /// work, or if it has gathered too much rounding error.
+    fn changes(&mut self, design: &Design<'_>, rows: &RowSet) -> RowSet {
+        let size =
+            |rows: &RowSet| rows.iter().map(|i| design.c[i] * design.squared_norms[i]).sum::<f64>();
+        let (mut changes, fresh) = (self.rows.symmetric_difference(rows), size(rows));
+        self.turnover += size(&changes);
+        if changes.len() >= rows.len() || self.turnover > tuning::MAX_HESSIAN_TURNOVER * fresh {
             self.sum.fill(0.0);
-            (terms, self.turnover) = (difference(&[], rows), fresh);
+            (changes, self.turnover) = (rows.clone(), fresh);
         }
-        rows.clone_into(&mut self.rows);
-        terms
+        self.rows.clone_from(rows);
+        changes
     }
 
-    /// Makes the sum one over these rows, which increase. It adds a panel of terms at a time.
+    /// Makes the sum one over these rows. It adds a panel of terms at a time.
     pub(super) fn update(
         &mut self,
-        design: &Design,
-        rows: &[usize],
+        design: &Design<'_>,
+        rows: &RowSet,
         monitor: &Monitor<'_>,
     ) -> Result<(), Stop> {
         let width = 1 + design.dense_width;
-        let (mut plain, mut weighted) = (Vec::new(), Vec::new());
-        for terms in self.terms_to_add(design, rows).chunks(PANEL_ROWS) {
+        let (mut terms, mut plain, mut weighted) = (Vec::new(), Vec::new(), Vec::new());
+        let changes = self.changes(design, rows);
+        let mut all_terms =
+            changes.iter().map(|i| (i, if rows.contains(i) { 1.0 } else { -1.0 })).peekable();
+        while all_terms.peek().is_some() {
             monitor.poll()?;
+            terms.clear();
+            terms.extend(all_terms.by_ref().take(PANEL_ROWS));
             plain.clear();
             weighted.clear();
-            for &(i, sign) in terms {
+            for &(i, sign) in &terms {
                 let start = plain.len();
                 plain.push(design.bias_feature());
-                plain.extend(design.row(i).dense);
+                design.row(i).append_dense(&mut plain);
                 weighted.extend(plain[start..].iter().map(|x| x * sign * design.c[i]));
             }
             let (dense, sparse) = self.sum.as_mut().split_at_col_mut(width);
             let [left, right] = [&plain, &weighted]
                 .map(|panel| MatRef::from_column_major_slice(panel, width, terms.len()));
-            let add_sparse = || add_sparse(design.level, design, terms, &weighted, sparse);
+            let add_sparse = || add_sparse(design.level, design, &terms, &weighted, sparse);
             if width <= PANEL_COLUMNS {
                 add_product(left, right, dense.get_mut(..width, ..));
                 add_sparse();
@@ -128,19 +135,6 @@ impl Hessian {
         }
         Ok(())
     }
-}
-
-/// The rows that enter, with +1, and that leave, with −1. Both lists are increasing.
-fn difference(old: &[usize], new: &[usize]) -> Vec<(usize, f64)> {
-    let (mut terms, mut old) = (Vec::new(), old.iter().copied().peekable());
-    for &i in new {
-        terms.extend(std::iter::from_fn(|| old.next_if(|&j| j < i)).map(|j| (j, -1.0)));
-        if old.next_if_eq(&i).is_none() {
-            terms.push((i, 1.0));
-        }
-    }
-    terms.extend(old.map(|j| (j, -1.0)));
-    terms
 }
 
 /// `sum += left · rightᵀ`
@@ -167,21 +161,23 @@ vectorized!(
     /// Adds to the sum's columns for the sparse slots. `weighted` has each term's `±C(1, dense values)`.
     fn add_sparse<S: Simd>(
         _simd: S,
-        design: &Design,
+        design: &Design<'_>,
         terms: &[(usize, f64)],
         weighted: &[f64],
         sum: MatMut<'_, f64>,
     ) {
         let (width, mut sum) = (1 + design.dense_width, sum);
+        let mut entries = Vec::new();
         for (&(i, sign), dense) in terms.iter().zip(weighted.chunks(width)) {
-            let row = design.row(i);
-            for (k, (&slot, &value)) in row.slots.iter().zip(row.values).enumerate() {
-                let column = sum.rb_mut().col_mut(slot as usize - width).try_as_col_major_mut();
+            entries.clear();
+            design.row(i).for_each_sparse(|slot, value| entries.push((slot, value)));
+            for (k, &(slot, value)) in entries.iter().enumerate() {
+                let column = sum.rb_mut().col_mut(slot - width).try_as_col_major_mut();
                 let column = column.expect("a matrix's columns are contiguous").as_slice_mut();
                 dense_add(value, dense, column);
                 let factor = sign * design.c[i] * value;
-                for (&other, value) in row.slots[..=k].iter().zip(row.values) {
-                    column[other as usize] += factor * value;
+                for &(other, value) in &entries[..=k] {
+                    column[other] += factor * value;
                 }
             }
         }

@@ -6,6 +6,7 @@ pub(crate) mod hessian;
 pub(crate) mod l1;
 pub(crate) mod newton;
 pub(crate) mod rescale;
+mod row_set;
 mod stall;
 pub(crate) mod subgradient;
 
@@ -31,7 +32,7 @@ pub enum Method {
 
 /// What a method is given. It passes from one method to the next, so their iterations add up.
 pub(crate) struct Setup<'a> {
-    pub(crate) design: &'a Design,
+    pub(crate) design: &'a Design<'a>,
     pub(crate) rule: StoppingRule,
     pub(crate) seed: u64,
     pub(crate) memory: usize,

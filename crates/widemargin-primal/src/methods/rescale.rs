@@ -9,7 +9,11 @@ use crate::{Error, Problem, tuning};
 
 /// Makes sure that an unfinished model is no worse than the best constant: by rescaling it, or else by
 /// replacing it with that constant. The dual point stays, and so does its lower bound.
-pub(crate) fn match_constant(point: &mut Point, design: &Design, stop: Stop) -> Result<(), Error> {
+pub(crate) fn match_constant(
+    point: &mut Point,
+    design: &Design<'_>,
+    stop: Stop,
+) -> Result<(), Error> {
     let mut constant = Point::zero(design);
     constant.v[0] = design.best_constant();
     let rounding = design.columns.bias_error(constant.v.iter().copied());
@@ -30,12 +34,12 @@ pub(crate) fn match_constant(point: &mut Point, design: &Design, stop: Stop) -> 
 
 /// The model with the direction of `v`, and the best length and bias for it. Finding those two is an
 /// SVM with one feature, which Newton's method solves at the cost of a few epochs.
-pub(crate) fn rescaled(design: &Design, v: &[f64]) -> Result<Vec<f64>, Error> {
+pub(crate) fn rescaled(design: &Design<'_>, v: &[f64]) -> Result<Vec<f64>, Error> {
     let length = squared_norm_of_w(design.level, v).sqrt();
     let mut direction: Vec<f64> =
         v.iter().map(|value| if length > 0.0 { value / length } else { 0.0 }).collect();
     direction[0] = 0.0;
-    let projections = design.decision_values(&design.all_rows, &direction);
+    let projections = design.decision_values(&Vec::from_iter(0..design.rows()), &direction);
 
     let x = Features::dense(&projections, projections.len(), 1)?;
     let problem = if design.loss.is_regression() {

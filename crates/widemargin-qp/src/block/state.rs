@@ -209,7 +209,12 @@ impl<T: Real> Block<'_, T> {
 
     /// Computes `Qx` afresh, if the block has all variables and all columns.
     pub(crate) fn compute_product(&self, iterate: &mut Iterate<'_>) {
-        let sums = self.times(|_, i| iterate.x()[i]);
+        // Variables with the same column may nearly cancel, so they are added first.
+        let mut net = iterate.x().to_vec();
+        for i in (1..net.len()).filter(|&i| iterate.problem.matrix.repeats(i)) {
+            net[i] += std::mem::take(&mut net[i - 1]);
+        }
+        let sums = self.times(|_, i| net[i]);
         self.members().for_each(|(k, i)| iterate.product[i] = sums[k]);
     }
 

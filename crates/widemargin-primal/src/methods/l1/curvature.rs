@@ -5,10 +5,11 @@ use widemargin_core::{Monitor, SimdLevel, Stop};
 use crate::data::{Design, add_scaled, dot};
 use crate::methods::conjugate_gradients::conjugate_gradients;
 use crate::methods::hessian::{Hessian, can_factorise};
+use crate::methods::row_set::RowSet;
 use crate::tuning;
 
 /// Whether the whole matrix is worth forming. The budget must hold a [`Hessian`]'s two matrices, and the one of [`Dense`].
-pub(super) fn is_dense_cheap(design: &Design, memory: usize) -> bool {
+pub(super) fn is_dense_cheap(design: &Design<'_>, memory: usize) -> bool {
     can_factorise(design, memory / 3 * 2, tuning::CHEAP_LASSO_MATRIX)
 }
 
@@ -51,8 +52,8 @@ pub(super) struct Dense<'a> {
 impl<'a> Dense<'a> {
     pub(super) fn new(
         hessian: &'a mut Hessian,
-        design: &Design,
-        rows: &[usize],
+        design: &Design<'_>,
+        rows: &RowSet,
         monitor: &Monitor<'_>,
     ) -> Result<Self, Stop> {
         hessian.update(design, rows, monitor)?;
@@ -109,7 +110,7 @@ pub(super) struct Columns {
 }
 
 impl Columns {
-    pub(super) fn new(design: &Design, rows: &[usize]) -> Self {
+    pub(super) fn new(design: &Design<'_>, rows: &[usize]) -> Self {
         let (dense_slots, level) = (1 + design.dense_width, design.level);
         // A counting sort. Filling a slot's list advances `starts[slot + 1]` to its end.
         let mut starts = vec![0; design.len + 2];
@@ -122,16 +123,18 @@ impl Columns {
             (vec![0.0; dense_slots * rows.len()], vec![0.0; design.len]);
         for (k, &i) in rows.iter().enumerate() {
             let (row, factor) = (design.row(i), (2.0 * design.c[i]).sqrt());
-            for (slot, x) in [design.bias_feature()].iter().chain(row.dense).enumerate() {
+            let mut set_dense = |slot: usize, x: f64| {
                 dense[slot * rows.len() + k] = factor * x;
                 diagonal[slot] += (factor * x).powi(2);
-            }
-            for (&slot, x) in row.slots.iter().zip(row.values) {
-                let next = &mut starts[slot as usize + 1];
+            };
+            set_dense(0, design.bias_feature());
+            row.for_each_dense(set_dense);
+            row.for_each_sparse(|slot, x| {
+                let next = &mut starts[slot + 1];
                 entries[*next] = (k as u32, factor * x);
                 *next += 1;
-                diagonal[slot as usize] += (factor * x).powi(2);
-            }
+                diagonal[slot] += (factor * x).powi(2);
+            });
         }
         Self { rows: rows.len(), dense, dense_slots, starts, entries, diagonal, level }
     }

@@ -78,7 +78,7 @@ fn improve(
     rule: StoppingRule,
 ) -> Result<(), Stop> {
     let mut part = setup.design.with_slots(slots).or(Err(Stop::Stalled))?;
-    scale(&mut part.c, share_of_c);
+    scale(part.c.to_mut(), share_of_c);
     let Point { mut v, shortfalls, beta, combination } = std::mem::take(point);
     let combination = slots.iter().map(|&slot| share_of_c * combination[slot]).collect();
     let mut inner =

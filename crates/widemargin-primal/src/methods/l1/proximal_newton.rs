@@ -10,14 +10,15 @@ use super::lasso::Lasso;
 use crate::certificate::{Optimality, Point, StoppingRule};
 use crate::data::{Design, add_scaled};
 use crate::methods::hessian::Hessian;
+use crate::methods::row_set::RowSet;
 use crate::methods::stall::StallDetector;
 use crate::tuning;
 
 /// The model `v` with its best bias, and the `β` that its shortfalls imply. That bias balances the classes, up to rounding.
-pub(super) fn at(design: &Design, v: Vec<f64>, shortfalls: Vec<f64>) -> Point {
+pub(super) fn at(design: &Design<'_>, v: Vec<f64>, shortfalls: Vec<f64>) -> Point {
     let mut point = Point { v, shortfalls, ..Point::default() };
     if design.has_bias {
-        let rows = point.shortfalls.iter().zip(&design.y).zip(&design.c);
+        let rows = point.shortfalls.iter().zip(&*design.y).zip(&*design.c);
         let shift = best_bias_shift(&Vec::from_iter(rows.map(|((&e, &y), &c)| [e, y, c])));
         point.v[0] += shift;
         point.shift_shortfalls(design, shift);
@@ -57,7 +58,7 @@ fn best_bias_shift(rows: &[[f64; 3]]) -> f64 {
 }
 
 pub(super) fn minimise(
-    design: &Design,
+    design: &Design<'_>,
     point: &mut Point,
     rule: StoppingRule,
     memory: usize,
@@ -76,16 +77,17 @@ pub(super) fn minimise(
         }
         monitor.next_iteration()?;
 
-        let rows = Vec::from_iter((0..design.rows()).filter(|&i| point.shortfalls[i] > 0.0));
+        let rows = RowSet::of(design.rows(), |i| point.shortfalls[i] > 0.0);
         let lasso = Lasso { start: &point.v, downhill: &point.combination, monitor };
         let target = match &mut hessian {
             Some(hessian) => {
                 lasso.solve(&mut Dense::new(hessian, design, &rows, monitor)?, &mut damping)?
             }
-            None => lasso.solve(&mut Columns::new(design, &rows), &mut damping)?,
+            None => lasso
+                .solve(&mut Columns::new(design, &Vec::from_iter(rows.iter())), &mut damping)?,
         };
         let direction = Vec::from_iter(target.iter().zip(&point.v).map(|(new, old)| new - old));
-        design.margins(&design.all_rows, &direction, &mut rates);
+        design.all_margins(&direction, &mut rates);
         let mut v = target;
         let length = line_search(design, point, &direction, &rates);
         if length < 1.0 {
@@ -102,8 +104,8 @@ pub(super) fn minimise(
 }
 
 /// 1 if the whole step gains enough, since only that makes exact zeros. Otherwise the best length.
-fn line_search(design: &Design, point: &Point, direction: &[f64], rates: &[f64]) -> f64 {
-    let rows = || point.shortfalls.iter().zip(rates).zip(&design.c);
+fn line_search(design: &Design<'_>, point: &Point, direction: &[f64], rates: &[f64]) -> f64 {
+    let rows = || point.shortfalls.iter().zip(rates).zip(&*design.c);
     let weights = || point.v[1..].iter().zip(&direction[1..]);
     // Each row's change is factored, so that a tiny gain is not lost in the objective's rounding.
     let (mut change, mut linear) = (0.0, 0.0);

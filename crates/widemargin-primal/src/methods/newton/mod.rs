@@ -24,6 +24,7 @@ use widemargin_core::{Monitor, Stop, vectorized};
 
 use super::Setup;
 use super::hessian::Hessian;
+use super::row_set::{RowSet, WORD, set_bits};
 use super::stall::StallDetector;
 use crate::certificate::{Optimality, Point, StoppingRule};
 use crate::data::{Design, add_scaled, dense_dot, dot, squared_norm_of_w};
@@ -31,37 +32,39 @@ use crate::error::is_positive;
 use crate::loss::DualForm;
 use crate::tuning::{self, MAX_ROUND_STEPS, SHARP_SIGMA};
 
-/// The rows whose `β` is updated together, one for each bit of a mask.
-const BLOCK: usize = u64::BITS as usize;
-
 struct Newton<'a> {
-    design: &'a Design,
+    design: &'a Design<'a>,
     /// Absent if the systems are solved by conjugate gradients.
     hessian: Option<Hessian>,
     point: Point,
     /// In this round, `βᵢ(e) = clip(intercepts[i] + slope·e)`.
     intercepts: Vec<f64>,
     slope: f64,
-    free_rows: Vec<usize>,
+    free_rows: RowSet,
     /// How fast each margin changes along the direction of a step.
     rates: Vec<f64>,
 }
 
 /// Minimises from `start` until the rule holds, and returns the best point that a round ended at.
 pub(crate) fn solve(setup: &mut Setup<'_>, start: Point) -> (Point, Stop) {
-    let (design, mut best) = (setup.design, start.clone());
+    let design = setup.design;
+    let mut best = Point { v: start.v.clone(), beta: start.beta.clone(), ..Point::default() };
     let hessian = Hessian::new(design, setup.memory);
     let (intercepts, slope, free_rows, rates) = Default::default();
     let mut newton = Newton { design, hessian, point: start, intercepts, slope, free_rows, rates };
-    let Err(stop) = newton.converge(setup, &mut best) else {
-        return (best, Stop::Converged);
+    let stop = match newton.converge(setup, &mut best) {
+        Ok(()) if best.v == newton.point.v && best.beta == newton.point.beta => {
+            return (newton.point, Stop::Converged);
+        }
+        outcome => outcome.err().unwrap_or(Stop::Converged),
     };
+    drop(newton);
     best.make_feasible(design);
     best.refine_primal(design);
     (best, stop)
 }
 
-fn first_sigma(design: &Design) -> f64 {
+fn first_sigma(design: &Design<'_>) -> f64 {
     let sigma = tuning::FIRST_CURVATURE * design.rows() as f64 / design.total_curvature();
     // A squared error has no corner, and the rows outside the tube hardly change.
     let is_smooth = design.loss.is_regression() && design.loss.softness > 0.0;
@@ -92,6 +95,7 @@ fn bisect(short: f64, long: f64) -> f64 {
 }
 
 impl Newton<'_> {
+    /// Keeps the model and the `β` of the best point, from which the rest can be recomputed.
     fn converge(&mut self, setup: &mut Setup<'_>, best: &mut Point) -> Result<(), Stop> {
         let is_tiny = self.design.rows() * self.design.len <= tuning::TINY_PROBLEM;
         let (mut sigma, mut best_distance) = (first_sigma(self.design), f64::INFINITY);
@@ -104,7 +108,8 @@ impl Newton<'_> {
             let gains_digits =
                 0.0 < distance && distance < best_distance / tuning::TINY_PROBLEM_GAIN;
             if distance < best_distance {
-                best.clone_from(&self.point);
+                best.v.clone_from(&self.point.v);
+                best.beta.clone_from(&self.point.beta);
                 best_distance = distance;
             }
             if best_distance <= 1.0 && !(is_tiny && gains_digits) {
@@ -168,7 +173,7 @@ impl Newton<'_> {
                 return Ok(steps);
             }
 
-            design.margins(&design.all_rows, &direction, &mut self.rates);
+            design.all_margins(&direction, &mut self.rates);
             let length = self.line_search(&direction, decrement);
             add_scaled(level, length, &direction, &mut self.point.v);
             add_scaled(level, -length, &self.rates, &mut self.point.shortfalls);
@@ -204,21 +209,26 @@ impl Newton<'_> {
     /// crossed to another piece of the quadratic, and the movement `Σ Cᵢ(βᵢ − interceptᵢ)² / slope`.
     fn update_beta(&mut self) -> (usize, f64) {
         let Self { design, point, intercepts, slope, free_rows, .. } = self;
-        let (mut changes, mut crossings) = (Vec::with_capacity(2 * free_rows.len()), 0);
-        let (mut new, mut movement) = ([0.0; BLOCK], 0.0);
-        free_rows.clear();
-        for (first, beta) in (0..).step_by(BLOCK).zip(point.beta.chunks_mut(BLOCK)) {
+        let (mut changes, mut crossings) =
+            (Vec::with_capacity(tuning::TERMS_AT_ONCE.min(2 * free_rows.len()) + WORD), 0);
+        let (mut new, mut movement) = ([0.0; WORD], 0.0);
+        free_rows.words.clear();
+        for (first, beta) in (0..).step_by(WORD).zip(point.beta.chunks_mut(WORD)) {
             let rows = [&point.shortfalls[first..], &intercepts[first..], &design.c[first..], beta];
-            let (mut mask, moved) = block_beta(design.level, design.loss, *slope, rows, &mut new);
+            let (mask, moved) = block_beta(design.level, design.loss, *slope, rows, &mut new);
             movement += moved;
-            while mask != 0 {
-                let k = mask.trailing_zeros() as usize;
-                mask &= mask - 1;
+            let mut free = 0;
+            for k in set_bits(mask) {
                 let is_free = design.loss.is_free(new[k]);
                 let keeps_sign = (new[k] > 0.0) == (beta[k] > 0.0);
                 crossings += usize::from(!(is_free & design.loss.is_free(beta[k]) & keeps_sign));
                 changes.push((first + k, new[k] - std::mem::replace(&mut beta[k], new[k])));
-                free_rows.extend(is_free.then_some(first + k));
+                free |= u64::from(is_free) << k;
+            }
+            free_rows.words.push(free);
+            if changes.len() >= tuning::TERMS_AT_ONCE {
+                design.add_rows(&changes, &mut point.combination);
+                changes.clear();
             }
         }
         design.add_rows(&changes, &mut point.combination);
@@ -256,12 +266,12 @@ vectorized!(
         loss: DualForm,
         slope: f64,
         rows: [&[f64]; 4],
-        out: &mut [f64; BLOCK],
+        out: &mut [f64; WORD],
     ) -> (u64, f64) {
-        let len = rows[3].len().min(BLOCK);
+        let len = rows[3].len().min(WORD);
         let [shortfalls, intercepts, c, old] =
             [&rows[0][..len], &rows[1][..len], &rows[2][..len], &rows[3][..len]];
-        let (mut mask, mut squares) = (0, [0.0; BLOCK]);
+        let (mut mask, mut squares) = (0, [0.0; WORD]);
         for k in 0..len {
             out[k] = loss.step(intercepts[k], |shift| slope * (shortfalls[k] + shift));
             squares[k] = (out[k] - intercepts[k]) * (out[k] - intercepts[k]);

@@ -3,13 +3,13 @@
 use widemargin_core::{Monitor, Stop};
 
 use crate::data::Design;
-use crate::methods::{conjugate_gradients::conjugate_gradients, hessian::Hessian};
+use crate::methods::{conjugate_gradients::conjugate_gradients, hessian::Hessian, row_set::RowSet};
 use crate::tuning::{DIAGONAL_WEIGHT, MAX_CG_STEPS, RIDGES};
 
-/// `(diag(0, I) + slope · Σ Cᵢzᵢzᵢᵀ) d = rhs`, with the sum over `rows`, which increase.
+/// `(diag(0, I) + slope · Σ Cᵢzᵢzᵢᵀ) d = rhs`, with the sum over `rows`.
 pub(super) struct System<'a> {
-    pub(super) design: &'a Design,
-    pub(super) rows: &'a [usize],
+    pub(super) design: &'a Design<'a>,
+    pub(super) rows: &'a RowSet,
     pub(super) slope: f64,
     pub(super) rhs: &'a [f64],
     pub(super) monitor: &'a Monitor<'a>,
@@ -32,14 +32,15 @@ impl System<'_> {
 
     pub(super) fn solve_roughly(&self) -> Result<Vec<f64>, Stop> {
         let (level, diagonal, mut margins) = (self.design.level, self.preconditioner(), Vec::new());
-        let multiply = |direction: &[f64]| self.multiply(direction, &mut margins);
+        let rows = Vec::from_iter(self.rows.iter());
+        let multiply = |direction: &[f64]| self.multiply(&rows, direction, &mut margins);
         conjugate_gradients(level, multiply, &diagonal, self.rhs, MAX_CG_STEPS, self.monitor)
     }
 
-    /// The matrix times `direction`. `margins` is scratch space.
-    fn multiply(&self, direction: &[f64], margins: &mut Vec<f64>) -> Vec<f64> {
-        self.design.margins(self.rows, direction, margins);
-        let terms = self.rows.iter().zip(margins).map(|(&i, margin)| (i, self.slope * *margin));
+    /// The matrix times `direction`, given a list of its `rows`. `margins` is scratch space.
+    fn multiply(&self, rows: &[usize], direction: &[f64], margins: &mut Vec<f64>) -> Vec<f64> {
+        self.design.margins(rows, direction, margins);
+        let terms = rows.iter().zip(margins).map(|(&i, margin)| (i, self.slope * *margin));
         let mut product = direction.to_vec();
         product[0] *= self.bias_curvature();
         self.design.add_rows(&Vec::from_iter(terms), &mut product);
@@ -50,12 +51,10 @@ impl System<'_> {
     fn preconditioner(&self) -> Vec<f64> {
         let mut diagonal = vec![1.0; self.design.len];
         diagonal[0] = self.bias_curvature();
-        for &i in self.rows {
+        for i in self.rows.iter() {
             let (row, weight) = (self.design.row(i), self.slope * self.design.c[i]);
             diagonal[0] += weight;
-            diagonal[1..].iter_mut().zip(row.dense).for_each(|(sum, x)| *sum += weight * x * x);
-            let sparse = row.slots.iter().zip(row.values);
-            sparse.for_each(|(&slot, x)| diagonal[slot as usize] += weight * x * x);
+            row.for_each(|slot, x| diagonal[slot] += weight * x * x);
         }
         diagonal[1..].iter_mut().for_each(|d| *d = 1.0 - DIAGONAL_WEIGHT + DIAGONAL_WEIGHT * *d);
         diagonal
@@ -83,10 +82,11 @@ mod tests {
             let mut hessian = Hessian::new(design, usize::MAX).unwrap();
             let rhs = &Vec::from_iter((0..design.len).map(|j| (j as f64).cos()));
             for (first, every) in [(0, 7), (20, 9), (5, 7), (y.len(), 2), (900, 3)] {
-                let rows = &Vec::from_iter((first..y.len()).filter(|i| i % every != 0));
+                let rows = &RowSet::of(y.len(), |i| i >= first && i % every != 0);
                 let system = System { design, rows, slope: 0.3, rhs, monitor };
                 let solution = system.solve_exactly(&mut hessian).unwrap();
-                let product = system.multiply(&solution, &mut Vec::new());
+                let product =
+                    system.multiply(&Vec::from_iter(rows.iter()), &solution, &mut Vec::new());
                 assert!(product.iter().zip(rhs).all(|(a, b)| (a - b).abs() < 1e-11));
             }
         }

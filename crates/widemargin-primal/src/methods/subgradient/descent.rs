@@ -54,7 +54,7 @@ struct Rates {
 
 impl Rates {
     /// Fits the step sizes to the scale of the data, until it has seen all `n` rows once.
-    fn calibrate(&mut self, design: &Design, n: f64) {
+    fn calibrate(&mut self, design: &Design<'_>, n: f64) {
         let [rows, total_c, curvature] = &mut self.first_epoch;
         if *rows >= n {
             return;
@@ -86,7 +86,7 @@ impl Rates {
 
     /// The `β` of the implicit step on row `i`, which stands for `copies` rows.
     #[inline(always)]
-    fn implicit_beta(&self, design: &Design, i: usize, shortfall: f64, copies: f64) -> f64 {
+    fn implicit_beta(&self, design: &Design<'_>, i: usize, shortfall: f64, copies: f64) -> f64 {
         let curvature = copies * design.c[i] * (self.w * design.squared_norms[i] + self.bias);
         design.loss.step(0.0, |shift| (shortfall + shift) / (curvature + design.loss.softness))
     }
@@ -101,10 +101,10 @@ impl Descent {
     }
 
     /// Visits each row of `design` once, in a random order.
-    pub(crate) fn visit(&mut self, design: &Design, monitor: &Monitor<'_>) -> Result<(), Stop> {
+    pub(crate) fn visit(&mut self, design: &Design<'_>, monitor: &Monitor<'_>) -> Result<(), Stop> {
         self.beta.resize(design.rows(), 0.0);
         self.rates.calibrate(design, self.rows);
-        let mut order = design.all_rows.clone();
+        let mut order = Vec::from_iter(0..design.rows());
         self.random.shuffle(&mut order);
 
         let rows_per_average = (tuning::VECTORS_PER_AVERAGE * design.len / design.row_cost())
@@ -137,7 +137,7 @@ impl Descent {
         self.rates.w
     }
 
-    fn batch_step(&mut self, design: &Design, rows: &[usize]) {
+    fn batch_step(&mut self, design: &Design<'_>, rows: &[usize]) {
         // A short batch makes part of a step, so that every row counts the same.
         let share = rows.len() as f64 / self.batch as f64;
         let copies = self.rows / self.batch as f64;
@@ -165,7 +165,7 @@ impl Descent {
     }
 
     /// Adds the iterate to the mean. The weight `k⁴` makes the mean forget the poor early ones.
-    fn add_to_mean(&mut self, design: &Design) {
+    fn add_to_mean(&mut self, design: &Design<'_>) {
         scale(&mut self.v[1..], std::mem::replace(&mut self.scale, 1.0));
         self.rates.radius = self.rates.radius.max(squared_norm_of_w(design.level, &self.v).sqrt());
 
@@ -178,7 +178,7 @@ impl Descent {
 }
 
 vectorized!(
-    fn single_steps<S: Simd>(simd: S, descent: &mut Descent, design: &Design, rows: &[usize]) {
+    fn single_steps<S: Simd>(simd: S, descent: &mut Descent, design: &Design<'_>, rows: &[usize]) {
         let bias_square = descent.rates.bias_gain / descent.rates.bias_damping;
         for &i in rows {
             let (row, y) = (design.row(i), design.y[i]);
