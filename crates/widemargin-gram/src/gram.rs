@@ -3,7 +3,7 @@
 use std::fmt;
 
 use rayon::prelude::*;
-use widemargin_core::{AsFeatures, Control, Features, Progress, SimdLevel, Stop};
+use widemargin_core::{AsFeatures, Control, Element, Features, Progress, SimdLevel, Stop};
 use widemargin_kernel::{Error, Kernel, KernelMatrix, Shortcuts};
 
 use crate::in_memory::InMemoryMatrix;
@@ -68,10 +68,16 @@ impl<'a> Gram<'a> {
         Some(order)
     }
 
-    /// Roughly how many values one row takes while a product is computed.
+    /// Roughly the bytes of a machine's packed rows: all of them in `f32`, and a part in `f64` for the check.
     #[doc(hidden)]
-    pub fn packed_len(&self) -> usize {
-        if self.stored.is_some() { 0 } else { self.matrix.packed_len() }
+    pub fn row_bytes(&self, rows: usize) -> usize {
+        let checked =
+            rows.min(tuning::rows_at_once(self.matrix.packed_len(), self.matrix.near_share()));
+        self.packed_bytes::<f32>(rows) + self.packed_bytes::<f64>(checked)
+    }
+
+    pub(crate) fn packed_bytes<T: Element>(&self, rows: usize) -> usize {
+        if self.stored.is_some() { 0 } else { rows * self.matrix.packed_bytes::<T>() }
     }
 
     /// The multiply-adds of a value on average, where some are skipped.
@@ -83,6 +89,19 @@ impl<'a> Gram<'a> {
     pub fn is_costly(&self) -> bool {
         self.stored.is_none()
             && self.mean_cost().is_none_or(|cost| cost >= tuning::MIN_COST_TO_CACHE)
+    }
+
+    /// Whether many fits would be faster on [stored](Self::store) values.
+    #[doc(hidden)]
+    pub fn repays_storing(&self) -> bool {
+        self.mean_cost().is_none_or(|cost| cost >= tuning::MIN_COST_TO_STORE)
+    }
+
+    /// Whether a costly matrix's columns must be computed many at a time.
+    #[doc(hidden)]
+    pub fn needs_batches(&self) -> bool {
+        self.matrix.gains_from_batches()
+            || self.cost.is_none_or(|cost| cost > tuning::MAX_UNBATCHED_COST)
     }
 
     #[doc(hidden)]

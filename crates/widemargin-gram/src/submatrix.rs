@@ -152,8 +152,11 @@ impl Matrix for Submatrix<'_> {
     }
 
     fn needs_batches(&self) -> bool {
-        self.gram.matrix.gains_from_batches()
-            || self.gram.cost.is_none_or(|cost| cost > tuning::MAX_UNBATCHED_COST)
+        self.gram.needs_batches()
+    }
+
+    fn extra_f64_bytes(&self) -> usize {
+        self.gram.packed_bytes::<f64>(self.size()).saturating_sub(self.gram.row_bytes(self.size()))
     }
 }
 

@@ -1,7 +1,9 @@
 //! The thresholds that affect only speed or memory. The *cost* of a kernel value is its number of multiply-adds.
 
 /// From this cost on, reading a kernel value from a cache is faster than computing it again.
-pub(crate) const MIN_COST_TO_CACHE: f64 = 100.0;
+pub(crate) const MIN_COST_TO_CACHE: f64 = 170.0;
+/// The same for a whole matrix that many fits share, since its fresh memory is paid for only once.
+pub(crate) const MIN_COST_TO_STORE: f64 = 100.0;
 /// The nanoseconds of one multiply-add, from which the optimiser estimates the time of its methods.
 pub(crate) const MULTIPLY_ADD_TIME: f64 = 0.025;
 /// The cost that it assumes for reading a stored value, and for the user's own kernel.

@@ -295,6 +295,13 @@ impl<'a> KernelMatrix<'a> {
         self.inputs.packed_len()
     }
 
+    /// The same in bytes, which are fewer if the rows are packed as integers.
+    #[doc(hidden)]
+    pub fn packed_bytes<T: Element>(&self) -> usize {
+        let integers = self.vectorised::<T>().and_then(PreparedSamples::integers::<T>);
+        integers.map_or(self.packed_len() * size_of::<T>(), |it| it.width() * size_of::<i32>())
+    }
+
     /// Roughly the peak memory of a product with this many packed rows, in values of `T`. It includes
     /// their padding and the gathered columns.
     #[doc(hidden)]

@@ -45,8 +45,6 @@ pub(crate) const MIN_INTEGER_WIDTH: usize = 32;
 /// A grid is guessed from this many samples, and at most this many non-zeros of each.
 pub(crate) const GRID_PROBE_SAMPLES: usize = 32;
 pub(crate) const GRID_PROBE_VALUES: usize = 128;
-/// Sparse rows are made dense integers if that takes at most this many times the multiply-adds, as those run at the full rate.
-pub(crate) const INTEGER_SPARSE_RATIO: usize = 2;
 
 // Local kernels.
 

@@ -14,12 +14,14 @@ use crate::{Certificate, Error, Solver};
 /// A calibration fold normally stops at its KKT tolerance. This loose gap is only a safeguard.
 const FOLD_GAP: f64 = 1e-2;
 
-/// The memory that a linear solver needs for a problem on this many of the rows of `x`.
-pub(crate) fn memory_need(x: Features<'_>, rows: usize) -> MemoryNeed {
+/// The memory that a linear solver needs for a problem on a number of the rows of `x`.
+pub(crate) fn memory_need(x: Features<'_>) -> impl Fn(usize) -> MemoryNeed + Sync {
     let values_per_row = x.iter().map(|row| row.stored()).sum::<usize>() / x.rows();
-    let copy_per_row = values_per_row * (size_of::<u32>() + size_of::<f64>());
-    let useful = 2 * size_of::<f64>() * x.columns().min(MAX_NEWTON_COLUMNS).pow(2);
-    MemoryNeed { fixed: rows * (LINEAR_BYTES_PER_ROW + copy_per_row), useful }
+    let per_row = LINEAR_BYTES_PER_ROW + values_per_row * (size_of::<u32>() + size_of::<f64>());
+    let columns =
+        if x.columns() <= MAX_NEWTON_COLUMNS { x.columns() } else { MAX_NEWTON_COLUMNS / 2 };
+    let enough = 2 * size_of::<f64>() * (columns + 1).pow(2);
+    move |rows| MemoryNeed { fixed: rows * per_row, enough }
 }
 
 /// Calls `visit` with the subproblem in the form that the linear solvers take.

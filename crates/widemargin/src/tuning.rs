@@ -18,11 +18,10 @@ pub(crate) const FEW_AT_BOUND: usize = 10;
 /// On up to this many rows, a linear regression can afford to try SMO too.
 pub(crate) const TINY_REGRESSION_ROWS: usize = 8;
 
-/// To keep threads busy, the memory budget is split this many ways if each share is still enough.
-pub(crate) const USUAL_SHARES: usize = 4;
-/// A share is enough if it holds one part in this many of what its cache could use. The columns of
-/// most solutions fit in that, and with less they would be computed twice.
-pub(crate) const ENOUGH_CACHE_DIVISOR: usize = 10;
+/// The memory budget is split at least this many ways, even if a share is then not enough, since a second thread gains more.
+pub(crate) const MIN_SHARES: usize = 2;
+/// A search with fewer jobs at once than this splits their shares again, among their machines.
+pub(crate) const SEARCH_SHARES: usize = 4;
 /// No share is made smaller than this many bytes beyond two copies of its problem's rows.
 pub(crate) const MIN_SHARE_BYTES: usize = 1 << 20;
 /// The fewest places for results whose fresh memory repays another thread.
@@ -36,15 +35,20 @@ pub(crate) const MAX_FOLDS_AT_ONCE: usize = 8;
 pub(crate) const LIST_BYTES_PER_ROW: usize = 96;
 /// The bytes of SMO's vectors for each variable.
 pub(crate) const SMO_BYTES_PER_VARIABLE: usize = 200;
-/// The most bytes that SMO can use for the kernel values of its working set.
+/// The bytes that SMO reserves for each pair of variables in its working set.
+pub(crate) const BLOCK_BYTES_PER_PAIR: usize = 24;
+/// Those of its largest set, and of one whose columns are computed ahead in batches.
 pub(crate) const MAX_WORKING_SET_BYTES: usize = 96 << 20;
+pub(crate) const PREFETCHED_SET_BYTES: usize = 6 << 20;
+/// Enough cache holds a quarter of the matrix in `f32`. Half of that costs a tenth of the speed, and more gains nothing.
+pub(crate) const CACHE_BYTES_PER_PAIR: usize = 1;
 /// The bytes of a large factor, if a third of the variables are in doubt. Few fits repay one of over 10,000.
 pub(crate) fn factor_bytes(variables: usize) -> usize {
     2 * (variables / 3).min(10_000).pow(2)
 }
 /// The bytes of a linear solver's vectors for each row.
 pub(crate) const LINEAR_BYTES_PER_ROW: usize = 100;
-/// Newton's two square matrices are budgeted for at most this many features.
+/// Newton's two square matrices are budgeted for at most this many features. Wider data seldom has a use for them, and gets a quarter.
 pub(crate) const MAX_NEWTON_COLUMNS: usize = 4096;
 /// The bytes of a support vector's coefficient, in a solver's result and in the model together.
 pub(crate) const BYTES_PER_TERM: usize = 48;

@@ -44,6 +44,11 @@ impl MemoryPlan {
         }
     }
 
+    /// The plan with these bytes taken from its cache, but no more than half of that.
+    pub(crate) fn without(self, bytes: usize) -> Self {
+        Self { bytes: self.bytes - bytes.min(self.cache_bytes() / 2), ..self }
+    }
+
     /// The working set's size times `factor`, as far as two such blocks fit the budget.
     pub(crate) fn grown_by(&self, factor: f64) -> usize {
         let limit = (self.bytes / 2 / BYTES_PER_POOLED_PAIR).isqrt().min(2 * LARGE_WORKING_SET);

@@ -97,6 +97,7 @@ fn converge(
         plan = source.plan; // A working set that has grown keeps its size.
     }
     workspace.rough = None;
+    let plan = plan.without(matrix.extra_f64_bytes());
     let pack = |rows: &[usize]| matrix.rows(rows);
     let source = ColumnSource::reuse_or_new(&mut workspace.exact, pack, size, plan, level);
     OuterLoop::new(run, source, || ErrorBound::for_f64(diagonal))?.descend()

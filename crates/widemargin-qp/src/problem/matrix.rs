@@ -41,6 +41,13 @@ pub trait Matrix: Sync {
         true
     }
 
+    /// What all [rows](Self::rows) take beyond the memory that a run on the rough copy needs for its own. It comes out of the
+    /// budget if the run goes on in `f64`. The default is 0.
+    #[doc(hidden)]
+    fn extra_f64_bytes(&self) -> usize {
+        0
+    }
+
     /// The most that a value of [`rows`](Self::rows) may differ from the true one because it was cut to zero.
     /// The audit allows for it. The default is 0.
     #[doc(hidden)]

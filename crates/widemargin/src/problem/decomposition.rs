@@ -32,15 +32,19 @@ impl Decomposition {
         }
     }
 
-    /// How many rows each machine trains on.
+    /// How many rows a machine trains on.
+    pub(crate) fn size(&self, machine: usize) -> usize {
+        match self {
+            Self::Classes(classes, sides) => sides[machine]
+                .classes(classes.rows.len())
+                .map(|class| classes.rows[class].len())
+                .sum(),
+            Self::Single(subproblem) => subproblem.rows.len(),
+        }
+    }
+
     pub(crate) fn sizes(&self) -> impl Iterator<Item = usize> {
-        let size = |class: usize| self.strata()[class].len();
-        let total = self.strata().iter().map(Vec::len).sum();
-        (0..self.machines()).map(move |machine| {
-            let Self::Classes(_, sides) = self else { return total };
-            let Sides { negative, positive } = sides[machine];
-            negative.map_or(total, |negative| size(negative) + size(positive))
-        })
+        (0..self.machines()).map(|machine| self.size(machine))
     }
 
     pub(crate) fn most_rows(&self) -> usize {

@@ -21,8 +21,8 @@ pub(crate) struct Request<'a> {
 pub(crate) struct MemoryNeed {
     /// What it always takes, for its vectors and its copy of the rows.
     pub(crate) fixed: usize,
-    /// The most that it could use beyond that, for kernel values or Newton's matrices.
-    pub(crate) useful: usize,
+    /// The least beyond that which costs no speed, for kernel values or Newton's matrices.
+    pub(crate) enough: usize,
 }
 
 /// The largest KKT violation and the largest relative duality gap to accept.

@@ -22,7 +22,7 @@ use super::scores::failure_of;
 use super::warm_starts::WarmStarts;
 use crate::dual::{Smo, smo_memory_need};
 use crate::problem::{MemoryNeed, Settings};
-use crate::train::{MemoryShares, Plan, SharedProgress};
+use crate::train::{MemoryShares, Plan, SharedProgress, run_in_shares};
 use crate::tuning::{self, HEADROOM_DIVISOR, LIST_BYTES_PER_ROW};
 use crate::{Error, Folds, Scaling, primal};
 
@@ -128,18 +128,23 @@ impl<'a> Jobs<'a> {
         // With the kernels in a scattered order, the pace so far predicts the time that remains.
         kernels.sort_by_key(|(cells, _)| (kernel(cells[0]) as u32).wrapping_mul(0x9E37_79B9));
         let scoreboard = Mutex::new(scoreboard);
-        let outcomes = shares.run(groups.len() * kernels.len(), |job| {
-            let (group, (cells, plans)) =
-                (&groups[job / kernels.len()], &kernels[job % kernels.len()]);
-            let scores =
-                Job { jobs: self, group, cells, plans, progress, shares, stores_matrix }.run()?;
-            scoreboard.lock().unwrap_or_else(PoisonError::into_inner).record(
-                cells,
-                &group.folds,
-                scores,
-            );
-            Ok(())
-        });
+        let outcomes = run_in_shares(
+            groups.len() * kernels.len(),
+            |_| shares.count,
+            |job| {
+                let (group, (cells, plans)) =
+                    (&groups[job / kernels.len()], &kernels[job % kernels.len()]);
+                let scores =
+                    Job { jobs: self, group, cells, plans, progress, shares, stores_matrix }
+                        .run()?;
+                scoreboard.lock().unwrap_or_else(PoisonError::into_inner).record(
+                    cells,
+                    &group.folds,
+                    scores,
+                );
+                Ok(())
+            },
+        );
         if progress.is_cancelled() { Ok(()) } else { outcomes.into_iter().collect() }
     }
 
@@ -189,15 +194,15 @@ impl<'a> Jobs<'a> {
         let cells = by_kernel.iter().map(|plans| plans.len()).max().unwrap_or(1);
         let matrix = Gram::stored_bytes(self.training_rows(group).len());
         let (fixed, models) = (scaled_copy + need.fixed, fold.model_bytes().saturating_mul(cells));
-        let stores_matrix = gram.is_some_and(|gram| gram.is_costly())
+        let stores_matrix = gram.is_some_and(|gram| gram.repays_storing())
             && group.folds.len() * cells >= tuning::MIN_FITS_TO_STORE
             && matrix.saturating_add(2 * need.fixed) <= budget - budget / HEADROOM_DIVISOR;
         let shares = if stores_matrix {
-            let useful = matrix + matrix / HEADROOM_DIVISOR + 2 * models;
-            MemoryShares::at_least(1, budget, jobs, MemoryNeed { fixed, useful })
+            let enough = matrix + matrix / HEADROOM_DIVISOR + 2 * models;
+            MemoryShares::at_least(1, budget, jobs, MemoryNeed { fixed, enough })
         } else {
-            let useful = need.useful.saturating_add(2 * models);
-            MemoryShares::new(budget, jobs, MemoryNeed { fixed, useful })
+            let enough = need.enough.saturating_add(2 * models);
+            MemoryShares::new(budget, jobs, MemoryNeed { fixed, enough })
         };
         Ok((shares, stores_matrix))
     }
@@ -216,7 +221,7 @@ impl<'a> Jobs<'a> {
 /// The need of a fold's largest machine: for SMO if there is a matrix, or else a linear solver.
 fn memory_need(gram: Option<&Gram<'_>>, x: Features<'_>, fold: &SearchFold) -> MemoryNeed {
     let variables = fold.decomposition.most_rows() * fold.variables_per_row;
-    gram.map_or_else(|| primal::memory_need(x, variables), |gram| smo_memory_need(gram, variables))
+    gram.map_or_else(|| primal::memory_need(x)(variables), |gram| smo_memory_need(gram, variables))
 }
 
 /// The cells of one kernel, in one group of folds.
@@ -310,14 +315,18 @@ impl Job<'_> {
         let machines: Vec<_> = (0..folds.len())
             .flat_map(|k| (0..folds[k].machines()).map(move |machine| (k, machine)))
             .collect();
-        let wanted = tuning::USUAL_SHARES.div_ceil(self.shares.count);
+        let wanted = tuning::SEARCH_SHARES.div_ceil(self.shares.count);
         let shares = MemoryShares::at_least(wanted, memory, machines.len(), need);
         shares.probe(need.fixed + x.rows() * LIST_BYTES_PER_ROW)?;
         let path = CPath { memory: shares.bytes, ..path };
-        let paths = shares.run(machines.len(), |number| {
-            let (k, machine) = machines[number];
-            path.solve(&folds[k], machine, &stopwatches[k])
-        });
+        let paths = run_in_shares(
+            machines.len(),
+            |_| shares.count,
+            |number| {
+                let (k, machine) = machines[number];
+                path.solve(&folds[k], machine, &stopwatches[k])
+            },
+        );
         if self.progress.is_cancelled() {
             return Ok(Vec::new());
         }

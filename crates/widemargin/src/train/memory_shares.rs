@@ -1,18 +1,21 @@
-//! Divides a memory budget among problems, and runs as many at once as there are shares.
+//! Divides a memory budget among problems, and runs as many at once as it has room for.
 //!
 //! The division does not depend on the number of threads, because a problem's share decides what
 //! it caches, and so the last bits of its result.
 
-use std::sync::OnceLock;
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Mutex, OnceLock, PoisonError};
 
+use rayon::Scope;
 use rayon::prelude::*;
 use widemargin_core::memory::{self, OutOfMemory};
 
 use crate::problem::MemoryNeed;
-use crate::tuning::{ENOUGH_CACHE_DIVISOR, MIN_SHARE_BYTES, MIN_SLOTS_PER_THREAD, USUAL_SHARES};
+use crate::tuning::{MIN_SHARE_BYTES, MIN_SHARES, MIN_SLOTS_PER_THREAD};
 
+/// The whole budget, in units fine enough for any share.
+const WHOLE: u64 = 1 << 60;
+
+/// The division of a budget, if all problems had the same need.
 pub(crate) struct MemoryShares {
     /// The number of shares, which is the most problems that run at once.
     pub(crate) count: usize,
@@ -21,46 +24,90 @@ pub(crate) struct MemoryShares {
 }
 
 impl MemoryShares {
-    /// `need` is that of the largest problem.
     pub(crate) fn new(budget: usize, problems: usize, need: MemoryNeed) -> Self {
-        let enough = need.fixed.saturating_add(need.useful / ENOUGH_CACHE_DIVISOR).max(1);
-        Self::at_least((budget / enough).clamp(2, USUAL_SHARES), budget, problems, need)
+        Self::at_least(MIN_SHARES, budget, problems, need)
     }
 
-    /// Makes `goal` shares if the fixed needs allow, or more if each can have all it could use.
+    /// Makes `goal` shares if the fixed needs allow, or more if each still has enough.
     pub(crate) fn at_least(goal: usize, budget: usize, problems: usize, need: MemoryNeed) -> Self {
-        let MemoryNeed { fixed, useful } = need;
-        let fully_cached = budget / fixed.saturating_add(useful).max(1);
+        let MemoryNeed { fixed, enough } = need;
+        let satisfied = budget / fixed.saturating_add(enough).max(1);
         let possible = budget / (2 * fixed + MIN_SHARE_BYTES);
-        let count = fully_cached.max(goal.min(possible)).min(problems).max(1);
+        let count = satisfied.max(goal.min(possible)).min(problems).max(1);
         // One copy of the rows counts as data; further ones come out of the budget.
         Self { count, bytes: budget.saturating_sub((count - 1) * fixed) / count }
     }
 
-    fn concurrent_problems(&self) -> usize {
-        self.count.min(rayon::current_num_threads())
-    }
-
     /// Checks that all the problems that run at once could each allocate this many bytes.
     pub(crate) fn probe(&self, bytes: usize) -> Result<(), OutOfMemory> {
-        memory::probe(bytes.saturating_mul(self.concurrent_problems()))
+        memory::probe(bytes.saturating_mul(self.count.min(rayon::current_num_threads())))
+    }
+}
+
+/// Calls `solve` for each problem, which takes one of `shares(problem)` equal parts of the budget. The problems start in order,
+/// each once there is room for it and a thread. Their results are in that order.
+pub(crate) fn run_in_shares<T: Send + Sync>(
+    problems: usize,
+    shares: impl Fn(usize) -> usize + Sync,
+    solve: impl Fn(usize) -> T + Sync,
+) -> Vec<T> {
+    let slots = (0..problems).into_par_iter().with_min_len(MIN_SLOTS_PER_THREAD);
+    let results: Vec<_> = slots.map(|_| OnceLock::new()).collect();
+    let solve = |problem: usize| _ = results[problem].get_or_init(|| solve(problem));
+    if problems == 1 {
+        solve(0);
+    } else {
+        let part = |problem: usize| WHOLE / shares(problem) as u64;
+        let free =
+            Mutex::new(Free { next: 0, budget: WHOLE, threads: rayon::current_num_threads() });
+        let queue = Queue { problems, part: &part, solve: &solve, free };
+        rayon::scope(|scope| queue.work(scope, queue.admit(scope, None)));
+    }
+    results.into_iter().filter_map(OnceLock::into_inner).collect()
+}
+
+/// No thread waits for room, since it might be inside the very problem that it waits for. Whichever makes room starts what fits.
+struct Queue<'a> {
+    problems: usize,
+    part: &'a (dyn Fn(usize) -> u64 + Sync),
+    solve: &'a (dyn Fn(usize) + Sync),
+    free: Mutex<Free>,
+}
+
+struct Free {
+    next: usize,
+    budget: u64,
+    threads: usize,
+}
+
+/// A problem that may start, and its part of the budget.
+type Admitted = (usize, u64);
+
+impl Queue<'_> {
+    fn work<'s>(&'s self, scope: &Scope<'s>, mut next: Option<Admitted>) {
+        while let Some((problem, part)) = next {
+            (self.solve)(problem);
+            next = self.admit(scope, Some(part));
+        }
     }
 
-    /// Calls `solve` for each problem. They start in order, and their results are in that order.
-    pub(crate) fn run<T: Send + Sync>(
-        &self,
-        problems: usize,
-        solve: impl Fn(usize) -> T + Sync,
-    ) -> Vec<T> {
-        let next = AtomicUsize::new(0);
-        let slots = (0..problems).into_par_iter().with_min_len(MIN_SLOTS_PER_THREAD);
-        let results: Vec<_> = slots.map(|_| OnceLock::new()).collect();
-        (0..self.concurrent_problems()).into_par_iter().with_max_len(1).for_each(|_| {
-            let queue = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
-            for problem in queue.take_while(|&problem| problem < problems) {
-                results[problem].get_or_init(|| solve(problem));
-            }
+    /// Takes back the part of a problem that has `ended`. Returns the first problem that then fits, and spawns any others.
+    fn admit<'s>(&'s self, scope: &Scope<'s>, ended: Option<u64>) -> Option<Admitted> {
+        let mut free = self.free.lock().unwrap_or_else(PoisonError::into_inner);
+        free.budget += ended.unwrap_or(0);
+        free.threads += usize::from(ended.is_some());
+        let mut admitted = std::iter::from_fn(|| {
+            let (problem, has_turn) = (free.next, free.next < self.problems && free.threads > 0);
+            let part = has_turn.then(|| (self.part)(problem))?;
+            *free = Free {
+                next: problem + 1,
+                budget: free.budget.checked_sub(part)?,
+                threads: free.threads - 1,
+            };
+            Some((problem, part))
         });
-        results.into_iter().filter_map(OnceLock::into_inner).collect()
+        let first = admitted.next();
+        admitted.for_each(|other| scope.spawn(move |scope| self.work(scope, Some(other))));
+        first
     }
 }

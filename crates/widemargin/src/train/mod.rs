@@ -8,7 +8,7 @@ mod run;
 mod stream;
 
 pub(crate) use assemble::assemble;
-pub(crate) use memory_shares::MemoryShares;
+pub(crate) use memory_shares::{MemoryShares, run_in_shares};
 pub(crate) use plan::{Algorithm, Plan};
 pub(crate) use progress::SharedProgress;
 pub(crate) use run::train;

@@ -10,7 +10,7 @@ use widemargin_gram::Gram;
 use widemargin_kernel::Kernel;
 use widemargin_model::training::{Scaled, Trained};
 
-use super::{Algorithm, MemoryShares, Plan, SharedProgress, assemble};
+use super::{Algorithm, MemoryShares, Plan, SharedProgress, assemble, run_in_shares};
 use crate::dual::{Smo, arrange, smo_memory_need};
 use crate::problem::{
     CalibrationFold, Decomposition, HeldOutRow, MemoryNeed, Request, SolveResult, Solved,
@@ -73,7 +73,7 @@ impl<T: Default + Send + Sync> TrainingRun<'_, T> {
         let (tolerances, rows) = (self.plan.tolerances(), self.decomposition.most_rows());
         if let Algorithm::Primal(solver) = algorithm {
             x.check_finite()?;
-            return self.solve_all(primal::memory_need(x, rows), None, &|request| {
+            return self.solve_all(&primal::memory_need(x), None, &|request| {
                 self.plan.or_fallback(
                     x,
                     request,
@@ -84,15 +84,12 @@ impl<T: Default + Send + Sync> TrainingRun<'_, T> {
         let conditioned = self.plan.condition(x)?;
         let x = conditioned.view();
         let smo = Smo::new(tolerances, kernel, &conditioned, &x, rows)?.merging_duplicates();
-        let variables = rows * if kind.is_regression() { 2 } else { 1 };
-        self.solve_all(smo_memory_need(&smo.gram, variables), Some(&smo.gram), &|request| {
-            match algorithm {
-                Algorithm::SoftMargin(formulation) => smo.soft_margin(formulation, request),
-                Algorithm::HardMargin { smallest_margin } => {
-                    smo.hard_margin(smallest_margin, request)
-                }
-                Algorithm::Primal(_) => unreachable!("a linear solver needs no kernel matrix"),
-            }
+        let need =
+            |rows| smo_memory_need(&smo.gram, rows * if kind.is_regression() { 2 } else { 1 });
+        self.solve_all(&need, Some(&smo.gram), &|request| match algorithm {
+            Algorithm::SoftMargin(formulation) => smo.soft_margin(formulation, request),
+            Algorithm::HardMargin { smallest_margin } => smo.hard_margin(smallest_margin, request),
+            Algorithm::Primal(_) => unreachable!("a linear solver needs no kernel matrix"),
         })
     }
 
@@ -100,36 +97,42 @@ impl<T: Default + Send + Sync> TrainingRun<'_, T> {
     /// is returned is always the first.
     fn solve_all(
         &self,
-        need: MemoryNeed,
+        need: &(dyn Fn(usize) -> MemoryNeed + Sync),
         gram: Option<&Gram<'_>>,
         solve: &Solve<'_>,
     ) -> Result<Vec<(Solved, T)>, Error> {
         let machines = self.decomposition.machines();
-        let shares = MemoryShares::new(self.plan.settings.memory, machines, need);
+        let shares_for = |rows| MemoryShares::new(self.plan.settings.memory, machines, need(rows));
+        let shares = |machine| shares_for(self.decomposition.size(machine));
         // The solvers cannot report a failure to allocate their vectors and packed rows, so check
         // for that here. The linear solvers and the folds each keep further lists of rows.
         let lists = usize::from(!self.plan.uses_smo()) + usize::from(self.options.folds.is_some());
-        shares.probe(need.fixed + lists * self.decomposition.most_rows() * LIST_BYTES_PER_ROW)?;
+        let rows = self.decomposition.most_rows();
+        shares_for(rows).probe(need(rows).fixed + lists * rows * LIST_BYTES_PER_ROW)?;
 
         let shared = SharedProgress::new(machines, self.options.observer);
         let first_failure = AtomicUsize::new(usize::MAX);
-        let results = shares.run(machines, |machine| {
-            let observer = |progress: &Progress| {
-                let follows_failure = machine > first_failure.load(Relaxed);
-                if follows_failure { ControlFlow::Break(()) } else { shared.report(progress) }
-            };
-            let control = self.plan.limits.observer(&observer);
-            let mut subproblem = self.decomposition.subproblem(machine);
-            if let Some(gram) = gram {
-                subproblem = arrange(gram, subproblem);
-            }
-            let result = self.solve_one(&subproblem, shares.bytes, control, solve);
-            if result.is_err() {
-                first_failure.fetch_min(machine, Relaxed);
-            }
-            shared.add_done(1);
-            result
-        });
+        let results = run_in_shares(
+            machines,
+            |machine| shares(machine).count,
+            |machine| {
+                let observer = |progress: &Progress| {
+                    let follows_failure = machine > first_failure.load(Relaxed);
+                    if follows_failure { ControlFlow::Break(()) } else { shared.report(progress) }
+                };
+                let control = self.plan.limits.observer(&observer);
+                let mut subproblem = self.decomposition.subproblem(machine);
+                if let Some(gram) = gram {
+                    subproblem = arrange(gram, subproblem);
+                }
+                let result = self.solve_one(&subproblem, shares(machine).bytes, control, solve);
+                if result.is_err() {
+                    first_failure.fetch_min(machine, Relaxed);
+                }
+                shared.add_done(1);
+                result
+            },
+        );
         results.into_iter().collect()
     }
 

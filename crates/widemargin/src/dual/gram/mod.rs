@@ -7,13 +7,20 @@ use crate::tuning;
 
 /// The memory that SMO needs for a problem with this many variables.
 pub(crate) fn smo_memory_need(gram: &Gram<'_>, variables: usize) -> MemoryNeed {
-    let whole = Gram::stored_bytes(variables);
-    let working_set = whole.saturating_mul(3).min(tuning::MAX_WORKING_SET_BYTES);
-    let cache = if gram.is_costly() { whole.saturating_mul(2) } else { 0 };
-    let fixed = variables * (tuning::SMO_BYTES_PER_VARIABLE + gram.packed_len() * size_of::<f64>());
+    let pairs = variables.saturating_mul(variables);
+    let one_block = pairs.saturating_mul(tuning::BLOCK_BYTES_PER_PAIR);
+    let enough = match gram.is_costly() {
+        false => one_block.min(tuning::MAX_WORKING_SET_BYTES).max(tuning::factor_bytes(variables)),
+        // Such a block must leave a third of the share to a cache.
+        true if !gram.needs_batches() && one_block <= tuning::MAX_WORKING_SET_BYTES => {
+            (one_block / 2 + 1) * 3
+        }
+        true => (2 * one_block.min(tuning::PREFETCHED_SET_BYTES))
+            .saturating_add(pairs.saturating_mul(tuning::CACHE_BYTES_PER_PAIR)),
+    };
     MemoryNeed {
-        fixed,
-        useful: working_set.saturating_add(cache).max(tuning::factor_bytes(variables)),
+        fixed: variables * tuning::SMO_BYTES_PER_VARIABLE + gram.row_bytes(variables),
+        enough,
     }
 }
 
