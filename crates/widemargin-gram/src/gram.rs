@@ -97,6 +97,13 @@ impl<'a> Gram<'a> {
         self.mean_cost().is_none_or(|cost| cost >= tuning::MIN_COST_TO_STORE)
     }
 
+    /// The same for one-vs-one machines that have this many rows on average.
+    #[doc(hidden)]
+    pub fn repays_storing_for(&self, rows: usize) -> bool {
+        let is_stored_already = self.cost == Some(1);
+        !is_stored_already && rows <= tuning::max_rows_to_store(self.repays_storing())
+    }
+
     /// Whether a costly matrix's columns must be computed many at a time.
     #[doc(hidden)]
     pub fn needs_batches(&self) -> bool {

@@ -5,7 +5,7 @@ use widemargin_core::{Control, Element, Progress, Stop};
 use widemargin_kernel::KernelMatrix;
 use widemargin_qp::Rows;
 
-use crate::tuning::{self, STRIP_ROWS};
+use crate::tuning::{self, MIRRORED_COLUMNS, STRIP_ROWS};
 
 pub(crate) struct InMemoryMatrix {
     /// Each training row's position in the matrix.
@@ -24,22 +24,29 @@ impl InMemoryMatrix {
     ) -> Result<Self, Stop> {
         let (size, mut positions) = (rows.len(), vec![u32::MAX; matrix.rows()]);
         rows.iter().zip(0..).for_each(|(&row, position)| positions[row] = position);
-        let (mut values, mut block) = (vec![0.0; size * size], Vec::new());
+        let mut values = vec![0.0; size * size];
         let batch = (values_per_call / STRIP_ROWS).clamp(1, STRIP_ROWS);
-        for (top, strip) in (0..).step_by(STRIP_ROWS).zip(rows.chunks(STRIP_ROWS)) {
-            let mut packed = matrix.pack::<f64>(strip);
-            let up_to_diagonal = &rows[..top + strip.len()];
-            for (left, columns) in (0..).step_by(batch).zip(up_to_diagonal.chunks(batch)) {
-                control.poll(&Progress::default())?;
-                block.resize(strip.len() * columns.len(), 0.0);
-                packed.fill(columns, &mut block);
-                for (j, column) in (left..).zip(block.chunks(strip.len())) {
-                    for (i, &value) in (top..).zip(column) {
-                        (values[j * size + i], values[i * size + j]) = (value, value);
+        // A strip of columns is filled down to the diagonal, a block of rows at a time.
+        let strips =
+            values.par_chunks_mut((STRIP_ROWS * size).max(1)).zip(rows.par_chunks(STRIP_ROWS));
+        strips.enumerate().with_max_len(1).try_for_each(|(number, (out, columns))| {
+            let mut block = Vec::new();
+            for (top, strip) in
+                (0..).step_by(STRIP_ROWS).zip(rows.chunks(STRIP_ROWS)).take(number + 1)
+            {
+                let mut packed = matrix.pack::<f64>(strip);
+                for (columns, out) in columns.chunks(batch).zip(out.chunks_mut(batch * size)) {
+                    control.poll(&Progress::default())?;
+                    block.resize(strip.len() * columns.len(), 0.0);
+                    packed.fill(columns, &mut block);
+                    for (column, out) in block.chunks(strip.len()).zip(out.chunks_mut(size)) {
+                        out[top..][..strip.len()].copy_from_slice(column);
                     }
                 }
             }
-        }
+            Ok(())
+        })?;
+        mirror(&mut values, size);
         Ok(Self { positions, size, values })
     }
 
@@ -56,6 +63,22 @@ impl InMemoryMatrix {
         let positions = rows.iter().map(|&row| self.positions[row]).collect();
         InMemoryRows { matrix: self, positions, row_of }
     }
+}
+
+/// Copies what lies above the diagonal to its place below.
+fn mirror(values: &mut [f64], size: usize) {
+    let columns =
+        values.chunks_mut(size.max(1)).enumerate().map(|(j, column)| column.split_at_mut(j + 1));
+    let (upper, mut lower): (Vec<_>, Vec<_>) = columns.unzip();
+    // Neighbouring columns read the same cache lines.
+    lower.par_chunks_mut(MIRRORED_COLUMNS).enumerate().for_each(|(group, lower)| {
+        let first = group * MIRRORED_COLUMNS;
+        for (i, upper) in upper.iter().enumerate().skip(first) {
+            for (j, lower) in (first..i).zip(&mut *lower) {
+                lower[i - j - 1] = upper[j];
+            }
+        }
+    });
 }
 
 pub(crate) struct InMemoryRows<'a> {

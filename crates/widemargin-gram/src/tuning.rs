@@ -4,6 +4,10 @@
 pub(crate) const MIN_COST_TO_CACHE: f64 = 170.0;
 /// The same for a whole matrix that many fits share, since its fresh memory is paid for only once.
 pub(crate) const MIN_COST_TO_STORE: f64 = 100.0;
+/// Machines of up to this many rows gain from a stored matrix. The smallest compute their values one by one, and large ones need few of theirs.
+pub(crate) fn max_rows_to_store(is_costly: bool) -> usize {
+    if is_costly { 192 } else { 16 }
+}
 /// The nanoseconds of one multiply-add, from which the optimiser estimates the time of its methods.
 pub(crate) const MULTIPLY_ADD_TIME: f64 = 0.025;
 /// The cost that it assumes for reading a stored value, and for the user's own kernel.
@@ -32,6 +36,8 @@ pub(crate) fn rows_at_once(packed_len: usize, near_share: f64) -> usize {
 
 /// A whole matrix is computed in strips of this many rows, which are packed once each.
 pub(crate) const STRIP_ROWS: usize = 256;
+/// Its other triangle is copied this many columns at a time, whose values in a row fill two cache lines.
+pub(crate) const MIRRORED_COLUMNS: usize = 16;
 /// The columns of a stored matrix to read between two checks of the limits. Reading is cheap.
 pub(crate) const STORED_COLUMNS_PER_CALL: usize = 4096;
 /// A product with a stored matrix is divided among threads in chunks of this many rows.

@@ -11,6 +11,7 @@
 //!
 //! RBF's error, and that of its sum, also [decay] as its exponent `t` grows.
 
+use rayon::prelude::*;
 use widemargin_core::lanes::Real;
 
 use crate::compute::weighted_sum::SUM_DEPTH;
@@ -18,6 +19,7 @@ use crate::families::rbf;
 use crate::function::definition::{Magnitudes, Rounding};
 use crate::layout::{choose::largest, prepared::PreparedSamples};
 use crate::tile::SLICE_WIDTH;
+use crate::tuning::samples_per_task;
 
 /// Covers the terms of second order, which [`is_safe`] keeps below a hundredth.
 const SAFETY_FACTOR: f64 = 1.05;
@@ -85,5 +87,8 @@ pub(crate) fn is_safe(prepared: &PreparedSamples<'_>) -> bool {
         _ => of_floats(prepared, sample),
     };
     factors.iter().all(|x| (SAFE_RANGE.recip()..SAFE_RANGE).contains(x))
-        && (0..prepared.norms.len()).all(|sample| error(sample) < MAX_ERROR * value)
+        && (0..prepared.norms.len())
+            .into_par_iter()
+            .with_min_len(samples_per_task(0))
+            .all(|sample| error(sample) < MAX_ERROR * value)
 }

@@ -104,7 +104,7 @@ impl<'a, T: Element> Packed<'a, T> {
     }
 
     fn pack_tiles(engine: Engine<'a>, rows: &[usize]) -> Self {
-        let tile_rows = engine.block_shape::<T>().0;
+        let tile_rows = engine.tile_rows::<T>(rows.len());
         let tiles_per_task = tuning::tiles_per_packing_task(tile_rows, engine.inputs.packed_len());
         let chunks = rows.par_chunks(tile_rows).with_min_len(tiles_per_task);
         let tiles = match engine.vectorised.and_then(|prepared| prepared.squared_reach::<T>()) {

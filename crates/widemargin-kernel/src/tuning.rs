@@ -34,8 +34,8 @@ pub(crate) const MAX_ALL_FREQUENT_COLUMNS: usize = 512;
 pub(crate) const ALL_FREQUENT_RATIO: usize = 32;
 /// A tile with posting lists has at least this many rows, so that each look-up serves many.
 pub(crate) const MIN_POSTING_TILE_ROWS: usize = 8 * PANEL;
-/// Fewer queries than this read too little of a sparse panel to repay prefetching all of it.
-pub(crate) const MIN_PREFETCH_QUERIES: usize = 16;
+/// A query looks up this many posting lists before it reads any.
+pub(crate) const LISTS_AT_ONCE: usize = 32;
 
 // Integers.
 

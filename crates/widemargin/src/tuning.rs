@@ -5,12 +5,16 @@
 
 /// Computing a whole kernel matrix costs about this many fits, so a search with fewer does not.
 pub(crate) const MIN_FITS_TO_STORE: usize = 3;
+/// With fewer one-vs-one machines, too few values are computed twice to repay storing the matrix.
+pub(crate) const MIN_MACHINES_TO_STORE: usize = 40;
 /// Duplicate rows are merged only if that removes this share of the rows, to repay the merging.
 pub(crate) const MIN_DUPLICATE_SAVING: f64 = 0.02;
 /// A training set with fewer rows is solved too quickly to repay a search for duplicates.
 pub(crate) const MIN_ROWS_TO_DEDUPLICATE: usize = 128;
 /// The fewest rows whose hashing repays handing them to another thread.
 pub(crate) const MIN_HASHES_PER_THREAD: usize = 2048;
+/// Their table starts with room for no more than this, so that it stays in the cache if few rows are distinct.
+pub(crate) const MAX_RESERVED_HASHES: usize = 1 << 16;
 /// If at most one support vector in this many is on its bound, the free ones hardly change with C,
 /// so a warm start for the next C moves only those on their bounds.
 pub(crate) const FEW_AT_BOUND: usize = 10;

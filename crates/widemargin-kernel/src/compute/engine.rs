@@ -12,7 +12,7 @@ use crate::evaluator::{Custom, Evaluator};
 use crate::function::statistic::Statistic;
 use crate::layout::{self, bounds, prepared::PreparedSamples};
 use crate::samples::Samples;
-use crate::tile::{Queries, Tile};
+use crate::tile::{PANEL, Queries, Tile};
 use crate::tuning::{
     CUSTOM_BLOCK, CUSTOM_DIAGONAL_ROWS, ENTRYWISE_BLOCK, LOCAL_BLOCK, MIN_LOCAL_SPARSE_ROWS,
     NARROW_BLOCK, SPARSE_BLOCK_QUERIES, WIDE_BLOCK,
@@ -94,6 +94,19 @@ pub(crate) struct Engine<'a> {
 }
 
 impl Engine<'_> {
+    /// The rows of each tile, if there are this many in all. A query looks up its posting lists in every tile,
+    /// however short, so with those the remainder is spread over the whole tiles.
+    pub(crate) fn tile_rows<T: Real>(self, rows: usize) -> usize {
+        let usual = self.block_shape::<T>().0;
+        let has_postings =
+            self.vectorised.and_then(PreparedSamples::sparse).is_some_and(|it| it.rare_columns > 0);
+        if has_postings {
+            rows.div_ceil((rows / usual).max(1)).next_multiple_of(PANEL).max(usual)
+        } else {
+            usual
+        }
+    }
+
     /// The rows of a tile, and the queries of a block.
     pub(crate) fn block_shape<T: Real>(self) -> (usize, usize) {
         let Some(prepared) = self.vectorised else {

@@ -1,12 +1,12 @@
 //! The [overlaps](crate::function::statistic), or dot products, of a sparse tile and sparse queries.
 
 use widemargin_core::lanes::{Lanes, Real, Simd};
-use widemargin_core::{SimdLevel, vectorized};
+use widemargin_core::{SimdLevel, prefetch, vectorized};
 
 use crate::function::statistic::{Statistic, specialised};
 use crate::layout::sparse::SparseRows;
 use crate::tile::{BIT_PANEL, PANEL, Postings, Queries, Tile, panel_of};
-use crate::tuning::MIN_PREFETCH_QUERIES;
+use crate::tuning::LISTS_AT_ONCE;
 
 /// Fills `block` with the overlaps of the queries from `first` on.
 pub(super) fn overlaps<T: Real>(
@@ -38,13 +38,24 @@ fn add_rare_overlaps<T: Real>(
     block: &mut [T],
 ) {
     let Postings { starts, entries } = &tile.postings;
+    let mut lists = [(&entries[..0], T::ZERO); LISTS_AT_ONCE];
     for (q, sums) in block.chunks_exact_mut(tile.lanes()).enumerate() {
-        for &(column, z) in &queries[bounds[2 * q + 1]..bounds[2 * q + 2]] {
-            let list = starts[column as usize] as usize..starts[column as usize + 1] as usize;
-            for &(lane, x) in &entries[list] {
-                // Adding −0 changes nothing, so the compiler leaves only the term, and a product in `T`.
-                sums[lane as usize] +=
-                    T::from_f64(statistic.add_overlap(x.to_f64(), z.to_f64(), -0.0));
+        for query in queries[bounds[2 * q + 1]..bounds[2 * q + 2]].chunks(LISTS_AT_ONCE) {
+            // The lists are found first, without a branch, so that their cache misses overlap.
+            let mut found = 0;
+            for &(column, z) in query {
+                let (start, end) =
+                    (starts[column as usize] as usize, starts[column as usize + 1] as usize);
+                prefetch(entries.get(start..=start).unwrap_or_default());
+                lists[found] = (&entries[start..end], z);
+                found += usize::from(start < end);
+            }
+            for &(list, z) in &lists[..found] {
+                for &(lane, x) in list {
+                    // Adding −0 changes nothing, so the compiler leaves only the term, and a product in `T`.
+                    sums[lane as usize] +=
+                        T::from_f64(statistic.add_overlap(x.to_f64(), z.to_f64(), -0.0));
+                }
             }
         }
     }
@@ -117,14 +128,9 @@ fn fill_block<T: Real, S: Simd, const N: usize>(
     block: &mut [T],
 ) {
     let (step, width) = (Lanes::<T, S, N>::LEN, tile.panels.len() / tile.lanes());
-    // After a tile's first block, its panels are already in cache.
-    let prefetches = bounds[0] == 0 && block.len() >= MIN_PREFETCH_QUERIES * tile.lanes();
     for first in (0..tile.lanes()).step_by(step) {
         let panel = panel_of(&tile.panels, width, first);
         let lane = first % PANEL / step * step;
-        if prefetches {
-            prefetch(panel.as_flattened());
-        }
         for (sums, bounds) in block.chunks_exact_mut(tile.lanes()).zip(bounds.as_chunks::<2>().0) {
             let mut sum = Lanes::<T, S, N>::splat(simd, T::ZERO);
             for &(column, z) in &entries[bounds[0]..bounds[1]] {
@@ -134,11 +140,4 @@ fn fill_block<T: Real, S: Simd, const N: usize>(
             sum.store(&mut sums[first..]);
         }
     }
-}
-
-/// Reads a value from each cache line. The processor fetches these lines together, whereas the
-/// queries' scattered reads would wait for one line after another.
-#[inline(always)]
-fn prefetch<T: Copy>(values: &[T]) {
-    values.iter().step_by(64 / size_of::<T>()).for_each(|&value| _ = std::hint::black_box(value));
 }

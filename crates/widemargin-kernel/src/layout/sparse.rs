@@ -16,6 +16,9 @@ use crate::samples::Samples;
 use crate::tile::{BIT_PANEL, EightColumns, PANEL, Postings, Queries, Tile, aligned_zeros};
 use crate::tuning::{self, LOOKUP_COST, MATCH_COST, PANEL_COST};
 
+/// The values of any sample whose matches a byte can count.
+static ONES: [f64; u8::MAX as usize] = [1.0; u8::MAX as usize];
+
 /// How many samples use each column.
 struct ColumnCounts {
     /// The sorted columns in use, if a count for every column would take more room than the data.
@@ -42,7 +45,7 @@ impl ColumnCounts {
                 counts[position(&in_use, j)] += 1;
                 (non_zeros, is_binary) = (non_zeros + 1, is_binary & (x == 1.0));
             });
-            is_binary &= non_zeros <= usize::from(u8::MAX);
+            is_binary &= non_zeros <= ONES.len();
         }
         Ok(Self { in_use, counts, is_binary })
     }
@@ -72,7 +75,7 @@ pub(crate) struct SparseRows {
     values: Vec<f64>,
     pub(crate) has_bit_panels: bool,
     pub(crate) frequent_columns: usize,
-    rare_columns: usize,
+    pub(crate) rare_columns: usize,
     pub(crate) tile_rows: usize,
     /// Roughly the multiply-adds that one dot product takes.
     pub(crate) dot_cost: usize,
@@ -168,10 +171,8 @@ impl SparseRows {
     }
 
     fn entries<T: Real>(&self, range: Range<usize>) -> impl Iterator<Item = (u32, T)> {
-        let values = self.values.get(range.clone()).unwrap_or_default();
-        let entry =
-            |(k, &column)| (column, T::from_f64(values.get::<usize>(k).copied().unwrap_or(1.0)));
-        self.columns[range].iter().enumerate().map(entry)
+        let values = if self.has_bit_panels { &ONES[..] } else { &self.values[range.clone()] };
+        self.columns[range].iter().zip(values).map(|(&column, &x)| (column, T::from_f64(x)))
     }
 
     fn frequent_entries<T: Real>(&self, sample: usize) -> impl Iterator<Item = (u32, T)> {

@@ -9,7 +9,9 @@ use widemargin_core::vectorized;
 type Vector<T, S> = Lanes<T, S, 2>;
 
 /// The length of the longest [`Vector`]. That of every slice given to a pass is a multiple of it.
-pub(super) const PADDING: usize = 32;
+pub(super) const fn padding<T>() -> usize {
+    128 / size_of::<T>()
+}
 /// Keeps a division by a curvature of zero finite, even in `f32`.
 pub(super) const MIN_CURVATURE: f64 = 1e-30;
 
@@ -23,7 +25,7 @@ struct ArgMax<T: Real, S: Simd> {
 impl<T: Real, S: Simd> ArgMax<T, S> {
     #[inline(always)]
     fn new(simd: S) -> Self {
-        let mut positions = [T::ZERO; PADDING];
+        let mut positions = [T::ZERO; padding::<f32>()];
         for (k, position) in positions.iter_mut().enumerate() {
             *position = T::from_f64(k as f64);
         }

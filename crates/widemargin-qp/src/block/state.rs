@@ -7,7 +7,7 @@ use aligned_vec::AVec;
 use widemargin_core::lanes::Real;
 use widemargin_core::{SimdLevel, Stop};
 
-use super::simd::{BestVariable, PADDING};
+use super::simd::{BestVariable, padding};
 use crate::columns::BlockColumns;
 use crate::linalg::{SparseVector, add_columns};
 use crate::problem::{Directions, Extremes, Iterate, Problem};
@@ -139,12 +139,12 @@ impl<T: Real> Block<'_, T> {
     ) -> Vec<usize> {
         variables.sort_unstable_by_key(|&i| (problem.group[i], i));
         self.members.clear();
-        self.members.reserve(variables.len() + PADDING);
+        self.members.reserve(variables.len() + padding::<T>());
         self.segments.clear();
         for members in variables.chunk_by(|&i, &j| problem.group[i] == problem.group[j]) {
             let (start, has_sum) = (self.len(), problem.has_sum(problem.group[members[0]]));
             self.members.extend(members.iter().copied().map(Some));
-            self.members.resize(self.len().next_multiple_of(PADDING), None);
+            self.members.resize(self.len().next_multiple_of(padding::<T>()), None);
             let up = BestVariable::default();
             self.segments.push(Segment { range: start..self.len(), has_sum, up });
         }
@@ -166,11 +166,11 @@ impl<T: Real> Block<'_, T> {
         self.variables.resize(len, Variable::default());
         let Self { residual, up_mask, down_mask, .. } = self;
         let numbers = [residual, &mut self.diagonal].map(|values| (values, T::ZERO));
-        for (values, padding) in
+        for (values, initial) in
             numbers.into_iter().chain([(up_mask, blocked), (down_mask, blocked)])
         {
             values.clear();
-            values.resize(len, padding);
+            values.resize(len, initial);
         }
         for k in 0..len {
             let Some(i) = self.members[k] else { continue };

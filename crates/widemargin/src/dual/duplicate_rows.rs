@@ -12,7 +12,9 @@ use rayon::prelude::*;
 use widemargin_core::{Features, Row};
 
 use crate::problem::Subproblem;
-use crate::tuning::{MIN_DUPLICATE_SAVING, MIN_HASHES_PER_THREAD, MIN_ROWS_TO_DEDUPLICATE};
+use crate::tuning::{
+    MAX_RESERVED_HASHES, MIN_DUPLICATE_SAVING, MIN_HASHES_PER_THREAD, MIN_ROWS_TO_DEDUPLICATE,
+};
 
 /// A hash of a row's non-zeros.
 pub(crate) fn fingerprint(row: Row<'_>) -> u64 {
@@ -41,27 +43,30 @@ pub(crate) struct MergedRows<'a> {
 }
 
 impl<'a> MergedRows<'a> {
-    /// `None` if there are too few duplicates, or if a sum of penalties overflows.
+    /// `None` if there are too few duplicates, if two fingerprints collide, or if a sum of penalties overflows.
     pub(crate) fn new(x: Features<'_>, fingerprints: &[u64], all: &'a Subproblem) -> Option<Self> {
         if all.rows.len() < MIN_ROWS_TO_DEDUPLICATE {
             return None;
         }
-        let non_zeros = |row: usize| x.row(row).iter().filter(|&(_, x)| x != 0.0);
         let (mut seen, mut firsts) = (HashMap::default(), Vec::<usize>::new());
-        seen.reserve(all.rows.len());
+        seen.reserve(all.rows.len().min(MAX_RESERVED_HASHES));
         let position = |(k, (&row, y)): (usize, (&usize, &f64))| {
-            let position = *seen.entry((fingerprints[row], y.to_bits())).or_insert(firsts.len());
-            // Different rows may have the same fingerprint.
-            if firsts.get(position).is_some_and(|&k| non_zeros(all.rows[k]).eq(non_zeros(row))) {
-                return position;
-            }
-            firsts.push(k);
-            firsts.len() - 1
+            *seen.entry(fingerprints[row] ^ y.to_bits()).or_insert_with(|| {
+                firsts.push(k);
+                firsts.len() - 1
+            })
         };
         let positions: Vec<usize> = all.rows.iter().zip(&all.y).enumerate().map(position).collect();
         if firsts.len() as f64 > (1.0 - MIN_DUPLICATE_SAVING) * positions.len() as f64 {
             return None;
         }
+        // Different rows may have the same fingerprint, however seldom.
+        let non_zeros = |k: usize| x.row(all.rows[k]).iter().filter(|&(_, x)| x != 0.0);
+        let is_copy = |(k, first): (usize, usize)| {
+            k == first || all.y[k] == all.y[first] && non_zeros(k).eq(non_zeros(first))
+        };
+        let pairs = positions.par_iter().map(|&position| firsts[position]).enumerate();
+        pairs.with_min_len(MIN_HASHES_PER_THREAD).all(is_copy).then_some(())?;
         let mut merged = Self { all, distinct: all.select(&firsts), positions };
         merged.distinct.penalties = merged.penalties(0..all.rows.len());
         merged.distinct.penalties.iter().all(|sum| sum.is_finite()).then_some(merged)

@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use widemargin_core::{Control, Features, Progress, Stop};
+use widemargin_core::{Control, Features, Progress, Stop, memory};
 use widemargin_gram::Gram;
 use widemargin_kernel::Kernel;
 use widemargin_model::training::{Scaled, Trained};
@@ -16,7 +16,7 @@ use crate::problem::{
     CalibrationFold, Decomposition, HeldOutRow, MemoryNeed, Request, SolveResult, Solved,
     Subproblem,
 };
-use crate::tuning::LIST_BYTES_PER_ROW;
+use crate::tuning::{LIST_BYTES_PER_ROW, MIN_MACHINES_TO_STORE};
 use crate::{Error, FitOptions, Folds, Kind, Scaling, primal};
 
 /// Scales the rows, fits the kernel's γ, solves each machine and assembles the model. If
@@ -73,36 +73,58 @@ impl<T: Default + Send + Sync> TrainingRun<'_, T> {
         let (tolerances, rows) = (self.plan.tolerances(), self.decomposition.most_rows());
         if let Algorithm::Primal(solver) = algorithm {
             x.check_finite()?;
-            return self.solve_all(&primal::memory_need(x), None, &|request| {
-                self.plan.or_fallback(
-                    x,
-                    request,
-                    primal::solve(x, objective, solver, tolerances.kkt, request),
-                )
-            });
+            return self.solve_all(
+                self.plan.settings.memory,
+                &primal::memory_need(x),
+                None,
+                &|request| {
+                    self.plan.or_fallback(
+                        x,
+                        request,
+                        primal::solve(x, objective, solver, tolerances.kkt, request),
+                    )
+                },
+            );
         }
         let conditioned = self.plan.condition(x)?;
         let x = conditioned.view();
-        let smo = Smo::new(tolerances, kernel, &conditioned, &x, rows)?.merging_duplicates();
+        let mut smo = Smo::new(tolerances, kernel, &conditioned, &x, rows)?.merging_duplicates();
+        let memory = self.plan.settings.memory;
+        let memory = memory - self.store_for_small_machines(&mut smo.gram, memory / 2).unwrap_or(0);
         let need =
             |rows| smo_memory_need(&smo.gram, rows * if kind.is_regression() { 2 } else { 1 });
-        self.solve_all(&need, Some(&smo.gram), &|request| match algorithm {
+        self.solve_all(memory, &need, Some(&smo.gram), &|request| match algorithm {
             Algorithm::SoftMargin(formulation) => smo.soft_margin(formulation, request),
             Algorithm::HardMargin { smallest_margin } => smo.hard_margin(smallest_margin, request),
             Algorithm::Primal(_) => unreachable!("a linear solver needs no kernel matrix"),
         })
     }
 
+    /// Many small machines would each prepare their rows, and compute their classes' own values again. If it is faster to
+    /// store the whole matrix, and that fits in `room`, does so and returns its bytes.
+    fn store_for_small_machines(&self, gram: &mut Gram<'_>, room: usize) -> Option<usize> {
+        let strata = self.decomposition.strata();
+        let rows: usize = strata.iter().map(Vec::len).sum();
+        let (bytes, class_rows) = (Gram::stored_bytes(rows), rows / strata.len());
+        let is_many = self.decomposition.machines() > strata.len().max(MIN_MACHINES_TO_STORE);
+        let pays = is_many && gram.repays_storing_for(2 * class_rows);
+        (pays && bytes <= room && memory::probe(bytes).is_ok()).then_some(())?;
+        let shared = SharedProgress::new(self.decomposition.machines(), self.options.observer);
+        let observer = |progress: &Progress| shared.report(progress);
+        gram.store(&strata.concat(), self.plan.limits.observer(&observer)).ok().map(|()| bytes)
+    }
+
     /// Solves the machines in parallel. An error cancels only later machines, so that the one that
     /// is returned is always the first.
     fn solve_all(
         &self,
+        memory: usize,
         need: &(dyn Fn(usize) -> MemoryNeed + Sync),
         gram: Option<&Gram<'_>>,
         solve: &Solve<'_>,
     ) -> Result<Vec<(Solved, T)>, Error> {
         let machines = self.decomposition.machines();
-        let shares_for = |rows| MemoryShares::new(self.plan.settings.memory, machines, need(rows));
+        let shares_for = |rows| MemoryShares::new(memory, machines, need(rows));
         let shares = |machine| shares_for(self.decomposition.size(machine));
         // The solvers cannot report a failure to allocate their vectors and packed rows, so check
         // for that here. The linear solvers and the folds each keep further lists of rows.
