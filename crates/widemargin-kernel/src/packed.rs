@@ -246,7 +246,7 @@ impl<'a, T: Element> Packed<'a, T> {
         let parts = Vec::from_iter(parts).into_par_iter().zip(sums);
         parts
             .with_min_len(tuning::samples_per_task(outputs).div_ceil(PANEL))
-            .for_each(|(out, sums)| write_by_row(&sums, outputs, out));
+            .for_each(|(out, sums)| weighted_sum::write_by_row(&sums, outputs, out));
     }
 
     /// Computes every block that is not skipped, and passes it to `consume` with its tile's chunk of
@@ -317,22 +317,6 @@ impl<'a, T: Element> Packed<'a, T> {
             jobs.with_min_len(min_tiles)
                 .with_max_len(tuning::MAX_TASK_TILES)
                 .for_each_init(Scratch::new, run);
-        }
-    }
-}
-
-/// Transposes the sums of [`weighted_sum::add_products`], which are empty if all blocks were skipped.
-fn write_by_row(sums: &[f64], outputs: usize, out: &mut [f64]) {
-    if sums.is_empty() {
-        return out.fill(0.0);
-    }
-    let panels = sums.as_chunks::<PANEL>().0.chunks(outputs);
-    for (sums, out) in panels.zip(out.chunks_mut(PANEL * outputs)) {
-        // A few outputs at a time stay in the first-level cache.
-        for (first, sums) in (0..).step_by(32).zip(sums.chunks(32)) {
-            for (lane, out) in out.chunks_mut(outputs).enumerate() {
-                out[first..].iter_mut().zip(sums).for_each(|(out, sums)| *out = sums[lane]);
-            }
         }
     }
 }

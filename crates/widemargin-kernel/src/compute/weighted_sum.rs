@@ -9,6 +9,8 @@ use crate::tile::PANEL;
 pub(crate) const FAN_IN: usize = 4;
 /// The most roundings in `T` that affect one term: of its weight, its product and the additions.
 pub(crate) const SUM_DEPTH: usize = 2 + 2 * (FAN_IN - 1);
+/// Many outputs are summed for this many rows at a time, so that those in use stay in the first-level cache.
+pub(crate) const STRIP: usize = 16;
 
 vectorized!(
     /// `out += scale · block · weights`
@@ -49,7 +51,7 @@ vectorized!(
 
 vectorized!(
     /// `sums[output] += block[query] · weights[column, output]` for every output and query. `block[query]` has `lanes` values,
-    /// and `sums` has all outputs of one panel after another. `columns` has a list, and each query's position in it.
+    /// and `sums` has all outputs of one [`STRIP`] after another. `columns` has a list, and each query's position in it.
     pub(crate) fn add_products<T: Real, S: Simd>(
         simd: S,
         block: &[T],
@@ -58,7 +60,7 @@ vectorized!(
         columns: (&[usize], &[usize]),
         sums: &mut [f64],
     ) {
-        let (step, outputs) = (Lanes::<f64, S, 8>::LEN, weights.columns());
+        let (step, outputs) = (Lanes::<f64, S, 2>::LEN, weights.columns());
         let (mut terms, mut ends) = (Vec::new(), vec![0]);
         for &position in &columns.1[..block.len() / lanes] {
             let row = weights.row(columns.0[position]);
@@ -66,22 +68,40 @@ vectorized!(
             row.for_each(|output, weight| terms.push((output, weight)));
             ends.push(terms.len());
         }
-        for (panel, sums) in sums.as_chunks_mut::<PANEL>().0.chunks_exact_mut(outputs).enumerate() {
+        for (strip, sums) in sums.as_chunks_mut::<STRIP>().0.chunks_exact_mut(outputs).enumerate() {
             for (values, ends) in block.chunks_exact(lanes).zip(ends.windows(2)) {
-                let mut as_f64 = [0.0; PANEL];
-                for (as_f64, value) in as_f64.iter_mut().zip(&values[panel * PANEL..][..PANEL]) {
+                let mut as_f64 = [0.0; STRIP];
+                for (as_f64, value) in as_f64.iter_mut().zip(&values[strip * STRIP..][..STRIP]) {
                     *as_f64 = value.to_f64();
                 }
-                for lane in (0..PANEL).step_by(step) {
-                    let values = Lanes::<f64, S, 8>::load(simd, &as_f64[lane..]);
-                    for &(output, weight) in &terms[ends[0]..ends[1]] {
-                        let sums = &mut sums[output][lane..];
-                        values
-                            .mul_add(Lanes::splat(simd, weight), Lanes::load(simd, sums))
-                            .store(sums);
+                for &(output, weight) in &terms[ends[0]..ends[1]] {
+                    let (sums, weight) =
+                        (&mut sums[output], Lanes::<f64, S, 2>::splat(simd, weight));
+                    for lane in (0..STRIP).step_by(step) {
+                        let sum = Lanes::load(simd, &sums[lane..]);
+                        Lanes::load(simd, &as_f64[lane..])
+                            .mul_add(weight, sum)
+                            .store(&mut sums[lane..]);
                     }
                 }
             }
         }
     }
 );
+
+/// Transposes the sums of [`add_products`], which are empty if all blocks were skipped.
+pub(crate) fn write_by_row(sums: &[f64], outputs: usize, out: &mut [f64]) {
+    if sums.is_empty() {
+        return out.fill(0.0);
+    }
+    for (sums, out) in
+        sums.as_chunks::<STRIP>().0.chunks(outputs).zip(out.chunks_mut(STRIP * outputs))
+    {
+        // A few outputs at a time stay in the first-level cache.
+        for (first, sums) in (0..).step_by(64).zip(sums.chunks(64)) {
+            for (lane, out) in out.chunks_mut(outputs).enumerate() {
+                out[first..].iter_mut().zip(sums).for_each(|(out, sums)| *out = sums[lane]);
+            }
+        }
+    }
+}

@@ -7,7 +7,7 @@ use widemargin_core::Stop;
 use crate::{Certificate, Solver};
 
 /// The result of training one machine, apart from its coefficients.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 #[doc(hidden)]
 pub struct Fit {
     pub bias: f64,

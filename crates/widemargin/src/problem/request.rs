@@ -53,7 +53,7 @@ pub(crate) type SolvedWithFolds = (Solved, Vec<HeldOut>);
 pub(crate) type SolveResult = Result<SolvedWithFolds, Error>;
 
 /// One trained machine, before it is put into a model.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub(crate) struct Solved {
     pub(crate) fit: Fit,
     /// `(training row, coefficient)` of each support vector.

@@ -115,35 +115,45 @@ impl FoldScorer {
         let (machines, mut scores) = (paths.len(), vec![FoldScore::default(); paths[0].len()]);
         let mut paths: Vec<_> = paths.into_iter().map(Vec::into_iter).collect();
         // Each cell that has all its machines gets lists for its predictions, scores and decision values.
-        let (mut solved, mut cells) = (Vec::new(), Vec::new());
+        let (mut solved, mut cells, mut numbers) =
+            (Vec::<Solved>::new(), Vec::new(), Vec::<usize>::new());
         for score in &mut scores {
             let outcomes: Vec<_> = paths.iter_mut().filter_map(Iterator::next).collect();
             match outcomes.into_iter().collect::<Result<Vec<Solved>, _>>() {
                 Err(failure) => *score = FoldScore::failed(failure),
                 Ok(own) => {
-                    solved.extend(own);
+                    // A machine that the last cell has too is computed once.
+                    for machine in own {
+                        let last = numbers.len().checked_sub(machines).map(|k| numbers[k]);
+                        let same = last.filter(|&last| solved[last] == machine);
+                        numbers.push(same.unwrap_or(solved.len()));
+                        solved.extend(same.is_none().then_some(machine));
+                    }
                     cells.push((score, <[Vec<f64>; 3]>::default()));
                 }
             }
         }
 
         let model = assemble(plan, x, kernel.clone(), solved)?;
-        let mut by_class = vec![0.0; fold.classes.len()];
+        let (mut by_class, mut own) = (vec![0.0; fold.classes.len()], Vec::new());
         let keeps_scores = self.metric.needs_scores() || self.keeps_evaluations;
         model.decide(x.select(&fold.test), &mut |row| {
-            for (own, (_, [predicted, class_scores, values])) in
-                row.chunks(machines).zip(&mut cells)
+            for (numbers, (_, [predicted, class_scores, values])) in
+                numbers.chunks(machines).zip(&mut cells)
             {
-                predicted.push(predict(fold, &model, own, &mut by_class));
+                own.clear();
+                own.extend(numbers.iter().map(|&machine| row[machine]));
+                predicted.push(predict(fold, &model, &own, &mut by_class));
                 class_scores.extend(by_class.iter().filter(|_| keeps_scores));
                 values.extend(own.iter().filter(|_| self.keeps_values));
             }
         })?;
 
-        for (fits, (result, [predicted, class_scores, values])) in
-            model.fits.chunks(machines).zip(cells)
+        for (numbers, (result, [predicted, class_scores, values])) in
+            numbers.chunks(machines).zip(cells)
         {
-            let stop = Report::worst_stop(fits).filter(|stop| !stop.is_finished());
+            let fits = Vec::from_iter(numbers.iter().map(|&machine| model.fits[machine]));
+            let stop = Report::worst_stop(&fits).filter(|stop| !stop.is_finished());
             let evaluation =
                 self.evaluation(&fold.test, fold.classes.clone(), predicted, class_scores);
             let score = evaluation.score(self.metric);
