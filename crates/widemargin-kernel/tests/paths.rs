@@ -19,6 +19,10 @@ fn data(rows: usize, columns: usize, offset: f64, density: impl Fn(usize) -> f64
     x
 }
 
+fn rounded(x: Vec<Vec<f64>>, round: fn(f64) -> f64) -> Vec<Vec<f64>> {
+    x.into_iter().map(|row| row.into_iter().map(round).collect()).collect()
+}
+
 fn corpus() -> Vec<(&'static str, Vec<Vec<f64>>)> {
     vec![
         ("one column", data(150, 1, 0.0, |_| 1.0)),
@@ -28,6 +32,21 @@ fn corpus() -> Vec<(&'static str, Vec<Vec<f64>>)> {
         ("sparse wide", data(600, 900, 0.5, |j| 2.0 / (j + 3) as f64)),
         ("counts", data(100, 150, 1.0, |_| 0.5)),
         ("sparse counts", data(600, 700, 1.0, |j| 1.0 / (j + 3) as f64)),
+        ("pixels", rounded(data(300, 70, 1.0, |_| 0.7), |x| (x * 127.5).round() / 255.0)),
+        (
+            "pixels in f32",
+            rounded(data(300, 70, 1.0, |_| 0.7), |x| ((x * 127.5).round() as f32 / 255.0).into()),
+        ),
+        ("signs", rounded(data(300, 45, 0.0, |_| 1.0), f64::signum)),
+        ("ones", rounded(data(600, 61, 1.0, |_| 0.15), |x| f64::from(x > 0.0))),
+        (
+            "rare ones",
+            rounded(data(1100, 900, 1.0, |j| 2.0 / (j + 3) as f64), |x| f64::from(x > 0.0)),
+        ),
+        (
+            "more ones than a byte counts",
+            rounded(data(100, 1300, 1.0, |_| 0.2), |x| f64::from(x > 0.0)),
+        ),
         ("mostly empty columns", data(70, 3000, 1.0, |j| if j % 100 == 0 { 0.1 } else { 0.0 })),
     ]
 }

@@ -1,6 +1,6 @@
 //! The settings, the choice of method, and the steps from a problem to its solution.
 
-use widemargin_core::{Control, Monitor, Penalty, SimdLevel, Stop, defaults};
+use widemargin_core::{Control, Monitor, Penalty, SimdLevel, Stop, defaults, memory};
 
 use crate::certificate::{Optimality, Point, StoppingRule, as_stored};
 use crate::error::{is_positive, require};
@@ -8,7 +8,10 @@ use crate::methods::subgradient::{self, Descent, Schedule};
 use crate::methods::{Setup, coordinate, hessian, l1, newton, rescale};
 use crate::prepared::Instance;
 use crate::solution::RunReport;
-use crate::tuning::{CHEAP_FACTORISATION, COORDINATE_PATIENCE, HANDOVER_PATIENCE, VALUES_PER_TASK};
+use crate::tuning::{
+    BYTES_PER_ROW, BYTES_PER_SLOT, CHEAP_FACTORISATION, COORDINATE_PATIENCE, HANDOVER_PATIENCE,
+    VALUES_PER_TASK,
+};
 use crate::{Error, Method, Prepared, Problem, Solution};
 
 /// The solver's settings. Setters cannot fail: [`solve`](Self::solve) checks them, and refuses one
@@ -131,6 +134,10 @@ impl<'a> Solver<'a> {
     }
 
     fn solve_instance(&self, instance: &Instance<'_>) -> Result<Solution, Error> {
+        // The methods cannot report a failure to allocate their vectors.
+        memory::probe(
+            instance.design.rows() * BYTES_PER_ROW + instance.design.len * BYTES_PER_SLOT,
+        )?;
         let start = self.earlier.map(|earlier| instance.warm_start(earlier)).transpose()?;
         let (design, rule, seed) = (&instance.design, self.stopping_rule(), self.seed);
         let unit = design.columns.targets.unit;

@@ -15,6 +15,9 @@ pub(crate) const VALUES_PER_TASK: usize = 1 << 15;
 pub(crate) const VECTORS_PER_TASK: usize = 8;
 /// The most tasks in one sum of rows, since their vectors are merged on one thread.
 pub(crate) const MAX_PARTIAL_SUMS: usize = 8;
+/// About the most bytes of a method's vectors for each row, and for each slot.
+pub(crate) const BYTES_PER_ROW: usize = 64;
+pub(crate) const BYTES_PER_SLOT: usize = 64;
 /// A long list of rows is summed this many at a time, which bounds its memory.
 pub(crate) const TERMS_AT_ONCE: usize = 1 << 16;
 /// The stored values that are read between two checks of the limits: some milliseconds' worth.

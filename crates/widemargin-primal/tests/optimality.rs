@@ -245,6 +245,36 @@ proptest! {
 }
 
 /// The data is large enough for each product to be split among threads.
+/// Dense rows are read in place, in either precision. Sparse and prepared ones are copied, in `f32` if that is exact.
+#[test]
+fn rows_in_place_and_their_copies_give_the_same_bits() {
+    for (width, is_single) in [(3, true), (21, true), (21, false), (70, true)] {
+        let mut data = Dataset::generate(Shape::Overlapping, 300, width, 2, 1.0, 1);
+        data.x
+            .iter_mut()
+            .flatten()
+            .filter(|_| is_single)
+            .for_each(|x| *x = f64::from((*x + 3.0) as f32));
+        let (y, (offsets, indices, values)) = (data.signs(), data.csr());
+        let singles = Vec::from_iter(data.x.iter().flatten().map(|&x| x as f32));
+        let mut views = vec![Features::csr(&offsets, &indices, &values, width).unwrap()];
+        views.extend(is_single.then(|| Features::dense(&singles, 300, width).unwrap()));
+        for method in [Method::Newton, Method::Coordinate, Method::Subgradient] {
+            let (solver, problem) =
+                (Solver::new().method(method), Problem::new(&data.x, &y).unwrap());
+            let solver = solver.control(Control::new().max_iterations(30));
+            let in_place = solver.solve(&problem).unwrap();
+            assert_eq!(
+                solver.solve_prepared(&solver.prepare(&problem).unwrap()).unwrap(),
+                in_place
+            );
+            for x in &views {
+                assert_eq!(solver.solve(&Problem::new(x, &y).unwrap()).unwrap(), in_place);
+            }
+        }
+    }
+}
+
 #[test]
 fn any_number_of_threads_gives_the_same_bits() {
     for (rows, columns, density) in [(6000, 200, 1.0), (9000, 2000, 0.01)] {

@@ -6,7 +6,9 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use widemargin_qp::{Matrix, Problem, RoughMatrix, Rows, SimdLevel, Solution, Solver, Stop};
+use widemargin_qp::{
+    Matrix, Problem, RoughMatrix, Rows, SimdLevel, Solution, Solver, Stop, Workspace,
+};
 use widemargin_testkit::kernels;
 use widemargin_testkit::strategies::{Dataset, Shape};
 
@@ -243,4 +245,32 @@ fn a_costly_matrix_that_overflows_its_cache() {
     kernel.assert_work(ceilings, |solver| {
         solver.memory(4_000_000).solve(&kernel.dual(100.0)).unwrap()
     });
+}
+
+/// Each value is computed once for all three runs, and never in `f32`. The matrix is padded to 160 rows.
+#[test]
+fn a_small_problem_at_several_c() {
+    let kernel = CountingKernel::new(150, 1.0);
+    let ceilings = Ceilings {
+        rounds: 2,
+        steps: 210,
+        newton_steps: 8,
+        f32_values: 0,
+        f64_values: 150 * (160 + 3),
+    };
+    kernel.assert_work(ceilings, |solver| {
+        let mut workspace = Workspace::new(&kernel);
+        let [.., last] =
+            [0.1, 1.0, 10.0].map(|c| solver.solve_in(&kernel.dual(c), &mut workspace).unwrap());
+        last
+    });
+}
+
+/// One triangle, and the diagonal once more.
+#[test]
+fn a_tiny_problem() {
+    let kernel = CountingKernel::new(10, 1.0);
+    let ceilings =
+        Ceilings { rounds: 1, steps: 30, newton_steps: 0, f32_values: 0, f64_values: 55 + 10 };
+    kernel.assert_work(ceilings, |solver| solver.solve(&kernel.dual(1.0)).unwrap());
 }

@@ -32,6 +32,9 @@ pub(crate) enum Instructions {
     Vnni(fearless_simd::Avx512),
     #[cfg(target_arch = "x86_64")]
     Avx2(fearless_simd::Avx2),
+    /// The twin that multiplies this word in plain arithmetic.
+    #[cfg(test)]
+    Scalar(Word),
 }
 
 impl Instructions {
@@ -47,20 +50,28 @@ impl Instructions {
     }
 
     /// The words that they multiply, the fastest first. AVX2 sums products of bytes only in 16 bits.
-    pub(crate) fn words(self) -> &'static [Word] {
-        match self {
+    pub(crate) fn words(&self) -> &[Word] {
+        match *self {
             #[cfg(target_arch = "x86_64")]
             Self::Vnni(_) => &[Word::FourBytes, Word::TwoHalves],
             #[cfg(target_arch = "x86_64")]
             Self::Avx2(_) => &[Word::FourSmallBytes, Word::TwoHalves],
+            #[cfg(test)]
+            Self::Scalar(ref word) => std::slice::from_ref(word),
         }
     }
 
     /// Runs `work`, compiled for these instructions.
     #[inline]
     pub(crate) fn run(self, word: Word, work: impl WithMultiplier) {
-        #[cfg(target_arch = "x86_64")]
-        x86::run(self, word, work);
+        match self {
+            #[cfg(target_arch = "x86_64")]
+            Self::Vnni(token) => x86::run_vnni(token, word, work),
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx2(token) => x86::run_avx2(token, word, work),
+            #[cfg(test)]
+            Self::Scalar(word) => work.run::<_, 4, 6>(word),
+        }
     }
 }
 
@@ -89,26 +100,32 @@ mod x86 {
 
     use fearless_simd::{Avx2, Avx512, Simd, kernel};
 
-    use super::{Instructions, Multiplier, WithMultiplier, Word};
+    use super::{Multiplier, WithMultiplier, Word};
 
     #[inline]
-    pub(super) fn run(instructions: Instructions, word: Word, work: impl WithMultiplier) {
-        match (instructions, word) {
-            (Instructions::Vnni(token), Word::FourBytes) => token.vectorize(
-                #[inline(always)]
-                || work.run::<_, 4, 6>(VnniBytes(token)),
-            ),
-            (Instructions::Vnni(token), _) => token.vectorize(
+    pub(super) fn run_vnni(token: Avx512, word: Word, work: impl WithMultiplier) {
+        match word {
+            Word::TwoHalves => token.vectorize(
                 #[inline(always)]
                 || work.run::<_, 4, 6>(VnniHalves(token)),
             ),
-            (Instructions::Avx2(token), Word::FourSmallBytes) => token.vectorize(
+            _ => token.vectorize(
                 #[inline(always)]
-                || work.run::<_, 2, 6>(Avx2Bytes(token)),
+                || work.run::<_, 4, 6>(VnniBytes(token)),
             ),
-            (Instructions::Avx2(token), _) => token.vectorize(
+        }
+    }
+
+    #[inline]
+    pub(super) fn run_avx2(token: Avx2, word: Word, work: impl WithMultiplier) {
+        match word {
+            Word::TwoHalves => token.vectorize(
                 #[inline(always)]
                 || work.run::<_, 2, 6>(Avx2Halves(token)),
+            ),
+            _ => token.vectorize(
+                #[inline(always)]
+                || work.run::<_, 2, 6>(Avx2Bytes(token)),
             ),
         }
     }

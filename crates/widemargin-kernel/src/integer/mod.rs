@@ -12,5 +12,7 @@ mod distances;
 mod grid;
 mod instructions;
 mod quantised;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use quantised::{Quantised, Wanted};

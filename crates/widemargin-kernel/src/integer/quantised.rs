@@ -52,7 +52,15 @@ pub(crate) struct Wanted<'a> {
 impl Quantised {
     /// `None` if no form will do, or if there is no memory for it.
     pub(crate) fn new(wanted: &Wanted<'_>, level: SimdLevel) -> Option<Self> {
-        let (instructions, width) = (Instructions::of(level)?, wanted.samples.width());
+        Self::with(Instructions::of(level)?, wanted, level)
+    }
+
+    pub(super) fn with(
+        instructions: Instructions,
+        wanted: &Wanted<'_>,
+        level: SimdLevel,
+    ) -> Option<Self> {
+        let width = wanted.samples.width();
         let is_short = |word: &Word| width.div_ceil(word.levels()) <= wanted.max_words;
         let mut words = instructions.words().iter().copied().filter(is_short).peekable();
         let grid = words.peek().and_then(|_| Grid::guess(wanted.samples));

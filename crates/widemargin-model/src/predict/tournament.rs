@@ -19,6 +19,13 @@ struct Standing {
     lead: f64,
 }
 
+impl Standing {
+    fn record(&mut self, has_lost: bool, value: f64) {
+        self.losses += usize::from(has_lost);
+        self.lead += value;
+    }
+}
+
 pub(super) struct Tournament<'a> {
     model: &'a Trained,
     scorer: &'a Scorer<'a>,
@@ -70,8 +77,7 @@ impl<'a> Tournament<'a> {
             let (own, theirs) =
                 if class == lesser { (of_lesser, of_greater) } else { (of_greater, of_lesser) };
             tally += own;
-            standings[other].losses += own.votes;
-            standings[other].lead += theirs.mean;
+            standings[other].record(own.votes > 0, theirs.mean);
         }
         Ok(tally)
     }
@@ -83,4 +89,35 @@ fn next_to_play(standings: &[Standing], max_losses: usize) -> Option<usize> {
     let best =
         may_win.min_by(|(_, a), (_, b)| a.losses.cmp(&b.losses).then(b.lead.total_cmp(&a.lead)));
     best.map(|(class, _)| class)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// How many classes play, if `value` is the decision value in favour of one class against another.
+    fn plays(classes: usize, value: impl Fn(usize, usize) -> f64) -> usize {
+        let (mut standings, mut fewest_losses) = (vec![Standing::default(); classes], classes);
+        while let Some(class) = next_to_play(&standings, fewest_losses) {
+            standings[class].has_played = true;
+            for other in (0..classes).filter(|&other| other != class) {
+                standings[other].record(value(other, class) < 0.0, value(other, class));
+            }
+            fewest_losses =
+                fewest_losses.min((0..classes).filter(|&other| value(class, other) < 0.0).count());
+        }
+        standings.iter().filter(|it| it.has_played).count()
+    }
+
+    /// Each value is a difference of two strengths, with noise that upsets the order of near classes.
+    #[test]
+    fn few_of_a_thousand_classes_play() {
+        let strength = |class: usize| (class * 7919 % 1000) as f64;
+        let noise =
+            |a: usize, b: usize| 5.0 * ((a * b) as f64).sin() * (a as f64 - b as f64).signum();
+        assert_eq!(plays(1000, |a, b| strength(a) - strength(b)), 2);
+        let noisy =
+            plays(1000, |a, b| if a == b { 0.0 } else { strength(a) - strength(b) + noise(a, b) });
+        assert!(noisy <= 12, "{noisy}");
+    }
 }

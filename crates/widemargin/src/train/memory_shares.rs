@@ -111,3 +111,45 @@ impl Queue<'_> {
         first
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Barrier;
+    use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+
+    use super::*;
+
+    fn on_threads(threads: usize, work: impl FnOnce() + Send) {
+        rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(work);
+    }
+
+    #[test]
+    fn the_problems_that_run_at_once_fit_the_budget() {
+        let (shares, in_use) =
+            (|problem: usize| [1, 8, 8, 2, 3, 24, 4][problem % 7], AtomicU64::new(0));
+        for threads in [1, 2, 16] {
+            on_threads(threads, || {
+                let results = run_in_shares(200, shares, |problem| {
+                    let part = 24 / shares(problem) as u64;
+                    assert!(in_use.fetch_add(part, SeqCst) + part <= 24);
+                    // A thread that waits for its own tasks may start another problem meanwhile.
+                    (0..50).into_par_iter().for_each(|_| std::thread::yield_now());
+                    in_use.fetch_sub(part, SeqCst);
+                    problem
+                });
+                assert!(results.into_iter().eq(0..200));
+            });
+        }
+    }
+
+    /// None of the small problems ends before all eight have started.
+    #[test]
+    fn a_large_problem_does_not_keep_small_ones_from_running_together() {
+        let (shares, together) = (|problem| if problem == 0 { 1 } else { 8 }, Barrier::new(8));
+        on_threads(8, || {
+            let is_leader =
+                run_in_shares(9, shares, |problem| problem > 0 && together.wait().is_leader());
+            assert_eq!(is_leader.into_iter().filter(|&it| it).count(), 1);
+        });
+    }
+}

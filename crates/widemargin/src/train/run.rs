@@ -126,11 +126,12 @@ impl<T: Default + Send + Sync> TrainingRun<'_, T> {
         let machines = self.decomposition.machines();
         let shares_for = |rows| MemoryShares::new(memory, machines, need(rows));
         let shares = |machine| shares_for(self.decomposition.size(machine));
-        // The solvers cannot report a failure to allocate their vectors and packed rows, so check
-        // for that here. The linear solvers and the folds each keep further lists of rows.
-        let lists = usize::from(!self.plan.uses_smo()) + usize::from(self.options.folds.is_some());
+        // SMO cannot report a failure to allocate its vectors and packed rows, so check for that here. The linear
+        // solvers check for their own, but they and the folds each need further lists of rows.
         let rows = self.decomposition.most_rows();
-        shares_for(rows).probe(need(rows).fixed + lists * rows * LIST_BYTES_PER_ROW)?;
+        let own = if self.plan.uses_smo() { need(rows).fixed } else { rows * LIST_BYTES_PER_ROW };
+        shares_for(rows)
+            .probe(own + self.options.folds.map_or(0, |_| rows * LIST_BYTES_PER_ROW))?;
 
         let shared = SharedProgress::new(machines, self.options.observer);
         let first_failure = AtomicUsize::new(usize::MAX);

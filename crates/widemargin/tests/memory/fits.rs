@@ -59,8 +59,8 @@ fn memory_is_bounded_by_the_data_plus_the_budget() {
     }
 
     // Here a cache helps, and would take far more than the budget if it could.
-    let wide = Dataset::generate(Shape::Overlapping, 5000, 100, 3, 1.0, 1);
-    let (data, budget) = (5000 * 100 * size_of::<f64>(), 16 * MIB);
+    let wide = Dataset::generate(Shape::Overlapping, 5000, 200, 3, 1.0, 1);
+    let (data, budget) = (5000 * 200 * size_of::<f64>(), 16 * MIB);
     for scheme in [Multiclass::OneVsOne, Multiclass::OneVsRest] {
         let svc = Svc::new().multiclass(scheme);
         let (bounded, free) = (
@@ -71,6 +71,26 @@ fn memory_is_bounded_by_the_data_plus_the_budget() {
             bounded < budget + 2 * data && free > 2 * bounded,
             "{bounded} with the budget, {free} without"
         );
+    }
+}
+
+/// The data has 76 bytes a row with its labels, so 114 more make 2.5 times that.
+#[test]
+fn a_linear_fit_reads_dense_rows_in_place() {
+    const ROWS: usize = 400_000;
+    let _turn = take_turn();
+    warm_threads();
+    let data = Dataset::generate(Shape::Overlapping, ROWS, 16, 2, 1.0, 1);
+    let values = Vec::from_iter(data.x.iter().flatten().map(|&x| x as f32));
+    let x = Features::dense(&values, ROWS, 16).unwrap();
+    for solver in [Solver::Newton, Solver::Coordinate, Solver::Subgradient] {
+        let svc = Svc::new()
+            .kernel(Kernel::linear())
+            .solver(solver)
+            .max_iterations(12)
+            .accept_unfinished(true);
+        let used = peak_growth(|| drop(svc.fit(&x, &data.classes).unwrap()));
+        assert!(used <= 114 * ROWS, "{} bytes a row by {solver:?}", used / ROWS);
     }
 }
 

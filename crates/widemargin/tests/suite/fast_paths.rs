@@ -1,4 +1,4 @@
-//! The fast paths change no answer: predicting labels in `f32`, predicting one row, and merging duplicate rows.
+//! The fast paths change no answer: predicting labels in `f32`, in integers or by a tournament, predicting one row, storing the matrix, and merging duplicate rows.
 
 use proptest::prelude::*;
 use widemargin::{Classifier, Features, Kernel, Rule, Scale, Svc};
@@ -69,6 +69,52 @@ fn testing_the_likely_class_first_changes_no_label() {
     for model in [native, libsvm] {
         let x = towards_the_boundary(&model, &data.x);
         assert_eq!(model.predict(&x).unwrap(), labels_from_scores(&model, &x));
+    }
+}
+
+/// The rows are on no grid, so prediction rounds them to integers that err far more than `f32`.
+#[test]
+fn rounding_wide_rows_to_integers_changes_no_label() {
+    let data = Dataset::generate(Shape::Overlapping, 400, 96, 3, 1.0, 1);
+    let model = Svc::new().fit(&data.x, &data.classes).unwrap();
+    let x = towards_the_boundary(&model, &data.x);
+    assert_eq!(model.predict(&x).unwrap(), labels_from_scores(&model, &x));
+}
+
+proptest! {
+    #![proptest_config(seeded(4))]
+
+    /// The classes overlap so much that the leaders often tie in votes.
+    #[test]
+    fn a_tournament_among_many_classes_changes_no_label(seed: u64, is_libsvm: bool) {
+        const CLASSES: usize = 130;
+        let data = Dataset::generate(Shape::Overlapping, 3 * CLASSES, 3, 2, 1.0, seed);
+        let y = Vec::from_iter((0..data.x.len()).map(|i| i % CLASSES));
+        let mut model = Svc::new().fit(&data.x, &y).unwrap();
+        if is_libsvm {
+            model = model.with_rule(Rule::Libsvm { order: (0..CLASSES).rev().collect() }).unwrap();
+        }
+        let expected = labels_from_scores(&model, &data.x);
+        prop_assert_eq!(&model.predict(&data.x).unwrap(), &expected);
+        for (row, label) in data.x.iter().zip(&expected).take(20) {
+            prop_assert_eq!(model.predict_one(row).unwrap(), label);
+        }
+    }
+
+    /// Rows on a grid are trained on integers, and very small machines on a stored matrix.
+    #[test]
+    fn integers_and_a_stored_matrix_give_certified_machines(seed: u64, classes in prop::sample::select(&[2, 40][..]), is_rounded: bool) {
+        let mut data = Dataset::generate(Shape::Overlapping, 300, 48, 2, 1.0, seed);
+        for x in data.x.iter_mut().flatten() {
+            *x = (*x * 20.0).round().clamp(-128.0, 127.0) / 255.0;
+            *x = if is_rounded { f64::from(*x as f32) } else { *x };
+        }
+        let y = Vec::from_iter((0..300).map(|i| i % classes));
+        let k = |i: usize, j: usize| kernels::rbf(&data.x[i], &data.x[j], 2.0);
+        let model = Svc::new().kernel(Kernel::rbf(2.0)).c(3.0).tolerance(1e-9).fit(&data.x, &y).unwrap();
+        for machine in (0..model.machines().len()).step_by(97) {
+            assert_certified((&model, machine), &k, 10.0, &y, &[3.0; 300], 1e-9);
+        }
     }
 }
 

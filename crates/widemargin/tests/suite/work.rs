@@ -3,10 +3,11 @@
 //! Counts vary with the processor's rounding, so each ceiling is 1.3 to 1.5 times the largest count that was seen,
 //! over the SIMD levels and over tiny changes to the data. If a change lowers a count, lower its ceiling too.
 
+use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use widemargin::{FitOptions, Grid, Kernel, SimdLevel, Svc, Svr};
+use widemargin::{FitOptions, Grid, Kernel, Progress, SimdLevel, Svc, Svr};
 use widemargin_testkit::strategies::{Dataset, Shape};
 
 use crate::support::inputs::{linear, targets};
@@ -93,11 +94,37 @@ fn the_folds_of_a_calibration_reuse_the_cache() {
     });
 }
 
+/// By themselves these 190 machines would compute 730,000 values.
+#[test]
+fn very_small_machines_share_a_stored_matrix() {
+    let (data, y) = (overlapping(600, 8), Vec::from_iter((0..600).map(|i| i % 20)));
+    assert_kernel_values(270_000, &|svc| drop(svc.fit(&data.x, &y).unwrap()));
+}
+
 fn search_over_c(svc: Svc) {
     let (data, grid) =
         (overlapping(500, 8), Grid::new().c([0.25, 0.5, 1.0, 2.0, 4.0, 8.0]).folds(3));
     let scores = svc.cross_validate(&data.x, &data.classes, &grid, FitOptions::new()).unwrap();
     assert!(scores.cells().iter().all(|cell| cell.failure().is_none()));
+}
+
+/// No row is on its bound from the first C on, so the later cells never start the solver, which would report its progress.
+#[test]
+fn a_search_keeps_a_machine_that_a_larger_c_cannot_change() {
+    let data = Dataset::generate(Shape::Separable, 300, 4, 2, 1.0, 1);
+    let reports = |c: &[f64]| {
+        let (count, grid) = (AtomicU64::new(0), Grid::new().c(c.to_vec()).folds(3));
+        let observer = |progress: &Progress| {
+            count.fetch_add(progress.violation.is_some().into(), Relaxed);
+            ControlFlow::Continue(())
+        };
+        let (svc, options) =
+            (Svc::new().kernel(Kernel::rbf(GAMMA)), FitOptions::new().observer(&observer));
+        svc.cross_validate(&data.x, &data.classes, &grid, options).unwrap();
+        count.into_inner()
+    };
+    let first = reports(&[1e4]);
+    assert!(first > 0 && reports(&[1e4, 1e5, 1e6]) == first);
 }
 
 /// With only a cache for each fold this takes 420,000.

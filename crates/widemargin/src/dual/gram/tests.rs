@@ -13,7 +13,7 @@ use crate::dual::formulation::{DualProblem, Formulation};
 /// shrinking, rounds in `f32` and partial checks.
 #[test]
 fn the_partial_check_equals_a_full_recomputation() {
-    for (columns, density) in [(3, 1.0), (120, 1.0), (40, 0.12), (400, 0.04)] {
+    for (columns, density) in [(3, 1.0), (200, 1.0), (40, 0.12), (400, 0.04)] {
         let mut data = Dataset::generate(Shape::Separable, 250, columns, 2, density, 1);
         data.x.iter_mut().for_each(|row| row[0] *= 4.0);
         let (y, rows) = (data.signs(), (0..250).collect::<Vec<_>>());
