@@ -143,13 +143,15 @@ impl Svc {
         Error::require_length("labels", y, x.rows())?;
         options.check(x.rows(), &self.settings)?;
         let (classes, labels) = ClassRows::new(y, plan.penalty(), &options)?;
-        let weights = classes.sample_weights(&options);
+        let is_weighted = options.sample_weights.is_some() || classes.penalties.contains(&0.0);
+        let weights = is_weighted.then(|| classes.sample_weights(&options));
         let decomposition = Decomposition::Classes(classes, self.sides(labels.len())?);
         decomposition.check_nu(self.nu)?;
 
         // The penalties include the class weights, so training need not know the labels' type.
         let FitOptions { folds, observer, .. } = options;
-        let options = FitOptions { folds, observer, ..FitOptions::new().sample_weights(&weights) };
+        let options =
+            FitOptions { folds, observer, sample_weights: weights.as_deref(), ..FitOptions::new() };
         let (mut trained, sigmoids) = train(&plan, x, &decomposition, options, fit_sigmoid)?;
         trained.calibration = sigmoids.map(Calibration::Sigmoids);
         self.classifier(labels, trained)

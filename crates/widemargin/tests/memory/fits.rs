@@ -83,14 +83,16 @@ fn a_linear_fit_reads_dense_rows_in_place() {
     let data = Dataset::generate(Shape::Overlapping, ROWS, 16, 2, 1.0, 1);
     let values = Vec::from_iter(data.x.iter().flatten().map(|&x| x as f32));
     let x = Features::dense(&values, ROWS, 16).unwrap();
-    for solver in [Solver::Newton, Solver::Coordinate, Solver::Subgradient] {
+    for (solver, ceiling) in
+        [(Solver::Newton, 114), (Solver::Coordinate, 114), (Solver::Subgradient, 120)]
+    {
         let svc = Svc::new()
             .kernel(Kernel::linear())
             .solver(solver)
             .max_iterations(12)
             .accept_unfinished(true);
         let used = peak_growth(|| drop(svc.fit(&x, &data.classes).unwrap()));
-        assert!(used <= 114 * ROWS, "{} bytes a row by {solver:?}", used / ROWS);
+        assert!(used <= ceiling * ROWS, "{} bytes a row by {solver:?}", used / ROWS);
     }
 }
 

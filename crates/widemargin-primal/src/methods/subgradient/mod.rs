@@ -33,7 +33,7 @@ pub(crate) fn solve(
             return Ok((feasible_point(descent.mean, mean_beta), stop));
         }
         let share = schedule.end_epoch();
-        for (mean, beta) in mean_beta.iter_mut().zip(&descent.beta) {
+        for (mean, beta) in mean_beta.iter_mut().zip(std::mem::take(&mut descent.beta)) {
             *mean += share * (beta - *mean);
         }
         if schedule.is_check_due() {
