@@ -8,6 +8,7 @@ from cases import Case
 from chart import Curve
 from harness import Widemargin, print_header, print_row, print_versions, run_peer
 from linear_fit import MAX_FIT_SECONDS, PEERS
+from runner import Runner
 
 # How near a peer must come for its time to count.
 NEAR = 1e-4
@@ -36,6 +37,12 @@ def our_curve(ours: Widemargin, case: Case, file: Path, solver: str, optimum: fl
         if seconds > MAX_FIT_SECONDS or curve[-1][1] < NEAREST:
             break
     return curve
+
+
+def fit_seconds(case: Case, file: Path, threads: int | None) -> float:
+    """Fits again and again in one process, as the peers do."""
+    with Runner.in_rust("widemargin", "--data", file, *case.settings(), threads=threads) as ours:
+        return ours.seconds("fit")
 
 
 def peer_curve(peer: str, case: Case, file: Path, optimum: float, goal: float) -> Curve:
@@ -67,8 +74,7 @@ def compare(ours: Widemargin, files: dict[Case, Path], peers: list[str], plot: P
         flags = ["--kernel", "linear", "--c", case.c]
         # A proven lower bound, so that no distance is understated.
         optimum = ours.converge(file, *flags, "--gap", 1e-9)[1]["machines"][0]["dual_objective"]
-        seconds, _ = ours.converge(file, *flags)
-        one_thread, _ = ours.converge(file, *flags, "--threads", 1)
+        seconds, one_thread = (fit_seconds(case, file, threads) for threads in (None, 1))
         goal = NEAREST if plot else NEAR
         theirs = {peer: peer_curve(peer, case, file, optimum, goal) for peer in peers}
         best = min(filter(None, map(seconds_to_come_near, theirs.values())), default=None)

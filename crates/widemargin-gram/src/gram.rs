@@ -46,8 +46,7 @@ impl<'a> Gram<'a> {
         level: SimdLevel,
     ) -> Result<Self, Error> {
         let may_skip = most_rows >= tuning::MIN_ROWS_TO_SKIP;
-        // Integers off a grid would leave so many rows to the check in `f64` that they save nothing.
-        let extra_f32_error = Some(0.0);
+        let extra_f32_error = Some(tuning::extra_f32_error(most_rows, x.columns()));
         let shortcuts = Shortcuts { negligible: NEGLIGIBLE, may_skip, level, extra_f32_error };
         Ok(KernelMatrix::with_shortcuts(kernel, x, None, shortcuts)?.into())
     }

@@ -25,6 +25,12 @@ pub(crate) const CUSTOM_VALUES_PER_CALL: usize = 4096;
 /// The same if it fills a block at a call, which must be large to repay the call.
 pub(crate) const CUSTOM_BLOCK_VALUES_PER_CALL: usize = 1 << 21;
 
+/// What a row may add to its error in `f32`, so that it can be rounded to integers although it lies on no grid. That leaves more
+/// rows to the check in `f64`. It pays only where each value is computed several times, as it is without a cache.
+pub(crate) fn extra_f32_error(most_rows: usize, columns: usize) -> f64 {
+    if most_rows >= 2048 && (columns as f64) < MIN_COST_TO_CACHE { 1e-3 } else { 0.0 }
+}
+
 /// A smaller machine has too few tiles to skip any, however local the kernel is.
 pub(crate) const MIN_ROWS_TO_SKIP: usize = 1400;
 /// The rows to pack for one product, at `packed_len` values each. Every such batch gathers all columns

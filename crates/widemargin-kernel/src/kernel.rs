@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use widemargin_core::{AsFeatures, AsRow, Features, Row, Schema};
 
+use crate::Error;
+use crate::compute::one_row::{self, Panels};
 use crate::evaluator::{Custom, Evaluator};
 use crate::families::{Family, Formula};
 use crate::function::{auto_gamma::auto_gamma, cutoff::Cutoff, definition::Parameters};
-use crate::{Error, Panels, one_row};
 
 /// The γ of a kernel. A plain number converts to it.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

@@ -3,20 +3,20 @@
 mod compute;
 mod error;
 mod evaluator;
-mod f32_error;
 mod families;
 mod function;
 mod integer;
 mod kernel;
 mod layout;
 mod matrix;
-mod one_row;
 mod packed;
-mod quantise;
+mod precision;
 mod samples;
 mod tile;
 mod tuning;
 
+#[doc(hidden)]
+pub use compute::one_row::Panels;
 pub use error::Error;
 pub use families::Family;
 #[doc(hidden)]
@@ -27,8 +27,6 @@ pub use kernel::{Gamma, Kernel};
 pub use matrix::KernelMatrix;
 #[doc(hidden)]
 pub use matrix::Shortcuts;
-#[doc(hidden)]
-pub use one_row::Panels;
 pub use packed::Packed;
 pub use widemargin_core::{
     AsFeatures, AsRow, DataError, Element, Features, Row, SimdLevel, SparseIndex,

@@ -14,11 +14,11 @@ use crate::layout::{
     locality::Locality,
     prepared::PreparedSamples,
 };
-use crate::quantise::quantise;
+use crate::precision::{f32_error, quantise::quantise};
 use crate::samples::Samples;
 use crate::tile::{BIT_PANEL, PACK_ROWS, PANEL};
 use crate::tuning::{FILL_ROWS, GATHERED_QUERIES, SCALAR_FEATURE_COST};
-use crate::{Error, Kernel, Packed, f32_error};
+use crate::{Error, Kernel, Packed};
 
 /// A precomputed matrix may differ from its transpose by this fraction of its largest diagonal value.
 /// One that was computed in `f32` has errors of that scale, even in values that centring made small.

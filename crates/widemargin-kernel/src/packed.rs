@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use widemargin_core::{Element, Features};
 
 use crate::compute::{engine::Engine, near::NearPart, weighted_sum};
-use crate::f32_error::{MIN_DECAY, decay};
+use crate::precision::f32_error::{MIN_DECAY, decay};
 use crate::tile::{PANEL, Queries, Tile, aligned_zeros};
 use crate::tuning::{self, ENTRYWISE_COST, GATHERED_QUERIES, MIN_TASK_COST};
 

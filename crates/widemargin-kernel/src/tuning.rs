@@ -1,7 +1,7 @@
 //! The thresholds that trade only speed and memory: choices of path, block sizes and cost estimates.
 //!
 //! Changing one can change the last bits of a result, but every error bound still holds. The limits
-//! that protect accuracy are in `f32_error`, `families`, `function`, `layout::choose` and `one_row`.
+//! that protect accuracy are in `precision`, `integer`, `families`, `function`, `layout::choose` and `compute::one_row`.
 
 use crate::function::statistic::Statistic;
 use crate::tile::PANEL;
@@ -42,6 +42,8 @@ pub(crate) const LISTS_AT_ONCE: usize = 32;
 /// With fewer samples or features than this, rounding them takes longer than it saves.
 pub(crate) const MIN_INTEGER_SAMPLES: usize = 256;
 pub(crate) const MIN_INTEGER_WIDTH: usize = 32;
+/// Off a grid, each value is also scaled by two steps, and more rows are checked in `f64`.
+pub(crate) const MIN_OFF_GRID_WIDTH: usize = 64;
 /// A grid is guessed from this many samples, and at most this many non-zeros of each.
 pub(crate) const GRID_PROBE_SAMPLES: usize = 32;
 pub(crate) const GRID_PROBE_VALUES: usize = 128;

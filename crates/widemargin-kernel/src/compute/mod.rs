@@ -7,6 +7,7 @@ pub(crate) mod dense;
 pub(crate) mod engine;
 mod fused_rbf;
 pub(crate) mod near;
+pub(crate) mod one_row;
 mod probe;
 mod sparse;
 pub(crate) mod weighted_sum;

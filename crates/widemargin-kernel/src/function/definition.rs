@@ -21,7 +21,7 @@ pub(crate) struct Definition {
     pub(crate) is_positive_semidefinite: fn(Parameters) -> bool,
     /// Bounds among the rows whose norm is at most this.
     pub(crate) magnitudes: fn(Parameters, f64) -> Magnitudes,
-    /// A sample's share of the [error in `f32`](crate::f32_error), in units of ε.
+    /// A sample's share of the [error in `f32`](crate::precision::f32_error), in units of ε.
     pub(crate) f32_error: fn(Parameters, Rounding) -> f64,
 }
 

@@ -5,7 +5,7 @@ use bytemuck::{Zeroable, cast_slice, pod_read_unaligned};
 use widemargin_core::SimdLevel;
 use widemargin_core::lanes::Real;
 
-use super::instructions::{Multiplier, WithMultiplier, Word};
+use super::multiplier::{Multiplier, WithMultiplier, Word};
 use super::quantised::{Quantised, TAIL};
 use crate::tile::{PACK_ROWS, PANEL, aligned_zeros, panel_of, transpose};
 

@@ -11,8 +11,11 @@
 mod distances;
 mod grid;
 mod instructions;
+mod multiplier;
 mod quantised;
 #[cfg(test)]
 mod tests;
+#[cfg(target_arch = "x86_64")]
+mod x86;
 
 pub(crate) use quantised::{Quantised, Wanted};

@@ -5,7 +5,8 @@ use widemargin_core::lanes::{Lanes, Simd};
 use widemargin_core::{SimdLevel, memory, vectorized};
 
 use super::grid::Grid;
-use super::instructions::{Instructions, Word};
+use super::instructions::Instructions;
+use super::multiplier::Word;
 use crate::samples::Samples;
 use crate::tuning::samples_per_task;
 

@@ -4,7 +4,8 @@ use proptest::prelude::*;
 use widemargin_core::{Features, SimdLevel};
 use widemargin_testkit::strategies::seeded;
 
-use super::instructions::{Instructions, Multiplier, Word};
+use super::instructions::Instructions;
+use super::multiplier::{Multiplier, Word};
 use super::{Quantised, Wanted};
 use crate::samples::Samples;
 use crate::tile::PANEL;

@@ -81,6 +81,20 @@ fn rounding_wide_rows_to_integers_changes_no_label() {
     assert_eq!(model.predict(&x).unwrap(), labels_from_scores(&model, &x));
 }
 
+/// Training rounds this many such rows too. The tolerance is far below the integers' error.
+#[test]
+fn rounding_wide_rows_to_integers_leaves_the_certificate_true() {
+    let data = Dataset::generate(Shape::Overlapping, 2100, 64, 2, 1.0, 1);
+    let k = |i: usize, j: usize| kernels::rbf(&data.x[i], &data.x[j], 0.01);
+    let model = Svc::new()
+        .kernel(Kernel::rbf(0.01))
+        .c(3.0)
+        .tolerance(1e-7)
+        .fit(&data.x, &data.classes)
+        .unwrap();
+    assert_certified((&model, 0), &k, 10.0, &data.classes, &[3.0; 2100], 1e-7);
+}
+
 proptest! {
     #![proptest_config(seeded(4))]
 

@@ -2,11 +2,11 @@
 
 use widemargin_core::SimdLevel;
 
-use crate::f32_error::{MAX_ERROR, of_floats};
+use super::f32_error::{MAX_ERROR, of_floats};
 use crate::families::rbf;
 use crate::integer::{Quantised, Wanted};
 use crate::layout::prepared::PreparedSamples;
-use crate::tuning::{MIN_INTEGER_SAMPLES, MIN_INTEGER_WIDTH};
+use crate::tuning::{MIN_INTEGER_SAMPLES, MIN_INTEGER_WIDTH, MIN_OFF_GRID_WIDTH};
 
 /// A sample that is only near a grid may err as much as it would in `f32`. Samples on no grid err some 20 times as
 /// much, so they are rounded only if that is within `extra_error`. If that is `None`, the integers must be exact.
@@ -30,7 +30,8 @@ pub(crate) fn quantise(
         centre: prepared.centre.as_deref(),
         max_words: prepared.sparse().map_or(width, |rows| rows.dot_cost),
         max_residual: &|sample| max_error(sample) / slope,
-        max_mean_residual: extra_error.unwrap_or(0.0) / slope,
+        max_mean_residual: extra_error.filter(|_| width >= MIN_OFF_GRID_WIDTH).unwrap_or(0.0)
+            / slope,
     };
     Quantised::new(&wanted, level)
 }
