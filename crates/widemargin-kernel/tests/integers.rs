@@ -28,14 +28,13 @@ fn automatic_gamma(x: &[f64]) -> f64 {
 
 /// The features that one instruction lane multiplies at once: of bytes that are small or not, and of wider integers.
 fn features_per_lane(level: SimdLevel) -> [usize; 3] {
-    #[cfg(target_arch = "x86_64")]
     match level.name() {
-        "avx2" => return [4, 2, 2],
+        "avx2" => [4, 2, 2],
         // The integers need all that Ice Lake has, of which this came last.
-        "avx512" if is_x86_feature_detected!("avx512vbmi2") => return [4, 4, 2],
-        _ => {}
+        #[cfg(target_arch = "x86_64")]
+        "avx512" if is_x86_feature_detected!("avx512vbmi2") => [4, 4, 2],
+        _ => [1; 3],
     }
-    [1; 3]
 }
 
 proptest! {
@@ -85,6 +84,9 @@ fn integers_cost_a_half_or_a_quarter_of_floats() {
     let rounded = generate(1, WIDTH, |random| f64::from(pixel(random) as f32));
     let counts = generate(1, WIDTH, |random| f64::from(random.u16(..1000)));
     let (pixels, anywhere) = (generate(1, WIDTH, pixel), generate(1, WIDTH, Rng::f64));
+    // Most of this row's length is in one value.
+    let mut spiked = anywhere.clone();
+    spiked[2 * WIDTH] = 8.0;
     for level in SimdLevel::available() {
         let [small_bytes, bytes, halves] = features_per_lane(level);
         for (name, x, extra_error, in_f32, is_exact) in [
@@ -93,6 +95,7 @@ fn integers_cost_a_half_or_a_quarter_of_floats() {
             ("pixels in f32", &rounded, 0.0, bytes, false),
             ("counts", &counts, 0.0, halves, true),
             ("no grid, with room for error", &anywhere, 1e-3, halves, false),
+            ("no grid, with a spike", &spiked, 1e-3, halves, false),
             ("no grid", &anywhere, 0.0, 1, false),
         ] {
             let matrix = rbf_matrix(x, automatic_gamma(x), extra_error, level);

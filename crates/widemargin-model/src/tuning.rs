@@ -44,3 +44,5 @@ pub(crate) const ONNX_TILE_VECTORS: usize = 1024;
 /// It takes as many rows at a time as give this many values. Fewer cost more calls, and more outgrow the cache.
 #[cfg(feature = "onnx")]
 pub(crate) const ONNX_BLOCK_VALUES: usize = 1 << 18;
+/// All threads together hold at most this many times [`MAX_BATCH_VALUES`], so that a large model still fills a panel.
+pub(crate) const TOURNAMENT_BATCH_FACTOR: usize = 8;

@@ -244,7 +244,6 @@ proptest! {
     }
 }
 
-/// The data is large enough for each product to be split among threads.
 /// Dense rows are read in place, in either precision. Sparse and prepared ones are copied, in `f32` if that is exact.
 #[test]
 fn rows_in_place_and_their_copies_give_the_same_bits() {
@@ -275,6 +274,7 @@ fn rows_in_place_and_their_copies_give_the_same_bits() {
     }
 }
 
+/// The data is large enough for each product to be split among threads.
 #[test]
 fn any_number_of_threads_gives_the_same_bits() {
     for (rows, columns, density) in [(6000, 200, 1.0), (9000, 2000, 0.01)] {

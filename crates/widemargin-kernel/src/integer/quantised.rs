@@ -111,14 +111,18 @@ impl Rounding<'_> {
     /// A rounding error is spread evenly over a step, and so has a variance of a twelfth.
     fn by_length(&self) -> Option<Quantised> {
         let Wanted { samples, centre, max_mean_residual, .. } = *self.wanted;
-        let likely = self.own_step(self.mean_length) * (samples.width() as f64 / 12.0).sqrt();
+        let likely = self.own_step(self.mean_length, &[]) * (samples.width() as f64 / 12.0).sqrt();
         let centre = centre.filter(|_| likely <= max_mean_residual)?;
         self.round(Word::TwoHalves, centre, None, |_, _| true)
     }
 
-    fn own_step(&self, length: f64) -> f64 {
+    /// A step at which both the sample's length and each of its values are within range.
+    fn own_step(&self, length: f64, values: &[f64]) -> f64 {
         let room = MAX_LENGTH - 1.0 - (self.wanted.samples.width() as f64).sqrt() / 2.0;
-        ((length / room) as f32).max(MIN_STEP).into()
+        let (step, greatest_level) =
+            (length / room, Word::TwoHalves.least_and_greatest_level().1 - 1.0);
+        let has_spike = values.iter().fold(false, |any, x| any | (x.abs() > step * greatest_level));
+        ((if has_spike { length / greatest_level } else { step }) as f32).max(MIN_STEP).into()
     }
 
     fn is_exact(&self, sample: usize, residual: f64) -> bool {
@@ -145,7 +149,8 @@ impl Rounding<'_> {
                 values.clone_from(&zero);
                 let values = &mut values[..];
                 samples.get(sample).for_each(|j, x| values[j] += x);
-                let step = common_step.unwrap_or_else(|| self.own_step(norms[sample].sqrt()));
+                let step =
+                    common_step.unwrap_or_else(|| self.own_step(norms[sample].sqrt(), values));
                 let (levels, tail) = words.split_at_mut(stride - TAIL);
                 let [sum, square, squared_residual] =
                     to_levels(self.level, word, step, values, levels);

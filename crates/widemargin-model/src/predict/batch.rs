@@ -42,7 +42,8 @@ impl Trained {
     ) -> Result<Vec<usize>, Error> {
         let mut classes = memory::with_capacity(x.rows())?;
         if let Some(tournament) = Tournament::new(self, scorer) {
-            let need = Need { values_per_row: 1, uses_f32: false };
+            let values_per_row = self.support.rows.len() / tuning::TOURNAMENT_BATCH_FACTOR;
+            let need = Need { values_per_row, uses_f32: false };
             self.for_each_batch(x, need, &mut |batch| {
                 batch.play(&tournament).map(|it| classes.extend(it))
             })?;

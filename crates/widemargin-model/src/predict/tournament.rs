@@ -19,13 +19,6 @@ struct Standing {
     lead: f64,
 }
 
-impl Standing {
-    fn record(&mut self, has_lost: bool, value: f64) {
-        self.losses += usize::from(has_lost);
-        self.lead += value;
-    }
-}
-
 pub(super) struct Tournament<'a> {
     model: &'a Trained,
     scorer: &'a Scorer<'a>,
@@ -42,45 +35,46 @@ impl<'a> Tournament<'a> {
     /// The class of a row that has these kernel values with the support vectors.
     pub(super) fn winner(&self, kernel_values: &[f64]) -> Result<usize, Error> {
         let classes = self.scorer.classes;
-        with_zeros(classes, |standings: &mut [Standing]| {
-            with_zeros(classes, |scores| {
-                scores.fill(f64::NEG_INFINITY);
-                let mut fewest_losses = classes;
-                while let Some(class) = next_to_play(standings, fewest_losses) {
-                    let tally = self.play(class, kernel_values, standings)?;
-                    fewest_losses = fewest_losses.min(classes - 1 - tally.votes);
-                    scores[class] = self.scorer.score_of(tally);
-                }
-                Ok(self.scorer.best_of(scores))
-            })
-        })
-    }
-
-    fn play(
-        &self,
-        class: usize,
-        kernel_values: &[f64],
-        standings: &mut [Standing],
-    ) -> Result<Tally, Error> {
-        let (classes, mut tally) = (standings.len(), Tally::default());
-        standings[class].has_played = true;
-        for other in (0..classes).filter(|&other| other != class) {
-            let (lesser, greater) = (class.min(other), class.max(other));
+        let tallies = |lesser: usize, greater: usize| {
             let machine = lesser * (2 * classes - lesser - 1) / 2 + (greater - lesser - 1);
             let terms =
                 self.model.support.by_machine.row(machine).map(|(k, u)| u * kernel_values[k]);
             let value = terms.sum::<f64>() + self.model.fits[machine].bias;
-            if !value.is_finite() {
-                return Err(Error::NotFinite);
-            }
-            let [of_lesser, of_greater] = self.scorer.tallies(lesser, greater, value);
-            let (own, theirs) =
-                if class == lesser { (of_lesser, of_greater) } else { (of_greater, of_lesser) };
-            tally += own;
-            standings[other].record(own.votes > 0, theirs.mean);
-        }
-        Ok(tally)
+            value.is_finite().then(|| self.scorer.tallies(lesser, greater, value))
+        };
+        with_zeros(classes, |scores| {
+            scores.fill(f64::NEG_INFINITY);
+            let record = |class: usize, tally| scores[class] = self.scorer.score_of(tally);
+            play_out(classes, tallies, record).ok_or(Error::NotFinite)?;
+            Ok(self.scorer.best_of(scores))
+        })
     }
+}
+
+/// Records the tally of each class that plays. `tallies` evaluates the machine of a lesser and a greater class, or fails.
+fn play_out(
+    classes: usize,
+    tallies: impl Fn(usize, usize) -> Option<[Tally; 2]>,
+    mut record: impl FnMut(usize, Tally),
+) -> Option<()> {
+    with_zeros(classes, |standings: &mut [Standing]| {
+        let mut fewest_losses = classes;
+        while let Some(class) = next_to_play(standings, fewest_losses) {
+            let mut total = Tally::default();
+            standings[class].has_played = true;
+            for other in (0..classes).filter(|&other| other != class) {
+                let both = tallies(class.min(other), class.max(other))?;
+                let (own, theirs) =
+                    (both[usize::from(class > other)], both[usize::from(other > class)]);
+                total += own;
+                standings[other].losses += own.votes;
+                standings[other].lead += theirs.mean;
+            }
+            fewest_losses = fewest_losses.min(classes - 1 - total.votes);
+            record(class, total);
+        }
+        Some(())
+    })
 }
 
 fn next_to_play(standings: &[Standing], max_losses: usize) -> Option<usize> {
@@ -95,29 +89,23 @@ fn next_to_play(standings: &[Standing], max_losses: usize) -> Option<usize> {
 mod tests {
     use super::*;
 
-    /// How many classes play, if `value` is the decision value in favour of one class against another.
+    /// How many classes play, if `value` is the decision value in favour of the greater of two classes.
     fn plays(classes: usize, value: impl Fn(usize, usize) -> f64) -> usize {
-        let (mut standings, mut fewest_losses) = (vec![Standing::default(); classes], classes);
-        while let Some(class) = next_to_play(&standings, fewest_losses) {
-            standings[class].has_played = true;
-            for other in (0..classes).filter(|&other| other != class) {
-                standings[other].record(value(other, class) < 0.0, value(other, class));
-            }
-            fewest_losses =
-                fewest_losses.min((0..classes).filter(|&other| value(class, other) < 0.0).count());
-        }
-        standings.iter().filter(|it| it.has_played).count()
+        let tally = |mean: f64| Tally { votes: usize::from(mean > 0.0), mean };
+        let mut count = 0;
+        let tallies =
+            |lesser, greater| Some([-1.0, 1.0].map(|sign| tally(sign * value(greater, lesser))));
+        play_out(classes, tallies, |_, _| count += 1).unwrap();
+        count
     }
 
     /// Each value is a difference of two strengths, with noise that upsets the order of near classes.
     #[test]
     fn few_of_a_thousand_classes_play() {
         let strength = |class: usize| (class * 7919 % 1000) as f64;
-        let noise =
-            |a: usize, b: usize| 5.0 * ((a * b) as f64).sin() * (a as f64 - b as f64).signum();
+        let noise = |a: usize, b: usize| 5.0 * ((a * b) as f64).sin();
         assert_eq!(plays(1000, |a, b| strength(a) - strength(b)), 2);
-        let noisy =
-            plays(1000, |a, b| if a == b { 0.0 } else { strength(a) - strength(b) + noise(a, b) });
+        let noisy = plays(1000, |a, b| strength(a) - strength(b) + noise(a, b));
         assert!(noisy <= 12, "{noisy}");
     }
 }

@@ -54,16 +54,18 @@ pub(super) struct CPath<'a> {
 struct WarmStart {
     /// With its formulation and its C.
     dual: Option<(Solution, Formulation, f64)>,
-    /// Its machine, if that is also the one for any larger C.
-    unbounded: Option<Solved>,
+    /// Its machine, if no variable is on the bound that C sets. It is then also the machine for any larger C.
+    off_bounds: Option<Solved>,
     primal: Option<widemargin_primal::Solution>,
 }
 
 impl WarmStart {
     fn still_optimal(&self, formulation: Formulation, c: f64) -> Option<(&Solved, &Solution)> {
         let (solution, last_formulation, last_c) = self.dual.as_ref()?;
-        let solved =
-            self.unbounded.as_ref().filter(|_| *last_formulation == formulation && *last_c <= c)?;
+        let solved = self
+            .off_bounds
+            .as_ref()
+            .filter(|_| *last_formulation == formulation && *last_c <= c)?;
         Some((solved, solution))
     }
 }
@@ -154,7 +156,7 @@ impl CPath<'_> {
                     matches!(formulation, Formulation::Svc { .. } | Formulation::Svr { .. })
                         && solved.fit.stop == Stop::Converged
                         && solution.x().iter().enumerate().all(is_inside);
-                previous.unbounded = ignores_c.then(|| solved.clone());
+                previous.off_bounds = ignores_c.then(|| solved.clone());
                 previous.dual = Some((solution, formulation, c));
                 Ok(solved)
             }

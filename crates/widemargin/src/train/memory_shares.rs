@@ -114,8 +114,9 @@ impl Queue<'_> {
 
 #[cfg(test)]
 mod tests {
-    use std::sync::Barrier;
+    use std::sync::Condvar;
     use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+    use std::time::Duration;
 
     use super::*;
 
@@ -142,14 +143,26 @@ mod tests {
         }
     }
 
-    /// None of the small problems ends before all eight have started.
+    /// Each small problem waits for all eight to have started, or gives up.
     #[test]
     fn a_large_problem_does_not_keep_small_ones_from_running_together() {
-        let (shares, together) = (|problem| if problem == 0 { 1 } else { 8 }, Barrier::new(8));
+        let (started, has_changed) = (Mutex::new(0), Condvar::new());
+        let meets_the_others = || {
+            let mut count = started.lock().unwrap();
+            *count += 1;
+            has_changed.notify_all();
+            *has_changed
+                .wait_timeout_while(count, Duration::from_secs(60), |count| *count < 8)
+                .unwrap()
+                .0
+                == 8
+        };
         on_threads(8, || {
-            let is_leader =
-                run_in_shares(9, shares, |problem| problem > 0 && together.wait().is_leader());
-            assert_eq!(is_leader.into_iter().filter(|&it| it).count(), 1);
+            let shares = |problem| if problem == 0 { 1 } else { 8 };
+            assert_eq!(
+                run_in_shares(9, shares, |problem| problem == 0 || meets_the_others()),
+                [true; 9]
+            );
         });
     }
 }

@@ -43,7 +43,8 @@ pub(crate) fn train<T: Default + Send + Sync>(
         None => Cow::Owned(Folds::for_calibration(strata, x.rows(), seed)),
     });
     let options = FitOptions { folds: folds.as_deref(), ..options };
-    let run = TrainingRun { plan, decomposition, options, calibrate };
+    let progress = SharedProgress::new(decomposition.machines(), options.observer);
+    let run = TrainingRun { plan, decomposition, options, progress, calibrate };
     // Unlike `unzip`, this reuses the list's memory, which counts with half a million machines.
     let mut calibrations = Vec::new();
     let split = |(machine, calibration)| {
@@ -63,6 +64,7 @@ struct TrainingRun<'a, T> {
     plan: &'a Plan<'a>,
     decomposition: &'a Decomposition,
     options: FitOptions<'a>,
+    progress: SharedProgress<'a>,
     calibrate: fn(&[HeldOutRow]) -> T,
 }
 
@@ -71,25 +73,17 @@ impl<T: Default + Send + Sync> TrainingRun<'_, T> {
     fn solve(&self, x: Features<'_>, kernel: &Kernel) -> Result<Vec<(Solved, T)>, Error> {
         let Plan { kind, objective, algorithm, .. } = *self.plan;
         let (tolerances, rows) = (self.plan.tolerances(), self.decomposition.most_rows());
+        let memory = self.plan.settings.memory;
         if let Algorithm::Primal(solver) = algorithm {
             x.check_finite()?;
-            return self.solve_all(
-                self.plan.settings.memory,
-                &primal::memory_need(x),
-                None,
-                &|request| {
-                    self.plan.or_fallback(
-                        x,
-                        request,
-                        primal::solve(x, objective, solver, tolerances.kkt, request),
-                    )
-                },
-            );
+            return self.solve_all(memory, &primal::memory_need(x), None, &|request| {
+                let outcome = primal::solve(x, objective, solver, tolerances.kkt, request);
+                self.plan.or_fallback(x, request, outcome)
+            });
         }
         let conditioned = self.plan.condition(x)?;
         let x = conditioned.view();
         let mut smo = Smo::new(tolerances, kernel, &conditioned, &x, rows)?.merging_duplicates();
-        let memory = self.plan.settings.memory;
         let memory = memory - self.store_for_small_machines(&mut smo.gram, memory / 2).unwrap_or(0);
         let need =
             |rows| smo_memory_need(&smo.gram, rows * if kind.is_regression() { 2 } else { 1 });
@@ -100,7 +94,7 @@ impl<T: Default + Send + Sync> TrainingRun<'_, T> {
         })
     }
 
-    /// Many small machines would each prepare their rows, and compute their classes' own values again. If it is faster to
+    /// Many small machines would each prepare their rows, and recompute the values within their classes. If it is faster to
     /// store the whole matrix, and that fits in `room`, does so and returns its bytes.
     fn store_for_small_machines(&self, gram: &mut Gram<'_>, room: usize) -> Option<usize> {
         let strata = self.decomposition.strata();
@@ -109,8 +103,8 @@ impl<T: Default + Send + Sync> TrainingRun<'_, T> {
         let is_many = self.decomposition.machines() > strata.len().max(MIN_MACHINES_TO_STORE);
         let pays = is_many && gram.repays_storing_for(2 * class_rows);
         (pays && bytes <= room && memory::probe(bytes).is_ok()).then_some(())?;
-        let shared = SharedProgress::new(self.decomposition.machines(), self.options.observer);
-        let observer = |progress: &Progress| shared.report(progress);
+        // If a limit stops this, it stops the machines too.
+        let observer = |progress: &Progress| self.progress.report(progress);
         gram.store(&strata.concat(), self.plan.limits.observer(&observer)).ok().map(|()| bytes)
     }
 
@@ -133,30 +127,31 @@ impl<T: Default + Send + Sync> TrainingRun<'_, T> {
         shares_for(rows)
             .probe(own + self.options.folds.map_or(0, |_| rows * LIST_BYTES_PER_ROW))?;
 
-        let shared = SharedProgress::new(machines, self.options.observer);
         let first_failure = AtomicUsize::new(usize::MAX);
-        let results = run_in_shares(
-            machines,
-            |machine| shares(machine).count,
-            |machine| {
-                let observer = |progress: &Progress| {
-                    let follows_failure = machine > first_failure.load(Relaxed);
-                    if follows_failure { ControlFlow::Break(()) } else { shared.report(progress) }
-                };
-                let control = self.plan.limits.observer(&observer);
-                let mut subproblem = self.decomposition.subproblem(machine);
-                if let Some(gram) = gram {
-                    subproblem = arrange(gram, subproblem);
+        let solve_machine = |machine| {
+            let observer = |progress: &Progress| {
+                let follows_failure = machine > first_failure.load(Relaxed);
+                if follows_failure {
+                    ControlFlow::Break(())
+                } else {
+                    self.progress.report(progress)
                 }
-                let result = self.solve_one(&subproblem, shares(machine).bytes, control, solve);
-                if result.is_err() {
-                    first_failure.fetch_min(machine, Relaxed);
-                }
-                shared.add_done(1);
-                result
-            },
-        );
-        results.into_iter().collect()
+            };
+            let control = self.plan.limits.observer(&observer);
+            let mut subproblem = self.decomposition.subproblem(machine);
+            if let Some(gram) = gram {
+                subproblem = arrange(gram, subproblem);
+            }
+            let result = self.solve_one(&subproblem, shares(machine).bytes, control, solve);
+            if result.is_err() {
+                first_failure.fetch_min(machine, Relaxed);
+            }
+            self.progress.add_done(1);
+            result
+        };
+        run_in_shares(machines, |machine| shares(machine).count, solve_machine)
+            .into_iter()
+            .collect()
     }
 
     /// Solves and calibrates a machine, unless the fit is already cancelled or out of time.

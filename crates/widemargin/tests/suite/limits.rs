@@ -175,6 +175,22 @@ fn an_unfinished_fit_is_an_error_unless_accepted() {
 }
 
 #[test]
+fn cancelling_once_while_the_matrix_is_stored_stops_the_fit() {
+    let (data, calls) =
+        (Dataset::generate(Shape::Overlapping, 240, 3, 2, 1.0, 1), AtomicUsize::new(0));
+    let y = Vec::from_iter((0..240).map(|i| i % 60));
+    let observer = |_: &Progress| {
+        if calls.fetch_add(1, Relaxed) == 0 {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        }
+    };
+    let outcome = Svc::new().fit_with(&data.x, &y, FitOptions::new().observer(&observer));
+    assert!(matches!(outcome, Err(Error::Unfinished(report)) if report.stop() == Stop::Cancelled));
+}
+
+#[test]
 fn cancelling_once_at_any_point_stops_all_work() {
     let data = Dataset::generate(Shape::Overlapping, 900, 3, 3, 1.0, 1);
     let values = AtomicUsize::new(0);

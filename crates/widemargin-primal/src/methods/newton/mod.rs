@@ -52,16 +52,18 @@ pub(crate) fn solve(setup: &mut Setup<'_>, start: Point) -> (Point, Stop) {
     let hessian = Hessian::new(design, setup.memory);
     let (intercepts, slope, free_rows, rates) = Default::default();
     let mut newton = Newton { design, hessian, point: start, intercepts, slope, free_rows, rates };
-    let stop = match newton.converge(setup, &mut best) {
-        Ok(()) if best.v == newton.point.v && best.beta == newton.point.beta => {
-            return (newton.point, Stop::Converged);
-        }
-        outcome => outcome.err().unwrap_or(Stop::Converged),
+    let Err(stop) = newton.converge(setup, &mut best) else {
+        return (if is_tiny(design) { best } else { newton.point }, Stop::Converged);
     };
     drop(newton);
     best.make_feasible(design);
     best.refine_primal(design);
     (best, stop)
+}
+
+/// Only then do the rounds go on beyond the stopping rule, so that the last may not be the best.
+fn is_tiny(design: &Design<'_>) -> bool {
+    design.rows() * design.len <= tuning::TINY_PROBLEM
 }
 
 fn first_sigma(design: &Design<'_>) -> f64 {
@@ -95,9 +97,9 @@ fn bisect(short: f64, long: f64) -> f64 {
 }
 
 impl Newton<'_> {
-    /// Keeps the model and the `β` of the best point, from which the rest can be recomputed.
+    /// Keeps the best point. To save memory that is only its model and its `β`, unless the problem is tiny.
     fn converge(&mut self, setup: &mut Setup<'_>, best: &mut Point) -> Result<(), Stop> {
-        let is_tiny = self.design.rows() * self.design.len <= tuning::TINY_PROBLEM;
+        let is_tiny = is_tiny(self.design);
         let (mut sigma, mut best_distance) = (first_sigma(self.design), f64::INFINITY);
         let mut stall = StallDetector::new(tuning::NEWTON_PATIENCE);
         loop {
@@ -110,6 +112,9 @@ impl Newton<'_> {
             if distance < best_distance {
                 best.v.clone_from(&self.point.v);
                 best.beta.clone_from(&self.point.beta);
+                if is_tiny {
+                    best.clone_from(&self.point);
+                }
                 best_distance = distance;
             }
             if best_distance <= 1.0 && !(is_tiny && gains_digits) {
