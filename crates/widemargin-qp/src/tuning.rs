@@ -216,6 +216,8 @@ pub(crate) fn admm_time(
 
 /// With room for fewer columns than this, a cache would only thrash.
 pub(crate) const MIN_CACHE_COLUMNS: usize = 32;
+/// The fewest values whose copying into the cache repays another thread.
+pub(crate) const VALUES_PER_COPY: usize = 1 << 16;
 /// A product reserves at most this many columns at a time, so that it flushes little of the cache.
 pub(crate) const MAX_PRODUCT_COLUMNS: usize = 512;
 /// Trimming cached columns to the active rows copies them all, so it waits until those fall to this share.

@@ -148,8 +148,12 @@ impl<'a, T: Real> ColumnCache<'a, T> {
             }
             let buffer = &mut self.batch_buffer[..len * batch.len()];
             rows.fill(batch, buffer);
-            for (&j, values) in batch.iter().zip(buffer.chunks(len)) {
-                self.columns[j] = Some(memory::collect(values.iter().copied())?.into());
+            // Most of this time goes into fresh memory, which threads can fetch side by side.
+            let copies = buffer.par_chunks(len).with_min_len(tuning::VALUES_PER_COPY.div_ceil(len));
+            let copies: Vec<_> =
+                copies.map(|values| memory::collect(values.iter().copied())).collect();
+            for (&j, copy) in batch.iter().zip(copies) {
+                self.columns[j] = Some(copy?.into());
                 self.cached.push(j);
             }
         }
