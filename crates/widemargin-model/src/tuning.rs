@@ -37,6 +37,8 @@ pub(crate) const MAX_ROUNDS: usize = 3;
 pub(crate) const MIN_TOURNAMENT_CLASSES: usize = 128;
 /// A thread holds the kernel values of this many rows at a time: one SIMD panel.
 pub(crate) const TOURNAMENT_ROWS: usize = 64;
+/// All threads together hold at most this many times [`MAX_BATCH_VALUES`], so that a large model still fills a panel.
+pub(crate) const TOURNAMENT_BATCH_FACTOR: usize = 8;
 
 /// An ONNX graph computes kernel values for this many support vectors at a time.
 #[cfg(feature = "onnx")]
@@ -44,5 +46,3 @@ pub(crate) const ONNX_TILE_VECTORS: usize = 1024;
 /// It takes as many rows at a time as give this many values. Fewer cost more calls, and more outgrow the cache.
 #[cfg(feature = "onnx")]
 pub(crate) const ONNX_BLOCK_VALUES: usize = 1 << 18;
-/// All threads together hold at most this many times [`MAX_BATCH_VALUES`], so that a large model still fills a panel.
-pub(crate) const TOURNAMENT_BATCH_FACTOR: usize = 8;

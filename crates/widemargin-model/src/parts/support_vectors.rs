@@ -47,6 +47,11 @@ impl Support {
         }
     }
 
+    /// A machine's `Σ |uⱼ|`.
+    pub(crate) fn coefficient_norm(&self, machine: usize) -> f64 {
+        self.by_machine.row(machine).map(|(_, u)| u.abs()).sum()
+    }
+
     pub(crate) fn weights(&self) -> Option<&Weights> {
         if let Vectors::Summed(weights) = &self.vectors { Some(weights) } else { None }
     }

@@ -70,8 +70,7 @@ impl Trained {
     /// Kernel values up to this size change no decision value by more than adding the bias rounds it.
     pub(crate) fn negligible(&self) -> f64 {
         let of_machine = |(machine, fit): (usize, &Fit)| {
-            let total: f64 = self.support.by_machine.row(machine).map(|(_, u)| u.abs()).sum();
-            f64::EPSILON / 2.0 * fit.bias.abs() / total
+            f64::EPSILON / 2.0 * fit.bias.abs() / self.support.coefficient_norm(machine)
         };
         self.fits.iter().enumerate().map(of_machine).fold(f64::EPSILON, f64::min)
     }

@@ -11,8 +11,8 @@ use crate::types::Fit;
 
 /// The `e` at which every machine still proves most of its signs.
 pub(super) fn affordable_error(model: &Trained) -> f64 {
-    let total = |machine| model.support.by_machine.row(machine).map(|(_, u)| u.abs()).sum();
-    MAX_INTEGER_ERROR / 2.0 / (0..model.fits.len()).map(total).fold(0.0, f64::max)
+    let norms = (0..model.fits.len()).map(|machine| model.support.coefficient_norm(machine));
+    MAX_INTEGER_ERROR / 2.0 / norms.fold(0.0, f64::max)
 }
 
 pub(super) struct F32Bounds<'a> {

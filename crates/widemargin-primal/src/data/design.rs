@@ -17,6 +17,7 @@ use crate::loss::DualForm;
 use crate::{Error, Problem, tuning};
 
 /// The rows that have a positive weight, with their labels and penalties. It borrows what it can from the problem.
+#[derive(Default)]
 pub(crate) struct Design<'a> {
     pub(crate) columns: Arc<Columns>,
     x: Rows<'a>,
@@ -53,21 +54,7 @@ impl<'a> Design<'a> {
         let loss = DualForm { epsilon: loss.epsilon / targets.unit, ..loss };
         let columns = Arc::new(summary.columns(targets)?);
         let (len, dense_width) = (1 + columns.by_slot.len(), columns.centre.len());
-        let (x, y, targets, c, squared_norms, penalty) = Default::default();
-        Ok(Self {
-            columns,
-            x,
-            dense_width,
-            y,
-            targets,
-            c,
-            squared_norms,
-            len,
-            loss,
-            penalty,
-            has_bias,
-            level,
-        })
+        Ok(Self { columns, dense_width, len, loss, has_bias, level, ..Self::default() })
     }
 
     /// The problem's rows, with the same slots as `self`. A copy of them is in `f32` if that `is_exact`.
@@ -141,21 +128,8 @@ impl<'a> Design<'a> {
     /// A design like this one, with other features and nothing else of its rows.
     fn with<'b>(&self, x: Rows<'b>) -> Design<'b> {
         let Self { dense_width, len, loss, penalty, has_bias, level, .. } = *self;
-        let (columns, (y, targets, c, squared_norms)) = (self.columns.clone(), Default::default());
-        Design {
-            columns,
-            x,
-            dense_width,
-            y,
-            targets,
-            c,
-            squared_norms,
-            len,
-            loss,
-            penalty,
-            has_bias,
-            level,
-        }
+        let columns = self.columns.clone();
+        Design { columns, x, dense_width, len, loss, penalty, has_bias, level, ..Design::default() }
     }
 
     /// The same design, which no longer borrows from the problem.

@@ -110,10 +110,11 @@ impl Newton<'_> {
             let gains_digits =
                 0.0 < distance && distance < best_distance / tuning::TINY_PROBLEM_GAIN;
             if distance < best_distance {
-                best.v.clone_from(&self.point.v);
-                best.beta.clone_from(&self.point.beta);
                 if is_tiny {
                     best.clone_from(&self.point);
+                } else {
+                    best.v.clone_from(&self.point.v);
+                    best.beta.clone_from(&self.point.beta);
                 }
                 best_distance = distance;
             }
