@@ -86,8 +86,11 @@ impl<'a> Gram<'a> {
 
     #[doc(hidden)]
     pub fn is_costly(&self) -> bool {
-        self.stored.is_none()
-            && self.mean_cost().is_none_or(|cost| cost >= tuning::MIN_COST_TO_CACHE)
+        let least = match self.matrix.gains_from_batches() {
+            true => tuning::MIN_PRODUCT_COST_TO_CACHE,
+            false => tuning::MIN_COST_TO_STORE,
+        };
+        self.stored.is_none() && self.mean_cost().is_none_or(|cost| cost >= least)
     }
 
     /// Whether many fits would be faster on [stored](Self::store) values.

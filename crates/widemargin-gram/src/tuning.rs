@@ -1,9 +1,9 @@
 //! The thresholds that affect only speed or memory. The *cost* of a kernel value is its number of multiply-adds.
 
-/// From this cost on, reading a kernel value from a cache is faster than computing it again.
-pub(crate) const MIN_COST_TO_CACHE: f64 = 170.0;
-/// The same for a whole matrix that many fits share, since its fresh memory is paid for only once.
+/// From this cost on, reading a kernel value from memory is faster than computing it again.
 pub(crate) const MIN_COST_TO_STORE: f64 = 100.0;
+/// One machine's cache needs more to beat a matrix product of wide dense rows, which runs near the processor's peak.
+pub(crate) const MIN_PRODUCT_COST_TO_CACHE: f64 = 170.0;
 /// Machines of up to this many rows gain from a stored matrix. The smallest compute their values one by one, and large ones need few of theirs.
 pub(crate) fn max_rows_to_store(is_costly: bool) -> usize {
     if is_costly { 192 } else { 16 }
@@ -28,7 +28,7 @@ pub(crate) const CUSTOM_BLOCK_VALUES_PER_CALL: usize = 1 << 21;
 /// What a row may add to its error in `f32`, so that it can be rounded to integers although it lies on no grid. That leaves more
 /// rows to the check in `f64`. It pays only where each value is computed several times, as it is without a cache.
 pub(crate) fn extra_f32_error(most_rows: usize, columns: usize) -> f64 {
-    if most_rows >= 2048 && (columns as f64) < MIN_COST_TO_CACHE { 1e-3 } else { 0.0 }
+    if most_rows >= 2048 && (columns as f64) < MIN_PRODUCT_COST_TO_CACHE { 1e-3 } else { 0.0 }
 }
 
 /// A smaller machine has too few tiles to skip any, however local the kernel is.

@@ -44,8 +44,12 @@ pub(crate) const BLOCK_BYTES_PER_PAIR: usize = 24;
 /// Those of its largest set, and of one whose columns are computed ahead in batches.
 pub(crate) const MAX_WORKING_SET_BYTES: usize = 96 << 20;
 pub(crate) const PREFETCHED_SET_BYTES: usize = 6 << 20;
-/// Enough cache holds a quarter of the matrix in `f32`. Half of that costs a tenth of the speed, and more gains nothing.
-pub(crate) const CACHE_BYTES_PER_PAIR: usize = 1;
+/// Enough cache holds a quarter of the matrix in `f32`. Half of that costs a tenth of the speed, and more gains only
+/// if most rows are support vectors. A small matrix is held whole, which costs little.
+pub(crate) fn cache_bytes(variables: usize) -> usize {
+    let whole = variables.saturating_mul(variables).saturating_mul(size_of::<f32>());
+    (whole / 4).max(whole.min(16 << 20))
+}
 /// The bytes of a large factor, if a third of the variables are in doubt. Few fits repay one of over 10,000.
 pub(crate) fn factor_bytes(variables: usize) -> usize {
     2 * (variables / 3).min(10_000).pow(2)

@@ -7,8 +7,8 @@ use crate::tuning;
 
 /// The memory that SMO needs for a problem with this many variables.
 pub(crate) fn smo_memory_need(gram: &Gram<'_>, variables: usize) -> MemoryNeed {
-    let pairs = variables.saturating_mul(variables);
-    let one_block = pairs.saturating_mul(tuning::BLOCK_BYTES_PER_PAIR);
+    let one_block =
+        variables.saturating_mul(variables).saturating_mul(tuning::BLOCK_BYTES_PER_PAIR);
     let enough = match gram.is_costly() {
         false => one_block.min(tuning::MAX_WORKING_SET_BYTES).max(tuning::factor_bytes(variables)),
         // Such a block must leave a third of the share to a cache.
@@ -16,7 +16,7 @@ pub(crate) fn smo_memory_need(gram: &Gram<'_>, variables: usize) -> MemoryNeed {
             (one_block / 2 + 1) * 3
         }
         true => (2 * one_block.min(tuning::PREFETCHED_SET_BYTES))
-            .saturating_add(pairs.saturating_mul(tuning::CACHE_BYTES_PER_PAIR)),
+            .saturating_add(tuning::cache_bytes(variables)),
     };
     MemoryNeed {
         fixed: variables * tuning::SMO_BYTES_PER_VARIABLE + gram.row_bytes(variables),

@@ -49,6 +49,27 @@ fn the_partial_check_equals_a_full_recomputation_in_a_large_regression() {
     }
 }
 
+/// Without a cache, each fold of a calibration or cell of a search would index the sparse rows and compute their values again.
+#[test]
+fn sparse_rows_are_cached_at_a_cost_at_which_dense_ones_are_not() {
+    for (columns, density, is_cached) in [(128, 1.0, false), (300, 0.2, true)] {
+        let data = Dataset::generate(Shape::Overlapping, 1000, columns, 2, density, 1);
+        let matrix = KernelMatrix::new(&Kernel::rbf(0.01), &data.x).unwrap();
+        let cost = matrix.cost().unwrap();
+        assert!((100..170).contains(&cost), "{cost}");
+        assert_eq!(Gram::from(matrix).is_costly(), is_cached);
+    }
+}
+
+/// Most rows of a machine may be support vectors, and then a part of the matrix is too little.
+#[test]
+fn a_small_machine_has_room_to_cache_its_whole_matrix() {
+    let data = Dataset::generate(Shape::Overlapping, 300, 400, 2, 1.0, 1);
+    let gram = Gram::from(KernelMatrix::new(&Kernel::rbf(0.01), &data.x).unwrap());
+    let for_cache = smo_memory_need(&gram, 2000).enough - tuning::PREFETCHED_SET_BYTES;
+    assert!(for_cache >= 2000 * 2000 * size_of::<f32>(), "{for_cache}");
+}
+
 fn assert_equals_full(problem: &Problem<'_>, solution: &Solution, within: f64) {
     let figures = |audit: &Audit| {
         [
