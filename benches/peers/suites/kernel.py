@@ -5,13 +5,13 @@ import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import geometric_mean
+from statistics import geometric_mean, median
 from typing import Any
 
 import chart
 from audit import relative_gap
 from cases import SPARSE, Case, Files
-from harness import load, print_header, print_row, print_versions
+from harness import REPEATS, load, print_header, print_row, print_versions
 from runner import NoAnswerError, Runner
 
 RUST_PEERS = ["libsvm-rs", "linfa-svm", "smartcore"]
@@ -31,15 +31,22 @@ class Result:
 
 
 @dataclass
+class Threads:
+    """A fit's seconds on one thread, and what all threads gain in it and in faer's product."""
+
+    seconds_on_one: float
+    gain: float
+    product_gain: float
+
+
+@dataclass
 class Comparison:
     ours: Result
     model: dict[str, Any]
     peak_mb: float
-    # The seconds of a fit with AVX2 forced, and of one on a single thread.
+    # The seconds of a fit with AVX2 forced.
     avx2: float
-    one_thread: float
-    # The speedup of all threads over one, in faer's matrix product.
-    product_gain: float
+    threads: Threads
     peers: dict[str, Result]
 
     def speedups(self, work: str) -> dict[str, float]:
@@ -112,6 +119,20 @@ def run_peers(
     return peers
 
 
+def measure_threads(options: list[object]) -> Threads:
+    """One thread and all take turns, so that a drift in the machine's speed affects both alike."""
+    with (
+        Runner.in_rust("widemargin", *options, threads=1) as one,
+        Runner.in_rust("widemargin", *options) as every,
+    ):
+        fits, products = (
+            [(one.ask(work), every.ask(work)) for _ in range(REPEATS)]
+            for work in ("fit", "product")
+        )
+    gains = (median(alone / together for alone, together in turns) for turns in (fits, products))
+    return Threads(median(alone for alone, _ in fits), *gains)
+
+
 def run(case: Case, files: Files, peers: list[str]) -> Comparison:
     options = ["--data", files.training, "--test", files.test, *case.settings()]
     with Runner.in_rust("widemargin", *options) as once:
@@ -119,16 +140,15 @@ def run(case: Case, files: Files, peers: list[str]) -> Comparison:
         peak_mb = once.peak_mb()
     with Runner.in_rust("widemargin", *options, "--simd", "avx2") as forced:
         avx2 = forced.seconds("fit")
-    with Runner.in_rust("widemargin", *options, threads=1) as single:
-        one_thread, product = single.seconds("fit"), single.seconds("product")
+    threads = measure_threads(options)
     with Runner.in_rust("widemargin", *options) as ours:
         result, model = measure(ours, case, files, []), ours.ask("model")
-        gain = product / ours.seconds("product")
+        product = ours.seconds("product")
     if not model.get("labels_are_exact", True):
         raise RuntimeError(f"the labels of {case.name} are not those of f64")
-    print(case.name, "widemargin", result, f"faer: {gain / product:.2e}/s", file=sys.stderr)
+    print(case.name, "widemargin", result, f"faer: {1 / product:.2e}/s", file=sys.stderr)
     theirs = run_peers(case, files, options, peers)
-    return Comparison(result, model, peak_mb, avx2, one_thread, gain, theirs)
+    return Comparison(result, model, peak_mb, avx2, threads, theirs)
 
 
 def cell(time: float | str, gap: float | None = None) -> str:
@@ -151,8 +171,8 @@ def print_details(rows: dict[str, Comparison]) -> None:
     for name, row in rows.items():
         seconds = float(row.ours.fit)
         avx2 = [cell(row.avx2), f"{row.speedup('fit') * seconds / row.avx2:.1f}"]
-        gains = [f"{row.one_thread / seconds:.2f}", f"{row.product_gain:.2f}"]
-        threads = [cell(row.one_thread), *gains]
+        gains = [f"{row.threads.gain:.2f}", f"{row.threads.product_gain:.2f}"]
+        threads = [cell(row.threads.seconds_on_one), *gains]
         print_row(name, f"{row.model['gap']:.0e}", f"{row.peak_mb:.0f}", *avx2, *threads)
 
 
