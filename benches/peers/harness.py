@@ -35,6 +35,11 @@ def repeat(fit: Callable[[], tuple[float, T]]) -> tuple[float, T]:
     return median(seconds), result
 
 
+def median_ratio(turns: Iterable[tuple[float, float]]) -> float:
+    """Of the first time to the second. Two times from one turn share the machine's drift."""
+    return median(first / second for first, second in turns)
+
+
 def timed(fit: Callable[[], T]) -> tuple[float, T]:
     start = time.perf_counter()
     result = fit()

@@ -4,7 +4,7 @@ from pathlib import Path
 from statistics import median
 
 from cases import Case
-from harness import print_header, print_row
+from harness import median_ratio, print_header, print_row
 from runner import Runner
 
 # Times drift by more than the difference being measured, so the two alternate many times.
@@ -26,4 +26,5 @@ def compare(files: dict[Case, Path]) -> None:
             count = min(max(MIN_TURNS, round(BUDGET_SECONDS / sum(turns[0]))), MAX_TURNS)
             turns += [(rust.ask("fit"), python.ask("fit")) for _ in range(count - 1)]
         times = (f"{median(own):.3g}" for own in zip(*turns, strict=True))
-        print_row(case.name, *times, f"{median(other / own for own, other in turns):.2f}")
+        ratio = median_ratio((other, own) for own, other in turns)
+        print_row(case.name, *times, f"{ratio:.2f}")

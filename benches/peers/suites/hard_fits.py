@@ -8,14 +8,13 @@ from statistics import median
 import release
 from audit import relative_gap
 from cases import Case, Files
-from harness import load, print_header, print_row, print_versions
+from harness import REPEATS, load, median_ratio, print_header, print_row, print_versions
 from runner import NoAnswerError, Runner
 from suites import kernel
 
 PEERS = [release.COMMIT, "oneDAL f32", "LIBSVM"]
 # Every peer but the release is stopped after this.
 LIMIT_SECONDS = 60
-TURNS = 5
 # Python's default budget.
 SMALL_BUDGET_MB = 200
 
@@ -46,7 +45,7 @@ def measure_ours(case: Case, files: Files, options: list[object], audits: bool) 
         ]
         turns = [[runner.ask("fit") for runner in runners]]
         peaks = usual.peak_mb(), small.peak_mb()
-        turns += [[runner.ask("fit") for runner in runners] for _ in range(TURNS - 1)]
+        turns += [[runner.ask("fit") for runner in runners] for _ in range(REPEATS - 1)]
         model, predict = usual.ask("model"), usual.seconds("predict")
         if model != single.ask("model"):
             raise RuntimeError(f"the model of {case.name} depends on the number of threads")
@@ -55,7 +54,7 @@ def measure_ours(case: Case, files: Files, options: list[object], audits: bool) 
         x, y = load(files.training)
         audited = relative_gap(case, x.toarray(), y, model)
     fit, one_thread, small_budget = (median(times) for times in zip(*turns, strict=True))
-    gain = median(alone / together for together, alone, _ in turns)
+    gain = median_ratio((alone, together) for together, alone, _ in turns)
     return Measured(fit, one_thread, gain, small_budget, predict, *peaks, model["gap"], audited, {})
 
 

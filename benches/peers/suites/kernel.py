@@ -11,7 +11,7 @@ from typing import Any
 import chart
 from audit import relative_gap
 from cases import SPARSE, Case, Files
-from harness import REPEATS, load, print_header, print_row, print_versions
+from harness import REPEATS, load, median_ratio, print_header, print_row, print_versions
 from runner import NoAnswerError, Runner
 
 RUST_PEERS = ["libsvm-rs", "linfa-svm", "smartcore"]
@@ -129,8 +129,8 @@ def measure_threads(options: list[object]) -> Threads:
             [(one.ask(work), every.ask(work)) for _ in range(REPEATS)]
             for work in ("fit", "product")
         )
-    gains = (median(alone / together for alone, together in turns) for turns in (fits, products))
-    return Threads(median(alone for alone, _ in fits), *gains)
+    print(f"faer: {1 / median(together for _, together in products):.2e}/s", file=sys.stderr)
+    return Threads(median(alone for alone, _ in fits), median_ratio(fits), median_ratio(products))
 
 
 def run(case: Case, files: Files, peers: list[str]) -> Comparison:
@@ -143,10 +143,9 @@ def run(case: Case, files: Files, peers: list[str]) -> Comparison:
     threads = measure_threads(options)
     with Runner.in_rust("widemargin", *options) as ours:
         result, model = measure(ours, case, files, []), ours.ask("model")
-        product = ours.seconds("product")
     if not model.get("labels_are_exact", True):
         raise RuntimeError(f"the labels of {case.name} are not those of f64")
-    print(case.name, "widemargin", result, f"faer: {1 / product:.2e}/s", file=sys.stderr)
+    print(case.name, "widemargin", result, file=sys.stderr)
     theirs = run_peers(case, files, options, peers)
     return Comparison(result, model, peak_mb, avx2, threads, theirs)
 
